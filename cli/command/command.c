@@ -1,0 +1,52 @@
+#include "command/command.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "log/log.h"
+
+int command_next_option(const struct command *command, int argc, char **argv, const char *letters,
+                        const struct option *options)
+{
+    bool in_order = letters[0] == '+';
+    char specification[128];
+
+    /* The colon silences getopt, and tells a missing value from an unknown option. */
+    snprintf(specification, sizeof specification, "%s:%s", in_order ? "+" : "", letters + in_order);
+
+    int option = getopt_long(argc, argv, specification, options, NULL);
+    if (option != '?' && option != ':')
+        return option;
+
+    const char *word = argv[optind - 1];
+    if (option == ':')
+        exit(command_misused(command, "%s needs a value", word));
+    if (optopt == 'h' || strcmp(word, "--help") == 0) {
+        fputs(command->help, stdout);
+        exit(EXIT_DONE);
+    }
+    if (optopt != 0 && strncmp(word, "--", 2) != 0)
+        exit(command_misused(command, "unknown option -%c", optopt));
+    exit(command_misused(command, "unknown option %s", word));
+}
+
+int command_misused(const struct command *command, const char *format, ...)
+{
+    struct error message;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(message.text, sizeof message.text, format, arguments);
+    va_end(arguments);
+    log_error("%s; see `vagus %s --help`", message.text, command->name);
+    return EXIT_CANNOT_RUN;
+}
+
+int command_failed(const struct error *error)
+{
+    log_error("%s", error->text);
+    return EXIT_CANNOT_RUN;
+}

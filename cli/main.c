@@ -1,0 +1,87 @@
+/* vagus: finds the subcommand and runs it. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "command/command.h"
+#include "log/log.h"
+
+#define COMMAND(name) extern const struct command command_##name;
+#include "commands.inc"
+#undef COMMAND
+
+static const struct command *const commands[] = {
+#define COMMAND(name) &command_##name,
+#include "commands.inc"
+#undef COMMAND
+    NULL,
+};
+
+static void print_overview(FILE *out)
+{
+    static const char *const headings[] = {
+        [TOPIC_CLUSTER] = "The cluster",
+        [TOPIC_RUNNING] = "Running work",
+        [TOPIC_JOBS] = "Jobs",
+        [TOPIC_MONITORING] = "Monitoring",
+    };
+
+    fputs("Usage: vagus COMMAND [OPTION...]\n", out);
+    for (size_t topic = 0; topic < sizeof headings / sizeof *headings; topic++) {
+        fprintf(out, "\n%s\n", headings[topic]);
+        for (const struct command *const *command = commands; *command; command++)
+            if ((*command)->topic == topic)
+                fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+    }
+    fputs("\n`vagus COMMAND --help` lists a command's options.\n", out);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *const *command = commands; *command; command++)
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+    return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_CANNOT_RUN;
+    }
+
+    const char *word = argv[1];
+    if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
+        puts("vagus " VAGUS_VERSION);
+        return EXIT_DONE;
+    }
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        const struct command *subject = argc > 2 ? find_command(argv[2]) : NULL;
+
+        if (subject)
+            fputs(subject->help, stdout);
+        else
+            print_overview(stdout);
+        return EXIT_DONE;
+    }
+
+    const struct command *command = find_command(word);
+    if (!command) {
+        log_error("\"%s\" is not a command; see `vagus --help`", word);
+        return EXIT_CANNOT_RUN;
+    }
+    return command->run(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    log_open("vagus");
+
+    int status = run(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        log_error("cannot write the output: %s", strerror(errno));
+        return EXIT_CANNOT_RUN;
+    }
+    return status;
+}

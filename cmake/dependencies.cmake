@@ -1,0 +1,17 @@
+# The distribution's libraries, each as a target named PkgConfig::NAME.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_core>=2.1)
+pkg_check_modules(event_extra REQUIRED IMPORTED_TARGET libevent_extra>=2.1)
+pkg_check_modules(event_openssl REQUIRED IMPORTED_TARGET libevent_openssl>=2.1)
+pkg_check_modules(openssl REQUIRED IMPORTED_TARGET openssl>=3.0)
+pkg_check_modules(rrd REQUIRED IMPORTED_TARGET librrd>=1.7)
+pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(xml2 REQUIRED IMPORTED_TARGET libxml-2.0)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(confuse REQUIRED IMPORTED_TARGET libconfuse)
+pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(apr REQUIRED IMPORTED_TARGET apr-1)
+pkg_check_modules(cmocka IMPORTED_TARGET cmocka)

@@ -1,0 +1,1 @@
+vagus_add_subfolders()

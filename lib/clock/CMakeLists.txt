@@ -1,0 +1,1 @@
+vagus_library(lib_clock SOURCES clock.c)

@@ -1,0 +1,13 @@
+/* Time as seconds in a double. */
+#pragma once
+
+#include <sys/time.h>
+
+/* For deadlines and durations: never steps. */
+double clock_monotonic(void);
+
+/* Since the epoch, for what people read and what is stored: may step either way. */
+double clock_wall(void);
+
+/* For libevent's timers. A negative span becomes zero. */
+struct timeval clock_timeval(double seconds);

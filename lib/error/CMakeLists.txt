@@ -1,0 +1,1 @@
+vagus_library(lib_error SOURCES error.c)

@@ -1,0 +1,67 @@
+#include "error/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void append_cause(struct error *error, const char *cause)
+{
+    size_t used = strlen(error->text);
+    size_t room = sizeof error->text - used;
+
+    if (room > sizeof ": ")
+        snprintf(error->text + used, room, ": %.*s", (int)(room - sizeof ": "), cause);
+}
+
+int error_set(struct error *error, int code, const char *format, ...)
+{
+    if (error) {
+        va_list arguments;
+
+        va_start(arguments, format);
+        vsnprintf(error->text, sizeof error->text, format, arguments);
+        va_end(arguments);
+    }
+    errno = code;
+    return -1;
+}
+
+int error_system(struct error *error, const char *format, ...)
+{
+    int code = errno;
+
+    if (error) {
+        char cause[128];
+        va_list arguments;
+
+        va_start(arguments, format);
+        vsnprintf(error->text, sizeof error->text, format, arguments);
+        va_end(arguments);
+        append_cause(error, strerror_r(code, cause, sizeof cause));
+    }
+    errno = code;
+    return -1;
+}
+
+int error_prefix(struct error *error, const char *format, ...)
+{
+    int code = errno;
+
+    if (error) {
+        struct error cause = *error;
+        va_list arguments;
+
+        va_start(arguments, format);
+        vsnprintf(error->text, sizeof error->text, format, arguments);
+        va_end(arguments);
+        append_cause(error, cause.text);
+    }
+    errno = code;
+    return -1;
+}
+
+int error_no_memory(struct error *error)
+{
+    return error_set(error, ENOMEM, "out of memory");
+}

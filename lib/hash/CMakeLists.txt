@@ -1,0 +1,1 @@
+vagus_library(lib_hash SOURCES hash.c)

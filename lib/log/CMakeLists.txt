@@ -1,0 +1,1 @@
+vagus_library(lib_log SOURCES log.c USES lib_clock lib_error)

@@ -1,0 +1,25 @@
+/* Runs blocking work (syncs, name look-ups, disk reads) off the event loop, and reports back on it.
+ * Threads start when first needed, with all signals blocked. With one thread, work runs in order.
+ * Call these from the loop's thread only. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct event_base;
+struct offload;
+
+typedef void offload_work(void *context);
+/* `ran` is false for work that offload_destroy dropped. Either way, release `context` here. */
+typedef void offload_done(void *context, bool ran);
+
+struct offload *offload_create(struct event_base *base, unsigned most_threads);
+
+/* Waits for running work, drops the rest, and calls every outstanding `done`. Not from a `done`. */
+void offload_destroy(struct offload *offload);
+
+/* On success `done` is called exactly once, later. */
+int offload_submit(struct offload *offload, offload_work *work, offload_done *done, void *context);
+
+/* Submitted and not yet done, for callers that cap their queue. */
+size_t offload_pending(const struct offload *offload);

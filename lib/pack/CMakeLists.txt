@@ -1,0 +1,1 @@
+vagus_library(lib_pack SOURCES pack.c unpack.c)

@@ -1,0 +1,1 @@
+vagus_library(lib_parse SOURCES parse.c USES lib_error m)

@@ -1,0 +1,24 @@
+/* The frames on gmetad's local socket, which the dispatcher and `vagus flush` use.
+ * Fields are listed in the order in which they are packed. Unknown types are ignored. */
+#pragma once
+
+enum stream_frame {
+    /* To gmetad. u32 count, then that many strings: the metrics to follow, in place of any earlier
+     * list. gmetad answers with their current values on every host that is up, then with each
+     * value as it arrives. The name "heartbeat" follows signs of life. */
+    STREAM_FOLLOW = 1,
+
+    /* From gmetad. string host, string metric, double value (NaN if it is no number, or has
+     * expired), double age in seconds. */
+    STREAM_VALUE = 2,
+
+    /* To gmetad. string sender's address, bytes datagram: to be taken as if it had been heard on
+     * the first listening channel. */
+    STREAM_DATAGRAM = 3,
+
+    /* To gmetad: bring the RRDs up to date. No fields. */
+    STREAM_FLUSH = 4,
+
+    /* From gmetad, when that is done. string error, empty on success. */
+    STREAM_FLUSHED = 5,
+};
