@@ -1,0 +1,44 @@
+# One folder a part. NAME_test.c is a cmocka program for a module; test_NAME.py drives whole
+# programs with pytest, in network, mount and process namespaces of its own.
+if(NOT cmocka_FOUND)
+    message(STATUS "cmocka is missing, so no tests are built; scripts/test installs it")
+    return()
+endif()
+
+# The first python3 on PATH may not see the distribution's packages.
+set(VAGUS_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has pytest")
+
+# vagus_unit_test(NAME [SOURCES more...] USES target...) builds and runs NAME_test.c.
+function(vagus_unit_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME part)
+    vagus_program(${part}_${name}_test FOLDER tests/bin SOURCES ${name}_test.c ${arg_SOURCES}
+        USES ${arg_USES} lib_error PkgConfig::cmocka)
+    add_test(NAME ${part}/${name} COMMAND ${part}_${name}_test
+        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${part}/${name} PROPERTIES TIMEOUT 120 LABELS unit)
+endfunction()
+
+function(vagus_add_pytest name file selection)
+    add_test(NAME ${name}
+        COMMAND ${PROJECT_SOURCE_DIR}/tests/isolate ${VAGUS_PYTHON} -B -m pytest -q
+                -m ${selection} ${file}
+        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES ${ARGN}
+        ENVIRONMENT "VAGUS_BUILD=${PROJECT_BINARY_DIR};VAGUS_SANITIZE=${VAGUS_SANITIZE}")
+endfunction()
+
+# vagus_program_test(NAME [ALONE] [SLOW]) runs test_NAME.py.
+#   ALONE: it watches the machine's load, so nothing runs beside it.
+#   SLOW: it also has tests marked slow, which become the test NAME.slow with the label `slow`.
+function(vagus_program_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "ALONE;SLOW" "" "")
+    cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME part)
+    vagus_add_pytest(${part}/${name} test_${name}.py "not slow" TIMEOUT 300 RUN_SERIAL ${arg_ALONE})
+    if(arg_SLOW)
+        vagus_add_pytest(${part}/${name}.slow test_${name}.py slow
+            TIMEOUT 3600 RUN_SERIAL ${arg_ALONE} LABELS slow)
+    endif()
+endfunction()
+
+vagus_add_subfolders()

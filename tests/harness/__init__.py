@@ -1,0 +1,1 @@
+"""What whole-program tests and benchmarks stand on. Everything here runs under tests/isolate."""

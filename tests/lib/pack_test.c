@@ -1,0 +1,58 @@
+#include "unit.h"
+
+#include "pack/pack.h"
+
+static const uint8_t wire[] = {1, 0, 2, 0, 0, 0, 3, 0x3f, 0xf8, 0,   0,
+                               0, 0, 0, 0, 0, 0, 0, 3,    'h',  'i', 0};
+
+TEST(fields_have_a_fixed_wire_form)
+{
+    struct pack pack = {0};
+
+    pack_u8(&pack, 1);
+    pack_u16(&pack, 2);
+    pack_u32(&pack, 3);
+    pack_double(&pack, 1.5);
+    pack_string(&pack, "hi");
+    assert_int_equal(pack.size, sizeof wire);
+    assert_memory_equal(pack.data, wire, sizeof wire);
+    pack_release(&pack);
+}
+
+TEST(every_cut_is_noticed)
+{
+    for (size_t size = 0; size <= sizeof wire; size++) {
+        struct unpack in = unpack_from(wire, size);
+        double sum = unpack_u8(&in);
+
+        sum += unpack_u16(&in);
+        sum += unpack_u32(&in);
+        sum += unpack_double(&in);
+        assert_string_equal(unpack_string(&in), size == sizeof wire ? "hi" : "");
+        assert_int_equal(in.failed, size < sizeof wire);
+        assert_true(in.failed || sum == 7.5);
+    }
+}
+
+TEST(a_string_must_end_at_its_only_nul)
+{
+    static const char *const cases[] = {"\0\0\0\3abc", "\0\0\0\3a\0\0", "\0\0\0\0abc"};
+
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct unpack in = unpack_from(cases[i], 7);
+
+        assert_string_equal(unpack_string(&in), "");
+        assert_true(in.failed);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fields_have_a_fixed_wire_form),
+        cmocka_unit_test(every_cut_is_noticed),
+        cmocka_unit_test(a_string_must_end_at_its_only_nul),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
