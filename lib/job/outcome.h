@@ -1,0 +1,38 @@
+/* How tasks and jobs end. The numbers are stored and sent, so they never change. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum task_outcome {
+    TASK_EXITED = 0,    /* code: the exit status */
+    TASK_SIGNALLED = 1, /* code: the signal, as for the next three */
+    TASK_TIMED_OUT = 2,
+    TASK_CPU_LIMIT = 3,
+    TASK_OUT_OF_MEMORY = 4,
+    TASK_NOT_STARTED = 5, /* code: errno; the error output has more */
+    TASK_NODE_LOST = 6,
+    TASK_KILLS_WORKERS = 7, /* given up, after several workers died while it ran */
+    TASK_CANCELLED = 8,
+    TASK_OUTPUT_LOST = 9, /* code: errno; over the job's quota, or no room for it */
+};
+
+enum job_state {
+    JOB_WAITING = 0,
+    JOB_RUNNING = 1,
+    JOB_DONE = 2,
+    JOB_FAILED = 3, /* some task did */
+    JOB_CANCELLED = 4,
+    JOB_UNRUNNABLE = 5, /* no node can run it, or a job that it came after did not succeed */
+};
+
+bool task_succeeded(enum task_outcome outcome, uint32_t code);
+
+/* Such as "exit code 3", "signal 9 (Killed)", "time limit", "out of memory" or "node lost". */
+enum { TASK_OUTCOME_TEXT_SIZE = 96 };
+const char *task_outcome_text(enum task_outcome outcome, uint32_t code,
+                              char text[TASK_OUTCOME_TEXT_SIZE]);
+
+/* "waiting", "running", "done", "failed", "cancelled" or "unrunnable". */
+const char *job_state_name(enum job_state state);
