@@ -1,0 +1,3 @@
+vagus_library(dispatch_policy
+    SOURCES gang.c length.c node.c policy.c queues.c ranking.c reason.c speed.c tail.c weight.c wrr.c
+    USES m)

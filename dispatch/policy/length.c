@@ -1,0 +1,67 @@
+#include "policy/length.h"
+
+#include <math.h>
+
+/* Means follow about this many tasks, since lists are often sorted by size. */
+static const double MEMORY = 200;
+
+/* Lengths are taken to vary widely until they are seen not to. */
+static const double PRIOR_VARIANCE = 0.5;
+static const double LOWEST_VARIANCE = 0.01;
+
+/* Shorter runs measure the start of a process and the scheduler's luck, not the node. */
+static const double SHORTEST_TELLING_RUN = 0.02;
+static const double SHORTEST_TASK = 1e-9;
+
+static void follow(double *mean, double value, double samples)
+{
+    *mean += (value - *mean) / fmin(samples, MEMORY);
+}
+
+double length_variance(const struct length *length)
+{
+    double pairs = fmin(length->pairs, MEMORY);
+
+    return fmax((PRIOR_VARIANCE + pairs * length->variance) / (1 + pairs), LOWEST_VARIANCE);
+}
+
+void length_learn(struct length *length, const struct length_sample *sample, double *previous,
+                  struct speed *speed)
+{
+    double cpu =
+        sample->cpu < 0 ? sample->wall * sample->cpu_share : fmin(sample->cpu, sample->wall);
+    double held_up = fmin(cpu / sample->cpu_share, sample->wall) - cpu;
+    double alone = fmax((sample->wall - held_up) / sample->tasks, SHORTEST_TASK);
+
+    if (*previous > 0)
+        follow(&length->variance, pow(log(alone / *previous), 2) / 2, ++length->pairs);
+    *previous = alone;
+
+    /* The mean that the task is held against has an error of its own. */
+    if (speed && length->samples > 0 && sample->wall >= SHORTEST_TELLING_RUN)
+        speed_observe(speed, length->log_work - log(alone),
+                      length_variance(length) * (1 + 1 / length->samples));
+
+    double scale = speed ? exp(speed->logarithm) : 1;
+    length->samples++;
+    follow(&length->wall, sample->wall / sample->tasks, length->samples);
+    follow(&length->work, alone * scale, length->samples);
+    follow(&length->computing, cpu / sample->tasks * scale, length->samples);
+    follow(&length->log_work, log(alone * scale), length->samples);
+}
+
+double length_stretch(const struct length *length, double cpu_share)
+{
+    double computing = length->samples > 0 ? fmin(length->computing / length->work, 1) : 1;
+
+    return 1 - computing + computing / cpu_share;
+}
+
+double length_remaining(const struct length *length, double done)
+{
+    /* The more lengths vary, the less a task's age says that it is nearly over; and one that is
+     * long overdue is likely to go on for a good part of its age. */
+    double spread = fmin(sqrt(length_variance(length)), 1);
+
+    return fmax(1 - done, fmax(spread * done * 0.7, done - 1.5));
+}

@@ -1,0 +1,36 @@
+/* What a job's finished tasks tell of the rest. */
+#pragma once
+
+#include "policy/speed.h"
+
+/* Start it zeroed. Means are of recent tasks; they are zero while `samples` is. */
+struct length {
+    double samples;
+    double wall;      /* seconds */
+    double work;      /* seconds on an idle node of usual speed */
+    double computing; /* the part of `work` that is spent on a CPU */
+    double log_work;
+
+    /* Of log_work, from pairs of tasks on one node, so that uneven nodes do not add to it. */
+    double pairs;
+    double variance;
+};
+
+struct length_sample {
+    double tasks;
+    double wall, cpu; /* seconds for all of the tasks; CPU time per CPU that they were given */
+    double cpu_share; /* weight_cpu_share() while they ran */
+};
+
+/* `previous` belongs to the sample's node in this job, and starts as zero. `speed` may be NULL. */
+void length_learn(struct length *length, const struct length_sample *sample, double *previous,
+                  struct speed *speed);
+
+/* How many times longer than `work` a task takes with this share of a core. */
+double length_stretch(const struct length *length, double cpu_share);
+
+/* The variance of the logarithm of a task's length; a guess at first. */
+double length_variance(const struct length *length);
+
+/* The work that a task can be expected to have left after `done`, both as parts of `work`. */
+double length_remaining(const struct length *length, double done);

@@ -1,0 +1,206 @@
+/* A policy's life, its picks, and its ledger of runs. */
+#include <errno.h>
+#include <math.h>
+
+#include "policy/grow.h"
+#include "policy/state.h"
+#include "policy/wrr.h"
+
+/* Below this, a node's trouble would be mistaken for its speed. */
+static const double HEALTHY = 0.9;
+
+static const char *const kind_names[] = {
+    [POLICY_ADAPTIVE] = "adaptive",
+    [POLICY_STATIC] = "static",
+    [POLICY_WRR] = "wrr",
+    [POLICY_PULL] = "pull",
+};
+
+int policy_kind_parse(const char *name, enum policy_kind *kind)
+{
+    for (size_t i = 0; i < sizeof kind_names / sizeof *kind_names; i++) {
+        if (strcmp(name, kind_names[i]) == 0) {
+            *kind = (enum policy_kind)i;
+            return 0;
+        }
+    }
+    errno = EINVAL;
+    return -1;
+}
+
+const char *policy_kind_name(enum policy_kind kind)
+{
+    return kind_names[kind];
+}
+
+struct policy *policy_create(const struct policy_settings *settings)
+{
+    struct policy *policy = calloc(1, sizeof *policy);
+
+    if (!policy)
+        return NULL;
+    policy->settings = *settings;
+    if (!(settings->cpus > 0))
+        policy->settings.cpus = 1;
+    if ((settings->kind == POLICY_STATIC || settings->kind == POLICY_WRR) &&
+        !(policy->rotation = wrr_create())) {
+        policy_destroy(policy);
+        return NULL;
+    }
+    return policy;
+}
+
+void policy_destroy(struct policy *policy)
+{
+    if (!policy)
+        return;
+    for (size_t i = 0; i < policy->run_count; i++)
+        free(policy->runs[i]);
+    free(policy->runs);
+    free(policy->nodes);
+    ranking_release(&policy->free);
+    ranking_release(&policy->ready);
+    wrr_destroy(policy->rotation);
+    free(policy);
+}
+
+static size_t smaller(size_t one, size_t other)
+{
+    return one < other ? one : other;
+}
+
+static bool refuse(struct policy_pick *pick, enum policy_cause cause)
+{
+    pick->reason.cause = cause;
+    return false;
+}
+
+static bool pick_from_queues(struct policy *policy, const struct policy_demand *demand,
+                             struct policy_pick *pick)
+{
+    pick->ask_again = queues_deal(policy, demand);
+    pick->node = ranking_best(&policy->ready, RANKING_NONE);
+    if (pick->node == RANKING_NONE)
+        return refuse(pick, POLICY_QUEUED_ELSEWHERE);
+
+    bool fixed = policy->settings.kind == POLICY_STATIC;
+    pick->tasks = smaller(pick->tasks, policy->nodes[pick->node].queued);
+    pick->reason = node_reason(policy, pick->node, fixed ? POLICY_FIXED_SHARE : POLICY_ITS_TURN);
+    return true;
+}
+
+bool policy_pick(struct policy *policy, const struct policy_demand *demand,
+                 struct policy_pick *pick)
+{
+    enum policy_kind kind = policy->settings.kind;
+    bool avoiding = demand->avoiding && policy->usable_nodes > 1;
+
+    *pick = (struct policy_pick){
+        .tasks = smaller(demand->batch ? demand->batch : 1, demand->left),
+        .ask_again = INFINITY,
+    };
+    if (policy->usable_nodes == 0)
+        return refuse(pick, POLICY_NO_NODE);
+    if (policy->free.count == 0)
+        return refuse(pick, POLICY_NO_ROOM);
+    if (policy->rotation && !avoiding)
+        return pick_from_queues(policy, demand, pick);
+
+    pick->node = ranking_best(&policy->free, avoiding ? demand->avoid : RANKING_NONE);
+    if (pick->node == RANKING_NONE)
+        return refuse(pick, POLICY_ONLY_FAILED_NODE);
+    pick->reason = node_reason(policy, pick->node,
+                               avoiding              ? POLICY_AVOIDED_FAILURE
+                               : kind == POLICY_PULL ? POLICY_FIRST_FREE
+                                                     : POLICY_FASTEST_FREE);
+    if (kind == POLICY_ADAPTIVE && tail_should_wait(policy, demand, pick->node, &pick->ask_again))
+        return refuse(pick, POLICY_FASTER_SOON);
+    return true;
+}
+
+struct policy_run *policy_start(struct policy *policy, const struct policy_pick *pick, void *task,
+                                double now)
+{
+    if (pick->node >= policy->node_count &&
+        policy_set_node(policy, pick->node, &(struct policy_node){0}) < 0)
+        return NULL;
+
+    struct policy_run **runs = grow(policy->runs, &policy->run_capacity, policy->run_count + 1,
+                                    sizeof(struct policy_run *));
+    if (!runs)
+        return NULL;
+    policy->runs = runs;
+
+    struct policy_run *run = malloc(sizeof *run);
+    if (!run)
+        return NULL;
+
+    struct node *node = &policy->nodes[pick->node];
+    *run = (struct policy_run){
+        .task = task,
+        .node = pick->node,
+        .tasks = pick->tasks ? pick->tasks : 1,
+        .place = policy->run_count,
+        .started = now,
+        .cpu_share = node->weight > 0 ? node_cpu_share(policy, node, 1) : 1,
+        .copied = pick->reason.cause == POLICY_SECOND_COPY,
+    };
+    runs[policy->run_count++] = run;
+
+    if (!run->copied) {
+        size_t dequeued = smaller(run->tasks, node->queued);
+
+        node->queued -= dequeued;
+        policy->queued -= dequeued;
+    } else if (policy->straggler) {
+        policy->straggler->copied = true;
+    }
+    node->running++;
+    node->moved_at = now;
+    node->free_since = ++policy->events;
+    node_refresh(policy, pick->node);
+    return run;
+}
+
+void policy_end(struct policy *policy, struct policy_run *run, double wall_seconds,
+                double cpu_seconds, struct speed *speed)
+{
+    if (!run)
+        return;
+
+    struct node *node = &policy->nodes[run->node];
+    if (node->weight > 0 && isfinite(wall_seconds) && wall_seconds >= 0) {
+        struct length_sample sample = {
+            .tasks = run->tasks,
+            .wall = wall_seconds,
+            .cpu = cpu_seconds / policy->settings.cpus,
+            .cpu_share = fmin(run->cpu_share, node_cpu_share(policy, node, 0)),
+        };
+        bool telling = node_health(policy, node) >= HEALTHY;
+
+        length_learn(&policy->length, &sample, &node->previous_length, telling ? speed : NULL);
+    }
+    policy_lose(policy, run);
+}
+
+void policy_lose(struct policy *policy, struct policy_run *run)
+{
+    if (!run)
+        return;
+
+    struct policy_run *last = policy->runs[--policy->run_count];
+    last->place = run->place;
+    policy->runs[run->place] = last;
+    if (policy->straggler == run)
+        policy->straggler = NULL;
+
+    /* The rankings wait for policy_set_node: until then the node would seem taken by others. */
+    policy->nodes[run->node].running--;
+    policy->nodes[run->node].stuck = false;
+    free(run);
+}
+
+double policy_task_seconds(const struct policy *policy)
+{
+    return policy->length.samples > 0 ? policy->length.wall : -1;
+}
