@@ -1,0 +1,1 @@
+vagus_library(lib_template SOURCES expand.c context.c shell.c USES lib_error lib_job lib_pack)
