@@ -1,0 +1,135 @@
+#include "udp/receiver.h"
+
+#include <linux/sock_diag.h>
+#include <stdlib.h>
+
+#include "clock/clock.h"
+#include "file/file.h"
+#include "loop/loop.h"
+
+enum { BATCH = 64, MOST_BATCHES_IN_ONE_TURN = 32 };
+
+/* What the kernel charges to the socket's buffer for a small datagram. */
+static const double BYTES_CHARGED = 1024;
+/* A rest must not fill the buffer even at this many datagrams a second. */
+static const double HIGHEST_RATE = 200000;
+static const double LONGEST_REST_SECONDS = 0.005;
+
+struct receiver {
+    int socket;
+    receiver_callback *received;
+    void *context;
+    struct receiver_counts counts;
+
+    struct event *readable;
+    struct event *rested;
+    double rest_seconds;
+    double last_read;
+
+    struct mmsghdr messages[BATCH];
+    struct iovec pieces[BATCH];
+    struct address senders[BATCH];
+    uint8_t bytes[];
+};
+
+static int read_batch(struct receiver *receiver, double now)
+{
+    int count = recvmmsg(receiver->socket, receiver->messages, BATCH, MSG_DONTWAIT, NULL);
+
+    for (int i = 0; i < count; i++) {
+        struct mmsghdr *message = &receiver->messages[i];
+
+        message->msg_hdr.msg_namelen = sizeof(struct address);
+        receiver->counts.received++;
+        if (message->msg_hdr.msg_flags & MSG_TRUNC) {
+            receiver->counts.oversized++;
+            continue;
+        }
+        address_unmap(&receiver->senders[i]);
+        receiver->received(receiver->context, &receiver->senders[i], receiver->pieces[i].iov_base,
+                           message->msg_len, now);
+    }
+    return count < 0 ? 0 : count;
+}
+
+static void on_turn(evutil_socket_t socket UNUSED, short what, void *context)
+{
+    struct receiver *receiver = context;
+    double now = clock_monotonic();
+    bool streaming = what == EV_TIMEOUT || now - receiver->last_read < receiver->rest_seconds;
+    int batches = 0;
+    int count;
+
+    do
+        count = read_batch(receiver, now);
+    while (count == BATCH && ++batches < MOST_BATCHES_IN_ONE_TURN);
+    receiver->last_read = now;
+
+    bool drained = count < BATCH;
+    if (streaming && drained && (count > 0 || batches > 0)) {
+        event_del(receiver->readable);
+        loop_after(receiver->rested, receiver->rest_seconds);
+    } else {
+        event_add(receiver->readable, NULL);
+    }
+}
+
+static double affordable_rest(int socket)
+{
+    int bytes = 0;
+    socklen_t size = sizeof bytes;
+
+    getsockopt(socket, SOL_SOCKET, SO_RCVBUF, &bytes, &size);
+    double seconds = bytes / BYTES_CHARGED / HIGHEST_RATE;
+    return seconds < LONGEST_REST_SECONDS ? seconds : LONGEST_REST_SECONDS;
+}
+
+struct receiver *receiver_create(struct event_base *base, int socket, size_t most_bytes,
+                                 receiver_callback *received, void *context)
+{
+    struct receiver *receiver = malloc(sizeof *receiver + BATCH * most_bytes);
+
+    if (!receiver) {
+        file_close(socket);
+        return NULL;
+    }
+    *receiver = (struct receiver){.socket = socket,
+                                  .received = received,
+                                  .context = context,
+                                  .rest_seconds = affordable_rest(socket)};
+    for (size_t i = 0; i < BATCH; i++) {
+        receiver->pieces[i] = (struct iovec){receiver->bytes + i * most_bytes, most_bytes};
+        receiver->messages[i].msg_hdr = (struct msghdr){.msg_name = &receiver->senders[i],
+                                                        .msg_namelen = sizeof(struct address),
+                                                        .msg_iov = &receiver->pieces[i],
+                                                        .msg_iovlen = 1};
+    }
+    receiver->readable = event_new(base, socket, EV_READ | EV_PERSIST, on_turn, receiver);
+    receiver->rested = evtimer_new(base, on_turn, receiver);
+    if (!receiver->readable || !receiver->rested || event_add(receiver->readable, NULL) < 0) {
+        receiver_destroy(receiver);
+        return NULL;
+    }
+    return receiver;
+}
+
+void receiver_destroy(struct receiver *receiver)
+{
+    if (!receiver)
+        return;
+    loop_free_event(receiver->readable);
+    loop_free_event(receiver->rested);
+    file_close(receiver->socket);
+    free(receiver);
+}
+
+struct receiver_counts receiver_counts(const struct receiver *receiver)
+{
+    struct receiver_counts counts = receiver->counts;
+    uint32_t memory[SK_MEMINFO_VARS] = {0};
+    socklen_t size = sizeof memory;
+
+    getsockopt(receiver->socket, SOL_SOCKET, SO_MEMINFO, memory, &size);
+    counts.overrun = memory[SK_MEMINFO_DROPS];
+    return counts;
+}
