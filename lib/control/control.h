@@ -43,6 +43,10 @@ enum control_frame {
     /* No fields: cancels the job. ENDED follows when its tasks are gone. */
     CONTROL_CANCEL = 8,
 
+    /* string $VAGUS_TICKET. Sent first, on $VAGUS_SOCKET, by a task: the connection then acts for
+     * that task and its job. There is no answer but REFUSED. */
+    CONTROL_TICKET = 9,
+
     /* ---- From the dispatcher ---- */
 
     /* u32 id, u32 errno (0 on success), string message, bytes JSON. */

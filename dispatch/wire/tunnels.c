@@ -1,0 +1,194 @@
+#include "wire/tunnels.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "file/file.h"
+#include "hash/hash.h"
+#include "loop/loop.h"
+#include "wire/wire.h"
+
+enum { WINDOW = 1 << 20 };
+
+struct tunnel {
+    uint32_t id;
+    struct tunnels *all;
+    int socket;
+    struct event *readable, *writable;
+    struct evbuffer *unwritten;
+    size_t credit;     /* what we may still send */
+    size_t uncredited; /* written to the socket, and not yet credited back */
+    bool closing;      /* the other end has; this one follows once all is written */
+    UT_hash_handle hh;
+};
+
+struct tunnels {
+    struct event_base *base;
+    struct link *link;
+    struct tunnel *by_id;
+};
+
+static void tunnel_free(struct tunnel *tunnel)
+{
+    loop_free_event(tunnel->readable);
+    loop_free_event(tunnel->writable);
+    if (tunnel->unwritten)
+        evbuffer_free(tunnel->unwritten);
+    file_close(tunnel->socket);
+    free(tunnel);
+}
+
+static void send_close(struct tunnels *tunnels, uint32_t id)
+{
+    pack_u32(link_begin(tunnels->link, WIRE_TUNNEL_CLOSE), id);
+    link_end(tunnels->link);
+}
+
+static void tunnel_close(struct tunnel *tunnel)
+{
+    if (!tunnel->closing)
+        send_close(tunnel->all, tunnel->id);
+    HASH_DEL(tunnel->all->by_id, tunnel);
+    tunnel_free(tunnel);
+}
+
+static void on_readable(evutil_socket_t socket, short what UNUSED, void *context)
+{
+    struct tunnel *tunnel = context;
+    uint8_t bytes[WIRE_CHUNK];
+    ssize_t size = read(socket, bytes, tunnel->credit < WIRE_CHUNK ? tunnel->credit : WIRE_CHUNK);
+
+    if (size <= 0) {
+        if (size == 0 || errno != EAGAIN)
+            tunnel_close(tunnel);
+        return;
+    }
+
+    struct pack *body = link_begin(tunnel->all->link, WIRE_TUNNEL_DATA);
+    pack_u32(body, tunnel->id);
+    pack_bytes(body, bytes, (size_t)size);
+    link_end(tunnel->all->link);
+    tunnel->credit -= (size_t)size;
+    if (tunnel->credit == 0)
+        event_del(tunnel->readable);
+}
+
+static void write_out(struct tunnel *tunnel)
+{
+    size_t before = evbuffer_get_length(tunnel->unwritten);
+
+    /* What a departed client wrote last is still to be read, so a failed write only discards. */
+    if (before > 0 && evbuffer_write(tunnel->unwritten, tunnel->socket) < 0 && errno != EAGAIN)
+        evbuffer_drain(tunnel->unwritten, before);
+
+    size_t left = evbuffer_get_length(tunnel->unwritten);
+    tunnel->uncredited += before - left;
+    if (tunnel->uncredited >= WINDOW / 4) {
+        struct pack *body = link_begin(tunnel->all->link, WIRE_TUNNEL_CREDIT);
+
+        pack_u32(body, tunnel->id);
+        pack_u32(body, (uint32_t)tunnel->uncredited);
+        link_end(tunnel->all->link);
+        tunnel->uncredited = 0;
+    }
+    if (left > 0)
+        event_add(tunnel->writable, NULL);
+    else if (tunnel->closing)
+        tunnel_close(tunnel);
+}
+
+static void on_writable(evutil_socket_t socket UNUSED, short what UNUSED, void *tunnel)
+{
+    write_out(tunnel);
+}
+
+struct tunnels *tunnels_create(struct event_base *base, struct link *link)
+{
+    struct tunnels *tunnels = malloc(sizeof *tunnels);
+
+    if (tunnels)
+        *tunnels = (struct tunnels){.base = base, .link = link};
+    return tunnels;
+}
+
+void tunnels_destroy(struct tunnels *tunnels)
+{
+    if (!tunnels)
+        return;
+
+    struct tunnel *tunnel = tunnels->by_id;
+    HASH_CLEAR(hh, tunnels->by_id);
+    for (struct tunnel *following; tunnel; tunnel = following) {
+        following = tunnel->hh.next;
+        tunnel_free(tunnel);
+    }
+    free(tunnels);
+}
+
+static struct tunnel *find(const struct tunnels *tunnels, uint32_t id)
+{
+    struct tunnel *tunnel;
+
+    HASH_FIND(hh, tunnels->by_id, &id, sizeof id, tunnel);
+    return tunnel;
+}
+
+void tunnels_add(struct tunnels *tunnels, uint32_t id, int socket)
+{
+    bool allowed = socket >= 0 && HASH_COUNT(tunnels->by_id) < TUNNELS_MAX && !find(tunnels, id);
+    struct tunnel *tunnel = allowed ? malloc(sizeof *tunnel) : NULL;
+
+    if (!tunnel) {
+        file_close(socket);
+        send_close(tunnels, id);
+        return;
+    }
+    *tunnel = (struct tunnel){.id = id, .all = tunnels, .socket = socket, .credit = WINDOW};
+    tunnel->readable = event_new(tunnels->base, socket, EV_READ | EV_PERSIST, on_readable, tunnel);
+    tunnel->writable = event_new(tunnels->base, socket, EV_WRITE, on_writable, tunnel);
+    tunnel->unwritten = evbuffer_new();
+    if (tunnel->readable && tunnel->writable && tunnel->unwritten &&
+        event_add(tunnel->readable, NULL) == 0)
+        HASH_ADD(hh, tunnels->by_id, id, sizeof id, tunnel);
+    if (HASH_ADD_FAILED(tunnel)) {
+        tunnel_free(tunnel);
+        send_close(tunnels, id);
+    }
+}
+
+static void take_data(struct tunnel *tunnel, struct unpack *body)
+{
+    size_t size;
+    const uint8_t *bytes = unpack_bytes(body, &size);
+
+    if (evbuffer_get_length(tunnel->unwritten) + size > WINDOW ||
+        evbuffer_add(tunnel->unwritten, bytes, size) < 0)
+        tunnel_close(tunnel);
+    else
+        write_out(tunnel);
+}
+
+void tunnels_receive(struct tunnels *tunnels, uint16_t type, struct unpack *body)
+{
+    if (type < WIRE_TUNNEL_DATA || type > WIRE_TUNNEL_CLOSE)
+        return;
+
+    struct tunnel *tunnel = find(tunnels, unpack_u32(body));
+    if (!tunnel || tunnel->closing)
+        return;
+    if (type == WIRE_TUNNEL_DATA) {
+        take_data(tunnel, body);
+    } else if (type == WIRE_TUNNEL_CREDIT) {
+        size_t credit = tunnel->credit + unpack_u32(body);
+
+        tunnel->credit = credit < WINDOW ? credit : WINDOW;
+        if (tunnel->credit > 0)
+            event_add(tunnel->readable, NULL);
+    } else {
+        tunnel->closing = true;
+        event_del(tunnel->readable);
+        write_out(tunnel);
+    }
+}
