@@ -1,0 +1,3 @@
+vagus_library(cli_cluster
+    SOURCES channel.c config.c head.c node.c service.c supervisor.c
+    USES lib_clock lib_file lib_job lib_key lib_log lib_loop lib_net lib_parse lib_state m)

@@ -1,0 +1,69 @@
+#include "cluster/channel.h"
+
+#include <errno.h>
+#include <ifaddrs.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "file/file.h"
+#include "net/socket.h"
+
+int channel_name_cluster(struct channel *channel, const char *name, struct error *error)
+{
+    bool usable = name[0] != '\0' && name[0] != '.' && strlen(name) < sizeof channel->cluster;
+
+    for (const char *byte = name; *byte; byte++)
+        usable &= (unsigned char)*byte >= ' ' && *byte != '/';
+    if (!usable)
+        return error_set(error, EINVAL,
+                         "\"%s\" cannot name a cluster: use 1 to %d characters, with no slash and "
+                         "no dot first",
+                         name, CLUSTER_NAME_SIZE - 1);
+    snprintf(channel->cluster, sizeof channel->cluster, "%s", name);
+    return 0;
+}
+
+static bool is_same_host(const struct sockaddr *found, const struct address *own)
+{
+    struct address other = {0};
+
+    if (!found || found->sa_family != own->any.sa_family)
+        return false;
+    memcpy(&other, found, address_size(own));
+    return own->any.sa_family == AF_INET
+               ? other.v4.sin_addr.s_addr == own->v4.sin_addr.s_addr
+               : IN6_ARE_ADDR_EQUAL(&other.v6.sin6_addr, &own->v6.sin6_addr);
+}
+
+bool channel_find_interface(struct channel *channel, const struct address *own)
+{
+    struct ifaddrs *all;
+
+    channel->interface[0] = '\0';
+    if (getifaddrs(&all) < 0)
+        return false;
+    for (const struct ifaddrs *one = all; one; one = one->ifa_next)
+        if (is_same_host(one->ifa_addr, own) && (one->ifa_flags & IFF_MULTICAST))
+            /* An alias is listed as eth0:1. */
+            snprintf(channel->interface, sizeof channel->interface, "%.*s",
+                     (int)strcspn(one->ifa_name, ":"), one->ifa_name);
+    freeifaddrs(all);
+    return channel->interface[0] != '\0';
+}
+
+int channel_bind(struct address *address, int type, struct error *error)
+{
+    char text[ADDRESS_TEXT_SIZE];
+    int bound = socket(address->any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    /* For TCP that overlooks connections that are closing. For UDP it would hide a rival. */
+    if (bound >= 0 &&
+        setsockopt(bound, SOL_SOCKET, SO_REUSEADDR, &(int){type == SOCK_STREAM}, sizeof(int)) ==
+            0 &&
+        bind(bound, &address->any, address_size(address)) == 0 &&
+        socket_own_address(bound, address) == 0)
+        return bound;
+    error_system(error, "cannot listen on %s", address_text(address, text));
+    file_close(bound);
+    return -1;
+}

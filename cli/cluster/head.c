@@ -1,0 +1,101 @@
+#include "cluster/head.h"
+
+#include <errno.h>
+
+#include "cluster/config.h"
+#include "file/file.h"
+#include "file/folder.h"
+#include "state/state.h"
+
+enum { MOST_CLAIMS = 5 };
+
+struct claims {
+    int sockets[MOST_CLAIMS];
+    size_t count;
+};
+
+/* The daemons would fail too, but cannot know which flag is the way out. */
+static int claim(struct claims *claims, struct address *address, int type, const char *flag,
+                 struct error *error)
+{
+    struct error cause;
+    int socket = channel_bind(address, type, &cause);
+
+    if (socket >= 0) {
+        claims->sockets[claims->count++] = socket;
+        if (type != SOCK_STREAM || listen(socket, 1) == 0)
+            return 0;
+        error_system(&cause, "cannot listen on port %u", address_port(address));
+    }
+    if (errno == EADDRNOTAVAIL)
+        return error_set(error, errno, "%s; that is no address of this machine", cause.text);
+    return error_set(error, errno, "%s; choose another port with %s", cause.text, flag);
+}
+
+static int claim_xml(struct claims *claims, struct address address, uint16_t port, const char *flag,
+                     struct error *error)
+{
+    address_set_port(&address, port);
+    return port ? claim(claims, &address, SOCK_STREAM, flag, error) : 0;
+}
+
+int head_claim_ports(struct head *head, struct error *error)
+{
+    struct claims claims = {0};
+    bool failed = claim(&claims, &head->dispatcher, SOCK_STREAM, "--port", error) < 0 ||
+                  claim(&claims, &head->http, SOCK_STREAM, "--http-port", error) < 0 ||
+                  claim(&claims, &head->channel.address, SOCK_DGRAM, "--metrics-port", error) < 0 ||
+                  claim_xml(&claims, head->xml, head->xml_port, "--xml-port", error) < 0 ||
+                  claim_xml(&claims, head->xml, head->query_port, "--query-port", error) < 0;
+
+    while (claims.count > 0)
+        file_close(claims.sockets[--claims.count]);
+    return failed ? -1 : 0;
+}
+
+struct address head_local_address(const struct address *address)
+{
+    struct address local = *address;
+
+    if (address_is_wildcard(address))
+        address_parse(address->any.sa_family == AF_INET ? "127.0.0.1" : "::1",
+                      address_port(address), &local, NULL);
+    return local;
+}
+
+static int start_gmetad(struct supervisor *supervisor, const struct head *head, struct error *error)
+{
+    struct service gmetad = {.title = "gmetad"};
+    char config[PATH_MAX], rrds[PATH_MAX];
+
+    if (file_path(config, error, "%s/gmetad.conf", head->folder) < 0 ||
+        file_path(rrds, error, "%s/rrds", head->folder) < 0 ||
+        folder_create(rrds, 0755, error) < 0 || config_write_gmetad(config, head, error) < 0)
+        return -1;
+    service_add(&gmetad, "gmetad", "--foreground", "-c", config, NULL);
+    return supervisor_start(supervisor, &gmetad, error);
+}
+
+static int start_dispatcher(struct supervisor *supervisor, const struct head *head,
+                            struct error *error)
+{
+    struct service dispatcher = {.title = "the dispatcher"};
+    char listen[ADDRESS_TEXT_SIZE], channel[ADDRESS_TEXT_SIZE], stream[PATH_MAX];
+
+    if (file_path(stream, error, "%s/%s", head->folder, STATE_STREAM_SOCKET) < 0)
+        return -1;
+    service_add(&dispatcher, "vagus-dispatcher", "--dir", head->folder, "--listen",
+                address_text(&head->dispatcher, listen), "--cluster", head->channel.cluster,
+                "--metrics-channel", address_text(&head->channel.address, channel),
+                "--stream-socket", stream, NULL);
+    service_add_all(&dispatcher, &head->dispatcher_options);
+    return supervisor_start(supervisor, &dispatcher, error);
+}
+
+int head_start(struct supervisor *supervisor, const struct head *head, struct error *error)
+{
+    if (start_gmetad(supervisor, head, error) < 0 || supervisor_await(supervisor, error) < 0 ||
+        start_dispatcher(supervisor, head, error) < 0)
+        return -1;
+    return supervisor_await(supervisor, error);
+}

@@ -1,0 +1,197 @@
+#include "cluster/node.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "cluster/config.h"
+#include "file/file.h"
+#include "file/folder.h"
+#include "job/spec.h"
+#include "parse/parse.h"
+#include "state/state.h"
+
+enum { MOST_SLOTS = 65535 };
+
+static int pass_on(struct node_options *options, const char *flag, const char *value, int checked,
+                   struct error *error)
+{
+    if (checked < 0)
+        return error_prefix(error, "%s: ", flag);
+    service_add(&options->worker, flag, value, NULL);
+    return 0;
+}
+
+int node_read_option(struct node_options *options, enum node_option option, const char *value,
+                     struct error *error)
+{
+    char resource[JOB_MAX_NAME];
+    long long number;
+    uint64_t bytes;
+    double count;
+
+    switch (option) {
+    case NODE_OPTION_DIR:
+        options->dir = value;
+        return *value ? 0 : error_set(error, EINVAL, "--dir names no folder");
+    case NODE_OPTION_NAME:
+        options->name = value;
+        return key_check_node_name(value, error) < 0 ? error_prefix(error, "--name: ") : 0;
+    case NODE_OPTION_SLOTS:
+        return pass_on(options, "--slots", value,
+                       parse_integer(value, 0, MOST_SLOTS, &number, error), error);
+    case NODE_OPTION_RESOURCE:
+        return pass_on(options, "--resource", value,
+                       job_parse_amount(value, resource, &count, error), error);
+    case NODE_OPTION_NICE:
+        return pass_on(options, "--nice", value, parse_integer(value, 0, 19, &number, error),
+                       error);
+    default:
+        return pass_on(options, "--reserve-mem", value, parse_size(value, &bytes, error), error);
+    }
+}
+
+int node_choose_name(const struct node_options *options, char name[NODE_NAME_SIZE],
+                     struct error *error)
+{
+    struct utsname machine;
+
+    uname(&machine);
+    snprintf(name, NODE_NAME_SIZE, "%s", options->name ? options->name : machine.nodename);
+    if (key_check_node_name(name, error) < 0)
+        return error_prefix(error, "this machine's name will not do, so give one with --name: ");
+    return 0;
+}
+
+int node_claim_folder(const struct node_options *options, char folder[PATH_MAX],
+                      struct error *error)
+{
+    char named[PATH_MAX];
+
+    /* Other users pass through to the socket. Keys and journals have modes of their own. */
+    if (state_folder(options->dir, named, error) < 0 || folder_create(named, 0755, error) < 0)
+        return -1;
+    if (!realpath(named, folder))
+        return error_system(error, "cannot enter the folder %s", named);
+    if (strpbrk(folder, "\r\n"))
+        return error_set(error, EINVAL, "the folder %s has a line break in its name", folder);
+    return folder_lock(folder, "vagus.lock", error);
+}
+
+static struct service describe_worker(const struct node *node)
+{
+    struct service worker = {0};
+
+    snprintf(worker.title, sizeof worker.title, "the worker of %s", node->name);
+    service_add(&worker, "vagus-worker", "--name", node->name, "--dir", node->folder, "--head",
+                node->head, "--key", node->key_path, NULL);
+    return worker;
+}
+
+/* The supervisor holds the socket, so that gmond keeps its address while the worker restarts. */
+static int open_tunnel(struct service *worker, struct address *tunnel, struct error *error)
+{
+    char number[16];
+
+    address_parse("127.0.0.1", 0, tunnel, NULL);
+
+    int socket = channel_bind(tunnel, SOCK_DGRAM, error);
+    if (socket < 0)
+        return -1;
+    worker->socket = socket;
+    snprintf(number, sizeof number, "%d", socket);
+    service_add(worker, "--datagram-fd", number, NULL);
+    return 0;
+}
+
+int node_start(struct supervisor *supervisor, const struct node *node, struct error *error)
+{
+    struct service worker = describe_worker(node);
+    struct service gmond = {0};
+    struct address tunnel;
+    char config[PATH_MAX];
+
+    service_add_all(&worker, &node->options->worker);
+    if (geteuid() == 0)
+        service_add(&worker, "--allow-root", NULL);
+
+    if (folder_create(node->folder, 0755, error) < 0 ||
+        (node->tunnel && open_tunnel(&worker, &tunnel, error) < 0) ||
+        file_path(config, error, "%s/gmond.conf", node->folder) < 0 ||
+        config_write_gmond(config, node, node->tunnel ? &tunnel : NULL, error) < 0) {
+        service_release(&worker);
+        return -1;
+    }
+    if (supervisor_start(supervisor, &worker, error) < 0)
+        return -1;
+
+    snprintf(gmond.title, sizeof gmond.title, "the gmond of %s", node->name);
+    service_add(&gmond, "gmond", "-f", "-c", config, NULL);
+    return supervisor_start(supervisor, &gmond, error);
+}
+
+static int read_address(const char *text, struct address *address, struct error *error)
+{
+    struct endpoint endpoint;
+
+    if (endpoint_parse(text, 0, &endpoint, error) < 0)
+        return -1;
+    return address_parse(endpoint.host, endpoint.port, address, error);
+}
+
+static int read_answer(char *lines, struct channel *channel, struct address *own,
+                       struct error *error)
+{
+    for (char *value; (value = strsep(&lines, "\n"));) {
+        const char *name = strsep(&value, "=");
+
+        if (!value || !*value)
+            continue;
+        if ((strcmp(name, "cluster") == 0 && channel_name_cluster(channel, value, error) < 0) ||
+            (strcmp(name, "channel") == 0 && read_address(value, &channel->address, error) < 0) ||
+            (strcmp(name, "local") == 0 && read_address(value, own, error) < 0))
+            return error_prefix(error, "the head's %s: ", name);
+    }
+    return 0;
+}
+
+/* The head's own idea of its address may be a wildcard, or lie behind NAT. */
+static int aim_at_head(const char *head, struct address *address, struct error *error)
+{
+    struct endpoint endpoint;
+
+    if (endpoint_parse(head, 0, &endpoint, error) < 0)
+        return -1;
+    return address_resolve(endpoint.host, address_port(address), AF_UNSPEC, address, 1, error);
+}
+
+int node_probe(const struct node *node, struct channel *channel, struct error *error)
+{
+    struct service probe = describe_worker(node);
+    struct pack answer = {0};
+    struct address own = {0};
+
+    *channel = (struct channel){.cluster = "unspecified"};
+    service_add(&probe, "--probe", NULL);
+
+    int result = service_capture(&probe, &answer, error);
+    if (result > 0)
+        result = error_set(error, EACCES, "cannot join %s as %s", node->head, node->name);
+    if (result == 0)
+        result = read_answer((char *)answer.data, channel, &own, error);
+    service_release(&probe);
+    pack_release(&answer);
+    if (result < 0)
+        return -1;
+
+    if (channel->address.any.sa_family == AF_UNSPEC)
+        return 0;
+    if (address_is_multicast(&channel->address))
+        channel_find_interface(channel, &own);
+    else if (aim_at_head(node->head, &channel->address, error) < 0)
+        return -1;
+    return 0;
+}

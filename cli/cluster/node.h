@@ -1,0 +1,73 @@
+/* A node, as `up` and `join` start it: a worker and a gmond under one name. */
+#pragma once
+
+#include <limits.h>
+
+#include "cluster/channel.h"
+#include "cluster/supervisor.h"
+#include "key/key.h"
+
+/* The options that both commands take. Other options of theirs are numbered from the last. */
+enum node_option {
+    NODE_OPTION_DIR = 256,
+    NODE_OPTION_NAME,
+    NODE_OPTION_SLOTS,
+    NODE_OPTION_RESOURCE,
+    NODE_OPTION_NICE,
+    NODE_OPTION_RESERVE_MEM,
+    NODE_OPTION_END,
+};
+
+/* clang-format off */
+#define NODE_OPTIONS                                                  \
+    {"dir", required_argument, NULL, NODE_OPTION_DIR},                \
+    {"name", required_argument, NULL, NODE_OPTION_NAME},              \
+    {"slots", required_argument, NULL, NODE_OPTION_SLOTS},            \
+    {"resource", required_argument, NULL, NODE_OPTION_RESOURCE},      \
+    {"nice", required_argument, NULL, NODE_OPTION_NICE},              \
+    {"reserve-mem", required_argument, NULL, NODE_OPTION_RESERVE_MEM}
+/* clang-format on */
+
+#define NODE_OPTIONS_HELP                                                                  \
+    "  --slots N              tasks at a time (default: the usable cores)\n"               \
+    "  --resource NAME=COUNT  a counted resource, such as gpu=2; may repeat\n"             \
+    "  --nice N               run tasks at this niceness\n"                                \
+    "  --reserve-mem SIZE     memory to leave for the machine's owner, such as 4G\n"       \
+    "  --dir FOLDER           the state folder (default: $VAGUS_DIR, else ~/.local/state/" \
+    "vagus/HOST)\n"
+
+/* Start it zeroed, and release `worker`. */
+struct node_options {
+    const char *dir;
+    const char *name;
+    struct service worker; /* the words that are passed on */
+};
+
+int node_read_option(struct node_options *options, enum node_option option, const char *value,
+                     struct error *error);
+
+/* --name, else the machine's. */
+int node_choose_name(const struct node_options *options, char name[NODE_NAME_SIZE],
+                     struct error *error);
+
+/* Makes the state folder, gives its absolute path, and locks it. Returns the lock. */
+int node_claim_folder(const struct node_options *options, char folder[PATH_MAX],
+                      struct error *error);
+
+struct node {
+    const char *name;
+    const char *folder;
+    const char *state_folder; /* the same, or the head's */
+    const char *head;         /* HOST:PORT */
+    const char *key_path;
+    const struct channel *channel;
+    bool tunnel; /* let metrics take the worker's connection if the channel fails */
+    const struct node_options *options;
+};
+
+/* Starts both daemons in the supervisor's present stage. */
+int node_start(struct supervisor *supervisor, const struct node *node, struct error *error);
+
+/* Proves the key to the head, and learns from it how to send metrics. Fails with EACCES after the
+ * worker has printed the cause. */
+int node_probe(const struct node *node, struct channel *channel, struct error *error);

@@ -1,0 +1,31 @@
+/* One of our daemons, as a command line, and how to start it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "error/error.h"
+#include "pack/pack.h"
+
+/* Start it zeroed. As with a pack, failure is sticky and shows when it is spawned. */
+struct service {
+    char title[192];   /* for messages, such as "gmond of n1" */
+    struct pack words; /* each with its NUL; the first names a program in our bin/ */
+    int socket;        /* passed on under its own number, unless it is 0 */
+};
+
+/* Adds words up to a NULL. */
+void service_add(struct service *service, ...) __attribute__((sentinel));
+
+/* Adds the words of `more`. */
+void service_add_all(struct service *service, const struct service *more);
+
+/* Also closes the socket. */
+void service_release(struct service *service);
+
+/* Starts it in a session of its own, away from the terminal's Ctrl-C. It gets SIGTERM if the caller
+ * dies. `notify_socket` may be NULL, and `output` is its standard output. */
+pid_t service_spawn(const struct service *service, const char *notify_socket, int output,
+                    struct error *error);
+
+/* Runs it to its end, with its standard output in `output` as a string. Returns the wait status. */
+int service_capture(const struct service *service, struct pack *output, struct error *error);

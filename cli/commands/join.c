@@ -1,0 +1,155 @@
+/* vagus join: makes this machine a node of a cluster. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cluster/head.h"
+#include "cluster/node.h"
+#include "command/command.h"
+#include "file/file.h"
+#include "loop/loop.h"
+
+extern const struct command command_join;
+
+enum { LONGEST_PAUSE = 30 };
+enum { OPTION_KEY = NODE_OPTION_END, OPTION_WAIT };
+
+static const struct option options[] = {
+    NODE_OPTIONS,
+    {"key", required_argument, NULL, OPTION_KEY},
+    {"wait", no_argument, NULL, OPTION_WAIT},
+    {0},
+};
+
+struct request {
+    struct node_options node;
+    const char *head;
+    const char *key_path;
+    bool wait;
+};
+
+/* A node's own key says who it is. */
+static int choose_name(const struct request *request, char name[NODE_NAME_SIZE],
+                       struct error *error)
+{
+    struct node_options named = request->node;
+    struct key key, node_key;
+
+    if (key_load(request->key_path, &key, error) < 0)
+        return -1;
+    if (!named.name && key.node[0])
+        named.name = key.node;
+    if (node_choose_name(&named, name, error) < 0)
+        return -1;
+    return key_for_node(&key, name, &node_key, error);
+}
+
+static int add_port(const char *head, char *text, size_t size, struct error *error)
+{
+    struct endpoint endpoint;
+
+    if (endpoint_parse(head, HEAD_PORT, &endpoint, error) < 0)
+        return -1;
+    if (strchr(endpoint.host, ':'))
+        snprintf(text, size, "[%s]:%u", endpoint.host, endpoint.port);
+    else
+        snprintf(text, size, "%s:%u", endpoint.host, endpoint.port);
+    return 0;
+}
+
+static int reach_head(const struct node *node, bool wait, struct channel *channel,
+                      struct error *error)
+{
+    for (unsigned pause = 1; node_probe(node, channel, error) < 0;) {
+        if (!wait || errno != EACCES)
+            return -1;
+        sleep(pause);
+        pause = 2 * pause < LONGEST_PAUSE ? 2 * pause : LONGEST_PAUSE;
+    }
+    return 0;
+}
+
+static int serve(const struct request *request)
+{
+    char name[NODE_NAME_SIZE], folder[PATH_MAX], head[NI_MAXHOST + sizeof "[]:65535"];
+    struct channel channel;
+    struct node node = {
+        .name = name,
+        .folder = folder,
+        .state_folder = folder,
+        .head = head,
+        .key_path = request->key_path,
+        .channel = &channel,
+        .tunnel = true,
+        .options = &request->node,
+    };
+    struct supervisor *supervisor = NULL;
+    struct error error;
+    int status = EXIT_DONE;
+    int lock = -1;
+
+    if (add_port(request->head, head, sizeof head, &error) == 0 &&
+        choose_name(request, name, &error) == 0 &&
+        (lock = node_claim_folder(&request->node, folder, &error)) >= 0 &&
+        reach_head(&node, request->wait, &channel, &error) == 0 &&
+        (supervisor = supervisor_create(&error)) && node_start(supervisor, &node, &error) == 0 &&
+        supervisor_await(supervisor, &error) == 0) {
+        printf("Node %s has joined cluster \"%s\" at %s. Ctrl-C leaves it.\n", name,
+               channel.cluster, head);
+        fflush(stdout);
+        loop_notify_ready();
+        supervisor_run(supervisor);
+    } else if (errno != ECANCELED) {
+        status = command_failed(&error);
+    }
+    supervisor_destroy(supervisor);
+    file_close(lock);
+    return status;
+}
+
+static int read_request(struct request *request, int argc, char **argv, struct error *error)
+{
+    for (int option;
+         (option = command_next_option(&command_join, argc, argv, "", options)) != -1;) {
+        if (option == OPTION_KEY)
+            request->key_path = optarg;
+        else if (option == OPTION_WAIT)
+            request->wait = true;
+        else if (node_read_option(&request->node, option, optarg, error) < 0)
+            return -1;
+    }
+    if (argc - optind != 1)
+        return error_set(error, EINVAL, "name one head to join");
+    if (!request->key_path)
+        return error_set(error, EINVAL, "--key is missing: make one with `vagus key` on the head");
+    request->head = argv[optind];
+    return 0;
+}
+
+static int run(int argc, char **argv)
+{
+    struct request request = {0};
+    struct error error;
+    int status = read_request(&request, argc, argv, &error) < 0
+                     ? command_misused(&command_join, "%s", error.text)
+                     : serve(&request);
+
+    service_release(&request.node.worker);
+    return status;
+}
+
+const struct command command_join = {
+    .name = "join",
+    .topic = TOPIC_CLUSTER,
+    .summary = "make this machine a node of a cluster",
+    .help = "Usage: vagus join HEAD[:PORT] --key FILE [OPTION...]\n"
+            "Reports this machine's metrics to the head and runs its tasks, until Ctrl-C.\n"
+            "With --slots 0 it is a login node, which runs none.\n"
+            "\n"
+            "  --key FILE             this node's key, from `vagus key NAME`; or the cluster's\n"
+            "  --name NAME            (default: the name in the key, else this machine's)\n"
+            "  --wait                 keep trying while the head is away or "
+            "refuses\n" NODE_OPTIONS_HELP,
+    .run = run,
+};
