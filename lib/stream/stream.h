@@ -2,10 +2,13 @@
  * Fields are listed in the order in which they are packed. Unknown types are ignored. */
 #pragma once
 
+/* Follows signs of life, in place of a metric. */
+#define STREAM_HEARTBEAT "heartbeat"
+
 enum stream_frame {
     /* To gmetad. u32 count, then that many strings: the metrics to follow, in place of any earlier
      * list. gmetad answers with their current values on every host that is up, then with each
-     * value as it arrives. The name "heartbeat" follows signs of life. */
+     * value as it arrives. */
     STREAM_FOLLOW = 1,
 
     /* From gmetad. string host, string metric, double value (NaN if it is no number, or has

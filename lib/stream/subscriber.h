@@ -1,0 +1,32 @@
+/* Follows metrics on gmetad's local socket. gmetad may start later, stop and start again: the
+ * subscriber keeps dialling, and gets all current values anew each time that it gets through. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct event_base;
+struct subscriber;
+
+struct subscriber_settings {
+    const char *socket_path;
+    const char *const *metrics; /* STREAM_HEARTBEAT may be among them */
+    size_t metric_count;
+
+    /* `value` is NaN if it is no number or has expired; `age` is in seconds. It must not destroy
+     * the subscriber. */
+    void (*received)(void *context, const char *host, const char *metric, double value, double age);
+    void *context;
+};
+
+/* Copies `settings` and its strings. */
+struct subscriber *subscriber_create(struct event_base *base,
+                                     const struct subscriber_settings *settings);
+void subscriber_destroy(struct subscriber *subscriber);
+
+bool subscriber_is_connected(const struct subscriber *subscriber);
+
+/* Hands gmetad a datagram from the numeric address `sender`. As with UDP, it is dropped while
+ * gmetad is away or far behind. */
+void subscriber_forward(struct subscriber *subscriber, const char *sender, const void *datagram,
+                        size_t size);
