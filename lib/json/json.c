@@ -74,3 +74,11 @@ json_t *json_of_number(double number)
         return json_integer((json_int_t)number);
     return json_real(number);
 }
+
+void json_append(json_t **array, json_t *item)
+{
+    if (json_array_append_new(*array, item) < 0) {
+        json_decref(*array);
+        *array = NULL;
+    }
+}

@@ -13,5 +13,9 @@ json_t *json_of_bytes(const void *bytes, size_t size);
 /* Whole numbers become integers, and what is not finite becomes null. */
 json_t *json_of_number(double number);
 
+/* Takes over `item`. A failure releases the array and leaves NULL, which jansson's calls pass on,
+ * so that no array is ever short of an item. */
+void json_append(json_t **array, json_t *item);
+
 /* Appends what json_of_bytes would hold, for other formats that demand UTF-8. */
 void pack_as_utf8(struct pack *out, const void *bytes, size_t size);

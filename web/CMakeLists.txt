@@ -1,0 +1,25 @@
+include(embed.cmake)
+
+vagus_find_uplot(uplot)
+set(embedded
+    /uplot.js ${uplot}/dist/uPlot.iife.min.js
+    /uplot.css ${uplot}/dist/uPlot.min.css
+    /api/v1/openapi.yaml ${PROJECT_SOURCE_DIR}/docs/openapi.yaml)
+file(GLOB_RECURSE site RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/site CONFIGURE_DEPENDS site/*)
+foreach(file IN LISTS site)
+    list(APPEND embedded /${file} ${CMAKE_CURRENT_SOURCE_DIR}/site/${file})
+endforeach()
+vagus_embed(${CMAKE_CURRENT_BINARY_DIR}/embedded.c ${embedded})
+
+vagus_library(web
+    SOURCES web.c ${CMAKE_CURRENT_BINARY_DIR}/embedded.c
+        api/catalog.c api/grid.c api/hosts.c api/metric.c api/network.c api/prometheus.c
+        api/routes.c api/values.c
+        history/chart.c history/csv.c history/ganglia.c history/history.c history/plan.c
+        history/report.c history/resample.c history/span.c
+        http/assets.c http/events.c http/parameter.c http/reply.c http/request.c http/server.c
+        jobs/dispatcher.c jobs/jobs.c jobs/output.c
+        select/lookup.c select/pattern.c select/walk.c
+    USES lib_clock lib_error lib_hash lib_job lib_json lib_link lib_loop lib_model lib_net
+         lib_offload lib_pack lib_parse PkgConfig::event PkgConfig::jansson PkgConfig::microhttpd
+         PkgConfig::pcre2 PkgConfig::zlib m)

@@ -1,0 +1,155 @@
+/* The grid as a whole: its members, their sums, alerts, and gmetad's own health. */
+#include <string.h>
+
+#include "api/routes.h"
+#include "clock/clock.h"
+#include "http/parameter.h"
+#include "select/lookup.h"
+#include "json/json.h"
+
+enum { MOST_ALERTS = 1000 };
+
+/* The sums that come with every member, which the overview shows. */
+static const char *const headline_metrics[] = {
+    "bytes_in",    "bytes_out",  "cpu_idle", "cpu_num",   "load_one",
+    "mem_buffers", "mem_cached", "mem_free", "mem_total",
+};
+
+static json_t *describe_sum(const struct view_sum *sum)
+{
+    return json_pack("{so so sI so}", "metric", json_of_text(sum->metric), "sum",
+                     json_of_number(sum->sum), "hosts", (json_int_t)sum->hosts, "units",
+                     json_of_text(sum->units));
+}
+
+static void add_sum(void *list, const struct view_sum *sum)
+{
+    json_append(list, describe_sum(sum));
+}
+
+static void add_headline_sum(void *list, const struct view_sum *sum)
+{
+    for (size_t i = 0; i < sizeof headline_metrics / sizeof *headline_metrics; i++)
+        if (strcmp(sum->metric, headline_metrics[i]) == 0)
+            add_sum(list, sum);
+}
+
+static json_t *list_sums(const struct view *view, const char *member, view_sum_visitor *add)
+{
+    json_t *sums = json_array();
+
+    view->each_sum(view->context, member, add, &sums);
+    return sums;
+}
+
+struct census {
+    const struct view *view;
+    json_t *members;
+    json_int_t hosts_up, hosts_down;
+};
+
+static void add_member(void *context, const struct view_member *member)
+{
+    struct census *census = context;
+
+    census->hosts_up += (json_int_t)member->hosts_up;
+    census->hosts_down += (json_int_t)member->hosts_down;
+    json_append(&census->members,
+                json_pack("{so ss so sI sI so}", "name", json_of_text(member->name), "kind",
+                          member->is_grid ? "grid" : "cluster", "url", json_of_text(member->url),
+                          "hosts_up", (json_int_t)member->hosts_up, "hosts_down",
+                          (json_int_t)member->hosts_down, "sums",
+                          list_sums(census->view, member->name, add_headline_sum)));
+}
+
+static void count_alert(void *count, UNUSED const struct view_alert *alert)
+{
+    ++*(json_int_t *)count;
+}
+
+static void add_problem(void *list, const char *message)
+{
+    json_append(list, json_of_text(message));
+}
+
+static json_t *list_problems(const struct view *view)
+{
+    json_t *problems = json_array();
+
+    view->each_problem(view->context, add_problem, &problems);
+    return problems;
+}
+
+int serve_grid(const struct api *api, struct request *request, UNUSED struct error *error)
+{
+    const struct view *view = api->view;
+    struct census census = {.view = view, .members = json_array()};
+    json_int_t alerts = 0;
+
+    view->each_member(view->context, add_member, &census);
+    view->each_alert(view->context, count_alert, &alerts);
+    request_send_json(
+        request, json_pack("{so ss sf sI sI sI so so sb sb}", "name", json_of_text(view->grid_name),
+                           "version", VAGUS_VERSION, "time", clock_wall(), "hosts_up",
+                           census.hosts_up, "hosts_down", census.hosts_down, "alerts", alerts,
+                           "members", census.members, "problems", list_problems(view), "dispatcher",
+                           api->dispatcher != NULL, "show_commands", api->show_commands));
+    return 0;
+}
+
+int serve_summary(const struct api *api, struct request *request, struct error *error)
+{
+    char member[MODEL_NAME_SIZE];
+
+    if (lookup_member(api->view, request, API_PLACE.cluster, member, error) < 0)
+        return -1;
+    request_send_json(request, list_sums(api->view, *member ? member : NULL, add_sum));
+    return 0;
+}
+
+struct alert_list {
+    char cluster[MODEL_NAME_SIZE];
+    const struct host *host;
+    json_t *alerts;
+};
+
+static void add_alert(void *context, const struct view_alert *alert)
+{
+    struct alert_list *list = context;
+
+    if ((*list->cluster && strcmp(list->cluster, alert->cluster) != 0) ||
+        (list->host && strcmp(list->host->name, alert->host) != 0) ||
+        json_array_size(list->alerts) == MOST_ALERTS)
+        return;
+    json_append(&list->alerts,
+                json_pack("{so so so so so so so}", "name", json_of_text(alert->name), "condition",
+                          json_of_text(alert->condition), "cluster", json_of_text(alert->cluster),
+                          "host", json_of_text(alert->host), "metric", json_of_text(alert->metric),
+                          "value", json_of_number(alert->value), "since",
+                          json_of_number(alert->since)));
+}
+
+int serve_alerts(const struct api *api, struct request *request, struct error *error)
+{
+    struct alert_list list = {0};
+
+    if (lookup_member(api->view, request, API_PLACE.cluster, list.cluster, error) < 0 ||
+        (parameter(request, API_PLACE.host) &&
+         !(list.host = lookup_requested_host(api->view, request, error))))
+        return -1;
+    list.alerts = json_array();
+    api->view->each_alert(api->view->context, add_alert, &list);
+    request_send_json(request, list.alerts);
+    return 0;
+}
+
+/* Always 200: a source that is away is no reason for a supervisor to restart gmetad. */
+int serve_health(const struct api *api, struct request *request, UNUSED struct error *error)
+{
+    json_t *problems = list_problems(api->view);
+
+    request_send_json(request,
+                      json_pack("{ss so}", "status", json_array_size(problems) ? "degraded" : "ok",
+                                "problems", problems));
+    return 0;
+}

@@ -1,0 +1,243 @@
+/* /metrics, in Prometheus's text format.
+ *
+ * Hosts' metrics are named ganglia_*, and what gmetad itself knows vagus_*, so that no sender can
+ * pose as gmetad. The format wants a family's lines together, and hosts come one by one, so each
+ * family collects its lines apart. */
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/routes.h"
+#include "hash/hash.h"
+#include "select/walk.h"
+#include "json/json.h"
+
+static const char host_prefix[] = "ganglia_";
+
+enum { FAMILY_NAME_SIZE = sizeof host_prefix + MODEL_NAME_SIZE + sizeof "_total" };
+
+struct family {
+    struct pack lines;
+    UT_hash_handle hh;
+    char name[FAMILY_NAME_SIZE];
+};
+
+struct exposition {
+    const struct view *view;
+    struct family *families;
+    struct pack labels; /* of the lines being added */
+    struct pack repaired;
+    bool failed;
+};
+
+/* A help text escapes as a label does, but for the quote. */
+static void add_escaped(struct exposition *exposition, struct pack *out, const char *text,
+                        bool is_label)
+{
+    struct pack *repaired = &exposition->repaired;
+
+    pack_reset(repaired);
+    pack_as_utf8(repaired, text, strlen(text));
+    exposition->failed |= repaired->failed;
+    for (size_t i = 0; i < repaired->size; i++) {
+        uint8_t byte = repaired->data[i];
+
+        if (byte == '\\' || byte == '\n' || (byte == '"' && is_label))
+            pack_u8(out, '\\');
+        pack_u8(out, byte == '\n' ? 'n' : byte);
+    }
+}
+
+static void add_label(struct exposition *exposition, const char *name, const char *value)
+{
+    struct pack *labels = &exposition->labels;
+
+    text_format(labels, "%c%s=\"", labels->size ? ',' : '{', name);
+    add_escaped(exposition, labels, value, true);
+    text_add(labels, "\"");
+    exposition->failed |= labels->failed;
+}
+
+static struct family *find_family(const struct exposition *exposition, const char *name)
+{
+    struct family *family;
+
+    HASH_FIND_STR(exposition->families, name, family);
+    return family;
+}
+
+static struct family *declare(struct exposition *exposition, const char *name, const char *type,
+                              const char *help)
+{
+    struct family *family = find_family(exposition, name);
+
+    if (family)
+        return family;
+    if ((family = calloc(1, sizeof *family))) {
+        snprintf(family->name, sizeof family->name, "%s", name);
+        HASH_ADD_STR(exposition->families, name, family);
+    }
+    if (!family || HASH_ADD_FAILED(family)) {
+        free(family);
+        exposition->failed = true;
+        return NULL;
+    }
+    text_format(&family->lines, "# HELP %s ", name);
+    add_escaped(exposition, &family->lines, help, false);
+    text_format(&family->lines, "\n# TYPE %s %s\n", name, type);
+    return family;
+}
+
+static void add_sample(struct exposition *exposition, struct family *family, double value)
+{
+    if (!family)
+        return;
+    text_add(&family->lines, family->name);
+    pack_raw(&family->lines, exposition->labels.data, exposition->labels.size);
+    text_format(&family->lines, "%s %.15g\n", exposition->labels.size ? "}" : "", value);
+    exposition->failed |= family->lines.failed;
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+static void name_family(const struct metadata *metadata, char name[FAMILY_NAME_SIZE])
+{
+    char *end = stpcpy(name, host_prefix);
+
+    for (const unsigned char *c = (const unsigned char *)metadata->name; *c; c++)
+        *end++ = isalnum(*c) && isascii(*c) ? (char)tolower(*c) : '_';
+    *end = '\0';
+    if (metadata->slope == SLOPE_POSITIVE && !ends_with(name, "_total"))
+        memcpy(end, "_total", sizeof "_total");
+}
+
+static struct family *declare_metric(struct exposition *exposition, const char *name,
+                                     const struct metadata *metadata)
+{
+    const char *about = metadata_extra(metadata, "DESC");
+    const char *units = metadata->units + strspn(metadata->units, " ");
+    char help[sizeof(struct error)];
+
+    /* Prometheus keeps these endings for other types, and mem_total is no counter. */
+    bool misleads = ends_with(name, "_total") || ends_with(name, "_count") ||
+                    ends_with(name, "_sum") || ends_with(name, "_bucket");
+    const char *gauge = misleads ? "untyped" : "gauge";
+
+    snprintf(help, sizeof help, "%.700s%s%.200s%s", *about ? about : metadata->name,
+             *units ? " (" : "", units, *units ? ")" : "");
+    return declare(exposition, name, metadata->slope == SLOPE_POSITIVE ? "counter" : gauge, help);
+}
+
+static void add_series(struct exposition *exposition, const struct series *series)
+{
+    const struct metadata *metadata = series->metadata;
+    const size_t host_labels = exposition->labels.size;
+    char name[FAMILY_NAME_SIZE];
+
+    name_family(metadata, name);
+    struct family *family = find_family(exposition, name);
+    /* Names that had to change may collide, and the label tells them apart. */
+    if (strcmp(name + strlen(host_prefix), metadata->name) != 0)
+        add_label(exposition, "metric", metadata->name);
+    add_sample(exposition, family ? family : declare_metric(exposition, name, metadata),
+               series->number);
+    exposition->labels.size = host_labels;
+}
+
+static void label_host(struct exposition *exposition, const char *cluster, const char *host)
+{
+    pack_reset(&exposition->labels);
+    add_label(exposition, "cluster", cluster);
+    add_label(exposition, "host", host);
+}
+
+static int add_host(void *state, const struct host *host, double now, struct error *error)
+{
+    struct exposition *exposition = state;
+    const struct series *series;
+    const bool up = host_is_up(host, now);
+
+    label_host(exposition, host->cluster->name, host->name);
+    add_sample(exposition,
+               declare(exposition, "vagus_host_up", "gauge", "Whether the host is being heard"),
+               up);
+    for (size_t at = 0; up && (series = host_next_series(host, &at));)
+        if (isfinite(series->number))
+            add_series(exposition, series);
+    return exposition->failed ? error_no_memory(error) : 0;
+}
+
+static void add_alert(void *state, const struct view_alert *alert)
+{
+    label_host(state, alert->cluster, alert->host);
+    add_label(state, "alert", alert->name);
+    add_label(state, "metric", alert->metric ? alert->metric : "");
+    add_sample(state, declare(state, "vagus_alert_firing", "gauge", "1 for each alert that fires"),
+               1);
+}
+
+static void add_figure(void *state, const struct view_figure *figure)
+{
+    char name[FAMILY_NAME_SIZE];
+
+    snprintf(name, sizeof name, "vagus_gmetad_%s", figure->name);
+    add_sample(state,
+               declare(state, name, ends_with(name, "_total") ? "counter" : "gauge", figure->help),
+               figure->value);
+}
+
+static void release_exposition(void *state)
+{
+    struct exposition *exposition = state;
+    struct family *family = exposition->families, *next;
+
+    HASH_CLEAR(hh, exposition->families);
+    for (; family; family = next) {
+        next = family->hh.next;
+        pack_release(&family->lines);
+        free(family);
+    }
+    pack_release(&exposition->labels);
+    pack_release(&exposition->repaired);
+    free(exposition);
+}
+
+static int join_families(void *state, struct reply *reply, struct error *error)
+{
+    struct exposition *exposition = state;
+
+    reply->type = "text/plain; version=0.0.4; charset=utf-8";
+    for (struct family *family = exposition->families; family; family = family->hh.next) {
+        pack_raw(&reply->body, family->lines.data, family->lines.size);
+        pack_release(&family->lines);
+    }
+    return exposition->failed ? error_no_memory(error) : 0;
+}
+
+static void send_exposition(void *state, struct request *request)
+{
+    static const struct renderer renderer = {join_families, release_exposition, .slow = true};
+    struct exposition *exposition = state;
+    const struct view *view = exposition->view;
+
+    view->each_alert(view->context, add_alert, exposition);
+    pack_reset(&exposition->labels);
+    view->each_figure(view->context, add_figure, exposition);
+    request_render(request, &renderer, exposition);
+}
+
+int serve_prometheus(const struct api *api, struct request *request, struct error *error)
+{
+    static const struct walker walker = {add_host, send_exposition, release_exposition};
+    struct exposition *exposition = calloc(1, sizeof *exposition);
+
+    if (!exposition)
+        return error_no_memory(error);
+    exposition->view = api->view;
+    return walk_start(api->walks, request, &API_PLACE, &walker, exposition, error);
+}

@@ -1,0 +1,54 @@
+#include "api/routes.h"
+
+#include <string.h>
+
+#include "http/parameter.h"
+
+struct route {
+    const char *path;
+    route_handler *handler;
+    const char *parameters; /* NULL where other programs add some of their own */
+};
+
+static const struct route routes[] = {
+    {"/api/v1/grid", serve_grid, ""},
+    {"/api/v1/summary", serve_summary, "cluster"},
+    {"/api/v1/alerts", serve_alerts, "cluster host"},
+    {"/api/v1/hosts", serve_hosts, "cluster host_regex state"},
+    {"/api/v1/host", serve_host, "cluster host"},
+    {"/api/v1/value", serve_value, "cluster host metric"},
+    {"/api/v1/values", serve_values, "cluster host_regex metric"},
+    {"/api/v1/metrics", serve_catalog, "cluster"},
+    {"/api/v1/search", serve_search, "q limit"},
+    {"/api/v1/network", serve_network, "cluster host_regex"},
+    {"/api/v1/history", serve_history,
+     "cluster host host_regex metric metric_regex report start end range points reduce format"},
+    {"/api/v1/nodes", serve_nodes, ""},
+    {"/api/v1/jobs", serve_jobs, "state user limit"},
+    {"/api/v1/job", serve_job, "job attempts"},
+    {"/api/v1/running", serve_running, ""},
+    {"/api/v1/attempts", serve_attempts, "node start end range limit"},
+    {"/api/v1/why", serve_why, "job task"},
+    {"/api/v1/output", serve_output, "job task"},
+    {"/metrics", serve_prometheus, "cluster host_regex"},
+    {"/healthz", serve_health, NULL},
+    {"/graph.php", serve_graph_php, NULL},
+};
+
+const struct route *route_find(const char *path)
+{
+    for (size_t i = 0; i < sizeof routes / sizeof *routes; i++)
+        if (strcmp(path, routes[i].path) == 0)
+            return &routes[i];
+    return NULL;
+}
+
+int route_answer(void *context, struct request *request, struct error *error)
+{
+    const struct call *call = context;
+    const struct route *route = call->route;
+
+    if (route->parameters && parameters_allow(request, route->parameters, error) < 0)
+        return -1;
+    return route->handler(call->api, request, error);
+}

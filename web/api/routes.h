@@ -1,0 +1,34 @@
+/* The routes that compute their answer. docs/openapi.yaml describes each. */
+#pragma once
+
+#include "http/request.h"
+#include "view/view.h"
+
+/* What routes answer from. */
+struct api {
+    const struct view *view;
+    struct walks *walks;
+    struct dispatcher *dispatcher; /* NULL for a monitor without jobs */
+    bool show_commands;
+};
+
+/* As a request_handler. */
+typedef int route_handler(const struct api *api, struct request *request, struct error *error);
+
+route_handler serve_grid, serve_summary, serve_alerts, serve_health;
+route_handler serve_hosts, serve_host, serve_value, serve_values;
+route_handler serve_catalog, serve_search, serve_network, serve_prometheus;
+route_handler serve_history, serve_graph_php;
+route_handler serve_nodes, serve_jobs, serve_job, serve_running, serve_attempts, serve_why;
+route_handler serve_output;
+
+struct call {
+    const struct api *api;
+    const struct route *route;
+};
+
+/* NULL if there is none at `path`. */
+const struct route *route_find(const char *path);
+
+/* Its context is a struct call. */
+request_handler route_answer;

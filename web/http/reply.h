@@ -1,0 +1,44 @@
+/* The body of an answer, and the headers that every answer has. */
+#pragma once
+
+#include <jansson.h>
+
+#include "error/error.h"
+#include "pack/pack.h"
+
+struct MHD_Connection;
+struct MHD_Response;
+
+#define TYPE_JSON "application/json"
+#define TYPE_TEXT "text/plain; charset=utf-8"
+
+struct reply {
+    unsigned status;
+    const char *type;
+    const char *disposition; /* NULL unless it is a download */
+    struct pack body;
+    bool gzipped;
+};
+
+void text_add(struct pack *out, const char *text);
+void text_format(struct pack *out, const char *format, ...) PRINTF_LIKE(2);
+
+/* Writes the body, and releases `answer`. NULL stands for a lack of memory. */
+int reply_take_json(struct reply *reply, json_t *answer, struct error *error);
+
+/* Replaces the reply by {"error": message}. */
+void reply_set_error(struct reply *reply, unsigned status, const char *message);
+
+/* Leaves a body as it is when that is short, or memory is. */
+void reply_compress(struct reply *reply);
+
+bool client_takes_gzip(struct MHD_Connection *connection);
+
+/* Returns -1 if memory has run out. */
+int reply_add_headers(const struct reply *reply, struct MHD_Response *response);
+
+/* Sends a copy of a reply, with one more header unless `header` is NULL. */
+int reply_send(const struct reply *reply, struct MHD_Connection *connection, const char *header,
+               const char *value);
+int reply_refuse(struct MHD_Connection *connection, unsigned status, const char *format, ...)
+    PRINTF_LIKE(3);

@@ -1,0 +1,96 @@
+/* The start of what one task has printed. */
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "api/routes.h"
+#include "control/control.h"
+#include "http/parameter.h"
+#include "jobs/dispatcher.h"
+#include "json/json.h"
+
+/* Output comes before error output, so the rest of a long one is read to get there, up to a point.
+ */
+enum { MOST_KEPT = 64 << 10, MOST_READ = 16 << 20 };
+
+struct output {
+    struct pack streams[STREAM_ERRORS + 1];
+    size_t read;
+    bool truncated;
+};
+
+static int take_frame(void *state, uint16_t type, struct unpack *body, UNUSED struct error *error)
+{
+    struct output *output = state;
+    size_t size;
+
+    if (type != CONTROL_OUTPUT)
+        return type == CONTROL_ENDED;
+    unpack_u32(body);    /* index */
+    unpack_u32(body);    /* number */
+    unpack_string(body); /* node */
+    unpack_u64(body);    /* attempt */
+    struct pack *stream = &output->streams[unpack_u8(body) == STREAM_ERRORS];
+    if (unpack_u64(body) == 0) /* an offset of 0 begins a later attempt */
+        pack_reset(stream);
+    const uint8_t *data = unpack_bytes(body, &size);
+
+    size_t room = MOST_KEPT - stream->size;
+    pack_raw(stream, data, size < room ? size : room);
+    output->truncated |= size > room;
+    output->read += size;
+    return output->read > MOST_READ;
+}
+
+static int render_output(void *state, struct reply *reply, struct error *error)
+{
+    const struct output *output = state;
+    const struct pack *out = &output->streams[STREAM_OUTPUT],
+                      *err = &output->streams[STREAM_ERRORS];
+
+    if (out->failed || err->failed)
+        return error_no_memory(error);
+    json_t *answer =
+        json_pack("{so so sb}", "output", json_of_bytes(out->data, out->size), "errors",
+                  json_of_bytes(err->data, err->size), "truncated", output->truncated);
+    return reply_take_json(reply, answer, error);
+}
+
+static void release_output(void *state)
+{
+    struct output *output = state;
+
+    pack_release(&output->streams[STREAM_OUTPUT]);
+    pack_release(&output->streams[STREAM_ERRORS]);
+    free(output);
+}
+
+int serve_output(const struct api *api, struct request *request, struct error *error)
+{
+    static const struct listener listener = {take_frame, {render_output, release_output, false}};
+    long long job, task;
+
+    if (!api->show_commands)
+        return error_set(
+            error, EACCES,
+            "the output of tasks is shown only with http_show_commands in gmetad.conf");
+    if (parameter_identifier(request, "job", LLONG_MAX, &job, error) < 0 ||
+        parameter_identifier(request, "task", CONTROL_NONE - 1, &task, error) < 0)
+        return -1;
+    struct output *output = calloc(1, sizeof *output);
+    if (!output)
+        return error_no_memory(error);
+    struct link *link = dispatcher_call(api->dispatcher, request, &listener, output, error);
+    if (!link)
+        return -1;
+
+    pack_u64(link_begin(link, CONTROL_ATTACH), (uint64_t)job);
+    link_end(link);
+    struct pack *watch = link_begin(link, CONTROL_WATCH);
+    pack_u32(watch, WATCH_SO_FAR);
+    pack_u32(watch, (uint32_t)task);
+    pack_bytes(watch, "", 0);
+    pack_u32(watch, CONTROL_NONE);
+    link_end(link);
+    return 0;
+}

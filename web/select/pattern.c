@@ -1,0 +1,102 @@
+#include "select/pattern.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "http/parameter.h"
+
+enum { MOST_ALTERNATIVES = 8, LONGEST_PATTERN = 1024, MOST_STEPS = 10000, MOST_HEAP_KB = 1024 };
+
+struct pattern {
+    const char *parameter;
+    pcre2_code *codes[MOST_ALTERNATIVES];
+    int count;
+    pcre2_match_data *match;
+    pcre2_match_context *limits;
+};
+
+static pcre2_code *compile(const char *name, const char *text, struct error *error)
+{
+    PCRE2_UCHAR why[128];
+    PCRE2_SIZE offset;
+    int code;
+
+    if (strlen(text) > LONGEST_PATTERN) {
+        error_set(error, EINVAL, "%s: a pattern has at most %d bytes", name, LONGEST_PATTERN);
+        return NULL;
+    }
+    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
+                                         PCRE2_CASELESS | PCRE2_NEVER_UTF, &code, &offset, NULL);
+    if (!compiled) {
+        pcre2_get_error_message(code, why, sizeof why);
+        error_set(error, EINVAL, "%s: \"%.200s\" is no regular expression: %s", name, text,
+                  (const char *)why);
+    }
+    return compiled;
+}
+
+static int prepare(struct pattern *pattern, const char **texts, struct error *error)
+{
+    pattern->match = pcre2_match_data_create(1, NULL);
+    pattern->limits = pcre2_match_context_create(NULL);
+    if (!pattern->match || !pattern->limits)
+        return error_no_memory(error);
+    pcre2_set_match_limit(pattern->limits, MOST_STEPS);
+    pcre2_set_heap_limit(pattern->limits, MOST_HEAP_KB);
+    for (int i = 0; i < pattern->count; i++)
+        if (!(pattern->codes[i] = compile(pattern->parameter, texts[i], error)))
+            return -1;
+    return 0;
+}
+
+int pattern_read(const struct request *request, const char *name, struct pattern **pattern,
+                 struct error *error)
+{
+    const char *texts[MOST_ALTERNATIVES];
+    int count = parameter_list(request, name, texts, MOST_ALTERNATIVES, error);
+
+    *pattern = NULL;
+    if (count <= 0)
+        return count;
+    struct pattern *made = malloc(sizeof *made);
+    if (!made)
+        return error_no_memory(error);
+    *made = (struct pattern){.parameter = name, .count = count};
+    if (prepare(made, texts, error) < 0) {
+        pattern_destroy(made);
+        return -1;
+    }
+    *pattern = made;
+    return 0;
+}
+
+void pattern_destroy(struct pattern *pattern)
+{
+    if (!pattern)
+        return;
+    for (int i = 0; i < pattern->count; i++)
+        pcre2_code_free(pattern->codes[i]);
+    pcre2_match_data_free(pattern->match);
+    pcre2_match_context_free(pattern->limits);
+    free(pattern);
+}
+
+int pattern_match(struct pattern *pattern, const char *text, struct error *error)
+{
+    if (!pattern)
+        return 1;
+    for (int i = 0; i < pattern->count; i++) {
+        int result = pcre2_match(pattern->codes[i], (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0,
+                                 pattern->match, pattern->limits);
+        if (result >= 0)
+            return 1;
+        if (result != PCRE2_ERROR_NOMATCH)
+            return error_set(error, EINVAL, "%s: the pattern backtracks too much on \"%s\"",
+                             pattern->parameter, text);
+    }
+    return 0;
+}

@@ -1,0 +1,16 @@
+/* Users' regular expressions over names: PCRE, unanchored and blind to case, as in ganglia-web.
+ * Their length and the work of one match are capped. */
+#pragma once
+
+#include "http/request.h"
+
+struct pattern;
+
+/* Reads a parameter that may repeat; a name need match only one of its values. Leaves `*pattern`
+ * NULL if there is none. `name` must outlive the pattern. */
+int pattern_read(const struct request *request, const char *name, struct pattern **pattern,
+                 struct error *error);
+void pattern_destroy(struct pattern *pattern);
+
+/* Returns 1 or 0, or -1 if that was too much work. A NULL pattern matches everything. */
+int pattern_match(struct pattern *pattern, const char *text, struct error *error);
