@@ -2,8 +2,10 @@
 
 #include <math.h>
 
-/* Means follow about this many tasks, since lists are often sorted by size. */
+/* Means follow about this many tasks, since lists are often sorted by size; but never fewer than a
+ * few for each slot, since tasks that end together come from nodes that are alike. */
 static const double MEMORY = 200;
+static const double MEMORY_PER_SLOT = 4;
 
 /* Lengths are taken to vary widely until they are seen not to. */
 static const double PRIOR_VARIANCE = 0.5;
@@ -15,7 +17,7 @@ static const double SHORTEST_TASK = 1e-9;
 
 static void follow(double *mean, double value, double samples)
 {
-    *mean += (value - *mean) / fmin(samples, MEMORY);
+    *mean += (value - *mean) / samples;
 }
 
 double length_variance(const struct length *length)
@@ -23,6 +25,18 @@ double length_variance(const struct length *length)
     double pairs = fmin(length->pairs, MEMORY);
 
     return fmax((PRIOR_VARIANCE + pairs * length->variance) / (1 + pairs), LOWEST_VARIANCE);
+}
+
+static void measure_speed(const struct length *length, const struct length_sample *sample,
+                          double alone, struct speed *speed)
+{
+    /* Short tasks end first, so the mean so far is too low: those that still run are longer by
+     * about the variance. The mean also has an error of its own. */
+    double variance = length_variance(length);
+    double unseen = sample->running / (sample->running + length->samples);
+
+    speed_observe(speed, length->log_work + unseen * variance - log(alone),
+                  variance * (1 + 1 / length->samples));
 }
 
 void length_learn(struct length *length, const struct length_sample *sample, double *previous,
@@ -34,20 +48,21 @@ void length_learn(struct length *length, const struct length_sample *sample, dou
     double alone = fmax((sample->wall - held_up) / sample->tasks, SHORTEST_TASK);
 
     if (*previous > 0)
-        follow(&length->variance, pow(log(alone / *previous), 2) / 2, ++length->pairs);
+        follow(&length->variance, pow(log(alone / *previous), 2) / 2,
+               fmin(++length->pairs, MEMORY));
     *previous = alone;
 
-    /* The mean that the task is held against has an error of its own. */
     if (speed && length->samples > 0 && sample->wall >= SHORTEST_TELLING_RUN)
-        speed_observe(speed, length->log_work - log(alone),
-                      length_variance(length) * (1 + 1 / length->samples));
+        measure_speed(length, sample, alone, speed);
 
-    double scale = speed ? exp(speed->logarithm) : 1;
-    length->samples++;
-    follow(&length->wall, sample->wall / sample->tasks, length->samples);
-    follow(&length->work, alone * scale, length->samples);
-    follow(&length->computing, cpu / sample->tasks * scale, length->samples);
-    follow(&length->log_work, log(alone * scale), length->samples);
+    double scale = speed ? speed_value(speed) : 1;
+    double samples = fmin(++length->samples, fmax(MEMORY, MEMORY_PER_SLOT * sample->running));
+    follow(&length->wall, sample->wall / sample->tasks, samples);
+    follow(&length->work, alone * scale, samples);
+    follow(&length->computing, cpu / sample->tasks * scale, samples);
+
+    /* Were speeds taken out in full, nothing would keep all of them from drifting together. */
+    follow(&length->log_work, log(alone) + log(scale) / 2, samples);
 }
 
 double length_stretch(const struct length *length, double cpu_share)

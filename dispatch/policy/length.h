@@ -19,6 +19,7 @@ struct length {
 struct length_sample {
     double tasks;
     double wall, cpu; /* seconds for all of the tasks; CPU time per CPU that they were given */
+    double running;   /* other runs of the job */
     double cpu_share; /* weight_cpu_share() while they ran */
 };
 

@@ -174,9 +174,10 @@ void policy_end(struct policy *policy, struct policy_run *run, double wall_secon
             .tasks = run->tasks,
             .wall = wall_seconds,
             .cpu = cpu_seconds / policy->settings.cpus,
+            .running = policy->run_count - 1,
             .cpu_share = fmin(run->cpu_share, node_cpu_share(policy, node, 0)),
         };
-        bool telling = node_health(policy, node) >= HEALTHY;
+        bool telling = policy->usable_nodes > 1 && node_health(policy, node) >= HEALTHY;
 
         length_learn(&policy->length, &sample, &node->previous_length, telling ? speed : NULL);
     }

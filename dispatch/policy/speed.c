@@ -9,17 +9,19 @@ static const double PRIOR_PRECISION = 4;
 static const double FORGETTING = 0.02;
 
 /* Differences below this are noise, however many tasks show them. */
-static const double SMALLEST_DIFFERENCE = 0.05;
+static const double SMALLEST_DIFFERENCE = 0.1;
+
+/* So are those within this many standard errors. */
+static const double SIGNIFICANCE = 3;
 
 static const double WIDEST_LOGARITHM = 3;
 
 double speed_value(const struct speed *speed)
 {
-    /* Only the part of the difference that stands clear of its own error counts. */
-    double doubt = fmax(SMALLEST_DIFFERENCE, 1 / sqrt(PRIOR_PRECISION + speed->evidence));
-    double size = fabs(speed->logarithm);
+    double error = 1 / sqrt(PRIOR_PRECISION + speed->evidence);
+    double doubt = fmax(SMALLEST_DIFFERENCE, SIGNIFICANCE * error);
 
-    return size > doubt ? exp(copysign(size - doubt * doubt / size, speed->logarithm)) : 1;
+    return fabs(speed->logarithm) > doubt ? exp(speed->logarithm) : 1;
 }
 
 void speed_observe(struct speed *speed, double logarithm, double variance)

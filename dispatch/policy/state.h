@@ -28,6 +28,13 @@ struct policy_run {
     bool copied;      /* it has a second copy, or is one */
 };
 
+/* The last verdict to leave free slots idle. */
+struct sparing {
+    double pace; /* of the best of them */
+    size_t left;
+    double until;
+};
+
 struct policy {
     struct policy_settings settings;
     struct length length;
@@ -42,6 +49,7 @@ struct policy {
     struct policy_run **runs;
     size_t run_count, run_capacity;
     double pull; /* the summed rates of all runs, were they to wait for nothing but a CPU */
+    struct sparing sparing;
     size_t straggler_cursor;
     struct policy_run *straggler; /* the last one offered */
 
@@ -71,5 +79,5 @@ double queues_deal(struct policy *policy, const struct policy_demand *demand);
 
 /* tail.c: whether busy slots would finish all the waiting tasks before `node` finished one. If so,
  * sets when to think again. */
-bool tail_should_wait(const struct policy *policy, const struct policy_demand *demand, size_t node,
+bool tail_should_wait(struct policy *policy, const struct policy_demand *demand, size_t node,
                       double *ask_again);

@@ -8,14 +8,25 @@
 /* A decision looks at no more runs than this, however many there are. */
 enum { SAMPLE = 128 };
 
+/* Standard errors by which a sample must be clear. */
+static const double SURE = 2;
+
 /* Waiting must promise to take at most this part of the time, since forecasts err. */
-static const double WAITING_MARGIN = 0.85;
+static const double WAITING_MARGIN = 0.95;
 
 /* A second copy wastes a slot, so it must promise more. */
 static const double COPYING_MARGIN = 0.7;
 
 /* For less than this, neither is worth a timer. */
 static const double SHORTEST_SECONDS = 0.01;
+
+/* Steps of the golden ratio cover the runs evenly, and never keep step with a node's slots. */
+static const struct policy_run *sample_run(const struct policy *policy, size_t turn)
+{
+    uint64_t fraction = (uint32_t)(turn * 2654435769U);
+
+    return policy->runs[policy->run_count > SAMPLE ? fraction * policy->run_count >> 32 : turn];
+}
 
 /* Tasks that the run has left. */
 static double work_left(const struct policy *policy, const struct policy_run *run, double pace,
@@ -32,9 +43,32 @@ static double work_left(const struct policy *policy, const struct policy_run *ru
     return run->tasks * length_remaining(&policy->length, done / run->tasks);
 }
 
-/* How many waiting tasks the run's slot would finish within `span`, after the run itself. */
-static double tasks_within(const struct policy *policy, const struct policy_run *run, double span,
-                           double now)
+/* What is weighed against waiting: a long task on the best free slot, started now. */
+struct offer {
+    double work; /* in task lengths */
+    double pace;
+    double span;
+};
+
+static struct offer make_offer(const struct policy *policy, const struct policy_demand *demand,
+                               size_t index)
+{
+    /* The load that a node would be spared for must be likely to outlast the task. */
+    struct node node = policy->nodes[index];
+    node.state.foreign_runnable -= node.state.foreign_new;
+
+    /* A job ends with its unluckiest task, so the more lengths vary, the more a slow slot risks. */
+    double batch = fmin(fmax(demand->batch, 1), demand->left);
+    double deviations = policy->length.pairs > 0 ? 1 : 0.5; /* a mere guess counts half */
+    double work = batch * exp(deviations * sqrt(length_variance(&policy->length) / batch));
+    double pace = node_pace(policy, &node, 1);
+
+    return (struct offer){work, pace, WAITING_MARGIN * work / pace};
+}
+
+/* How many waiting tasks the run's slot would start in time to beat the offer. */
+static double tasks_in_time(const struct policy *policy, const struct policy_run *run,
+                            struct offer offer, double now)
 {
     const struct node *node = &policy->nodes[run->node];
 
@@ -43,37 +77,64 @@ static double tasks_within(const struct policy *policy, const struct policy_run 
 
     double pace = node_pace(policy, node, 0);
     double slots_per_run = fmin(1, node->state.slots / (policy->settings.cpus * node->running));
-    return slots_per_run * fmax(0, floor(span * pace - work_left(policy, run, pace, now)));
+    double spare = offer.span * pace - offer.work - work_left(policy, run, pace, now);
+    return spare < 0 ? 0 : slots_per_run * run->tasks * (1 + floor(spare / run->tasks));
 }
 
-bool tail_should_wait(const struct policy *policy, const struct policy_demand *demand, size_t node,
+/* The same for all busy slots. An estimate from a sample is moved by `errors` standard errors. */
+static double all_tasks_in_time(const struct policy *policy, const struct policy_demand *demand,
+                                struct offer offer, double errors)
+{
+    bool sampling = policy->run_count > SAMPLE;
+    size_t looked = sampling ? SAMPLE : policy->run_count;
+    double sum = 0, squares = 0;
+
+    for (size_t i = 0; i < looked; i++) {
+        const struct policy_run *run = sample_run(policy, i);
+
+        if (demand->avoiding && run->node == demand->avoid)
+            continue;
+
+        double tasks = tasks_in_time(policy, run, offer, demand->now);
+        sum += tasks;
+        squares += tasks * tasks;
+    }
+    if (!sampling)
+        return sum;
+
+    double error = sqrt(fmax(squares - sum * sum / SAMPLE, 0));
+    return (sum + errors * error) * policy->run_count / SAMPLE;
+}
+
+bool tail_should_wait(struct policy *policy, const struct policy_demand *demand, size_t node,
                       double *ask_again)
 {
-    double batch = fmin(fmax(demand->batch, 1), demand->left);
-    double span = WAITING_MARGIN * batch / node_pace(policy, &policy->nodes[node], 1);
-    double seconds = span * policy->length.work;
-
-    if (demand->more_to_come || policy->run_count == 0 || span * policy->pull < demand->left)
-        return false;
-    if (policy->length.samples > 0 && seconds < SHORTEST_SECONDS)
+    if (demand->more_to_come || policy->run_count == 0)
         return false;
 
-    size_t looked = policy->run_count < SAMPLE ? policy->run_count : SAMPLE;
-    double finished = 0;
-    for (size_t i = 0; i < looked; i++) {
-        /* A prime stride, since an even one could keep step with the slots of a node. */
-        const struct policy_run *run =
-            policy->runs[looked < policy->run_count ? i * 2654435761U % policy->run_count : i];
+    struct offer offer = make_offer(policy, demand, node);
+    double seconds = offer.span * policy->length.work;
+    bool timed = policy->length.samples > 0;
 
-        if (!demand->avoiding || run->node != demand->avoid)
-            finished += tasks_within(policy, run, span, demand->now);
+    if (offer.span * policy->pull < demand->left || (timed && seconds < SHORTEST_SECONDS))
+        return false;
+
+    /* A start cannot be taken back, so a verdict from a sample is not drawn again at every call,
+     * and is overturned only by clear evidence. */
+    struct sparing *sparing = &policy->sparing;
+    bool spared = policy->run_count > SAMPLE && demand->left <= sparing->left &&
+                  offer.pace <= sparing->pace / WAITING_MARGIN;
+    if (spared && demand->now < sparing->until) {
+        *ask_again = sparing->until;
+        return true;
     }
-    if (finished * policy->run_count / looked < demand->left)
+    if (all_tasks_in_time(policy, demand, offer, spared ? SURE : -SURE) < demand->left)
         return false;
 
     /* With no length to go by, only a task's end or a metric can change the answer. */
-    if (policy->length.samples > 0)
+    if (timed)
         *ask_again = demand->now + fmax(seconds / 8, SHORTEST_SECONDS);
+    *sparing = (struct sparing){offer.pace, demand->left, timed ? *ask_again : demand->now};
     return true;
 }
 
@@ -128,7 +189,7 @@ double policy_time_left(const struct policy *policy, size_t left, double now)
     size_t looked = policy->run_count < SAMPLE ? policy->run_count : SAMPLE;
     double longest = 0, total = 0;
     for (size_t i = 0; i < looked; i++) {
-        const struct policy_run *run = policy->runs[i * policy->run_count / looked];
+        const struct policy_run *run = sample_run(policy, i);
         double pace = node_pace(policy, &policy->nodes[run->node], 0);
         double seconds = work_left(policy, run, pace, now) / pace * policy->length.work;
 

@@ -51,7 +51,7 @@ double weight_memory_factor(const struct policy_node *node)
         return 1;
 
     double factor = 1 - clamp(node->memory_pressure, 0, 100) / 100;
-    if (node->memory_total > 0 && node->memory_available > 0)
+    if (node->memory_total > 0)
         factor *= fmin(1, node->memory_available / (AMPLE_MEMORY * node->memory_total));
     return fmax(factor, LOWEST_FACTOR);
 }

@@ -14,7 +14,8 @@ struct policy_node {
     bool fresh;
     double usable_cores;
     double foreign_runnable;
-    double memory_total, memory_available; /* in any one unit */
+    double foreign_new; /* load_note(): the part of those that may be a passing burst */
+    double memory_total, memory_available; /* in any one unit; with a total, zero is none */
     double memory_pressure;                /* percent */
     double link_speed, link_bytes;         /* bytes a second */
 
