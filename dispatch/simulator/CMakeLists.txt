@@ -1,0 +1,1 @@
+vagus_library(dispatch_simulator SOURCES simulator.c world.c USES dispatch_policy m)
