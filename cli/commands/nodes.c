@@ -1,0 +1,100 @@
+/* vagus nodes: who is in the cluster, and what each can give. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "listing/ask.h"
+
+extern const struct command command_nodes;
+
+static const struct option options[] = {ASK_DIR_OPTION, ASK_JSON_OPTION, {0}};
+
+static void cell_slots(const json_t *node, const char *key, char cell[CELL_SIZE])
+{
+    snprintf(cell, CELL_SIZE, "%.0f/%.0f", json_get_number(node, "used"),
+             json_get_number(node, key));
+}
+
+static void cell_fraction(const json_t *node, const char *key, char cell[CELL_SIZE])
+{
+    double number = json_get_number(node, key);
+
+    if (!isnan(number))
+        snprintf(cell, CELL_SIZE, "%.2f", number);
+}
+
+static void cell_resources(const json_t *node, const char *key, char cell[CELL_SIZE])
+{
+    const char *name;
+    json_t *counts;
+
+    json_object_foreach (json_object_get(node, key), name, counts) {
+        size_t size = strlen(cell);
+
+        snprintf(cell + size, CELL_SIZE - size, "%s%s=%.0f/%.0f", size > 0 ? "," : "", name,
+                 json_get_number(counts, "used"), json_get_number(counts, "total"));
+    }
+}
+
+static void add_note(char cell[CELL_SIZE], const char *note, const char *more)
+{
+    size_t size = strlen(cell);
+
+    snprintf(cell + size, CELL_SIZE - size, "%s%s%s", size > 0 ? "; " : "", note, more);
+}
+
+static void cell_notes(const json_t *node, const char *key, char cell[CELL_SIZE])
+{
+    const char *metrics = json_get_text(node, "metrics");
+
+    cell_text(node, key, cell);
+    if (json_is_true(json_object_get(node, "submit_host")))
+        add_note(cell, "submit host", "");
+    if (strcmp(json_get_text(node, "state"), "up") != 0 || json_get_number(node, "slots") == 0)
+        return;
+    if (strcmp(metrics, "none") == 0)
+        add_note(cell, "no metrics: weighted by capacity", "");
+    if (strcmp(metrics, "tunnelled") == 0)
+        add_note(cell, "metrics tunnelled", "");
+    if (json_is_false(json_object_get(node, "memory_enforced")))
+        add_note(cell, "--mem only reserves", "");
+    if (json_get_text(node, "user")[0])
+        add_note(cell, "only for ", json_get_text(node, "user"));
+}
+
+static const struct column columns[] = {
+    {"NODE", cell_text, "name", 0},
+    {"STATE", cell_text, "state", 0},
+    {"SLOTS", cell_slots, "slots", COLUMN_RIGHT},
+    {"WEIGHT", cell_fraction, "weight", COLUMN_RIGHT},
+    {"CORES", cell_fraction, "cores", COLUMN_RIGHT},
+    {"FOREIGN", cell_fraction, "foreign", COLUMN_RIGHT},
+    {"SPEED", cell_fraction, "speed", COLUMN_RIGHT},
+    {"FREE", cell_size, "memory_free", COLUMN_RIGHT},
+    {"RESOURCES", cell_resources, "resources", COLUMN_OPTIONAL},
+    {"NOTES", cell_notes, "reason", COLUMN_OPTIONAL},
+    {0},
+};
+
+static int run(int argc, char **argv)
+{
+    struct ask ask = {.command = &command_nodes};
+
+    ask_next_option(&ask, argc, argv, "", options);
+    if (optind < argc)
+        return command_misused(&command_nodes, "unexpected argument \"%s\"", argv[optind]);
+    return ask_print(&ask, columns, ask_dispatcher(&ask, json_pack("{s:s}", "op", "nodes")));
+}
+
+const struct command command_nodes = {
+    .name = "nodes",
+    .topic = TOPIC_CLUSTER,
+    .summary = "list the nodes, their load and their weights",
+    .help =
+        "Usage: vagus nodes [OPTION...]\n"
+        "Lists the nodes. SLOTS are those taken and those there are. WEIGHT is how many tasks'\n"
+        "worth of CPU a node can give now, from its usable CORES, the FOREIGN threads that want\n"
+        "them and its measured SPEED. FREE is the memory that --mem could still reserve.\n"
+        "\n" ASK_JSON_HELP ASK_DIR_HELP,
+    .run = run,
+};

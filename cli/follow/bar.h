@@ -1,0 +1,10 @@
+/* The progress line:  job 7 [#########           ] 45% 450/1000, 8 running, 2 failed, 1m20s left */
+#pragma once
+
+#include "client/job.h"
+
+enum { BAR_SIZE = 256 };
+
+/* At most `width` characters. The bar goes first where there is too little room. */
+void bar_format(char line[BAR_SIZE], unsigned width, uint64_t job,
+                const struct client_progress *progress);

@@ -1,0 +1,64 @@
+/* Sees a job through: feeds it tasks, prints what comes back, and answers signals. */
+#pragma once
+
+#include "client/job.h"
+#include "follow/joblog.h"
+#include "follow/printer.h"
+#include "input/input.h"
+
+enum follow_option { FOLLOW_TAG = 384, FOLLOW_JOBLOG, FOLLOW_BAR, FOLLOW_NO_BAR, FOLLOW_SILENT };
+
+/* clang-format off */
+#define FOLLOW_LETTERS "k"
+#define FOLLOW_OPTIONS                                     \
+    {"keep-order", no_argument, NULL, 'k'},                \
+    {"tag", no_argument, NULL, FOLLOW_TAG},                \
+    {"joblog", required_argument, NULL, FOLLOW_JOBLOG},    \
+    {"bar", no_argument, NULL, FOLLOW_BAR},                \
+    {"eta", no_argument, NULL, FOLLOW_BAR},                \
+    {"progress", no_argument, NULL, FOLLOW_BAR},           \
+    {"no-bar", no_argument, NULL, FOLLOW_NO_BAR},          \
+    {"silent", no_argument, NULL, FOLLOW_SILENT}
+
+#define FOLLOW_HELP                                                                   \
+    "  -k, --keep-order      print in the order of the input, not as tasks end\n"     \
+    "  --tag                 start each line with the task's arguments and a tab\n"   \
+    "  --joblog FILE         log each task that ends, as GNU parallel does\n"         \
+    "  --bar, --no-bar       show progress always, or never (default: at a terminal)\n" \
+    "  --silent              do not report the tasks that fail\n"
+/* clang-format on */
+
+struct follow_options {
+    enum {
+        FOLLOW_OWNER,    /* Ctrl-C cancels the job, and a hang-up leaves it going */
+        FOLLOW_KEEPER,   /* the job cannot outlive this process, so a hang-up cancels it too */
+        FOLLOW_ONLOOKER, /* nothing cancels it */
+    } role;
+    uint32_t watch_flags;
+    bool one_task;
+    uint32_t task;
+    enum tag_kind tag;
+    bool unbuffered;
+    enum { BAR_AT_TERMINAL, BAR_ALWAYS, BAR_NEVER } bar;
+    bool silent;
+    const char *joblog_path;
+};
+
+/* Returns whether `option` is one of those above. */
+bool follow_read_option(struct follow_options *options, int option, const char *value);
+
+struct follow_ending {
+    int status;
+    int signal; /* to die of instead, or 0 */
+};
+
+/* `input` and `joblog` may be NULL. Reports its own errors. */
+struct follow_ending follow_job(struct client *client, struct input *input, struct joblog *joblog,
+                                const struct follow_options *options);
+
+/* Attaches to a job and follows it. */
+struct follow_ending follow_attach(const char *socket, uint64_t job,
+                                   const struct follow_options *options);
+
+/* Returns the exit status, or does not return. Call it once all is released. */
+int follow_exit(struct follow_ending ending);

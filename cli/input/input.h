@@ -1,0 +1,76 @@
+/* A job's tasks, from the options and the lists on a command line. */
+#pragma once
+
+#include "input/array.h"
+#include "input/columns.h"
+#include "input/sources.h"
+#include "job/spec.h"
+
+enum input_option { INPUT_LINK = 320, INPUT_ARRAY };
+
+/* clang-format off */
+#define INPUT_LETTERS "0a:d:C:N:n:r"
+#define INPUT_OPTIONS                                      \
+    {"null", no_argument, NULL, '0'},                      \
+    {"arg-file", required_argument, NULL, 'a'},            \
+    {"delimiter", required_argument, NULL, 'd'},           \
+    {"colsep", required_argument, NULL, 'C'},              \
+    {"max-args", required_argument, NULL, 'n'},            \
+    {"no-run-if-empty", no_argument, NULL, 'r'},           \
+    {"link", no_argument, NULL, INPUT_LINK}
+
+#define INPUT_HELP                                                                       \
+    "  ::: WORD...           a list of arguments; several lists give every combination\n" \
+    "  :::: FILE...          a list from each file, one argument a line; - is stdin\n"   \
+    "  :::+  ::::+           a list that pairs up with the one before it\n"              \
+    "  -a, --arg-file FILE   the same as :::: FILE\n"                                    \
+    "  --link                pair up all lists; shorter ones start over\n"               \
+    "  -0, --null            arguments end with NUL, as from `find -print0`\n"           \
+    "  -d, --delimiter CHAR  arguments end with this character\n"                        \
+    "  -C, --colsep REGEX    split each line into the arguments {1}, {2}...\n"           \
+    "  -N, --max-args N      give each task N arguments\n"
+/* clang-format on */
+
+struct input_task {
+    uint32_t number;
+    struct string_list arguments;
+};
+
+struct input {
+    struct sources sources;
+    struct sources_reading reading;
+    bool has_columns, has_array;
+    regex_t column_separator;
+    struct array array;
+    bool number_is_argument; /* of an array */
+    uint32_t per_task;       /* 0 takes one and passes none */
+
+    struct pack arguments;
+    size_t fixed_size; /* of those that every task starts with */
+    uint32_t gathered, number;
+};
+
+#define INPUT_DEFAULTS                           \
+    {                                            \
+        .reading.delimiter = '\n', .per_task = 1 \
+    }
+
+void input_release(struct input *input);
+
+/* Returns 1 if `option` is one of those above, and 0 if not. */
+int input_read_option(struct input *input, int option, const char *value, struct error *error);
+
+/* Takes the lists off the end of the words, and returns how many words come before them. */
+int input_take_lists(struct input *input, char *const *words, int count, struct error *error);
+
+/* Puts these before the arguments of each task. */
+void input_set_fixed(struct input *input, char *const *words, int count);
+
+/* Reads what has to be held. With no list and no array there is one task. */
+int input_open(struct input *input, struct error *error);
+
+/* The task lasts until the next call. */
+enum input_status input_next(struct input *input, struct input_task *task, struct error *error);
+
+/* The pipe or terminal that tasks come from, or -1 if they are all at hand. */
+int input_pipe(const struct input *input);

@@ -1,0 +1,169 @@
+#include "input/records.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "file/file.h"
+#include "job/spec.h"
+
+enum { BUFFER_SIZE = 2 * JOB_MAX_ARGUMENTS_SIZE };
+
+struct records {
+    const char *name;
+    int descriptor;
+    char delimiter;
+    bool regular;
+    uint64_t total; /* of a regular file */
+
+    uint64_t line, count;
+    bool at_end;
+    size_t start, end; /* of what is unread in the buffer */
+    char buffer[BUFFER_SIZE + 1];
+};
+
+static enum input_status fill(struct records *records, struct error *error)
+{
+    if (!records->regular && poll(&(struct pollfd){records->descriptor, POLLIN, 0}, 1, 0) <= 0)
+        return INPUT_WAITING;
+    records->end -= records->start;
+    memmove(records->buffer, records->buffer + records->start, records->end);
+    records->start = 0;
+
+    ssize_t size =
+        read(records->descriptor, records->buffer + records->end, BUFFER_SIZE - records->end);
+    if (size < 0 && (errno == EINTR || errno == EAGAIN))
+        return INPUT_WAITING;
+    if (size < 0)
+        return error_system(error, "cannot read %s", records->name);
+    records->end += (size_t)size;
+    records->at_end = size == 0;
+    return INPUT_READY;
+}
+
+static enum input_status next_line(struct records *records, char **line, size_t *size,
+                                   struct error *error)
+{
+    for (;;) {
+        char *start = records->buffer + records->start;
+        size_t left = records->end - records->start;
+        const char *end = memchr(start, records->delimiter, left);
+
+        *line = start;
+        *size = end ? (size_t)(end - start) : left;
+        if (memchr(start, '\0', *size))
+            return error_set(error, EINVAL,
+                             "%s:%ju: a NUL byte; give -0 for a list from `find -print0`, and save "
+                             "UTF-16 text as UTF-8",
+                             records->name, (uintmax_t)records->line + 1);
+        if (*size >= JOB_MAX_ARGUMENTS_SIZE)
+            return error_set(error, E2BIG, "%s:%ju: the line is over the limit of %d bytes",
+                             records->name, (uintmax_t)records->line + 1, JOB_MAX_ARGUMENTS_SIZE);
+        if (end || (records->at_end && left > 0)) {
+            start[*size] = '\0';
+            records->start += *size + (end != NULL);
+            records->line++;
+            return INPUT_READY;
+        }
+
+        enum input_status status = records->at_end ? INPUT_ENDED : fill(records, error);
+        if (status != INPUT_READY)
+            return status;
+    }
+}
+
+/* Returns NULL for a blank line. Lists that were joined with cat have a mark on any line. */
+static char *tidy_line(char *line, size_t size)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+    while (size > 0 && line[size - 1] == '\r')
+        line[--size] = '\0';
+    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
+        line += strlen(byte_order_mark);
+    return line[strspn(line, " \t")] ? line : NULL;
+}
+
+enum input_status records_next(struct records *records, const char **record, struct error *error)
+{
+    do {
+        char *line;
+        size_t size;
+        enum input_status status = next_line(records, &line, &size, error);
+
+        if (status != INPUT_READY)
+            return status;
+        *record = records->delimiter == '\n' ? tidy_line(line, size) : line;
+    } while (!*record);
+
+    if (++records->count > JOB_MAX_TASKS)
+        return error_set(error, E2BIG,
+                         "%s has more than the %d arguments that a job takes; split it",
+                         records->name, JOB_MAX_TASKS);
+    return INPUT_READY;
+}
+
+static int check_whole(struct records *records, struct error *error)
+{
+    off_t origin = lseek(records->descriptor, 0, SEEK_CUR);
+    enum input_status status;
+    const char *record;
+
+    while ((status = records_next(records, &record, error)) > INPUT_ENDED)
+        continue;
+    if (status == INPUT_FAILED)
+        return -1;
+    records->total = records->count;
+    records->line = records->count = records->start = records->end = 0;
+    records->at_end = false;
+    if (lseek(records->descriptor, origin, SEEK_SET) < 0)
+        return error_system(error, "cannot read %s", records->name);
+    return 0;
+}
+
+struct records *records_open(const char *path, char delimiter, struct error *error)
+{
+    struct records *records = calloc(1, sizeof *records);
+    bool is_input = strcmp(path, "-") == 0;
+    struct stat status;
+
+    if (!records) {
+        error_no_memory(error);
+        return NULL;
+    }
+    records->name = is_input ? "standard input" : path;
+    records->delimiter = delimiter;
+    records->descriptor =
+        is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (records->descriptor < 0 || fstat(records->descriptor, &status) < 0) {
+        error_system(error, "cannot read %s", records->name);
+    } else {
+        records->regular = S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
+        if (!records->regular || check_whole(records, error) == 0)
+            return records;
+    }
+    records_close(records);
+    return NULL;
+}
+
+void records_close(struct records *records)
+{
+    if (records)
+        file_close(records->descriptor);
+    free(records);
+}
+
+int records_descriptor(const struct records *records)
+{
+    return records->descriptor;
+}
+
+bool records_are_counted(const struct records *records, uint64_t *count)
+{
+    *count = records->total;
+    return records->regular;
+}

@@ -1,0 +1,131 @@
+#include "listing/ask.h"
+
+#include <ctype.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/query.h"
+#include "json/json.h"
+
+int ask_next_option(struct ask *ask, int argc, char **argv, const char *letters,
+                    const struct option *options)
+{
+    for (;;) {
+        int option = command_next_option(ask->command, argc, argv, letters, options);
+
+        if (option == ASK_DIR)
+            ask->dir = optarg;
+        else if (option == ASK_JSON)
+            ask->json = true;
+        else
+            return option;
+    }
+}
+
+json_t *ask_dispatcher(struct ask *ask, json_t *query)
+{
+    struct error error;
+    json_t *answer = NULL;
+
+    if (ask->socket[0] || client_find(ask->dir, ask->socket, &error) == 0) {
+        answer = client_query(ask->socket, query, &error);
+    } else {
+        ask->socket[0] = '\0';
+        json_decref(query);
+    }
+    if (!answer)
+        command_failed(&error);
+    return answer;
+}
+
+int ask_order(struct ask *ask, json_t *query)
+{
+    json_t *answer = ask_dispatcher(ask, query);
+    int status = answer ? EXIT_DONE : EXIT_CANNOT_RUN;
+
+    json_decref(answer);
+    return status;
+}
+
+int ask_print_json(json_t *answer)
+{
+    if (!answer)
+        return EXIT_CANNOT_RUN;
+    json_dumpf(answer, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    putchar('\n');
+    json_decref(answer);
+    return EXIT_DONE;
+}
+
+int ask_print(const struct ask *ask, const struct column *columns, json_t *answer)
+{
+    if (!answer || ask->json)
+        return ask_print_json(answer);
+    table_print(columns, answer);
+    json_decref(answer);
+    return EXIT_DONE;
+}
+
+static bool take_number(const char **text, uint64_t highest, uint64_t *number)
+{
+    char *end;
+
+    if (!isdigit((unsigned char)**text))
+        return false;
+    *number = strtoull(*text, &end, 10);
+    *text = end;
+    return *number <= highest;
+}
+
+struct target ask_target(const struct ask *ask, const char *word, bool with_task)
+{
+    struct target target = {0};
+    const char *rest = word;
+    bool valid = take_number(&rest, INT64_MAX, &target.job);
+    uint64_t task = 0;
+
+    if (valid && with_task && *rest == '.') {
+        rest++;
+        target.has_task = true;
+        valid = take_number(&rest, INT32_MAX, &task);
+    }
+    if (!valid || *rest)
+        exit(command_misused(ask->command, "\"%s\" is not a job's number%s", word,
+                             with_task ? ", or JOB.TASK" : ""));
+    target.task = (uint32_t)task;
+    return target;
+}
+
+json_t *ask_about(const char *op, struct target target)
+{
+    return json_pack("{s:s, s:I, s:o*}", "op", op, "job", (json_int_t)target.job, "task",
+                     target.has_task ? json_integer(target.task) : NULL);
+}
+
+json_t *ask_own_jobs(struct ask *ask, bool ended_too, int limit)
+{
+    const struct passwd *user = getpwuid(geteuid());
+    char number[16];
+
+    snprintf(number, sizeof number, "%u", geteuid());
+    return ask_dispatcher(ask,
+                          json_pack("{s:s, s:b, s:i, s:o}", "op", "jobs", "all", ended_too, "limit",
+                                    limit, "user", json_of_text(user ? user->pw_name : number)));
+}
+
+long ask_slots(struct ask *ask)
+{
+    json_t *nodes = ask_dispatcher(ask, json_pack("{s:s}", "op", "nodes"));
+    long slots = nodes ? 0 : -1;
+
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+
+        if (strcmp(json_get_text(node, "state"), "up") == 0)
+            slots += (long)json_integer_value(json_object_get(node, "slots"));
+    }
+    json_decref(nodes);
+    return slots;
+}

@@ -1,0 +1,60 @@
+/* What the commands that query the dispatcher have in common. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "command/command.h"
+#include "listing/table.h"
+
+/* A command numbers its own options from 512. */
+enum ask_option { ASK_DIR = 448, ASK_JSON };
+
+/* clang-format off */
+#define ASK_DIR_OPTION {"dir", required_argument, NULL, ASK_DIR}
+#define ASK_JSON_OPTION {"json", no_argument, NULL, ASK_JSON}
+/* clang-format on */
+#define ASK_DIR_HELP "  --dir FOLDER          the cluster's state folder (default: $VAGUS_DIR)\n"
+#define ASK_JSON_HELP "  --json                print JSON\n"
+
+/* Start it zeroed but for the first. */
+struct ask {
+    const struct command *command;
+    const char *dir;
+    bool json;
+    char socket[PATH_MAX]; /* set by the first query */
+};
+
+/* command_next_option that deals with --dir and --json itself. */
+int ask_next_option(struct ask *ask, int argc, char **argv, const char *letters,
+                    const struct option *options);
+
+/* Takes over `query`. Prints the error and returns NULL if there is no answer. */
+json_t *ask_dispatcher(struct ask *ask, json_t *query);
+
+/* For a query whose answer does not matter. Returns the exit status. */
+int ask_order(struct ask *ask, json_t *query);
+
+/* Prints the array, as a table or as JSON, and releases it. Returns the exit status. */
+int ask_print(const struct ask *ask, const struct column *columns, json_t *answer);
+int ask_print_json(json_t *answer);
+
+/* JOB or JOB.TASK. */
+struct target {
+    uint64_t job;
+    bool has_task;
+    uint32_t task;
+};
+
+/* Exits with a message if the word is neither, or has a task and `with_task` is false. */
+struct target ask_target(const struct ask *ask, const char *word, bool with_task);
+
+/* {"op", "job"}, and "task" if it has one. */
+json_t *ask_about(const char *op, struct target target);
+
+/* The caller's own jobs, newest first. */
+json_t *ask_own_jobs(struct ask *ask, bool ended_too, int limit);
+
+/* The sum of the slots of the nodes that are up, or -1. */
+long ask_slots(struct ask *ask);

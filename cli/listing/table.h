@@ -1,0 +1,36 @@
+/* The dispatcher's answers as aligned text. What users typed is shown without control characters,
+ * so that one user's job cannot drive another's terminal. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+enum { CELL_SIZE = 1024, TABLE_MOST_COLUMNS = 16 };
+
+/* Writes what `row` has under `key`. It may leave the cell empty. */
+typedef void cell_writer(const json_t *row, const char *key, char cell[CELL_SIZE]);
+
+cell_writer cell_text, cell_number, cell_size, cell_duration, cell_time, cell_task;
+
+enum column_flag {
+    COLUMN_RIGHT = 1 << 0,
+    COLUMN_OPTIONAL = 1 << 1, /* left out if all its cells are empty */
+};
+
+struct column {
+    const char *heading;
+    cell_writer *write;
+    const char *key;
+    unsigned flags;
+};
+
+/* `columns` ends with a zeroed one. At a terminal, the last column is cut to fit. */
+void table_print(const struct column *columns, const json_t *rows);
+
+/* One object, a line for each column. */
+void table_print_record(const struct column *columns, const json_t *row);
+
+void table_print_line(const char *text);
+
+double json_get_number(const json_t *object, const char *key);    /* NaN if it is none */
+const char *json_get_text(const json_t *object, const char *key); /* "" if it is none */

@@ -1,0 +1,167 @@
+#include "local/local.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cluster/node.h"
+#include "file/file.h"
+#include "file/folder.h"
+#include "state/state.h"
+
+enum { MOST_SLOTS = 4096, LARGEST_LOG = 1 << 20 };
+
+uint32_t local_cores(void)
+{
+    cpu_set_t cores;
+
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        return (uint32_t)CPU_COUNT(&cores);
+    return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static int start_dispatcher(struct supervisor *supervisor, const char *folder, struct pack *address,
+                            struct error *error)
+{
+    struct service dispatcher = {.title = "the dispatcher"};
+    char path[PATH_MAX];
+
+    service_add(&dispatcher, "vagus-dispatcher", "--dir", folder, "--listen", "127.0.0.1:0", NULL);
+    if (supervisor_start(supervisor, &dispatcher, error) < 0 ||
+        supervisor_await(supervisor, error) < 0 ||
+        file_path(path, error, "%s/dispatcher.address", folder) < 0 ||
+        file_read(path, PATH_MAX, address, error) < 0)
+        return -1;
+    address->data[strcspn((char *)address->data, "\n")] = '\0';
+    return 0;
+}
+
+static int start_worker(struct supervisor *supervisor, const char *folder, const char *head,
+                        uint32_t slots, struct error *error)
+{
+    struct service worker = {.title = "the worker"};
+    char name[NODE_NAME_SIZE], own_folder[PATH_MAX], key[PATH_MAX], count[16];
+
+    if (node_choose_name(&(struct node_options){0}, name, NULL) < 0)
+        snprintf(name, sizeof name, "localhost");
+    if (file_path(own_folder, error, "%s/node", folder) < 0 ||
+        file_path(key, error, "%s/%s", folder, STATE_CLUSTER_KEY) < 0 ||
+        folder_create(own_folder, 0700, error) < 0)
+        return -1;
+    service_add(&worker, "vagus-worker", "--dir", own_folder, "--head", head, "--key", key,
+                "--name", name, "--allow-root", NULL);
+    snprintf(count, sizeof count, "%u", slots < MOST_SLOTS ? slots : MOST_SLOTS);
+    if (slots > 0)
+        service_add(&worker, "--slots", count, NULL);
+    return supervisor_start(supervisor, &worker, error) < 0 ? -1
+                                                            : supervisor_await(supervisor, error);
+}
+
+/* The daemons' messages go to a file: they are noise to someone who asked for no cluster. */
+static int divert_messages(const char *log_path, struct error *error)
+{
+    int log = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    bool diverted = log >= 0 && dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0;
+
+    file_close(log);
+    return diverted ? 0 : error_system(error, "cannot write %s", log_path);
+}
+
+static void add_last_message(const char *log_path, struct error *error)
+{
+    struct pack log = {0};
+
+    if (file_read(log_path, LARGEST_LOG, &log, NULL) == 0 && log.size > 0) {
+        log.data[log.size - 1] = '\0';
+
+        const char *newline = strrchr((char *)log.data, '\n');
+        error_prefix(error, "%s; ", newline ? newline + 1 : (char *)log.data);
+    }
+    pack_release(&log);
+}
+
+/* Writes a struct error to `verdict`: an empty one when the cluster is ready. */
+static void keep(const char *folder, uint32_t slots, pid_t parent, int verdict)
+{
+    struct error error = {""};
+    struct pack head = {0};
+    char log_path[PATH_MAX] = "";
+
+    setsid();
+    close_range(STDERR_FILENO + 1, (unsigned)verdict - 1, 0); /* pipes must see the caller go */
+    close_range((unsigned)verdict + 1, UINT_MAX, 0);
+    signal(SIGPIPE, SIG_IGN);
+
+    struct supervisor *supervisor = supervisor_create(&error);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+
+    bool ready = supervisor && getppid() == parent &&
+                 file_path(log_path, &error, "%s/log", folder) == 0 &&
+                 divert_messages(log_path, &error) == 0 &&
+                 start_dispatcher(supervisor, folder, &head, &error) == 0 &&
+                 start_worker(supervisor, folder, (const char *)head.data, slots, &error) == 0;
+    if (ready)
+        error.text[0] = '\0';
+    else
+        add_last_message(log_path, &error);
+    if (file_write_all(verdict, &error, sizeof error) == 0 && ready)
+        supervisor_run(supervisor);
+    supervisor_destroy(supervisor);
+    pack_release(&head);
+    folder_remove(folder, NULL);
+}
+
+static int make_folder(char folder[PATH_MAX], struct error *error)
+{
+    const char *temporary = getenv("TMPDIR");
+
+    if (!temporary || temporary[0] != '/')
+        temporary = P_tmpdir;
+    if (file_path(folder, error, "%s/vagus-XXXXXX", temporary) < 0)
+        return -1;
+    if (!mkdtemp(folder))
+        return error_system(error, "cannot create a folder in %s (TMPDIR names another)",
+                            temporary);
+    return 0;
+}
+
+int local_start(struct local_cluster *cluster, uint32_t slots, struct error *error)
+{
+    struct error verdict = {"its keeper has died"};
+    char folder[PATH_MAX];
+    pid_t parent = getpid();
+    int ends[2] = {-1, -1};
+
+    if (make_folder(folder, error) < 0)
+        return -1;
+    if (file_path(cluster->socket, NULL, "%s/%s", folder, STATE_CONTROL_SOCKET) < 0 ||
+        pipe2(ends, O_CLOEXEC) < 0 || (cluster->keeper = fork()) < 0) {
+        error_system(&verdict, "cannot start a process");
+        rmdir(folder);
+    } else if (cluster->keeper == 0) {
+        keep(folder, slots, parent, ends[1]);
+        _exit(EXIT_SUCCESS);
+    }
+    file_close(ends[1]);
+
+    bool ready = read(ends[0], &verdict, sizeof verdict) == sizeof verdict && !verdict.text[0];
+    file_close(ends[0]);
+    return ready ? 0 : error_set(error, ECHILD, "cannot run on this machine: %s", verdict.text);
+}
+
+void local_stop(struct local_cluster *cluster)
+{
+    if (cluster->keeper <= 0)
+        return;
+    kill(cluster->keeper, SIGTERM);
+    while (waitpid(cluster->keeper, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    cluster->keeper = 0;
+}

@@ -1,0 +1,24 @@
+/* A cluster of this machine alone, for one `run`: a dispatcher and a worker in a temporary folder.
+ * A keeper process supervises them, and clears all away when the caller ends, however it does. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "error/error.h"
+
+/* Start it zeroed. */
+struct local_cluster {
+    pid_t keeper;
+    char socket[PATH_MAX];
+};
+
+/* The cores that this process may run on. */
+uint32_t local_cores(void);
+
+/* With 0 slots, the worker counts the usable cores. */
+int local_start(struct local_cluster *cluster, uint32_t slots, struct error *error);
+
+/* Returns when nothing is left of it. */
+void local_stop(struct local_cluster *cluster);

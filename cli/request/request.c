@@ -1,0 +1,275 @@
+#include "request/request.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "file/file.h"
+#include "parse/parse.h"
+#include "request/halt.h"
+#include "template/template.h"
+
+enum { MOST_CPUS = 4096, MOST_PRIORITY = 1000 * 1000 };
+
+typedef int item_reader(struct pack *list, const char *item, struct error *error);
+
+void request_release(struct job_request *request)
+{
+    pack_release(&request->command);
+    pack_release(&request->script);
+    pack_release(&request->environment);
+    pack_release(&request->weights);
+    pack_release(&request->nodes);
+    pack_release(&request->requirements);
+    pack_release(&request->resources);
+    pack_release(&request->after);
+    stage_release(&request->stage);
+}
+
+static int add_name(struct pack *list, const char *item, struct error *error UNUSED)
+{
+    string_list_add(list, item);
+    return 0;
+}
+
+static int add_amount(struct pack *list, const char *item, struct error *error)
+{
+    char name[JOB_MAX_NAME];
+    double amount;
+
+    string_list_add(list, item);
+    return job_parse_amount(item, name, &amount, error);
+}
+
+static int add_resource(struct pack *list, const char *item, struct error *error)
+{
+    const char *equals = strchr(item, '=');
+    long long count;
+
+    if (equals)
+        return parse_integer(equals + 1, 1, INT32_MAX, &count, error) < 0
+                   ? -1
+                   : add_amount(list, item, error);
+    pack_raw(list, item, strlen(item));
+    string_list_add(list, "=1");
+    return 0;
+}
+
+static int add_job(struct pack *list, const char *item, struct error *error)
+{
+    long long job;
+
+    string_list_add(list, item);
+    if (parse_integer(item, 1, LLONG_MAX, &job, NULL) < 0)
+        return error_set(error, EINVAL, "\"%s\" is not a job's number", item);
+    return 0;
+}
+
+/* An empty list is refused: `--after "$job"` with an empty variable must not mean "at once". */
+static int read_list(struct pack *list, const char *value, item_reader *add, struct error *error)
+{
+    char *copy = strdup(value), *rest;
+    size_t before = list->size;
+    int status = 0;
+
+    if (!copy)
+        return error_no_memory(error);
+    for (char *item = strtok_r(copy, ", \n", &rest); item && status == 0;
+         item = strtok_r(NULL, ", \n", &rest))
+        status = add(list, item, error);
+    free(copy);
+    if (list->failed)
+        return error_no_memory(error);
+    return status == 0 && list->size == before ? error_set(error, EINVAL, "the list is empty")
+                                               : status;
+}
+
+static int read_count(const char *value, long long lowest, long long highest, uint32_t *count,
+                      struct error *error)
+{
+    long long number;
+
+    if (parse_integer(value, lowest, highest, &number, error) < 0)
+        return -1;
+    *count = (uint32_t)number;
+    return 0;
+}
+
+static int read_at_once(struct job_request *request, const char *value, struct error *error)
+{
+    char *end;
+    double percent = strtod(value, &end);
+    bool is_share = strcmp(end, "%") == 0 && percent > 0 && percent <= 1e6;
+
+    request->at_once.relative = is_share || value[0] == '+' || value[0] == '-';
+    request->at_once.share = is_share ? percent / 100 : 1;
+    request->at_once.more = 0;
+    if (is_share)
+        return 0;
+    if (request->at_once.relative)
+        return parse_integer(value, -JOB_MAX_TASKS, JOB_MAX_TASKS, &request->at_once.more, error);
+    return read_count(value, 0, JOB_MAX_TASKS, &request->spec.most_running, error);
+}
+
+void request_scale(struct job_request *request, uint32_t slots)
+{
+    double most = slots * request->at_once.share + (double)request->at_once.more;
+
+    if (request->at_once.relative)
+        request->spec.most_running = (uint32_t)fmin(fmax(most, 1), JOB_MAX_TASKS);
+}
+
+static int read_priority(struct job_spec *spec, const char *value, struct error *error)
+{
+    long long priority;
+
+    if (parse_integer(value, -MOST_PRIORITY, MOST_PRIORITY, &priority, error) < 0)
+        return -1;
+    spec->priority = (int32_t)priority;
+    return 0;
+}
+
+static int read_policy(struct job_spec *spec, const char *value, struct error *error)
+{
+    static const char *const policies[] = {"adaptive", "wrr", "pull", "static"};
+
+    for (size_t i = 0; i < sizeof policies / sizeof *policies; i++) {
+        if (strcasecmp(value, policies[i]) == 0) {
+            spec->policy = policies[i];
+            return 0;
+        }
+    }
+    return error_set(error, EINVAL, "\"%s\" is not adaptive, wrr, pull or static", value);
+}
+
+static int blame(const char *flag, int status, struct error *error)
+{
+    return status < 0 ? error_prefix(error, "%s: ", flag) : 1;
+}
+
+static int read_scheduling_option(struct job_request *request, int option, const char *value,
+                                  struct error *error)
+{
+    struct job_spec *spec = &request->spec;
+
+    switch (option) {
+    case 'j':
+    case 'P':
+        return blame("-j", read_at_once(request, value, error), error);
+    case REQUEST_POLICY:
+        return blame("--policy", read_policy(spec, value, error), error);
+    case REQUEST_WEIGHTS:
+        return blame("--weights", read_list(&request->weights, value, add_amount, error), error);
+    case REQUEST_CPUS:
+        return blame("--cpus", read_count(value, 1, MOST_CPUS, &spec->cpus, error), error);
+    case REQUEST_MEM:
+        return blame("--mem", parse_size(value, &spec->memory, error), error);
+    case REQUEST_USE:
+        return blame("--use", read_list(&request->resources, value, add_resource, error), error);
+    case REQUEST_RETRIES:
+        return blame("--retries", read_count(value, 0, JOB_MAX_RETRIES, &spec->retries, error),
+                     error);
+    case REQUEST_HALT:
+        return blame("--halt", halt_parse(value, &spec->halt, error), error);
+    case REQUEST_PRIORITY:
+        return blame("--priority", read_priority(spec, value, error), error);
+    case REQUEST_AFTER:
+        return blame("--after", read_list(&request->after, value, add_job, error), error);
+    case REQUEST_REQUIRE:
+        string_list_add(&request->requirements, value);
+        return 1;
+    case REQUEST_NET:
+        spec->flags |= JOB_NET;
+        return 1;
+    case REQUEST_SPECULATE:
+        spec->flags |= JOB_SPECULATE;
+        return 1;
+    case REQUEST_NO_RERUN:
+        spec->flags |= JOB_NO_RERUN;
+        return 1;
+    default:
+        return 0;
+    }
+}
+
+int request_read_option(struct job_request *request, int option, const char *value,
+                        struct error *error)
+{
+    switch (option) {
+    case 'q':
+        request->quote = true;
+        return 1;
+    case REQUEST_DIR:
+        request->dir = value;
+        return 1;
+    case REQUEST_NAME:
+        request->spec.name = value;
+        return 1;
+    case REQUEST_WORKDIR:
+        request->workdir = value;
+        return 1;
+    case REQUEST_STAGE:
+        return stage_add(&request->stage, value, error) < 0 ? -1 : 1;
+    case REQUEST_NODES:
+        return blame("--nodes", read_list(&request->nodes, value, add_name, error), error);
+    case REQUEST_TIMEOUT:
+        return blame("--timeout", parse_duration(value, &request->spec.timeout, error), error);
+    case REQUEST_CPU_TIME:
+        return blame("--cpu-time", parse_duration(value, &request->spec.cpu_time, error), error);
+    default:
+        return read_scheduling_option(request, option, value, error);
+    }
+}
+
+void request_set_command(struct job_request *request, char *const *words, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (i > 0)
+            pack_u8(&request->command, ' ');
+        if (request->quote)
+            template_quote(&request->command, words[i]);
+        else
+            pack_raw(&request->command, words[i], strlen(words[i]));
+    }
+    pack_u8(&request->command, '\0');
+    request->spec.command = request->command.failed ? "" : (const char *)request->command.data;
+}
+
+/* By $PWD where that is right: the other nodes may mount the same folder under its links only. */
+static int find_folder(struct job_request *request, struct error *error)
+{
+    const char *named = request->workdir ? request->workdir : "";
+    if (named[0] == '/')
+        return file_path(request->folder, error, "%s", named);
+
+    char *current = get_current_dir_name();
+    if (!current)
+        return error_system(error, "cannot tell the current folder");
+
+    int status = file_path(request->folder, error, "%s%s%s", current, named[0] ? "/" : "", named);
+    free(current);
+    return status;
+}
+
+int request_finish(struct job_request *request, struct error *error)
+{
+    struct job_spec *spec = &request->spec;
+
+    for (char **entry = environ; *entry; entry++)
+        string_list_add(&request->environment, *entry);
+    if (request->environment.failed || request->command.failed || request->requirements.failed)
+        return error_no_memory(error);
+    spec->environment = string_list_of(&request->environment);
+    spec->weights = string_list_of(&request->weights);
+    spec->nodes = string_list_of(&request->nodes);
+    spec->requirements = string_list_of(&request->requirements);
+    spec->resources = string_list_of(&request->resources);
+    spec->after = string_list_of(&request->after);
+    spec->folder = request->folder;
+    spec->umask = umask(0);
+    umask(spec->umask);
+    return find_folder(request, error) < 0 ? -1 : stage_describe(&request->stage, spec, error);
+}

@@ -1,0 +1,119 @@
+/* From a command line to a job's description: the options that every way to start a job shares. */
+#pragma once
+
+#include <limits.h>
+
+#include "job/spec.h"
+#include "request/stage.h"
+
+/* A command numbers its own options from 512. */
+enum request_option {
+    REQUEST_DIR = 256,
+    REQUEST_NAME,
+    REQUEST_WORKDIR,
+    REQUEST_STAGE,
+    REQUEST_NODES,
+    REQUEST_TIMEOUT,
+    REQUEST_CPU_TIME,
+    REQUEST_POLICY,
+    REQUEST_WEIGHTS,
+    REQUEST_CPUS,
+    REQUEST_MEM,
+    REQUEST_USE,
+    REQUEST_REQUIRE,
+    REQUEST_NET,
+    REQUEST_SPECULATE,
+    REQUEST_NO_RERUN,
+    REQUEST_RETRIES,
+    REQUEST_HALT,
+    REQUEST_PRIORITY,
+    REQUEST_AFTER,
+};
+
+/* clang-format off */
+#define REQUEST_LETTERS "q"
+#define REQUEST_OPTIONS                                         \
+    {"quote", no_argument, NULL, 'q'},                          \
+    {"dir", required_argument, NULL, REQUEST_DIR},              \
+    {"name", required_argument, NULL, REQUEST_NAME},            \
+    {"workdir", required_argument, NULL, REQUEST_WORKDIR},      \
+    {"wd", required_argument, NULL, REQUEST_WORKDIR},           \
+    {"stage", required_argument, NULL, REQUEST_STAGE},          \
+    {"nodes", required_argument, NULL, REQUEST_NODES},          \
+    {"timeout", required_argument, NULL, REQUEST_TIMEOUT},      \
+    {"cpu-time", required_argument, NULL, REQUEST_CPU_TIME}
+
+#define SCHEDULING_LETTERS "j:P:"
+#define SCHEDULING_OPTIONS                                      \
+    {"jobs", required_argument, NULL, 'j'},                     \
+    {"policy", required_argument, NULL, REQUEST_POLICY},        \
+    {"weights", required_argument, NULL, REQUEST_WEIGHTS},      \
+    {"cpus", required_argument, NULL, REQUEST_CPUS},            \
+    {"mem", required_argument, NULL, REQUEST_MEM},              \
+    {"use", required_argument, NULL, REQUEST_USE},              \
+    {"require", required_argument, NULL, REQUEST_REQUIRE},      \
+    {"net", no_argument, NULL, REQUEST_NET},                    \
+    {"speculate", no_argument, NULL, REQUEST_SPECULATE},        \
+    {"no-rerun", no_argument, NULL, REQUEST_NO_RERUN},          \
+    {"retries", required_argument, NULL, REQUEST_RETRIES},      \
+    {"halt", required_argument, NULL, REQUEST_HALT},            \
+    {"priority", required_argument, NULL, REQUEST_PRIORITY},    \
+    {"after", required_argument, NULL, REQUEST_AFTER}
+
+#define REQUEST_HELP                                                                      \
+    "  -q, --quote           take the words of COMMAND as they are, not as shell code\n"  \
+    "  --name NAME           what listings call the job\n"                                \
+    "  --workdir FOLDER      run there, not in the current folder\n"                      \
+    "  --stage PATH          send a file or folder to nodes that lack it; may repeat\n"   \
+    "  --nodes NODE,...      use only these nodes\n"                                      \
+    "  --timeout TIME        end a task after this long, such as 90, 5m or 1h30m\n"       \
+    "  --cpu-time TIME       end a task that has used this much CPU time\n"               \
+    "  --dir FOLDER          the cluster's state folder (default: $VAGUS_DIR)\n"
+
+#define SCHEDULING_HELP                                                                   \
+    "  -j, --jobs N          at most N tasks at a time; N%, +N, -N go by all the slots\n" \
+    "  --policy NAME         adaptive (default), wrr, pull or static\n"                   \
+    "  --weights NODE=W,...  fixed weights; other nodes get no work\n"                    \
+    "  --cpus N              slots for each task; sets OMP_NUM_THREADS\n"                 \
+    "  --mem SIZE            memory for each task, such as 512M\n"                        \
+    "  --use NAME=COUNT      a counted resource for each task, such as gpu=1\n"           \
+    "  --require 'METRIC<N'  use only nodes where that holds; may repeat\n"               \
+    "  --net                 weigh nodes by their free link capacity too\n"               \
+    "  --priority N          among your own jobs, higher goes first (default 0)\n"        \
+    "  --after JOB,...       start once those jobs have succeeded\n"                      \
+    "  --retries N           try a failed task up to N more times, on other nodes\n"      \
+    "  --halt WHEN,WHAT=N    such as now,fail=1 or soon,fail=10% or now,success=1\n"      \
+    "  --speculate           run second copies of stragglers; tasks must be repeatable\n" \
+    "  --no-rerun            fail the tasks of a lost node, do not run them again\n"
+/* clang-format on */
+
+/* Start it zeroed. `spec` is whole after request_finish, and points into the rest. */
+struct job_request {
+    struct job_spec spec;
+    const char *dir;
+    const char *workdir;
+    bool quote;
+    struct {
+        bool relative;
+        double share; /* of all slots */
+        long long more;
+    } at_once;
+    struct pack command, script, environment, weights, nodes, requirements, resources, after;
+    struct stage stage;
+    char folder[PATH_MAX];
+};
+
+void request_release(struct job_request *request);
+
+/* Returns 1 if `option` is one of those above, and 0 if not. */
+int request_read_option(struct job_request *request, int option, const char *value,
+                        struct error *error);
+
+/* Joins the words into the job's shell code. */
+void request_set_command(struct job_request *request, char *const *words, int count);
+
+/* Adds the caller's folder, environment and umask, and reads the files to stage. */
+int request_finish(struct job_request *request, struct error *error);
+
+/* Settles a -j that is relative to the slots there are. */
+void request_scale(struct job_request *request, uint32_t slots);

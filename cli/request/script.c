@@ -1,0 +1,85 @@
+#include "request/script.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "file/file.h"
+
+enum { LARGEST_SCRIPT = 1 << 20 };
+
+static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+static size_t mark_size(const char *text)
+{
+    return strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0 ? strlen(byte_order_mark)
+                                                                        : 0;
+}
+
+bool script_is_named(const char *word)
+{
+    struct stat status;
+    char start[8] = "";
+
+    if (stat(word, &status) < 0 || !S_ISREG(status.st_mode))
+        return false;
+
+    int file = open(word, O_RDONLY | O_CLOEXEC);
+    bool readable = read(file, start, sizeof start - 1) >= 0;
+    file_close(file);
+    if (!readable || strncmp(start, "\177ELF", 4) == 0)
+        return false;
+    return strncmp(start + mark_size(start), "#!", 2) == 0 || strpbrk(word, "./");
+}
+
+/* A script from Windows would fail on every line. One that merely holds a CR somewhere keeps it. */
+static void mend_line_ends(char *text)
+{
+    const char *from = text + mark_size(text);
+    const char *first_end = strchr(from, '\n');
+    bool from_windows = first_end && first_end > from && first_end[-1] == '\r';
+
+    for (; *from; from++)
+        if (!from_windows || from[0] != '\r' || from[1] != '\n')
+            *text++ = *from;
+    *text = '\0';
+}
+
+static int read_input(struct pack *script, struct error *error)
+{
+    char chunk[16 << 10];
+    ssize_t size;
+
+    while ((size = read(STDIN_FILENO, chunk, sizeof chunk)) > 0 && script->size <= LARGEST_SCRIPT)
+        pack_raw(script, chunk, (size_t)size);
+    if (size < 0)
+        return error_system(error, "cannot read standard input");
+    if (script->size > LARGEST_SCRIPT)
+        return error_set(error, EFBIG, "the script is over the limit of %d bytes", LARGEST_SCRIPT);
+    pack_u8(script, '\0');
+    script->size--;
+    return script->failed ? error_no_memory(error) : 0;
+}
+
+int script_load(struct job_request *request, const char *path, struct error *error)
+{
+    struct pack *script = &request->script;
+    const char *name = path ? path : "standard input";
+
+    if ((path ? file_read(path, LARGEST_SCRIPT, script, error) : read_input(script, error)) < 0)
+        return -1;
+
+    char *text = (char *)script->data;
+    if (strlen(text) < script->size)
+        return error_set(error, EINVAL, "%s has NUL bytes, so it is no script; save it as UTF-8",
+                         name);
+    mend_line_ends(text);
+    if (!text[0])
+        return error_set(error, EINVAL, "there is no script in %s", name);
+    request->spec.script = text;
+    if (!request->spec.name)
+        request->spec.name = path ? basename(path) : "script";
+    return 0;
+}

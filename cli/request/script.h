@@ -1,0 +1,11 @@
+/* A batch job's script, which is copied when the job is submitted. */
+#pragma once
+
+#include "request/request.h"
+
+/* Whether the first word of a command names a script: a text file that starts with #!, or that has
+ * a dot or a slash in its name. A file called "sort" does not hide the program. */
+bool script_is_named(const char *word);
+
+/* Makes the file the job's script. NULL is standard input. */
+int script_load(struct job_request *request, const char *path, struct error *error);

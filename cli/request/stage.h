@@ -1,0 +1,19 @@
+/* The files of --stage. */
+#pragma once
+
+#include "job/spec.h"
+
+/* Start it zeroed. */
+struct stage {
+    struct pack paths; /* a string_list, relative to the current folder */
+    uint32_t count;
+    uint8_t digests[JOB_MAX_STAGED_FILES][JOB_DIGEST_SIZE];
+};
+
+void stage_release(struct stage *stage);
+
+/* Adds a file, or all the files below a folder. */
+int stage_add(struct stage *stage, const char *path, struct error *error);
+
+/* Reads them, and lists them in `spec`. */
+int stage_describe(struct stage *stage, struct job_spec *spec, struct error *error);
