@@ -1,0 +1,20 @@
+/* The lines of /proc/PID/mountinfo. */
+#pragma once
+
+#include <stdbool.h>
+
+struct mount {
+    const char *device; /* "major:minor", the same for every mount of one file system */
+    const char *root;   /* the folder of the file system that is mounted */
+    const char *point;
+    const char *type;
+    const char *source;
+    const char *super_options;
+    bool read_only;
+};
+
+/* Takes the next mount out of the text at `*rest`, which it cuts up. False at the end. */
+bool mounts_next(char **rest, struct mount *mount);
+
+/* Whether a list such as "rw,cpu,cpuacct" has `word`. */
+bool comma_list_has(const char *list, const char *word);
