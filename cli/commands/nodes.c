@@ -83,7 +83,7 @@ static int run(int argc, char **argv)
     ask_next_option(&ask, argc, argv, "", options);
     if (optind < argc)
         return command_misused(&command_nodes, "unexpected argument \"%s\"", argv[optind]);
-    return ask_print(&ask, columns, ask_dispatcher(&ask, json_pack("{s:s}", "op", "nodes")));
+    return ask_print(&ask, columns, ask_nodes(&ask));
 }
 
 const struct command command_nodes = {

@@ -161,13 +161,8 @@ static struct follow_ending execute(struct run *run)
         log_info("no cluster found, so this runs on this machine's cores");
         run->local = true;
     }
-    if (!run->local && run->request.at_once.relative) {
-        long slots = ask_slots(&ask);
-
-        if (slots < 0)
-            return ending;
-        request_scale(&run->request, (uint32_t)slots);
-    }
+    if (!run->local && request_scale_to_cluster(&run->request, &ask) < 0)
+        return ending;
     if (!run->local || start_local(run, &error) == 0)
         client = client_submit(run->local ? run->cluster.socket : ask.socket, &run->request.spec,
                                &error);

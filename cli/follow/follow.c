@@ -15,18 +15,20 @@
 enum { TASKS_A_TURN = 4096, PARTING_SECONDS = 30 };
 
 static const double bar_delay = 0.3, bar_interval = 0.1, logged_bar_interval = 1;
+static const double shortest_wait = 0.05;
 
 struct follow {
     const struct follow_options *options;
     struct client *client;
-    struct input *input; /* NULL once it has ended */
+    struct target target; /* when attached */
+    struct input *input;  /* NULL once it has ended */
     struct joblog *joblog;
     struct screen screen;
     struct printer printer;
     struct report report;
 
     enum { FOLLOWING, CANCELLING, DETACHING, FINISHED } phase;
-    double deadline; /* of the two in the middle */
+    double deadline; /* of that phase */
     bool accepted, stored;
     bool input_waits, input_failed;
     struct follow_ending ending;
@@ -188,7 +190,7 @@ static void take_end(struct follow *follow, const struct client_end *end)
 
     if (wanted && follow->accepted && follow->ending.signal != SIGPIPE)
         report_end(&follow->report, client_job_id(follow->client), end);
-    if (follow->ending.status == EXIT_DONE)
+    if (follow->ending.status == EXIT_DONE && !follow->options->ignores_outcome)
         follow->ending.status = follow->input_failed ? EXIT_CANNOT_RUN : report_exit_status(end);
     follow->phase = FINISHED;
 }
@@ -202,6 +204,11 @@ static void take_event(struct follow *follow, const struct client_event *event)
     if (follow->phase == DETACHING)
         return;
     switch (event->type) {
+    case CLIENT_ACCEPTED:
+        if (follow->options->tag == TAG_ARGUMENTS &&
+            client_spec(follow->client)->kind == JOB_EVERYWHERE)
+            follow->printer.tag_kind = TAG_NODE;
+        break;
     case CLIENT_OUTPUT:
         printer_take(&follow->printer, &event->output);
         break;
@@ -262,7 +269,11 @@ static void check_parting(struct follow *follow, double now)
     uintmax_t job = client_job_id(follow->client);
     bool cut_off = follow->input && input_pipe(follow->input) >= 0;
 
-    if (follow->phase == DETACHING && follow->accepted && (follow->stored || cut_off)) {
+    if (follow->phase == FOLLOWING && follow->accepted && now >= follow->deadline) {
+        screen_say(&follow->screen, "job %ju has not ended in time; it goes on", job);
+        follow->ending.status = EXIT_TIMED_OUT;
+        follow->phase = FINISHED;
+    } else if (follow->phase == DETACHING && follow->accepted && (follow->stored || cut_off)) {
         screen_say(&follow->screen, "job %ju goes on%s; `vagus attach %ju` picks it up", job,
                    cut_off ? " with the tasks that it has so far" : "", job);
         follow->phase = FINISHED;
@@ -279,6 +290,7 @@ static void run(struct follow *follow, int signals)
         double now = clock_monotonic();
         double seconds = follow->phase == FOLLOWING ? update_bar(follow, now) : 1;
 
+        seconds = fmin(seconds, fmax(follow->deadline - now, shortest_wait));
         feed(follow);
 
         struct pollfd others[] = {{signals, POLLIN, 0}, {-1, POLLIN, 0}};
@@ -307,9 +319,10 @@ static struct follow_ending follow_client(struct follow *follow)
         .screen = &follow->screen, .tag_kind = options->tag, .unbuffered = options->unbuffered};
     follow->report.screen = &follow->screen;
     follow->next_bar = clock_monotonic() + (options->bar == BAR_ALWAYS ? 0 : bar_delay);
+    follow->deadline = options->deadline > 0 ? options->deadline : INFINITY;
     screen_open(&follow->screen);
     client_watch(follow->client, options->watch_flags,
-                 options->one_task ? options->task : CONTROL_NONE);
+                 follow->target.has_task ? follow->target.task : CONTROL_NONE);
 
     run(follow, signals);
     printer_close(&follow->printer);
@@ -326,16 +339,18 @@ struct follow_ending follow_job(struct client *client, struct input *input, stru
         &(struct follow){.options = options, .client = client, .input = input, .joblog = joblog});
 }
 
-struct follow_ending follow_attach(const char *socket, uint64_t job,
+struct follow_ending follow_attach(struct ask *ask, struct target target,
                                    const struct follow_options *options)
 {
-    struct follow follow = {.options = options, .stored = true};
+    struct follow follow = {.options = options, .target = target, .stored = true};
     struct follow_ending ending = {0};
     struct error error;
 
+    if (ask_find(ask) < 0)
+        return (struct follow_ending){.status = EXIT_CANNOT_RUN};
     if ((options->joblog_path &&
          !(follow.joblog = joblog_create(options->joblog_path, RESUME_NOTHING, &error))) ||
-        !(follow.client = client_attach(socket, job, &error)))
+        !(follow.client = client_attach(ask->socket, target.job, &error)))
         ending.status = command_failed(&error);
 
     struct joblog *joblog = follow.joblog;

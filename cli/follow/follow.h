@@ -5,6 +5,7 @@
 #include "follow/joblog.h"
 #include "follow/printer.h"
 #include "input/input.h"
+#include "listing/ask.h"
 
 enum follow_option { FOLLOW_TAG = 384, FOLLOW_JOBLOG, FOLLOW_BAR, FOLLOW_NO_BAR, FOLLOW_SILENT };
 
@@ -35,17 +36,23 @@ struct follow_options {
         FOLLOW_ONLOOKER, /* nothing cancels it */
     } role;
     uint32_t watch_flags;
-    bool one_task;
-    uint32_t task;
     enum tag_kind tag;
     bool unbuffered;
     enum { BAR_AT_TERMINAL, BAR_ALWAYS, BAR_NEVER } bar;
     bool silent;
+    bool ignores_outcome; /* the exit status is 0 even for a job that has failed */
     const char *joblog_path;
+    double deadline; /* by clock_monotonic, when an onlooker stops; 0 is never */
 };
+
+/* For one who wants only to know how the job ends. */
+#define FOLLOW_WAITING \
+    ((struct follow_options){.role = FOLLOW_ONLOOKER, .watch_flags = WATCH_NO_RESULTS})
 
 /* Returns whether `option` is one of those above. */
 bool follow_read_option(struct follow_options *options, int option, const char *value);
+
+enum { EXIT_TIMED_OUT = 124 }; /* as from timeout(1) */
 
 struct follow_ending {
     int status;
@@ -56,8 +63,8 @@ struct follow_ending {
 struct follow_ending follow_job(struct client *client, struct input *input, struct joblog *joblog,
                                 const struct follow_options *options);
 
-/* Attaches to a job and follows it. */
-struct follow_ending follow_attach(const char *socket, uint64_t job,
+/* Attaches to a job, or one task of it, and follows it. */
+struct follow_ending follow_attach(struct ask *ask, struct target target,
                                    const struct follow_options *options);
 
 /* Returns the exit status, or does not return. Call it once all is released. */

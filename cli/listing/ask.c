@@ -24,17 +24,27 @@ int ask_next_option(struct ask *ask, int argc, char **argv, const char *letters,
     }
 }
 
+int ask_find(struct ask *ask)
+{
+    struct error error;
+
+    if (ask->socket[0] || client_find(ask->dir, ask->socket, &error) == 0)
+        return 0;
+    ask->socket[0] = '\0';
+    command_failed(&error);
+    return -1;
+}
+
 json_t *ask_dispatcher(struct ask *ask, json_t *query)
 {
     struct error error;
-    json_t *answer = NULL;
 
-    if (ask->socket[0] || client_find(ask->dir, ask->socket, &error) == 0) {
-        answer = client_query(ask->socket, query, &error);
-    } else {
-        ask->socket[0] = '\0';
+    if (ask_find(ask) < 0) {
         json_decref(query);
+        return NULL;
     }
+
+    json_t *answer = client_query(ask->socket, query, &error);
     if (!answer)
         command_failed(&error);
     return answer;
@@ -98,26 +108,66 @@ struct target ask_target(const struct ask *ask, const char *word, bool with_task
     return target;
 }
 
+void ask_check_targets(const struct ask *ask, int argc, char **argv, bool with_task)
+{
+    for (int i = optind; i < argc; i++)
+        ask_target(ask, argv[i], with_task);
+}
+
 json_t *ask_about(const char *op, struct target target)
 {
     return json_pack("{s:s, s:I, s:o*}", "op", op, "job", (json_int_t)target.job, "task",
                      target.has_task ? json_integer(target.task) : NULL);
 }
 
-json_t *ask_own_jobs(struct ask *ask, bool ended_too, int limit)
+struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool with_task)
+{
+    if (optind + 1 < argc)
+        exit(command_misused(ask->command, "unexpected argument \"%s\"", argv[optind + 1]));
+    if (optind < argc)
+        return ask_target(ask, argv[optind], with_task);
+
+    json_t *jobs = ask_jobs(ask, ask_own_name(), true, 1);
+    if (!jobs)
+        exit(EXIT_CANNOT_RUN);
+
+    struct target newest = ask_listed_job(jobs, 0);
+    json_decref(jobs);
+    if (newest.job == 0)
+        exit(command_misused(ask->command, "you have no job"));
+    return newest;
+}
+
+json_t *ask_jobs(struct ask *ask, const char *user, bool ended_too, int limit)
+{
+    return ask_dispatcher(ask, json_pack("{s:s, s:b, s:i, s:o*}", "op", "jobs", "all", ended_too,
+                                         "limit", limit, "user", user ? json_of_text(user) : NULL));
+}
+
+const char *ask_own_name(void)
 {
     const struct passwd *user = getpwuid(geteuid());
-    char number[16];
+    static char number[16];
 
     snprintf(number, sizeof number, "%u", geteuid());
-    return ask_dispatcher(ask,
-                          json_pack("{s:s, s:b, s:i, s:o}", "op", "jobs", "all", ended_too, "limit",
-                                    limit, "user", json_of_text(user ? user->pw_name : number)));
+    return user ? user->pw_name : number;
+}
+
+struct target ask_listed_job(const json_t *jobs, size_t index)
+{
+    json_int_t job = json_integer_value(json_object_get(json_array_get(jobs, index), "id"));
+
+    return (struct target){.job = (uint64_t)job};
+}
+
+json_t *ask_nodes(struct ask *ask)
+{
+    return ask_dispatcher(ask, json_pack("{s:s}", "op", "nodes"));
 }
 
 long ask_slots(struct ask *ask)
 {
-    json_t *nodes = ask_dispatcher(ask, json_pack("{s:s}", "op", "nodes"));
+    json_t *nodes = ask_nodes(ask);
     long slots = nodes ? 0 : -1;
 
     for (size_t i = 0; i < json_array_size(nodes); i++) {

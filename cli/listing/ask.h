@@ -23,12 +23,15 @@ struct ask {
     const struct command *command;
     const char *dir;
     bool json;
-    char socket[PATH_MAX]; /* set by the first query */
+    char socket[PATH_MAX];
 };
 
 /* command_next_option that deals with --dir and --json itself. */
 int ask_next_option(struct ask *ask, int argc, char **argv, const char *letters,
                     const struct option *options);
+
+/* Fills in `socket`. Prints the error if there is no cluster. */
+int ask_find(struct ask *ask);
 
 /* Takes over `query`. Prints the error and returns NULL if there is no answer. */
 json_t *ask_dispatcher(struct ask *ask, json_t *query);
@@ -50,11 +53,28 @@ struct target {
 /* Exits with a message if the word is neither, or has a task and `with_task` is false. */
 struct target ask_target(const struct ask *ask, const char *word, bool with_task);
 
+/* Checks all the words left on the command line, so that none is acted on if one is wrong. */
+void ask_check_targets(const struct ask *ask, int argc, char **argv, bool with_task);
+
 /* {"op", "job"}, and "task" if it has one. */
 json_t *ask_about(const char *op, struct target target);
 
-/* The caller's own jobs, newest first. */
-json_t *ask_own_jobs(struct ask *ask, bool ended_too, int limit);
+/* The one word left on the command line, or without any the caller's newest job. Exits with a
+ * message if there is no such job. */
+struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool with_task);
+
+enum { ASK_MOST_JOBS = 1000 * 1000 };
+
+/* Newest first. A NULL `user` is everyone. */
+json_t *ask_jobs(struct ask *ask, const char *user, bool ended_too, int limit);
+
+/* The name by which the dispatcher knows the caller. */
+const char *ask_own_name(void);
+
+/* The job of an object in an array from ask_jobs. */
+struct target ask_listed_job(const json_t *jobs, size_t index);
+
+json_t *ask_nodes(struct ask *ask);
 
 /* The sum of the slots of the nodes that are up, or -1. */
 long ask_slots(struct ask *ask);

@@ -122,6 +122,16 @@ void request_scale(struct job_request *request, uint32_t slots)
         request->spec.most_running = (uint32_t)fmin(fmax(most, 1), JOB_MAX_TASKS);
 }
 
+int request_scale_to_cluster(struct job_request *request, struct ask *ask)
+{
+    long slots = request->at_once.relative ? ask_slots(ask) : 0;
+
+    if (slots < 0)
+        return -1;
+    request_scale(request, (uint32_t)slots);
+    return 0;
+}
+
 static int read_priority(struct job_spec *spec, const char *value, struct error *error)
 {
     long long priority;

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "job/spec.h"
+#include "listing/ask.h"
 #include "request/stage.h"
 
 /* A command numbers its own options from 512. */
@@ -117,3 +118,6 @@ int request_finish(struct job_request *request, struct error *error);
 
 /* Settles a -j that is relative to the slots there are. */
 void request_scale(struct job_request *request, uint32_t slots);
+
+/* The same with the cluster's slots. Prints the error if it cannot count them. */
+int request_scale_to_cluster(struct job_request *request, struct ask *ask);

@@ -283,3 +283,13 @@ int template_expand(const struct job_spec *spec, struct string_list arguments, u
                          TEMPLATE_MAX_CODE);
     return status;
 }
+
+bool template_has_placeholder(const char *text)
+{
+    struct placeholder placeholder;
+
+    for (; *text; text++)
+        if (read_placeholder(text, &placeholder) > 0)
+            return true;
+    return false;
+}

@@ -16,6 +16,8 @@ enum { TEMPLATE_MAX_CODE = (128 << 10) - 1 }; /* what the kernel passes to `sh -
 int template_expand(const struct job_spec *spec, struct string_list arguments, uint32_t number,
                     struct pack *code, struct error *error);
 
+bool template_has_placeholder(const char *text);
+
 /* Appends `word` so that a shell reads it as that one word. */
 void template_quote(struct pack *code, const char *word);
 

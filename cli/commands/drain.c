@@ -1,0 +1,81 @@
+/* vagus drain: takes nodes out of service, gently. */
+#include <poll.h>
+#include <string.h>
+
+#include "listing/ask.h"
+#include "log/log.h"
+#include "json/json.h"
+
+extern const struct command command_drain;
+
+enum { POLL_MILLISECONDS = 200 };
+enum { OPTION_REASON = 512, OPTION_WAIT };
+
+static const struct option options[] = {
+    ASK_DIR_OPTION,
+    {"reason", required_argument, NULL, OPTION_REASON},
+    {"wait", no_argument, NULL, OPTION_WAIT},
+    {0},
+};
+
+/* Returns the node's state, or "". */
+static const char *state_of(const json_t *nodes, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        if (strcmp(json_get_text(json_array_get(nodes, i), "name"), name) == 0)
+            return json_get_text(json_array_get(nodes, i), "state");
+    return "";
+}
+
+static int await_empty(struct ask *ask, const char *name)
+{
+    for (;; poll(NULL, 0, POLL_MILLISECONDS)) {
+        json_t *nodes = ask_nodes(ask);
+        if (!nodes)
+            return EXIT_CANNOT_RUN;
+
+        const char *state = state_of(nodes, name);
+        bool busy = strcmp(state, "draining") == 0 || strcmp(state, "silent") == 0;
+        bool resumed = strcmp(state, "up") == 0;
+        json_decref(nodes);
+        if (resumed)
+            log_error("%s was resumed before it was empty", name);
+        if (!busy)
+            return resumed ? EXIT_CANNOT_RUN : EXIT_DONE;
+    }
+}
+
+static int run(int argc, char **argv)
+{
+    struct ask ask = {.command = &command_drain};
+    const char *reason = "";
+    int status = EXIT_DONE;
+    bool waits = false;
+
+    for (int option; (option = ask_next_option(&ask, argc, argv, "", options)) >= 0;) {
+        if (option == OPTION_REASON)
+            reason = optarg;
+        waits |= option == OPTION_WAIT;
+    }
+    if (optind == argc)
+        return command_misused(&command_drain, "name a node");
+    for (int i = optind; i < argc; i++)
+        status |= ask_order(&ask, json_pack("{s:s, s:o, s:o}", "op", "drain", "node",
+                                            json_of_text(argv[i]), "reason", json_of_text(reason)));
+    for (int i = optind; i < argc && waits && status == EXIT_DONE; i++)
+        status = await_empty(&ask, argv[i]);
+    return status;
+}
+
+const struct command command_drain = {
+    .name = "drain",
+    .topic = TOPIC_CLUSTER,
+    .summary = "give nodes no new work",
+    .help = "Usage: vagus drain [OPTION...] NODE...\n"
+            "Lets the nodes finish their tasks, and gives them no more until `vagus resume`.\n"
+            "For root and the user who runs the dispatcher.\n"
+            "\n"
+            "  --reason TEXT         what `vagus nodes` says of them\n"
+            "  --wait                return once their tasks have ended\n" ASK_DIR_HELP,
+    .run = run,
+};

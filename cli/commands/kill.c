@@ -1,0 +1,92 @@
+/* vagus kill: a signal for tasks, on whichever nodes they run. */
+#include <ctype.h>
+#include <signal.h>
+#include <string.h>
+
+#include "listing/ask.h"
+#include "log/log.h"
+#include "parse/parse.h"
+
+extern const struct command command_kill;
+
+static const struct option options[] = {
+    ASK_DIR_OPTION,
+    {"signal", required_argument, NULL, 's'},
+    {0},
+};
+
+/* Takes 9, KILL, kill and SIGKILL. Returns 0 for what is no signal. */
+static int find_signal(const char *word)
+{
+    long long number;
+
+    if (parse_integer(word, 1, NSIG - 1, &number, NULL) == 0)
+        return (int)number;
+    if (strncasecmp(word, "SIG", strlen("SIG")) == 0)
+        word += strlen("SIG");
+    for (int candidate = 1; candidate < NSIG; candidate++)
+        if (sigabbrev_np(candidate) && strcasecmp(word, sigabbrev_np(candidate)) == 0)
+            return candidate;
+    return 0;
+}
+
+static int send_signal(struct ask *ask, const char *word, int number)
+{
+    json_t *query = ask_about("kill", ask_target(ask, word, true));
+
+    json_object_set_new(query, "signal", json_integer(number));
+
+    json_t *answer = ask_dispatcher(ask, query);
+    if (!answer)
+        return EXIT_CANNOT_RUN;
+
+    bool reached = json_get_number(answer, "signalled") > 0;
+    json_decref(answer);
+    if (!reached)
+        log_error("nothing of %s runs now; `vagus cancel` drops what waits", word);
+    return reached ? EXIT_DONE : EXIT_TASK_FAILED;
+}
+
+static int run(int argc, char **argv)
+{
+    struct ask ask = {.command = &command_kill};
+    const char *name = "TERM";
+    int worst = EXIT_DONE;
+
+    /* As kill(1) has it: -9, -HUP. */
+    if (argc > 1 && argv[1][0] == '-' &&
+        (find_signal(argv[1] + 1) || isdigit((unsigned char)argv[1][1]) ||
+         isupper((unsigned char)argv[1][1]))) {
+        name = argv[1] + 1;
+        argc--;
+        argv++;
+    }
+    while (ask_next_option(&ask, argc, argv, "s:", options) == 's')
+        name = optarg;
+
+    int number = find_signal(name);
+    if (number == 0)
+        return command_misused(&command_kill, "\"%s\" is not a signal's name or number", name);
+    if (optind == argc)
+        return command_misused(&command_kill, "name a job or a task");
+    ask_check_targets(&ask, argc, argv, true);
+    for (int i = optind; i < argc; i++) {
+        int status = send_signal(&ask, argv[i], number);
+
+        worst = status > worst ? status : worst;
+    }
+    return worst;
+}
+
+const struct command command_kill = {
+    .name = "kill",
+    .topic = TOPIC_JOBS,
+    .summary = "send a signal to running tasks",
+    .help = "Usage: vagus kill [-s SIGNAL | -SIGNAL] [OPTION...] JOB[.TASK]...\n"
+            "Signals one task, or all the job's tasks that run now. A task that dies of it has\n"
+            "failed, and the job goes on; `vagus cancel` ends a job.\n"
+            "\n"
+            "  -s, --signal SIGNAL   a name or a number (default: TERM)\n" ASK_DIR_HELP
+            "\nExit status: 0 sent, 1 no such task runs, 2 a wrong call or not your job.\n",
+    .run = run,
+};

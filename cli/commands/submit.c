@@ -1,0 +1,222 @@
+/* vagus submit: puts a job in the queue, and returns once it is safe there. */
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "follow/follow.h"
+#include "follow/interrupts.h"
+#include "log/log.h"
+#include "request/request.h"
+#include "request/script.h"
+#include "template/template.h"
+
+extern const struct command command_submit;
+
+enum { PATIENCE = 60 };
+enum { OPTION_WAIT = 512 };
+
+static const struct option options[] = {
+    INPUT_OPTIONS,
+    SCHEDULING_OPTIONS,
+    REQUEST_OPTIONS,
+    {"array", required_argument, NULL, INPUT_ARRAY},
+    {"wait", no_argument, NULL, OPTION_WAIT},
+    {0},
+};
+
+static const char letters[] = "+" INPUT_LETTERS SCHEDULING_LETTERS REQUEST_LETTERS;
+
+struct submission {
+    struct job_request request;
+    struct input input;
+    bool waits;
+};
+
+static int read_options(struct submission *submission, int argc, char **argv, struct error *error)
+{
+    for (int option;
+         (option = command_next_option(&command_submit, argc, argv, letters, options)) >= 0;) {
+        int taken = input_read_option(&submission->input, option, optarg, error);
+
+        if (taken < 0 || request_read_option(&submission->request, option, optarg, error) < 0)
+            return -1;
+        submission->waits |= option == OPTION_WAIT;
+    }
+    if (submission->input.array.most_running > 0)
+        submission->request.spec.most_running = submission->input.array.most_running;
+    return 0;
+}
+
+static bool has_many_tasks(const struct input *input)
+{
+    return input->has_array || input->sources.count > 0;
+}
+
+static int take_script(struct submission *submission, char *const *words, int count,
+                       struct error *error)
+{
+    struct job_request *request = &submission->request;
+
+    for (int i = 1; i < count && has_many_tasks(&submission->input); i++)
+        if (template_has_placeholder(words[i]))
+            return error_set(error, EINVAL,
+                             "a script takes no placeholders: it finds its arguments in \"$@\" and "
+                             "its number in $VAGUS_TASK; or submit the command `sh %s ...`",
+                             words[0]);
+    request->spec.flags |= JOB_LITERAL;
+    request->quote = true;
+    request_set_command(request, words, count > 0);
+    input_set_fixed(&submission->input, words + 1, count - 1);
+    return script_load(request, count > 0 ? words[0] : NULL, error);
+}
+
+/* With nothing to put in its place, {} is left to the program, as `find -exec` needs. */
+static void take_command(struct submission *submission, char *const *words, int count)
+{
+    struct job_request *request = &submission->request;
+
+    request_set_command(request, words, count);
+    submission->input.number_is_argument = template_has_placeholder(request->spec.command);
+    if (!has_many_tasks(&submission->input))
+        request->spec.flags |= JOB_LITERAL;
+}
+
+static int read_call(struct submission *submission, int argc, char **argv, struct error *error)
+{
+    if (read_options(submission, argc, argv, error) < 0)
+        return -1;
+
+    char *const *words = argv + optind;
+    int count = input_take_lists(&submission->input, words, argc - optind, error);
+    if (count < 0)
+        return -1;
+
+    bool from_input = count == 0 && submission->input.sources.count == 0;
+    if (from_input && isatty(STDIN_FILENO))
+        return error_set(error, EINVAL, "name a script or a command");
+    if (from_input || (count > 0 && script_is_named(words[0])))
+        return take_script(submission, words, count, error);
+    take_command(submission, words, count);
+    return 0;
+}
+
+static int feed(struct input *input, struct client *client, struct error *error)
+{
+    while (client_wants_tasks(client)) {
+        struct input_task task;
+        enum input_status status = input_next(input, &task, error);
+
+        if (status == INPUT_ENDED)
+            client_close_input(client);
+        else if (status == INPUT_FAILED ||
+                 client_add_task(client, task.number, task.arguments, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Returns 1 once the job is stored. */
+static int take_events(struct client *client, struct error *error)
+{
+    struct client_event event;
+    int status;
+
+    while ((status = client_next(client, &event, error)) > 0) {
+        if (event.type == CLIENT_STORED)
+            return 1;
+        if (event.type == CLIENT_NOTICE)
+            log_info("%s", event.notice);
+    }
+    return status;
+}
+
+/* Whoever gets no job number expects that nothing runs. */
+static void withdraw(struct client *client)
+{
+    client_cancel(client);
+    client_wait(client, NULL, 0, 0);
+}
+
+static struct follow_ending hand_over(struct input *input, struct client *client)
+{
+    struct error error;
+    int signals = interrupts_catch(&error);
+    int status = signals < 0 ? -1 : 0;
+
+    client_set_patience(client, PATIENCE);
+    while (status == 0 && !interrupts_are_pending()) {
+        status = feed(input, client, &error);
+        if (status == 0) {
+            client_wait(client, &(struct pollfd){signals, POLLIN, 0}, 1, INFINITY);
+            status = take_events(client, &error);
+        }
+    }
+    if (status > 0)
+        return (struct follow_ending){.status = EXIT_DONE};
+    withdraw(client);
+    if (status < 0)
+        return (struct follow_ending){.status = command_failed(&error)};
+    return (struct follow_ending){.status = EXIT_CANNOT_RUN, .signal = interrupts_take()};
+}
+
+static struct follow_ending submit(struct submission *submission)
+{
+    struct job_request *request = &submission->request;
+    struct ask ask = {.command = &command_submit, .dir = request->dir};
+    struct client *client = NULL;
+    struct error error;
+
+    if (ask_find(&ask) < 0 || request_scale_to_cluster(request, &ask) < 0)
+        return (struct follow_ending){.status = EXIT_CANNOT_RUN};
+    if (input_open(&submission->input, &error) < 0 || request_finish(request, &error) < 0 ||
+        !(client = client_submit(ask.socket, &request->spec, &error)))
+        return (struct follow_ending){.status = command_failed(&error)};
+
+    struct follow_ending ending = hand_over(&submission->input, client);
+    struct target target = {.job = client_job_id(client)};
+    client_destroy(client);
+    if (ending.status != EXIT_DONE)
+        return ending;
+    printf("%ju\n", (uintmax_t)target.job);
+    fflush(stdout);
+    return submission->waits ? follow_attach(&ask, target, &FOLLOW_WAITING) : ending;
+}
+
+static int run(int argc, char **argv)
+{
+    struct submission submission = {.input = INPUT_DEFAULTS};
+    struct follow_ending ending = {0};
+    struct error error;
+
+    submission.request.spec.kind = JOB_BATCH;
+    submission.request.spec.flags = JOB_LIVE;
+    submission.input.reading.hold_pipes = true;
+    if (read_call(&submission, argc, argv, &error) < 0)
+        ending.status = command_misused(&command_submit, "%s", error.text);
+    else
+        ending = submit(&submission);
+    input_release(&submission.input);
+    request_release(&submission.request);
+    return follow_exit(ending);
+}
+
+const struct command command_submit = {
+    .name = "submit",
+    .topic = TOPIC_RUNNING,
+    .summary = "put a script or a command in the queue",
+    .help =
+        "Usage: vagus submit [OPTION...] [SCRIPT [ARGUMENT...] | COMMAND...] [::: ARGUMENT...]\n"
+        "Queues a job and prints its number. A SCRIPT, or one on standard input, is copied now,\n"
+        "so later edits do not reach the job. A COMMAND is shell code, as for `vagus run`.\n"
+        "`vagus logs` prints the output.\n"
+        "\n"
+        "  first=$(vagus submit --array 1-100 simulate.sh)\n"
+        "  vagus submit --after $first 'cat result.* > all'\n"
+        "\n"
+        "  --array RANGES        a task for each number, as in 1-100, 0-90:10 or 1,4,7-9, which\n"
+        "                        is in $VAGUS_TASK and {}; 1-100%5 runs five at a time\n"
+        "  --wait                go on as `vagus wait` does\n"
+        "\nArguments\n" INPUT_HELP "\nScheduling\n" SCHEDULING_HELP "\nTasks\n" REQUEST_HELP,
+    .run = run,
+};
