@@ -23,6 +23,15 @@ int channel_name_cluster(struct channel *channel, const char *name, struct error
     return 0;
 }
 
+int channel_parse_address(const char *text, struct address *address, struct error *error)
+{
+    struct endpoint endpoint;
+
+    if (endpoint_parse(text, 0, &endpoint, error) < 0)
+        return -1;
+    return address_parse(endpoint.host, endpoint.port, address, error);
+}
+
 static bool is_same_host(const struct sockaddr *found, const struct address *own)
 {
     struct address other = {0};

@@ -16,6 +16,9 @@ struct channel {
 /* A cluster's name becomes a folder, and a line of several files. */
 int channel_name_cluster(struct channel *channel, const char *name, struct error *error);
 
+/* Reads a numeric ADDRESS:PORT. */
+int channel_parse_address(const char *text, struct address *address, struct error *error);
+
 /* Takes the interface that has the address `own`. False if none has, or it cannot multicast. */
 bool channel_find_interface(struct channel *channel, const struct address *own);
 

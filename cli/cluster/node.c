@@ -66,6 +66,34 @@ int node_choose_name(const struct node_options *options, char name[NODE_NAME_SIZ
     return 0;
 }
 
+int node_name_for_key(const struct node_options *options, const char *key_path,
+                      char name[NODE_NAME_SIZE], struct error *error)
+{
+    struct node_options named = *options;
+    struct key key, node_key;
+
+    if (key_load(key_path, &key, error) < 0)
+        return -1;
+    if (!named.name && key.node[0])
+        named.name = key.node;
+    if (node_choose_name(&named, name, error) < 0)
+        return -1;
+    return key_for_node(&key, name, &node_key, error);
+}
+
+int node_complete_head(const char *typed, char head[NODE_HEAD_SIZE], struct error *error)
+{
+    struct endpoint endpoint;
+
+    if (endpoint_parse(typed, HEAD_PORT, &endpoint, error) < 0)
+        return -1;
+    if (strchr(endpoint.host, ':'))
+        snprintf(head, NODE_HEAD_SIZE, "[%s]:%u", endpoint.host, endpoint.port);
+    else
+        snprintf(head, NODE_HEAD_SIZE, "%s:%u", endpoint.host, endpoint.port);
+    return 0;
+}
+
 int node_claim_folder(const struct node_options *options, char folder[PATH_MAX],
                       struct error *error)
 {
@@ -133,15 +161,6 @@ int node_start(struct supervisor *supervisor, const struct node *node, struct er
     return supervisor_start(supervisor, &gmond, error);
 }
 
-static int read_address(const char *text, struct address *address, struct error *error)
-{
-    struct endpoint endpoint;
-
-    if (endpoint_parse(text, 0, &endpoint, error) < 0)
-        return -1;
-    return address_parse(endpoint.host, endpoint.port, address, error);
-}
-
 static int read_answer(char *lines, struct channel *channel, struct address *own,
                        struct error *error)
 {
@@ -151,8 +170,9 @@ static int read_answer(char *lines, struct channel *channel, struct address *own
         if (!value || !*value)
             continue;
         if ((strcmp(name, "cluster") == 0 && channel_name_cluster(channel, value, error) < 0) ||
-            (strcmp(name, "channel") == 0 && read_address(value, &channel->address, error) < 0) ||
-            (strcmp(name, "local") == 0 && read_address(value, own, error) < 0))
+            (strcmp(name, "channel") == 0 &&
+             channel_parse_address(value, &channel->address, error) < 0) ||
+            (strcmp(name, "local") == 0 && channel_parse_address(value, own, error) < 0))
             return error_prefix(error, "the head's %s: ", name);
     }
     return 0;
@@ -168,6 +188,19 @@ static int aim_at_head(const char *head, struct address *address, struct error *
     return address_resolve(endpoint.host, address_port(address), AF_UNSPEC, address, 1, error);
 }
 
+static int explain_refusal(const struct node *node, const char *printed, struct error *error)
+{
+    static const char speaker[] = "vagus-worker: ";
+    const char *cause = NULL;
+
+    for (const char *line = printed; (line = strstr(line, speaker));)
+        cause = line += strlen(speaker);
+    if (!cause)
+        return error_set(error, EACCES, "cannot join %s as %s: %s", node->head, node->name,
+                         printed);
+    return error_set(error, EACCES, "%.*s", (int)strcspn(cause, "\n"), cause);
+}
+
 int node_probe(const struct node *node, struct channel *channel, struct error *error)
 {
     struct service probe = describe_worker(node);
@@ -179,7 +212,7 @@ int node_probe(const struct node *node, struct channel *channel, struct error *e
 
     int result = service_capture(&probe, &answer, error);
     if (result > 0)
-        result = error_set(error, EACCES, "cannot join %s as %s", node->head, node->name);
+        result = explain_refusal(node, (char *)answer.data, error);
     if (result == 0)
         result = read_answer((char *)answer.data, channel, &own, error);
     service_release(&probe);

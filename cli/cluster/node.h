@@ -50,6 +50,14 @@ int node_read_option(struct node_options *options, enum node_option option, cons
 int node_choose_name(const struct node_options *options, char name[NODE_NAME_SIZE],
                      struct error *error);
 
+/* --name, else the name in a node's own key, else the machine's. Fails if the key is another's. */
+int node_name_for_key(const struct node_options *options, const char *key_path,
+                      char name[NODE_NAME_SIZE], struct error *error);
+
+/* From HOST or HOST:PORT to the latter. */
+enum { NODE_HEAD_SIZE = NI_MAXHOST + sizeof "[]:65535" };
+int node_complete_head(const char *typed, char head[NODE_HEAD_SIZE], struct error *error);
+
 /* Makes the state folder, gives its absolute path, and locks it. Returns the lock. */
 int node_claim_folder(const struct node_options *options, char folder[PATH_MAX],
                       struct error *error);
@@ -68,6 +76,6 @@ struct node {
 /* Starts both daemons in the supervisor's present stage. */
 int node_start(struct supervisor *supervisor, const struct node *node, struct error *error);
 
-/* Proves the key to the head, and learns from it how to send metrics. Fails with EACCES after the
- * worker has printed the cause. */
+/* Proves the key to the head, and learns from it how to send metrics. Fails with EACCES if the
+ * head is away or refuses. */
 int node_probe(const struct node *node, struct channel *channel, struct error *error);

@@ -66,7 +66,7 @@ static _Noreturn void become(const struct service *service, const char *path, pi
     sigprocmask(SIG_SETMASK, &none, NULL);
 
     if (argv && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-        dup2(output, STDOUT_FILENO) >= 0 &&
+        dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
         (service->socket == 0 || fcntl(service->socket, F_SETFD, 0) == 0) &&
         (notify_socket ? setenv("NOTIFY_SOCKET", notify_socket, 1) : unsetenv("NOTIFY_SOCKET")) ==
             0)

@@ -23,9 +23,9 @@ void service_add_all(struct service *service, const struct service *more);
 void service_release(struct service *service);
 
 /* Starts it in a session of its own, away from the terminal's Ctrl-C. It gets SIGTERM if the caller
- * dies. `notify_socket` may be NULL, and `output` is its standard output. */
+ * dies. `notify_socket` may be NULL, and `output` takes all that it prints. */
 pid_t service_spawn(const struct service *service, const char *notify_socket, int output,
                     struct error *error);
 
-/* Runs it to its end, with its standard output in `output` as a string. Returns the wait status. */
+/* Runs it to its end, with all that it prints in `output` as a string. Returns the wait status. */
 int service_capture(const struct service *service, struct pack *output, struct error *error);

@@ -1,13 +1,13 @@
 /* vagus join: makes this machine a node of a cluster. */
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "cluster/head.h"
 #include "cluster/node.h"
+#include "cluster/setup.h"
 #include "command/command.h"
 #include "file/file.h"
+#include "log/log.h"
 #include "loop/loop.h"
 
 extern const struct command command_join;
@@ -29,41 +29,13 @@ struct request {
     bool wait;
 };
 
-/* A node's own key says who it is. */
-static int choose_name(const struct request *request, char name[NODE_NAME_SIZE],
-                       struct error *error)
-{
-    struct node_options named = request->node;
-    struct key key, node_key;
-
-    if (key_load(request->key_path, &key, error) < 0)
-        return -1;
-    if (!named.name && key.node[0])
-        named.name = key.node;
-    if (node_choose_name(&named, name, error) < 0)
-        return -1;
-    return key_for_node(&key, name, &node_key, error);
-}
-
-static int add_port(const char *head, char *text, size_t size, struct error *error)
-{
-    struct endpoint endpoint;
-
-    if (endpoint_parse(head, HEAD_PORT, &endpoint, error) < 0)
-        return -1;
-    if (strchr(endpoint.host, ':'))
-        snprintf(text, size, "[%s]:%u", endpoint.host, endpoint.port);
-    else
-        snprintf(text, size, "%s:%u", endpoint.host, endpoint.port);
-    return 0;
-}
-
 static int reach_head(const struct node *node, bool wait, struct channel *channel,
                       struct error *error)
 {
     for (unsigned pause = 1; node_probe(node, channel, error) < 0;) {
         if (!wait || errno != EACCES)
             return -1;
+        log_warning("%s; trying again in %u s", error->text, pause);
         sleep(pause);
         pause = 2 * pause < LONGEST_PAUSE ? 2 * pause : LONGEST_PAUSE;
     }
@@ -72,7 +44,7 @@ static int reach_head(const struct node *node, bool wait, struct channel *channe
 
 static int serve(const struct request *request)
 {
-    char name[NODE_NAME_SIZE], folder[PATH_MAX], head[NI_MAXHOST + sizeof "[]:65535"];
+    char name[NODE_NAME_SIZE], folder[PATH_MAX], head[NODE_HEAD_SIZE];
     struct channel channel;
     struct node node = {
         .name = name,
@@ -89,9 +61,10 @@ static int serve(const struct request *request)
     int status = EXIT_DONE;
     int lock = -1;
 
-    if (add_port(request->head, head, sizeof head, &error) == 0 &&
-        choose_name(request, name, &error) == 0 &&
+    if (node_complete_head(request->head, head, &error) == 0 &&
+        node_name_for_key(&request->node, request->key_path, name, &error) == 0 &&
         (lock = node_claim_folder(&request->node, folder, &error)) >= 0 &&
+        setup_save_node(&node, &error) == 0 &&
         reach_head(&node, request->wait, &channel, &error) == 0 &&
         (supervisor = supervisor_create(&error)) && node_start(supervisor, &node, &error) == 0 &&
         supervisor_await(supervisor, &error) == 0) {

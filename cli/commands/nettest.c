@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "client/query.h"
+#include "cluster/channel.h"
 #include "command/command.h"
 #include "log/log.h"
 #include "nettest/exchange.h"
@@ -83,16 +84,14 @@ static int read_option(struct request *request, int option, struct error *error)
 static int read_members(char **words, struct members *members, struct error *error)
 {
     const char *self = getenv("VAGUS_NODE");
-    struct endpoint endpoint;
 
     *members = (struct members){.self = SIZE_MAX};
     for (; *words && members->count < EXCHANGE_MAX_NODES; words++) {
         char *address = *words;
         const char *name = strsep(&address, "=");
 
-        if (endpoint_parse(address ? address : "", 0, &endpoint, error) < 0 ||
-            address_parse(endpoint.host, endpoint.port, &members->addresses[members->count],
-                          error) < 0)
+        if (channel_parse_address(address ? address : "", &members->addresses[members->count],
+                                  error) < 0)
             return -1;
         if (self && strcmp(name, self) == 0)
             members->self = members->count;

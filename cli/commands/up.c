@@ -7,6 +7,7 @@
 
 #include "cluster/head.h"
 #include "cluster/node.h"
+#include "cluster/setup.h"
 #include "command/command.h"
 #include "file/file.h"
 #include "loop/loop.h"
@@ -247,7 +248,8 @@ static int serve(struct request *request)
 
     if (plan_head(request, &error) == 0 &&
         (lock = node_claim_folder(&request->node, request->head.folder, &error)) >= 0 &&
-        head_claim_ports(&request->head, &error) == 0 && (supervisor = supervisor_create(&error)) &&
+        head_claim_ports(&request->head, &error) == 0 &&
+        setup_save_head(&request->head, &error) == 0 && (supervisor = supervisor_create(&error)) &&
         head_start(supervisor, &request->head, &error) == 0 &&
         start_nodes(supervisor, request, &error) == 0) {
         print_welcome(request);
