@@ -1,0 +1,1 @@
+"""What the benchmarks share. bench/run puts this and tests/harness on the path."""
