@@ -1,0 +1,60 @@
+import { queryString } from "./address.js";
+
+const PATIENCE_MS = 15000;
+
+/** The server answered, with an error. */
+export class Refusal extends Error {
+  /** @param {number} status @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** The server did not answer. */
+export class Outage extends Error {}
+
+/** @param {string} route @param {Query} [query] */
+export const apiLink = (route, query = {}) => `api/v1/${route}${queryString(query)}`;
+
+/**
+ * @param {string} route
+ * @param {Query} [query]
+ * @returns {Promise<any>}
+ */
+export async function get(route, query) {
+  let response, answer;
+  try {
+    response = await fetch(apiLink(route, query), { signal: AbortSignal.timeout(PATIENCE_MS) });
+    answer = await response.json();
+  } catch (cause) {
+    throw new Outage("gmetad does not answer", { cause });
+  }
+  if (!response.ok) throw new Refusal(response.status, answer.error);
+  return answer;
+}
+
+/**
+ * For a part of a page that the rest can do without: a refusal is returned, not thrown.
+ * @param {string} route
+ * @param {Query} [query]
+ * @returns {Promise<any>}
+ */
+export function attempt(route, query) {
+  return get(route, query).catch((error) => {
+    if (error instanceof Refusal) return error;
+    throw error;
+  });
+}
+
+/**
+ * A list from the dispatcher; empty where there is none, or it is away.
+ * @param {Grid} grid
+ * @param {string} route
+ * @param {Query} [query]
+ * @returns {Promise<any[]>}
+ */
+export async function fromDispatcher(grid, route, query) {
+  const answer = grid.dispatcher ? await attempt(route, query) : [];
+  return answer instanceof Refusal ? [] : answer;
+}

@@ -1,0 +1,41 @@
+// Temperatures and fans, known by their units whichever plugin sends them.
+
+import { here } from "../core/address.js";
+import { el } from "../core/dom.js";
+import { byName, quantity, split } from "../core/format.js";
+import { card, meter, stat } from "../parts/widgets.js";
+
+const BOILING = 100;
+
+/** @param {Metric[]} metrics @param {RegExp} units */
+function measuredIn(metrics, units) {
+  return metrics
+    .filter((metric) => typeof metric.value === "number" && units.test(metric.units.trim()))
+    .map((metric) => ({ ...metric, value: Number(metric.value) }))
+    .sort((a, b) => byName(a.name, b.name));
+}
+
+/** @param {Metric[]} metrics */
+const temperatures = (metrics) => measuredIn(metrics, /^(°? ?c|celsius|deg(rees)? ?c)$/i);
+
+/** @param {Metric[]} metrics */
+export function hottestStat(metrics) {
+  const [hottest] = temperatures(metrics).sort((a, b) => b.value - a.value);
+  return hottest && stat("Hottest", split(hottest.value, "C"),
+    { note: hottest.title || hottest.name, share: hottest.value / BOILING });
+}
+
+/** @param {Metric & {value: number}} metric @param {string} units @param {number} most */
+function sensor({ name, title, value }, units, most) {
+  return el("a", { class: "sensor", href: here({ m: name }) },
+    el("span", "name", title || name), el("b", {}, quantity(value, units)), meter(value / most));
+}
+
+/** @param {Metric[]} metrics */
+export function sensorCard(metrics) {
+  const fans = measuredIn(metrics, /^rpm$/i);
+  const fastest = Math.max(...fans.map(({ value }) => value));
+  const sensors = [...temperatures(metrics).map((metric) => sensor(metric, "C", BOILING)),
+    ...fans.map((metric) => sensor(metric, "RPM", fastest))];
+  return sensors.length > 0 && card("Temperatures and fans", null, el("div", "sensors", sensors));
+}

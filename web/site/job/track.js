@@ -1,0 +1,149 @@
+// One node's row of the timeline: its tasks in lanes, over a chart of its weight and load.
+
+import { prepareCanvas } from "../core/dom.js";
+import { canvasFont, color, faded, seriesColor } from "../core/theme.js";
+
+const MARGIN = 6;
+const TALLEST_LANE = 16;
+const TALLEST_LANES = 64;
+const CHART_HEIGHT = 26;
+
+/** Times are rounded on their way here, so a task may seem to start before its slot was free. */
+const OVERLAP_SECONDS = 0.003;
+
+/**
+ * @typedef {object} Axis
+ * @property {number} start
+ * @property {number} end
+ * @property {number} width
+ * @property {number[]} ticks
+ * @property {number} last When the job ended, or now.
+ * @property {number} ceiling Of weights and loads, the same for all nodes.
+ */
+
+/** @param {Axis} axis @param {number} time */
+export const xOf = ({ start, end, width }, time) => (time - start) / (end - start) * width;
+
+/** @param {Attempt[]} attempts By start. @returns {Attempt[][]} */
+function packLanes(attempts) {
+  /** @type {Attempt[][]} */
+  const lanes = [];
+  for (const attempt of attempts) {
+    const free = lanes.find((lane) => {
+      const { start, seconds, state } = lane[lane.length - 1];
+      return state !== "running" && start + seconds <= attempt.start + OVERLAP_SECONDS;
+    });
+    if (!free?.push(attempt)) lanes.push([attempt]);
+  }
+  return lanes;
+}
+
+/**
+ * Stripes, so that failures and retries differ from the rest by more than hue.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} name Of a colour.
+ * @param {string} strokes A path in a square of 6.
+ */
+function hatched(context, name, strokes) {
+  const tile = new OffscreenCanvas(6, 6);
+  const pen = /** @type {OffscreenCanvasRenderingContext2D} */ (tile.getContext("2d"));
+  pen.fillStyle = color(name);
+  pen.fillRect(0, 0, 6, 6);
+  pen.strokeStyle = faded(color("surface"), 0.6);
+  pen.stroke(new Path2D(strokes));
+  return context.createPattern(tile, "repeat") ?? color(name);
+}
+
+export class Track {
+  /** @param {JobNode} node @param {Attempt[]} attempts Those on it, by start. */
+  constructor(node, attempts) {
+    this.node = node;
+    this.attempts = attempts;
+    this.lanes = packLanes(attempts);
+    this.pitch = Math.min(TALLEST_LANE, TALLEST_LANES / this.lanes.length);
+    this.height = 3 * MARGIN + this.pitch * this.lanes.length + CHART_HEIGHT;
+  }
+
+  /** @param {Axis} axis @param {number} x @param {number} y */
+  attemptAt(axis, x, y) {
+    /** @param {Attempt} attempt */
+    const distance = ({ start, seconds }) =>
+      Math.max(xOf(axis, start) - x, x - xOf(axis, start + seconds), 0);
+    return this.lanes[Math.floor((y - MARGIN) / this.pitch)]
+      ?.filter((attempt) => distance(attempt) < 3).sort((a, b) => distance(a) - distance(b))[0];
+  }
+
+  /** @param {number} time */
+  sampleAt(time) {
+    return this.node.samples.findLast(([at]) => at <= time) ?? this.node.samples.at(0);
+  }
+
+  /** @param {HTMLCanvasElement} canvas @param {Axis} axis @param {number | null} chosen A task. */
+  draw(canvas, axis, chosen) {
+    const context = prepareCanvas(canvas, axis.width, this.height);
+    context.fillStyle = color("grid");
+    axis.ticks.forEach((time) => context.fillRect(Math.round(xOf(axis, time)), 0, 1, this.height));
+    this.#drawSamples(context, axis);
+    this.#drawTasks(context, axis, chosen);
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {Axis} axis @param {number | null} chosen */
+  #drawTasks(context, axis, chosen) {
+    const fills = {
+      succeeded: color("succeeded"), running: color("running"),
+      failed: hatched(context, "failed", "M0 0L6 6M0 6L6 0"),
+      retried: hatched(context, "retried", "M0 6L6 0"),
+    };
+    const height = this.pitch > 4 ? this.pitch - 2 : this.pitch;
+    context.font = canvasFont(500);
+    context.textBaseline = "middle";
+    this.lanes.forEach((lane, place) => lane.forEach(({ task, start, seconds, state }) => {
+      const [left, top] = [Math.max(xOf(axis, start), -4), MARGIN + place * this.pitch];
+      const full = Math.min(xOf(axis, start + seconds), axis.width + 4) - left;
+      if (full < 0) return;
+      const width = Math.max(full > 3 ? full - 1 : full, state === "succeeded" ? 0.7 : 3);
+      context.beginPath();
+      context.roundRect(left, top, width, height, width > 5 ? 2 : 0);
+      context.globalAlpha = chosen === null || chosen === task ? 1 : 0.4;
+      context.fillStyle = fills[state];
+      context.fill();
+      if (chosen === task) {
+        context.strokeStyle = color("text");
+        context.lineWidth = 1.5;
+        context.stroke();
+      }
+      const isPlain = state === "succeeded" || state === "running";
+      if (isPlain && height > 11 && width > 8 + 7 * String(task).length) {
+        context.fillStyle = color(`on-${state}`);
+        context.fillText(String(task), Math.max(left, 0) + 4, top + height / 2 + 0.5);
+      }
+    }));
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {Axis} axis */
+  #drawSamples(context, axis) {
+    const { samples } = this.node;
+    const floor = this.height - MARGIN;
+    if (!samples.length) return;
+    /** @param {number} column @param {string} hue @param {number} opacity Of its area. */
+    const drawSteps = (column, hue, opacity) => {
+      const path = new Path2D();
+      samples.forEach((sample, place) => {
+        const y = floor - Math.min((sample[column] ?? 0) / axis.ceiling, 1) * CHART_HEIGHT;
+        path.lineTo(xOf(axis, sample[0]), y);
+        path.lineTo(xOf(axis, samples[place + 1]?.[0] ?? axis.last), y);
+      });
+      context.strokeStyle = hue;
+      context.stroke(path);
+      path.lineTo(xOf(axis, axis.last), floor);
+      path.lineTo(xOf(axis, samples[0][0]), floor);
+      context.fillStyle = faded(hue, opacity);
+      context.fill(path);
+    };
+    context.lineWidth = 1.25;
+    context.setLineDash([3, 2]);
+    if (samples.some(([, , foreign]) => foreign)) drawSteps(2, seriesColor(3), 0.14);
+    context.setLineDash([]);
+    drawSteps(1, seriesColor(2), 0.14);
+  }
+}

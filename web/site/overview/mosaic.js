@@ -1,0 +1,122 @@
+// Thousands of hosts as squares on one canvas, which the mouse and the arrow keys can walk.
+
+import { go, hostLink } from "../core/address.js";
+import { el, onResize, prepareCanvas } from "../core/dom.js";
+import { counted, quantity } from "../core/format.js";
+import { color } from "../core/theme.js";
+import { hideTip, showTip } from "../parts/tip.js";
+import { jobTitle } from "../parts/work.js";
+
+const WANTED_HEIGHT = 300;
+const SMALLEST_PITCH = 4;
+const LARGEST_PITCH = 34;
+
+/** @typedef {import("./heatmap.js").Cell} Cell */
+
+export class Mosaic {
+  element = el("canvas", { class: "mosaic", tabindex: 0, role: "img", hidden: true });
+
+  /** @type {Cell[]} */
+  #cells = [];
+  /** @type {import("../parts/scale.js").Scale | undefined} */
+  #scale;
+  #columns = 1;
+  #pitch = 1;
+  #chosen = -1;
+
+  constructor() {
+    const canvas = this.element;
+    onResize(canvas, () => this.#draw());
+    canvas.addEventListener("pointermove", (event) => this.#choose(this.#placeAt(event)));
+    canvas.addEventListener("pointerleave", () => this.#choose(-1));
+    canvas.addEventListener("blur", () => this.#choose(-1));
+    canvas.addEventListener("click", (event) => this.#open(this.#placeAt(event)));
+    canvas.addEventListener("keydown", (event) => this.#takeKey(event));
+  }
+
+  /** @param {Cell[]} cells @param {import("../parts/scale.js").Scale} scale */
+  show(cells, scale) {
+    this.#cells = cells;
+    this.#scale = scale;
+    this.element.hidden = !cells.length;
+    this.element.ariaLabel =
+      `Heat map of ${counted(cells.length, "host")}. Arrow keys choose one, and Enter opens it.`;
+    this.#draw();
+  }
+
+  /** @param {MouseEvent} event */
+  #placeAt({ offsetX, offsetY }) {
+    const column = Math.floor(offsetX / this.#pitch);
+    return column < this.#columns ? Math.floor(offsetY / this.#pitch) * this.#columns + column : -1;
+  }
+
+  /** @param {number} place */
+  #corner(place) {
+    return [(place % this.#columns) * this.#pitch, Math.floor(place / this.#columns) * this.#pitch];
+  }
+
+  /** @param {KeyboardEvent} event */
+  #takeKey(event) {
+    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -this.#columns,
+      ArrowDown: this.#columns }[event.key];
+    if (event.key === "Enter") this.#open(this.#chosen);
+    if (!step) return;
+    event.preventDefault();
+    const next = this.#chosen < 0 ? 0 : this.#chosen + step;
+    if (this.#cells[next]) this.#choose(next);
+  }
+
+  /** @param {number} place */
+  #open(place) {
+    const cell = this.#cells[place];
+    if (cell) go(hostLink(cell.cluster, cell.name));
+  }
+
+  /** @param {number} place */
+  #choose(place) {
+    if (place === this.#chosen) return;
+    this.#chosen = place;
+    hideTip();
+    this.#draw();
+  }
+
+  #draw() {
+    const [cells, scale, width] = [this.#cells, this.#scale, this.element.clientWidth];
+    if (!scale || !cells.length || !width) return;
+    const fitting = Math.floor(Math.sqrt(width * WANTED_HEIGHT / cells.length));
+    const pitch = this.#pitch = Math.min(Math.max(fitting, SMALLEST_PITCH), LARGEST_PITCH);
+    this.#columns = Math.floor(width / pitch);
+    const side = pitch - (pitch > 14 ? 2 : 1);
+    const context = prepareCanvas(this.element, width,
+      Math.ceil(cells.length / this.#columns) * pitch);
+
+    cells.forEach(({ up, value, alerted }, place) => {
+      const [x, y] = this.#corner(place);
+      context.fillStyle = !up ? color("down")
+        : Number.isNaN(value) ? color("sunken") : scale.shade(value).fill;
+      context.fillRect(x, y, side, side);
+      if (up && !alerted) return;
+      // A shape as well as a hue: a hole in what is down, and a corner on what is alerted.
+      context.fillStyle = color(up ? "alert" : "surface");
+      if (up) context.fill(new Path2D(`M${x} ${y}h${side}v${side}z`));
+      else context.fillRect(x + side / 3, y + side / 3, side / 3, side / 3);
+    });
+    this.#showChosen(context, side);
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {number} side */
+  #showChosen(context, side) {
+    const cell = this.#cells[this.#chosen];
+    if (!cell) return;
+    const [x, y] = this.#corner(this.#chosen);
+    const { left, top } = this.element.getBoundingClientRect();
+    context.strokeStyle = color("text");
+    context.lineWidth = 2;
+    context.strokeRect(x, y, side, side);
+    showTip(left + x + side, top + y + side,
+      el("b", {}, cell.name), el("div", "muted", cell.cluster),
+      el("div", {}, cell.up ? quantity(cell.value, this.#scale?.units) : "down",
+        cell.alerted && ", and an alert is firing"),
+      cell.work.map(({ job, name, user }) => el("div", {}, `${user}'s ${jobTitle(job, name)}`)));
+  }
+}

@@ -1,0 +1,108 @@
+// The grid, or one cluster: is it well, which host is not, and whose job is on it.
+
+import { address, linkTo } from "../core/address.js";
+import { fromDispatcher, get, Refusal } from "../core/api.js";
+import { el, update } from "../core/dom.js";
+import { counted, plain, quantity } from "../core/format.js";
+import { currentSpan } from "../core/range.js";
+import { mainCharts } from "../parts/chart.js";
+import { memoryUsed, readSums, vitals } from "../parts/vitals.js";
+import {
+  badge, card, countOf, heading, meter, rangePicker, stat, table,
+} from "../parts/widgets.js";
+import { workByNode } from "../parts/work.js";
+import { attention, jobsInBrief } from "./attention.js";
+import { HeatMap } from "./heatmap.js";
+
+/** @param {Member[]} members @param {"hosts_up" | "hosts_down"} which */
+const count = (members, which) => members.reduce((total, member) => total + member[which], 0);
+
+/** @param {number} up @param {number} down @param {number} alerts */
+function verdict(up, down, alerts) {
+  if (!up && !down) return el("span", "badge", "No hosts yet");
+  if (!down && !alerts) return el("span", "badge good", "All is well");
+  return [down > 0 && el("span", "badge bad", `${counted(down, "host")} down`),
+    alerts > 0 && el("span", "badge warn", `${counted(alerts, "alert")} firing`)];
+}
+
+/** @param {WorkerNode[]} nodes */
+function slotsStat(nodes) {
+  const slots = nodes.reduce((total, node) => total + (node.state === "up" ? node.slots : 0), 0);
+  const used = nodes.reduce((total, node) => total + node.used, 0);
+  return stat("Slots in use", countOf(used), { note: `of ${plain(slots)}`, share: used / slots });
+}
+
+/** @param {Member} member */
+function memberRow(member) {
+  const read = readSums([member]);
+  const [cpu, memory] = [1 - read("cpu_idle") / 100, memoryUsed(read) / read("mem_total")];
+  return [
+    [el("a", { href: linkTo({ c: member.name }) }, member.name), " ",
+      member.kind === "grid" && badge("grid")],
+    plain(member.hosts_up),
+    member.hosts_down ? el("b", "bad", plain(member.hosts_down)) : "0",
+    el("span", "gauge", meter(cpu), quantity(cpu * 100, "%")),
+    el("span", "gauge", meter(memory), quantity(memory * 100, "%")),
+    quantity(read("load_one")),
+    quantity(read("bytes_in"), "bytes/sec"),
+    quantity(read("bytes_out"), "bytes/sec"),
+  ];
+}
+
+/** @param {Member[]} members */
+function memberTable(members) {
+  return card("Clusters", null, table("Clusters",
+    ["Name", ">Up", ">Down", "CPU", "Memory", ">Load", ">In", ">Out"], members.map(memberRow)));
+}
+
+/** @param {Member} grid One below ours, of which only the sums are known here. */
+function lowerGridNotice({ url }) {
+  // Its address came over the network, and must not be a script.
+  const link = /^https?:\/\//i.test(url) && [": ", el("a", { href: url }, url)];
+  return el("p", "notice", "This grid's hosts are on its own dashboard", link || ".");
+}
+
+/** @returns {Page} */
+export function create() {
+  const cluster = address().get("c") || null;
+  const [top, notices, strip, side, members] = ["top", "stack", "strip", "side", "stack"]
+    .map((name) => el("div", name));
+  const map = new HeatMap();
+  const hosts = el("div", "hosts-row", map.element, side);
+  const charts = mainCharts();
+
+  /** @param {Grid} grid */
+  async function refresh(grid) {
+    const shown = grid.members.filter(({ name }) => !cluster || name === cluster);
+    if (cluster && !shown.length) throw new Refusal(404, `There is no cluster called ${cluster}.`);
+    const lowerGrid = cluster && shown[0].kind === "grid" ? shown[0] : undefined;
+    const span = currentSpan(grid.time);
+    /** @type {[Alert[], Running[], Job[], WorkerNode[], void]} */
+    const [alerts, running, jobs, nodes] = await Promise.all([
+      grid.alerts ? get("alerts", { cluster }) : [], fromDispatcher(grid, "running"),
+      fromDispatcher(grid, "jobs"), fromDispatcher(grid, "nodes"), map.fetch(cluster)]);
+    const [up, down] = [count(shown, "hosts_up"), count(shown, "hosts_down")];
+    const firing = cluster ? alerts.length : grid.alerts;
+    const work = workByNode(running);
+
+    update(top, heading(cluster ? [[grid.name, linkTo({})]] : [],
+      cluster ?? (shown.length === 1 ? shown[0].name : grid.name), verdict(up, down, firing)),
+    rangePicker(span));
+    update(notices, grid.problems.map((problem) => el("p", "notice warn", problem)),
+      lowerGrid && lowerGridNotice(lowerGrid));
+    update(strip,
+      stat("Hosts up", countOf(up), { note: `of ${plain(up + down)}`, share: up / (up + down) }),
+      vitals(readSums(shown)), nodes.length > 0 && slotsStat(nodes));
+    hosts.hidden = Boolean(lowerGrid);
+    map.show(alerts, work);
+    update(side, attention(map.down, alerts, work), grid.dispatcher && jobsInBrief(jobs));
+    update(members, !cluster && (shown.length > 1 || shown[0]?.kind === "grid") &&
+      memberTable(shown));
+    await Promise.all([charts.show({ cluster, ...span.query }), map.listMetrics(cluster)]);
+  }
+
+  return {
+    element: el("div", "page overview", top, notices, strip, hosts, charts.element, members),
+    refresh,
+  };
+}

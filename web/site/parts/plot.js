@@ -1,0 +1,142 @@
+// History on a uPlot canvas: stacking, axes, gaps, the shared cursor and the drag that zooms.
+
+import { clock, day, isBinary, minute, month, quantity, split } from "../core/format.js";
+import { zoomTo } from "../core/range.js";
+import { canvasFont, color, faded } from "../core/theme.js";
+
+const POWERS_OF_TWO = Array.from({ length: 70 }, (_, power) => 2 ** (power - 4));
+const DAY = 86400;
+const LONGEST_UNIT_ON_AXIS = 6;
+
+/** @typedef {Series & {color: string, dashed: boolean, filled: boolean}} Curve */
+/** @typedef {import("uplot")} Plot */
+
+/**
+ * A gap in one layer of a stack is a gap in that layer only.
+ * @param {Curve[]} curves
+ */
+function stack(curves) {
+  /** @type {number[]} */
+  const totals = [];
+  return curves.map(({ values, stacked }) => (stacked
+    ? values.map((value, i) => (value === null ? null : (totals[i] = (totals[i] ?? 0) + value)))
+    : values));
+}
+
+/** @param {number} time @param {number} step Between ticks. */
+function timeLabel(time, step) {
+  if (step >= 28 * DAY) return month(time);
+  if (step < 60) return clock(time);
+  return step >= DAY || minute(time) === "00:00" ? day(time) : minute(time);
+}
+
+/** @param {string} units @returns {import("uplot").Axis[]} */
+function axes(units) {
+  const common = { stroke: color("muted"), font: canvasFont(), ticks: { show: false } };
+  /** @param {number} value */
+  const label = (value) => {
+    const [figure, symbol] = split(value, units);
+    return value && symbol.length <= LONGEST_UNIT_ON_AXIS ? quantity(value, units) : figure;
+  };
+  return [
+    {
+      ...common, size: 24, gap: 6, space: 76, grid: { show: false },
+      values: (_plot, ticks, _axis, _space, step) => ticks.map((time) => timeLabel(time, step)),
+    },
+    {
+      ...common, size: 62, gap: 8, space: 30, grid: { stroke: color("grid"), width: 1 },
+      values: (_plot, ticks) => ticks.map(label),
+      ...(isBinary(units) && { incrs: POWERS_OF_TWO }),
+    },
+  ];
+}
+
+/**
+ * A value between two gaps has no line to be on, so it gets a dot.
+ * @param {Plot} plot
+ * @param {number} place
+ */
+function lonePoints(plot, place) {
+  const values = plot.data[place];
+  /** @param {number} i */
+  const known = (i) => typeof values[i] === "number";
+  return [...values.keys()].filter((i) => known(i) && !known(i - 1) && !known(i + 1));
+}
+
+/** @param {Curve} curve @returns {import("uplot").Series} */
+function seriesOf(curve) {
+  /** @param {Plot} plot */
+  const wash = ({ ctx, bbox }) => {
+    const gradient = ctx.createLinearGradient(0, bbox.top, 0, bbox.top + bbox.height);
+    gradient.addColorStop(0, faded(curve.color, 0.3));
+    gradient.addColorStop(1, faded(curve.color, 0.03));
+    return gradient;
+  };
+  return {
+    stroke: curve.color,
+    width: curve.stacked || curve.dashed ? 1 : 1.5,
+    dash: curve.dashed ? [4 * devicePixelRatio, 4 * devicePixelRatio] : undefined,
+    fill: curve.stacked ? faded(curve.color, 0.42) : curve.filled ? wash : undefined,
+    points: { show: false, filter: lonePoints, size: 4, fill: curve.color },
+    pxAlign: 0,
+  };
+}
+
+/**
+ * @param {HTMLElement} parent
+ * @param {Curve[]} curves
+ * @param {{onCursor(place: number | null): void, underlay(plot: Plot): void, ceiling?: number}} how
+ */
+export function createPlot(parent, curves, { onCursor, underlay, ceiling }) {
+  // uPlot draws in order, and the lowest layer's edge should be on top.
+  const order = [...curves.keys()].sort((a, b) =>
+    Number(curves[b].stacked) - Number(curves[a].stacked) || b - a);
+  const layers = curves.filter(({ stacked }) => stacked).length;
+  const plot = new uPlot({
+    width: parent.clientWidth,
+    height: parent.clientHeight,
+    padding: [16, 4, 0, 0],
+    legend: { show: false },
+    cursor: {
+      y: false, points: { size: 6 }, sync: { key: "page" }, drag: { setScale: false, dist: 4 },
+      bind: { dblclick: () => null },
+    },
+    scales: {
+      y: {
+        range: (_plot, low, high) => (ceiling && high <= ceiling * 1.02
+          ? [0, ceiling]
+          : [Math.min(low * 1.08, 0), high > 0 ? high * 1.08 : 1]),
+      },
+    },
+    axes: axes(curves[0].units),
+    series: [{}, ...order.map((place) => seriesOf(curves[place]))],
+    bands: order.slice(1, layers).map((_, i) => ({ series: [i + 1, i + 2] })),
+    hooks: {
+      drawAxes: [underlay],
+      setCursor: [({ cursor }) => onCursor(cursor.idx ?? null)],
+      setSelect: [zoomToSelection],
+    },
+  }, [[]], parent);
+
+  /** @param {ChartData} data @param {Curve[]} current The same curves, with new values. */
+  function show(data, current) {
+    const stacked = stack(current);
+    const times = data.times.map((time) => Math.min(time, data.end));
+    plot.batch(() => {
+      plot.setData([times, ...order.map((place) => stacked[place])], false);
+      plot.setScale("x", { min: data.start, max: data.end });
+    });
+  }
+
+  return { plot, show };
+}
+
+/** @param {Plot} plot */
+function zoomToSelection(plot) {
+  const { left, width } = plot.select;
+  // The selection is mirrored on every chart, and only the one under the mouse has the event.
+  if (width && plot.cursor.event) {
+    zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+  }
+  plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+}
