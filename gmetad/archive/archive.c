@@ -1,0 +1,225 @@
+#include "archive/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "archive/lock.h"
+#include "file/file.h"
+#include "file/folder.h"
+#include "hash/hash.h"
+
+enum { LOCK_ATTEMPTS = 6, FIRST_LOCK_PAUSE_MICROSECONDS = 2000, STAT_BLOCK_SIZE = 512 };
+
+struct archive *archive_open(const struct archive_settings *settings, struct error *error)
+{
+    struct archive *archive = calloc(1, sizeof *archive);
+
+    if (!archive) {
+        error_no_memory(error);
+        return NULL;
+    }
+    archive->settings = settings;
+    archive->lock = -1;
+    for (size_t i = 0; i < ARCHIVE_MUTEXES; i++)
+        pthread_mutex_init(&archive->mutexes[i], NULL);
+    if (folder_create(settings->root, 0755 & ~settings->umask, error) < 0 ||
+        (archive->lock = lock_folder(settings->root, error)) < 0) {
+        archive_close(archive);
+        return NULL;
+    }
+    return archive;
+}
+
+void archive_close(struct archive *archive)
+{
+    if (!archive)
+        return;
+    for (size_t i = 0; i < archive->device_count; i++)
+        file_close(archive->devices[i].descriptor);
+    for (size_t i = 0; i < ARCHIVE_MUTEXES; i++)
+        pthread_mutex_destroy(&archive->mutexes[i]);
+    file_close(archive->lock);
+    free(archive);
+}
+
+pthread_mutex_t *archive_claim(struct archive *archive, const char *name, char path[PATH_MAX],
+                               struct error *error)
+{
+    pthread_mutex_t *mutex = &archive->mutexes[hash_bytes(name, strlen(name)) % ARCHIVE_MUTEXES];
+
+    if (file_path(path, error, "%s/%s", archive->settings->root, name) < 0)
+        return NULL;
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+bool archive_wait_for_lock(unsigned *attempts)
+{
+    if (!strstr(rrd_get_error(), "could not lock") || ++*attempts >= LOCK_ATTEMPTS)
+        return false;
+    usleep(FIRST_LOCK_PAUSE_MICROSECONDS << *attempts);
+    rrd_clear_error();
+    return true;
+}
+
+int archive_fail(struct error *error, const char *action, const char *path)
+{
+    /* On a full disk librrd leaves no text, only errno. */
+    if (!rrd_test_error() || errno == ENOSPC || errno == EDQUOT || errno == EROFS)
+        return error_system(error, "cannot %s %s", action, path);
+    return error_set(error, EIO, "cannot %s %s: %s", action, path, rrd_get_error());
+}
+
+const char **archive_list_arguments(const struct pack *texts, size_t count)
+{
+    const char **arguments = texts->failed ? NULL : calloc(count + 1, sizeof *arguments);
+    const char *text = (const char *)texts->data;
+
+    for (size_t i = 0; arguments && i < count; i++, text += strlen(text) + 1)
+        arguments[i] = text;
+    return arguments;
+}
+
+/* Clusters may be mounted or linked from other file systems than the root's. */
+static int note_device(struct archive *archive, const struct header *header, const char *path,
+                       struct error *error)
+{
+    for (size_t i = 0; i < archive->device_count; i++)
+        if (archive->devices[i].number == header->status.st_dev)
+            return 0;
+    if (archive->device_count == ARCHIVE_MOST_DEVICES && archive_sync(archive, error) < 0)
+        return -1;
+
+    /* Not a copy of the descriptor: one that is open for writing would forbid a remount. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_system(error, "cannot open %s", path);
+    archive->devices[archive->device_count].number = header->status.st_dev;
+    archive->devices[archive->device_count++].descriptor = descriptor;
+    return 0;
+}
+
+int archive_sync(struct archive *archive, struct error *error)
+{
+    while (archive->device_count > 0) {
+        int descriptor = archive->devices[archive->device_count - 1].descriptor;
+
+        if (syncfs(descriptor) < 0)
+            return error_system(error, "cannot sync %s", archive->settings->root);
+        close(descriptor);
+        archive->device_count--;
+    }
+    return 0;
+}
+
+static int prepare_file(struct archive *archive, const char *path, const struct samples *samples,
+                        const struct archive_position *rewind, struct pack *position,
+                        struct error *error)
+{
+    struct header header;
+    int result = header_open(&header, path, O_RDWR, error);
+
+    if (result < 0 && errno == ENOENT && archive_create_file(archive, path, samples, error) == 0)
+        result = header_open(&header, path, O_RDWR, error);
+    if (result == 0 && rewind->bytes.size > 0 &&
+        header_rewind(&header, &rewind->bytes, rewind->through) < 0)
+        result = error_system(error, "cannot write %s", path);
+    if (result == 0)
+        header_save_position(&header, position);
+    header_close(&header);
+    return result;
+}
+
+int archive_prepare(struct archive *archive, const struct samples *samples,
+                    const struct archive_position *rewind, struct pack *position,
+                    struct error *error)
+{
+    char path[PATH_MAX];
+    pthread_mutex_t *claim = archive_claim(archive, samples->path, path, error);
+
+    if (!claim)
+        return -1;
+
+    int result = prepare_file(archive, path, samples, rewind, position, error);
+    pthread_mutex_unlock(claim);
+    return result;
+}
+
+/* librrd writes through a mapping, so a hole that a full disk cannot fill would raise SIGBUS. */
+static int fill_holes(const struct header *header, const char *path, struct error *error)
+{
+    if (header->status.st_blocks * STAT_BLOCK_SIZE >= header->status.st_size ||
+        fallocate(header->descriptor, 0, 0, header->status.st_size) == 0 || errno == EOPNOTSUPP)
+        return 0;
+    return error_system(error, "cannot write %s", path);
+}
+
+static int check_sources(const struct header *header, const char *path, enum series_kind kind,
+                         struct error *error)
+{
+    unsigned long wanted = kind == SERIES_SUMMARY ? 2 : 1;
+
+    if (header->head->ds_cnt == wanted)
+        return 0;
+    return error_set(error, EBADMSG, "%s has %lu data sources in place of %lu; move it away", path,
+                     header->head->ds_cnt, wanted);
+}
+
+static int apply_updates(const char *path, const struct pack *texts, size_t count,
+                         struct error *error)
+{
+    const char **arguments = archive_list_arguments(texts, count);
+    unsigned attempts = 0;
+    int result;
+
+    if (!arguments)
+        return error_no_memory(error);
+    rrd_clear_error();
+    errno = 0;
+    do
+        result = rrd_updatex_r(path, NULL, RRD_SKIP_PAST_UPDATES, (int)count, arguments);
+    while (result < 0 && archive_wait_for_lock(&attempts));
+    if (result < 0)
+        archive_fail(error, "update", path);
+    free(arguments);
+    return result;
+}
+
+int archive_update(struct archive *archive, const struct samples *samples, int64_t *file_time,
+                   struct error *error)
+{
+    char path[PATH_MAX];
+    pthread_mutex_t *claim = archive_claim(archive, samples->path, path, error);
+    struct header header;
+    struct pack texts = {0};
+    int result = -1;
+
+    if (!claim)
+        return -1;
+    if (header_open(&header, path, O_RDWR, error) == 0 &&
+        check_sources(&header, path, samples->kind, error) == 0 &&
+        fill_holes(&header, path, error) == 0 && note_device(archive, &header, path, error) == 0) {
+        size_t count = archive_format_updates(&header, samples, &texts);
+
+        *file_time = *header.last_update;
+        result = count > 0 ? apply_updates(path, &texts, count, error) : 0;
+    }
+    header_close(&header);
+    pthread_mutex_unlock(claim);
+    pack_release(&texts);
+    return result;
+}
+
+double archive_free_space(const struct archive *archive)
+{
+    struct statvfs status;
+
+    if (statvfs(archive->settings->root, &status) < 0)
+        return NAN;
+    return (double)status.f_bavail * (double)status.f_frsize;
+}

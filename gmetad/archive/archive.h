@@ -1,0 +1,80 @@
+/* The RRD files, through librrd. Every call blocks. One thread may write while others read. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "archive/sample.h"
+#include "error/error.h"
+#include "pack/pack.h"
+
+struct archive;
+
+/* For new files; one that exists keeps what it has. */
+struct archive_settings {
+    const char *root; /* absolute */
+    const char *const *rras;
+    size_t rra_count;
+    bool keep_maxima; /* a MAX beside every AVERAGE that consolidates */
+    mode_t umask;
+};
+
+/* Makes the root if it is missing, and locks it. `settings` must outlive the archive. */
+struct archive *archive_open(const struct archive_settings *settings, struct error *error);
+void archive_close(struct archive *archive);
+
+/* Checks a definition such as RRA:AVERAGE:0.5:1:5856, without touching a file. */
+int archive_check_rra(const char *rra, struct error *error);
+
+/* Where a file stood before some updates. Their samples, written again from there, repair whatever
+ * a crash made of them. */
+struct archive_position {
+    struct pack bytes;
+    uint32_t through; /* the time of the last sample that may have been written since */
+};
+
+/* Makes the file if it is missing, takes it back to `rewind` unless that is empty, and appends its
+ * position to `position`. Call archive_settle before relying on that. */
+int archive_prepare(struct archive *archive, const struct samples *samples,
+                    const struct archive_position *rewind, struct pack *position,
+                    struct error *error);
+
+/* Makes the names of new files durable. */
+int archive_settle(struct archive *archive, struct error *error);
+
+/* Writes the samples that are later than the file's last update, whose time goes to `file_time`. */
+int archive_update(struct archive *archive, const struct samples *samples, int64_t *file_time,
+                   struct error *error);
+
+/* Makes all updates so far durable. */
+int archive_sync(struct archive *archive, struct error *error);
+
+/* Bytes that are left for us on the root's file system, or NaN. */
+double archive_free_space(const struct archive *archive);
+
+struct archive_query {
+    const char *path;
+    int64_t start;
+    int64_t end;
+    unsigned points; /* read the coarsest RRA that gives this many, else the finest */
+    bool maxima;     /* where the file keeps them */
+};
+
+/* Row i covers the `step` seconds that end at start + (i + 1) * step. */
+struct archive_rows {
+    int64_t start;
+    int64_t step;
+    size_t count;
+    double *values;
+    double *hosts; /* NULL unless the file is a summary */
+    int64_t last_update;
+    double last_reading;
+};
+
+/* Fails with ENOENT for a series without a file. */
+int archive_fetch(struct archive *archive, const struct archive_query *query,
+                  struct archive_rows *rows, struct error *error);
+
+/* Makes `count` unknown rows. */
+int archive_rows_allocate(struct archive_rows *rows, size_t count, bool with_hosts);
+void archive_rows_release(struct archive_rows *rows);

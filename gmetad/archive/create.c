@@ -1,0 +1,199 @@
+/* New RRD files. One takes its name only when it is whole and durable, and never from another. */
+#include "archive/internal.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "archive/names.h"
+#include "file/file.h"
+#include "file/folder.h"
+#include "parse/parse.h"
+
+#define DRAFT_NAME NAMES_OWN_PREFIX "-draft"
+#define AVERAGE_PREFIX "RRA:AVERAGE:"
+
+struct definitions {
+    struct pack texts;
+    size_t count;
+};
+
+static int check_count(const char *text, struct error *error)
+{
+    unsigned long count;
+    const char *fault = rrd_scaled_duration(text, 1, &count);
+
+    return fault ? error_set(error, EINVAL, "\"%s\": %s", text, fault) : 0;
+}
+
+int archive_check_rra(const char *rra, struct error *error)
+{
+    char factor[32], steps[32], rows[32];
+    double unknown_share;
+    int end = 0;
+
+    /* The forecasting functions have fields of their own, which librrd checks when it uses them. */
+    if (fnmatch("RRA:@(HWPREDICT|MHWPREDICT|SEASONAL|DEVSEASONAL|DEVPREDICT|FAILURES):*", rra,
+                FNM_EXTMATCH) == 0)
+        return 0;
+    if (fnmatch("RRA:@(AVERAGE|MIN|MAX|LAST):*", rra, FNM_EXTMATCH) != 0 ||
+        sscanf(rra, "RRA:%*[A-Z]:%31[^:]:%31[^:]:%31[^:]%n", factor, steps, rows, &end) != 3 ||
+        rra[end])
+        return error_set(error, EINVAL, "\"%s\" is not like RRA:AVERAGE:0.5:1:5856", rra);
+    if (parse_real(factor, &unknown_share, error) < 0 || check_count(steps, error) < 0 ||
+        check_count(rows, error) < 0)
+        return error_prefix(error, "in \"%s\": ", rra);
+    if (unknown_share < 0 || unknown_share >= 1)
+        return error_set(error, EINVAL, "in \"%s\": %s is not from 0 to below 1", rra, factor);
+    return 0;
+}
+
+PRINTF_LIKE(2) static void define(struct definitions *definitions, const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    pack_raw(&definitions->texts, text, strlen(text) + 1);
+    definitions->count++;
+}
+
+static void define_file(struct definitions *definitions, const struct archive_settings *settings,
+                        const struct samples *samples)
+{
+    const char *type = samples->kind == SERIES_COUNTER  ? "COUNTER"
+                       : samples->kind == SERIES_DERIVE ? "DERIVE"
+                                                        : "GAUGE";
+
+    define(definitions, "DS:sum:%s:%u:U:U", type, HEARTBEAT_STEPS * samples->step);
+    if (samples->kind == SERIES_SUMMARY)
+        define(definitions, "DS:num:GAUGE:%u:U:U", HEARTBEAT_STEPS * samples->step);
+    for (size_t i = 0; i < settings->rra_count; i++)
+        define(definitions, "%s", settings->rras[i]);
+
+    for (size_t i = 0; settings->keep_maxima && i < settings->rra_count; i++) {
+        const char *rra = settings->rras[i];
+
+        if (strncmp(rra, AVERAGE_PREFIX, strlen(AVERAGE_PREFIX)) != 0)
+            continue;
+        rra += strlen(AVERAGE_PREFIX);
+        if (strncmp(rra + strcspn(rra, ":"), ":1:", 3) != 0)
+            define(definitions, "RRA:MAX:%s", rra);
+    }
+}
+
+int archive_settle(struct archive *archive, struct error *error)
+{
+    int result = *archive->unsettled_folder ? folder_sync(archive->unsettled_folder, error) : 0;
+
+    *archive->unsettled_folder = '\0';
+    return result;
+}
+
+/* Makes `folder` and the missing ones above it, each with a durable name. */
+static int make_folders(const struct archive *archive, char *folder, struct error *error)
+{
+    char parent[PATH_MAX];
+
+    for (char *end = folder + strlen(archive->settings->root); *end;) {
+        end = strchrnul(end + 1, '/');
+
+        char after = *end;
+        *end = '\0';
+        if (mkdir(folder, 0755 & ~archive->settings->umask) == 0) {
+            if (file_path(parent, error, "%s/..", folder) < 0 || folder_sync(parent, error) < 0)
+                return -1;
+        } else if (errno != EEXIST) {
+            return error_system(error, "cannot create the folder %s", folder);
+        }
+        *end = after;
+    }
+    return 0;
+}
+
+/* Ours, and those that librrd makes of it by adding to its name. */
+static void remove_drafts(const char *folder)
+{
+    int saved_errno = errno;
+    DIR *entries = opendir(folder);
+
+    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+        if (strncmp(entry->d_name, DRAFT_NAME, strlen(DRAFT_NAME)) == 0)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    if (entries)
+        closedir(entries);
+    errno = saved_errno;
+}
+
+static int enter_folder(struct archive *archive, char *folder, struct error *error)
+{
+    if (strcmp(folder, archive->unsettled_folder) == 0)
+        return 0;
+    if (archive_settle(archive, error) < 0 || make_folders(archive, folder, error) < 0)
+        return -1;
+    remove_drafts(folder);
+    return file_path(archive->unsettled_folder, error, "%s", folder);
+}
+
+static int write_draft(const struct archive *archive, const char *draft,
+                       const struct samples *samples)
+{
+    struct definitions definitions = {0};
+
+    define_file(&definitions, archive->settings, samples);
+
+    const char **arguments = archive_list_arguments(&definitions.texts, definitions.count);
+    time_t start = (time_t)samples->items[0].time - samples->step;
+    int result = arguments ? rrd_create_r2(draft, samples->step, start, 0, NULL, NULL,
+                                           (int)definitions.count, arguments)
+                           : -1;
+
+    free(arguments);
+    pack_release(&definitions.texts);
+    return result;
+}
+
+static int publish(const struct archive *archive, const char *draft, const char *path)
+{
+    int descriptor = open(draft, O_RDONLY | O_CLOEXEC);
+    int result = -1;
+
+    if (descriptor >= 0 && fchmod(descriptor, 0644 & ~archive->settings->umask) == 0 &&
+        fsync(descriptor) == 0) {
+        /* The file is cached in large folios, which every update would dirty whole. */
+        posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+        /* Unlike rename, this refuses a name that is taken, on every file system. */
+        result = link(draft, path) == 0 ? unlink(draft) : -1;
+    }
+    file_close(descriptor);
+    return result;
+}
+
+int archive_create_file(struct archive *archive, const char *path, const struct samples *samples,
+                        struct error *error)
+{
+    char folder[PATH_MAX], draft[PATH_MAX];
+
+    if (file_path(folder, error, "%.*s", (int)(strrchr(path, '/') - path), path) < 0 ||
+        file_path(draft, error, "%s/" DRAFT_NAME, folder) < 0 ||
+        enter_folder(archive, folder, error) < 0)
+        return -1;
+
+    rrd_clear_error();
+    errno = 0;
+    if (write_draft(archive, draft, samples) < 0 || publish(archive, draft, path) < 0) {
+        if (errno == EACCES)
+            rrd_clear_error(); /* its text would be about the draft */
+        archive_fail(error, "create", path);
+        remove_drafts(folder);
+        return -1;
+    }
+    return 0;
+}

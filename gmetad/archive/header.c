@@ -1,0 +1,182 @@
+#include "archive/header.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "file/file.h"
+
+enum { FIRST_READ = 4096, MOST_SOURCES = 16, MOST_ARCHIVES = 256 };
+#define LONGEST_SPAN (1UL << 31)
+
+/* Reads on until there are `size` bytes. Returns how many there are. */
+static ssize_t read_up_to(struct header *header, size_t size)
+{
+    size_t have = header->bytes.size;
+
+    if (have >= size)
+        return (ssize_t)have;
+
+    uint8_t *place = pack_extend(&header->bytes, size - have);
+    ssize_t got = place ? pread(header->descriptor, place, size - have, (off_t)have) : -1;
+    header->bytes.size = have + (got > 0 ? (size_t)got : 0);
+    return got < 0 ? -1 : (ssize_t)header->bytes.size;
+}
+
+static bool is_plausible(const stat_head_t *head)
+{
+    return memcmp(head->cookie, RRD_COOKIE, sizeof RRD_COOKIE) == 0 &&
+           head->float_cookie == FLOAT_COOKIE && head->ds_cnt > 0 && head->ds_cnt <= MOST_SOURCES &&
+           head->rra_cnt > 0 && head->rra_cnt <= MOST_ARCHIVES && head->pdp_step > 0 &&
+           head->pdp_step < LONGEST_SPAN;
+}
+
+static bool holds_its_rows(const struct header *header)
+{
+    uint64_t size = header->bytes.size;
+
+    for (size_t i = 0; i < header->head->rra_cnt; i++) {
+        const rra_def_t *archive = &header->archives[i];
+
+        if (archive->row_cnt >= LONGEST_SPAN || header->rows[i].cur_row >= archive->row_cnt ||
+            archive->pdp_cnt == 0 || archive->pdp_cnt > LONGEST_SPAN / header->head->pdp_step)
+            return false;
+        size += archive->row_cnt * header->head->ds_cnt * sizeof(rrd_value_t);
+    }
+    return size <= (uint64_t)header->status.st_size && *header->last_update >= 0 &&
+           *header->last_update <= UINT32_MAX;
+}
+
+/* Returns 1 for a whole RRD and 0 for anything else. */
+static int read_header(struct header *header)
+{
+    stat_head_t head;
+
+    if (read_up_to(header, FIRST_READ) < 0)
+        return -1;
+    if (header->bytes.size < sizeof head)
+        return 0;
+    memcpy(&head, header->bytes.data, sizeof head);
+    if (!is_plausible(&head))
+        return 0;
+
+    bool has_microseconds = memcmp(head.version, RRD_VERSION3, sizeof head.version) >= 0;
+    size_t archives = sizeof head + head.ds_cnt * sizeof(ds_def_t);
+    size_t position = archives + head.rra_cnt * sizeof(rra_def_t);
+    size_t readings = position + (has_microseconds ? sizeof(live_head_t) : sizeof(time_t));
+    size_t rows = readings + head.ds_cnt * (sizeof(pdp_prep_t) + head.rra_cnt * sizeof(cdp_prep_t));
+    size_t size = rows + head.rra_cnt * sizeof(rra_ptr_t);
+
+    if (read_up_to(header, size) < 0)
+        return -1;
+    if (header->bytes.size < size)
+        return 0;
+
+    const uint8_t *bytes = header->bytes.data;
+    header->bytes.size = size;
+    header->position_offset = position;
+    header->head = (const void *)bytes;
+    header->sources = (const void *)(bytes + sizeof head);
+    header->archives = (const void *)(bytes + archives);
+    header->last_update = (const void *)(bytes + position);
+    header->readings = (const void *)(bytes + readings);
+    header->rows = (const void *)(bytes + rows);
+    return holds_its_rows(header);
+}
+
+int header_open(struct header *header, const char *path, int flags, struct error *error)
+{
+    *header = (struct header){.descriptor = open(path, flags | O_CLOEXEC | O_NONBLOCK)};
+    if (header->descriptor < 0 || fstat(header->descriptor, &header->status) < 0) {
+        error_system(error, "cannot open %s", path);
+        return -1;
+    }
+
+    /* Read-ahead would fill the cache with large folios, which an update then dirties whole. */
+    posix_fadvise(header->descriptor, 0, 0, POSIX_FADV_RANDOM);
+    int whole = read_header(header);
+    if (whole < 0)
+        error_system(error, "cannot read %s", path);
+    if (whole == 0)
+        error_set(error, EBADMSG,
+                  "%s is damaged, or from another kind of machine; restore it, or move it away "
+                  "to start a new one",
+                  path);
+    return whole > 0 ? 0 : -1;
+}
+
+void header_close(struct header *header)
+{
+    file_close(header->descriptor);
+    header->descriptor = -1;
+    pack_release(&header->bytes);
+}
+
+bool header_takes_totals(const struct header *header, size_t index)
+{
+    const char *type = header->sources[index].dst;
+
+    return strncmp(type, "COUNTER", DST_SIZE) == 0 || strncmp(type, "DERIVE", DST_SIZE) == 0;
+}
+
+double header_last_reading(const struct header *header, size_t index)
+{
+    char text[LAST_DS_LEN + 1] = "";
+    char *end;
+
+    memcpy(text, header->readings[index].last_ds, LAST_DS_LEN);
+    double value = strtod(text, &end);
+    return end == text ? NAN : value;
+}
+
+static uint32_t fingerprint(const struct header *header)
+{
+    return (uint32_t)crc32_z(0, header->bytes.data, header->position_offset);
+}
+
+void header_save_position(const struct header *header, struct pack *saved)
+{
+    pack_u32(saved, fingerprint(header));
+    pack_raw(saved, header->bytes.data + header->position_offset,
+             header->bytes.size - header->position_offset);
+}
+
+static bool descends_from(const struct header *header, const uint8_t *position, size_t size,
+                          uint32_t through)
+{
+    const uint8_t *rows = position + size - header->head->rra_cnt * sizeof(rra_ptr_t);
+    time_t then;
+
+    memcpy(&then, position, sizeof then);
+    if (*header->last_update < then || *header->last_update > (time_t)through)
+        return false;
+    for (size_t i = 0; i < header->head->rra_cnt; i++) {
+        const rra_def_t *archive = &header->archives[i];
+        unsigned long row_seconds = archive->pdp_cnt * header->head->pdp_step;
+        rra_ptr_t row;
+
+        memcpy(&row, rows + i * sizeof row, sizeof row);
+        if ((header->rows[i].cur_row + archive->row_cnt - row.cur_row) % archive->row_cnt >
+            through / row_seconds - (unsigned long)then / row_seconds)
+            return false;
+    }
+    return true;
+}
+
+int header_rewind(struct header *header, const struct pack *saved, uint32_t through)
+{
+    struct unpack in = unpack_from(saved->data, saved->size);
+    size_t size = header->bytes.size - header->position_offset;
+
+    if (unpack_u32(&in) != fingerprint(header) || in.left != size ||
+        !descends_from(header, in.next, size, through))
+        return 0;
+    memcpy(header->bytes.data + header->position_offset, in.next, size);
+    if (lseek(header->descriptor, (off_t)header->position_offset, SEEK_SET) < 0)
+        return -1;
+    return file_write_all(header->descriptor, in.next, size);
+}

@@ -1,0 +1,44 @@
+/* The header of an open RRD file, private to the archive.
+ *
+ * librrd trusts a header, and changes it in place without regard to crashes. So we check it before
+ * each call, and can save and put back the part that changes, its "position". */
+#pragma once
+
+#define RRD_EXPORT_DEPRECATED /* for the structures of the file format, not for any function */
+#include <rrd.h>
+#include <sys/stat.h>
+
+#include "error/error.h"
+#include "pack/pack.h"
+
+struct header {
+    int descriptor;
+    struct stat status;
+    struct pack bytes;
+    size_t position_offset; /* the position runs from here to the end of `bytes` */
+
+    /* These point into `bytes`. */
+    const stat_head_t *head;
+    const ds_def_t *sources;
+    const rra_def_t *archives;
+    const time_t *last_update;
+    const pdp_prep_t *readings;
+    const rra_ptr_t *rows;
+};
+
+/* Fails with ENOENT for a missing file and EBADMSG for one that is no whole RRD. Close the header
+ * either way. */
+int header_open(struct header *header, const char *path, int flags, struct error *error);
+void header_close(struct header *header);
+
+/* Whether source `index` stores the rate of what it is given. */
+bool header_takes_totals(const struct header *header, size_t index);
+
+/* What source `index` was last given, or NaN. */
+double header_last_reading(const struct header *header, size_t index);
+
+void header_save_position(const struct header *header, struct pack *saved);
+
+/* Puts a saved position back, if updates up to the time `through` can have led from it to the
+ * present one. A file that somebody else has since replaced or extended is left alone. */
+int header_rewind(struct header *header, const struct pack *saved, uint32_t through);

@@ -1,0 +1,49 @@
+/* What the files of the archive share. */
+#pragma once
+
+#include <limits.h>
+#include <pthread.h>
+
+#include "archive/archive.h"
+#include "archive/header.h"
+
+enum { ARCHIVE_MUTEXES = 64, ARCHIVE_MOST_DEVICES = 64 };
+
+/* A file stays known for this many steps without an update, as in Ganglia. */
+enum { HEARTBEAT_STEPS = 8 };
+
+struct archive {
+    const struct archive_settings *settings;
+    int lock;
+    /* librrd's file locks keep out other processes, but not other threads. */
+    pthread_mutex_t mutexes[ARCHIVE_MUTEXES];
+
+    /* The rest belongs to the writing thread. */
+    char unsettled_folder[PATH_MAX]; /* has a name that is not yet durable; or empty */
+    struct {
+        dev_t number;
+        int descriptor;
+    } devices[ARCHIVE_MOST_DEVICES]; /* file systems with updates that are not yet durable */
+    size_t device_count;
+};
+
+/* Locks a file against our other threads, gives its whole path, and returns the mutex to unlock. */
+pthread_mutex_t *archive_claim(struct archive *archive, const char *name, char path[PATH_MAX],
+                               struct error *error);
+
+/* After a failed call of librrd: whether another program had the file, and we have waited long
+ * enough to try again. */
+bool archive_wait_for_lock(unsigned *attempts);
+
+/* Turns librrd's last error into ours. */
+int archive_fail(struct error *error, const char *action, const char *path);
+
+int archive_create_file(struct archive *archive, const char *path, const struct samples *samples,
+                        struct error *error);
+
+/* Appends to `out` the arguments of rrd_update, each with its NUL, and returns their number. */
+size_t archive_format_updates(const struct header *header, const struct samples *samples,
+                              struct pack *out);
+
+/* The addresses of the `count` strings in `texts`, for the caller to free. */
+const char **archive_list_arguments(const struct pack *texts, size_t count);

@@ -1,0 +1,20 @@
+/* Where a series lives below the archive's root: CLUSTER/HOST/METRIC.rrd, as in Ganglia.
+ *
+ * A name that cannot stand there as it is goes, percent-encoded, into a folder __Escaped__ at its
+ * level. Ganglia has nothing at that depth, so two series never share a file. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* No cluster, host or metric has a file whose name begins so. */
+#define NAMES_OWN_PREFIX ".vagus"
+
+struct series_name {
+    const char *cluster; /* NULL for the summary of the whole grid */
+    const char *host;    /* NULL for a summary */
+    const char *metric;
+};
+
+/* Returns -1 with errno ENAMETOOLONG if the path does not fit. */
+int names_path(const struct series_name *name, bool lower_case_host, char path[PATH_MAX]);

@@ -1,0 +1,108 @@
+#include "store/backlog.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Backlogs are many and short, so they grow by little. */
+enum { LEAST_GROWTH = 8 };
+
+struct backlog *backlog_find(const struct backlog_table *table, const char *path)
+{
+    struct backlog *backlog;
+
+    HASH_FIND_STR(table->first, path, backlog);
+    return backlog;
+}
+
+struct backlog *backlog_find_or_add(struct backlog_table *table, const char *path)
+{
+    struct backlog *backlog = backlog_find(table, path);
+    size_t length = strlen(path);
+
+    if (backlog || !(backlog = calloc(1, sizeof *backlog + length + 1)))
+        return backlog;
+    memcpy(backlog->path, path, length + 1);
+    backlog->id = ++table->last_id;
+    HASH_ADD_KEYPTR(hh, table->first, backlog->path, length, backlog);
+    if (HASH_ADD_FAILED(backlog)) {
+        free(backlog);
+        return NULL;
+    }
+    return backlog;
+}
+
+void backlog_remove(struct backlog_table *table, struct backlog *backlog)
+{
+    backlog_consume(table, backlog, backlog->count);
+    backlog_forget_rewind(backlog);
+    HASH_DEL(table->first, backlog);
+    free(backlog);
+}
+
+size_t backlog_count(const struct backlog_table *table)
+{
+    return HASH_COUNT(table->first);
+}
+
+static int resize(struct backlog_table *table, struct backlog *backlog, uint32_t capacity)
+{
+    struct sample *resized = NULL;
+
+    if (capacity == 0)
+        free(backlog->samples);
+    else if (!(resized = reallocarray(backlog->samples, capacity, sizeof *resized)))
+        return -1;
+    table->bytes += capacity * sizeof *resized;
+    table->bytes -= backlog->capacity * sizeof *resized;
+    backlog->samples = resized;
+    backlog->capacity = capacity;
+    return 0;
+}
+
+int backlog_insert(struct backlog_table *table, struct backlog *backlog, uint32_t index,
+                   const struct sample *samples, uint32_t count)
+{
+    uint32_t needed = backlog->count + count;
+
+    if (count == 0)
+        return 0;
+    if (needed > backlog->capacity &&
+        resize(table, backlog, needed - 1 + LEAST_GROWTH + backlog->capacity / 64 * 16) < 0)
+        return -1;
+    if (index < backlog->count)
+        memmove(backlog->samples + index + count, backlog->samples + index,
+                (backlog->count - index) * sizeof *samples);
+    for (uint32_t i = 0; i < count; i++)
+        backlog->samples[index + i] = samples[i];
+    backlog->count = needed;
+    backlog->last_time = backlog->samples[needed - 1].time;
+    table->samples += count;
+    return 0;
+}
+
+void backlog_consume(struct backlog_table *table, struct backlog *backlog, uint32_t count)
+{
+    if (count == 0)
+        return;
+    backlog->count -= count;
+    table->samples -= count;
+    memmove(backlog->samples, backlog->samples + count, backlog->count * sizeof *backlog->samples);
+    resize(table, backlog, backlog->count);
+}
+
+void backlog_forget_rewind(struct backlog *backlog)
+{
+    if (backlog->rewind)
+        pack_release(&backlog->rewind->bytes);
+    free(backlog->rewind);
+    backlog->rewind = NULL;
+}
+
+struct samples backlog_samples(const struct backlog *backlog)
+{
+    return (struct samples){.path = backlog->path,
+                            .kind = backlog->kind,
+                            .step = backlog->step,
+                            .items = backlog->samples,
+                            .count = backlog->count};
+}

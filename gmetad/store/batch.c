@@ -1,0 +1,79 @@
+#include "store/batch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct batch *batch_create(struct archive *archive, size_t capacity)
+{
+    struct batch *batch = calloc(1, sizeof *batch + capacity * sizeof *batch->items);
+
+    if (batch) {
+        batch->archive = archive;
+        batch->capacity = capacity;
+    }
+    return batch;
+}
+
+void batch_destroy(struct batch *batch)
+{
+    if (batch)
+        batch_clear(batch);
+    free(batch);
+}
+
+void batch_clear(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        free((void *)batch->items[i].samples.items);
+    pack_release(&batch->positions);
+    batch->count = 0;
+    batch->sample_count = 0;
+}
+
+int batch_add(struct batch *batch, struct backlog *backlog, bool prepares)
+{
+    struct samples samples = backlog_samples(backlog);
+    struct sample *copy = malloc(samples.count * sizeof *copy);
+
+    if (!copy)
+        return -1;
+    samples.items = memcpy(copy, samples.items, samples.count * sizeof *copy);
+    batch->items[batch->count++] =
+        (struct batch_item){.backlog = backlog, .samples = samples, .prepares = prepares};
+    batch->sample_count += samples.count;
+    return 0;
+}
+
+void batch_prepare(struct batch *batch)
+{
+    static const struct archive_position nowhere;
+
+    for (size_t i = 0; i < batch->count && !batch->cancelled; i++) {
+        struct batch_item *item = &batch->items[i];
+        const struct archive_position *rewind = item->backlog->rewind;
+
+        if (!item->prepares)
+            continue;
+        item->position_offset = batch->positions.size;
+        if (archive_prepare(batch->archive, &item->samples, rewind ? rewind : &nowhere,
+                            &batch->positions, &batch->error) < 0)
+            item->outcome = ITEM_FAILED;
+        item->position_size = batch->positions.size - item->position_offset;
+    }
+    if (archive_settle(batch->archive, &batch->error) < 0)
+        for (size_t i = 0; i < batch->count; i++)
+            batch->items[i].outcome = ITEM_FAILED;
+}
+
+void batch_write(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count && !batch->cancelled; i++) {
+        struct batch_item *item = &batch->items[i];
+
+        if (item->outcome != ITEM_WAITING)
+            continue;
+        int result =
+            archive_update(batch->archive, &item->samples, &item->file_time, &batch->error);
+        item->outcome = result < 0 ? ITEM_FAILED : ITEM_WRITTEN;
+    }
+}
