@@ -2,7 +2,11 @@
  * Fields are listed in the order in which they are packed. Unknown types are ignored. */
 #pragma once
 
-/* Follows signs of life, in place of a metric. */
+/* Unless it is told otherwise, gmetad keeps its socket with its journal, below its RRDs' root. */
+#define STREAM_DEFAULT_RRD_ROOT "/var/lib/ganglia/rrds"
+#define STREAM_JOURNAL_FOLDER ".vagus-journal"
+
+/* Follows signs of life, in place of a metric. The value is the seconds between heartbeats. */
 #define STREAM_HEARTBEAT "heartbeat"
 
 enum stream_frame {

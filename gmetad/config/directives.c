@@ -1,0 +1,260 @@
+/* Every directive, and how its arguments are read. */
+#include "config/private.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "archive/archive.h"
+#include "log/log.h"
+#include "parse/parse.h"
+
+/* Reads one argument into a field of the configuration. */
+typedef int field_reader(struct config *config, void *field, char *word, struct error *error);
+
+static int read_text(struct config *config, void *field, char *word, struct error *error)
+{
+    return (*(const char **)field = config_print(config, error, "%s", word)) ? 0 : -1;
+}
+
+static int read_path(struct config *config, void *field, char *word, struct error *error)
+{
+    char folder[PATH_MAX] = "";
+
+    if (!*word)
+        return error_set(error, EINVAL, "the path is empty");
+    if (*word != '/' && !getcwd(folder, sizeof folder))
+        return error_system(error, "cannot tell where %s is", word);
+    for (size_t length = strlen(word); length > 1 && word[length - 1] == '/';)
+        word[--length] = '\0';
+    *(const char **)field = config_print(config, error, "%s%s%s", folder, *folder ? "/" : "", word);
+    return *(const char **)field ? 0 : -1;
+}
+
+static int read_switch(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    static const char *const words[] = {"off", "on", "0", "1", "no", "yes", "false", "true"};
+
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        if (strcasecmp(word, words[i]) == 0) {
+            *(bool *)field = i % 2;
+            return 0;
+        }
+    }
+    return error_set(error, EINVAL, "\"%s\" is neither on nor off", word);
+}
+
+static int read_up_to(int *field, const char *word, int highest, struct error *error)
+{
+    long long number;
+
+    if (parse_integer(word, 0, highest, &number, error) < 0)
+        return -1;
+    *field = (int)number;
+    return 0;
+}
+
+static int read_count(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    return read_up_to(field, word, INT_MAX, error);
+}
+
+static int read_port(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    return read_up_to(field, word, UINT16_MAX, error);
+}
+
+static int read_port_or_off(struct config *config, void *field, char *word, struct error *error)
+{
+    *(int *)field = CONFIG_PORT_OFF;
+    return strcasecmp(word, "off") == 0 ? 0 : read_port(config, field, word, error);
+}
+
+static int read_size(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    return parse_size(word, field, error);
+}
+
+static int read_delay(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    if (parse_duration(word, field, error) < 0)
+        return -1;
+    return *(double *)field >= 1 ? 0 : error_set(error, EINVAL, "%s is under a second", word);
+}
+
+static int read_umask(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    char *end;
+    unsigned long mask = strtoul(word, &end, 8);
+
+    if (end == word || *end || mask > 0777)
+        return error_set(error, EINVAL, "\"%s\" is no octal mask, such as 022", word);
+    *(mode_t *)field = (mode_t)mask;
+    return 0;
+}
+
+static int read_protocol(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    *(bool *)field = strcasecmp(word, "udp") == 0;
+    if (*(bool *)field || strcasecmp(word, "tcp") == 0)
+        return 0;
+    return error_set(error, EINVAL, "\"%s\" is neither tcp nor udp", word);
+}
+
+static int read_endpoint(struct config *config, void *field, char *word, struct error *error)
+{
+    struct endpoint endpoint;
+
+    return endpoint_parse(word, 1, &endpoint, error) < 0 ? -1
+                                                         : read_text(config, field, word, error);
+}
+
+/* The array doubles whenever its count is a power of two. */
+static int add_name(struct config *config, void *field, char *word, struct error *error)
+{
+    struct names *names = field;
+
+    if ((names->count & (names->count - 1)) == 0) {
+        const char **items = config_allocate(config, (2 * names->count + 1) * sizeof *items, error);
+
+        if (!items)
+            return -1;
+        for (size_t i = 0; i < names->count; i++)
+            items[i] = names->items[i];
+        names->items = items;
+    }
+    return read_text(config, &names->items[names->count++], word, error);
+}
+
+static int add_names(struct config *config, void *field, char *word, struct error *error)
+{
+    for (char *name; (name = strsep(&word, ", \t"));)
+        if (*name && add_name(config, field, name, error) < 0)
+            return -1;
+    return 0;
+}
+
+static int add_rra(struct config *config, void *field, char *word, struct error *error)
+{
+    return archive_check_rra(word, error) < 0 ? -1 : add_name(config, field, word, error);
+}
+
+#define FIELD(name) offsetof(struct config, name)
+#define SETTING(name, reader) #name, reader, FIELD(name)
+
+static const struct setting {
+    const char *name;
+    field_reader *read;
+    size_t offset;
+} SETTINGS[] = {
+    {"gridname", read_text, FIELD(grid_name)},
+    {SETTING(authority, read_text)},
+    {SETTING(scalable, read_switch)},
+    {"unsummarized_metrics", add_name, FIELD(unsummarized)},
+    {"unsummarized_sflow_vm_metrics", read_switch, FIELD(unsummarized_sflow)},
+    {SETTING(health_cluster, read_text)},
+
+    {SETTING(xml_listen, read_text)},
+    {SETTING(xml_port, read_port_or_off)},
+    {SETTING(interactive_port, read_port_or_off)},
+    {SETTING(trusted_hosts, add_names)},
+    {SETTING(all_trusted, read_switch)},
+    {SETTING(stream_socket, read_path)},
+
+    {SETTING(write_rrds, read_switch)},
+    {SETTING(rrd_rootdir, read_path)},
+    {SETTING(journal_dir, read_path)},
+    {"RRAs", add_rra, FIELD(rras)},
+    {SETTING(keep_maxima, read_switch)},
+    {SETTING(umask, read_umask)},
+    {SETTING(case_sensitive_hostnames, read_switch)},
+    {SETTING(max_write_delay, read_delay)},
+    {SETTING(max_backlog, read_size)},
+    {SETTING(recent_memory, read_size)},
+
+    {"carbon_server", read_endpoint, FIELD(carbon.server)},
+    {"carbon_port", read_port, FIELD(carbon.port)},
+    {"carbon_protocol", read_protocol, FIELD(carbon.uses_udp)},
+    {"carbon_timeout", read_count, FIELD(carbon.timeout_milliseconds)},
+    {"graphite_prefix", read_text, FIELD(carbon.prefix)},
+    {"graphite_path", read_text, FIELD(carbon.path)},
+
+    {SETTING(http_listen, read_endpoint)},
+    {SETTING(http_prefix, read_text)},
+    {SETTING(http_show_commands, read_switch)},
+    {SETTING(http_host_names, add_names)},
+    {SETTING(dispatcher_socket, read_path)},
+
+    {SETTING(setuid, read_switch)},
+    {SETTING(setuid_username, read_text)},
+    {SETTING(debug_level, read_count)},
+};
+
+#define NO_EXPORT "Vagus exports only to Carbon and at /metrics"
+
+static const struct {
+    const char *name;
+    const char *why;
+} IGNORED[] = {
+    {"server_threads", "one event loop serves all clients"},
+    {"rrdcached_address", "Vagus batches its own writes; see max_write_delay"},
+    {"summarized_metrics", "list the others in unsummarized_metrics"},
+    {"memcached_parameters", NO_EXPORT},
+    {"memcached_include_cluster_in_key", NO_EXPORT},
+    {"riemann_server", NO_EXPORT},
+    {"riemann_port", NO_EXPORT},
+    {"riemann_protocol", NO_EXPORT},
+    {"riemann_attributes", NO_EXPORT},
+};
+
+static int apply_setting(struct config *config, const struct setting *setting, char **words,
+                         size_t count, struct error *error)
+{
+    bool is_list =
+        setting->read == add_name || setting->read == add_names || setting->read == add_rra;
+    void *field = (char *)config + setting->offset;
+
+    if (count > 0 && strcmp(words[0], "=") == 0)
+        return error_set(error, EINVAL, "write %s and its value without \"=\"", setting->name);
+    if (count == 0 && !is_list)
+        return error_set(error, EINVAL, "%s needs a value", setting->name);
+    if (count > 1 && !is_list)
+        return error_set(error, EINVAL, "%s takes one value; put one with spaces in quotes",
+                         setting->name);
+    /* As in Ganglia, the last RRAs line is the one that counts. */
+    if (setting->read == add_rra)
+        config->rras.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (setting->read(config, field, words[i], error) < 0)
+            return error_prefix(error, "%s: ", setting->name);
+    return 0;
+}
+
+int config_apply(void *context, const struct statement *statement, struct error *error)
+{
+    const char *name = statement->words[0];
+    char **words = statement->words + 1;
+    size_t count = statement->count - 1;
+
+    if (strcasecmp(name, "data_source") == 0)
+        return config_add_source(context, words, count, error);
+    if (strcasecmp(name, "listen") == 0)
+        return config_add_channel(context, words, count, error);
+    if (strcasecmp(name, "alert") == 0)
+        return config_add_alert(context, words, count, error);
+    for (size_t i = 0; i < sizeof SETTINGS / sizeof *SETTINGS; i++)
+        if (strcasecmp(name, SETTINGS[i].name) == 0)
+            return apply_setting(context, &SETTINGS[i], words, count, error);
+    for (size_t i = 0; i < sizeof IGNORED / sizeof *IGNORED; i++) {
+        if (strcasecmp(name, IGNORED[i].name) == 0) {
+            log_warning("%s:%u: %s is ignored: %s", statement->file, statement->line,
+                        IGNORED[i].name, IGNORED[i].why);
+            return 0;
+        }
+    }
+    return error_set(error, EINVAL, "\"%.80s\" is no directive; see gmetad.conf(5)", name);
+}

@@ -1,0 +1,88 @@
+/* What `gmetad --check` prints. */
+#include "config/config.h"
+
+#include <utlist.h>
+
+static void explain_endpoint(const struct endpoint *endpoint, FILE *out)
+{
+    char text[ADDRESS_TEXT_SIZE];
+    struct address address;
+    struct error error;
+
+    if (address_parse(endpoint->host, endpoint->port, &address, NULL) == 0)
+        fputs(address_text(&address, text), out);
+    else if (address_resolve(endpoint->host, endpoint->port, AF_UNSPEC, &address, 1, &error) > 0)
+        fprintf(out, "%s (%s)", endpoint->host, address_text(&address, text));
+    else
+        fprintf(out, "%s:%u (%s)", endpoint->host, endpoint->port, error.text);
+}
+
+static void explain_names(const char *heading, const struct names *names, FILE *out)
+{
+    fputs(heading, out);
+    for (size_t i = 0; i < names->count; i++)
+        fprintf(out, " %s", names->items[i]);
+    fputc('\n', out);
+}
+
+static void explain_input(const struct config *config, FILE *out)
+{
+    const struct source_config *source;
+    const struct channel_config *channel;
+
+    DL_FOREACH (config->sources, source) {
+        fprintf(out, "polls \"%s\" every %u s at ", source->label, source->step);
+        for (size_t i = 0; i < source->host_count; i++) {
+            fputs(i > 0 ? ", else " : "", out);
+            explain_endpoint(&source->hosts[i], out);
+        }
+        fputc('\n', out);
+    }
+    DL_FOREACH (config->channels, channel) {
+        fprintf(out, "hears \"%s\" at ", channel->cluster);
+        explain_endpoint(&channel->endpoint, out);
+        if (channel->interface)
+            fprintf(out, " on %s", channel->interface);
+        fprintf(out, ", and samples it every %u s\n", channel->step);
+    }
+}
+
+static void explain_output(const struct config *config, FILE *out)
+{
+    if (config->write_rrds) {
+        fprintf(out, "writes RRDs in %s, at most %g s behind its journal in %s\n",
+                config->rrd_rootdir, config->max_write_delay, config->journal_dir);
+        explain_names(config->keep_maxima ? "gives new RRDs maxima and" : "gives new RRDs",
+                      &config->rras, out);
+    } else {
+        fputs("writes no RRDs\n", out);
+    }
+    if (config->carbon.server)
+        fprintf(out, "exports to Carbon at %s, %s port %d\n", config->carbon.server,
+                config->carbon.uses_udp ? "UDP" : "TCP", config->carbon.port);
+    if (config->xml_port != CONFIG_PORT_OFF)
+        fprintf(out, "dumps XML at %s, port %d\n", config->xml_listen, config->xml_port);
+    if (config->interactive_port != CONFIG_PORT_OFF)
+        fprintf(out, "answers queries at %s, port %d\n", config->xml_listen,
+                config->interactive_port);
+    if (config->all_trusted)
+        fputs("trusts everyone\n", out);
+    else
+        explain_names("trusts loopback", &config->trusted_hosts, out);
+    if (config->http_listen)
+        fprintf(out, "serves the dashboard at %s\n", config->http_listen);
+}
+
+void config_explain(const struct config *config, FILE *out)
+{
+    const struct alert_config *alert;
+
+    fprintf(out, "is the grid \"%s\" at %s\n", config->grid_name, config->authority);
+    explain_input(config, out);
+    explain_output(config, out);
+    DL_FOREACH (config->alerts, alert)
+        fprintf(out, "alerts \"%s\" on %s%s%s\n", alert->name, alert->text,
+                alert->command ? ", and runs " : "", alert->command ? alert->command : "");
+    if (config->setuid)
+        fprintf(out, "runs as %s if root starts it\n", config->setuid_username);
+}

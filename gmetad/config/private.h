@@ -1,0 +1,18 @@
+/* What the files that read the configuration share. */
+#pragma once
+
+#include "config/config.h"
+#include "config/syntax.h"
+
+/* Zeroed memory and copies that last as long as the configuration. */
+void *config_allocate(struct config *config, size_t size, struct error *error);
+char *config_print(struct config *config, struct error *error, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* A statement_visitor, whose context is the configuration. */
+int config_apply(void *context, const struct statement *statement, struct error *error);
+
+/* The directives that add to a list of their own. `words` are the arguments. */
+int config_add_source(struct config *config, char **words, size_t count, struct error *error);
+int config_add_channel(struct config *config, char **words, size_t count, struct error *error);
+int config_add_alert(struct config *config, char **words, size_t count, struct error *error);

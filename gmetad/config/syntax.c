@@ -1,0 +1,184 @@
+#include "config/syntax.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <stdbool.h>
+#include <string.h>
+#include <strings.h>
+
+#include "file/file.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t\r"
+
+enum { LARGEST_FILE = 16 << 20, DEEPEST_INCLUDE = 8, MOST_FILES = 10000 };
+
+struct reader {
+    statement_visitor *visit;
+    void *context;
+    unsigned depth;
+    unsigned files;
+    bool placed; /* the failure's message has its file and line */
+};
+
+/* Words are unquoted in place: `put` never passes `next`. */
+struct scanner {
+    char *next;
+    char *put;
+    unsigned line;
+};
+
+static bool is_line_end(char byte)
+{
+    return byte == '\n' || byte == '\0';
+}
+
+/* Blanks after the backslash cannot be seen, so they do not count. */
+static bool skip_continuation(struct scanner *scanner)
+{
+    if (*scanner->next != '\\')
+        return false;
+
+    char *end = scanner->next + 1 + strspn(scanner->next + 1, BLANKS);
+    if (!is_line_end(*end))
+        return false;
+    scanner->next = *end ? end + 1 : end;
+    scanner->line++;
+    return true;
+}
+
+/* Returns whether a word follows on this line. */
+static bool skip_to_word(struct scanner *scanner)
+{
+    do
+        scanner->next += strspn(scanner->next, BLANKS);
+    while (skip_continuation(scanner));
+    if (*scanner->next == '#')
+        scanner->next = strchrnul(scanner->next, '\n');
+    return !is_line_end(*scanner->next);
+}
+
+/* What a word processor or a web page makes of quotes and spaces would silently change a name. */
+static int check_typography(const char *text, struct error *error)
+{
+    static const char *const quotes[] = {"\u2018", "\u2019", "\u201c", "\u201d", "\u201e"};
+
+    for (size_t i = 0; i < sizeof quotes / sizeof *quotes; i++)
+        if (strncmp(text, quotes[i], strlen(quotes[i])) == 0)
+            return error_set(error, EINVAL, "%s is a typographic quote; use \" or '", quotes[i]);
+    if (strncmp(text, "\u00a0", strlen("\u00a0")) == 0)
+        return error_set(error, EINVAL, "this line has a no-break space; use a plain one");
+    return 0;
+}
+
+/* Leaves the word without its NUL, since that may fall on the line's end. */
+static int scan_word(struct scanner *scanner, struct error *error)
+{
+    char quote = strchr("\"'", *scanner->next) ? *scanner->next++ : '\0';
+
+    for (;;) {
+        if (skip_continuation(scanner))
+            continue;
+
+        char byte = *scanner->next;
+        if (quote && is_line_end(byte))
+            return error_set(error, EINVAL, "a closing %c is missing", quote);
+        if (quote ? byte == quote : is_line_end(byte) || strchr(BLANKS, byte))
+            break;
+        if (!quote && check_typography(scanner->next, error) < 0)
+            return -1;
+        if (byte == '\\')
+            scanner->next++;
+        *scanner->put++ = *scanner->next++;
+    }
+    scanner->next += quote != '\0';
+    return 0;
+}
+
+/* Fills `words` with pointers, and moves to the next line. */
+static int scan_line(struct scanner *scanner, struct pack *words, struct error *error)
+{
+    pack_reset(words);
+    scanner->put = scanner->next;
+    for (bool more = skip_to_word(scanner); more;) {
+        char *word = scanner->put;
+
+        if (scan_word(scanner, error) < 0)
+            return -1;
+        pack_raw(words, &word, sizeof word);
+        if (!(more = skip_to_word(scanner)))
+            break;
+        *scanner->put++ = '\0';
+    }
+    scanner->next += *scanner->next == '\n';
+    scanner->line++;
+    *scanner->put = '\0';
+    return words->failed ? error_no_memory(error) : 0;
+}
+
+static int read_file(struct reader *reader, const char *path, struct error *error);
+
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_INCLUDE bounds it
+static int include(struct reader *reader, const struct statement *statement, struct error *error)
+{
+    char pattern[PATH_MAX];
+    glob_t found;
+
+    if (statement->count != 2)
+        return error_set(error, EINVAL, "Include takes one file or pattern");
+    if (reader->depth == DEEPEST_INCLUDE || reader->files >= MOST_FILES)
+        return error_set(error, ELOOP, "too many Includes; does a file include itself?");
+
+    const char *slash = strrchr(statement->file, '/');
+    int folder_length = slash && *statement->words[1] != '/' ? slash + 1 - statement->file : 0;
+    if (file_path(pattern, error, "%.*s%s", folder_length, statement->file, statement->words[1]) <
+        0)
+        return -1;
+
+    int result = glob(pattern, GLOB_NOMAGIC, NULL, &found);
+    if (result != 0)
+        return result == GLOB_NOMATCH ? 0 : error_no_memory(error);
+    reader->depth++;
+    for (size_t i = 0; i < found.gl_pathc && result == 0; i++)
+        result = read_file(reader, found.gl_pathv[i], error);
+    reader->depth--;
+    globfree(&found);
+    return result;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static int read_file(struct reader *reader, const char *path, struct error *error)
+{
+    struct pack content = {0}, words = {0};
+    int result = file_read(path, LARGEST_FILE, &content, error);
+    struct scanner scanner = {.next = (char *)content.data, .line = 1};
+
+    reader->files++;
+    if (result == 0 && strlen(scanner.next) < content.size)
+        result = error_set(error, EINVAL, "%s is not plain text; save it as UTF-8", path);
+    if (result == 0 && strncmp(scanner.next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        scanner.next += strlen(BYTE_ORDER_MARK);
+
+    while (result == 0 && *scanner.next) {
+        struct statement statement = {.file = path, .line = scanner.line};
+
+        result = scan_line(&scanner, &words, error);
+        statement.words = (char **)words.data;
+        statement.count = words.size / sizeof *statement.words;
+        if (result == 0 && statement.count > 0)
+            result = strcasecmp(statement.words[0], "Include") == 0
+                         ? include(reader, &statement, error)
+                         : reader->visit(reader->context, &statement, error);
+        if (result < 0 && !reader->placed)
+            error_prefix(error, "%s:%u: ", path, statement.line);
+        reader->placed = result < 0;
+    }
+    pack_release(&content);
+    pack_release(&words);
+    return result;
+}
+
+int syntax_read(const char *path, statement_visitor *visit, void *context, struct error *error)
+{
+    return read_file(&(struct reader){.visit = visit, .context = context}, path, error);
+}
