@@ -46,7 +46,7 @@ static int supply_values(const char *name, UNUSED int function, time_t *start, t
         free(*values);
         *sources = NULL;
         *values = NULL;
-        rrd_set_error("out of memory");
+        rrd_set_error((char *)"out of memory");
         return -1;
     }
     memcpy(*values, curve->values, graph->count * sizeof **values);

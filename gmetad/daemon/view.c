@@ -1,0 +1,66 @@
+/* The daemon as the web module sees it. */
+#include "daemon/private.h"
+
+#include "grid/history.h"
+#include "model/roster.h"
+
+static void each_member(void *context, view_member_visitor *visit, void *visitor)
+{
+    const struct daemon *daemon = context;
+    const struct member *member;
+
+    for (size_t at = 0; (member = roster_next(&daemon->grid->members, &at));) {
+        const char *url = member->cluster ? member->cluster->url : member->authority;
+
+        visit(visitor, &(struct view_member){.name = member->name,
+                                             .is_grid = !member->cluster,
+                                             .url = url ? url : "",
+                                             .hosts_up = member->summary.hosts_up,
+                                             .hosts_down = member->summary.hosts_down});
+    }
+}
+
+static void each_sum(void *context, const char *name, view_sum_visitor *visit, void *visitor)
+{
+    const struct daemon *daemon = context;
+    const struct member *member = name ? grid_find_member(daemon->grid, name) : NULL;
+    const struct tally *tally;
+
+    if (name && !member)
+        return;
+
+    const struct summary *summary = member ? &member->summary : grid_summary(daemon->grid);
+    for (size_t at = 0; (tally = summary_next(summary, &at));)
+        visit(visitor, &(struct view_sum){tally->metadata->name, tally->metadata->units,
+                                          tally->published.sum, tally->published.hosts});
+}
+
+static void each_alert(void *context UNUSED, view_alert_visitor *visit UNUSED, void *visitor UNUSED)
+{
+}
+
+static void each_problem(void *context, view_problem_visitor *visit, void *visitor)
+{
+    const struct daemon *daemon = context;
+
+    for (const struct problem *problem = daemon->problems.first; problem; problem = problem->next)
+        visit(visitor, problem->text);
+}
+
+static int fetch(void *context, const struct view_query *query, view_fetched *done, void *caller)
+{
+    return history_fetch(((struct daemon *)context)->grid, query, done, caller);
+}
+
+struct view daemon_view(struct daemon *daemon)
+{
+    return (struct view){.context = daemon,
+                         .grid_name = daemon->config->grid_name,
+                         .model = daemon->grid->model,
+                         .each_member = each_member,
+                         .each_sum = each_sum,
+                         .each_alert = each_alert,
+                         .each_figure = figures_visit,
+                         .each_problem = each_problem,
+                         .fetch = fetch};
+}

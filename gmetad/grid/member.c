@@ -1,0 +1,157 @@
+#include "grid/private.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clock/clock.h"
+#include "loop/loop.h"
+#include "model/roster.h"
+
+enum {
+    STEPS_TO_YIELD = 2,   /* of silence, after which another source may set the pace */
+    STEPS_TO_SILENCE = 4, /* after which the sums are no longer believed */
+    FORGET_SECONDS = 86400,
+};
+
+struct member *grid_find_member(const struct grid *grid, const char *name)
+{
+    return roster_find(&grid->members, name);
+}
+
+static struct member *create_member(struct grid *grid, const char *name, bool is_grid)
+{
+    size_t name_size = strlen(name) + 1;
+    struct member *member = calloc(1, sizeof *member + name_size);
+
+    if (!member)
+        return NULL;
+    memcpy(member->name, name, name_size);
+    member->grid = grid;
+    member->summary.descriptions = &grid->descriptions;
+    member->step = grid->step;
+    member->delivered = member->summed = clock_monotonic();
+    if (is_grid)
+        return member;
+    if (!(member->sweeper = evtimer_new(grid->base, sweep_continue, member)) ||
+        !(member->cluster = model_add_cluster(grid->model, name))) {
+        member_destroy(member);
+        return NULL;
+    }
+    member->cluster->data = member;
+    return member;
+}
+
+struct member *grid_add_member(struct grid *grid, const char *name, bool is_grid)
+{
+    bool found;
+    size_t position = roster_position(&grid->members, name, &found);
+    struct member *member = found ? grid->members.entries[position].item : NULL;
+
+    if (member && is_grid == !member->cluster)
+        return member;
+    if (member)
+        errno = EEXIST;
+    else if (strlen(name) >= MODEL_NAME_SIZE)
+        errno = ENAMETOOLONG;
+    else if (grid->members.count >= MODEL_DEFAULTS.most_clusters)
+        errno = ENOSPC;
+    else if ((member = create_member(grid, name, is_grid)) &&
+             roster_insert(&grid->members, position, member->name, member) == 0)
+        return member;
+    else
+        member_destroy(member);
+    return NULL;
+}
+
+void member_destroy(struct member *member)
+{
+    if (!member)
+        return;
+    if (member->cluster)
+        cluster_remove(member->cluster);
+    summary_release(&member->summary);
+    member->grid->summary_is_stale = true;
+    loop_free_event(member->sweeper);
+    loop_free_event(member->metronome);
+    free(member->authority);
+    free(member);
+}
+
+bool member_claim(struct member *member, const void *source, uint32_t step, double now)
+{
+    if (member->is_heard || (member->pacer && member->pacer != source &&
+                             now - member->delivered < STEPS_TO_YIELD * member->step))
+        return false;
+    member->pacer = source;
+    member->step = step;
+    member->delivered = now;
+    return true;
+}
+
+static void on_beat(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
+{
+    struct member *member = context;
+
+    member->delivered = clock_monotonic();
+    member_sweep(member, metronome_beat(member->metronome, member->step), member->delivered);
+}
+
+int member_listen(struct member *member, uint32_t step)
+{
+    if (member->is_heard)
+        return 0;
+    if (!(member->metronome = evtimer_new(member->grid->base, on_beat, member)))
+        return -1;
+    member->is_heard = true;
+    member->step = step;
+    metronome_beat(member->metronome, step);
+    return 0;
+}
+
+void member_publish(struct member *member, uint32_t time)
+{
+    summary_publish(&member->summary);
+    member->summed = clock_monotonic();
+    member->grid->summary_is_stale = true;
+    if (time > 0)
+        summary_store(&member->summary, member->grid->store, member->name, time, member->step);
+}
+
+static void count_hosts(struct member *member, double now)
+{
+    struct host *host;
+    uint32_t up = 0;
+
+    for (size_t at = 0; (host = cluster_next_host(member->cluster, &at));)
+        up += presence_check(member->grid, host, now);
+    member->summary.hosts_up = up;
+    member->summary.hosts_down = member->cluster->hosts.count - up;
+}
+
+static void give_up_on_grid(struct member *member)
+{
+    struct tally *tally;
+
+    member->summary.hosts_down += member->summary.hosts_up;
+    member->summary.hosts_up = 0;
+    /* Not by a round of its own, since a late poll may be in the middle of one. */
+    for (size_t at = 0; (tally = roster_next(&member->summary.tallies, &at));)
+        tally->published = (struct sums){0};
+    member->summed = clock_monotonic();
+    member->grid->summary_is_stale = true;
+}
+
+bool member_patrol(struct member *member, double now)
+{
+    bool is_silent = now - member->summed > STEPS_TO_SILENCE * member->step;
+
+    if (member->cluster)
+        count_hosts(member, now);
+    if (is_silent && !member->cluster)
+        give_up_on_grid(member);
+    else if (is_silent && !member->sweep.running)
+        member_sweep(member, 0, now);
+    return now - member->delivered < FORGET_SECONDS + STEPS_TO_SILENCE * member->step ||
+           member->is_heard || (member->cluster && member->cluster->hosts.count > 0);
+}

@@ -1,0 +1,132 @@
+/* What we keep beside each series and host of the model. */
+#include "grid/private.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "clock/clock.h"
+
+/* Readings that are closer than this, as one heard on two channels, give no telling rate. */
+#define SHORTEST_RATE_SECONDS 0.5
+
+static struct track *add_track(struct grid *grid, struct series *series)
+{
+    struct member *member = series->host->cluster->data;
+    struct track *track = series->data = malloc(sizeof *track);
+
+    if (!track)
+        return NULL;
+    *track = (struct track){.level = NAN, .total = NAN, .total_time = -INFINITY};
+    if (grid_summarizes(grid, series->metadata->name) &&
+        (track->tally = summary_tally(&member->summary, series->metadata)))
+        track->tally->holders++;
+    grid->recent.series++;
+    return track;
+}
+
+/* Returns whether the level is new. */
+static bool update_level(struct track *track, const struct series *series)
+{
+    double seconds = series->updated - track->total_time;
+
+    if (!metadata_is_total(series->metadata)) {
+        track->level = series->number;
+        return true;
+    }
+    if (seconds < SHORTEST_RATE_SECONDS)
+        return false;
+    track->level = (series->number - track->total) / seconds;
+    if (track->level < 0 && series->metadata->slope == SLOPE_POSITIVE)
+        track->level = NAN;
+    track->total = series->number;
+    track->total_time = series->updated;
+    return true;
+}
+
+static void on_series_set(void *context, struct series *series)
+{
+    struct grid *grid = context;
+    struct track *track = series->data;
+    bool is_first = !track && series->metadata->type != METRIC_STRING;
+
+    if (is_first)
+        track = add_track(grid, series);
+    if (track) {
+        track->listed_until = 0;
+        track->is_unstored = true;
+        if (update_level(track, series))
+            recent_add(&track->recent, &grid->recent, series->updated, track->level);
+    }
+    OBSERVE(grid, series_set, series, is_first && track);
+}
+
+static void on_series_released(void *context, struct series *series)
+{
+    struct grid *grid = context;
+    struct track *track = series->data;
+
+    OBSERVE(grid, series_released, series);
+    if (!track)
+        return;
+    if (track->tally)
+        track->tally->holders--;
+    store_release(track->backlog);
+    recent_release(&track->recent, &grid->recent);
+    grid->recent.series--;
+    free(track);
+}
+
+/* A value holds until the next, but not across the time that its host was down. */
+static void mark_gap(struct grid *grid, const struct host *host, bool ends)
+{
+    const struct series *series;
+
+    for (size_t at = 0; (series = host_next_series(host, &at));) {
+        struct track *track = series->data;
+
+        if (track && !metadata_is_total(series->metadata))
+            recent_add(&track->recent, &grid->recent, ends ? host->heard : host->heard + 1,
+                       ends ? track->level : NAN);
+    }
+}
+
+bool presence_check(struct grid *grid, struct host *host, double now)
+{
+    struct presence *presence = host->data;
+    bool up = host_is_up(host, now);
+
+    if (presence && presence->up == up)
+        return up;
+    if (presence)
+        mark_gap(grid, host, up);
+    else if (!(presence = host->data = calloc(1, sizeof *presence)))
+        return up;
+    presence->up = up;
+    OBSERVE(grid, host_turned, host, up);
+    return up;
+}
+
+static void on_host_heard(void *context, struct host *host)
+{
+    struct grid *grid = context;
+    const struct presence *presence = host->data;
+
+    if (!presence || !presence->up)
+        presence_check(grid, host, clock_monotonic());
+    OBSERVE(grid, host_heard, host);
+}
+
+static void on_host_released(void *context, struct host *host)
+{
+    OBSERVE((struct grid *)context, host_released, host);
+    free(host->data);
+}
+
+struct model_observer tracks_observer(struct grid *grid)
+{
+    return (struct model_observer){.series_set = on_series_set,
+                                   .host_heard = on_host_heard,
+                                   .series_released = on_series_released,
+                                   .host_released = on_host_released,
+                                   .context = grid};
+}

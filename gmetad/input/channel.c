@@ -1,0 +1,175 @@
+#include "input/channel.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clock/clock.h"
+#include "file/file.h"
+#include "hash/hash.h"
+#include "intake/intake.h"
+#include "loop/loop.h"
+#include "udp/receiver.h"
+#include "udp/udp.h"
+
+enum { RETRY_SECONDS = 2, REQUEST_SLOTS = 1024, REQUEST_PAUSE_SECONDS = 5 };
+
+struct channel {
+    struct event_base *base;
+    const struct channel_config *config;
+    struct resolver *resolver;
+    struct problems *problems;
+    struct problem problem;
+    struct event *retry;
+    struct lookup *lookup;
+    struct intake *intake;
+    struct receiver *receiver;
+
+    struct address address;
+    int asker; /* a socket for requests to the group, or -1 */
+    /* By a hash of the metric's name: every sender answers a request, so one at a time will do. */
+    double may_ask_at[REQUEST_SLOTS];
+};
+
+static void ask_for_metadata(void *context, const struct datagram *request)
+{
+    struct channel *channel = context;
+    size_t slot = hash_bytes(request->name, strlen(request->name)) % REQUEST_SLOTS;
+    double now = clock_monotonic();
+    struct pack bytes = {0};
+
+    if (channel->asker < 0 || now < channel->may_ask_at[slot])
+        return;
+    channel->may_ask_at[slot] = now + REQUEST_PAUSE_SECONDS;
+    datagram_encode(request, &bytes);
+    if (!bytes.failed)
+        sendto(channel->asker, bytes.data, bytes.size, 0, &channel->address.any,
+               address_size(&channel->address));
+    pack_release(&bytes);
+}
+
+static int open_socket(struct channel *channel, const struct address *address, struct error *error)
+{
+    const char *interface = channel->config->interface;
+    int socket =
+        udp_listen(&(struct udp_listening){.bound = *address, .interface = interface}, error);
+
+    if (socket < 0)
+        return -1;
+    channel->receiver =
+        receiver_create(channel->base, socket, DATAGRAM_MOST_BYTES, intake_take, channel->intake);
+    if (!channel->receiver)
+        return error_no_memory(error);
+    channel->address = *address;
+    if (address_is_multicast(address))
+        channel->asker = udp_open_sender(&(struct udp_sending){.family = address->any.sa_family,
+                                                               .interface = interface,
+                                                               .hops = 1},
+                                         NULL);
+    return 0;
+}
+
+static void try_later(struct channel *channel, const char *cause)
+{
+    problem_raise(channel->problems, &channel->problem, "listen \"%s\": %s; trying again",
+                  channel->config->cluster, cause);
+    loop_after(channel->retry, RETRY_SECONDS);
+}
+
+static void on_looked_up(void *context, const struct lookup_answer *answer)
+{
+    struct channel *channel = context;
+    struct error error = answer->error;
+
+    channel->lookup = NULL;
+    if (answer->count == 0 || open_socket(channel, answer->addresses, &error) < 0)
+        try_later(channel, error.text);
+    else
+        problem_clear(channel->problems, &channel->problem, "listen \"%s\" is open now",
+                      channel->config->cluster);
+}
+
+static void on_retry(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
+{
+    struct channel *channel = context;
+
+    channel->lookup =
+        lookup_start(channel->resolver, &channel->config->endpoint, on_looked_up, channel);
+    if (!channel->lookup)
+        try_later(channel, strerror(errno));
+}
+
+static int start(struct channel *channel, struct error *error)
+{
+    const struct endpoint *endpoint = &channel->config->endpoint;
+    struct address address;
+
+    if (address_parse(endpoint->host, endpoint->port, &address, NULL) < 0) {
+        loop_after(channel->retry, 0);
+    } else if (open_socket(channel, &address, error) < 0) {
+        if (errno == EADDRINUSE || errno == EACCES)
+            return -1;
+        try_later(channel, error->text);
+    }
+    return 0;
+}
+
+struct channel *channel_create(struct grid *grid, const struct channel_config *config,
+                               struct resolver *resolver, struct problems *problems,
+                               struct error *error)
+{
+    struct channel *channel = calloc(1, sizeof *channel);
+    struct member *member = grid_add_member(grid, config->cluster, false);
+    const struct intake_observer observer = {.metadata_missing = ask_for_metadata,
+                                             .context = channel};
+
+    if (!channel) {
+        error_no_memory(error);
+        return NULL;
+    }
+    channel->base = grid->base;
+    channel->config = config;
+    channel->resolver = resolver;
+    channel->problems = problems;
+    channel->asker = -1;
+    if (!member || member_listen(member, config->step) < 0 ||
+        !(channel->retry = evtimer_new(grid->base, on_retry, channel)) ||
+        !(channel->intake = intake_create(grid->base, member->cluster, &observer)))
+        error_system(error, "cannot add the cluster");
+    else if (start(channel, error) == 0)
+        return channel;
+    error_prefix(error, "listen \"%s\": ", config->cluster);
+    channel_destroy(channel);
+    return NULL;
+}
+
+void channel_destroy(struct channel *channel)
+{
+    if (!channel)
+        return;
+    lookup_cancel(channel->lookup);
+    receiver_destroy(channel->receiver);
+    intake_destroy(channel->intake);
+    loop_free_event(channel->retry);
+    file_close(channel->asker);
+    problem_forget(channel->problems, &channel->problem);
+    free(channel);
+}
+
+void channel_take(struct channel *channel, const struct address *sender, const void *bytes,
+                  size_t size)
+{
+    intake_take(channel->intake, sender, bytes, size, clock_monotonic());
+}
+
+struct channel_counts channel_counts(const struct channel *channel)
+{
+    struct intake_counts taken = intake_counts(channel->intake);
+    struct receiver_counts read =
+        channel->receiver ? receiver_counts(channel->receiver) : (struct receiver_counts){0};
+
+    return (struct channel_counts){
+        .received =
+            taken.metadata + taken.values + taken.requests + taken.malformed + read.oversized,
+        .dropped = read.overrun + read.oversized + taken.malformed + taken.refused};
+}

@@ -1,0 +1,1 @@
+vagus_library(gmetad_lookup SOURCES lookup.c USES lib_loop lib_net lib_offload)

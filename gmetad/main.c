@@ -1,0 +1,170 @@
+/* gmetad: gathers the metrics of clusters, keeps their history, and serves both. */
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "daemon/daemon.h"
+#include "graph/graph.h"
+#include "log/log.h"
+#include "loop/loop.h"
+#include "parse/parse.h"
+#include "service/service.h"
+#include "web.h"
+
+enum { HTTP_PORT = 8650, OPTION_CHECK = 256 };
+
+static const char USAGE[] =
+    "Usage: gmetad [OPTION...]\n"
+    "Gathers the metrics of clusters, keeps their history in RRD files, and serves both.\n"
+    "\n"
+    "  -c, --conf FILE      the configuration (default " CONFIG_DEFAULT_PATH ")\n"
+    "      --check          read it, say what gmetad would do, and exit\n"
+    "  -f, --foreground     do not detach; log to standard error\n"
+    "  -d, --debug LEVEL    1 is --foreground; 2 or more also logs details\n"
+    "  -p, --pid-file FILE  write the process id there\n"
+    "  -V, --version\n"
+    "  -h, --help\n";
+
+struct options {
+    const char *config_path;
+    const char *pid_path;
+    long long debug_level; /* -1 if it is not given */
+    bool checks;
+    bool stays;
+};
+
+/* Exits where there is nothing more to do. */
+static struct options read_options(int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"conf", required_argument, NULL, 'c'},     {"check", no_argument, NULL, OPTION_CHECK},
+        {"foreground", no_argument, NULL, 'f'},     {"debug", required_argument, NULL, 'd'},
+        {"pid-file", required_argument, NULL, 'p'}, {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},           {0}};
+    struct options options = {.config_path = CONFIG_DEFAULT_PATH, .debug_level = -1};
+    struct error error;
+
+    for (int option; (option = getopt_long(argc, argv, "c:d:fp:Vh", known, NULL)) != -1;) {
+        switch (option) {
+        case 'c':
+            options.config_path = optarg;
+            break;
+        case 'p':
+            options.pid_path = optarg;
+            break;
+        case 'f':
+            options.stays = true;
+            break;
+        case OPTION_CHECK:
+            options.checks = true;
+            break;
+        case 'd':
+            if (parse_integer(optarg, 0, INT_MAX, &options.debug_level, &error) == 0)
+                break;
+            log_error("--debug: %s", error.text);
+            exit(EXIT_FAILURE);
+        case 'V':
+        case 'h':
+            fputs(option == 'h' ? USAGE : "gmetad " VAGUS_VERSION "\n", stdout);
+            exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+        default:
+            log_error("see `gmetad --help`");
+            exit(EXIT_FAILURE);
+        }
+    }
+    if (optind < argc) {
+        log_error("\"%s\" is no option; name a configuration with -c", argv[optind]);
+        exit(EXIT_FAILURE);
+    }
+    return options;
+}
+
+static struct web *start_web(struct event_base *base, const struct config *config,
+                             const struct view *view, struct error *error)
+{
+    struct web_settings settings = {.prefix = config->http_prefix,
+                                    .dispatcher_socket = config->dispatcher_socket,
+                                    .show_commands = config->http_show_commands,
+                                    .host_names = config->http_host_names.items,
+                                    .host_name_count = config->http_host_names.count};
+    struct endpoint endpoint;
+
+    if (endpoint_parse(config->http_listen, HTTP_PORT, &endpoint, error) < 0 ||
+        address_resolve(endpoint.host, endpoint.port, AF_UNSPEC, &settings.address, 1, error) < 0)
+        return NULL;
+    return web_create(base, &settings, view, error);
+}
+
+static void tell_web(void *web)
+{
+    web_note_change(web);
+}
+
+/* `parent` waits for the start to succeed, unless it is -1. */
+static int serve(struct event_base *base, const struct config *config, int parent,
+                 struct error *error)
+{
+    struct daemon *daemon = daemon_create(base, config, error);
+    struct web *web = NULL;
+    int result = -1;
+
+    if (!daemon)
+        return -1;
+
+    struct view view = daemon_view(daemon);
+    view.draw = graph_draw;
+    if (!config->http_listen || (web = start_web(base, config, &view, error))) {
+        daemon_watch(daemon, tell_web, web);
+        if (parent >= 0)
+            service_announce(parent);
+        result = loop_run(base, error);
+        daemon_watch(daemon, NULL, NULL);
+    }
+    web_destroy(web);
+    daemon_destroy(daemon);
+    return result;
+}
+
+static int run(const struct options *options, const struct config *config, struct error *error)
+{
+    long long debug_level = options->debug_level >= 0 ? options->debug_level : config->debug_level;
+    int parent = -1;
+
+    log_set_debug(debug_level > 1);
+    if ((!options->stays && debug_level == 0 && (parent = service_detach(error)) < 0) ||
+        (options->pid_path && service_write_pid(options->pid_path, error) < 0) ||
+        (config->setuid && service_become(config->setuid_username, error) < 0))
+        return -1;
+    /* As in Ganglia, the web server's user can read the RRDs whatever mask we inherit. */
+    umask(config->umask | S_IWGRP | S_IWOTH);
+
+    struct event_base *base = loop_create(error);
+    if (!base)
+        return -1;
+
+    int result = serve(base, config, parent, error);
+    event_base_free(base);
+    return result;
+}
+
+int main(int argc, char **argv)
+{
+    struct error error;
+    int result = -1;
+
+    log_open("gmetad");
+
+    struct options options = read_options(argc, argv);
+    struct config *config = config_read(options.config_path, &error);
+    if (config && options.checks) {
+        config_explain(config, stdout);
+        result = fflush(stdout) == 0 ? 0 : error_system(&error, "cannot write the output");
+    } else if (config) {
+        result = run(&options, config, &error);
+    }
+    if (result < 0)
+        log_error("%s", error.text);
+    config_destroy(config);
+    return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
