@@ -1,1 +1,563 @@
-openapi: 3.0.3
+openapi: 3.1.0
+info:
+  title: Vagus
+  version: "1"
+  description: >-
+    What gmetad knows of a cluster, read-only. Times are seconds since the epoch, and what is
+    unknown is null. An empty parameter counts as absent, and an unknown one is refused. Later
+    releases may add routes, parameters and keys; none goes away or changes its meaning.
+  license: {name: BSD-3-Clause, identifier: BSD-3-Clause}
+servers:
+  - url: ../..
+    description: The dashboard's own address, under whatever prefix it has.
+
+paths:
+  /api/v1/grid:
+    get:
+      summary: The grid, its clusters and lower grids, and what is wrong with gmetad
+      responses:
+        "200":
+          description: The grid.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Grid"}}}
+        default: &error {$ref: "#/components/responses/Error"}
+  /api/v1/summary:
+    get:
+      summary: The sum of every numeric metric over a cluster, or over the grid
+      parameters:
+        - &cluster {$ref: "#/components/parameters/cluster"}
+      responses:
+        "200":
+          description: The sums.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Sum"}}}
+        default: *error
+  /api/v1/alerts:
+    get:
+      summary: The alerts that are firing, up to 1,000
+      parameters:
+        - *cluster
+        - {name: host, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The alerts.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Alert"}}}
+        default: *error
+  /api/v1/hosts:
+    get:
+      summary: The hosts, by cluster and name
+      parameters:
+        - *cluster
+        - &host_regex {$ref: "#/components/parameters/host_regex"}
+        - {name: state, in: query, schema: {enum: [all, up, down], default: all}}
+      responses:
+        "200":
+          description: The hosts.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Host"}}}
+        default: *error
+  /api/v1/host:
+    get:
+      summary: One host, with all its metrics
+      parameters:
+        - *cluster
+        - &host {name: host, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The host.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Host"
+                required: [metrics]
+                properties:
+                  metrics: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        default: *error
+  /api/v1/value:
+    get:
+      summary: One metric of one host, cheap enough for a check every second
+      parameters:
+        - *cluster
+        - *host
+        - {name: metric, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The metric.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Value"}}}
+        default: *error
+  /api/v1/values:
+    get:
+      summary: A few metrics of every host, in columns
+      parameters:
+        - *cluster
+        - *host_regex
+        - {name: metric, in: query, schema: {type: array, maxItems: 8, items: {type: string}}}
+      responses:
+        "200":
+          description: The table.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Values"}}}
+        default: *error
+  /api/v1/metrics:
+    get:
+      summary: The metrics that any host has, up to 10,000
+      parameters: [*cluster]
+      responses:
+        "200":
+          description: The metrics.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Metric"}}}
+        default: *error
+  /api/v1/search:
+    get:
+      summary: The hosts and metrics that have a text in their names, in any letter case
+      parameters:
+        - {name: q, in: query, required: true, schema: {type: string}}
+        - name: limit
+          in: query
+          description: Of each kind.
+          schema: {type: integer, minimum: 1, maximum: 1000, default: 20}
+      responses:
+        "200":
+          description: What was found.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Found"}}}
+        default: *error
+  /api/v1/network:
+    get:
+      summary: The results of vagus nettest; host_regex selects the senders
+      parameters: [*cluster, *host_regex]
+      responses:
+        "200":
+          description: The readings. More than 100,000 are refused.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Reading"}}}
+        default: *error
+  /api/v1/history:
+    get:
+      summary: Up to 100 curves on common steps
+      description: >-
+        It needs one of metric, metric_regex and report. With neither host nor a pattern, the
+        curves are the sums over the cluster, or over the grid.
+      parameters:
+        - *cluster
+        - {name: host, in: query, schema: {type: array, maxItems: 100, items: {type: string}}}
+        - *host_regex
+        - {name: metric, in: query, schema: {type: array, maxItems: 100, items: {type: string}}}
+        - name: metric_regex
+          in: query
+          description: As host_regex, for the names of metrics.
+          schema: &patterns {type: array, maxItems: 8, items: {type: string, maxLength: 1024}}
+        - name: report
+          in: query
+          description: One of the dashboard's four main charts.
+          schema: {enum: [cpu, load, memory, network]}
+        - &start {$ref: "#/components/parameters/start"}
+        - &end {$ref: "#/components/parameters/end"}
+        - &range {$ref: "#/components/parameters/range"}
+        - name: points
+          in: query
+          description: The most steps wanted. Rounding the ends may add one.
+          schema: {type: integer, minimum: 1, maximum: 10000, default: 500}
+        - name: reduce
+          in: query
+          description: What stands for the values in one step.
+          schema: {enum: [mean, max], default: mean}
+        - {name: format, in: query, schema: {enum: [json, csv], default: json}}
+      responses:
+        "200":
+          description: The curves.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/History"}}
+            text/csv: {}
+        default: *error
+  /api/v1/events:
+    get:
+      summary: Server-sent events that say when to ask again
+      description: >-
+        The event "change" comes at most twice a second, after a value, a host or an alert has
+        changed. The event "heartbeat" comes after two seconds without one. The data of both is
+        {"time": seconds}. A slow reader skips events.
+      responses:
+        "200": {description: The stream., content: {text/event-stream: {}}}
+        default: *error
+  /api/v1/nodes:
+    get:
+      summary: The dispatcher's nodes
+      responses:
+        "200":
+          description: The nodes, by name.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Node"}}}
+        default: *error
+  /api/v1/jobs:
+    get:
+      summary: The jobs, newest first
+      parameters:
+        - {name: state, in: query, schema: {enum: [active, all], default: active}}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 200}}
+      responses:
+        "200":
+          description: The jobs.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Job"}}}
+        default: *error
+  /api/v1/job:
+    get:
+      summary: One job, with its attempts and each node's weight over its time
+      parameters:
+        - &job {name: job, in: query, required: true, schema: {type: integer, minimum: 0}}
+        - name: attempts
+          in: query
+          description: Of more, it lists the running and failed ones and a sample of the rest.
+          schema: {type: integer, minimum: 0, maximum: 20000, default: 2000}
+      responses:
+        "200":
+          description: The job.
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobDetails"}}}
+        default: *error
+  /api/v1/running:
+    get:
+      summary: How many tasks each job has on each node now
+      responses:
+        "200":
+          description: One entry for each node and job.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Running"}}}
+        default: *error
+  /api/v1/attempts:
+    get:
+      summary: The attempts that ran on a node in a range of time
+      parameters:
+        - {name: node, in: query, required: true, schema: {type: string}}
+        - *start
+        - *end
+        - *range
+        - name: limit
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 20000, default: 2000}
+      responses:
+        "200":
+          description: The attempts.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Attempt"}}}
+        default: *error
+  /api/v1/why:
+    get:
+      summary: Why a job or a task waits, or went where it did
+      parameters:
+        - *job
+        - {name: task, in: query, schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: Plain sentences.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [lines]
+                properties: {lines: {type: array, items: {type: string}}}
+        default: *error
+  /api/v1/output:
+    get:
+      summary: The first 64 KiB of each stream of a task; 403 without http_show_commands
+      parameters:
+        - *job
+        - {name: task, in: query, required: true, schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: What it printed.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [output, errors, truncated]
+                properties:
+                  output: {type: string}
+                  errors: {type: string}
+                  truncated: {type: boolean}
+        default: *error
+  /metrics:
+    get:
+      summary: All live values, in Prometheus's text format
+      parameters: [*cluster, *host_regex]
+      responses:
+        "200": {description: The values., content: {text/plain: {}}}
+        default: *error
+  /healthz:
+    get:
+      summary: Whether gmetad answers, and what is wrong
+      responses:
+        "200":
+          description: It is running, even when it is degraded.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, problems]
+                properties:
+                  status: {enum: [ok, degraded]}
+                  problems: {type: array, items: {type: string}}
+
+components:
+  parameters:
+    cluster:
+      name: cluster
+      in: query
+      description: A cluster or a lower grid. Without it, all of them.
+      schema: {type: string}
+    host_regex:
+      name: host_regex
+      in: query
+      description: PCRE, unanchored and blind to case. A name need match only one of them.
+      schema: *patterns
+    start:
+      name: start
+      in: query
+      description: Seconds since the epoch, "now", "-2h", or a date such as 2030-01-31T12:00:00Z.
+      schema: {type: string}
+    end:
+      name: end
+      in: query
+      description: As start.
+      schema: {type: string, default: now}
+    range:
+      name: range
+      in: query
+      description: In place of start, a length such as 90, 15m, day or year; at most 3,660 days.
+      schema: {type: string, default: hour}
+
+  responses:
+    Error:
+      description: >-
+        400 for a bad parameter and 404 for an unknown name, with the parameter's name first; 403
+        for what is not shown; 503 when gmetad is too busy or the dispatcher is away.
+      content:
+        application/json:
+          schema: {type: object, required: [error], properties: {error: {type: string}}}
+
+  schemas:
+    Sum:
+      type: object
+      required: [metric, sum, hosts, units]
+      properties:
+        metric: {type: string}
+        sum: &maybe {type: [number, "null"]}
+        hosts: {type: integer, description: How many are in the sum.}
+        units: {type: string}
+    Grid:
+      type: object
+      required: [name, version, time, hosts_up, hosts_down, alerts, members, problems, dispatcher,
+                 show_commands]
+      properties:
+        name: {type: string}
+        version: {type: string, description: Of Vagus.}
+        time: {type: number}
+        hosts_up: {type: integer}
+        hosts_down: {type: integer}
+        alerts: {type: integer}
+        members:
+          type: array
+          items:
+            type: object
+            required: [name, kind, url, hosts_up, hosts_down, sums]
+            properties:
+              name: {type: string}
+              kind: {enum: [cluster, grid]}
+              url: {type: string, description: As its sender gave it; check it before use.}
+              hosts_up: {type: integer}
+              hosts_down: {type: integer}
+              sums:
+                type: array
+                description: Only those of the overview's figures.
+                items: {$ref: "#/components/schemas/Sum"}
+        problems: {type: array, items: {type: string}}
+        dispatcher: {type: boolean, description: Whether one is configured.}
+        show_commands: {type: boolean}
+    Alert:
+      type: object
+      required: [name, condition, cluster, host, metric, value, since]
+      properties:
+        name: {type: string}
+        condition: {type: string}
+        cluster: {type: string}
+        host: {type: string}
+        metric: {type: [string, "null"], description: Null for a rule about a host being down.}
+        value: *maybe
+        since: {type: number}
+    Host:
+      type: object
+      required: [name, cluster, ip, up, reported, location, tags]
+      properties:
+        name: {type: string}
+        cluster: {type: string}
+        ip: {type: string}
+        up: {type: boolean}
+        reported: {type: number, description: When it was last heard.}
+        location: {type: string}
+        tags: {type: string}
+    Metric:
+      type: object
+      required: [name, title, description, group, units, type, slope]
+      properties:
+        name: {type: string}
+        title: {type: string}
+        description: {type: string}
+        group: {type: string}
+        units: {type: string}
+        type: {type: string, description: Ganglia's name for it.}
+        slope: {type: string, description: Ganglia's name for it.}
+    Value:
+      $ref: "#/components/schemas/Metric"
+      required: [value, age, stale]
+      properties:
+        value: {type: [number, string, "null"]}
+        age: {type: number, description: Seconds since it was heard.}
+        stale: {type: boolean, description: Its host is down or it is four times overdue.}
+    Values:
+      type: object
+      description: Place i of cluster, up and each metric's values belongs to place i of hosts.
+      required: [clusters, hosts, cluster, up, metrics]
+      properties:
+        clusters: {type: array, items: {type: string}}
+        hosts: {type: array, items: {type: string}}
+        cluster: {type: array, items: {type: integer, description: A place in clusters.}}
+        up: {type: array, items: {type: boolean}}
+        metrics:
+          type: array
+          items:
+            type: object
+            required: [name, units, values]
+            properties:
+              name: {type: string}
+              units: {type: string}
+              values: {type: array, items: *maybe}
+    Found:
+      type: object
+      required: [hosts, metrics]
+      properties:
+        hosts:
+          type: array
+          items:
+            type: object
+            required: [name, cluster, up]
+            properties: {name: {type: string}, cluster: {type: string}, up: {type: boolean}}
+        metrics: {type: array, items: {$ref: "#/components/schemas/Metric"}}
+    Reading:
+      type: object
+      required: [cluster, from, to, measure, value, units, age]
+      properties:
+        cluster: {type: string}
+        from: {type: string}
+        to: {type: string}
+        measure: {enum: [latency, loaded_latency, bandwidth]}
+        value: *maybe
+        units: {type: string}
+        age: {type: number}
+    History:
+      type: object
+      required: [start, end, step, matched, times, series]
+      properties:
+        start: {type: integer}
+        end: {type: integer}
+        step: {type: integer, description: Seconds.}
+        matched: {type: integer, description: More than there are series if some did not fit.}
+        times: {type: array, items: {type: integer, description: The end of a step.}}
+        series:
+          type: array
+          items:
+            type: object
+            required: [label, cluster, host, metric, units, stacked, values]
+            properties:
+              label: {type: string}
+              cluster: {type: [string, "null"]}
+              host: {type: [string, "null"]}
+              metric: {type: string}
+              units: {type: string}
+              stacked: {type: boolean, description: How a report means it to be drawn.}
+              values: {type: array, items: *maybe, description: Null is a gap.}
+    Node:
+      type: object
+      description: docs/protocols.md has the further keys.
+      required: [name, state, reason, slots, used, weight, cores, foreign, metrics]
+      properties:
+        name: {type: string}
+        state: {enum: [up, draining, drained, set-aside, silent, down, revoked]}
+        reason: {type: string}
+        slots: {type: integer}
+        used: {type: integer}
+        weight: {type: number, description: Tasks' worth of CPU that it can give now.}
+        cores: *maybe
+        foreign: {type: [number, "null"], description: Runnable threads that are not tasks.}
+        metrics: {enum: [direct, tunnelled, none]}
+    Job:
+      type: object
+      description: docs/protocols.md has the further keys.
+      required: [id, name, user, command, kind, state, reason, policy, submitted, started, ended,
+                 tasks, waiting, running, succeeded, failed, retried, task_seconds, seconds_left]
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        user: {type: string}
+        command: {type: [string, "null"], description: Null without http_show_commands.}
+        kind: {enum: [run, batch, exec, gang, farm]}
+        state: {enum: [waiting, running, done, failed, cancelled, unrunnable]}
+        reason: {type: string}
+        policy: {type: string}
+        submitted: {type: number}
+        started: *maybe
+        ended: *maybe
+        tasks: {type: integer}
+        waiting: {type: integer}
+        running: {type: integer}
+        succeeded: {type: integer}
+        failed: {type: integer}
+        retried: {type: integer}
+        task_seconds: *maybe
+        seconds_left: *maybe
+    JobDetails:
+      $ref: "#/components/schemas/Job"
+      required: [nodes, attempts, attempts_total]
+      properties:
+        nodes:
+          type: array
+          items:
+            type: object
+            required: [name, slots, tasks, failed, seconds, samples]
+            properties:
+              name: {type: string}
+              slots: {type: integer}
+              tasks: {type: integer}
+              failed: {type: integer}
+              seconds: {type: number}
+              samples:
+                type: array
+                items:
+                  type: array
+                  description: Time, weight, foreign threads and slots used; holds until the next.
+                  minItems: 4
+                  items: *maybe
+        attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
+        attempts_total: {type: integer}
+    Attempt:
+      type: object
+      required: [job, task, name, user, node, state, start, seconds, outcome, why]
+      properties:
+        job: {type: integer}
+        task: {type: integer}
+        name: {type: string, description: Of the job.}
+        user: {type: string}
+        node: {type: string}
+        state: {enum: [running, succeeded, failed, retried]}
+        start: {type: number}
+        seconds: {type: number}
+        outcome: {type: [string, "null"]}
+        why: {type: string, description: Why it went to that node.}
+    Running:
+      type: object
+      required: [node, job, name, user, tasks]
+      properties:
+        node: {type: string}
+        job: {type: integer}
+        name: {type: string}
+        user: {type: string}
+        tasks: {type: integer}
