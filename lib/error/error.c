@@ -5,13 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static void append_cause(struct error *error, const char *cause)
+static void append(struct error *error, const char *text)
 {
-    size_t used = strlen(error->text);
-    size_t room = sizeof error->text - used;
-
-    if (room > sizeof ": ")
-        snprintf(error->text + used, room, ": %.*s", (int)(room - sizeof ": "), cause);
+    strncat(error->text, text, sizeof error->text - 1 - strlen(error->text));
 }
 
 int error_set(struct error *error, int code, const char *format, ...)
@@ -38,7 +34,8 @@ int error_system(struct error *error, const char *format, ...)
         va_start(arguments, format);
         vsnprintf(error->text, sizeof error->text, format, arguments);
         va_end(arguments);
-        append_cause(error, strerror_r(code, cause, sizeof cause));
+        append(error, ": ");
+        append(error, strerror_r(code, cause, sizeof cause));
     }
     errno = code;
     return -1;
@@ -55,7 +52,7 @@ int error_prefix(struct error *error, const char *format, ...)
         va_start(arguments, format);
         vsnprintf(error->text, sizeof error->text, format, arguments);
         va_end(arguments);
-        append_cause(error, cause.text);
+        append(error, cause.text);
     }
     errno = code;
     return -1;

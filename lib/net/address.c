@@ -28,7 +28,7 @@ int endpoint_parse(const char *text, uint16_t default_port, struct endpoint *end
     if (length == 0 || length >= sizeof endpoint->host)
         return error_set(error, EINVAL, "\"%s\" is not a host or host:port", text);
     if (colon && parse_integer(colon + 1, 0, UINT16_MAX, &port, error) < 0)
-        return error_prefix(error, "the port of \"%s\"", text);
+        return error_prefix(error, "the port of \"%s\": ", text);
     snprintf(endpoint->host, sizeof endpoint->host, "%.*s", (int)length, host);
     endpoint->port = (uint16_t)port;
     return 0;
