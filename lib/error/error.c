@@ -7,7 +7,11 @@
 
 static void append(struct error *error, const char *text)
 {
-    strncat(error->text, text, sizeof error->text - 1 - strlen(error->text));
+    size_t used = strlen(error->text);
+    size_t size = strnlen(text, sizeof error->text - 1 - used);
+
+    memcpy(error->text + used, text, size);
+    error->text[used + size] = '\0';
 }
 
 int error_set(struct error *error, int code, const char *format, ...)
