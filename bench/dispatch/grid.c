@@ -1,5 +1,6 @@
-/* Simulates adaptive and pull over a grid of clusters and jobs, and prints one line for each cell.
- * Usage: grid NODES MOST_TASKS_PER_SLOT SEEDS */
+/* Simulates adaptive and pull on one kind of cluster, under each load and count of tasks. Prints a
+ * line for each: the load, the tasks per slot, and the mean seconds of adaptive and of pull.
+ * Usage: grid NODES MOST_TASKS_PER_SLOT SEEDS SPEEDS SPREAD */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +28,6 @@ static const struct hardware hardware[] = {
 };
 static const char *const load_names[] = {"none", "lasting", "arriving", "bursts"};
 static const double tasks_per_slot[] = {0.375, 1, 1.5, 3, 30};
-static const double spreads[] = {0, 0.5, 1};
 
 struct cell {
     double adaptive, pull; /* summed seconds */
@@ -78,35 +78,39 @@ static void print_cells(struct world world, const struct hardware *nodes, double
     }
     for (size_t load = 0; load < COUNT(load_names); load++)
         for (size_t i = 0; i < counts; i++)
-            printf("%zu %s %s %g %g %.3f %.3f\n", world.nodes, nodes->name, load_names[load],
-                   world.spread, tasks_per_slot[i], cells[load][i].adaptive / seeds,
-                   cells[load][i].pull / seeds);
+            printf("%s %g %.3f %.3f\n", load_names[load], tasks_per_slot[i],
+                   cells[load][i].adaptive / seeds, cells[load][i].pull / seeds);
+}
+
+static const struct hardware *find_hardware(const char *name)
+{
+    for (size_t i = 0; i < COUNT(hardware); i++)
+        if (strcmp(hardware[i].name, name) == 0)
+            return &hardware[i];
+    return NULL;
 }
 
 int main(int argc, char **argv)
 {
+    struct world world = {.cores = CORES, .task_seconds = 10};
     long long nodes, seeds;
     double most_per_slot;
 
-    if (argc != 4 || parse_integer(argv[1], 1, 1000000, &nodes, NULL) < 0 ||
+    if (argc != 6 || parse_integer(argv[1], 1, 1000000, &nodes, NULL) < 0 ||
         parse_real(argv[2], &most_per_slot, NULL) < 0 ||
-        parse_integer(argv[3], 1, 1000000, &seeds, NULL) < 0) {
-        fputs("Usage: grid NODES MOST_TASKS_PER_SLOT SEEDS\n", stderr);
+        parse_integer(argv[3], 1, 1000000, &seeds, NULL) < 0 || !find_hardware(argv[4]) ||
+        parse_real(argv[5], &world.spread, NULL) < 0) {
+        fputs("Usage: grid NODES MOST_TASKS_PER_SLOT SEEDS even|stepped|scattered|unmeasured "
+              "SPREAD\n",
+              stderr);
         return 2;
     }
 
     struct speed *speeds = calloc(2 * (size_t)nodes, sizeof *speeds);
     if (!speeds)
         return 1;
-    puts("nodes speeds load spread tasks_per_slot adaptive pull");
-    for (size_t kind = 0; kind < COUNT(hardware); kind++) {
-        for (size_t i = 0; i < COUNT(spreads); i++) {
-            struct world world = {
-                .nodes = (size_t)nodes, .cores = CORES, .task_seconds = 10, .spread = spreads[i]};
-
-            print_cells(world, &hardware[kind], most_per_slot, seeds, speeds, speeds + nodes);
-        }
-    }
+    world.nodes = (size_t)nodes;
+    print_cells(world, find_hardware(argv[4]), most_per_slot, seeds, speeds, speeds + nodes);
     free(speeds);
     return 0;
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Seconds: until load counts as lasting, and for which a node is known to have bursts. */
-static const double SETTLING = 15;
+static const double SETTLING = 30;
 static const double MEMORY = 180;
 
 static void note_fall(struct load_history *history, double load, double now)

@@ -80,9 +80,9 @@ TEST(load_that_has_come_and_gone_must_prove_itself)
     load_note(&history, 4, 1002);
     load_note(&history, 0, 1004);
     assert_between(load_note(&history, 8, 1010), 7.5, 8);
-    assert_between(load_note(&history, 8, 1050), 0.1, 2);
-    assert_near(load_note(&history, 8, 1200), 0);
-    assert_near(load_note(&history, NAN, 1202), 0);
+    assert_between(load_note(&history, 8, 1090), 0.1, 2);
+    assert_near(load_note(&history, 8, 1300), 0);
+    assert_near(load_note(&history, NAN, 1302), 0);
 }
 
 int main(void)
