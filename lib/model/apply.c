@@ -86,17 +86,23 @@ enum apply_outcome cluster_apply(struct cluster *cluster, const struct datagram 
     if (shown_name(datagram, metric) < 0)
         return APPLY_REFUSED;
 
+    uint32_t hosts_before = cluster->hosts.count;
     struct host *host = datagram->spoofed ? add_spoofed_host(cluster, datagram->host, now)
                                           : cluster_add_host(cluster, name, address, now);
     if (!host)
         return APPLY_REFUSED;
 
-    if (strcmp(metric, "heartbeat") == 0)
+    if (strcmp(metric, "heartbeat") == 0) {
         apply_heartbeat(host, datagram);
-    else if (strcmp(metric, "location") == 0)
+
+        /* A quiet host may send nothing else for minutes that would prompt us to ask. */
+        if (datagram->kind == DATAGRAM_VALUE && cluster->hosts.count > hosts_before)
+            outcome = APPLY_LACKS_METADATA;
+    } else if (strcmp(metric, "location") == 0) {
         outcome = apply_location(host, datagram) == 0 ? APPLY_DONE : APPLY_REFUSED;
-    else
+    } else {
         outcome = apply_metric(host, metric, datagram, now);
+    }
 
     int cause = errno;
     host_hear(host, now);

@@ -6,7 +6,7 @@
 
 enum apply_outcome {
     APPLY_DONE,
-    APPLY_LACKS_METADATA, /* a sign of life, but its value had to be dropped */
+    APPLY_LACKS_METADATA, /* a sign of life, from a host that has yet to describe it */
     APPLY_REFUSED,        /* errno says why */
 };
 

@@ -69,15 +69,30 @@ bool model_is_due(double last, uint32_t dmax, double now)
     return isinf(now) || (dmax > 0 && now - last > dmax);
 }
 
+void model_configure(struct model *model, const struct model_settings *settings)
+{
+    struct cluster *cluster;
+    struct host *host;
+
+    for (size_t at = 0; (cluster = model_next_cluster(model, &at));) {
+        for (size_t host_at = 0; (host = cluster_next_host(cluster, &host_at));) {
+            if (host->tmax == model->settings.host_tmax)
+                host->tmax = settings->host_tmax;
+            if (host->dmax == model->settings.host_dmax)
+                host->dmax = settings->host_dmax;
+        }
+    }
+    model->settings = *settings;
+    if (settings->longest_name >= MODEL_NAME_SIZE)
+        model->settings.longest_name = MODEL_NAME_SIZE - 1;
+}
+
 struct model *model_create(const struct model_settings *settings)
 {
     struct model *model = calloc(1, sizeof *model);
 
-    if (!model)
-        return NULL;
-    model->settings = *settings;
-    if (settings->longest_name >= MODEL_NAME_SIZE)
-        model->settings.longest_name = MODEL_NAME_SIZE - 1;
+    if (model)
+        model_configure(model, settings);
     return model;
 }
 

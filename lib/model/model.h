@@ -105,6 +105,10 @@ struct model_counts {
 
 struct model *model_create(const struct model_settings *settings);
 void model_destroy(struct model *model);
+
+/* Replaces the settings. Lower caps evict nothing. Hosts that had the old tmax or dmax take the
+ * new. */
+void model_configure(struct model *model, const struct model_settings *settings);
 struct model_counts model_counts(const struct model *model);
 
 /* Finding. Each gives NULL for none; a series counts once it has a value. */

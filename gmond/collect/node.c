@@ -1,0 +1,196 @@
+/* What the dispatcher weighs a node by: its cores, its memory, how hard they are pressed, and what
+ * others than our own tasks take of them. The node is the host, or with node_scope = cgroup the
+ * part of it that this process is confined to. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cgroup/cgroup.h"
+#include "collect/collect.h"
+#include "collect/load.h"
+#include "collect/processes.h"
+
+enum { CPU_PRESSURE, MEMORY_PRESSURE, IO_PRESSURE, PRESSURES };
+enum {
+    CORES = PRESSURES,
+    FOREIGN_RUNNABLE,
+    MEMORY_TOTAL,
+    MEMORY_AVAILABLE,
+    MEMORY_FOREIGN,
+    METRICS
+};
+
+static const double LIMITS_EVERY_SECONDS = 5;
+
+#define NODE(name, type, format, units, title, summary)                   \
+    {                                                                     \
+        name, type, format, units, SLOPE_BOTH, 60, "node", title, summary \
+    }
+#define MEMORY(name, title, summary) NODE(name, METRIC_DOUBLE, "%.0f", "KB", title, summary)
+#define PRESSURE(name, title, what)              \
+    NODE(name, METRIC_FLOAT, "%.1f", "%", title, \
+         "Share of the last 10 s that a task waited for " what)
+
+static const struct metric_description DESCRIPTIONS[METRICS] = {
+    [CPU_PRESSURE] = PRESSURE("node_pressure_cpu", "CPU Pressure", "a CPU"),
+    [MEMORY_PRESSURE] = PRESSURE("node_pressure_memory", "Memory Pressure", "memory"),
+    [IO_PRESSURE] = PRESSURE("node_pressure_io", "I/O Pressure", "a disk"),
+    [CORES] = NODE("node_cores", METRIC_FLOAT, "%.2f", "CPUs", "Usable Cores",
+                   "The cores that affinity and quota leave to the node"),
+    [FOREIGN_RUNNABLE] = NODE("node_foreign_runnable", METRIC_FLOAT, "%.0f", "threads",
+                              "Foreign Load", "Runnable threads that are no task of Vagus"),
+    [MEMORY_TOTAL] = MEMORY("node_mem_total", "Node Memory", "The memory that the node may use"),
+    [MEMORY_AVAILABLE] =
+        MEMORY("node_mem_available", "Node Memory Available", "What is left of it for new work"),
+    [MEMORY_FOREIGN] = MEMORY("node_mem_foreign", "Foreign Memory", "What is in use outside Vagus"),
+};
+
+static const char *const PRESSURE_NAMES[PRESSURES] = {"cpu", "memory", "io"};
+
+struct node {
+    struct source source;
+    const struct config *config;
+    struct kernel_file meminfo, loadavg;
+    struct processes *processes;
+    double hidden_runnable; /* at the last census */
+
+    double limits_read;
+    struct cgroup_limits limits;
+    double online_cpus, usable_cpus;
+    cpu_set_t affinity;
+};
+
+static const char *limiting_group(const struct cgroup_limit *limit)
+{
+    return isfinite(limit->amount) ? limit->folder : NULL;
+}
+
+static void read_limits(struct node *node, double now)
+{
+    const struct roots *roots = &node->config->roots;
+
+    node->limits_read = now;
+    node->usable_cpus = node->online_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    if (!node->config->node_is_cgroup)
+        return;
+    cgroup_read_limits(roots->proc, roots->sys, &node->limits);
+    if (sched_getaffinity(0, sizeof node->affinity, &node->affinity) == 0)
+        node->usable_cpus = CPU_COUNT(&node->affinity);
+}
+
+static double others_runnable(struct node *node)
+{
+    struct load_line line;
+
+    return load_line_read(&node->loadavg, &line) == 0 ? line.runnable - 1.0 : 0;
+}
+
+static int take_census(struct node *node, struct census *census)
+{
+    struct census_scope scope = {
+        .cpu_group = limiting_group(&node->limits.cores),
+        .memory_group = limiting_group(&node->limits.memory),
+        .cpus = node->usable_cpus < node->online_cpus ? &node->affinity : NULL,
+    };
+    double before = others_runnable(node);
+
+    if (processes_count(node->processes, &scope, census) < 0)
+        return -1;
+
+    /* What we cannot see is the kernel's count less what we can. A short task of ours may fall
+     * between the two, so it is believed only when it shows twice in a row. */
+    double hidden = 0;
+    if (census->partial && !scope.cpu_group && !scope.cpus)
+        hidden = fmax(fmin(before, others_runnable(node)) - census->own_runnable -
+                          census->foreign_runnable,
+                      0);
+    census->foreign_runnable += fmin(hidden, node->hidden_runnable);
+    node->hidden_runnable = hidden;
+    return 0;
+}
+
+static void report_memory(struct node *node, double own_kilobytes)
+{
+    const struct cgroup_limit *limit = &node->limits.memory;
+    const char *meminfo = kernel_file_read(&node->meminfo);
+    double total = kernel_labelled(meminfo, "MemTotal:");
+    double available = kernel_labelled(meminfo, "MemAvailable:");
+
+    if (limit->amount / 1024 < total) {
+        total = limit->amount / 1024;
+        available = fmax(fmin(available, total - cgroup_memory_in_use(limit) / 1024), 0);
+    }
+
+    double foreign = total - available - own_kilobytes;
+    metric_set_number(&node->source.metrics[MEMORY_TOTAL], total);
+    metric_set_number(&node->source.metrics[MEMORY_AVAILABLE], available);
+    metric_set_number(&node->source.metrics[MEMORY_FOREIGN], foreign < 0 ? 0 : foreign);
+}
+
+/* Only the groups of v2 keep pressure figures. */
+static double read_pressure(const struct node *node, int resource)
+{
+    static const char label[] = "some avg10=";
+    const struct cgroup_limit *own =
+        resource == CPU_PRESSURE ? &node->limits.cores : &node->limits.memory;
+    const char *name = PRESSURE_NAMES[resource];
+    char text[64] = "";
+
+    if (limiting_group(own) && own->unified)
+        kernel_peek(text, sizeof text, "%s/%s.pressure", own->folder, name);
+    if (!text[0])
+        kernel_peek(text, sizeof text, "%s/pressure/%s", node->config->roots.proc, name);
+    return strncmp(text, label, strlen(label)) == 0 ? strtod(text + strlen(label), NULL) : NAN;
+}
+
+static void refresh(struct source *source, double now)
+{
+    struct node *node = (struct node *)source;
+    struct metric *metrics = source->metrics;
+    struct census census;
+
+    if (now - node->limits_read >= LIMITS_EVERY_SECONDS)
+        read_limits(node, now);
+    metric_set_number(&metrics[CORES], fmin(node->usable_cpus, node->limits.cores.amount));
+    for (int resource = 0; resource < PRESSURES; resource++) {
+        if (metrics[resource].wanted)
+            metric_set_number(&metrics[resource], read_pressure(node, resource));
+    }
+
+    bool counted = (metrics[FOREIGN_RUNNABLE].wanted || metrics[MEMORY_FOREIGN].wanted) &&
+                   take_census(node, &census) == 0;
+    metric_set_number(&metrics[FOREIGN_RUNNABLE], counted ? census.foreign_runnable : NAN);
+    report_memory(node, counted ? census.own_bytes / 1024 : NAN);
+}
+
+static void destroy(struct source *source)
+{
+    struct node *node = (struct node *)source;
+
+    kernel_file_close(&node->meminfo);
+    kernel_file_close(&node->loadavg);
+    processes_destroy(node->processes);
+    free(node);
+}
+
+struct source *node_source_create(const struct collect_settings *settings)
+{
+    const char *proc_root = settings->config->roots.proc;
+    struct node *node = source_allocate(sizeof *node, "node_module", DESCRIPTIONS, METRICS);
+
+    if (!node)
+        return NULL;
+    node->source.refresh = refresh;
+    node->source.destroy = destroy;
+    node->config = settings->config;
+    node->meminfo = (struct kernel_file){.folder = proc_root, .name = "meminfo"};
+    node->loadavg = (struct kernel_file){.folder = proc_root, .name = "loadavg"};
+    node->limits_read = -INFINITY;
+    node->limits.cores.amount = node->limits.memory.amount = INFINITY;
+    node->processes = processes_create(proc_root);
+    if (node->processes)
+        return &node->source;
+    free(node);
+    return NULL;
+}

@@ -1,0 +1,142 @@
+/* gmond.conf, read and checked. A text that has no default is NULL when it is not set. */
+#pragma once
+
+#include "config/acl.h"
+#include "model/model.h"
+
+#define CONFIG_USUAL_PATH "/etc/ganglia/gmond.conf"
+
+enum {
+    GANGLIA_PORT = 8649,
+    SFLOW_PORT = 6343,
+    PLUGIN_USUAL_INTERVAL = 10,
+    PLUGIN_USUAL_TIMEOUT = 10,
+};
+
+#define ARRAY_OF(type) \
+    struct {           \
+        type *items;   \
+        size_t count;  \
+    }
+
+struct send_channel {
+    const char *host;         /* or group */
+    const char *ignored_host; /* a `host` that `mcast_join` overrules */
+    const char *interface;
+    const char *bind;
+    bool bind_hostname;
+    uint16_t port;
+    int ttl;
+};
+
+/* A udp_recv_channel or a tcp_accept_channel. */
+struct listen_channel {
+    bool is_tcp;
+    const char *bind;
+    uint16_t port;
+    int family;
+    struct acl acl;
+
+    const char *group;
+    const char *interface;
+    bool retry;
+    int buffer_bytes;
+
+    double stall_seconds;
+    bool gzip;
+};
+
+/* A `metric` section. */
+struct metric_rule {
+    const char *name;
+    bool is_pattern;
+    const char *title;
+    double value_threshold; /* negative for none */
+    double percent_threshold;
+    int line; /* for config_blame */
+};
+
+struct collection_group {
+    bool once;
+    bool is_default; /* from default_metrics, so it yields to the file's own groups */
+    double collect_every;
+    double time_threshold;
+    ARRAY_OF(struct metric_rule) rules;
+};
+
+struct parameter {
+    const char *name;
+    const char *value;
+};
+
+/* A `module` or a `plugin` section. */
+struct extension {
+    const char *name;
+    const char *path;
+    const char *language; /* of a module */
+    const char *params;   /* of a module */
+    double collect_every; /* of a plugin */
+    double timeout;
+    bool enabled;
+    ARRAY_OF(struct parameter) parameters;
+};
+
+/* Where the kernel's files are. */
+struct roots {
+    const char *proc;
+    const char *sys;
+    const char *mounts; /* goes before each mount point */
+};
+
+struct config {
+    bool daemonize;
+    const char *user; /* NULL to stay who we are */
+    bool debug;
+    bool mute;
+    bool deaf;
+
+    const char *cluster, *owner, *latlong, *url;
+    const char *location;
+    const char *tags;
+    bool gexec;
+    char *spoof; /* "address:name", from override_ip and override_hostname */
+
+    size_t longest_datagram;
+    double metadata_interval;
+    double cleanup_interval;
+    bool allow_extra_data;
+    struct model_settings model;
+    size_t most_clients;
+    double client_deadline;
+
+    struct roots roots;
+    bool node_is_cgroup;
+    const char *module_dir;
+    const char *plugin_dir;
+    double plugin_scan_every;
+    bool without_plugins; /* not a setting: for a run that needs the modules alone */
+
+    ARRAY_OF(struct send_channel) senders;
+    ARRAY_OF(struct listen_channel) listeners;
+    ARRAY_OF(struct collection_group) groups;
+    ARRAY_OF(struct extension) modules;
+    ARRAY_OF(struct extension) plugins;
+    ARRAY_OF(struct error) warnings; /* about what is valid, but not acted on */
+
+    struct config_source *source;
+};
+
+/* What `gmond -t` prints, in two parts. */
+extern const char CONFIG_DEFAULT_CHANNELS[];
+extern const char CONFIG_DEFAULT_GROUPS[];
+
+/* NULL stands for CONFIG_USUAL_PATH, or for the default configuration if there is no such file. */
+struct config *config_load(const char *path, struct error *error);
+struct config *config_parse(const char *name, const char *content, struct error *error);
+void config_destroy(struct config *config);
+
+/* Puts the file and line of a rule before the message. */
+int config_blame(const struct config *config, int line, struct error *error);
+
+/* Whether the channel sends to a multicast group that a udp_recv_channel joins. */
+bool config_hears_group(const struct config *config, const struct send_channel *channel);

@@ -1,0 +1,2 @@
+vagus_program(gmond SOURCES agent.c channels.c daemon.c inspect.c main.c options.c status.c
+    USES gmond_collect gmond_listen gmond_schedule lib_service)

@@ -1,0 +1,136 @@
+#include "daemon/agent.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clock/clock.h"
+#include "collect/collect.h"
+#include "daemon/status.h"
+#include "listen/listeners.h"
+#include "loop/loop.h"
+
+enum { MOST_SOURCES = 16 };
+
+struct agent {
+    struct agent_settings settings;
+    struct announcer *announcer;
+    struct listeners *listeners;
+    struct schedule *schedule;
+    struct source *sources[MOST_SOURCES];
+    size_t source_count;
+    struct event *cleanup;
+};
+
+static void on_cleanup(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
+{
+    struct model *model = context;
+    size_t before = model_counts(model).series;
+
+    model_expire(model, clock_monotonic());
+    if (model_counts(model).series < before)
+        malloc_trim(0);
+}
+
+static void on_settled(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
+{
+    struct agent *agent = context;
+
+    agent->settings.settled(agent->settings.context);
+}
+
+static bool is_disabled(const struct config *config, const char *module)
+{
+    for (size_t i = 0; i < config->modules.count; i++) {
+        if (strcmp(config->modules.items[i].name, module) == 0 && !config->modules.items[i].enabled)
+            return true;
+    }
+    return false;
+}
+
+static int add_source(struct agent *agent, struct source *source)
+{
+    if (!source)
+        return -1;
+    if (is_disabled(agent->settings.config, source->module)) {
+        source->destroy(source);
+        return 0;
+    }
+    agent->sources[agent->source_count++] = source;
+    return schedule_add_source(agent->schedule, source);
+}
+
+static int add_sources(struct agent *agent)
+{
+    const struct agent_settings *own = &agent->settings;
+    struct collect_settings settings = {own->base, own->config, own->started};
+
+    for (source_constructor *const *create = BUILT_IN_SOURCES; *create; create++) {
+        if (add_source(agent, (*create)(&settings)) < 0)
+            return -1;
+    }
+    return add_source(
+        agent, status_source_create(agent->announcer, agent->listeners, own->cluster->model));
+}
+
+static int start(struct agent *agent, struct error *error)
+{
+    const struct config *config = agent->settings.config;
+    struct event_base *base = agent->settings.base;
+    struct cluster *cluster = agent->settings.cluster;
+
+    if (!(agent->announcer = announcer_create(base, config)))
+        return error_no_memory(error);
+
+    struct intake_observer observer = {announcer_ask, announcer_answer, agent->announcer};
+    if (!(agent->schedule = schedule_create(base, config, agent->announcer, error)) ||
+        !(agent->listeners = listeners_create(base, config, cluster, &observer, error)))
+        return -1;
+    agent->cleanup = loop_every(base, config->cleanup_interval, on_cleanup, cluster->model);
+    if (!agent->cleanup || (!config->mute && add_sources(agent) < 0))
+        return error_no_memory(error);
+    event_base_once(base, -1, EV_TIMEOUT, on_settled, agent, &(struct timeval){0});
+    return 0;
+}
+
+struct agent *agent_create(const struct agent_settings *settings, struct error *error)
+{
+    struct agent *agent = calloc(1, sizeof *agent);
+
+    if (!agent) {
+        error_no_memory(error);
+        return NULL;
+    }
+    agent->settings = *settings;
+    if (start(agent, error) == 0)
+        return agent;
+    agent_destroy(agent);
+    return NULL;
+}
+
+void agent_destroy(struct agent *agent)
+{
+    if (!agent)
+        return;
+    for (size_t i = 0; i < agent->source_count; i++) {
+        schedule_remove_source(agent->schedule, agent->sources[i]);
+        agent->sources[i]->destroy(agent->sources[i]);
+    }
+    schedule_destroy(agent->schedule);
+    listeners_destroy(agent->listeners);
+    announcer_destroy(agent->announcer);
+    loop_free_event(agent->cleanup);
+    free(agent);
+}
+
+const struct schedule *agent_schedule(const struct agent *agent)
+{
+    return agent->schedule;
+}
+
+void agent_visit_sources(const struct agent *agent,
+                         void (*visit)(void *context, const struct source *source), void *context)
+{
+    for (size_t i = 0; i < agent->source_count; i++)
+        visit(context, agent->sources[i]);
+}

@@ -1,0 +1,30 @@
+/* All that one configuration sets going. A reload replaces it, and keeps what was heard. */
+#pragma once
+
+#include "config/config.h"
+#include "metric/metric.h"
+#include "schedule/schedule.h"
+
+struct agent;
+
+/* All that it points to must outlive the agent. */
+struct agent_settings {
+    struct event_base *base;
+    const struct config *config;
+    struct cluster *cluster;
+    uint32_t started; /* since the epoch */
+
+    /* Called once every module has told its metrics or has failed. May be NULL. */
+    void (*settled)(void *context);
+    void *context;
+};
+
+/* Opens the channels. Threads and plugins start from the loop, so give up root before it runs. */
+struct agent *agent_create(const struct agent_settings *settings, struct error *error);
+void agent_destroy(struct agent *agent);
+
+const struct schedule *agent_schedule(const struct agent *agent);
+
+/* Visits what groups can draw on: the built-in sources, then the modules. */
+void agent_visit_sources(const struct agent *agent,
+                         void (*visit)(void *context, const struct source *source), void *context);

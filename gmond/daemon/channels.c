@@ -1,0 +1,92 @@
+#include "daemon/channels.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "log/log.h"
+#include "send/announcer.h"
+#include "send/message.h"
+#include "send/route.h"
+
+static void print_sender(const struct config *config, const struct send_channel *channel)
+{
+    char text[ADDRESS_TEXT_SIZE];
+    struct address address;
+    struct error error;
+
+    if (route_resolve(channel->host, channel->port, AF_INET, &address, &error) < 0) {
+        printf("Sends to %s port %u, once that name resolves\n", channel->host, channel->port);
+        log_warning("%s", error.text);
+        return;
+    }
+
+    bool multicast = address_is_multicast(&address);
+    printf("Sends by %s to %s", multicast ? "multicast" : "unicast", address_text(&address, text));
+    if (strcmp(address_host_text(&address, text), channel->host) != 0)
+        printf(" (%s)", channel->host);
+    if (multicast)
+        printf(", ttl %d, on %s", channel->ttl,
+               channel->interface ? channel->interface : "the interface of its route");
+    if (channel->bind || channel->bind_hostname)
+        printf(", from %s", channel->bind ? channel->bind : "the address of this host's name");
+    if (channel->ignored_host)
+        printf(", and not to %s", channel->ignored_host);
+    putchar('\n');
+    if (multicast && !config->deaf && !config_hears_group(config, channel))
+        log_warning(
+            "no udp_recv_channel joins %s port %u, so this gmond does not hear itself there",
+            channel->host, channel->port);
+}
+
+static void print_acl(const struct acl *acl)
+{
+    char text[ADDRESS_TEXT_SIZE];
+
+    if (acl->count == 0) {
+        puts(", open to all");
+        return;
+    }
+    for (size_t i = 0; i < acl->count; i++)
+        printf(", %s %s/%u", acl->entries[i].allow ? "allows" : "denies",
+               address_host_text(&acl->entries[i].network, text), acl->entries[i].prefix_bits);
+    printf(", %s others\n", acl->allow_others ? "allows" : "denies");
+}
+
+static void print_listener(const struct listen_channel *channel)
+{
+    const char *everywhere = channel->family == AF_INET6 ? "any IPv6 address" : "any IPv4 address";
+    const char *place = channel->bind ? channel->bind : everywhere;
+
+    if (channel->is_tcp)
+        printf("Serves %sXML on %s", channel->gzip ? "gzipped " : "", place);
+    else if (channel->group)
+        printf("Hears the multicast group %s", channel->group);
+    else
+        printf("Hears datagrams to %s", place);
+    printf(", port %u", channel->port);
+    if (channel->interface)
+        printf(", on %s", channel->interface);
+    print_acl(&channel->acl);
+}
+
+void channels_print(const struct config *config, size_t metrics)
+{
+    struct speaker speaker = speaker_of(config);
+    double repeat_interval = announcer_repeat_interval(config);
+
+    printf("Cluster \"%s\", host %s\n", config->cluster,
+           speaker.spoof ? strrchr(speaker.spoof, ':') + 1 : speaker.name);
+    if (config->mute)
+        puts("Is mute: it sends nothing");
+    else
+        printf("Collects %zu metrics in %zu groups\n", metrics, config->groups.count);
+    for (size_t i = 0; i < config->senders.count && !config->mute; i++)
+        print_sender(config, &config->senders.items[i]);
+    if (!config->mute && repeat_interval > 0)
+        printf("Repeats everything every %g s, for receivers that have restarted\n",
+               repeat_interval);
+    if (config->deaf)
+        puts("Is deaf: it hears nothing and serves no XML");
+    for (size_t i = 0; i < config->listeners.count && !config->deaf; i++)
+        print_listener(&config->listeners.items[i]);
+}

@@ -1,0 +1,7 @@
+/* Says in words where the data of a configuration comes from and goes. */
+#pragma once
+
+#include "config/config.h"
+
+/* Looks names up, so it blocks. `metrics` is how many the groups hold. */
+void channels_print(const struct config *config, size_t metrics);

@@ -1,0 +1,113 @@
+#include "daemon/inspect.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/agent.h"
+#include "daemon/channels.h"
+#include "loop/loop.h"
+#include "send/message.h"
+#include "service/service.h"
+
+enum { UDP_AND_IP_HEADER_BYTES = 28 };
+
+struct traffic {
+    struct speaker speaker;
+    double repeat_interval;
+    struct pack datagram;
+    size_t metrics;
+    double bytes_a_second;
+};
+
+static void print_source(void *context UNUSED, const struct source *source)
+{
+    for (size_t i = 0; i < source->count; i++) {
+        const struct metric_description *description = source->metrics[i].description;
+
+        printf("%-15s\t%s (module %s)\n", description->name,
+               description->summary ? description->summary : "", source->module);
+    }
+}
+
+static void add_traffic(void *context, const struct collection_group *group,
+                        const struct metric *metric)
+{
+    struct traffic *traffic = context;
+    struct reading reading = metric->reading;
+
+    if (reading.kind != READING_TEXT && metric->description->type == METRIC_STRING)
+        reading = (struct reading){READING_TEXT, .text = ""};
+    message_report(&traffic->speaker, metric->description, &reading, &traffic->datagram);
+
+    double bytes = traffic->datagram.size + UDP_AND_IP_HEADER_BYTES;
+    traffic->metrics++;
+    traffic->bytes_a_second += bytes / group->time_threshold;
+    if (traffic->repeat_interval > 0) {
+        message_describe(&traffic->speaker, metric->description, &traffic->datagram);
+        bytes += traffic->datagram.size + UDP_AND_IP_HEADER_BYTES;
+        traffic->bytes_a_second += bytes / traffic->repeat_interval;
+    }
+}
+
+static void report(enum action action, const struct config *config, const struct agent *agent)
+{
+    struct traffic traffic = {speaker_of(config), announcer_repeat_interval(config)};
+
+    schedule_visit(agent_schedule(agent), add_traffic, &traffic);
+    pack_release(&traffic.datagram);
+    if (action == ACTION_LIST_METRICS) {
+        agent_visit_sources(agent, print_source, NULL);
+    } else if (action == ACTION_BANDWIDTH) {
+        printf("%f bytes/sec\n", traffic.bytes_a_second);
+    } else {
+        channels_print(config, traffic.metrics);
+        if (!config->mute)
+            schedule_warn_of_unknown(agent_schedule(agent));
+    }
+}
+
+static void on_settled(void *base)
+{
+    event_base_loopbreak(base);
+}
+
+static int rehearse(enum action action, const struct config *config, struct event_base *base,
+                    struct error *error)
+{
+    struct config unconnected = *config;
+    struct model *model = model_create(&config->model);
+    struct agent_settings settings = {
+        .base = base, .config = &unconnected, .settled = on_settled, .context = base};
+    struct agent *agent = NULL;
+
+    unconnected.senders.count = unconnected.listeners.count = unconnected.plugins.count = 0;
+    unconnected.mute &= action == ACTION_CHECK;
+    unconnected.without_plugins = true;
+    if (!model || !(settings.cluster = model_add_cluster(model, config->cluster)))
+        error_system(error, "cannot use the settings of the cluster section");
+    else
+        agent = agent_create(&settings, error);
+
+    int status = agent && event_base_dispatch(base) == 0 ? 0 : -1;
+    if (status == 0)
+        report(action, config, agent);
+    agent_destroy(agent);
+    model_destroy(model);
+    return status;
+}
+
+int inspect(const struct options *options, struct error *error)
+{
+    struct config *config = options_load_config(options, error);
+    struct event_base *base = NULL;
+    int status = -1;
+
+    /* Modules run as the user that they will have. */
+    if (config && (!config->user || service_become(config->user, error) == 0) &&
+        (base = loop_create(error))) {
+        status = rehearse(options->action, config, base, error);
+        event_base_free(base);
+    }
+    config_destroy(config);
+    return status;
+}

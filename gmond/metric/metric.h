@@ -1,0 +1,73 @@
+/* A metric of this node, and the source that reads it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "datagram/metadata.h"
+
+struct metric_description {
+    const char *name;
+    enum metric_type type;
+    const char *format;
+    const char *units;
+    enum metric_slope slope;
+    uint32_t tmax;
+    const char *groups; /* with commas between them */
+    const char *title;
+    const char *summary;
+    uint32_t dmax;
+    const char *spoof; /* "address:name" of the host that it is about, or NULL for this one */
+    size_t extra_count;
+    const struct extra *extras;
+};
+
+struct reading {
+    enum { READING_NONE, READING_NUMBER, READING_TEXT, READING_RATIO } kind;
+    double number;
+    /* A ratio is two running totals, `number` and `per`. Its value is the growth of one over that
+     * of the other, so each group that takes it gets the mean over its own interval. */
+    double per;
+    const char *text; /* the source's, until its next refresh */
+};
+
+struct metric {
+    const struct metric_description *description;
+    struct reading reading;
+    bool wanted; /* by the next refresh. A slow source that heeds it also clears it */
+};
+
+/* Each source embeds this as its first member. */
+struct source {
+    const char *module; /* its name in a `module` section */
+    struct metric *metrics;
+    size_t count;
+
+    /* `now` is clock_monotonic. */
+    void (*refresh)(struct source *source, double now);
+    void (*destroy)(struct source *source);
+
+    /* A slow source only begins in `refresh`, and calls source_refreshed later, or never. */
+    bool slow;
+    void (*refreshed)(void *listener, struct source *source);
+    void *listener;
+    bool asked; /* the listener's own note */
+};
+
+/* Allocates `size` zeroed bytes that begin with a source, and its metrics. free() frees both. */
+void *source_allocate(size_t size, const char *module,
+                      const struct metric_description *descriptions, size_t count);
+void source_refreshed(struct source *source);
+void source_forget_readings(struct source *source);
+
+/* A number that is not finite, and a NULL text, leave the metric without a reading. */
+void metric_set_number(struct metric *metric, double number);
+void metric_set_text(struct metric *metric, const char *text);
+void metric_set_ratio(struct metric *metric, double total, double per);
+
+/* One allocation, with all the strings. */
+struct metric_description *metric_description_copy(const struct metric_description *description);
+bool metric_description_equal(const struct metric_description *left,
+                              const struct metric_description *right);
+
+/* Whether it is stored as the rate at which it grows. */
+bool metric_is_counter(const struct metric_description *description);

@@ -1,0 +1,20 @@
+/* Which metrics a `metric` section means, and what it calls them. */
+#pragma once
+
+#include "config/config.h"
+#include "metric/metric.h"
+
+enum { RULE_TITLE_SIZE = 512 };
+
+struct rule {
+    const struct metric_rule *settings;
+    struct pcre2_real_code_8 *pattern;
+    bool used;
+};
+
+int rule_compile(struct rule *rule, const struct metric_rule *settings, struct error *error);
+void rule_release(struct rule *rule);
+
+/* On a match, `title` is the rule's with \1 to \9 filled in, or "" if it has none. */
+bool rule_matches(const struct rule *rule, const struct metric_description *description,
+                  char title[RULE_TITLE_SIZE]);

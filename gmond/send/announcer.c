@@ -1,0 +1,260 @@
+#include "send/announcer.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "clock/clock.h"
+#include "hash/hash.h"
+#include "log/log.h"
+#include "loop/loop.h"
+#include "send/message.h"
+#include "send/outlet.h"
+
+enum { MOST_REQUESTS_A_SECOND = 200 };
+
+static const double UNASKED_REPEAT_SECONDS = 40;
+static const double LEAST_BETWEEN_ANSWERS_SECONDS = 5;
+
+struct publication {
+    struct announcer *announcer;
+    struct metric_description *description;
+    struct reading latest; /* its text is ours */
+    bool described;
+    bool current; /* a value has been sent, and no text has changed since */
+    double sent_number;
+    UT_hash_handle hh;
+};
+
+struct announcer {
+    struct speaker speaker;
+    struct outlet *outlet;
+    struct publication *publications;
+    struct pack datagram;
+    struct announcer_counts counts;
+    struct complaint oversized;
+
+    struct event *repeat;
+    struct event *answer;
+    double last_answer;
+
+    double second_of_requests;
+    unsigned requests_in_it;
+};
+
+static bool pass_on(struct publication *publication, int encoded, uint64_t *count)
+{
+    struct announcer *announcer = publication->announcer;
+
+    if (encoded < 0) {
+        announcer->counts.failed++;
+        log_complain(&announcer->oversized,
+                     "the metric %.64s does not fit in max_udp_msg_len, %zu bytes, and is not sent",
+                     publication->description->name, announcer->speaker.most_bytes);
+        return false;
+    }
+    ++*count;
+    outlet_send(announcer->outlet, &announcer->datagram);
+    return true;
+}
+
+void publication_send(struct publication *publication)
+{
+    struct announcer *announcer = publication->announcer;
+    const struct metric_description *description = publication->description;
+    struct pack *out = &announcer->datagram;
+
+    if (publication->latest.kind == READING_NONE)
+        return;
+    if (!publication->described)
+        publication->described =
+            pass_on(publication, message_describe(&announcer->speaker, description, out),
+                    &announcer->counts.metadata);
+    if (publication->described)
+        pass_on(publication,
+                message_report(&announcer->speaker, description, &publication->latest, out),
+                &announcer->counts.values);
+    publication->current = true;
+    publication->sent_number = publication->latest.number;
+}
+
+double publication_set(struct publication *publication, const struct reading *reading)
+{
+    struct reading *latest = &publication->latest;
+
+    if (reading->kind != latest->kind ||
+        (reading->kind == READING_TEXT && strcmp(reading->text, latest->text) != 0)) {
+        free((char *)latest->text);
+        *latest = (struct reading){.kind = reading->kind};
+        if (reading->kind == READING_TEXT && !(latest->text = strdup(reading->text)))
+            latest->kind = READING_NONE;
+        publication->current = false;
+    }
+    if (latest->kind == READING_NONE)
+        return NAN;
+    latest->number = reading->number;
+    return publication->current ? fabs(latest->number - publication->sent_number) : INFINITY;
+}
+
+/* An old count under a new time would bend its rate, so a counter waits for its own turn. */
+static void repeat_all(struct announcer *announcer)
+{
+    for (struct publication *each = announcer->publications; each; each = each->hh.next) {
+        each->described = false;
+        if (!metric_is_counter(each->description))
+            publication_send(each);
+    }
+}
+
+static void on_repeat(evutil_socket_t socket UNUSED, short what UNUSED, void *announcer)
+{
+    repeat_all(announcer);
+}
+
+static void on_restored(void *announcer)
+{
+    repeat_all(announcer);
+}
+
+static void on_answer(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
+{
+    struct announcer *announcer = context;
+
+    announcer->last_answer = clock_monotonic();
+    repeat_all(announcer);
+}
+
+/* Ganglia asks for a host by its name in DNS, which may be the longer or the shorter one. */
+static bool names_us(const struct speaker *speaker, const struct datagram *request)
+{
+    size_t length = strcspn(speaker->name, ".");
+
+    if (request->spoofed || speaker->spoof)
+        return speaker->spoof && strcmp(request->host, speaker->spoof) == 0;
+    return strcspn(request->host, ".") == length &&
+           strncasecmp(request->host, speaker->name, length) == 0;
+}
+
+void announcer_answer(void *context, const struct datagram *request)
+{
+    struct announcer *announcer = context;
+    struct publication *publication;
+
+    HASH_FIND_STR(announcer->publications, request->name, publication);
+    if (!publication)
+        return;
+    publication->described = false;
+
+    /* A receiver that has restarted asks everyone at once. Each waits a time of its own. */
+    if (names_us(&announcer->speaker, request) && !evtimer_pending(announcer->answer, NULL)) {
+        double rest = announcer->last_answer + LEAST_BETWEEN_ANSWERS_SECONDS - clock_monotonic();
+        uint64_t chance = hash_bytes(&announcer->counts, sizeof announcer->counts);
+
+        loop_after(announcer->answer, fmax(rest, 0) + chance % 1000 / 1000.0);
+    }
+}
+
+void announcer_ask(void *context, const struct datagram *request)
+{
+    struct announcer *announcer = context;
+    double second = floor(clock_monotonic());
+
+    if (second != announcer->second_of_requests) {
+        announcer->second_of_requests = second;
+        announcer->requests_in_it = 0;
+    }
+    if (announcer->requests_in_it == MOST_REQUESTS_A_SECOND)
+        return;
+    announcer->requests_in_it++;
+    announcer->counts.requests++;
+    pack_reset(&announcer->datagram);
+    datagram_encode(request, &announcer->datagram);
+    outlet_send(announcer->outlet, &announcer->datagram);
+}
+
+struct publication *publication_create(struct announcer *announcer,
+                                       const struct metric_description *description)
+{
+    struct publication *publication = calloc(1, sizeof *publication);
+
+    if (!publication)
+        return NULL;
+    publication->announcer = announcer;
+    publication->description = metric_description_copy(description);
+    if (publication->description) {
+        const char *name = publication->description->name;
+
+        HASH_ADD_KEYPTR(hh, announcer->publications, name, strlen(name), publication);
+        if (!HASH_ADD_FAILED(publication))
+            return publication;
+    }
+    free(publication->description);
+    free(publication);
+    return NULL;
+}
+
+void publication_destroy(struct publication *publication)
+{
+    if (!publication)
+        return;
+    HASH_DELETE(hh, publication->announcer->publications, publication);
+    free((char *)publication->latest.text);
+    free(publication->description);
+    free(publication);
+}
+
+const struct metric_description *publication_description(const struct publication *publication)
+{
+    return publication->description;
+}
+
+struct announcer_counts announcer_counts(const struct announcer *announcer)
+{
+    struct announcer_counts counts = announcer->counts;
+
+    counts.failed += outlet_failures(announcer->outlet);
+    return counts;
+}
+
+/* A receiver asks on its own send channels, so only a multicast group that we hear leads back. */
+double announcer_repeat_interval(const struct config *config)
+{
+    bool askable = !config->deaf;
+
+    for (size_t i = 0; i < config->senders.count; i++)
+        askable &= config_hears_group(config, &config->senders.items[i]);
+    if (config->metadata_interval > 0)
+        return config->metadata_interval;
+    return askable ? 0 : UNASKED_REPEAT_SECONDS;
+}
+
+struct announcer *announcer_create(struct event_base *base, const struct config *config)
+{
+    struct announcer *announcer = calloc(1, sizeof *announcer);
+    double interval = announcer_repeat_interval(config);
+
+    if (!announcer)
+        return NULL;
+    announcer->speaker = speaker_of(config);
+    announcer->last_answer = -INFINITY;
+    announcer->outlet = outlet_create(base, config, on_restored, announcer);
+    announcer->answer = evtimer_new(base, on_answer, announcer);
+    if (interval > 0)
+        announcer->repeat = loop_every(base, interval, on_repeat, announcer);
+    if (announcer->outlet && announcer->answer && (announcer->repeat || interval == 0))
+        return announcer;
+    announcer_destroy(announcer);
+    return NULL;
+}
+
+void announcer_destroy(struct announcer *announcer)
+{
+    if (!announcer)
+        return;
+    outlet_destroy(announcer->outlet);
+    loop_free_event(announcer->answer);
+    loop_free_event(announcer->repeat);
+    pack_release(&announcer->datagram);
+    free(announcer);
+}

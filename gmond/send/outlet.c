@@ -1,0 +1,229 @@
+#include "send/outlet.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "file/file.h"
+#include "log/log.h"
+#include "loop/loop.h"
+#include "offload/offload.h"
+#include "send/route.h"
+
+/* A batch fits the socket buffer that a receiver has by default. */
+enum { BATCH = 128, MOST_QUEUED_BYTES = 16 << 20, KEPT_BYTES = 64 << 10, LOOKUP_THREADS = 4 };
+
+static const double BETWEEN_BATCHES_SECONDS = 0.005;
+static const double FIRST_RETRY_SECONDS = 0.5;
+static const double LONGEST_RETRY_SECONDS = 15;
+static const double LOOK_UP_EVERY_SECONDS = 60;
+
+struct channel {
+    struct outlet *outlet;
+    const struct send_channel *settings;
+    struct route route;
+    struct event *reopen;
+    double retry_seconds;
+    struct complaint broken;
+
+    /* A thread's, while `looking_up`. */
+    bool looking_up;
+    struct route next_route;
+    struct error error;
+};
+
+struct outlet {
+    outlet_restored *restored;
+    void *context;
+    struct offload *lookups;
+    struct event *flush;
+    struct pack queue;
+    size_t flushed; /* bytes of the queue */
+    uint64_t failures;
+    size_t count;
+    struct channel channels[];
+};
+
+static void retry(struct channel *channel, const char *cause)
+{
+    log_complain(&channel->broken, "cannot send to %s port %u: %s; trying on",
+                 channel->settings->host, channel->settings->port, cause);
+    channel->retry_seconds =
+        fmin(fmax(2 * channel->retry_seconds, FIRST_RETRY_SECONDS), LONGEST_RETRY_SECONDS);
+    loop_after(channel->reopen, channel->retry_seconds);
+}
+
+static void open_route(void *context)
+{
+    struct channel *channel = context;
+
+    route_open(channel->settings, &channel->next_route, &channel->error);
+}
+
+/* While the resolver is away, the last address that it gave stays in use. */
+static void on_opened(void *context, bool ran)
+{
+    struct channel *channel = context;
+    struct route old = channel->route, *new = &channel->next_route;
+
+    channel->looking_up = false;
+    if (!ran)
+        return;
+    if (new->socket < 0) {
+        retry(channel, channel->error.text);
+        return;
+    }
+    file_close(old.socket);
+    channel->route = *new;
+    if (route_needs_lookup(channel->settings))
+        loop_after(channel->reopen, LOOK_UP_EVERY_SECONDS);
+    if (channel->outlet->restored &&
+        (old.socket < 0 ||
+         memcmp(&old.destination.any, &new->destination.any, address_size(&old.destination)) != 0))
+        channel->outlet->restored(channel->outlet->context);
+}
+
+static void on_reopen(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
+{
+    struct channel *channel = context;
+
+    if (channel->looking_up)
+        return;
+    if (!route_needs_lookup(channel->settings)) {
+        open_route(channel);
+        on_opened(channel, true);
+        return;
+    }
+    channel->looking_up =
+        offload_submit(channel->outlet->lookups, open_route, on_opened, channel) == 0;
+    if (!channel->looking_up)
+        retry(channel, strerror(errno));
+}
+
+/* Returns how many left. */
+static unsigned send_batch(struct channel *channel, struct iovec *datagrams, unsigned count)
+{
+    struct route *route = &channel->route;
+    struct mmsghdr messages[BATCH];
+
+    if (route->socket < 0)
+        return 0;
+    for (unsigned i = 0; i < count; i++)
+        messages[i].msg_hdr = (struct msghdr){.msg_name = &route->destination,
+                                              .msg_namelen = address_size(&route->destination),
+                                              .msg_iov = &datagrams[i],
+                                              .msg_iovlen = 1};
+
+    int sent = sendmmsg(route->socket, messages, count, 0);
+    if (sent >= 0) {
+        channel->retry_seconds = 0;
+        log_recovered(&channel->broken, "sending to %s port %u again", channel->settings->host,
+                      channel->settings->port);
+        return sent;
+    }
+    if (errno != EAGAIN && errno != ENOBUFS) {
+        retry(channel, strerror(errno));
+        file_close(route->socket);
+        route->socket = -1;
+    }
+    return 0;
+}
+
+static void on_flush(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
+{
+    struct outlet *outlet = context;
+    struct pack *queue = &outlet->queue;
+    struct unpack rest = unpack_from(queue->data + outlet->flushed, queue->size - outlet->flushed);
+    struct iovec datagrams[BATCH];
+    unsigned count = 0;
+
+    for (; count < BATCH && rest.left > 0 && !queue->failed; count++)
+        datagrams[count].iov_base = (void *)unpack_bytes(&rest, &datagrams[count].iov_len);
+    for (size_t i = 0; i < outlet->count; i++)
+        outlet->failures += count - send_batch(&outlet->channels[i], datagrams, count);
+
+    outlet->flushed = queue->size - rest.left;
+    if (rest.left > 0 && !queue->failed) {
+        loop_after(outlet->flush, BETWEEN_BATCHES_SECONDS);
+        return;
+    }
+    outlet->flushed = 0;
+    pack_reset(queue);
+    if (queue->capacity > KEPT_BYTES)
+        pack_release(queue);
+}
+
+void outlet_send(struct outlet *outlet, const struct pack *datagram)
+{
+    if (outlet->queue.size > MOST_QUEUED_BYTES) {
+        outlet->failures += outlet->count;
+        return;
+    }
+    if (outlet->queue.size == 0)
+        event_active(outlet->flush, EV_TIMEOUT, 0);
+    pack_bytes(&outlet->queue, datagram->data, datagram->size);
+}
+
+uint64_t outlet_failures(const struct outlet *outlet)
+{
+    return outlet->failures;
+}
+
+static int add_channel(struct outlet *outlet, struct event_base *base,
+                       const struct send_channel *settings)
+{
+    struct channel *channel = &outlet->channels[outlet->count++];
+
+    channel->outlet = outlet;
+    channel->settings = settings;
+    channel->route.socket = -1;
+    channel->reopen = evtimer_new(base, on_reopen, channel);
+    if (!channel->reopen)
+        return -1;
+
+    /* Threads start from the loop, by when root has been given up. */
+    if (route_needs_lookup(settings))
+        loop_after(channel->reopen, 0);
+    else
+        on_reopen(-1, 0, channel);
+    return 0;
+}
+
+struct outlet *outlet_create(struct event_base *base, const struct config *config,
+                             outlet_restored *restored, void *context)
+{
+    size_t count = config->mute ? 0 : config->senders.count;
+    struct outlet *outlet = calloc(1, sizeof *outlet + count * sizeof(struct channel));
+
+    if (!outlet)
+        return NULL;
+    outlet->lookups = offload_create(base, LOOKUP_THREADS);
+    outlet->flush = evtimer_new(base, on_flush, outlet);
+
+    bool whole = outlet->lookups && outlet->flush;
+    for (size_t i = 0; i < count && whole; i++)
+        whole = add_channel(outlet, base, &config->senders.items[i]) == 0;
+    if (!whole) {
+        outlet_destroy(outlet);
+        return NULL;
+    }
+    outlet->restored = restored;
+    outlet->context = context;
+    return outlet;
+}
+
+void outlet_destroy(struct outlet *outlet)
+{
+    if (!outlet)
+        return;
+    outlet->restored = NULL;
+    offload_destroy(outlet->lookups);
+    for (size_t i = 0; i < outlet->count; i++) {
+        file_close(outlet->channels[i].route.socket);
+        loop_free_event(outlet->channels[i].reopen);
+    }
+    loop_free_event(outlet->flush);
+    pack_release(&outlet->queue);
+    free(outlet);
+}

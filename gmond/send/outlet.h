@@ -1,0 +1,23 @@
+/* Sends each datagram on every udp_send_channel. A channel that cannot be looked up, opened or sent
+ * on is tried again until it works, and names are looked up anew each minute. */
+#pragma once
+
+#include "config/config.h"
+#include "pack/pack.h"
+
+struct event_base;
+struct outlet;
+
+/* Called when a channel begins to work, or leads elsewhere: its receivers have missed everything.
+ */
+typedef void outlet_restored(void *context);
+
+struct outlet *outlet_create(struct event_base *base, const struct config *config,
+                             outlet_restored *restored, void *context);
+void outlet_destroy(struct outlet *outlet);
+
+/* It leaves in this turn of the loop, with the others of the turn. A long burst is spread out. */
+void outlet_send(struct outlet *outlet, const struct pack *datagram);
+
+/* Datagrams that did not leave, once for each channel. */
+uint64_t outlet_failures(const struct outlet *outlet);
