@@ -19,12 +19,21 @@ static void note_change(void *context)
         daemon->changed(daemon->watcher);
 }
 
-static void on_series_set(void *context, struct series *series, bool is_first UNUSED)
+static void on_series_set(void *context, struct series *series, bool is_first)
 {
     struct daemon *daemon = context;
 
     feed_series_set(daemon->feed, series);
+    alerts_series_set(daemon->alerts, series, is_first);
     note_change(daemon);
+}
+
+static void on_series_sampled(void *context, const struct series *series, uint32_t time)
+{
+    struct daemon *daemon = context;
+
+    if (daemon->carbon)
+        carbon_export(daemon->carbon, series, time);
 }
 
 static void on_series_released(void *context, struct series *series)
@@ -32,6 +41,7 @@ static void on_series_released(void *context, struct series *series)
     struct daemon *daemon = context;
 
     feed_series_released(daemon->feed, series);
+    alerts_series_released(daemon->alerts, series);
     note_change(daemon);
 }
 
@@ -40,19 +50,23 @@ static void on_host_heard(void *context, struct host *host)
     feed_host_heard(((struct daemon *)context)->feed, host);
 }
 
-static void on_host_turned(void *context, struct host *host UNUSED, bool up UNUSED)
+static void on_host_turned(void *context, struct host *host, bool up)
 {
+    alerts_host_turned(((struct daemon *)context)->alerts, host, up);
     note_change(context);
 }
 
-static void on_host_released(void *context, struct host *host UNUSED)
+static void on_host_released(void *context, struct host *host)
 {
+    alerts_host_released(((struct daemon *)context)->alerts, host);
     note_change(context);
 }
 
 static int start_grid(struct daemon *daemon, struct error *error)
 {
+    const struct config *config = daemon->config;
     const struct grid_observer observer = {.series_set = on_series_set,
+                                           .series_sampled = on_series_sampled,
                                            .series_released = on_series_released,
                                            .host_heard = on_host_heard,
                                            .host_turned = on_host_turned,
@@ -60,7 +74,11 @@ static int start_grid(struct daemon *daemon, struct error *error)
                                            .context = daemon};
 
     if (!(daemon->resolver = resolver_create(daemon->base)) ||
-        !(daemon->grid = grid_create(daemon->base, daemon->config, &observer)))
+        !(daemon->alerts = alerts_create(daemon->base, config->alerts, note_change, daemon)) ||
+        (config->carbon.server &&
+         !(daemon->carbon =
+               carbon_create(daemon->base, config, daemon->resolver, &daemon->problems))) ||
+        !(daemon->grid = grid_create(daemon->base, config, &observer)))
         return error_system(error, "cannot start");
     daemon->grid->store = daemon->store;
     return 0;
@@ -143,9 +161,12 @@ struct daemon *daemon_create(struct event_base *base, const struct config *confi
     }
     daemon->base = base;
     daemon->config = config;
+    daemon->started = clock_monotonic();
     if (start_store(daemon, error) < 0 || start_grid(daemon, error) < 0 ||
         start_channels(daemon, error) < 0 || start_sources(daemon, error) < 0 ||
-        start_feed(daemon, error) < 0) {
+        start_feed(daemon, error) < 0 || health_start(daemon, error) < 0 ||
+        !(daemon->ports =
+              ports_create(daemon->grid, daemon->resolver, status_report, daemon, error))) {
         daemon_destroy(daemon);
         return NULL;
     }
@@ -172,12 +193,16 @@ void daemon_destroy(struct daemon *daemon)
 {
     if (!daemon)
         return;
+    ports_destroy(daemon->ports);
     feed_destroy(daemon->feed);
+    loop_free_event(daemon->health);
     for (struct source **source = daemon->sources; source && *source; source++)
         source_destroy(*source);
     for (struct channel **channel = daemon->channels; channel && *channel; channel++)
         channel_destroy(*channel);
     grid_destroy(daemon->grid);
+    alerts_destroy(daemon->alerts);
+    carbon_destroy(daemon->carbon);
     if (daemon->store)
         write_out(daemon);
     store_destroy(daemon->store);

@@ -76,6 +76,17 @@ static void visit_store(const struct store *store, view_figure_visitor *visit, v
     visit_all(figures, sizeof figures / sizeof *figures, visit, visitor);
 }
 
+static void visit_carbon(const struct carbon *carbon, view_figure_visitor *visit, void *visitor)
+{
+    struct carbon_counts counts = carbon_counts(carbon);
+    const struct view_figure figures[] = {
+        {"carbon_lines_total", "Samples queued for Carbon", counts.exported},
+        {"carbon_dropped_total", "Samples left out while that queue was full", counts.dropped},
+    };
+
+    visit_all(figures, sizeof figures / sizeof *figures, visit, visitor);
+}
+
 void figures_visit(void *context, view_figure_visitor *visit, void *visitor)
 {
     const struct daemon *daemon = context;
@@ -84,4 +95,6 @@ void figures_visit(void *context, view_figure_visitor *visit, void *visitor)
     visit_grid(daemon, visit, visitor);
     if (daemon->store)
         visit_store(daemon->store, visit, visitor);
+    if (daemon->carbon)
+        visit_carbon(daemon->carbon, visit, visitor);
 }

@@ -1,10 +1,13 @@
 /* What the daemon's own files share. */
 #pragma once
 
+#include "alerts/alerts.h"
+#include "carbon/carbon.h"
 #include "daemon/daemon.h"
 #include "feed/feed.h"
 #include "input/channel.h"
 #include "input/source.h"
+#include "ports/ports.h"
 
 struct daemon {
     struct event_base *base;
@@ -17,6 +20,11 @@ struct daemon {
     struct channel **channels; /* both lists end with NULL */
     struct source **sources;
     struct feed *feed;
+    struct ports *ports;
+    struct alerts *alerts;
+    struct carbon *carbon;
+    struct event *health;
+    double started;
 
     void (*changed)(void *context);
     void *watcher;
@@ -24,3 +32,9 @@ struct daemon {
 
 /* The `each_figure` of the view. */
 void figures_visit(void *context, view_figure_visitor *visit, void *visitor);
+
+/* Starts the `health` timer, if there is a health_cluster. */
+int health_start(struct daemon *daemon, struct error *error);
+
+/* A ports_status. */
+char *status_report(void *context);

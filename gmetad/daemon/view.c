@@ -35,8 +35,9 @@ static void each_sum(void *context, const char *name, view_sum_visitor *visit, v
                                           tally->published.sum, tally->published.hosts});
 }
 
-static void each_alert(void *context UNUSED, view_alert_visitor *visit UNUSED, void *visitor UNUSED)
+static void each_alert(void *context, view_alert_visitor *visit, void *visitor)
 {
+    alerts_visit(((struct daemon *)context)->alerts, visit, visitor);
 }
 
 static void each_problem(void *context, view_problem_visitor *visit, void *visitor)

@@ -78,6 +78,7 @@ static void succeed(struct source *source)
                       label);
     hang_up(source);
     source->is_polling = false;
+    source->counts.polls++;
 }
 
 static void on_looked_up(void *context, const struct lookup_answer *answer);
@@ -130,6 +131,7 @@ static void move_on(struct source *source, struct error *error)
         return;
     }
     source->is_polling = false;
+    source->counts.polls++;
     source->counts.failures++;
     problem_raise(source->problems, &source->problem, "data_source \"%s\": %s%s port %u: %s",
                   config->label, config->host_count > 1 ? "all its hosts fail, last " : "",
@@ -206,7 +208,6 @@ static void on_beat(evutil_socket_t unused UNUSED, short what UNUSED, void *cont
         return;
     source->is_polling = true;
     source->hosts_tried = 0;
-    source->counts.polls++;
     look_up_host(source);
 }
 

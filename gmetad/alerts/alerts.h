@@ -1,0 +1,24 @@
+/* The `alert` rules. Each watches every series or host that it matches: it fires once its condition
+ * has held for its time, and clears when the condition no longer holds. */
+#pragma once
+
+#include "grid/grid.h"
+#include "view/view.h"
+
+struct alerts;
+
+/* `changed` is called whenever one fires or clears. */
+struct alerts *alerts_create(struct event_base *base, const struct alert_config *rules,
+                             void (*changed)(void *context), void *context);
+
+/* Call it after grid_destroy. Nothing clears. */
+void alerts_destroy(struct alerts *alerts);
+
+/* As the grid's observer is told. */
+void alerts_series_set(struct alerts *alerts, struct series *series, bool is_first);
+void alerts_series_released(struct alerts *alerts, struct series *series);
+void alerts_host_turned(struct alerts *alerts, struct host *host, bool up);
+void alerts_host_released(struct alerts *alerts, struct host *host);
+
+/* Visits those that are firing. */
+void alerts_visit(const struct alerts *alerts, view_alert_visitor *visit, void *visitor);

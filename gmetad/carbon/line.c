@@ -1,0 +1,49 @@
+#include "carbon/line.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define USUAL_PATH "%s.%h.%m"
+
+/* A space or a line's end would let a name pass for a value, or for another line. */
+static void add_name(struct pack *out, const char *name, bool is_host, bool lowers)
+{
+    size_t length = strlen(name);
+    uint8_t *put = pack_extend(out, length);
+
+    for (size_t i = 0; put && i < length; i++) {
+        uint8_t byte = (uint8_t)name[i];
+
+        put[i] = byte <= ' ' || (is_host && byte == '.') ? '_' : lowers ? tolower(byte) : byte;
+    }
+}
+
+void carbon_line(struct pack *out, const struct config *config, const struct series *series,
+                 uint32_t time)
+{
+    const struct carbon_config *carbon = &config->carbon;
+    bool lowers = !config->case_sensitive_hostnames;
+    char room[NUMBER_TEXT_SIZE];
+
+    if (carbon->prefix && *carbon->prefix) {
+        add_name(out, carbon->prefix, false, lowers);
+        pack_u8(out, '.');
+    }
+    for (const char *path = carbon->path && *carbon->path ? carbon->path : USUAL_PATH; *path;
+         path++) {
+        if (*path != '%' || !path[1] || !strchr("shm", path[1]))
+            add_name(out, (char[]){*path, '\0'}, false, false);
+        else if (*++path == 'h')
+            add_name(out, series->host->name, true, lowers);
+        else
+            add_name(out, *path == 's' ? series->host->cluster->name : series->metadata->name,
+                     false, false);
+    }
+
+    const char *value = series_text(series, room);
+    while (isspace((unsigned char)*value))
+        value++;
+    pack_u8(out, ' ');
+    pack_raw(out, value, strcspn(value, " \t\n\v\f\r"));
+    pack_raw(out, room, (size_t)snprintf(room, sizeof room, " %u\n", time));
+}
