@@ -84,8 +84,6 @@ SSL_CTX *psk_context_create(struct error *error)
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_psk_use_session_callback(context, offer_key);
     SSL_CTX_set_psk_find_session_callback(context, find_key);
-    /* With no trust store this refuses a server that shows a certificate in place of the key. */
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
     return context;
 }
 
@@ -108,8 +106,11 @@ SSL *psk_dial(SSL_CTX *context, const struct key *key)
 {
     SSL *connection = connection_with_key(context, key);
 
-    if (connection)
-        SSL_set_connect_state(connection);
+    if (!connection)
+        return NULL;
+    SSL_set_connect_state(connection);
+    /* With no trust store this refuses a server that shows a certificate in place of the key. */
+    SSL_set_verify(connection, SSL_VERIFY_PEER, NULL);
     return connection;
 }
 
