@@ -1,8 +1,12 @@
 #include "wire/wire.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "link/link.h"
+#include "parse/parse.h"
 
 /* A quantity that arithmetic can trust: not negative, not NaN, and far from overflowing. */
 static double unpack_amount(struct unpack *in)
@@ -61,6 +65,7 @@ void wire_pack_start(struct pack *out, const struct wire_start *start)
     pack_u32(out, start->index);
     pack_u32(out, start->number);
     pack_u32(out, start->cpus);
+    pack_u8(out, start->ahead);
     pack_bytes(out, start->arguments.bytes, start->arguments.size);
     pack_string(out, start->command);
     pack_bytes(out, start->variables.bytes, start->variables.size);
@@ -74,6 +79,7 @@ struct wire_start wire_unpack_start(struct unpack *in)
     start.index = unpack_u32(in);
     start.number = unpack_u32(in);
     start.cpus = unpack_u32(in);
+    start.ahead = unpack_u8(in);
     start.arguments = string_list_unpack(in);
     start.command = unpack_string(in);
     start.variables = string_list_unpack(in);
@@ -121,6 +127,25 @@ struct wire_finished wire_unpack_finished(struct unpack *in)
     finished.sizes[1] = unpack_u64(in);
     in->failed |= (finished.sizes[0] | finished.sizes[1]) >> 60 != 0;
     return finished;
+}
+
+int wire_parse_resource(const char *entry, char name[WIRE_RESOURCE_NAME_SIZE], unsigned *count,
+                        struct error *error)
+{
+    size_t length =
+        strspn(entry, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+    long long number;
+
+    if (length == 0 || length >= WIRE_RESOURCE_NAME_SIZE || entry[length] != '=')
+        return error_set(error, EINVAL,
+                         "the resource \"%s\" is not a name of up to %d letters, digits and '_', "
+                         "then '=' and a count, as in gpu=2",
+                         entry, WIRE_RESOURCE_NAME_SIZE - 1);
+    snprintf(name, WIRE_RESOURCE_NAME_SIZE, "%.*s", (int)length, entry);
+    if (parse_integer(entry + length + 1, 0, WIRE_MAX_RESOURCE_COUNT, &number, error) < 0)
+        return error_prefix(error, "the count of %s: ", name);
+    *count = (unsigned)number;
+    return 0;
 }
 
 void wire_send_id(struct link *link, enum wire_frame type, uint64_t id)

@@ -28,12 +28,13 @@ enum wire_frame {
     WIRE_WANT_STAGE = 8, /* u64 token */
     WIRE_DATAGRAM = 9,   /* bytes: from the node's gmond */
     WIRE_OPEN = 10,      /* u32 tunnel, string user: a client of the worker's control socket */
+    WIRE_READY = 11,     /* u64 token: it can run that job */
 
     /* ---- From the dispatcher ---- */
 
     WIRE_WELCOME = 32, /* string cluster, string metrics channel */
     WIRE_REFUSED = 33, /* u8 whether to try again, string why */
-    WIRE_JOB = 34,     /* u64 id, string user, u64 output quota, bytes job_spec; before any START */
+    WIRE_JOB = 34,     /* u64 token, u64 id, string user, u64 output quota, bytes job_spec */
     WIRE_FORGET = 35,  /* u64 token: no more STARTs for this job */
     WIRE_STAGE = 36,   /* u64 token, bytes: the next part of the staged files */
     WIRE_START = 37,   /* u64 token, wire_start. It waits, in order, until its slots are free */
@@ -51,7 +52,12 @@ enum wire_frame {
     WIRE_TUNNEL_CLOSE = 67,  /* u32 tunnel */
 };
 
-enum { WIRE_MAX_SLOTS = 4096, WIRE_MAX_RESOURCE_COUNT = 1024 };
+enum {
+    WIRE_MAX_SLOTS = 4096,
+    WIRE_MAX_RESOURCES = 16,
+    WIRE_MAX_RESOURCE_COUNT = 1024,
+    WIRE_RESOURCE_NAME_SIZE = 32,
+};
 
 /* After unpacking, strings point into the frame. */
 struct wire_hello {
@@ -76,6 +82,7 @@ struct wire_start {
     uint32_t index;
     uint32_t number;
     uint32_t cpus; /* may be 0 */
+    bool ahead;    /* sent before a slot is free, so it may be RETURNED */
     struct string_list arguments;
     const char *command;          /* shell code in place of the job's, unless "" */
     struct string_list variables; /* NAME=VALUE, over the job's */
@@ -106,6 +113,10 @@ struct wire_hello wire_unpack_hello(struct unpack *in);
 struct wire_start wire_unpack_start(struct unpack *in);
 struct wire_started wire_unpack_started(struct unpack *in);
 struct wire_finished wire_unpack_finished(struct unpack *in);
+
+/* Reads NAME=COUNT. The name has to be fit for an environment variable. */
+int wire_parse_resource(const char *entry, char name[WIRE_RESOURCE_NAME_SIZE], unsigned *count,
+                        struct error *error);
 
 /* Sends a frame whose one field is an attempt or a token. */
 struct link;

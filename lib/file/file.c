@@ -94,6 +94,19 @@ int file_write_all(int descriptor, const void *bytes, size_t size)
     return 0;
 }
 
+int file_write_at(int descriptor, const void *bytes, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written =
+            pwrite(descriptor, (const char *)bytes + done, size - done, (off_t)(offset + done));
+
+        if (written < 0)
+            return -1;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
 void file_close(int descriptor)
 {
     int saved_errno = errno;

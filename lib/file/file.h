@@ -18,8 +18,9 @@ int file_read(const char *path, size_t limit, struct pack *content, struct error
 int file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
                  struct error *error);
 
-/* write(2) until all is written. */
+/* write(2) and pwrite(2), until all is written. */
 int file_write_all(int descriptor, const void *bytes, size_t size);
+int file_write_at(int descriptor, const void *bytes, size_t size, uint64_t offset);
 
 /* close(2) that accepts -1 and keeps errno. */
 void file_close(int descriptor);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/resource.h>
 
 #include "clock/clock.h"
@@ -27,7 +28,7 @@ static void on_stop_signal(evutil_socket_t signal UNUSED, short what UNUSED, voi
     event_base_loopbreak(base);
 }
 
-int loop_run(struct event_base *base, struct error *error)
+static int run(struct event_base *base, bool announce, struct error *error)
 {
     struct event *terminate = evsignal_new(base, SIGTERM, on_stop_signal, base);
     struct event *interrupt = evsignal_new(base, SIGINT, on_stop_signal, base);
@@ -35,7 +36,8 @@ int loop_run(struct event_base *base, struct error *error)
 
     if (terminate && interrupt && event_add(terminate, NULL) == 0 &&
         event_add(interrupt, NULL) == 0) {
-        loop_notify_ready();
+        if (announce)
+            loop_notify_ready();
         result = event_base_dispatch(base);
     }
     if (result < 0)
@@ -43,6 +45,16 @@ int loop_run(struct event_base *base, struct error *error)
     loop_free_event(terminate);
     loop_free_event(interrupt);
     return result < 0 ? -1 : 0;
+}
+
+int loop_run(struct event_base *base, struct error *error)
+{
+    return run(base, true, error);
+}
+
+int loop_run_unannounced(struct event_base *base, struct error *error)
+{
+    return run(base, false, error);
 }
 
 struct event *loop_every(struct event_base *base, double seconds, event_callback_fn callback,

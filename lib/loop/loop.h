@@ -12,6 +12,9 @@ struct event_base *loop_create(struct error *error);
  * event_base_loopbreak. */
 int loop_run(struct event_base *base, struct error *error);
 
+/* The same, for a daemon that says so itself, later. */
+int loop_run_unannounced(struct event_base *base, struct error *error);
+
 /* Tells the supervisor at $NOTIFY_SOCKET, systemd or `vagus up`, that start-up has succeeded. */
 void loop_notify_ready(void);
 

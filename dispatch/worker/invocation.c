@@ -1,0 +1,185 @@
+#include "worker/invocation.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "state/state.h"
+#include "template/template.h"
+#include "worker/warden.h"
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* `entry` is NAME=VALUE, or NAME= alone. Returns the list's entry for that name. */
+static const char *find_variable(struct string_list list, const char *entry)
+{
+    size_t length = strcspn(entry, "=") + 1;
+
+    STRING_LIST_EACH (candidate, list)
+        if (strncmp(candidate, entry, length) == 0)
+            return candidate;
+    return NULL;
+}
+
+static bool belongs_to_a_host(const char *entry)
+{
+    static const char *const starts[] = {
+        "HOSTNAME=", "TMPDIR=", "DISPLAY=", "SSH_", "XDG_RUNTIME_DIR=", "NOTIFY_SOCKET="};
+
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (starts_with(entry, starts[i]))
+            return true;
+    return false;
+}
+
+static void add_variable(struct pack *variables, const char *name, const char *value)
+{
+    pack_raw(variables, name, strlen(name));
+    string_list_add(variables, value);
+}
+
+static void add_number(struct pack *variables, const char *name, uint64_t value)
+{
+    char text[24];
+
+    snprintf(text, sizeof text, "%" PRIu64, value);
+    add_variable(variables, name, text);
+}
+
+static void add_own_variables(struct pack *variables, const struct job *job,
+                              const struct wire_start *start)
+{
+    const struct worker *worker = job->worker;
+    char mark[64];
+
+    add_variable(variables, "VAGUS_NODE=", worker->settings->key.node);
+    add_number(variables, "VAGUS_JOB=", job->id);
+    add_number(variables, "VAGUS_TASK=", start->number);
+    add_variable(variables, "VAGUS_ADDRESS=", worker->address);
+    add_variable(variables, "VAGUS_DIR=", worker->scratch);
+    pack_raw(variables, "VAGUS_SOCKET=", strlen("VAGUS_SOCKET="));
+    add_variable(variables, worker->scratch, "/" STATE_CONTROL_SOCKET);
+    warden_mark(worker, start->attempt, mark, sizeof mark);
+    string_list_add(variables, mark);
+    add_variable(variables, "PWD=", job->folder);
+    if (job->spec.cpus > 0 && !find_variable(job->spec.environment, "OMP_NUM_THREADS="))
+        add_number(variables, "OMP_NUM_THREADS=", job->spec.cpus);
+}
+
+/* Room for `extra` more after the list's strings, and a NULL after those. */
+static char **array_of(struct string_list list, size_t extra)
+{
+    char **array = calloc(string_list_count(list) + extra + 1, sizeof *array);
+    size_t count = 0;
+
+    if (array)
+        STRING_LIST_EACH (item, list)
+            array[count++] = (char *)item;
+    return array;
+}
+
+static char **build_environment(struct pack *variables, const struct job *job,
+                                const struct wire_start *start)
+{
+    pack_raw(variables, start->variables.bytes, start->variables.size);
+    add_own_variables(variables, job, start);
+    if (variables->failed)
+        return NULL;
+
+    struct string_list own = string_list_of(variables);
+    size_t count = string_list_count(own);
+    char **environment = array_of(own, string_list_count(job->spec.environment));
+    bool initials[256] = {0}; /* spares a search for most of the caller's variables */
+
+    STRING_LIST_EACH (entry, own)
+        initials[(unsigned char)entry[0]] = true;
+    if (environment)
+        STRING_LIST_EACH (entry, job->spec.environment)
+            if (!belongs_to_a_host(entry) &&
+                !(initials[(unsigned char)entry[0]] && find_variable(own, entry)))
+                environment[count++] = (char *)entry;
+    return environment;
+}
+
+/* As the kernel reads a #! line: the interpreter, and at most one argument. Doing it here lets a
+ * script run from a folder that is mounted noexec. */
+static void add_interpreter(struct pack *words, const char *line)
+{
+    const char *end = line + strcspn(line, "\r\n");
+
+    while (end > line && strchr(" \t", end[-1]))
+        end--;
+    for (int word = 0; word < 2 && (line += strspn(line, " \t")) < end; word++) {
+        size_t length = word == 0 ? strcspn(line, " \t\r\n") : (size_t)(end - line);
+
+        pack_raw(words, line, length);
+        pack_u8(words, '\0');
+        line += length;
+    }
+}
+
+static void add_script_words(struct pack *words, const struct job *job,
+                             const struct wire_start *start)
+{
+    if (starts_with(job->spec.script, "#!"))
+        add_interpreter(words, job->spec.script + 2);
+    if (words->size == 0)
+        string_list_add(words, job->shell);
+    string_list_add(words, job->script_path);
+    pack_raw(words, start->arguments.bytes, start->arguments.size);
+}
+
+static int add_command_words(struct invocation *invocation, const struct job *job,
+                             const struct wire_start *start, struct error *error)
+{
+    struct pack expanded = {0};
+    const char *code = start->command;
+
+    if (!code[0]) {
+        if (template_expand(&job->spec, start->arguments, start->number, &expanded, error) < 0) {
+            pack_release(&expanded);
+            return -1;
+        }
+        code = (const char *)expanded.data;
+    }
+    string_list_add(&invocation->shell_words, job->shell);
+    string_list_add(&invocation->shell_words, "-c");
+    string_list_add(&invocation->shell_words, code);
+    if (template_split(code, job->spec.environment, &invocation->direct_words) &&
+        !invocation->direct_words.failed)
+        invocation->direct = array_of(string_list_of(&invocation->direct_words), 0);
+    pack_release(&expanded);
+    return 0;
+}
+
+int invocation_build(struct invocation *invocation, const struct job *job,
+                     const struct wire_start *start, struct error *error)
+{
+    const char *path = find_variable(start->variables, "PATH=");
+
+    if (job->spec.script[0] && !start->command[0])
+        add_script_words(&invocation->shell_words, job, start);
+    else if (add_command_words(invocation, job, start, error) < 0)
+        return -1;
+    if (!invocation->shell_words.failed)
+        invocation->shell = array_of(string_list_of(&invocation->shell_words), 0);
+    invocation->environment = build_environment(&invocation->variables, job, start);
+    if (!path)
+        path = find_variable(job->spec.environment, "PATH=");
+    invocation->search_path = path ? path + strlen("PATH=") : NULL;
+    return invocation->shell && invocation->environment ? 0 : error_no_memory(error);
+}
+
+void invocation_release(struct invocation *invocation)
+{
+    free(invocation->direct);
+    free(invocation->shell);
+    free(invocation->environment);
+    pack_release(&invocation->direct_words);
+    pack_release(&invocation->shell_words);
+    pack_release(&invocation->variables);
+    *invocation = (struct invocation){0};
+}

@@ -1,0 +1,112 @@
+#include "worker/machine.h"
+
+#include <errno.h>
+#include <ifaddrs.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cgroup/cgroup.h"
+#include "clock/clock.h"
+#include "file/file.h"
+#include "net/socket.h"
+
+enum { NETWORK_TEXT_SIZE = ADDRESS_TEXT_SIZE + sizeof "/128", MACHINE_TEXT_SIZE = 64 };
+
+int machine_measure(struct worker *worker, struct error *error)
+{
+    const struct worker_settings *settings = worker->settings;
+    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    struct cgroup_limits limits;
+
+    cgroup_read_limits("/proc", "/sys", &limits);
+    user_name_of(geteuid(), worker->user);
+    worker->cores = cgroup_usable_cores(&limits);
+    worker->slots = settings->slots >= 0 ? (unsigned)settings->slots
+                                         : (unsigned)fmin(ceil(worker->cores), WIRE_MAX_SLOTS);
+    worker->memory = (uint64_t)fmin(installed, limits.memory.amount);
+    if (settings->reserved_memory >= worker->memory)
+        return error_set(error, EINVAL,
+                         "--reserve-mem leaves tasks nothing of this node's %llu MiB",
+                         (unsigned long long)worker->memory >> 20);
+    worker->memory -= settings->reserved_memory;
+    return 0;
+}
+
+static uint8_t *bits_of(struct sockaddr *address, size_t *size)
+{
+    struct address *typed = (struct address *)address;
+    bool v4 = address->sa_family == AF_INET;
+
+    *size = v4 ? sizeof typed->v4.sin_addr : sizeof typed->v6.sin6_addr;
+    return v4 ? (uint8_t *)&typed->v4.sin_addr : typed->v6.sin6_addr.s6_addr;
+}
+
+static void describe_network(struct address own, char text[NETWORK_TEXT_SIZE])
+{
+    struct ifaddrs *interfaces = NULL;
+    char host[ADDRESS_TEXT_SIZE];
+    size_t size;
+    uint8_t *bits = bits_of(&own.any, &size);
+    int prefix = (int)size * 8;
+
+    getifaddrs(&interfaces);
+    for (struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
+        if (!each->ifa_addr || !each->ifa_netmask ||
+            each->ifa_addr->sa_family != own.any.sa_family ||
+            memcmp(bits_of(each->ifa_addr, &size), bits, size) != 0)
+            continue;
+
+        const uint8_t *mask = bits_of(each->ifa_netmask, &size);
+        prefix = 0;
+        for (size_t i = 0; i < size; i++) {
+            bits[i] &= mask[i];
+            prefix += __builtin_popcount(mask[i]);
+        }
+        break;
+    }
+    freeifaddrs(interfaces);
+    snprintf(text, NETWORK_TEXT_SIZE, "%s/%d", address_host_text(&own, host), prefix);
+}
+
+/* Containers with networks of their own are separate hosts to MPI, though they share a kernel. */
+static void identify_machine(char text[MACHINE_TEXT_SIZE])
+{
+    struct pack boot = {0};
+    struct stat network = {0};
+    bool known = file_read("/proc/sys/kernel/random/boot_id", MACHINE_TEXT_SIZE, &boot, NULL) == 0;
+
+    stat("/proc/self/ns/net", &network);
+    snprintf(text, MACHINE_TEXT_SIZE, "%.36s-%llx", known ? (const char *)boot.data : "",
+             (unsigned long long)network.st_ino);
+    pack_release(&boot);
+}
+
+void machine_pack_hello(struct worker *worker, int socket, struct pack *out)
+{
+    const struct worker_settings *settings = worker->settings;
+    struct address own = {.any.sa_family = AF_INET};
+    char network[NETWORK_TEXT_SIZE], machine[MACHINE_TEXT_SIZE];
+    bool root = geteuid() == 0;
+
+    socket_own_address(socket, &own);
+    address_unmap(&own);
+    describe_network(own, network);
+    identify_machine(machine);
+    wire_pack_hello(out, &(struct wire_hello){.version = WIRE_VERSION,
+                                              .probe = settings->probe,
+                                              .instance = worker->instance,
+                                              .slots = worker->slots,
+                                              .cores = worker->cores,
+                                              .memory = worker->memory,
+                                              .memory_enforced = worker->memory_groups != NULL,
+                                              .user = root ? "" : worker->user,
+                                              .runs_root = root && settings->allow_root,
+                                              .address = address_host_text(&own, worker->address),
+                                              .network = network,
+                                              .machine = machine,
+                                              .resources = string_list_of(&settings->resources),
+                                              .clock = clock_wall()});
+}

@@ -1,0 +1,10 @@
+/* What this node tells the head about itself. */
+#pragma once
+
+#include "worker/worker.h"
+
+/* Sets the worker's user, cores, slots and memory. Blocks. */
+int machine_measure(struct worker *worker, struct error *error);
+
+/* `socket` leads to the head. Sets the worker's address. */
+void machine_pack_hello(struct worker *worker, int socket, struct pack *out);

@@ -1,0 +1,130 @@
+#include "worker/staging.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "file/file.h"
+#include "file/folder.h"
+
+struct staging {
+    const struct job_spec *spec;
+    const char *folder;
+    uint32_t index; /* of the file being written */
+    uint64_t left;  /* of its bytes */
+    int file;
+};
+
+static bool has_digest(int file, const uint8_t *wanted)
+{
+    EVP_MD_CTX *hash = EVP_MD_CTX_new();
+    uint8_t bytes[64 << 10];
+    ssize_t size = hash && EVP_DigestInit(hash, EVP_sha256()) ? 1 : -1;
+
+    while (size > 0 && (size = read(file, bytes, sizeof bytes)) > 0)
+        EVP_DigestUpdate(hash, bytes, (size_t)size);
+
+    bool same = size == 0 && EVP_DigestFinal(hash, bytes, NULL) &&
+                memcmp(bytes, wanted, JOB_DIGEST_SIZE) == 0;
+    EVP_MD_CTX_free(hash);
+    return same;
+}
+
+bool staging_is_in_place(const struct job_spec *spec, int folder)
+{
+    bool same = true;
+
+    for (uint32_t i = 0; same && i < spec->staged_count; i++) {
+        const struct staged_file *wanted = &spec->staged[i];
+        int file = openat(folder, wanted->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        struct stat status;
+
+        same = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+               (uint64_t)status.st_size == wanted->size &&
+               !(wanted->mode & S_IXUSR & ~status.st_mode) && has_digest(file, wanted->digest);
+        file_close(file);
+    }
+    return same;
+}
+
+static int open_file(struct staging *staging, struct error *error)
+{
+    const struct staged_file *wanted = &staging->spec->staged[staging->index];
+    char path[PATH_MAX];
+
+    if (file_path(path, error, "%s/%s", staging->folder, wanted->path) < 0)
+        return -1;
+
+    char *last_slash = strrchr(path, '/');
+    *last_slash = '\0';
+    if (folder_create(path, 0700, error) < 0)
+        return -1;
+    *last_slash = '/';
+    staging->left = wanted->size;
+    staging->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, wanted->mode & 0777);
+    return staging->file < 0 ? error_system(error, "cannot stage %s", path) : 0;
+}
+
+/* Moves on to the first file that still lacks bytes. */
+static int open_unfinished(struct staging *staging, struct error *error)
+{
+    while (!staging_is_complete(staging)) {
+        if (staging->file < 0 && open_file(staging, error) < 0)
+            return -1;
+        if (staging->left > 0)
+            break;
+        file_close(staging->file);
+        staging->file = -1;
+        staging->index++;
+    }
+    return 0;
+}
+
+struct staging *staging_create(const struct job_spec *spec, const char *folder, struct error *error)
+{
+    struct staging *staging = malloc(sizeof *staging);
+
+    if (!staging) {
+        error_no_memory(error);
+        return NULL;
+    }
+    *staging = (struct staging){.spec = spec, .folder = folder, .file = -1};
+    if (open_unfinished(staging, error) < 0) {
+        staging_destroy(staging);
+        return NULL;
+    }
+    return staging;
+}
+
+void staging_destroy(struct staging *staging)
+{
+    if (staging)
+        file_close(staging->file);
+    free(staging);
+}
+
+int staging_write(struct staging *staging, const uint8_t *bytes, size_t size, struct error *error)
+{
+    while (size > 0 && !staging_is_complete(staging)) {
+        size_t part = size < staging->left ? size : (size_t)staging->left;
+
+        if (file_write_all(staging->file, bytes, part) < 0)
+            return error_system(error, "cannot stage %s in %s",
+                                staging->spec->staged[staging->index].path, staging->folder);
+        bytes += part;
+        size -= part;
+        staging->left -= part;
+        if (open_unfinished(staging, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+bool staging_is_complete(const struct staging *staging)
+{
+    return staging->index == staging->spec->staged_count;
+}

@@ -1,0 +1,20 @@
+/* A second process that waits for the worker to end, however it does, and then kills every task
+ * and removes the worker's scratch folder and cgroups. */
+#pragma once
+
+#include "worker/worker.h"
+
+/* Forks, so call it before any thread starts or any socket is opened. */
+struct warden *warden_create(const struct worker *worker, struct error *error);
+
+/* Has the warden clean up now, and waits for it. Places stay valid until warden_destroy. */
+void warden_dismiss(struct warden *warden);
+void warden_destroy(struct warden *warden);
+
+/* A zeroed place, shared with the warden, for the session of one task; NULL if all are taken. */
+pid_t *warden_claim(struct warden *warden);
+void warden_vacate(struct warden *warden, pid_t *place);
+
+/* The environment entry that marks an attempt's processes. With 0, how all of this worker's start.
+ */
+void warden_mark(const struct worker *worker, uint64_t attempt, char *mark, size_t size);

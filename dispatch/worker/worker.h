@@ -1,0 +1,61 @@
+/* The worker: runs the dispatcher's tasks on this node. Each of its parts has a file, and they
+ * reach each other through this struct.
+ *
+ *   head.c       the connection, and the frames that come over it
+ *   jobs.c       what the tasks of a job share: user, folder, environment, staged files
+ *   attempts.c   the queue for slots, and reports on each task
+ *   process.c    one running task, from its start until its last descendant is gone
+ *   clients.c    the control sockets, tunnelled to the dispatcher
+ *   forwarder.c  gmond's datagrams, for a head that cannot hear them
+ *   warden.c     a second process that ends the tasks if this one dies
+ */
+#pragma once
+
+#include <limits.h>
+#include <sys/resource.h>
+
+#include "key/key.h"
+#include "net/address.h"
+#include "wire/users.h"
+#include "wire/wire.h"
+
+struct worker_settings {
+    const char *folder;
+    struct endpoint head;
+    struct key key;  /* the node's; it holds the node's name */
+    long long slots; /* -1 for the usable cores */
+    struct pack resources;
+    int nice;
+    uint64_t reserved_memory;
+    bool allow_root;
+    bool probe;
+    int datagram_socket; /* or -1 */
+};
+
+struct worker {
+    const struct worker_settings *settings;
+    uint64_t instance;
+    unsigned slots;
+    double cores;
+    uint64_t memory;                 /* that tasks may reserve */
+    char user[USER_NAME_SIZE];       /* its own */
+    char address[ADDRESS_TEXT_SIZE]; /* its own end of the connection */
+    char scratch[PATH_MAX];          /* private to this run; every user can pass through it */
+    struct rlimit descriptors;       /* as they were before the loop raised them */
+    bool stopping;
+    int exit_status;
+
+    struct event_base *base;
+    struct offload *offload;
+    struct link *link;       /* NULL unless the head has admitted us */
+    struct tunnels *tunnels; /* likewise */
+
+    struct head *head;
+    struct job *jobs;
+    struct attempts *attempts;
+    struct processes *processes;
+    struct memory_groups *memory_groups; /* NULL where cgroups are not delegated */
+    struct clients *clients;
+    struct forwarder *forwarder;
+    struct warden *warden;
+};
