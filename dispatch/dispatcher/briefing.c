@@ -1,0 +1,131 @@
+#include "dispatcher/briefing.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <utlist.h>
+
+#include "dispatcher/attempt.h"
+#include "dispatcher/fit.h"
+#include "dispatcher/lifecycle.h"
+#include "dispatcher/settle.h"
+#include "link/link.h"
+
+static bool is_briefed(const struct stint *stint)
+{
+    return stint->node->link && stint->briefed == stint->node->connection;
+}
+
+bool briefing_is_complete(const struct stint *stint)
+{
+    return is_briefed(stint) && stint->ready;
+}
+
+void briefing_give(struct stint *stint)
+{
+    const struct job *job = stint->job;
+    struct node *node = stint->node;
+
+    if (is_briefed(stint))
+        return;
+    stint->briefed = node->connection;
+    stint->ready = false;
+
+    struct pack *body = link_begin(node->link, WIRE_JOB);
+    pack_u64(body, job->spec.token);
+    pack_u64(body, job->id);
+    pack_string(body, job->user->name);
+    pack_u64(body, job->dispatcher->settings->output_quota);
+    pack_bytes(body, job->packed_spec, job->packed_size);
+    link_end(node->link);
+}
+
+static void stop_staging(struct stint *stint)
+{
+    if (stint->prev)
+        DL_DELETE(stint->node->staging, stint);
+    stint->prev = stint->next = NULL;
+}
+
+static void send_staged_part(struct stint *stint)
+{
+    struct job *job = stint->job;
+    struct link *link = stint->node->link;
+    uint64_t left = job_spec_staged_size(&job->spec) - stint->staged;
+    uint32_t size = left < WIRE_CHUNK ? (uint32_t)left : WIRE_CHUNK;
+    struct pack *body = link_begin(link, WIRE_STAGE);
+
+    stop_staging(stint);
+    pack_u64(body, job->spec.token);
+    if (spool_read(&job->spool, stint->staged, size, body) < 0) {
+        lifecycle_stop(job, JOB_UNRUNNABLE, true, "the head cannot read the staged files: %s",
+                       strerror(errno));
+        return;
+    }
+    link_end(link);
+    stint->staged += size;
+    if (size < left)
+        DL_APPEND(stint->node->staging, stint);
+}
+
+void briefing_continue(struct node *node)
+{
+    while (node->staging && link_backlog(node->link) < WIRE_BACKLOG)
+        send_staged_part(node->staging);
+}
+
+static void leave_out(struct stint *stint, const char *why)
+{
+    struct job *job = stint->job;
+    struct node *node = stint->node;
+    struct error error;
+
+    if (!stint->why_unfit) {
+        stint->why_unfit = strndup(why, JOB_REASON_SIZE);
+        job_notice(job, "%s is left out: %s", node->name, why);
+    }
+    stop_staging(stint);
+    for (struct attempt *attempt = node->attempts, *following; attempt; attempt = following) {
+        following = attempt->next;
+        if (attempt->job == job && attempt->state == ATTEMPT_SENT)
+            settle_unstarted(attempt);
+    }
+    node_changed(node);
+    if (job->spec.kind != JOB_EVERYWHERE && fit_check_possible(job, true, &error) < 0)
+        lifecycle_stop(job, JOB_UNRUNNABLE, false, "%s", error.text);
+}
+
+void briefing_take_frame(struct node *node, uint16_t type, struct unpack *body)
+{
+    struct job *job = jobs_find_token(node->dispatcher, unpack_u64(body));
+    struct stint *stint = job && !job->ended ? stint_find(job, node) : NULL;
+
+    /* A node gets the files of no job but those that it was asked to run. */
+    if (!stint || !is_briefed(stint))
+        return;
+    if (type == WIRE_READY) {
+        stint->ready = true;
+        node_changed(node);
+    } else if (type == WIRE_UNFIT) {
+        leave_out(stint, unpack_string(body));
+    } else if (!stint->prev && job_spec_staged_size(&job->spec) > 0) {
+        stint->staged = 0;
+        DL_APPEND(node->staging, stint);
+        briefing_continue(node);
+    }
+}
+
+void briefing_withdraw(struct job *job)
+{
+    STINTS_EACH(stint, job)
+    {
+        stop_staging(stint);
+        if (is_briefed(stint))
+            wire_send_id(stint->node->link, WIRE_FORGET, job->spec.token);
+    }
+}
+
+void briefing_abandon(struct node *node)
+{
+    while (node->staging)
+        stop_staging(node->staging);
+}

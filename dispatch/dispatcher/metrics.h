@@ -1,0 +1,22 @@
+/* The nodes' metrics, from gmetad's stream. Without them a node counts by its capacity. */
+#pragma once
+
+#include <jansson.h>
+
+#include "dispatcher/job.h"
+
+struct metrics *metrics_create(struct dispatcher *dispatcher);
+void metrics_destroy(struct metrics *metrics);
+
+/* Follows what a new job requires, and asks for the values of a node that has just connected. */
+void metrics_note_job(const struct job *job);
+void metrics_note_node(const struct node *node);
+
+/* A WIRE_DATAGRAM. */
+void metrics_forward(const struct node *node, struct unpack *body);
+
+/* The `metrics` of a `publish` query. */
+int metrics_publish(struct metrics *metrics, const json_t *list, struct error *error);
+
+/* Lets values grow stale, and asks workers for the datagrams that do not arrive by themselves. */
+void metrics_tick(struct metrics *metrics, double now);
