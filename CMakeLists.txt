@@ -14,7 +14,7 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
-foreach(part IN ITEMS lib plugins gmond web gmetad runtime dispatch cli examples bench tests)
+foreach(part IN ITEMS lib plugins gmond web gmetad runtime dispatch cli packaging examples bench tests)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
         add_subdirectory(${part})
     endif()

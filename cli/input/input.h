@@ -22,7 +22,7 @@ enum input_option { INPUT_LINK = 320, INPUT_ARRAY };
 #define INPUT_HELP                                                                       \
     "  ::: WORD...           a list of arguments; several lists give every combination\n" \
     "  :::: FILE...          a list from each file, one argument a line; - is stdin\n"   \
-    "  :::+  ::::+           a list that pairs up with the one before it\n"              \
+    "  :::+, ::::+           a list that pairs up with the one before it\n"              \
     "  -a, --arg-file FILE   the same as :::: FILE\n"                                    \
     "  --link                pair up all lists; shorter ones start over\n"               \
     "  -0, --null            arguments end with NUL, as from `find -print0`\n"           \

@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# Completes vagus in bash. Commands and options come from its help, so they are never out of date.
+
+# _vagus_listed COMMAND...: the first column of a listing, from the cluster that the line names.
+_vagus_listed() {
+    local dir=() i
+
+    for ((i = 2; i < COMP_CWORD - 1; i++)); do
+        if [ "${COMP_WORDS[i]}" = --dir ]; then
+            [ "${COMP_WORDS[i + 1]}" != = ] || ((i++))
+            dir=(--dir "${COMP_WORDS[i + 1]/#\~/$HOME}")
+        fi
+    done
+    VAGUS_TIMEOUT=2 vagus "$@" "${dir[@]}" 2>/dev/null | awk 'NR > 1 { print $1 }'
+}
+
+# Prints nothing where a file's name is due.
+_vagus_candidates() {
+    local word=$1 previous=$2
+
+    case $previous in
+    --policy) printf '%s\n' adaptive wrr pull static ;;
+    --mpi) printf '%s\n' openmpi mpich ;;
+    --node | --nodes) _vagus_listed nodes ;;
+    --after) _vagus_listed jobs --mine ;;
+    --user) compgen -u ;;
+    -s | --signal) compgen -A signal | sed -n 's/^SIG//p' ;;
+    --dir | --joblog) ;;
+    *)
+        case $COMP_CWORD:${COMP_WORDS[1]}:$word in
+        1:* | 2:help:*) vagus --help | awk '/^  [a-z]/ { print $1 }' ;;
+        *:*:-*)
+            vagus help "${COMP_WORDS[1]}" | grep -oE '^  -([^ ]| [^ ])*' | grep -oE -- '--[a-z-]+'
+            ;;
+        *:cancel:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
+        *:attach:* | *:jobs:* | *:logs:* | *:why:*) _vagus_listed jobs --mine --all --limit 20 ;;
+        *:kill:*) _vagus_listed ps --user "$(id -un)" ;;
+        *:drain:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
+        esac
+        ;;
+    esac
+}
+
+_vagus() {
+    local word=$2 previous=$3 candidate
+
+    # bash splits --policy=wrr into three words.
+    [ "$previous" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+    COMPREPLY=()
+    while read -r candidate; do
+        [[ $candidate != "$word"* ]] || COMPREPLY+=("$candidate")
+    done < <(_vagus_candidates "$word" "$previous")
+}
+
+complete -o default -F _vagus vagus

@@ -1,0 +1,41 @@
+#compdef vagus
+# Completes vagus in zsh. Commands and options come from its help, so they are never out of date.
+
+local -a items dir
+local previous=$words[CURRENT-1] position=$words[(I)--dir]
+
+(( position && position < CURRENT - 1 )) && dir=(--dir ${(Q)~words[position+1]})
+
+_vagus_listed() {
+    compadd -- ${(f)"$(VAGUS_TIMEOUT=2 vagus $@ $dir 2>/dev/null | awk 'NR > 1 { print $1 }')"}
+}
+
+[[ $PREFIX == --*=* ]] && previous=${PREFIX%%=*} && compset -P 1 '*='
+
+case $previous in
+--policy) compadd adaptive wrr pull static ;;
+--mpi) compadd openmpi mpich ;;
+--node | --nodes) compset -P '*,'; _vagus_listed nodes ;;
+--after) _vagus_listed jobs --mine ;;
+--user) _users ;;
+-s | --signal) _signals ;;
+--dir | --joblog) _files ;;
+*)
+    case $CURRENT:$words[2]:$PREFIX in
+    2:* | 3:help:*)
+        items=(${(f)"$(vagus --help | sed -nE 's/^  ([a-z]+) +/\1:/p')"})
+        _describe command items
+        ;;
+    *:*:-*)
+        items=(${(f)"$(vagus help $words[2] |
+            sed -nE 's/^  (-., )?(--[a-z-]+)([^ ]| [^ ])*  +/\2:/p')"})
+        _describe -o option items
+        ;;
+    *:cancel:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
+    *:attach:* | *:jobs:* | *:logs:* | *:why:*) _vagus_listed jobs --mine --all --limit 20 ;;
+    *:kill:*) _vagus_listed ps --user $USERNAME ;;
+    *:drain:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
+    *) _files ;;
+    esac
+    ;;
+esac

@@ -1,0 +1,66 @@
+"""A Debian that boots under systemd on a test machine, and is thrown away afterwards."""
+import signal
+import subprocess
+from pathlib import Path
+
+from harness.paths import BUILD
+from harness.waiting import wait_for
+
+ROOT = BUILD / "fresh-root"
+
+
+class Debian:
+    def __init__(self, machine):
+        self.machine = machine
+        self.root, changes, work = (machine.folder / name for name in ("root", "changes", "work"))
+        for folder in self.root, changes, work:
+            folder.mkdir()
+        machine.run("mount", "-t", "overlay", "overlay", self.root,
+                    "-o", f"lowerdir={ROOT},upperdir={changes},workdir={work}")
+        machine.run("sh", "-c", f"echo {machine.name} > {self.root}/etc/hostname")
+        # gmond counts real disks only.
+        self.disk = machine.folder / "disk"
+        self.disk.mkdir()
+        self.boot()
+
+    def boot(self):
+        self.container = self.machine.start(
+            "systemd-nspawn", "--register=no", "--keep-unit", "--link-journal=no", "--boot",
+            "--resolv-conf=off", "--console=passive", "--machine", self.machine.name,
+            "--bind-ro=/etc/hosts", f"--bind={self.disk}:/srv", "--directory", self.root)
+        self.pid = wait_for(self._find_systemd, "systemd to start")
+        wait_for(lambda: self.run("systemctl is-system-running --wait", check=False).strip()
+                 in ("running", "degraded"), "the boot to end", 120)
+
+    def _find_systemd(self):
+        assert self.container.running, self.container.log
+        pid = self.container.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return next((child for child in children
+                     if Path(f"/proc/{child}/comm").read_text() == "systemd\n"), None)
+
+    def halt(self):
+        self.container.stop(signal.SIGTERM, 120)
+
+    def reboot(self):
+        self.halt()
+        self.boot()
+
+    def run(self, code, check=True, input=""):
+        """Runs shell code as root, and returns its output."""
+        result = subprocess.run(
+            ["nsenter", "--all", "--target", self.pid, "env", "--ignore-environment", "HOME=/root",
+             "PATH=/usr/sbin:/usr/bin:/sbin:/bin", "DEBIAN_FRONTEND=noninteractive",
+             "sh", "-ec", code], input=input, capture_output=True, text=True, timeout=600)
+        assert not check or result.returncode == 0, f"{code}\n{result.stdout}\n{result.stderr}"
+        return result.stdout
+
+    def apt(self, words):
+        return self.run(f"apt-get --yes --no-install-recommends {words}")
+
+    def wait_until(self, code, seconds=90):
+        wait_for(lambda: self.run(f"if {{ {code}; }} >/dev/null; then echo yes; fi"), code, seconds)
+
+    def close(self):
+        print(self.run("journalctl --no-pager --lines 60 --unit 'g*' --unit 'vagus*'", check=False))
+        self.halt()
