@@ -1,0 +1,11 @@
+vagus_unit_test(resample USES web)
+vagus_unit_test(span USES web)
+
+add_test(NAME web/format COMMAND node --test format.test.js
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+vagus_program_test(api)
+vagus_program_test(exports)
+vagus_program_test(http)
+vagus_program_test(jobs)
+vagus_program_test(pages)

@@ -1,0 +1,21 @@
+// Debian's Chromium, or the one that CHROMIUM names, under Playwright.
+
+import { execFileSync } from "node:child_process";
+
+import { chromium } from "playwright-core";
+
+export const DASHBOARD = "http://127.0.0.1:8650/";
+export const WIDE = { width: 1440, height: 900 };
+export const PHONE = { width: 390, height: 844 };
+
+export function launch() {
+  const executablePath = process.env.CHROMIUM ??
+    execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+}
+
+/** Resolves once the page has shown its first answers. */
+export async function visit(page, address) {
+  await page.goto(new URL(address, DASHBOARD).href);
+  await page.locator("#view[aria-busy=false]").waitFor();
+}

@@ -1,0 +1,31 @@
+"""Monitors for one test, and for a whole file of tests that only look."""
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import scene
+from harness.hosts import Host
+from monitor import Monitor
+
+
+@pytest.fixture
+def monitor(local):
+    return Monitor(local)
+
+
+@pytest.fixture(scope="module")
+def lasting_monitor(sanitizer_reports):
+    with tempfile.TemporaryDirectory(prefix="vagus-") as folder, \
+            closing(Host(Path(folder))) as host:
+        monitor = Monitor(host)
+        yield monitor
+        assert monitor.gmetad.stop() == 0, [path.read_text() for path in sanitizer_reports.iterdir()]
+
+
+@pytest.fixture(scope="module")
+def grid(lasting_monitor):
+    scene.write_history(lasting_monitor)
+    scene.populate(lasting_monitor.start(scene.ALERT, scene.SECOND_CLUSTER))
+    return lasting_monitor

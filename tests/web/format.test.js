@@ -1,0 +1,23 @@
+import assert from "node:assert/strict";
+import test from "node:test";
+
+import { byName, duration, quantity } from "../../web/site/core/format.js";
+
+test("quantities take the prefix that suits their units", () => {
+  for (const [number, units, text] of [
+    [16777216, "KB", "16 GiB"], [1250000, "bytes/sec", "1.25 MB/s"], [2400, "MHz", "2.4 GHz"],
+    [1500, "GB", "1.5 TB"], [0.000042, "s", "42 µs"], [1500, "ms", "1.5 s"], [61.25, "C", "61.3 °C"],
+    [99.96, "%", "100%"], [999.9, "W", "1 kW"], [-2048, "bytes", "-2 KiB"], [0, " ", "0"],
+    [2500000, "queries", "2.5M queries"], [3, "constructor", "3 constructor"],
+    [null, "KB", "–"], [NaN, "%", "–"], [Infinity, "", "–"],
+  ]) assert.equal(quantity(number, units), text);
+});
+
+test("durations have two parts at most", () => {
+  assert.deepEqual([0.0123, 9.44, 59.6, 3725, 90000, null].map(duration),
+    ["12 ms", "9.4 s", "1 min", "1 h 2 min", "1 d 1 h", "–"]);
+});
+
+test("names sort by their numbers", () => {
+  assert.deepEqual(["n10", "n2", "N1"].sort(byName), ["N1", "n2", "n10"]);
+});

@@ -1,0 +1,147 @@
+"""The server itself: headers, prefixes, events, and clients that are slow or many."""
+import gzip
+import resource
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from urllib.parse import parse_qs, urljoin, urlsplit
+
+from harness.cluster import HTTP_PORT
+from harness.paths import BIN, SOURCE
+from harness.spoof import Metric
+from harness.waiting import wait_for
+from monitor import api, fetch
+from scene import LOAD
+
+MOST_STREAMS = 1000
+
+
+def ask(path, window=None):
+    """A client that has sent its request, and reads nothing yet."""
+    client = socket.socket()
+    if window:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, window)
+    client.settimeout(60)
+    client.connect(("127.0.0.1", HTTP_PORT))
+    client.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+    return client
+
+
+def read_until(client, text):
+    heard = b""
+    while text not in heard:
+        more = client.recv(4096)
+        assert more, f"it hung up after {heard}"
+        heard += more
+    return heard
+
+
+def test_it_is_read_only_and_serves_only_its_own_files(monitor):
+    monitor.start()
+    for method in "POST", "PUT", "DELETE":
+        response = fetch("/api/v1/hosts", method)
+        assert (response.status, response.headers["Allow"]) == (405, "GET, HEAD")
+    for path in "/../gmetad.conf", "/%2e%2e/%2e%2e/etc/passwd", "/style", "/api/v2/hosts":
+        assert fetch(path).status == 404
+    assert fetch("/healthz").json == {"status": "ok", "problems": []}
+    assert fetch("/healthz", "HEAD")[::2] == (200, b"")
+
+
+def test_every_answer_has_the_strict_policy(monitor):
+    monitor.start()
+    for path in "/", "/index.php", "/icon.svg", "/api/v1/hosts", "/metrics", "/<script>":
+        headers = fetch(path).headers
+        assert headers["Content-Security-Policy"].startswith("default-src 'none'")
+        assert "unsafe" not in headers["Content-Security-Policy"]
+        assert headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_assets_are_compressed_and_cached(monitor):
+    monitor.start()
+    source = (SOURCE / "web/site/main.js").read_bytes()
+    packed = fetch("/main.js", headers={"Accept-Encoding": "br, gzip"})
+    assert gzip.decompress(packed.body) == source
+    assert fetch("/main.js", headers={"Accept-Encoding": "gzip;q=0"}).body == source
+    assert fetch("/main.js", headers={"If-None-Match": packed.headers["ETag"]}).status == 304
+
+
+def test_on_loopback_foreign_host_headers_are_refused(monitor):
+    monitor.start("http_host_names monitor.example")
+    for host in "localhost:8650", "127.0.0.1", "[::1]:8650", "Monitor.Example:443":
+        assert fetch("/", headers={"Host": host}).status == 200
+    for host in "other.example", "localhost.other.example", "127.0.0.1.other.example", "":
+        response = fetch("/api/v1/hosts", headers={"Host": host})
+        assert response.status == 403 and "http_host_names" in response.json["error"]
+
+
+def test_a_prefix_may_be_there_or_taken_off(monitor):
+    monitor.start("http_prefix /tools/monitor/")
+    assert fetch("/tools/monitor/api/v1/hosts").json == fetch("/api/v1/hosts").json == []
+    assert fetch("/tools/monitorapi/v1/hosts").status == 404
+    moved = fetch("/tools/monitor", c="a\r\nSet-Cookie: b")
+    target = urlsplit(urljoin("/outer/tools/monitor", moved.headers["Location"]))
+    assert (moved.status, target.path) == (302, "/outer/tools/monitor/")
+    assert parse_qs(target.query) == {"c": ["a\r\nSet-Cookie: b"]}
+    assert "Set-Cookie" not in moved.headers
+
+
+def test_a_taken_port_is_named(monitor):
+    monitor.start().gmetad.stop()
+    with socket.create_server(("127.0.0.1", HTTP_PORT)):
+        result = monitor.host.run(BIN / "gmetad", "--foreground", "-c",
+                                  monitor.folder / "gmetad.conf", check=False)
+    assert result.returncode != 0 and str(HTTP_PORT) in result.stderr
+
+
+def test_events_tell_of_changes_and_end_with_gmetad(monitor):
+    monitor.start()
+    with ask("/api/v1/events") as viewer:
+        assert b"text/event-stream" in read_until(viewer, b"event: ")
+        read_until(viewer, b"event: heartbeat")
+        monitor.report("n1", {LOAD: 3})
+        read_until(viewer, b"event: change")
+        assert api("value", host="n1", metric="load_one")["value"] == 3
+        assert monitor.gmetad.stop() == 0
+
+
+def test_viewers_are_capped_and_their_places_come_back(monitor):
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    monitor.start()
+
+    def is_admitted(stack):
+        return b" 200 " in read_until(stack.enter_context(ask("/api/v1/events")), b"\r\n")
+
+    with ExitStack() as stack:
+        assert all(is_admitted(stack) for _ in range(MOST_STREAMS))
+        assert not is_admitted(stack)
+        assert api("hosts") == []
+    with ExitStack() as stack:
+        wait_for(lambda: is_admitted(stack), "a place for a viewer")
+
+
+def test_stalled_clients_and_heavy_queries_hold_nothing_up(monitor):
+    monitor.start()
+    for number in range(10):
+        monitor.report(f"n{number}", {Metric(f"m{place}"): place for place in range(10)})
+    monitor.wait_for_hosts(10)
+    heavy = "/api/v1/history?metric_regex=.&points=10000&range={}"
+    with ExitStack() as stack:
+        for number in range(3):
+            read_until(stack.enter_context(ask(heavy.format(10000 + number), 1024)), b"HTTP")
+            stack.enter_context(socket.create_connection(("127.0.0.1", HTTP_PORT))).send(b"GET /")
+        monitor.report("late", {LOAD: 1})
+        monitor.wait_for_hosts(11)
+        for number in range(10):
+            stack.enter_context(ask(heavy.format(20000 + number), 1024))
+        assert monitor.gmetad.stop() == 0
+
+
+def test_in_a_crowd_each_gets_the_answer_to_its_own_question(monitor):
+    monitor.start().report("n1", {LOAD: 1})
+    monitor.wait_for_hosts(1)
+    with ThreadPoolExecutor(50) as pool:
+        answers = list(pool.map(lambda number: fetch(
+            "/api/v1/history", host="n1", metric="load_one", range=60 + number % 70), range(300)))
+    for number, answer in enumerate(answers):
+        assert answer.json["end"] - answer.json["start"] == 60 + number % 70

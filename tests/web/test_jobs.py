@@ -1,0 +1,74 @@
+"""The routes that ask a real dispatcher."""
+import signal
+
+import pytest
+
+from harness.waiting import wait_for
+from monitor import api, fetch
+from openapi import checked
+
+SECRET = "hunter2"
+
+
+def ended(job):
+    return wait_for(lambda: api("job", job=job)["ended"] and checked("job", job=job), "its end")
+
+
+@pytest.fixture
+def cluster(monitor):
+    monitor.start_with_dispatcher().start_worker("n1", slots=2)
+    return monitor
+
+
+def test_a_job_has_its_attempts_with_their_reasons(cluster):
+    job = ended(cluster.submit("odd", "--array", "1-3", "--retries", 1, "test {} != 2"))
+    assert (job["name"], job["state"], job["succeeded"], job["failed"]) == ("odd", "failed", 2, 1)
+    assert [(attempt["state"], attempt["outcome"]) for attempt in job["attempts"]
+            if attempt["task"] == 2] == [("retried", "exit code 1"), ("failed", "exit code 1")]
+    assert all(attempt["why"] for attempt in job["attempts"])
+    assert job["nodes"][0]["samples"]
+    assert len(checked("attempts", node="n1", range="5m")) == 4
+    assert checked("why", job=job["id"], task=1)["lines"]
+    assert checked("jobs") == [] and len(checked("jobs", state="all")) == 1
+    assert fetch("/api/v1/job", job=job["id"] + 1).status == 404
+
+
+def test_running_work_is_counted_by_node(cluster):
+    job = cluster.submit("long", "--array", "1-3", "sleep 600 # {}")
+    wait_for(lambda: [(work["node"], work["job"], work["tasks"]) for work in checked("running")]
+             == [("n1", job, 2)], "two running tasks")
+    assert [(node["name"], node["used"]) for node in checked("nodes")] == [("n1", 2)]
+
+
+def test_commands_and_output_are_hidden_unless_configured(cluster):
+    cluster.vagus("run", f"TOKEN={SECRET} printenv TOKEN; echo {SECRET} >&2", ":::", SECRET)
+    job = int(cluster.vagus("submit", f"TOKEN={SECRET} printenv TOKEN; echo no >&2").stdout)
+    task = ended(job)["attempts"][0]["task"]
+    cluster.vagus("submit", f"TOKEN={SECRET} sleep 600")
+    wait_for(lambda: api("running"), "a running task")
+    for route, query in [("jobs", {"state": "all"}), ("job", {"job": job}), ("running", {}),
+                         ("attempts", {"node": "n1"}), ("why", {"job": job, "task": task})]:
+        assert SECRET not in str(api(route, **query)), route
+    assert fetch("/api/v1/output", job=job, task=task).status == 403
+
+    cluster.gmetad.stop()
+    cluster.start(f'dispatcher_socket "{cluster.folder}/control.sock"', "http_show_commands on")
+    assert SECRET in api("job", job=job)["command"]
+    assert checked("output", job=job, task=task) == {
+        "output": f"{SECRET}\n", "errors": "no\n", "truncated": False}
+
+
+def test_long_output_is_cut(monitor):
+    monitor.start_with_dispatcher("http_show_commands on").start_worker("n1")
+    job = monitor.submit("loud", "--array", "7", "seq 100000; echo {} >&2")
+    ended(job)
+    printed = api("output", job=job, task=7)
+    assert (len(printed["output"]), printed["errors"], printed["truncated"]) == (65536, "7\n", True)
+
+
+def test_a_dispatcher_that_hangs_or_is_gone_leaves_a_monitor(cluster):
+    cluster.dispatcher.send(signal.SIGSTOP)
+    assert fetch("/api/v1/jobs")[::2] == (503, b'{"error":"the dispatcher does not answer"}\n')
+    cluster.dispatcher.stop()
+    assert "not running" in fetch("/api/v1/nodes").json["error"]
+    assert api("hosts") == []
