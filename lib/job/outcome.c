@@ -17,31 +17,39 @@ const char *task_outcome_text(enum task_outcome outcome, uint32_t code,
     switch (outcome) {
     case TASK_EXITED:
         snprintf(text, size, "exit code %u", code);
-        return text;
+        break;
     case TASK_SIGNALLED:
         snprintf(text, size, "signal %u (%s)", code, strsignal((int)code));
-        return text;
+        break;
     case TASK_TIMED_OUT:
-        return "time limit";
+        snprintf(text, size, "time limit");
+        break;
     case TASK_CPU_LIMIT:
-        return "CPU time limit";
+        snprintf(text, size, "CPU time limit");
+        break;
     case TASK_OUT_OF_MEMORY:
-        return "out of memory";
+        snprintf(text, size, "out of memory");
+        break;
     case TASK_NOT_STARTED:
         snprintf(text, size, "could not start: %s", strerror((int)code));
-        return text;
+        break;
     case TASK_NODE_LOST:
-        return "node lost";
+        snprintf(text, size, "node lost");
+        break;
     case TASK_KILLS_WORKERS:
-        return "given up: workers keep dying under it";
+        snprintf(text, size, "given up: workers keep dying under it");
+        break;
     case TASK_CANCELLED:
-        return "cancelled";
+        snprintf(text, size, "cancelled");
+        break;
     case TASK_OUTPUT_LOST:
         snprintf(text, size, "output not kept: %s",
                  code == EDQUOT ? "over the job's quota" : strerror((int)code));
-        return text;
+        break;
+    default:
+        snprintf(text, size, "unknown");
     }
-    return "unknown";
+    return text;
 }
 
 const char *job_state_name(enum job_state state)
