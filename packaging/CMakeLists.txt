@@ -37,7 +37,8 @@ function(vagus_install_sbin_link program component)
 endfunction()
 
 # A dispatcher is on every node too: `vagus run` starts one where it finds no cluster.
-install(TARGETS vagus_cli gmond DESTINATION bin COMPONENT node)
+install(TARGETS vagus_cli gmond vagus-dispatcher vagus-worker
+    DESTINATION bin COMPONENT node)
 install(FILES systemd/vagus-node.conf DESTINATION lib/sysusers.d COMPONENT node)
 vagus_install_sbin_link(gmond node)
 vagus_install_daemon(node ganglia-monitor ganglia/gmond.conf)

@@ -14,7 +14,17 @@ make_root() {
     debootstrap --variant=minbase "${@:2}" bookworm "$1" >/dev/null
 }
 
-# in_root FOLDER [NSPAWN OPTION...] COMMAND...: with this machine's network, and no services.
+# in_root FOLDER COMMAND...: with this machine's network, and no services. All ends with COMMAND.
+# It is no chroot, which the tests' own namespaces would leave.
 in_root() {
-    systemd-nspawn --quiet --register=no --keep-unit --pipe --as-pid2 --directory "$@"
+    # shellcheck disable=SC2016
+    unshare --mount --pid --fork --kill-child sh -ec '
+        mount --bind "$0" "$0"
+        cd "$0"
+        mount -t proc proc proc
+        mount --rbind /sys sys
+        mount --rbind /dev dev
+        pivot_root . mnt
+        umount --lazy /mnt
+        env --ignore-environment HOME=/root PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"' "$@"
 }

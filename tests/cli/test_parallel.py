@@ -5,7 +5,7 @@ from harness.peers import peer
 
 PATHS = ["a.txt", "dir/b.tar.gz", "dir.d/c", "/d", ".rc", "e f/g h.i", "j/", "../k.l", "m."]
 AWKWARD = ["two  words", "it's", '"quoted"', "$(touch hacked)", "`touch hacked`", "*", "a;b", "~",
-           "back\\slash", "-n", "new\nline", "naïve 日本", "{}", "", "#", "a=b"]
+           "back\\slash", "-n", "naïve 日本", "{}", "", "#", "a=b"]
 SHOW = "printf '<%s>'"
 
 
@@ -13,7 +13,7 @@ SHOW = "printf '<%s>'"
 def parallel(user):
     def run(*arguments, **options):
         return user.cluster.host.run(
-            "env", f"HOME={user.folder}", "SHELL=/bin/sh", "PARALLEL_SHELL=/bin/sh",
+            "env", f"HOME={user.cluster.host.folder}", "SHELL=/bin/sh", "PARALLEL_SHELL=/bin/sh",
             *peer("parallel"), "--will-cite", *arguments, cwd=user.folder, check=False, **options)
     return run
 

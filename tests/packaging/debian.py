@@ -1,12 +1,22 @@
 """A Debian that boots under systemd on a test machine, and is thrown away afterwards."""
+import os
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 from harness.paths import BUILD
 from harness.waiting import wait_for
 
 ROOT = BUILD / "fresh-root"
+
+
+def make_cgroups():
+    """In the hierarchies that systemd manages. Two containers must not share any."""
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    tops = {top for _, top, kind, options, *_ in mounts
+            if kind == "cgroup2" or "name=systemd" in options}
+    return [Path(tempfile.mkdtemp(prefix="vagus-test-", dir=top)) for top in tops]
 
 
 class Debian:
@@ -24,10 +34,16 @@ class Debian:
         self.boot()
 
     def boot(self):
+        def enter_cgroups():
+            for cgroup in self.cgroups:
+                (cgroup / "cgroup.procs").write_text("0")
+
+        self.cgroups = make_cgroups()
         self.container = self.machine.start(
             "systemd-nspawn", "--register=no", "--keep-unit", "--link-journal=no", "--boot",
             "--resolv-conf=off", "--console=passive", "--machine", self.machine.name,
-            "--bind-ro=/etc/hosts", f"--bind={self.disk}:/srv", "--directory", self.root)
+            "--bind-ro=/etc/hosts", f"--bind={self.disk}:/srv", "--directory", self.root,
+            preexec_fn=enter_cgroups)
         self.pid = wait_for(self._find_systemd, "systemd to start")
         wait_for(lambda: self.run("systemctl is-system-running --wait", check=False).strip()
                  in ("running", "degraded"), "the boot to end", 120)
@@ -41,6 +57,9 @@ class Debian:
 
     def halt(self):
         self.container.stop(signal.SIGTERM, 120)
+        for cgroup in self.cgroups:
+            for folder, _, _ in os.walk(cgroup, topdown=False):
+                os.rmdir(folder)
 
     def reboot(self):
         self.halt()
