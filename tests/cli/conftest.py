@@ -7,7 +7,7 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.hosts import Host
-from user import User
+from harness.user import User
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 import pytest
 
 from harness.waiting import wait_for
-from user import held, is_alive
+from harness.user import held, is_alive
 
 
 def output_of(user, job):

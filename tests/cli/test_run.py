@@ -8,7 +8,7 @@ import pytest
 
 from harness.processes import live_processes
 from harness.waiting import wait_for
-from user import held
+from harness.user import held
 
 
 def test_checksums_are_those_of_a_plain_run(user):

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from harness.cluster import Cluster
-from user import User, held
+from harness.user import User, held
 
 
 def test_ps_lists_the_tasks_of_every_node(user):

@@ -4,7 +4,7 @@ import signal
 
 from harness.terminal import Terminal
 from harness.waiting import wait_for
-from user import held, is_alive
+from harness.user import held, is_alive
 
 CTRL_C = "\x03"
 
