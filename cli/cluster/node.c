@@ -14,7 +14,7 @@
 #include "parse/parse.h"
 #include "state/state.h"
 
-enum { MOST_SLOTS = 65535 };
+enum { MOST_SLOTS = 4096 };
 
 static int pass_on(struct node_options *options, const char *flag, const char *value, int checked,
                    struct error *error)

@@ -193,9 +193,10 @@ static int gather(struct survey *survey, struct client *job, double seconds, str
     struct client_event event;
 
     while (!all_have_answered(survey) && clock_monotonic() < deadline) {
-        int found =
-            interrupted ? error_set(error, EINTR, "interrupted") : client_next(job, &event, error);
+        if (interrupted)
+            return error_set(error, EINTR, "interrupted");
 
+        int found = client_next(job, &event, error);
         if (found < 0)
             return -1;
         if (found == 0)

@@ -45,8 +45,8 @@ def start_ready(host: Host, *command: Word, **options: Any) -> Daemon:
         os.chmod(path, 0o777)
         options["env"] = {**options.get("env", os.environ), "NOTIFY_SOCKET": path}
         daemon = host.start(*command, **options)
-        wait_for(lambda: not daemon.running or notices.recv(64), f"{command[0]} to be ready", 60)
-    assert daemon.running, f"{command[0]} ended at once:\n{daemon.log}"
+        wait_for(lambda: not daemon.running or notices.recv(64), f"{command[0]!r} to be ready", 60)
+    assert daemon.running, f"{command[0]!r} ended at once:\n{daemon.log}"
     return daemon
 
 

@@ -19,8 +19,8 @@ class Daemon:
     def __init__(self, command: Sequence[Word], log_path: Path, **options: Any) -> None:
         self.log_path = log_path
         with log_path.open("ab") as log:
-            defaults = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log,
-                        "start_new_session": True}
+            defaults: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log,
+                                        "start_new_session": True}
             self.process = subprocess.Popen(words(command), **{**defaults, **options})
         self.pid = self.process.pid
 

@@ -1,0 +1,7 @@
+"""The dispatcher beside xargs and GNU parallel, and its policies beside each other."""
+from benchlib import report
+from dispatch.overhead import latency, million, throughput
+from dispatch.simulated import grid, large_grid
+from dispatch.uneven import control, few_tasks, many_tasks
+
+report.main([throughput, latency, million, many_tasks, few_tasks, control, grid, large_grid])

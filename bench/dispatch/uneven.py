@@ -1,0 +1,134 @@
+"""The policies on four one-slot nodes, each a cgroup with a part of a core."""
+import os
+import subprocess
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Iterator, NamedTuple
+
+from benchlib.report import Row
+from dispatch.testbed import children_of, fresh_cluster
+from harness.cgroups import Cgroup
+from harness.cluster import Cluster
+from harness.paths import BIN, BUILD
+from harness.processes import words
+
+BURN = BUILD / "bench/bin/bench_burn"
+UNEVEN = {"a": 0.1, "b": 0.2, "c": 0.4, "loaded": 0.8}
+EVEN = dict.fromkeys(UNEVEN, 0.3)
+HOGS = 3
+ARRIVAL_SECONDS = 1
+ROUNDS = 3
+
+
+class Trial(NamedTuple):
+    tasks: int
+    options: tuple[str, ...] = ()
+    cores: dict[str, float] = UNEVEN
+    cpu_seconds: float = 5
+    loaded_before: bool = False
+    metrics: bool = True
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    daemon_seconds: float  # of CPU, inside the nodes
+
+
+def pin(pid: int, node: str) -> None:
+    """The loaded node has one core, and the rest share another."""
+    os.sched_setaffinity(pid, [sorted(os.sched_getaffinity(1))[node == "loaded"]])
+
+
+def cpu_seconds_of(pids: list[int]) -> float:
+    return sum(int(thread.read_text().split()[0]) for pid in pids
+               for thread in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def start_node(cluster: Cluster, name: str, group: Cgroup, metrics: bool) -> list[int]:
+    """Returns the ids of its daemons."""
+    pin(0, name)
+    try:
+        if metrics:
+            top = cluster.join(name, None, "--slots", 1, cgroup=group).pid
+        else:
+            top = cluster.start_worker(name, cgroup=group).pid
+    finally:
+        os.sched_setaffinity(0, os.sched_getaffinity(1))
+    children = list(children_of(top).values())
+    return [top, *children, *(pid for child in children for pid in children_of(child).values())]
+
+
+def run_trial(trial: Trial) -> Outcome:
+    with ExitStack() as stack:
+        groups = {name: stack.enter_context(closing(Cgroup(cores=cores)))
+                  for name, cores in trial.cores.items()}
+        cluster = stack.enter_context(fresh_cluster("--nodes", 0))
+        daemons = [pid for name, group in groups.items()
+                   for pid in start_node(cluster, name, group, trial.metrics)]
+
+        def start_hogs() -> None:
+            for _ in range(HOGS):
+                pin(cluster.host.start(BURN, 30, cgroup=groups["loaded"]).pid, "loaded")
+
+        if trial.loaded_before:
+            start_hogs()
+        for name in groups if trial.metrics else ():
+            foreign = HOGS if trial.loaded_before and name == "loaded" else 0
+            cluster.wait_for_node(name, lambda node: node["foreign"] == foreign, "to settle")
+
+        command = words([BIN / "vagus", "run", *trial.options, BURN, ":::",
+                         *[str(trial.cpu_seconds / trial.tasks)] * trial.tasks])
+        used, start = cpu_seconds_of(daemons), time.perf_counter()
+        run = subprocess.Popen(command, env=cluster.environment)
+        if not trial.loaded_before:
+            with suppress(subprocess.TimeoutExpired):
+                run.wait(ARRIVAL_SECONDS)
+            start_hogs()
+        assert run.wait() == 0
+        outcome = Outcome(time.perf_counter() - start, cpu_seconds_of(daemons) - used)
+    return outcome
+
+
+def compare(*trials: Trial) -> list[Outcome]:
+    """The median of each, from rounds that take them in turn."""
+    rounds = [[run_trial(trial) for trial in trials] for _ in range(ROUNDS)]
+    return [sorted(outcomes)[ROUNDS // 2] for outcomes in zip(*rounds)]
+
+
+def ideal_seconds(cpu_seconds: float) -> float:
+    before = sum(UNEVEN.values())
+    after = before - UNEVEN["loaded"] * HOGS / (HOGS + 1)
+    return ARRIVAL_SECONDS + (cpu_seconds - before * ARRIVAL_SECONDS) / after
+
+
+def ratio_row(measure: str, ours: float, name: str, theirs: float, most: float) -> Row:
+    return Row(measure, f"{ours:.2f} s: {ours / theirs:.3f}", f"{name} {theirs:.2f} s",
+               f"at most {most}", ours <= most * theirs)
+
+
+def many_tasks() -> Iterator[Row]:
+    equal = ",".join(f"{name}=1" for name in UNEVEN)
+    adaptive, pull, wrr, static = compare(
+        Trial(250), Trial(250, ("--policy", "pull")), Trial(250, ("--policy", "wrr")),
+        Trial(250, ("--policy", "static", "--weights", equal)))
+    yield ratio_row("Uneven cluster, 250 tasks: `adaptive`", adaptive.seconds, "`pull`",
+                    pull.seconds, 1.03)
+    yield ratio_row("The same", adaptive.seconds,
+                    f"ideal, with the daemons' {adaptive.daemon_seconds:.2f} s of CPU,",
+                    ideal_seconds(Trial(250).cpu_seconds + adaptive.daemon_seconds), 1.1)
+    yield ratio_row("The same: `wrr`", wrr.seconds, "equal `static`", static.seconds, 0.65)
+
+
+def few_tasks() -> Iterator[Row]:
+    adaptive, pull = compare(Trial(12), Trial(12, ("--policy", "pull")))
+    yield ratio_row("Uneven cluster, 12 tasks: `adaptive`", adaptive.seconds, "`pull`",
+                    pull.seconds, 0.75)
+
+
+def control() -> Iterator[Row]:
+    trial = Trial(4, cores=EVEN, cpu_seconds=1.5, loaded_before=True)
+    seeing, blind = (outcome.seconds for outcome in compare(trial, trial._replace(metrics=False)))
+    yield Row("Four equal nodes, one loaded, 4 tasks: `adaptive` without metrics",
+              f"{blind:.2f} s: {blind / seeing:.2f}", f"with metrics {seeing:.2f} s",
+              "at least 1.2", blind >= 1.2 * seeing)
