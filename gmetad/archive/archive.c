@@ -69,7 +69,6 @@ bool archive_wait_for_lock(unsigned *attempts)
 
 int archive_fail(struct error *error, const char *action, const char *path)
 {
-    /* On a full disk librrd leaves no text, only errno. */
     if (!rrd_test_error() || errno == ENOSPC || errno == EDQUOT || errno == EROFS)
         return error_system(error, "cannot %s %s", action, path);
     return error_set(error, EIO, "cannot %s %s: %s", action, path, rrd_get_error());

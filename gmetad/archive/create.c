@@ -155,6 +155,9 @@ static int write_draft(const struct archive *archive, const char *draft,
                                            (int)definitions.count, arguments)
                            : -1;
 
+    /* On a full disk librrd leaves no text, and the errno of its own clearing up. */
+    if (result < 0 && arguments && !rrd_test_error())
+        errno = ENOSPC;
     free(arguments);
     pack_release(&definitions.texts);
     return result;

@@ -132,6 +132,9 @@ struct channel *channel_create(struct grid *grid, const struct channel_config *c
     channel->resolver = resolver;
     channel->problems = problems;
     channel->asker = -1;
+    /* Ganglia's gmond lists whoever asks as a host, so first let any polls bring the metadata. */
+    for (size_t i = 0; grid->config->sources && i < REQUEST_SLOTS; i++)
+        channel->may_ask_at[i] = clock_monotonic() + REQUEST_PAUSE_SECONDS;
     if (!member || member_listen(member, config->step) < 0 ||
         !(channel->retry = evtimer_new(grid->base, on_retry, channel)) ||
         !(channel->intake = intake_create(grid->base, member->cluster, &observer)))

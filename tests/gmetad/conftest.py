@@ -1,0 +1,22 @@
+import itertools
+import time
+
+import pytest
+
+from harness.gmetad import Gmetad
+
+
+@pytest.fixture
+def start(local, tmp_path):
+    """Starts a gmetad with these lines, in a new folder unless it is given one."""
+    numbers = itertools.count()
+
+    def started(*lines, folder=None, **options):
+        return Gmetad(local, folder or tmp_path / f"gmetad{next(numbers)}", *lines, **options)
+    return started
+
+
+@pytest.fixture
+def past():
+    """A round time some minutes ago, from which sources count their own seconds."""
+    return int(time.time()) // 60 * 60 - 300

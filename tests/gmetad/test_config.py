@@ -1,0 +1,96 @@
+"""gmetad.conf as people write it, and the command line."""
+import os
+import signal
+import socket
+
+import pytest
+
+from harness.gmetad import exchange
+from harness.peers import PEERS
+from harness.waiting import wait_for
+
+CLEAN = """data_source "my cluster" 20 10.0.0.1 10.0.0.2:8650
+gridname "Zürich"
+all_trusted on
+rrd_rootdir "rrds"
+"""
+AS_TYPED = ("\ufeff# comment\r\n\r\n  DATA_SOURCE\t'my cluster' 20 \\\r\n  10.0.0.1,  10.0.0.2:8650 "
+            "# two\r\nGridName Zürich\r\nAll_Trusted 1\r\nrrd_rootdir rrds/")
+
+
+@pytest.fixture
+def check(local, tmp_path):
+    def checked(text):
+        (tmp_path / "gmetad.conf").write_bytes(text.encode())
+        return local.run("gmetad", "--check", "-c", tmp_path / "gmetad.conf", check=False)
+    return checked
+
+
+def test_a_file_as_typed_reads_as_a_clean_one(check, local):
+    clean = check(CLEAN).stdout
+    assert 'polls "my cluster" every 20 s at 10.0.0.1:8649, else 10.0.0.2:8650\n' in clean
+    assert f"writes RRDs in {local.folder}/rrds," in clean and "trusts everyone" in clean
+    assert check(AS_TYPED).stdout == clean
+
+
+def test_debians_file_and_includes(check, tmp_path):
+    (tmp_path / "more.d").mkdir()
+    (tmp_path / "more.d/a.conf").write_text('data_source "included" 127.0.0.1\n')
+    result = check((PEERS / "etc/ganglia/gmetad.conf").read_text() + '\nInclude "more.d/*.conf"\n')
+    assert result.stderr == ""
+    assert '"this host"' in result.stdout and '"included"' in result.stdout
+    assert "runs as ganglia" in result.stdout and "RRA:AVERAGE:0.5:40:52704" in result.stdout
+
+
+def test_what_we_do_not_act_on_gets_a_warning(check):
+    ignored = ["riemann_server", "memcached_parameters", "rrdcached_address", "server_threads"]
+    result = check(CLEAN + "".join(f'{name} "x"\n' for name in ignored))
+    assert result.returncode == 0
+    for line, name in enumerate(ignored, 5):
+        assert f"gmetad.conf:{line}: {name} is ignored" in result.stderr
+
+
+@pytest.mark.parametrize("line, message", [
+    ('data_source "c"', 'data_source "c" names no host'),
+    ('data_source "c" 0 host', "its step"),
+    ('data_source "c" host:99999', "99999"),
+    ('data_source "c host', 'a closing " is missing'),
+    ("data_source “c” host", "typographic quote"),
+    ("colour blue", '"colour" is no directive'),
+    ("xml_port = 1", 'without "="'),
+    ("all_trusted maybe", "neither on nor off"),
+    ('RRAs "RRA:MEAN:0.5:1:10"', "is not like RRA:"),
+    ('RRAs "RRA:AVERAGE:0.5:0:10"', "RRA:AVERAGE:0.5:0:10"),
+    ('alert "a" "cpu_temp >> 85"', '">>" is none of'),
+    ('alert "a" "down for ever"', "ever"),
+    ("Include gmetad.conf", "include itself"),
+])
+def test_a_mistake_is_named_with_its_line(check, line, message):
+    result = check(CLEAN + line)
+    assert result.returncode == 1
+    assert "gmetad.conf:5: " in result.stderr and message in result.stderr
+
+
+def test_it_detaches_as_debians_unit_expects(real_root, local, tmp_path):
+    config, pid_file, rrds = tmp_path / "gmetad.conf", tmp_path / "pid", tmp_path / "rrds"
+    rrds.mkdir()
+    config.write_text(f'data_source "c" localhost\nrrd_rootdir {rrds}\n')
+    command = ["gmetad", "-c", config, f"--pid-file={pid_file}"]
+
+    assert f"may not write to the folder {rrds}" in local.run(*command, check=False).stderr
+    rrds.chmod(0o777)
+    with socket.create_server(("0.0.0.0", 8652)):
+        refused = local.run(*command, check=False)
+    assert refused.returncode == 1 and "8652" in refused.stderr
+
+    local.run(*command)
+    pid = int(pid_file.read_text())
+    assert b"</GANGLIA_XML>" in exchange(8651)
+    assert "Uid:\t65534" in open(f"/proc/{pid}/status").read()
+    os.kill(pid, signal.SIGTERM)
+    wait_for(lambda: not (rrds / ".vagus-journal/gmetad.sock").exists(), "it to stop")
+
+
+def test_flush_without_a_gmetad(local, tmp_path):
+    result = local.run("vagus", "flush", "--dir", tmp_path, check=False)
+    assert result.returncode == 2 and f"cannot reach gmetad at {tmp_path}" in result.stderr

@@ -1,0 +1,125 @@
+"""Disks that are full, read-only or damaged."""
+import fcntl
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from harness.gmetad import Source, cluster_xml, host_xml, metric_xml, rows
+from harness.waiting import wait_for
+
+
+@pytest.fixture
+def disk(tmp_path):
+    """A small file system for the RRDs of a gmetad in this folder."""
+    root = tmp_path / "state/rrds"
+    root.mkdir(parents=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", root], check=True)
+    yield root
+    subprocess.run(["umount", "--lazy", root], check=True)
+
+
+def fill(disk):
+    with suppress(OSError), open(disk / "filler", "ab", buffering=0) as filler:
+        for _ in range(1024):
+            filler.write(bytes(4096))
+
+
+def counting(past, names):
+    return Source(lambda n: cluster_xml("c", past + n, [
+        host_xml("h", *(metric_xml(name, n) for name in names))]))
+
+
+def assert_whole(gmetad, source, past, name, first=1):
+    last = source.polls
+    source.wait_for_poll(last + 1)
+    gmetad.flush()
+    assert rows(gmetad.rrds / f"c/h/{name}.rrd", past + first - 1, past + last) == {
+        past + n: n for n in range(first, last + 1)}
+
+
+def test_a_full_disk_is_survived(start, disk, past):
+    names = ["old", *(f"m{number}" for number in range(20))]
+    source = counting(past, names)
+    gmetad = start(f'data_source "c" 1 {source.endpoint}', folder=disk.parent)
+    source.wait_for_poll(2)
+    gmetad.flush()
+    names.append("new")
+    first = source.polls + 1
+    names.extend(f"more{number}" for number in range(20))
+    wait_for(lambda: fill(disk) or gmetad.problem("cannot write the journal")
+             and gmetad.problem("cannot create"), "both problems")
+    assert all("No space left" in problem for problem in gmetad.status()["problems"])
+    assert "No space left" in gmetad.flush(check=False).stderr
+
+    seen = source.polls + 2
+    wait_for(lambda: fill(disk) or int(gmetad.value("c/h/new")) >= seen, "the live view to go on")
+    assert gmetad.daemon.log.count("No space left") == 2
+    (disk / "filler").unlink()
+    wait_for(lambda: not gmetad.status()["problems"], "writing to resume")
+    assert_whole(gmetad, source, past, "old")
+    assert_whole(gmetad, source, past, "more19", first + 1)
+    assert not list(disk.rglob(".vagus-draft*"))
+
+
+def test_a_start_on_a_read_only_disk(start, disk, past):
+    subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
+    source = counting(past, ["m"])
+    gmetad = start(f'data_source "c" 1 {source.endpoint}', folder=disk.parent)
+    wait_for(lambda: gmetad.problem("Read-only") and int(gmetad.value("c/h/m")) > 1, "the problem")
+    subprocess.run(["mount", "-o", "remount,rw", disk], check=True)
+    wait_for(lambda: not gmetad.status()["problems"], "writing to begin")
+    assert_whole(gmetad, source, past, "m")
+
+
+def test_the_backlog_is_bounded(start, disk, past):
+    fill(disk)
+    source = counting(past, [f"m{number}" for number in range(100)])
+    gmetad = start(f'data_source "c" 1 {source.endpoint}', "max_backlog 4K", folder=disk.parent)
+    wait_for(lambda: gmetad.problem("max_backlog") and source.polls > 2, "the limit")
+    assert gmetad.figure("backlog_samples") <= 4096 / 16
+    assert gmetad.figure("samples_dropped_total") >= 100
+
+
+def test_a_corrupt_file_costs_only_itself(start, tmp_path, past):
+    host = tmp_path / "state/rrds/c/h"
+    host.mkdir(parents=True)
+    subprocess.run(["rrdtool", "create", host / "cut.rrd", "DS:sum:GAUGE:8:U:U",
+                    "RRA:AVERAGE:0.5:1:5000"], check=True)
+    damage = {"cut": (host / "cut.rrd").read_bytes()[:5000], "noise": b"noise" * 999, "empty": b""}
+    for name, content in damage.items():
+        (host / f"{name}.rrd").write_bytes(content)
+    source = counting(past, [*damage, "good"])
+    gmetad = start(f'data_source "c" 1 {source.endpoint}', folder=tmp_path / "state")
+    wait_for(lambda: gmetad.problem("is damaged") and source.polls > 1, "the problem")
+    assert gmetad.flush(check=False).returncode == 2
+    assert rows(host / "good.rrd", past, past + 1) == {past + 1: 1}
+    assert damage == {name: (host / f"{name}.rrd").read_bytes() for name in damage}
+
+    # Their samples outlast a checkpoint and a restart, until the files are moved away.
+    gmetad.daemon.stop()
+    for name in damage:
+        (host / f"{name}.rrd").unlink()
+    gmetad.start()
+    gmetad.flush()
+    assert rows(host / "noise.rrd", past, past + 1) == {past + 1: 1}
+
+
+def test_a_file_that_a_reader_has_locked_is_written_later(start, past):
+    source = counting(past, ["m"])
+    gmetad = start(f'data_source "c" 1 {source.endpoint}')
+    wait_for((gmetad.rrds / "c/h/m.rrd").exists, "the file")
+    with open(gmetad.rrds / "c/h/m.rrd") as reader:
+        fcntl.lockf(reader, fcntl.LOCK_SH)
+        wait_for(lambda: gmetad.problem("m.rrd"), "the problem")
+    assert_whole(gmetad, source, past, "m")
+
+
+def test_a_second_gmetad_is_refused(start, local, tmp_path):
+    first = start('listen "c" 127.0.0.1:8656')
+    config = tmp_path / "second.conf"
+    config.write_text(f'setuid off\ndata_source "c" localhost\nrrd_rootdir {first.rrds}\n'
+                      f"journal_dir {tmp_path}/journal\n")
+    second = local.run("gmetad", "-f", "-c", config, check=False)
+    assert second.returncode == 1
+    assert f"the folder {first.rrds} is in use by another gmetad" in second.stderr

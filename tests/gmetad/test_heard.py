@@ -1,0 +1,132 @@
+"""Channels that are heard directly, and the live stream."""
+import json
+import math
+import socket
+import struct
+import time
+from urllib.request import urlopen
+
+from harness.gmetad import PORTS, Gmetad, rows
+from harness.spoof import Metric, Spoof, send
+from harness.waiting import wait_for
+
+PORT = 8656
+LISTEN = f'listen "c" 1 127.0.0.1:{PORT}'
+FOLLOW, VALUE, DATAGRAM = 1, 2, 3
+NODE = Spoof("10.0.0.1", "node")
+
+
+def test_a_quiet_sender_leaves_no_gap_and_a_dead_one_does(start):
+    gmetad = start(LISTEN)
+    began = int(time.time())
+    send(PORT, *NODE.heartbeat(1), NODE.describe(Metric("m")), NODE.value("m", 5))
+    wait_for(lambda: gmetad.sums("c") == {"hosts": (1, 0), "m": (5, 1)}, "the host")
+    wait_for(lambda: gmetad.sums("c") == {"hosts": (0, 1)}, "the host to be down")
+    down = int(time.time())
+    wait_for(lambda: time.time() > down + 4, "a gap")
+    send(PORT, NODE.value("m", 6))
+    wait_for(lambda: gmetad.sums("c").get("m") == (6, 1), "its return")
+    gmetad.flush()
+    stored = rows(gmetad.rrds / "c/node/m.rrd", began - 1, began + 99)
+    fives = [when for when in stored if stored[when] == 5]
+    assert len(fives) >= 3 and fives == list(range(fives[0], fives[-1] + 1))
+    assert 6 in stored.values() and not {down + 1, down + 2, down + 3} & stored.keys()
+
+
+def test_hostile_names_stay_inside_the_root(start):
+    gmetad = start(LISTEN)
+    names = ["a/b", "..", "../../escape", "/etc/x", "__SummaryInfo__", "tab\there", "x" * 255, "ok"]
+    for number, name in enumerate(names):
+        host = Spoof("10.0.0.1", name)  # one address, many names
+        send(PORT, host.describe(Metric(name, units='R&D <"', title="in & out")),
+             host.value(name, number))
+    wait_for(lambda: len(gmetad.sums("c")) == len(names) + 1, "all sums")
+    assert {host.get("NAME") for host in gmetad.grid().iter("HOST")} == set(names)
+    gmetad.flush()
+    assert len(list((gmetad.rrds / "c").rglob("*.rrd"))) == 2 * len(names)
+    assert {path.name for path in gmetad.rrds.parent.iterdir()} == {"gmetad.conf", "rrds"}
+    assert (gmetad.rrds / "c/__Escaped__/a%2Fb/__Escaped__/a%2Fb.rrd").exists()
+    assert (gmetad.rrds / "c/ok/ok.rrd").exists()
+
+
+def test_expired_names_are_given_back(start):
+    gmetad = start(LISTEN, "write_rrds off")
+    for number in range(500):
+        send(PORT, NODE.describe(Metric(f"m{number}", dmax=1)), NODE.value(f"m{number}", 1))
+    wait_for(lambda: gmetad.figure("datagrams_total") == 1000, "the datagrams")
+    wait_for(lambda: gmetad.figure("series") == 0, "expiry")
+    wait_for(lambda: gmetad.sums() == {"hosts": (1, 0)}, "the sums to go")
+    assert gmetad.figure("recent_bytes") == 0
+
+
+def test_a_channel_waits_for_its_address(network, tmp_path):
+    head = network.add("head")
+    gmetad = Gmetad(head, tmp_path / "gmetad", f'listen "c" 10.77.0.99:{PORT}', "all_trusted on")
+    assert gmetad.problem('listen "c"')
+    head.run("ip", "address", "add", "10.77.0.99/24", "dev", "eth0")
+    wait_for(lambda: not gmetad.problem('listen "c"'), "the channel to open")
+    send(PORT, NODE.describe(Metric("m")), NODE.value("m", "1"), address="10.77.0.99")
+    wait_for(lambda: gmetad.value("c/node/m") == "1", "the value")
+
+
+def text(string):
+    return struct.pack(">I", len(string) + 1) + string.encode() + b"\0"
+
+
+def frame(kind, body):
+    return struct.pack(">IH", len(body), kind) + body
+
+
+def next_value(stream):
+    size, kind = struct.unpack(">IH", stream.read(6))
+    body = stream.read(size)
+    assert kind == VALUE
+    host_size, = struct.unpack_from(">I", body)
+    return (body[4:3 + host_size].decode(), body[8 + host_size:-17].decode(),
+            struct.unpack(">d", body[-16:-8])[0])
+
+
+def test_the_stream_gives_what_is_followed(start, tmp_path):
+    gmetad = start(LISTEN, f'stream_socket "{tmp_path}/stream"', "write_rrds off")
+    hosts = [Spoof("10.0.0.1", f"{number:060}") for number in range(2000)]  # several slices
+    for number, host in enumerate(hosts):
+        send(PORT, host.describe(Metric("m")), host.value("m", number))
+        if number % 100 == 99:
+            wait_for(lambda: gmetad.figure("series") > number, "the hosts")
+    with socket.socket(socket.AF_UNIX) as link:
+        link.settimeout(30)
+        link.connect(f"{tmp_path}/stream")
+        link.sendall(frame(FOLLOW, struct.pack(">I", 1) + text("m")))
+        stream = link.makefile("rb")
+        assert [next_value(stream)[2] for _ in hosts] == list(range(len(hosts)))
+        for datagram in (NODE.describe(Metric("other")), NODE.value("other", 1),
+                         NODE.describe(Metric("m", dmax=1)), NODE.value("m", 2.5)):
+            link.sendall(frame(DATAGRAM, text("10.0.0.1") + struct.pack(">I", len(datagram))
+                               + datagram))
+        assert next_value(stream) == ("node", "m", 2.5)
+        assert math.isnan(next_value(stream)[2]), "it has expired"
+
+
+def test_the_last_minutes_are_finer_than_the_step(start):
+    port = next(PORTS)
+    gmetad = start(f'listen "c" 600 127.0.0.1:{PORT}', f"http_listen 127.0.0.1:{port}")
+    began = int(time.time())
+    send(PORT, NODE.describe(Metric("m")))
+    for value in 10, 99, 20:
+        send(PORT, NODE.value("m", value))
+        wait_for(lambda: int(gmetad.grid("/c/node/m").find(".//METRIC").get("TN")) >= 1
+                 if gmetad.value("c/node/m") == f"{value:f}" else None, "a second to pass")
+    address = f"http://127.0.0.1:{port}/graph.php?c=c&h=node&m=m&json=1&cs={began}&ce={began + 60}"
+    with urlopen(address) as reply:
+        assert {10, 99, 20} <= {point[0] for point in json.load(reply)[0]["datapoints"]}
+
+
+def test_health_as_metrics(start):
+    gmetad = start(LISTEN, 'health_cluster "monitoring"',
+                   'alert "disk" "gmetad_disk_free_bytes > 0"')
+    names = {metric.get("NAME") for metric in gmetad.grid("/monitoring").iter("METRIC")}
+    assert {"gmetad_write_lag_seconds", "gmetad_samples_dropped_total", "gmetad_backlog_samples",
+            "gmetad_datagrams_dropped_total", "gmetad_disk_free_bytes"} <= names
+    assert [alert["name"] for alert in gmetad.status()["alerts"]] == ["disk"]
+    send(PORT, b"nonsense")
+    wait_for(lambda: gmetad.figure("datagrams_dropped_total") == 1, "the drop to be counted")
