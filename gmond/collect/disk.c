@@ -170,6 +170,8 @@ static void report(struct source *source, struct volume *volumes)
     metric_set_number(&source->metrics[TOTAL], total / GIGABYTE);
     metric_set_number(&source->metrics[FREE], free / GIGABYTE);
     metric_set_number(&source->metrics[FULLEST], 100 * fullest);
+    for (int i = 0; i < METRICS; i++)
+        source->metrics[i].wanted = false;
     source_refreshed(source);
 }
 

@@ -9,6 +9,7 @@
 
 #include "config/schema.h"
 #include "datagram/datagram.h"
+#include "file/file.h"
 
 const char CONFIG_DEFAULT_CHANNELS[] = {
 #include "default_channels.inc"
@@ -370,13 +371,24 @@ struct config *config_parse(const char *name, const char *content, struct error 
     return create(&text, config_text_add(&text, name, content, error), error);
 }
 
+static struct config *load_file(const char *path, struct error *error)
+{
+    struct config_text text = {0};
+    struct config *config = create(&text, config_text_add_file(&text, path, error), error);
+
+    if (!config || (config->path = strdup(path)))
+        return config;
+    config_destroy(config);
+    error_no_memory(error);
+    return NULL;
+}
+
 struct config *config_load(const char *path, struct error *error)
 {
     struct config_text text = {0};
 
     if (path || access(CONFIG_USUAL_PATH, F_OK) == 0 || errno != ENOENT)
-        return create(&text, config_text_add_file(&text, path ? path : CONFIG_USUAL_PATH, error),
-                      error);
+        return load_file(path ? path : CONFIG_USUAL_PATH, error);
 
     int status = config_text_add(&text, BUILT_IN, CONFIG_DEFAULT_CHANNELS, error);
     if (status == 0)
@@ -408,6 +420,7 @@ void config_destroy(struct config *config)
     free(config->plugins.items);
     free(config->warnings.items);
     free(config->spoof);
+    free(config->path);
     if (config->source->root)
         cfg_free(config->source->root);
     config_text_release(&config->source->text);
@@ -424,4 +437,17 @@ bool config_hears_group(const struct config *config, const struct send_channel *
             return true;
     }
     return false;
+}
+
+int config_resolve(const struct config *config, const char *path, char resolved[PATH_MAX])
+{
+    const char *slash = config->path && path[0] != '/' ? strrchr(config->path, '/') : NULL;
+
+    return file_path(resolved, NULL, "%.*s%s", slash ? (int)(slash + 1 - config->path) : 0,
+                     slash ? config->path : "", path);
+}
+
+cfg_t *config_tree(const struct config *config)
+{
+    return config->source->root;
 }

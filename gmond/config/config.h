@@ -1,6 +1,8 @@
 /* gmond.conf, read and checked. A text that has no default is NULL when it is not set. */
 #pragma once
 
+#include <limits.h>
+
 #include "config/acl.h"
 #include "model/model.h"
 
@@ -89,6 +91,7 @@ struct roots {
 };
 
 struct config {
+    char *path; /* of the file; NULL for a configuration that is in none */
     bool daemonize;
     const char *user; /* NULL to stay who we are */
     bool debug;
@@ -114,7 +117,6 @@ struct config {
     const char *module_dir;
     const char *plugin_dir;
     double plugin_scan_every;
-    bool without_plugins; /* not a setting: for a run that needs the modules alone */
 
     ARRAY_OF(struct send_channel) senders;
     ARRAY_OF(struct listen_channel) listeners;
@@ -140,3 +142,9 @@ int config_blame(const struct config *config, int line, struct error *error);
 
 /* Whether the channel sends to a multicast group that a udp_recv_channel joins. */
 bool config_hears_group(const struct config *config, const struct send_channel *channel);
+
+/* A relative path starts from the folder of the file, as in an include. */
+int config_resolve(const struct config *config, const char *path, char resolved[PATH_MAX]);
+
+/* libconfuse's own result, which Ganglia's C modules may look into. */
+struct cfg_t *config_tree(const struct config *config);

@@ -9,6 +9,7 @@
 #include "daemon/status.h"
 #include "listen/listeners.h"
 #include "loop/loop.h"
+#include "plugin/plugins.h"
 
 enum { MOST_SOURCES = 16 };
 
@@ -17,6 +18,7 @@ struct agent {
     struct announcer *announcer;
     struct listeners *listeners;
     struct schedule *schedule;
+    struct plugins *plugins;
     struct source *sources[MOST_SOURCES];
     size_t source_count;
     struct event *cleanup;
@@ -32,11 +34,24 @@ static void on_cleanup(evutil_socket_t socket UNUSED, short what UNUSED, void *c
         malloc_trim(0);
 }
 
-static void on_settled(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
+static void on_settled(void *context)
 {
-    struct agent *agent = context;
+    const struct agent *agent = context;
 
     agent->settings.settled(agent->settings.context);
+}
+
+bool agent_measures(void *context, const char *name)
+{
+    const struct agent *agent = context;
+
+    for (size_t i = 0; i < agent->source_count; i++) {
+        for (size_t at = 0; at < agent->sources[i]->count; at++) {
+            if (strcmp(agent->sources[i]->metrics[at].description->name, name) == 0)
+                return true;
+        }
+    }
+    return false;
 }
 
 static bool is_disabled(const struct config *config, const char *module)
@@ -87,9 +102,16 @@ static int start(struct agent *agent, struct error *error)
         !(agent->listeners = listeners_create(base, config, cluster, &observer, error)))
         return -1;
     agent->cleanup = loop_every(base, config->cleanup_interval, on_cleanup, cluster->model);
-    if (!agent->cleanup || (!config->mute && add_sources(agent) < 0))
+    if (!agent->cleanup)
         return error_no_memory(error);
-    event_base_once(base, -1, EV_TIMEOUT, on_settled, agent, &(struct timeval){0});
+    if (config->mute)
+        return 0;
+
+    struct plugin_context context = {
+        base, config, agent->announcer, agent->schedule, agent_measures, on_settled, agent};
+    if (add_sources(agent) < 0 ||
+        !(agent->plugins = plugins_create(&context, agent->settings.modules_only)))
+        return error_no_memory(error);
     return 0;
 }
 
@@ -112,6 +134,7 @@ void agent_destroy(struct agent *agent)
 {
     if (!agent)
         return;
+    plugins_destroy(agent->plugins);
     for (size_t i = 0; i < agent->source_count; i++) {
         schedule_remove_source(agent->schedule, agent->sources[i]);
         agent->sources[i]->destroy(agent->sources[i]);
@@ -133,4 +156,6 @@ void agent_visit_sources(const struct agent *agent,
 {
     for (size_t i = 0; i < agent->source_count; i++)
         visit(context, agent->sources[i]);
+    if (agent->plugins)
+        plugins_visit_modules(agent->plugins, visit, context);
 }

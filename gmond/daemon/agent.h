@@ -12,9 +12,10 @@ struct agent_settings {
     struct event_base *base;
     const struct config *config;
     struct cluster *cluster;
-    uint32_t started; /* since the epoch */
+    uint32_t started;  /* since the epoch */
+    bool modules_only; /* run no plugins */
 
-    /* Called once every module has told its metrics or has failed. May be NULL. */
+    /* Called once every module has told its metrics or has failed; never if it is mute. */
     void (*settled)(void *context);
     void *context;
 };
@@ -28,3 +29,6 @@ const struct schedule *agent_schedule(const struct agent *agent);
 /* Visits what groups can draw on: the built-in sources, then the modules. */
 void agent_visit_sources(const struct agent *agent,
                          void (*visit)(void *context, const struct source *source), void *context);
+
+/* Whether the agent in `context` has a built-in metric of that name. */
+bool agent_measures(void *context, const char *name);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "log/log.h"
+#include "plugin/finder.h"
 #include "send/announcer.h"
 #include "send/message.h"
 #include "send/route.h"
@@ -69,22 +70,36 @@ static void print_listener(const struct listen_channel *channel)
     print_acl(&channel->acl);
 }
 
+static void print_plugin(void *context UNUSED, const struct extension *settings, const char *path)
+{
+    printf("Runs the plugin %s every %g s: %s\n", settings->name, settings->collect_every, path);
+}
+
+static void print_sending(const struct config *config, size_t metrics)
+{
+    double repeat_interval = announcer_repeat_interval(config);
+    struct error error;
+
+    printf("Collects %zu metrics in %zu groups\n", metrics, config->groups.count);
+    if (find_plugins(config, print_plugin, NULL, &error) < 0)
+        log_warning("%s", error.text);
+    for (size_t i = 0; i < config->senders.count; i++)
+        print_sender(config, &config->senders.items[i]);
+    if (repeat_interval > 0)
+        printf("Repeats everything every %g s, for receivers that have restarted\n",
+               repeat_interval);
+}
+
 void channels_print(const struct config *config, size_t metrics)
 {
     struct speaker speaker = speaker_of(config);
-    double repeat_interval = announcer_repeat_interval(config);
 
     printf("Cluster \"%s\", host %s\n", config->cluster,
            speaker.spoof ? strrchr(speaker.spoof, ':') + 1 : speaker.name);
     if (config->mute)
         puts("Is mute: it sends nothing");
     else
-        printf("Collects %zu metrics in %zu groups\n", metrics, config->groups.count);
-    for (size_t i = 0; i < config->senders.count && !config->mute; i++)
-        print_sender(config, &config->senders.items[i]);
-    if (!config->mute && repeat_interval > 0)
-        printf("Repeats everything every %g s, for receivers that have restarted\n",
-               repeat_interval);
+        print_sending(config, metrics);
     if (config->deaf)
         puts("Is deaf: it hears nothing and serves no XML");
     for (size_t i = 0; i < config->listeners.count && !config->deaf; i++)

@@ -25,8 +25,7 @@ static void on_settled(void *context)
 {
     const struct daemon *daemon = context;
 
-    if (!daemon->config->mute)
-        schedule_warn_of_unknown(agent_schedule(daemon->agent));
+    schedule_warn_of_unknown(agent_schedule(daemon->agent));
 }
 
 /* What was heard outlasts a reload, unless the cluster gets another name. */

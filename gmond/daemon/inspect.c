@@ -5,7 +5,9 @@
 
 #include "daemon/agent.h"
 #include "daemon/channels.h"
+#include "log/log.h"
 #include "loop/loop.h"
+#include "plugin/trial.h"
 #include "send/message.h"
 #include "service/service.h"
 
@@ -71,26 +73,41 @@ static void on_settled(void *base)
     event_base_loopbreak(base);
 }
 
-static int rehearse(enum action action, const struct config *config, struct event_base *base,
-                    struct error *error)
+static int test_plugin(const struct options *options, const struct agent_settings *settings,
+                       struct agent *agent, struct error *error)
+{
+    struct plugin_context context = {.base = settings->base,
+                                     .config = settings->config,
+                                     .is_built_in = agent_measures,
+                                     .owner = agent};
+
+    return trial_run(&context, options->module, options->words, error);
+}
+
+static int rehearse(const struct options *options, const struct config *config,
+                    struct event_base *base, struct error *error)
 {
     struct config unconnected = *config;
     struct model *model = model_create(&config->model);
-    struct agent_settings settings = {
-        .base = base, .config = &unconnected, .settled = on_settled, .context = base};
+    struct agent_settings settings = {.base = base,
+                                      .config = &unconnected,
+                                      .modules_only = true,
+                                      .settled = on_settled,
+                                      .context = base};
     struct agent *agent = NULL;
 
-    unconnected.senders.count = unconnected.listeners.count = unconnected.plugins.count = 0;
-    unconnected.mute &= action == ACTION_CHECK;
-    unconnected.without_plugins = true;
+    unconnected.senders.count = unconnected.listeners.count = 0;
+    unconnected.mute = false;
     if (!model || !(settings.cluster = model_add_cluster(model, config->cluster)))
         error_system(error, "cannot use the settings of the cluster section");
     else
         agent = agent_create(&settings, error);
 
     int status = agent && event_base_dispatch(base) == 0 ? 0 : -1;
-    if (status == 0)
-        report(action, config, agent);
+    if (status == 0 && options->action == ACTION_TEST_PLUGIN)
+        status = test_plugin(options, &settings, agent, error);
+    else if (status == 0)
+        report(options->action, config, agent);
     agent_destroy(agent);
     model_destroy(model);
     return status;
@@ -98,14 +115,18 @@ static int rehearse(enum action action, const struct config *config, struct even
 
 int inspect(const struct options *options, struct error *error)
 {
-    struct config *config = options_load_config(options, error);
+    struct config *config = options->action == ACTION_TEST_PLUGIN
+                                ? config_parse("", "globals { setuid = no }", error)
+                                : options_load_config(options, error);
     struct event_base *base = NULL;
     int status = -1;
 
     /* Modules run as the user that they will have. */
-    if (config && (!config->user || service_become(config->user, error) == 0) &&
-        (base = loop_create(error))) {
-        status = rehearse(options->action, config, base, error);
+    if (config && config->user && service_become(config->user, error) < 0)
+        log_warning("%s, which would stop gmond on this machine", error->text);
+    log_set_debug(options->debug || options->action == ACTION_TEST_PLUGIN);
+    if (config && (base = loop_create(error))) {
+        status = rehearse(options, config, base, error);
         event_base_free(base);
     }
     config_destroy(config);

@@ -1,6 +1,7 @@
 /* gmond: the node daemon. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/daemon.h"
 #include "daemon/inspect.h"
@@ -14,6 +15,8 @@ int main(int argc, char **argv)
     log_open("gmond");
 
     struct options options = options_parse(argc, argv);
+    if (options.action == ACTION_TEST_PLUGIN)
+        log_open(basename(options.words[0]));
     if (options.action == ACTION_RUN)
         status = daemon_run(&options, &error);
     else

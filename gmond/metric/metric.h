@@ -33,7 +33,7 @@ struct reading {
 struct metric {
     const struct metric_description *description;
     struct reading reading;
-    bool wanted; /* by the next refresh. A slow source that heeds it also clears it */
+    bool wanted; /* by the next refresh. A slow source clears it once it has read it */
 };
 
 /* Each source embeds this as its first member. */

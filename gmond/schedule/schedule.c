@@ -89,7 +89,8 @@ static void settle(struct schedule *schedule, struct group *group, const struct 
     bool moved = false;
 
     for (struct entry *entry = group->entries; entry; entry = entry->next) {
-        if (entry->awaited && (source ? entry->source == source : !entry->source->slow))
+        if (entry->awaited && !entry->metric->wanted &&
+            (source ? entry->source == source : !entry->source->slow))
             moved |= take(entry);
     }
 
@@ -228,30 +229,15 @@ static int add_metric(struct schedule *schedule, struct source *source, struct m
     return 0;
 }
 
-static bool is_superseded(const struct entry *entry, const struct source *newer)
-{
-    for (size_t i = 0; i < newer->count; i++) {
-        if (strcmp(entry->metric->description->name, newer->metrics[i].description->name) == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool is_from(const struct entry *entry, const struct source *source)
-{
-    return !source || entry->source == source;
-}
-
-static void remove_where(struct schedule *schedule,
-                         bool (*goes)(const struct entry *, const struct source *),
-                         const struct source *source)
+/* With NULL, those of every source. */
+static void remove_entries(struct schedule *schedule, const struct source *source)
 {
     for (size_t i = 0; i < schedule->count; i++) {
         struct group *group = &schedule->groups[i];
         struct entry *entry, *following;
 
         DL_FOREACH_SAFE (group->entries, entry, following) {
-            if (!goes(entry, source))
+            if (source && entry->source != source)
                 continue;
             DL_DELETE(group->entries, entry);
             publication_destroy(entry->publication);
@@ -264,7 +250,6 @@ int schedule_add_source(struct schedule *schedule, struct source *source)
 {
     source->refreshed = on_refreshed;
     source->listener = schedule;
-    remove_where(schedule, is_superseded, source);
     loop_after(schedule->timer, 0);
     for (size_t i = 0; i < source->count; i++) {
         if (add_metric(schedule, source, &source->metrics[i]) < 0)
@@ -276,7 +261,7 @@ int schedule_add_source(struct schedule *schedule, struct source *source)
 void schedule_remove_source(struct schedule *schedule, struct source *source)
 {
     source->refreshed = NULL;
-    remove_where(schedule, is_from, source);
+    remove_entries(schedule, source);
 }
 
 void schedule_warn_of_unknown(const struct schedule *schedule)
@@ -355,7 +340,7 @@ void schedule_destroy(struct schedule *schedule)
 {
     if (!schedule)
         return;
-    remove_where(schedule, is_from, NULL);
+    remove_entries(schedule, NULL);
     for (size_t i = 0; i < schedule->count; i++) {
         struct group *group = &schedule->groups[i];
 

@@ -15,8 +15,8 @@ struct schedule *schedule_create(struct event_base *base, const struct config *c
                                  struct announcer *announcer, struct error *error);
 void schedule_destroy(struct schedule *schedule);
 
-/* Takes the metrics that the groups name, and reads them soon. As in Ganglia, they replace any of
- * the same name. The source and its metrics must stay as they are until it is removed. */
+/* Takes the metrics that the groups name, and reads them soon. The source and its metrics must stay
+ * as they are until it is removed. */
 int schedule_add_source(struct schedule *schedule, struct source *source);
 void schedule_remove_source(struct schedule *schedule, struct source *source);
 

@@ -1,0 +1,64 @@
+/* vagus plugin test: has gmond run a plugin once. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "command/command.h"
+#include "file/file.h"
+#include "file/folder.h"
+
+extern const struct command command_plugin;
+
+enum { MODULE = 256, MOST_OWN_WORDS = 5 };
+
+static const struct option options[] = {{"module", required_argument, NULL, MODULE}, {0}};
+
+static int run_gmond(const char *module, char **words, int count)
+{
+    const char **arguments = calloc(MOST_OWN_WORDS + count + 1, sizeof *arguments);
+    char prefix[PATH_MAX], gmond[PATH_MAX];
+    struct error error;
+    size_t size = 0;
+
+    if (!arguments) {
+        error_no_memory(&error);
+    } else if (folder_of_installation(prefix, &error) == 0 &&
+               file_path(gmond, &error, "%s/bin/gmond", prefix) == 0) {
+        arguments[size++] = gmond;
+        arguments[size++] = "--test-plugin";
+        if (module) {
+            arguments[size++] = "--module";
+            arguments[size++] = module;
+        }
+        arguments[size++] = "--";
+        memcpy(arguments + size, words, count * sizeof *words);
+        execv(gmond, (char **)arguments);
+        error_system(&error, "cannot run %s", gmond);
+    }
+    free(arguments);
+    return command_failed(&error);
+}
+
+static int run(int argc, char **argv)
+{
+    const char *module = NULL;
+
+    while (command_next_option(&command_plugin, argc, argv, "", options) != -1)
+        module = optarg;
+    if (argc - optind < 2 || strcmp(argv[optind], "test") != 0)
+        return command_misused(&command_plugin, "it takes the word test and the path of a plugin");
+    return run_gmond(module, argv + optind + 1, argc - optind - 1);
+}
+
+const struct command command_plugin = {
+    .name = "plugin",
+    .topic = TOPIC_MONITORING,
+    .summary = "run a plugin of gmond once, and show what it would send",
+    .help =
+        "Usage: vagus plugin test [--module NAME] PATH [KEY=VALUE...]\n"
+        "Runs an executable or a C plugin once, with those parameters, and shows what gmond\n"
+        "would send, or why not. It sends nothing. Exit status 1 means that something is amiss.\n"
+        "\n"
+        "  --module NAME  PATH is a C or Python module of Ganglia's, with that name\n",
+    .run = run,
+};

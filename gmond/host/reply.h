@@ -1,0 +1,25 @@
+/* A host's side of plugin/protocol.h. A host is one conversation, so this keeps its streams. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "error/error.h"
+#include "plugin/protocol.h"
+
+/* Call it before any foreign code is loaded. That code finds an empty standard input, and its
+ * standard output leads to standard error. */
+int reply_open(void);
+
+/* The next request, without its line break, or NULL when it is time to exit. */
+const char *reply_await_request(void);
+
+/* A metric line: its name, its value, any options, and the end. NULL gives no option. */
+void reply_name(const char *name);
+void reply_number(double number);
+void reply_text(const char *text);
+void reply_option(const char *prefix, const char *key, const char *value);
+void reply_count_option(const char *key, unsigned count);
+void reply_end_line(void);
+
+/* Sends the round, with its closing line. */
+void reply_close(const char *verdict, const char *cause);

@@ -1,0 +1,172 @@
+#include "plugin/finder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collect/collect.h"
+#include "file/file.h"
+#include "file/folder.h"
+#include "log/log.h"
+#include "plugin/launch.h"
+
+#define PYTHON_LOADER "python_module"
+
+/* Where distributions put Ganglia's modules. */
+#define USUAL_MODULE_FOLDERS "/usr/{lib/*-linux-*,lib64,lib,local/lib64,local/lib}/ganglia"
+
+static const char SHIPPED_PLUGIN[] = "sensors";
+
+struct extension usual_plugin_settings(const char *name)
+{
+    return (struct extension){.name = name,
+                              .enabled = true,
+                              .collect_every = PLUGIN_USUAL_INTERVAL,
+                              .timeout = PLUGIN_USUAL_TIMEOUT};
+}
+
+/* Of several sections with one name, the last holds. */
+static const struct extension *find_section(const struct extension *sections, size_t count,
+                                            const char *name)
+{
+    while (count-- > 0) {
+        if (strcmp(sections[count].name, name) == 0)
+            return &sections[count];
+    }
+    return NULL;
+}
+
+static void offer(const struct config *config, const char *name, const char *path,
+                  finder_visitor *visit, void *context)
+{
+    const struct extension *section =
+        find_section(config->plugins.items, config->plugins.count, name);
+    struct extension usual = usual_plugin_settings(name);
+
+    if (!section || (section->enabled && !section->path))
+        visit(context, section ? section : &usual, path);
+}
+
+/* Editors, compilers and package managers leave files beside a plugin. */
+static int may_be_plugin(const struct dirent *entry)
+{
+    static const char *const others[] = {
+        ".*",     "#*",    "*~",         "README*", "*.[cho]", "*.cpp",  "*.md",     "*.txt",
+        "*.conf", "*.bak", "*.disabled", "*.old",   "*.orig",  "*.rpm*", "*.dpkg-*",
+    };
+
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+        if (fnmatch(others[i], entry->d_name, 0) == 0)
+            return false;
+    }
+    return true;
+}
+
+/* A plugin is named by its file without the extension, unless another file has taken that name. */
+static void name_plugin(struct dirent **entries, int at, char name[NAME_MAX + 1])
+{
+    const char *file = entries[at]->d_name;
+    size_t length = path_stem_length(file);
+
+    for (int earlier = 0; earlier < at; earlier++) {
+        const char *other = entries[earlier]->d_name;
+
+        if (path_stem_length(other) == length && strncmp(other, file, length) == 0)
+            length = strlen(file);
+    }
+    snprintf(name, NAME_MAX + 1, "%.*s", (int)length, file);
+}
+
+int find_plugins(const struct config *config, finder_visitor *visit, void *context,
+                 struct error *error)
+{
+    char folder[PATH_MAX] = "", path[PATH_MAX], name[NAME_MAX + 1];
+    struct dirent **entries = NULL;
+    bool shipped_is_replaced = false;
+    struct stat file;
+    int status = 0, count = 0;
+
+    for (size_t i = 0; i < config->plugins.count; i++) {
+        const struct extension *section = &config->plugins.items[i];
+
+        if (section->enabled && section->path &&
+            find_section(config->plugins.items, config->plugins.count, section->name) == section &&
+            config_resolve(config, section->path, path) == 0)
+            visit(context, section, path);
+    }
+
+    if (config->plugin_dir && config_resolve(config, config->plugin_dir, folder) == 0 &&
+        (count = scandir(folder, &entries, may_be_plugin, alphasort)) < 0 && errno != ENOENT)
+        status = error_system(error, "cannot read plugin_dir %s", folder);
+    for (int i = 0; i < count; i++) {
+        name_plugin(entries, i, name);
+        if (file_path(path, NULL, "%s/%s", folder, entries[i]->d_name) < 0 ||
+            stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+            continue;
+        shipped_is_replaced |= strcmp(name, SHIPPED_PLUGIN) == 0;
+        offer(config, name, path, visit, context);
+    }
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+
+    if (!shipped_is_replaced && folder_of_installation(folder, NULL) == 0 &&
+        file_path(path, NULL, "%s/lib/vagus/plugins/%s.so", folder, SHIPPED_PLUGIN) == 0)
+        offer(config, SHIPPED_PLUGIN, path, visit, context);
+    return status;
+}
+
+/* A file may come from a machine of another distribution, so its folder is only the first guess. */
+static void locate(const struct config *config, const char *folder, const char *below,
+                   const char *file, char path[PATH_MAX])
+{
+    char pattern[PATH_MAX];
+    glob_t matches = {0};
+
+    if (file[0] == '/' || !folder)
+        file_path(pattern, NULL, "%s", file);
+    else
+        file_path(pattern, NULL, "%s/%s", folder, file);
+    config_resolve(config, pattern, path);
+    if (access(path, F_OK) < 0 &&
+        file_path(pattern, NULL, USUAL_MODULE_FOLDERS "%s/%s", below, basename(file)) == 0 &&
+        glob(pattern, GLOB_BRACE, NULL, &matches) == 0)
+        file_path(path, NULL, "%s", matches.gl_pathv[0]);
+    globfree(&matches);
+}
+
+void find_modules(const struct config *config, finder_visitor *visit, void *context)
+{
+    const struct extension *all = config->modules.items;
+    const struct extension *python = find_section(all, config->modules.count, PYTHON_LOADER);
+    char file[PATH_MAX], path[PATH_MAX];
+
+    for (size_t i = 0; i < config->modules.count; i++) {
+        const struct extension *module = &all[i];
+        bool in_c = strcasecmp(module->language, "C/C++") == 0;
+
+        if (!module->enabled || module == python || (in_c && collect_has_module(module->name)) ||
+            find_section(all, config->modules.count, module->name) != module)
+            continue;
+        if (in_c && module->path) {
+            locate(config, config->module_dir, "", module->path, path);
+            visit(context, module, path);
+        } else if (strcasecmp(module->language, "python") == 0) {
+            file_path(file, NULL, "%s.py", module->name);
+            locate(config, python ? python->params : NULL, "/python_modules", file, path);
+            if (!python || python->enabled)
+                visit(context, module, path);
+        } else if (in_c) {
+            log_warning("module %s is left out: it is not built in, and has no path", module->name);
+        } else {
+            log_warning("module %s is left out: only C and Python are supported, not %s",
+                        module->name, module->language);
+        }
+    }
+}

@@ -1,0 +1,19 @@
+/* Which plugins and modules a configuration means, and where their files are. */
+#pragma once
+
+#include "config/config.h"
+
+/* What it is given is valid during the call. A module's `settings` are the configuration's. */
+typedef void finder_visitor(void *context, const struct extension *settings, const char *path);
+
+/* Visits each name once: `plugin` sections that have a path, the files in plugin_dir, and then
+ * those that ship with gmond. Fails for a plugin_dir that exists and cannot be read, having visited
+ * the rest. */
+int find_plugins(const struct config *config, finder_visitor *visit, void *context,
+                 struct error *error);
+
+/* Those that are not built in. It warns of any in a language that no host runs. */
+void find_modules(const struct config *config, finder_visitor *visit, void *context);
+
+/* The settings of a plugin that has no section. */
+struct extension usual_plugin_settings(const char *name);

@@ -1,0 +1,147 @@
+#include "plugin/launch.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "file/folder.h"
+#include "plugin/protocol.h"
+
+enum { MOST_OWN_VARIABLES = 4 };
+
+struct draft {
+    struct launch *launch;
+    size_t variables;
+    bool failed;
+};
+
+size_t path_stem_length(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+
+    return dot ? (size_t)(dot - name) : strlen(name);
+}
+
+static bool path_has_suffix(const char *path, const char *suffix)
+{
+    size_t length = strlen(path), suffix_length = strlen(suffix);
+
+    return length >= suffix_length && strcmp(path + length - suffix_length, suffix) == 0;
+}
+
+PRINTF_LIKE(2) static char *text(struct draft *draft, const char *format, ...)
+{
+    va_list arguments;
+    char *result;
+
+    va_start(arguments, format);
+    if (vasprintf(&result, format, arguments) < 0)
+        result = NULL;
+    va_end(arguments);
+    draft->failed |= !result;
+    return result;
+}
+
+/* The first of a name holds. */
+static void set_variable(struct draft *draft, const char *prefix, const char *name,
+                         const char *value)
+{
+    char *variable = value ? text(draft, "%s%s=%s", prefix, name, value) : NULL;
+    size_t length = variable ? strcspn(variable, "=") + 1 : 0;
+
+    for (size_t i = 0; variable && i < draft->variables; i++) {
+        if (strncmp(draft->launch->environment[i], variable, length) == 0) {
+            free(variable);
+            return;
+        }
+    }
+    if (variable)
+        draft->launch->environment[draft->variables++] = variable;
+}
+
+static int begin(struct draft *draft, const struct extension *settings, const char *path,
+                 const char *host, struct error *error)
+{
+    size_t inherited = 0;
+    char prefix[PATH_MAX];
+
+    if (folder_of_installation(prefix, error) < 0)
+        return -1;
+    while (environ[inherited])
+        inherited++;
+
+    struct launch *launch = calloc(
+        1, sizeof *launch +
+               (settings->parameters.count + MOST_OWN_VARIABLES + inherited + 1) * sizeof(char *));
+    if (!launch)
+        return error_no_memory(error);
+    *draft = (struct draft){.launch = launch};
+    launch->environment = (char **)(launch + 1);
+    launch->timeout = settings->timeout;
+    launch->resident = host != NULL;
+
+    /* Without a slash, dlopen would search for it. */
+    launch->path = text(draft, "%s%s", strchr(path, '/') ? "" : "./", path);
+    if (host) {
+        launch->arguments[0] = text(draft, "%s/libexec/vagus/vagus-%s-host", prefix, host);
+        launch->arguments[2] = text(draft, "%s", settings->name);
+    }
+    launch->arguments[host ? 1 : 0] = launch->path ? text(draft, "%s", launch->path) : NULL;
+    for (size_t i = 0; i < settings->parameters.count; i++)
+        set_variable(draft, PARAMETER_PREFIX, settings->parameters.items[i].name,
+                     settings->parameters.items[i].value);
+    return 0;
+}
+
+static struct launch *finish(struct draft *draft, struct error *error)
+{
+    for (char **variable = environ; *variable && !draft->failed; variable++) {
+        if (strncmp(*variable, PARAMETER_PREFIX, strlen(PARAMETER_PREFIX)) != 0 &&
+            strncmp(*variable, "NOTIFY_SOCKET=", strlen("NOTIFY_SOCKET=")) != 0)
+            draft->launch->environment[draft->variables++] = text(draft, "%s", *variable);
+    }
+    if (!draft->failed)
+        return draft->launch;
+    launch_destroy(draft->launch);
+    error_no_memory(error);
+    return NULL;
+}
+
+struct launch *launch_plugin(const struct config *config, const struct extension *settings,
+                             const char *path, struct error *error)
+{
+    struct draft draft;
+
+    if (begin(&draft, settings, path, path_has_suffix(path, ".so") ? "plugin" : NULL, error) != 0)
+        return NULL;
+    set_variable(&draft, PARAMETER_PREFIX, "proc_root", config->roots.proc);
+    set_variable(&draft, PARAMETER_PREFIX, "sys_root", config->roots.sys);
+    return finish(&draft, error);
+}
+
+struct launch *launch_module(const struct config *config, const struct extension *settings,
+                             const char *path, struct error *error)
+{
+    struct draft draft;
+
+    if (begin(&draft, settings, path, path_has_suffix(path, ".py") ? "python" : "module", error) !=
+        0)
+        return NULL;
+    set_variable(&draft, "", MODULE_PARAMS_VARIABLE, settings->params);
+    set_variable(&draft, "", MODULE_CONFIG_VARIABLE, config->path);
+    return finish(&draft, error);
+}
+
+void launch_destroy(struct launch *launch)
+{
+    if (!launch)
+        return;
+    for (size_t i = 0; i < sizeof launch->arguments / sizeof *launch->arguments; i++)
+        free(launch->arguments[i]);
+    for (char **variable = launch->environment; *variable; variable++)
+        free(*variable);
+    free(launch->path);
+    free(launch);
+}

@@ -1,0 +1,25 @@
+/* The command and environment that run a plugin or module. */
+#pragma once
+
+#include "config/config.h"
+
+struct launch {
+    char *path; /* of the plugin or module itself */
+    char *arguments[4];
+    char **environment;
+    bool resident; /* it is a host, and stays for many rounds */
+    double timeout;
+};
+
+/* A name that ends in .so is loaded into a host. Anything else is executed. */
+struct launch *launch_plugin(const struct config *config, const struct extension *settings,
+                             const char *path, struct error *error);
+
+/* A Ganglia module, in Python if the name ends in .py and otherwise in C. */
+struct launch *launch_module(const struct config *config, const struct extension *settings,
+                             const char *path, struct error *error);
+
+void launch_destroy(struct launch *launch);
+
+/* The length of a file's name without its extension. */
+size_t path_stem_length(const char *name);

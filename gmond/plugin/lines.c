@@ -1,0 +1,294 @@
+#include "plugin/lines.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "parse/parse.h"
+#include "plugin/protocol.h"
+#include "plugin/words.h"
+
+static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+
+static const char *after(const char *text, const char *start)
+{
+    return start && strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
+}
+
+static bool is_plain(char character)
+{
+    return isalnum((unsigned char)character) || (character & 0x80) || strchr("_.-", character);
+}
+
+static void read_comment(struct lines *lines, char *next)
+{
+    char end;
+    const char *keyword = word_take(&next, "", &end, NULL);
+    const char *family = keyword ? word_take(&next, "", &end, NULL) : NULL;
+
+    if (!family)
+        return;
+    next += strspn(next, WORD_BLANKS);
+    if (strcmp(keyword, "HELP") == 0)
+        lines->help = (struct remark){family, next};
+    else if (strcmp(keyword, "TYPE") == 0)
+        lines->type = (struct remark){family, word_take(&next, "", &end, NULL)};
+}
+
+static bool is_total(const char *suffix)
+{
+    return strcmp(suffix, "_total") == 0 || strcmp(suffix, "_sum") == 0 ||
+           strcmp(suffix, "_count") == 0 || strcmp(suffix, "_bucket") == 0;
+}
+
+static void apply_remarks(const struct lines *lines, const char *name,
+                          struct metric_description *description)
+{
+    const char *suffix = after(name, lines->help.family);
+    const char *type = lines->type.text ? lines->type.text : "";
+
+    if (suffix && (!suffix[0] || is_total(suffix)))
+        description->summary = lines->help.text;
+    suffix = after(name, lines->type.family);
+    if (!suffix)
+        return;
+    if (strcmp(type, "counter") == 0
+            ? !suffix[0] || is_total(suffix)
+            : is_total(suffix) && (strcmp(type, "histogram") == 0 || strcmp(type, "summary") == 0))
+        description->slope = SLOPE_POSITIVE;
+}
+
+/* Receivers give a meaning to ':', and Ganglia's gmetad cannot store a name with a '/'. */
+static int add_to_name(struct sample *sample, const char *part, bool keep_spaces,
+                       struct error *error)
+{
+    size_t size = strlen(sample->name);
+
+    if (size + 1 + strlen(part) >= sizeof sample->name)
+        return error_set(error, EINVAL, "the name is over %d bytes", MODEL_NAME_SIZE - 2);
+    if (size > 0)
+        sample->name[size++] = '_';
+    for (; *part; part++)
+        sample->name[size++] = is_plain(*part) || (keep_spaces && *part == ' ') ? *part : '_';
+    sample->name[size] = '\0';
+    return 0;
+}
+
+static int read_labels(char **next, struct sample *sample, struct error *error)
+{
+    for (char end = ','; end != '}';) {
+        *next += strspn(*next, WORD_BLANKS ",");
+        if (**next == '}') {
+            ++*next;
+            break;
+        }
+
+        const char *label = word_take(next, "=}", &end, error);
+        if (label && end != '=' && *(*next += strspn(*next, WORD_BLANKS)) == '=')
+            end = *(*next)++;
+
+        const char *value = label && end == '=' ? word_take(next, ",}", &end, error) : NULL;
+        if (!value)
+            return error_set(error, EINVAL, "labels are written as {name=\"value\",...}");
+
+        /* To Prometheus, an empty label is none. */
+        if (value[0] && (add_to_name(sample, label, false, error) < 0 ||
+                         add_to_name(sample, value, false, error) < 0))
+            return -1;
+    }
+    return 0;
+}
+
+static int read_name(const struct lines *lines, char **next, struct sample *sample,
+                     struct error *error)
+{
+    bool quoted = **next == '"';
+    const char *brace = strrchr(*next, '}');
+    char end;
+
+    snprintf(sample->series, sizeof sample->series, "%.*s", brace ? (int)(brace + 1 - *next) : 0,
+             *next);
+
+    char *name = word_take(next, "{", &end, error);
+    if (!name)
+        return -1;
+
+    size_t length = strlen(name);
+    if (!quoted && length > 1 && name[length - 1] == ':')
+        name[--length] = '\0';
+    for (size_t i = 0; i < length && !quoted; i++) {
+        if (!is_plain(name[i]) && !strchr(":/", name[i]))
+            return error_set(error, EINVAL, "\"%.40s\" is no name; write NAME VALUE", name);
+    }
+    if (name[strspn(name, ". ")] == '\0')
+        return error_set(error, EINVAL, "it has no name; write NAME VALUE");
+    if (add_to_name(sample, name, true, error) < 0)
+        return -1;
+    if (lines->verbatim)
+        memcpy(sample->name, name, length);
+    apply_remarks(lines, name, &sample->description);
+
+    if (end != '{' && *(*next += strspn(*next, WORD_BLANKS)) == '{')
+        end = *(*next)++;
+    if (end != '{')
+        return 0;
+    sample->description.title = sample->series;
+    return read_labels(next, sample, error);
+}
+
+static int read_seconds(const char *text, uint32_t *seconds, struct error *error)
+{
+    long long value;
+
+    if (parse_integer(text, 0, UINT32_MAX, &value, error) < 0)
+        return -1;
+    *seconds = value;
+    return 0;
+}
+
+static int read_option(const char *key, const char *value, struct sample *sample,
+                       struct error *error)
+{
+    struct metric_description *description = &sample->description;
+    const struct {
+        const char *key;
+        const char **field;
+    } texts[] = {
+        {"units", &description->units}, {"group", &description->groups},
+        {"title", &description->title}, {"desc", &description->summary},
+        {"spoof", &description->spoof}, {"format", &description->format},
+    };
+
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        if (strcasecmp(key, texts[i].key) == 0) {
+            *texts[i].field = value[0] ? value : NULL;
+            return 0;
+        }
+    }
+    if (strcasecmp(key, "tmax") == 0)
+        return read_seconds(value, &description->tmax, error);
+    if (strcasecmp(key, "dmax") == 0)
+        return read_seconds(value, &description->dmax, error);
+    if (strcasecmp(key, "type") == 0)
+        return metric_type_parse(value, &description->type) == 0
+                   ? 0
+                   : error_set(error, EINVAL,
+                               "it must be double, float, string, int32 or the like");
+    if (strcasecmp(key, "slope") == 0)
+        return metric_slope_parse(value, &description->slope) == 0
+                   ? 0
+                   : error_set(error, EINVAL, "it must be both, zero, positive or derivative");
+    if (!after(key, EXTRA_PREFIX))
+        return error_set(error, EINVAL, "there is no such option");
+    if (description->extra_count < METADATA_MOST_EXTRAS)
+        sample->extras[description->extra_count++] =
+            (struct extra){after(key, EXTRA_PREFIX), value};
+    return 0;
+}
+
+static int read_options(char **next, struct sample *sample, struct error *error)
+{
+    for (bool first = true; word_follows(next); first = false) {
+        char end;
+        const char *key = word_take(next, "=", &end, error), *value = "";
+
+        if (!key)
+            return -1;
+        if (end != '=') {
+            if (!first)
+                return error_set(error, EINVAL, "\"%.40s\" is no OPTION=VALUE", key);
+
+            /* A number there is Prometheus's timestamp. */
+            if (isnan(number_from_text(key)))
+                sample->description.units = key;
+            continue;
+        }
+        if (!strchr(WORD_BLANKS, **next) && !(value = word_take(next, "", &end, error)))
+            return -1;
+        if (read_option(key, value, sample, error) < 0)
+            return error_prefix(error, "%.40s: ", key);
+    }
+    return 0;
+}
+
+/* Ganglia's gmond hands a format to printf as it comes, so only one that suits the type is sent.
+ * A counter is whole, since an RRD takes no other. */
+static void settle_format(struct sample *sample)
+{
+    struct metric_description *description = &sample->description;
+    enum value_kind kind = value_kind_of(description->type);
+    const char *usual = kind == VALUE_FLOAT ? "%.7g" : "%.15g";
+    struct number_format format = number_format_parse(description->format ? description->format
+                                                      : metric_is_counter(description) ? "%.0f"
+                                                                                       : usual,
+                                                      kind);
+    int size =
+        sprintf(sample->format, "%%%.1s%.1s%.0d", &format.sign, &format.padding, format.width);
+
+    if (kind == VALUE_FLOAT || kind == VALUE_DOUBLE)
+        sprintf(sample->format + size, ".%d%c", format.precision % 100, format.conversion);
+    else
+        sprintf(sample->format + size, kind == VALUE_UINT16 || kind == VALUE_UINT32 ? "u" : "d");
+    description->format = kind == VALUE_STRING ? "%s" : sample->format;
+}
+
+static int read_value(const char *value, struct sample *sample, struct error *error)
+{
+    char *end;
+    double number = strtod(value, &end);
+
+    if (sample->description.type == METRIC_STRING)
+        sample->reading = (struct reading){READING_TEXT, .text = value};
+    else if (end == value || *end)
+        return error_set(error, EINVAL, "\"%.40s\" is no number; put text in double quotes", value);
+    else
+        sample->reading =
+            (struct reading){isfinite(number) ? READING_NUMBER : READING_NONE, number};
+    return 0;
+}
+
+static int read_sample(const struct lines *lines, char *next, struct sample *sample,
+                       struct error *error)
+{
+    struct metric_description *description = &sample->description;
+    char end;
+
+    sample->name[0] = '\0';
+    *description = (struct metric_description){
+        .name = sample->name, .slope = SLOPE_BOTH, .extras = sample->extras};
+    if (read_name(lines, &next, sample, error) < 0)
+        return -1;
+    if (!word_follows(&next))
+        return error_set(error, EINVAL, "%.40s has no value", sample->name);
+    description->type = *next == '"' ? METRIC_STRING : METRIC_DOUBLE;
+
+    const char *value = word_take(&next, "", &end, error);
+    if (!value || read_options(&next, sample, error) < 0 || read_value(value, sample, error) < 0)
+        return -1;
+    if (description->spoof && !strchr(description->spoof, ':'))
+        return error_set(error, EINVAL, "spoof: write it as ADDRESS:NAME");
+    settle_format(sample);
+    return 0;
+}
+
+int lines_next(struct lines *lines, struct sample *sample, struct error *error)
+{
+    for (char *line; (line = strsep(&lines->rest, "\n"));) {
+        if (lines->number++ == 0 && after(line, BYTE_ORDER_MARK))
+            line += strlen(BYTE_ORDER_MARK);
+        for (char *end = strchr(line, '\0'); end > line && strchr(WORD_BLANKS, end[-1]);)
+            *--end = '\0';
+        if (after(line, REPLY_FAULT))
+            return error_set(error, EIO, "%s", after(line, REPLY_FAULT));
+        if (word_follows(&line))
+            return read_sample(lines, line, sample, error) == 0
+                       ? 1
+                       : error_prefix(error, "line %u: ", lines->number);
+        if (*line == '#')
+            read_comment(lines, line + 1);
+    }
+    return 0;
+}

@@ -1,0 +1,15 @@
+/* One plugin: run at its own interval, its metrics sent when they change and once a minute. */
+#pragma once
+
+#include "plugin/context.h"
+#include "plugin/lines.h"
+
+struct plugin;
+
+/* Copies `settings` and `path`. The first run begins from the loop. */
+struct plugin *plugin_create(const struct plugin_context *context, const struct extension *settings,
+                             const char *path, struct error *error);
+void plugin_destroy(struct plugin *plugin);
+
+/* Fills in what a line has left open: the group, and when the metric counts as late and as gone. */
+void plugin_complete(struct metric_description *description, const char *name, double interval);

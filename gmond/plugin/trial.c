@@ -1,0 +1,227 @@
+#include "plugin/trial.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "hash/hash.h"
+#include "log/log.h"
+#include "loop/loop.h"
+#include "plugin/child.h"
+#include "plugin/finder.h"
+#include "plugin/plugin.h"
+#include "plugin/protocol.h"
+#include "send/message.h"
+
+enum { MOST_PARAMETERS = 64, MOST_FAULTS_SHOWN = 20 };
+
+struct printed {
+    UT_hash_handle hh;
+    char key[];
+};
+
+struct trial {
+    const struct plugin_context *context;
+    const char *name;
+    bool is_module;
+    struct child *child;
+    char *descriptions; /* a module's answer to the first round */
+    struct printed *printed;
+    unsigned faults;
+    int status;
+    struct error *error;
+};
+
+static void print_field(const char *key, const char *value)
+{
+    if (!value)
+        return;
+    printf("%s%s\"", key, key[0] ? "=" : "");
+    for (; *value; value++) {
+        if (*value == '"' || *value == '\\')
+            putchar('\\');
+        putchar((unsigned char)*value < ' ' ? '?' : *value);
+    }
+    putchar('"');
+}
+
+static void print_metric(const struct metric_description *description,
+                         const struct reading *reading)
+{
+    enum value_kind kind = value_kind_of(description->type);
+    char number[NUMBER_TEXT_SIZE];
+
+    printf("%-32s ", description->name);
+    if (reading->kind == READING_TEXT)
+        print_field("", reading->text);
+    else
+        fputs(
+            number_render(reading->number, number_format_parse(description->format, kind), number),
+            stdout);
+    print_field(" units", description->units);
+    printf(" type=%s slope=%s", metric_type_name(description->type),
+           metric_slope_name(description->slope));
+    print_field(" group", description->groups);
+    print_field(" title", description->title);
+    print_field(" spoof", description->spoof);
+    putchar('\n');
+}
+
+static int note_printed(struct trial *trial, const struct metric_description *description,
+                        struct error *error)
+{
+    const char *spoof = description->spoof ? description->spoof : "";
+    size_t size = strlen(description->name) + strlen(spoof) + sizeof ":";
+    struct printed *printed = malloc(sizeof *printed + size), *earlier;
+
+    if (!printed)
+        return error_no_memory(error);
+    snprintf(printed->key, size, "%s:%s", description->name, spoof);
+    HASH_FIND_STR(trial->printed, printed->key, earlier);
+    if (!earlier) {
+        HASH_ADD_STR(trial->printed, key, printed);
+        if (!HASH_ADD_FAILED(printed))
+            return 0;
+    }
+    free(printed);
+    return earlier ? error_set(error, EEXIST, "it printed %s twice", description->name)
+                   : error_no_memory(error);
+}
+
+static int show(struct trial *trial, struct metric_description *description,
+                const struct reading *reading, struct error *error)
+{
+    const struct plugin_context *context = trial->context;
+    struct speaker speaker = speaker_of(context->config);
+    struct pack datagram = {0};
+
+    if (!description->spoof && context->is_built_in(context->owner, description->name))
+        return error_set(error, EEXIST, "gmond measures %s itself; use another name",
+                         description->name);
+    if (!trial->is_module)
+        plugin_complete(description, trial->name, PLUGIN_USUAL_INTERVAL);
+
+    bool fits = message_describe(&speaker, description, &datagram) == 0 &&
+                message_report(&speaker, description, reading, &datagram) == 0;
+    pack_release(&datagram);
+    if (!fits)
+        return error_set(error, EMSGSIZE, "%s does not fit in a datagram", description->name);
+    if (note_printed(trial, description, error) < 0)
+        return -1;
+    if (reading->kind == READING_NONE)
+        log_info("%s has no finite value, and would be left out this time", description->name);
+    else
+        print_metric(description, reading);
+    return 0;
+}
+
+static void show_all(struct trial *trial, char *output)
+{
+    struct lines values = {.rest = output, .verbatim = trial->is_module};
+    struct lines descriptions = {.rest = trial->descriptions, .verbatim = true};
+    struct sample value, described;
+    struct sample *about = trial->is_module ? &described : &value;
+    struct error fault;
+
+    for (int found; (found = lines_next(&values, &value, &fault));) {
+        if (trial->is_module && lines_next(&descriptions, &described, &fault) <= 0)
+            found = -1;
+        if ((found < 0 || show(trial, &about->description, &value.reading, &fault) < 0) &&
+            trial->faults++ < MOST_FAULTS_SHOWN)
+            log_error("%s", fault.text);
+    }
+    if (trial->faults > 0)
+        trial->status =
+            error_set(trial->error, EINVAL, "%u of its lines would not be sent", trial->faults);
+    else if (!trial->printed)
+        log_info("it ran well, and printed no metric");
+}
+
+static void ask_for_all(struct trial *trial, const char *descriptions)
+{
+    char request[sizeof REQUEST_COLLECT + PLUGIN_MOST_METRICS + 2];
+    char *marks = stpcpy(request, REQUEST_COLLECT);
+    size_t count = 0;
+
+    for (const char *next = descriptions;
+         count < PLUGIN_MOST_METRICS && (next = strchr(next, '\n')); next++)
+        marks[count++] = '1';
+    memcpy(marks + count, "\n", sizeof "\n");
+    child_ask(trial->child, request);
+}
+
+static void on_round(void *context, const struct round *round)
+{
+    struct trial *trial = context;
+
+    if (round->outcome == ROUND_FAILED) {
+        trial->status = error_set(trial->error, EIO, "nothing would be sent: %s", round->cause);
+    } else if (round->outcome == ROUND_NOTHING) {
+        log_info("it finds nothing to measure on this machine");
+    } else if (!trial->is_module || trial->descriptions) {
+        show_all(trial, round->output);
+    } else if ((trial->descriptions = strdup(round->output))) {
+        ask_for_all(trial, round->output);
+        return;
+    } else {
+        trial->status = error_no_memory(trial->error);
+    }
+    event_base_loopbreak(trial->context->base);
+}
+
+static int read_parameters(char **words, struct extension *settings, struct error *error)
+{
+    for (; *words; words++) {
+        char *equals = strchr(*words, '=');
+
+        if (!equals || settings->parameters.count == MOST_PARAMETERS)
+            return error_set(error, EINVAL, "\"%s\": it takes up to %d parameters, as KEY=VALUE",
+                             *words, MOST_PARAMETERS);
+        *equals = '\0';
+        settings->parameters.items[settings->parameters.count++] =
+            (struct parameter){*words, equals + 1};
+    }
+    return 0;
+}
+
+static void release(struct trial *trial)
+{
+    struct printed *printed = trial->printed;
+
+    child_destroy(trial->child);
+    free(trial->descriptions);
+    HASH_CLEAR(hh, trial->printed);
+    for (struct printed *next; printed; printed = next) {
+        next = printed->hh.next;
+        free(printed);
+    }
+}
+
+int trial_run(const struct plugin_context *context, const char *module, char **words,
+              struct error *error)
+{
+    const char *path = words[0];
+    char name[NAME_MAX + 1];
+    struct parameter parameters[MOST_PARAMETERS];
+    struct extension settings = usual_plugin_settings(module ? module : name);
+    struct trial trial = {context, settings.name, module != NULL, .error = error};
+
+    snprintf(name, sizeof name, "%.*s", (int)path_stem_length(basename(path)), basename(path));
+    settings.parameters.items = parameters;
+    if (read_parameters(words + 1, &settings, error) < 0)
+        return -1;
+
+    struct launch *launch = module ? launch_module(context->config, &settings, path, error)
+                                   : launch_plugin(context->config, &settings, path, error);
+    if (!launch)
+        return -1;
+    if (!(trial.child = child_create(context->base, launch, on_round, &trial)))
+        return error_no_memory(error);
+    child_ask(trial.child, module ? REQUEST_DESCRIBE "\n" : REQUEST_COLLECT "\n");
+    if (loop_run(context->base, error) < 0)
+        trial.status = -1;
+    release(&trial);
+    return trial.status;
+}
