@@ -95,6 +95,8 @@ static int read_call(struct run *run, int argc, char **argv, struct error *error
     if (words < 0)
         return -1;
     request_set_command(&run->request, argv + optind, words);
+    if (template_check(run->request.spec.command, error) < 0)
+        return -1;
     if (run->input.sources.count > 0)
         return 0;
     if (words == 0 && isatty(STDIN_FILENO))

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "follow/follow.h"
@@ -30,21 +31,67 @@ static const char letters[] = "+" INPUT_LETTERS SCHEDULING_LETTERS REQUEST_LETTE
 struct submission {
     struct job_request request;
     struct input input;
+    struct pack directives; /* the options in the script, which the others point into */
     bool waits;
 };
 
 static int read_options(struct submission *submission, int argc, char **argv, struct error *error)
 {
+    optind = 0;
     for (int option;
          (option = command_next_option(&command_submit, argc, argv, letters, options)) >= 0;) {
         int taken = input_read_option(&submission->input, option, optarg, error);
 
         if (taken < 0 || request_read_option(&submission->request, option, optarg, error) < 0)
             return -1;
+        if (option == INPUT_ARRAY && submission->input.array.most_running > 0)
+            submission->request.spec.most_running = submission->input.array.most_running;
         submission->waits |= option == OPTION_WAIT;
     }
-    if (submission->input.array.most_running > 0)
-        submission->request.spec.most_running = submission->input.array.most_running;
+    return 0;
+}
+
+static int read_directives(struct submission *submission, struct error *error)
+{
+    struct pack *words = &submission->directives;
+    int count = 0;
+
+    string_list_add(words, command_submit.name);
+    if (script_read_directives(submission->request.spec.script, words, error) < 0)
+        return -1;
+
+    char **list = calloc(string_list_count(string_list_of(words)) + 1, sizeof *list);
+    if (!list)
+        return error_no_memory(error);
+    STRING_LIST_EACH (word, string_list_of(words))
+        list[count++] = (char *)word;
+
+    int status = read_options(submission, count, list, error);
+    if (status == 0 && optind < count)
+        status = error_set(error, EINVAL, "\"%s\" is no option", list[optind]);
+    free(list);
+    return status;
+}
+
+/* This comes before the command line's options are read, so that they override the script's. */
+static int load_any_script(struct submission *submission, int argc, char **argv,
+                           struct error *error)
+{
+    bool has_list = false;
+
+    for (int option;
+         (option = command_next_option(&command_submit, argc, argv, letters, options)) >= 0;)
+        has_list |= option == 'a';
+
+    const char *path = argv[optind];
+    if (path ? !script_is_named(path) : has_list)
+        return 0;
+    if (!path && isatty(STDIN_FILENO))
+        return error_set(error, EINVAL, "name a script or a command");
+    if (script_load(&submission->request, path, error) < 0)
+        return -1;
+    if (read_directives(submission, error) < 0)
+        return error_prefix(error, "#VAGUS in %s: ", path ? path : "the script");
     return 0;
 }
 
@@ -53,8 +100,8 @@ static bool has_many_tasks(const struct input *input)
     return input->has_array || input->sources.count > 0;
 }
 
-static int take_script(struct submission *submission, char *const *words, int count,
-                       struct error *error)
+static int take_script_words(struct submission *submission, char *const *words, int count,
+                             struct error *error)
 {
     struct job_request *request = &submission->request;
 
@@ -68,37 +115,35 @@ static int take_script(struct submission *submission, char *const *words, int co
     request->quote = true;
     request_set_command(request, words, count > 0);
     input_set_fixed(&submission->input, words + 1, count - 1);
-    return script_load(request, count > 0 ? words[0] : NULL, error);
+    return 0;
 }
 
 /* With nothing to put in its place, {} is left to the program, as `find -exec` needs. */
-static void take_command(struct submission *submission, char *const *words, int count)
+static int take_command(struct submission *submission, char *const *words, int count,
+                        struct error *error)
 {
     struct job_request *request = &submission->request;
 
     request_set_command(request, words, count);
     submission->input.number_is_argument = template_has_placeholder(request->spec.command);
-    if (!has_many_tasks(&submission->input))
-        request->spec.flags |= JOB_LITERAL;
+    if (has_many_tasks(&submission->input))
+        return template_check(request->spec.command, error);
+    request->spec.flags |= JOB_LITERAL;
+    return 0;
 }
 
 static int read_call(struct submission *submission, int argc, char **argv, struct error *error)
 {
-    if (read_options(submission, argc, argv, error) < 0)
+    if (load_any_script(submission, argc, argv, error) < 0 ||
+        read_options(submission, argc, argv, error) < 0)
         return -1;
 
     char *const *words = argv + optind;
     int count = input_take_lists(&submission->input, words, argc - optind, error);
     if (count < 0)
         return -1;
-
-    bool from_input = count == 0 && submission->input.sources.count == 0;
-    if (from_input && isatty(STDIN_FILENO))
-        return error_set(error, EINVAL, "name a script or a command");
-    if (from_input || (count > 0 && script_is_named(words[0])))
-        return take_script(submission, words, count, error);
-    take_command(submission, words, count);
-    return 0;
+    return submission->request.spec.script ? take_script_words(submission, words, count, error)
+                                           : take_command(submission, words, count, error);
 }
 
 static int feed(struct input *input, struct client *client, struct error *error)
@@ -198,6 +243,7 @@ static int run(int argc, char **argv)
         ending = submit(&submission);
     input_release(&submission.input);
     request_release(&submission.request);
+    pack_release(&submission.directives);
     return follow_exit(ending);
 }
 
@@ -208,8 +254,8 @@ const struct command command_submit = {
     .help =
         "Usage: vagus submit [OPTION...] [SCRIPT [ARGUMENT...] | COMMAND...] [::: ARGUMENT...]\n"
         "Queues a job and prints its number. A SCRIPT, or one on standard input, is copied now,\n"
-        "so later edits do not reach the job. A COMMAND is shell code, as for `vagus run`.\n"
-        "`vagus logs` prints the output.\n"
+        "so later edits do not reach the job; #VAGUS lines at its top may hold options. A\n"
+        "COMMAND is shell code, as for `vagus run`. `vagus logs` prints the output.\n"
         "\n"
         "  first=$(vagus submit --array 1-100 simulate.sh)\n"
         "  vagus submit --after $first 'cat result.* > all'\n"

@@ -1,14 +1,17 @@
 #include "request/script.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "file/file.h"
+#include "template/template.h"
 
-enum { LARGEST_SCRIPT = 1 << 20 };
+enum { LARGEST_SCRIPT = 1 << 20, LONGEST_DIRECTIVE = 4096 };
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
@@ -82,4 +85,44 @@ int script_load(struct job_request *request, const char *path, struct error *err
     if (!request->spec.name)
         request->spec.name = path ? basename(path) : "script";
     return 0;
+}
+
+/* A directive is split as the command `vagus` with those words would be. */
+static bool split_directive(const char *line, size_t length, struct pack *words)
+{
+    char code[LONGEST_DIRECTIVE];
+    struct pack split = {0};
+
+    if (snprintf(code, sizeof code, "vagus%.*s", (int)length, line) >= (int)sizeof code)
+        return false;
+
+    bool plain = template_split(code, (struct string_list){0}, &split);
+    for (char *mark = code; !plain && (mark = strchr(mark + 1, '#'));) {
+        *mark = '\0';
+        plain = strchr(" \t", mark[-1]) && template_split(code, (struct string_list){0}, &split);
+        *mark = '#';
+    }
+    if (plain)
+        pack_raw(words, split.data + sizeof "vagus", split.size - sizeof "vagus");
+    pack_release(&split);
+    return plain;
+}
+
+int script_read_directives(const char *script, struct pack *words, struct error *error)
+{
+    static const char mark[] = "#VAGUS";
+    const size_t mark_length = strlen(mark);
+
+    for (int number = 1; *(script += strspn(script, " \t")) == '#' || *script == '\n'; number++) {
+        size_t length = strcspn(script, "\n");
+
+        if (strncasecmp(script, mark, mark_length) == 0 && isblank((uint8_t)script[mark_length]) &&
+            !split_directive(script + mark_length, length - mark_length, words))
+            return error_set(error, EINVAL,
+                             "line %d: options take under %d bytes a line, and quotes around what "
+                             "a shell would act on",
+                             number, LONGEST_DIRECTIVE);
+        script += length + (script[length] == '\n');
+    }
+    return words->failed ? error_no_memory(error) : 0;
 }

@@ -9,3 +9,6 @@ bool script_is_named(const char *word);
 
 /* Makes the file the job's script. NULL is standard input. */
 int script_load(struct job_request *request, const char *path, struct error *error);
+
+/* Adds to a string_list the words of the #VAGUS lines among the script's first comments. */
+int script_read_directives(const char *script, struct pack *words, struct error *error);

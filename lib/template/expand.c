@@ -293,3 +293,17 @@ bool template_has_placeholder(const char *text)
             return true;
     return false;
 }
+
+int template_check(const char *command, struct error *error)
+{
+    const char *expression = strstr(command, "{=");
+
+    if (strstr(command, "{%}"))
+        return error_set(
+            error, EINVAL,
+            "there is no {%%}; to give each task a device of its own, use --use gpu=1");
+    if (expression && strstr(expression + strlen("{="), "=}"))
+        return error_set(error, EINVAL,
+                         "there is no {= Perl =}; use the shell, as in x={}; echo ${x%%.txt}");
+    return 0;
+}

@@ -18,6 +18,9 @@ int template_expand(const struct job_spec *spec, struct string_list arguments, u
 
 bool template_has_placeholder(const char *text);
 
+/* Refuses the placeholders of GNU parallel that we lack, which would silently stay as they are. */
+int template_check(const char *command, struct error *error);
+
 /* Appends `word` so that a shell reads it as that one word. */
 void template_quote(struct pack *code, const char *word);
 

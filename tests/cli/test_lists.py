@@ -55,6 +55,8 @@ def test_a_job_log_that_was_cut_off_resumes_with_that_task(dry_run, local):
     ("run --mem lots true", '--mem: "lots"'),
     ("run --policy best true", "adaptive, wrr, pull or static"),
     ("run --halt later true", "now,fail=1"),
+    ("run echo {%} ::: a", "there is no {%}"),
+    ("run echo {=s/a/b/=} ::: a", "there is no {= Perl =}"),
     ("run --resume true", "--joblog"),
     ("run true :::: missing", "cannot read missing: No such file"),
     ("run --stage /etc/passwd true", "not below the current folder"),

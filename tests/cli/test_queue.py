@@ -30,6 +30,24 @@ def test_a_script_runs_from_a_file_or_from_standard_input(user, content):
     assert output_of(user, user.submit(input=content, text=False)) == ["hello"]
 
 
+def test_a_script_may_hold_options_which_the_command_line_overrides(user):
+    (user.folder / "job.sh").write_text(
+        "#!/bin/sh\r\n# A comment\r\n\r\n#VAGUS --array 3-4 --cpus=2  # it's two\r\n"
+        "#vagus --name 'run #7'\r\necho $VAGUS_TASK $OMP_NUM_THREADS\r\n#VAGUS --too-late\r\n",
+        newline="")
+    job = user.submit("job.sh")
+    assert output_of(user, job) == ["3 2", "4 2"]
+    assert user.json("jobs", job)["name"] == "run #7"
+    assert output_of(user, user.submit("--cpus", "1", "--array", "9", "job.sh")) == ["9 1"]
+
+
+@pytest.mark.parametrize("line, message", [("--mem lots", '--mem: "lots"'), ("cpus 2", '"cpus" is'),
+                                           ("--require load<1", "line 2: ")])
+def test_a_wrong_option_in_a_script_is_refused(user, line, message):
+    result = user("submit", input=f"#!/bin/sh\n#VAGUS {line}\ntrue\n", status=2)
+    assert f"#VAGUS in the script: {message}" in result.stderr
+
+
 def test_a_script_gets_each_argument_of_a_list(user):
     (user.folder / "job.sh").write_text('echo "$#" "$@"')
     assert output_of(user, user.submit("job.sh", "-v", ":::", "a b", "c")) == ["2 -v a b", "2 -v c"]

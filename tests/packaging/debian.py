@@ -43,7 +43,7 @@ class Debian:
             "systemd-nspawn", "--register=no", "--keep-unit", "--link-journal=no", "--boot",
             "--resolv-conf=off", "--console=passive", "--machine", self.machine.name,
             "--bind-ro=/etc/hosts", f"--bind={self.disk}:/srv", "--directory", self.root,
-            preexec_fn=enter_cgroups)
+            preexec_fn=enter_cgroups, stdout=subprocess.DEVNULL)
         self.pid = wait_for(self._find_systemd, "systemd to start")
         wait_for(lambda: self.run("systemctl is-system-running --wait", check=False).strip()
                  in ("running", "degraded"), "the boot to end", 120)
@@ -81,5 +81,6 @@ class Debian:
         wait_for(lambda: self.run(f"if {{ {code}; }} >/dev/null; then echo yes; fi"), code, seconds)
 
     def close(self):
-        print(self.run("journalctl --no-pager --lines 60 --unit 'g*' --unit 'vagus*'", check=False))
+        print(self.run("journalctl --lines 40 -u ganglia-monitor -u gmetad -u 'vagus-*'",
+                       check=False))
         self.halt()

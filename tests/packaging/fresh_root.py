@@ -36,7 +36,8 @@ def test_a_new_cluster(boot):
     node.apt(f"install {NODE}")
     assert "librrd" not in node.run("dpkg-query --show")
     assert states(head, "is-active") == ["active", "active", "inactive", "inactive"]
-    assert head.run(f"cd /lib/systemd/system; systemd-analyze verify --man=no {UNITS} 2>&1") == ""
+    assert head.run("cd /lib/systemd/system; systemd-analyze verify --man=no "
+                    "ganglia-monitor.service gmetad.service vagus-*.service 2>&1") == ""
 
     head.run("systemctl enable --now vagus-dispatcher")
     key = head.run("vagus key --dir /var/lib/vagus/head node")

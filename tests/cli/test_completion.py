@@ -1,0 +1,41 @@
+"""The Tab key, in real shells."""
+import pytest
+
+from harness.paths import SOURCE
+from harness.terminal import Terminal
+from harness.user import held
+
+COMPLETION = SOURCE / "packaging" / "completion"
+SHELLS = {
+    "bash": (["bash", "--norc", "--noprofile"], f". {COMPLETION}/vagus.bash"),
+    "zsh": (["zsh", "-f"], f"ln -s {COMPLETION}/vagus.zsh _vagus; fpath=($PWD $fpath); "
+                           "autoload compinit; compinit -u -D"),
+}
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_tab_completes(user, shell, request):
+    job = user.submit("--nodes", "b", held())
+    user.running(1)
+    (user.folder / "some-input").touch()
+    command, setup = SHELLS[shell]
+    terminal = Terminal(user.cluster.host, *command, cwd=user.folder, columns=200,
+                        env={**user.cluster.environment, "TERM": "dumb", "HOME": user.folder})
+    request.addfinalizer(terminal.close)
+    terminal.type(f"{setup}; echo ready$?\n")
+    terminal.wait_for("ready0")
+
+    for typed, completed in [
+            ("subm", "submit"),
+            ("run --resume-f", "run --resume-failed"),
+            ("run --keep", "run --keep-order"),
+            ("run --policy ad", "run --policy adaptive"),
+            ("run --policy=w", "run --policy=wrr"),
+            ("run gzip ::: some-", "run gzip ::: some-input"),
+            ("cancel ", f"cancel {job}"),
+            ("kill -s WIN", "kill -s WINCH"),
+            ("kill ", f"kill {job}.1"),
+            ("drain b", "drain b")]:
+        # Ctrl-A goes to the line's start, so that the shell prints the line and does not run it.
+        terminal.type(f"vagus {typed}\tend\x01printf '<%s>' \n")
+        terminal.wait_for("".join(f"<{word}>" for word in ["vagus", *completed.split(), "end"]))
