@@ -1,0 +1,8 @@
+vagus_program_test(node_loss SLOW)
+vagus_program_test(failures)
+vagus_program_test(restart)
+vagus_program_test(journal)
+vagus_program_test(sharing)
+vagus_program_test(trust)
+vagus_program_test(keys)
+vagus_program_test(chaos SLOW)

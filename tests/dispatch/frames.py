@@ -1,0 +1,37 @@
+"""Just enough of the control protocol to say what the command line never would."""
+import json
+import socket
+import struct
+
+QUERY, SUBMIT, TASKS, ATTACH, TICKET = 1, 2, 4, 6, 9
+ANSWER, ACCEPTED, REFUSED = 64, 65, 66
+
+
+def counted(data):
+    return struct.pack(">I", len(data)) + data
+
+
+class Client:
+    def __init__(self, path):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.settimeout(30)
+        self.socket.connect(str(path))
+        self.input = self.socket.makefile("rb")
+
+    def send(self, kind, body=b""):
+        self.socket.sendall(struct.pack(">IH", len(body), kind) + body)
+
+    def receive(self):
+        """None once the dispatcher has hung up."""
+        header = self.input.read(6)
+        if not header:
+            return None
+        size, kind = struct.unpack(">IH", header)
+        return kind, self.input.read(size)
+
+    def ask(self, **query):
+        """Returns the error's text, or "" for none."""
+        self.send(QUERY, bytes(4) + counted(json.dumps(query).encode()))
+        kind, body = self.receive()
+        assert kind == ANSWER, body
+        return body[12:11 + struct.unpack(">I", body[8:12])[0]].decode()

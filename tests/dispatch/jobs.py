@@ -1,0 +1,23 @@
+"""Questions about jobs that several of these tests ask."""
+from harness.waiting import wait_for
+
+
+def attempts(user, job):
+    """By start."""
+    return user.json("jobs", "--tasks", job)["attempts"]
+
+
+def history(user, job):
+    return [(each["node"], each["state"], each["outcome"]) for each in attempts(user, job)]
+
+
+def wait_for_job(user, job, what, seconds=30, **expected):
+    def reached():
+        result = user.cluster.vagus("jobs", "--json", job, check=False)
+        return result.returncode == 0 and expected.items() <= user.json("jobs", job).items()
+
+    wait_for(reached, f"job {job} {what}", seconds)
+
+
+def lines_of(path):
+    return path.read_text().splitlines() if path.exists() else []

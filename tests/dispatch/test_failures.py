@@ -1,0 +1,129 @@
+"""Tasks that fail, or try to outlive their job, and output at its limits."""
+import hashlib
+import re
+import signal
+from pathlib import Path
+
+from harness.paths import SANITIZED
+from harness.user import held, is_alive
+from harness.waiting import wait_for
+from jobs import attempts, history, lines_of
+
+
+def test_a_retry_waits_for_another_node(cluster, user):
+    cluster.start_dispatcher()
+    cluster.start_worker("a", slots=4)
+    cluster.start_worker("b")
+    user.submit("--nodes", "b", held())
+    user.running(1)
+    client = user.start("run", "--retries", 1, "echo $VAGUS_NODE; [ $VAGUS_NODE = b ] #", ":::", 1)
+
+    wait_for(lambda: "on which it failed" in cluster.vagus("why", "2.1", check=False).stdout,
+             "the retry to wait")
+    user.open()
+    assert client.wait() == 0
+    assert client.log == "b\n"
+    assert history(user, 2) == [("a", "retried", "exit code 1"), ("b", "succeeded", "exit code 0")]
+
+
+def test_retries_run_out_on_a_lone_node(cluster, user):
+    cluster.start_dispatcher()
+    cluster.start_worker("a")
+    result = user("run", "--retries", 2, "echo >> tries; wc -l < tries; false", ":::", 1, status=1)
+    assert result.stdout == "3\n"
+
+
+def test_a_node_that_fails_everything_is_set_aside(cluster, user):
+    cluster.start_dispatcher()
+    cluster.start_worker("bad")
+    cluster.start_worker("good")
+    code = f"[ $VAGUS_NODE = good ] || exit 9; [ -e first ] && {held()}; touch first #"
+    client = user.start("run", "--retries", 1, code, ":::", *range(2000))
+
+    cluster.wait_for_node("bad", lambda bad: bad["state"] == "set-aside", "to be set aside")
+    client.wait_for_log("bad is set aside")
+    user("resume", "bad")
+    user("cancel", 1)
+    assert user.lines("run", "--nodes", "bad", "echo", ":::", "back") == ["back"]
+
+
+def test_a_job_that_fails_everywhere_sets_no_node_aside(cluster, user):
+    cluster.start_dispatcher()
+    for name in "ab":
+        cluster.start_worker(name)
+    user("run", "--silent", "false", ":::", *range(60), status=1)
+    assert [node["state"] for node in cluster.nodes().values()] == ["up", "up"]
+
+
+def test_a_task_over_its_memory_says_so(real_root, cluster, user):
+    cluster.start_dispatcher()
+    cluster.start_worker("a")
+    hog = "dd if=/dev/zero of=/dev/null count=1 status=none bs={}M"
+    result = user("run", "--mem", "32M", hog, ":::", 8, 200, status=1)
+    assert cluster.nodes()["a"]["memory_enforced"] and "out of memory" in result.stderr
+    assert [each["outcome"] for each in attempts(user, 1)] == ["exit code 0", "out of memory"]
+
+
+ESCAPES = """
+    trap '' TERM
+    setsid sh -c 'echo $$ >> pids; exec sleep 600' &
+    (sh -c 'echo $$ >> pids; exec sleep 600' > /dev/null 2>&1 &)
+    (setsid sh -c 'echo $$ >> pids; exec sleep 600' > /dev/null 2>&1 &)
+    env -i setsid sh -c 'echo $$ >> pids; exec sleep 600' &
+    echo $$ >> pids
+    wait #"""
+
+
+def start_escapes(user):
+    job = user.submit(ESCAPES)
+    wait_for(lambda: len(lines_of(user.folder / "pids")) == 5, "all processes to start")
+    return job, lines_of(user.folder / "pids")
+
+
+def test_cancel_ends_processes_that_left_the_session_or_ignore_it(cluster, user):
+    cluster.start_dispatcher()
+    cluster.start_worker("a")
+    job, pids = start_escapes(user)
+    user("cancel", job)
+    user("wait", job, status=1)
+    assert not [pid for pid in pids if is_alive(pid)]
+
+
+def test_so_does_the_death_of_the_worker(cluster, user):
+    cluster.start_dispatcher()
+    worker = cluster.start_worker("a")
+    _, pids = start_escapes(user)
+    worker.stop(signal.SIGKILL)
+    wait_for(lambda: not any(map(is_alive, pids)), "all processes to die")
+
+
+def peak_mebibytes(pid):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def test_large_output_waits_on_disk_for_a_client_that_does_not_read(cluster, user):
+    daemons = [cluster.start_dispatcher(), cluster.start_worker("a")]
+    before = [peak_mebibytes(daemon.pid) for daemon in daemons]
+    code = f"{held()}; head -c 100M /dev/urandom | tee output #"
+    client = user.start("run", code, ":::", 1)
+    user.running(1)
+    client.send(signal.SIGSTOP)
+    user.open()
+    user("wait", 1)
+
+    client.send(signal.SIGCONT)
+    assert client.wait() == 0
+    assert (hashlib.sha1(client.log_path.read_bytes()).digest()
+            == hashlib.sha1((user.folder / "output").read_bytes()).digest())
+    growth = [peak_mebibytes(daemon.pid) - old for daemon, old in zip(daemons, before)]
+    assert SANITIZED or max(growth) < 16  # a sanitizer holds on to freed memory
+
+
+def test_output_past_the_quota_fails_just_those_tasks(cluster, user):
+    cluster.start_dispatcher("--output-quota", "1M")
+    cluster.start_worker("a")
+    result = user("run", "-k", "head -c {} /dev/zero", ":::", "600K", "600K", "2M", "1K", status=1)
+    assert len(result.stdout) == 601 * 1024
+    assert [each["state"] for each in attempts(user, 1)] == [
+        "succeeded", "failed", "failed", "succeeded"]
+    assert "quota" in result.stderr
