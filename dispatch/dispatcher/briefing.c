@@ -116,8 +116,7 @@ void briefing_take_frame(struct node *node, uint16_t type, struct unpack *body)
 
 void briefing_withdraw(struct job *job)
 {
-    STINTS_EACH(stint, job)
-    {
+    STINTS_EACH (stint, job) {
         stop_staging(stint);
         if (is_briefed(stint))
             wire_send_id(stint->node->link, WIRE_FORGET, job->spec.token);

@@ -18,8 +18,7 @@ void claim_drop(struct job *job)
     if (!job->claiming)
         return;
     job->claiming = false;
-    NODES_EACH(node, job->dispatcher)
-    {
+    NODES_EACH (node, job->dispatcher) {
         if (node->claimant == job) {
             node->claimant = NULL;
             node_changed(node);
@@ -31,9 +30,10 @@ static bool claim_holds(const struct job *job, unsigned tasks)
 {
     unsigned claimed = 0;
 
-    NODES_EACH(node, job->dispatcher)
-    if (node->claimant == job && fit_count(job, node, FIT_ONCE_CLEAR, NULL) >= node->claimed_tasks)
-        claimed += node->claimed_tasks;
+    NODES_EACH (node, job->dispatcher)
+        if (node->claimant == job &&
+            fit_count(job, node, FIT_ONCE_CLEAR, NULL) >= node->claimed_tasks)
+            claimed += node->claimed_tasks;
     return claimed >= tasks;
 }
 
@@ -50,10 +50,10 @@ static struct node *best_to_claim(const struct job *job, const struct node *netw
 {
     struct node *best = NULL;
 
-    NODES_EACH(node, job->dispatcher)
-    if ((!best || node->counted_free_slots > best->counted_free_slots) &&
-        claimable(job, node, network) > 0)
-        best = node;
+    NODES_EACH (node, job->dispatcher)
+        if ((!best || node->counted_free_slots > best->counted_free_slots) &&
+            claimable(job, node, network) > 0)
+            best = node;
     return best;
 }
 
@@ -64,8 +64,8 @@ void claim_room(struct job *job, unsigned tasks, const struct node *network)
     if (job->claiming && claim_holds(job, tasks))
         return;
     claim_drop(job);
-    NODES_EACH(node, job->dispatcher)
-    available += claimable(job, node, network);
+    NODES_EACH (node, job->dispatcher)
+        available += claimable(job, node, network);
     if (available < tasks)
         return;
     while (tasks > 0) {

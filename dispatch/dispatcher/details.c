@@ -160,9 +160,9 @@ json_t *details_of_job(const struct session *asker, const struct job *job, size_
     struct selection selection = {.from = -INFINITY, .to = INFINITY, .most = most_attempts};
     json_t *nodes = json_array(), *details = listing_job(asker, job);
 
-    STINTS_EACH(stint, job)
-    if (stint->running > 0 || stint->seconds > 0)
-        json_append(&nodes, describe_stint(stint));
+    STINTS_EACH (stint, job)
+        if (stint->running > 0 || stint->seconds > 0)
+            json_append(&nodes, describe_stint(stint));
     sweep(&selection, job);
     selection.counted = true;
     if (most_attempts > 0)

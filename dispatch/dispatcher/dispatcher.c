@@ -23,8 +23,8 @@ static void excuse_stall(struct dispatcher *dispatcher, double now)
     double stall = now - dispatcher->last_tick;
 
     if (stall > STALL_SECONDS)
-        NODES_EACH(node, dispatcher)
-    node->heard = node->heard + stall < now ? node->heard + stall : now;
+        NODES_EACH (node, dispatcher)
+            node->heard = node->heard + stall < now ? node->heard + stall : now;
     dispatcher->last_tick = now;
 }
 

@@ -44,9 +44,9 @@ void event_node(const struct node *node)
 void event_standing_facts(struct dispatcher *dispatcher)
 {
     event_counters(dispatcher);
-    NODES_EACH(node, dispatcher)
-    if (node->listed || node->drained || node->revoked)
-        event_node(node);
+    NODES_EACH (node, dispatcher)
+        if (node->listed || node->drained || node->revoked)
+            event_node(node);
 }
 
 void event_submitted(struct job *job)

@@ -84,8 +84,7 @@ static bool is_overdue(const struct attempt *attempt, double now)
 
 void faults_tick(struct dispatcher *dispatcher, double now)
 {
-    NODES_EACH(node, dispatcher)
-    {
+    NODES_EACH (node, dispatcher) {
         if (node->aside_until > 0 && now > node->aside_until) {
             node->aside_until = 0;
             node_changed(node);

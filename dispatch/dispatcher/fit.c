@@ -215,8 +215,7 @@ int fit_check_possible(const struct job *job, bool connected_only, struct error 
 
     if (!connected_only && check_named_nodes(job, error) < 0)
         return -1;
-    NODES_EACH(node, job->dispatcher)
-    {
+    NODES_EACH (node, job->dispatcher) {
         bool named = needs_choice(&job->needs, node->name);
 
         if (!node->listed || (connected_only && !node->link) ||

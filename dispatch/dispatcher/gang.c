@@ -35,9 +35,9 @@ static bool is_among(const struct node *node, const struct node *network)
 
 static bool is_first_of_its_network(const struct node *node)
 {
-    NODES_EACH(other, node->dispatcher)
-    if (gang_same_network(other, node))
-        return other == node;
+    NODES_EACH (other, node->dispatcher)
+        if (gang_same_network(other, node))
+            return other == node;
     return true;
 }
 
@@ -46,9 +46,9 @@ static uint64_t room_among(const struct job *job, const struct node *network,
 {
     uint64_t room = 0;
 
-    NODES_EACH(node, job->dispatcher)
-    if (node->listed && is_among(node, network))
-        room += fit_count(job, node, horizon, NULL);
+    NODES_EACH (node, job->dispatcher)
+        if (node->listed && is_among(node, network))
+            room += fit_count(job, node, horizon, NULL);
     return room;
 }
 
@@ -60,8 +60,7 @@ static const struct node *roomiest_network(const struct job *job, enum fit_horiz
 
     if (!(job->spec.flags & JOB_ONE_NETWORK))
         return NULL;
-    NODES_EACH(node, job->dispatcher)
-    {
+    NODES_EACH (node, job->dispatcher) {
         uint64_t room = is_first_of_its_network(node) ? room_among(job, node, horizon) : 0;
 
         if (room > most) {
@@ -98,12 +97,12 @@ static void place_among(const struct job *job, const struct node *network, struc
     double rate = -1;
 
     if (states && placed) {
-        NODES_EACH(node, job->dispatcher)
-        if (is_among(node, network))
-            states[node->index] = fit_describe(job, node);
+        NODES_EACH (node, job->dispatcher)
+            if (is_among(node, network))
+                states[node->index] = fit_describe(job, node);
         rate = gang_place(states, count, job->tasks.count, job->needs.slots, placed);
     }
-    if (rate > *best_rate) {
+    if (states && placed && rate > *best_rate) {
         *best_rate = rate;
         for (size_t i = 0; i < count; i++)
             seats[i] = (struct seat){nodes_at(job->dispatcher, i), placed[i],
@@ -129,9 +128,9 @@ static bool place(const struct job *job, struct seat *seats)
     if (!(job->spec.flags & JOB_ONE_NETWORK))
         place_among(job, NULL, seats, &rate);
     else
-        NODES_EACH(node, job->dispatcher)
-    if (is_first_of_its_network(node))
-        place_among(job, node, seats, &rate);
+        NODES_EACH (node, job->dispatcher)
+            if (is_first_of_its_network(node))
+                place_among(job, node, seats, &rate);
     if (rate >= 0)
         qsort(seats, nodes_count(job->dispatcher), sizeof *seats, by_weight);
     return rate >= 0;
@@ -196,10 +195,10 @@ void gang_start_everywhere(struct job *job)
     struct seat *seats = calloc(nodes_count(job->dispatcher) + 1, sizeof *seats);
     uint32_t count = 0;
 
-    NODES_EACH(node, job->dispatcher)
-    if (seats && fit_count(job, node, FIT_NOW, NULL) > 0 &&
-        tasks_add(&job->tasks, count + 1, (struct string_list){0}) == 0)
-        seats[count++] = (struct seat){.node = node, .tasks = 1};
+    NODES_EACH (node, job->dispatcher)
+        if (seats && fit_count(job, node, FIT_NOW, NULL) > 0 &&
+            tasks_add(&job->tasks, count + 1, (struct string_list){0}) == 0)
+            seats[count++] = (struct seat){.node = node, .tasks = 1};
     if (count == 0) {
         lifecycle_stop(job, JOB_UNRUNNABLE, false, "no node that could run it is up");
     } else {

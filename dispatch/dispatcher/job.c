@@ -46,6 +46,19 @@ static void choose_name(struct job *job)
         snprintf(job->name, sizeof job->name, "%.*s", (int)(word + length - program), program);
 }
 
+static int read_spec(struct job *job, struct error *error)
+{
+    struct job_spec spec;
+
+    if (job_spec_unpack(job->packed_spec, job->packed_size, &spec, error) < 0)
+        return -1;
+    job->spec = spec;
+    job->spool.size = job_spec_staged_size(&spec);
+    job->blocked = spec.after.size > 0;
+    choose_name(job);
+    return needs_parse(&job->needs, &spec, error);
+}
+
 struct job *job_create(struct dispatcher *dispatcher, uint64_t id, const char *user,
                        const void *packed_spec, size_t size, struct error *error)
 {
@@ -62,14 +75,10 @@ struct job *job_create(struct dispatcher *dispatcher, uint64_t id, const char *u
     job->spool = (struct spool){.folder = dispatcher->settings->folder, .job = id, .file = -1};
     job->packed_size = size;
     memcpy(job->packed_spec, packed_spec, size);
-    if (job_spec_unpack(job->packed_spec, size, &job->spec, error) < 0 ||
-        needs_parse(&job->needs, &job->spec, error) < 0) {
+    if (read_spec(job, error) < 0) {
         job_destroy(job);
         return NULL;
     }
-    job->spool.size = job_spec_staged_size(&job->spec);
-    job->blocked = job->spec.after.size > 0;
-    choose_name(job);
     return job;
 }
 
@@ -108,7 +117,7 @@ static void unlist(struct job *job)
 
     if (!job->ended)
         job_mark_ended(job, clock_wall());
-    DL_DELETE(jobs->ended, job);
+    DL_DELETE(jobs->ended, job); // NOLINT(clang-analyzer-core.NullDereference): it is in that list
     HASH_DEL(jobs->by_id, job);
     HASH_DELETE(by_token, jobs->by_token, job);
 }

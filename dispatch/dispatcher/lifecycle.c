@@ -202,8 +202,8 @@ void lifecycle_tick(struct dispatcher *dispatcher, double now)
         check_attendance(job, now);
         check_stuck(job, now);
         if (job->attempts)
-            STINTS_EACH(stint, job)
-        stint_sample(stint);
+            STINTS_EACH (stint, job)
+                stint_sample(stint);
     }
 }
 

@@ -94,9 +94,9 @@ json_t *listing_nodes(const struct dispatcher *dispatcher)
 
     if (!nodes)
         return NULL;
-    NODES_EACH(node, dispatcher)
-    if (node->listed || node->revoked)
-        nodes[count++] = node;
+    NODES_EACH (node, dispatcher)
+        if (node->listed || node->revoked)
+            nodes[count++] = node;
     qsort(nodes, count, sizeof(void *), by_name);
 
     json_t *list = json_array();
@@ -115,8 +115,7 @@ static double mean_task_seconds(const struct job *job)
 {
     double seconds = 0, attempts = 0;
 
-    STINTS_EACH(stint, job)
-    {
+    STINTS_EACH (stint, job) {
         seconds += stint->seconds;
         attempts += stint->succeeded + stint->failed;
     }

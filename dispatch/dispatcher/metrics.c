@@ -92,10 +92,10 @@ static void gather_required(struct metrics *metrics, size_t most)
             }
         }
     }
-    NODES_EACH(node, metrics->dispatcher)
-    for (struct reading *reading = node->readings; reading; reading = reading->hh.next)
-        if (!is_required(metrics, reading->name))
-            reading->value = NAN;
+    NODES_EACH (node, metrics->dispatcher)
+        for (struct reading *reading = node->readings; reading; reading = reading->hh.next)
+            if (!is_required(metrics, reading->name))
+                reading->value = NAN;
 }
 
 static bool is_field(const char *metric)
@@ -106,7 +106,6 @@ static bool is_field(const char *metric)
     return false;
 }
 
-/* A new subscriber gets all current values. */
 static void subscribe(struct metrics *metrics)
 {
     const char *names[MOST_FOLLOWED] = {STREAM_HEARTBEAT};
@@ -118,15 +117,7 @@ static void subscribe(struct metrics *metrics)
     STRING_LIST_EACH (name, string_list_of(&metrics->required))
         if (!is_field(name))
             names[count++] = name;
-    subscriber_destroy(metrics->subscriber);
-    metrics->subscriber = subscriber_create(
-        metrics->dispatcher->base,
-        &(struct subscriber_settings){.socket_path = metrics->dispatcher->settings->stream_socket,
-                                      .metrics = names,
-                                      .metric_count = count,
-                                      .received = on_value,
-                                      .context = metrics});
-    metrics->outdated = !metrics->subscriber;
+    metrics->outdated = subscriber_follow(metrics->subscriber, names, count) < 0;
 }
 
 void metrics_note_job(const struct job *job)
@@ -218,14 +209,13 @@ int metrics_publish(struct metrics *metrics, const json_t *list, struct error *e
 
 void metrics_tick(struct metrics *metrics, double now)
 {
-    if (!metrics->dispatcher->settings->stream_socket)
+    if (!metrics->subscriber)
         return;
     if (!is_connected(metrics))
         metrics->unconnected = now;
     if (metrics->outdated)
         subscribe(metrics);
-    NODES_EACH(node, metrics->dispatcher)
-    {
+    NODES_EACH (node, metrics->dispatcher) {
         if (node->load.fresh && now - node->measured > FRESH_SECONDS) {
             node->load.fresh = false;
             node_changed(node);
@@ -242,10 +232,21 @@ struct metrics *metrics_create(struct dispatcher *dispatcher)
 {
     struct metrics *metrics = calloc(1, sizeof *metrics);
 
-    if (metrics)
-        metrics->dispatcher = dispatcher;
-    if (metrics && dispatcher->settings->stream_socket)
-        subscribe(metrics);
+    if (!metrics)
+        return NULL;
+    metrics->dispatcher = dispatcher;
+    if (!dispatcher->settings->stream_socket)
+        return metrics;
+    metrics->subscriber = subscriber_create(
+        dispatcher->base,
+        &(struct subscriber_settings){.socket_path = dispatcher->settings->stream_socket,
+                                      .received = on_value,
+                                      .context = metrics});
+    if (!metrics->subscriber) {
+        free(metrics);
+        return NULL;
+    }
+    subscribe(metrics);
     return metrics;
 }
 

@@ -71,7 +71,7 @@ struct node {
 };
 
 #define NODES_EACH(item, dispatcher) \
-    for (struct node *item = (dispatcher)->nodes.by_name; item; (item) = (item)->hh.next)
+    for (struct node * (item) = (dispatcher)->nodes.by_name; item; (item) = (item)->hh.next)
 
 struct node *nodes_find(const struct dispatcher *dispatcher, const char *name);
 struct node *nodes_find_or_add(struct dispatcher *dispatcher, const char *name,

@@ -299,7 +299,7 @@ void query_answer(struct session *session, struct unpack *body)
     json_t *answer = operation ? operation->run(&query) : NULL;
     int failure = errno;
     char *json = json_dumps(answer, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    if (!json) {
+    if (!operation || !json) {
         send_answer(session, id, failure ? failure : ENOMEM, query.error.text, "");
     } else if (strlen(json) > FRAME_MAX_BODY - sizeof query.error) {
         send_answer(session, id, E2BIG, "the answer would be over 16 MiB; ask for less", "");

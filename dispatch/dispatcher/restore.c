@@ -301,8 +301,7 @@ int restore(struct dispatcher *dispatcher, struct error *error)
     }
 
     dispatcher->recovering_until = clock_monotonic() + RECOVERY_SECONDS;
-    NODES_EACH(node, dispatcher)
-    {
+    NODES_EACH (node, dispatcher) {
         node->heard = clock_monotonic();
         snprintf(node->why_absent, sizeof node->why_absent, "not seen since the head started");
     }
@@ -315,9 +314,9 @@ void restore_check_workers(struct dispatcher *dispatcher)
 {
     if (!dispatcher->recovering_until)
         return;
-    NODES_EACH(node, dispatcher)
-    if (node->listed && !node->link && clock_monotonic() < dispatcher->recovering_until)
-        return;
+    NODES_EACH (node, dispatcher)
+        if (node->listed && !node->link && clock_monotonic() < dispatcher->recovering_until)
+            return;
     dispatcher->recovering_until = 0;
     for (struct job *job = dispatcher->jobs.unfinished; job; job = job->next)
         lifecycle_review(job);

@@ -124,8 +124,9 @@ static bool start_next_task(struct job *job)
          i++) {
         if (start_task(job, index))
             return true;
-        if (job->refusal.cause != POLICY_ONLY_FAILED_NODE)
+        if (job->refusal.cause == POLICY_NO_NODE || job->refusal.cause == POLICY_NO_ROOM)
             return false;
+        /* It may have to keep off a node that others can use. */
         tasks_defer(&job->tasks);
     }
     index = tasks_next_fresh(&job->tasks);

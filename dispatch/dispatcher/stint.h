@@ -28,7 +28,7 @@ struct stint {
 };
 
 #define STINTS_EACH(item, job) \
-    for (struct stint *item = (job)->stints; item; (item) = (item)->hh.next)
+    for (struct stint * (item) = (job)->stints; item; (item) = (item)->hh.next)
 
 struct stint *stint_find(const struct job *job, const struct node *node);
 struct stint *stint_find_or_add(struct job *job, struct node *node); /* NULL for lack of memory */

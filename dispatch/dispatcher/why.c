@@ -39,8 +39,7 @@ bool why_stuck(const struct job *job, struct error *why)
     int nearness = -1;
     struct error obstacle;
 
-    NODES_EACH(node, job->dispatcher)
-    {
+    NODES_EACH (node, job->dispatcher) {
         if (!node->listed || node->hello.slots == 0)
             continue;
         if (fit_count(job, node, FIT_ONCE_CLEAR, NULL) > 0)
@@ -145,8 +144,7 @@ static void say_nodes(json_t **lines, const struct job *job, bool shares)
     bool waits = !job->ended && !job->stopped && !job->blocked && job_waiting(job) > 0;
     struct error obstacle;
 
-    NODES_EACH(node, job->dispatcher)
-    {
+    NODES_EACH (node, job->dispatcher) {
         const struct stint *stint = stint_find(job, node);
 
         if (json_array_size(*lines) >= most) {

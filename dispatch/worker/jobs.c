@@ -39,7 +39,7 @@ static void job_free(void *context, bool ran UNUSED)
 
 static void unlist(struct job *job)
 {
-    if (jobs_find(job->worker, job->spec.token) == job)
+    if (job->worker->jobs && jobs_find(job->worker, job->spec.token) == job)
         HASH_DEL(job->worker->jobs, job);
 }
 

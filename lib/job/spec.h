@@ -49,8 +49,8 @@ struct string_list {
     size_t size;
 };
 
-#define STRING_LIST_EACH(item, list)                                                          \
-    for (const char *item = (list).bytes; (list).size && (item) < (list).bytes + (list).size; \
+#define STRING_LIST_EACH(item, list)                                                            \
+    for (const char *(item) = (list).bytes; (list).size && (item) < (list).bytes + (list).size; \
          (item) += __builtin_strlen(item) + 1)
 
 /* Build a list by adding to a pack, then look at it. The view lasts until the pack changes. */

@@ -71,6 +71,21 @@ static void on_redial(evutil_socket_t unused UNUSED, short what UNUSED, void *co
     log_recovered(&subscriber->absence, "gmetad sends live metrics again");
 }
 
+int subscriber_follow(struct subscriber *subscriber, const char *const *metrics, size_t count)
+{
+    struct pack *request = &subscriber->request;
+
+    pack_reset(request);
+    pack_u32(request, (uint32_t)count);
+    for (size_t i = 0; i < count; i++)
+        pack_string(request, metrics[i]);
+    if (request->failed)
+        return error_no_memory(NULL);
+    if (subscriber->link)
+        link_send(subscriber->link, STREAM_FOLLOW, request->data, request->size);
+    return 0;
+}
+
 struct subscriber *subscriber_create(struct event_base *base,
                                      const struct subscriber_settings *settings)
 {
@@ -82,11 +97,9 @@ struct subscriber *subscriber_create(struct event_base *base,
     memcpy(subscriber->socket_path, settings->socket_path, path_size);
     subscriber->received = settings->received;
     subscriber->context = settings->context;
-    pack_u32(&subscriber->request, (uint32_t)settings->metric_count);
-    for (size_t i = 0; i < settings->metric_count; i++)
-        pack_string(&subscriber->request, settings->metrics[i]);
     subscriber->redial = evtimer_new(base, on_redial, subscriber);
-    if (!subscriber->redial || subscriber->request.failed) {
+    if (!subscriber->redial ||
+        subscriber_follow(subscriber, settings->metrics, settings->metric_count) < 0) {
         subscriber_destroy(subscriber);
         return NULL;
     }

@@ -24,6 +24,9 @@ struct subscriber *subscriber_create(struct event_base *base,
                                      const struct subscriber_settings *settings);
 void subscriber_destroy(struct subscriber *subscriber);
 
+/* In place of the earlier list. All current values come anew. */
+int subscriber_follow(struct subscriber *subscriber, const char *const *metrics, size_t count);
+
 bool subscriber_is_connected(const struct subscriber *subscriber);
 
 /* Hands gmetad a datagram from the numeric address `sender`. As with UDP, it is dropped while
