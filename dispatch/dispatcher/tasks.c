@@ -191,8 +191,22 @@ void tasks_drop_copy(struct tasks *tasks, uint32_t index)
     }
 }
 
+/* A task that has failed may have to wait for another node, and must not hold up the fresh ones. */
+static void pass_over_used(struct tasks *tasks)
+{
+    for (uint32_t index; (index = tasks->next_fresh) < tasks->count; tasks->next_fresh++) {
+        if (!is_waiting(tasks, index))
+            continue;
+        if (task_at(tasks, index)->last_record == TASKS_NONE ||
+            append(&tasks->again, &index, sizeof index) < 0)
+            return;
+    }
+}
+
 uint32_t tasks_next_again(struct tasks *tasks)
 {
+    pass_over_used(tasks);
+
     uint32_t *indices = (uint32_t *)tasks->again.data;
     size_t count = tasks->again.size / sizeof *indices;
 
@@ -214,7 +228,6 @@ void tasks_defer(struct tasks *tasks)
 
 uint32_t tasks_next_fresh(struct tasks *tasks)
 {
-    while (tasks->next_fresh < tasks->count && !is_waiting(tasks, tasks->next_fresh))
-        tasks->next_fresh++;
+    pass_over_used(tasks);
     return tasks->next_fresh < tasks->count ? tasks->next_fresh : TASKS_NONE;
 }

@@ -1,3 +1,4 @@
+vagus_unit_test(tasks USES dispatch_dispatcher)
 vagus_program_test(node_loss SLOW)
 vagus_program_test(failures)
 vagus_program_test(restart)
