@@ -37,8 +37,12 @@ function(vagus_install_sbin_link program component)
 endfunction()
 
 # A dispatcher is on every node too: `vagus run` starts one where it finds no cluster.
-install(TARGETS vagus_cli gmond vagus-dispatcher vagus-worker
+install(TARGETS vagus_cli gmond gmetric gstat vagus-dispatcher vagus-worker
     DESTINATION bin COMPONENT node)
+install(TARGETS vagus-module-host vagus-plugin-host DESTINATION libexec/vagus COMPONENT node)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/libexec/vagus/vagus-python-host
+    DESTINATION libexec/vagus COMPONENT node)
+install(TARGETS plugin_sensors DESTINATION lib/vagus/plugins COMPONENT node)
 install(FILES systemd/vagus-node.conf DESTINATION lib/sysusers.d COMPONENT node)
 vagus_install_sbin_link(gmond node)
 vagus_install_daemon(node ganglia-monitor ganglia/gmond.conf)
@@ -55,5 +59,6 @@ install(FILES completion/vagus.bash RENAME vagus
 install(FILES completion/vagus.zsh RENAME _vagus
     DESTINATION share/zsh/site-functions COMPONENT node)
 
+include(develop.cmake)
 include(manual.cmake)
 include(debian.cmake)

@@ -28,6 +28,8 @@ class Debian:
         machine.run("mount", "-t", "overlay", "overlay", self.root,
                     "-o", f"lowerdir={ROOT},upperdir={changes},workdir={work}")
         machine.run("sh", "-c", f"echo {machine.name} > {self.root}/etc/hostname")
+        machine.run("tee", self.root / "etc/apt/apt.conf.d/unattended",
+                    input='APT::Get::Assume-Yes "true"; APT::Install-Recommends "false";\n')
         # gmond counts real disks only.
         self.disk = machine.folder / "disk"
         self.disk.mkdir()
@@ -75,7 +77,7 @@ class Debian:
         return result.stdout
 
     def apt(self, words):
-        return self.run(f"apt-get --yes --no-install-recommends {words}")
+        return self.run(f"apt-get {words}")
 
     def wait_until(self, code, seconds=90):
         wait_for(lambda: self.run(f"if {{ {code}; }} >/dev/null; then echo yes; fi"), code, seconds)

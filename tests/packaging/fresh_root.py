@@ -1,10 +1,12 @@
 """The Debian packages on fresh machines. scripts/check-packages prepares and runs this."""
 import json
+import re
 from contextlib import ExitStack, closing
 
 import pytest
 
 from debian import Debian
+from harness.paths import SOURCE
 from harness.waiting import wait_for
 
 NODE = "/packages/vagus-node_*.deb"
@@ -16,6 +18,12 @@ UNITS = "ganglia-monitor gmetad vagus-dispatcher vagus-worker"
 def boot(network):
     with ExitStack() as stack:
         yield lambda name: stack.enter_context(closing(Debian(network.add(name))))
+
+
+def steps(heading):
+    """The code blocks of that section of the manual."""
+    page = (SOURCE / "docs" / "installing.md").read_text()
+    return re.findall(r"```\w*\n(.*?)```", page.split(f"## {heading}\n")[1].split("\n## ")[0], re.S)
 
 
 def states(machine, question, units=UNITS):
@@ -31,19 +39,15 @@ def metric(machine, host, name):
 
 
 def test_a_new_cluster(boot):
-    head, node = boot("head"), boot("node")
-    head.apt(f"install {HEAD}")
-    node.apt(f"install {NODE}")
+    head, node = boot("head"), boot("node1")
+    on_head, on_node = steps("A cluster under systemd")
+    head.run(f"cd /packages; {on_head}")
+    node.run("cat > /packages/node1.key", input=head.run("cat /packages/node1.key"))
+    node.run(f"cd /packages; {on_node}")
     assert "librrd" not in node.run("dpkg-query --show")
-    assert states(head, "is-active") == ["active", "active", "inactive", "inactive"]
+    assert states(head, "is-active") == ["active", "active", "active", "inactive"]
     assert head.run("cd /lib/systemd/system; systemd-analyze verify --man=no "
                     "ganglia-monitor.service gmetad.service vagus-*.service 2>&1") == ""
-
-    head.run("systemctl enable --now vagus-dispatcher")
-    key = head.run("vagus key --dir /var/lib/vagus/head node")
-    node.run("install -m 600 /dev/stdin /etc/vagus/node.key", input=key)
-    node.run("sed -i 's/^HEAD=.*/HEAD=head/' /etc/default/vagus-worker")
-    node.run("systemctl enable --now vagus-worker")
     for machine in head, node:
         machine.run("useradd --create-home ada")
 
@@ -51,12 +55,12 @@ def test_a_new_cluster(boot):
         wait_for(lambda: [(each["state"], each["metrics"]) for each in json.loads(
             head.run("vagus nodes --json"))] == [("up", "direct")], "the node and its metrics", 90)
         code = "vagus run -k 'echo {} $(id -un) $(hostname); touch made' ::: a b"
-        assert head.run("runuser --login ada", input=code) == "a ada node\nb ada node\n"
+        assert head.run("runuser --login ada", input=code) == "a ada node1\nb ada node1\n"
         head.wait_until("curl -s localhost:8650/api/v1/jobs?all=1 | grep ada")
-        head.wait_until("vagus flush; test -f /var/lib/ganglia/rrds/unspecified/node/load_one.rrd")
+        head.wait_until("vagus flush; test -f /var/lib/ganglia/rrds/unspecified/node1/load_one.rrd")
 
     check_that_it_works()
-    assert float(metric(head, "node", "disk_total")) > 0, "the unit's sandbox hides the disks"
+    assert float(metric(head, "node1", "disk_total")) > 0, "the unit's sandbox hides the disks"
     assert "ganglia" in head.run("ps -o user= -C gmetad")
     head.run("vagus doctor")
 
@@ -77,7 +81,7 @@ def test_a_new_cluster(boot):
     assert states(head, "is-active") == ["inactive"] * 4
     assert head.run("find /etc/ganglia /etc/default/vagus* /etc/systemd/system -name 'g*.*' "
                     "-o -name 'vagus*' | grep -v getty", check=False) == "/etc/ganglia/gmetad.conf\n"
-    head.run("test -f /var/lib/ganglia/rrds/unspecified/node/load_one.rrd")
+    head.run("test -f /var/lib/ganglia/rrds/unspecified/node1/load_one.rrd")
 
 
 @pytest.mark.parametrize("option", ["", "--purge"])
@@ -106,6 +110,13 @@ def test_a_head_moves_from_ganglia(boot, option):
     stock_end = int(head.run("date +%s"))
     head.wait_until(f"vagus flush; test $(rrdtool last {rrd}) -gt {stock_end}")
     assert set(old_rows) <= set(head.run(history).splitlines())
+
+    head.run("cat >> /etc/ganglia/gmetad.conf", input=steps("Over Ganglia")[0])
+    head.run("sed -i 's/^globals {/& default_metrics = yes/' /etc/ganglia/gmond.conf;"
+             "systemctl restart gmetad ganglia-monitor vagus-dispatcher;"
+             "umask 077; vagus key --dir /var/lib/vagus/head head > /etc/vagus/node.key;"
+             "systemctl start vagus-worker")
+    head.wait_until("curl -s localhost:8650/api/v1/nodes | grep '\"direct\"'")
 
 
 def test_a_node_moves_from_ganglia_and_back(boot):
