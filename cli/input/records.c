@@ -45,13 +45,22 @@ static enum input_status fill(struct records *records, struct error *error)
     return INPUT_READY;
 }
 
+/* A CR ends a line too. The empty line that this finds within a CRLF is dropped like any other. */
+static const char *find_end(const struct records *records, const char *start, size_t size)
+{
+    for (const char *next = start; next < start + size; next++)
+        if (*next == records->delimiter || (*next == '\r' && records->delimiter == '\n'))
+            return next;
+    return NULL;
+}
+
 static enum input_status next_line(struct records *records, char **line, size_t *size,
                                    struct error *error)
 {
     for (;;) {
         char *start = records->buffer + records->start;
         size_t left = records->end - records->start;
-        const char *end = memchr(start, records->delimiter, left);
+        const char *end = find_end(records, start, left);
 
         *line = start;
         *size = end ? (size_t)(end - start) : left;
@@ -64,9 +73,9 @@ static enum input_status next_line(struct records *records, char **line, size_t 
             return error_set(error, E2BIG, "%s:%ju: the line is over the limit of %d bytes",
                              records->name, (uintmax_t)records->line + 1, JOB_MAX_ARGUMENTS_SIZE);
         if (end || (records->at_end && left > 0)) {
+            records->line += end && *end == records->delimiter;
             start[*size] = '\0';
             records->start += *size + (end != NULL);
-            records->line++;
             return INPUT_READY;
         }
 
@@ -77,12 +86,10 @@ static enum input_status next_line(struct records *records, char **line, size_t 
 }
 
 /* Returns NULL for a blank line. Lists that were joined with cat have a mark on any line. */
-static char *tidy_line(char *line, size_t size)
+static char *tidy_line(char *line)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
 
-    while (size > 0 && line[size - 1] == '\r')
-        line[--size] = '\0';
     if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
         line += strlen(byte_order_mark);
     return line[strspn(line, " \t")] ? line : NULL;
@@ -97,7 +104,7 @@ enum input_status records_next(struct records *records, const char **record, str
 
         if (status != INPUT_READY)
             return status;
-        *record = records->delimiter == '\n' ? tidy_line(line, size) : line;
+        *record = records->delimiter == '\n' ? tidy_line(line) : line;
     } while (!*record);
 
     if (++records->count > JOB_MAX_TASKS)

@@ -1,6 +1,6 @@
 /* The lines of a list, read as they come. A list as an editor leaves it counts like a clean one:
- * a byte-order mark, the CR of CRLF and blank lines are dropped. With any other delimiter than the
- * newline every byte is data. */
+ * lines end with LF, CRLF or CR, and byte-order marks and blank lines are dropped. With any other
+ * delimiter than the newline every byte is data. */
 #pragma once
 
 #include <stdbool.h>

@@ -12,6 +12,11 @@ install_packages fresh-root
 make_root() {
     echo "Installing Debian 12 in $1"
     debootstrap --variant=minbase "${@:2}" bookworm "$1" >/dev/null
+
+    # Its downloads take this machine's way out, so it trusts the same local authorities.
+    [ ! -d /usr/local/share/ca-certificates ] ||
+        cp -r --parents /usr/local/share/ca-certificates "$1"
+    cp /etc/hosts "$1/etc"
 }
 
 # in_root FOLDER COMMAND...: with this machine's network, and no services. All ends with COMMAND.

@@ -13,7 +13,7 @@ def dry_run(local):
 
 @pytest.mark.parametrize("content", [
     b"a\nb c\n", b"a\r\nb c\r\n", BOM + b"a\r\nb c", b"\n\na\n \t\n\r\nb c\n\n",
-    BOM + b"a\n" + BOM + b"b c\n", b"a\r\r\nb c\n"])
+    BOM + b"a\n" + BOM + b"b c\n", b"a\r\r\nb c\n", b"a\rb c\r"])
 def test_a_list_from_any_editor_gives_the_same_tasks(dry_run, local, content):
     (local.folder / "list").write_bytes(content)
     assert dry_run("echo", "::::", "list").stdout == b"echo a\necho 'b c'\n"
@@ -27,7 +27,7 @@ def test_with_nul_every_byte_is_data(dry_run):
 
 @pytest.mark.parametrize("content, message", [
     ("a\nb\n".encode("utf-16"), b"list:1: a NUL byte"),
-    (b"a\n" + b"x" * 200_000 + b"\n", b"list:2: the line is over the limit"),
+    (b"a\r\n" + b"x" * 200_000 + b"\n", b"list:2: the line is over the limit"),
 ], ids=["utf-16", "long"])
 def test_a_fault_in_a_file_shows_before_any_task(dry_run, local, content, message):
     (local.folder / "list").write_bytes(content)

@@ -56,7 +56,7 @@ def test_a_new_cluster(boot):
             head.run("vagus nodes --json"))] == [("up", "direct")], "the node and its metrics", 90)
         code = "vagus run -k 'echo {} $(id -un) $(hostname); touch made' ::: a b"
         assert head.run("runuser --login ada", input=code) == "a ada node1\nb ada node1\n"
-        head.wait_until("curl -s localhost:8650/api/v1/jobs?all=1 | grep ada")
+        head.wait_until("curl -s localhost:8650/api/v1/jobs?state=all | grep ada")
         head.wait_until("vagus flush; test -f /var/lib/ganglia/rrds/unspecified/node1/load_one.rrd")
 
     check_that_it_works()

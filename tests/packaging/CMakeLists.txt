@@ -1,0 +1,2 @@
+vagus_program_test(install)
+vagus_program_test(debs)
