@@ -21,7 +21,8 @@ def lasting_monitor(sanitizer_reports):
             closing(Host(Path(folder))) as host:
         monitor = Monitor(host)
         yield monitor
-        assert monitor.gmetad.stop() == 0, [path.read_text() for path in sanitizer_reports.iterdir()]
+        status = monitor.gmetad.stop()
+        assert status == 0, [path.read_text() for path in sanitizer_reports.glob("report.*")]
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ import { byName, duration, quantity } from "../../web/site/core/format.js";
 test("quantities take the prefix that suits their units", () => {
   for (const [number, units, text] of [
     [16777216, "KB", "16 GiB"], [1250000, "bytes/sec", "1.25 MB/s"], [2400, "MHz", "2.4 GHz"],
-    [1500, "GB", "1.5 TB"], [0.000042, "s", "42 µs"], [1500, "ms", "1.5 s"], [61.25, "C", "61.3 °C"],
+    [1500, "GB", "1.5 TB"], [0.000042, "s", "42 µs"], [1500, "ms", "1.5 s"],
     [99.96, "%", "100%"], [999.9, "W", "1 kW"], [-2048, "bytes", "-2 KiB"], [0, " ", "0"],
     [2500000, "queries", "2.5M queries"], [3, "constructor", "3 constructor"],
-    [null, "KB", "–"], [NaN, "%", "–"], [Infinity, "", "–"],
+    [61.25, "C", "61.3 °C"], [null, "KB", "–"], [NaN, "%", "–"], [Infinity, "", "–"],
   ]) assert.equal(quantity(number, units), text);
 });
 

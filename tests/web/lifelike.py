@@ -57,7 +57,8 @@ def readings(host: str, at: float) -> dict[str, float]:
     used, cached = MEMORY * (0.1 + 0.5 * use), MEMORY * (0.1 + 0.15 * wander("cache", at, 400))
     return {"cpu_user": 91 * use, "cpu_system": 9 * use, "cpu_wio": wait,
             "cpu_idle": 100 - 100 * use - wait, "cpu_num": CORES, "cpu_speed": 2900,
-            "load_one": CORES * use, "proc_run": round(CORES * use * (0.9 + 0.2 * wander("r", at, 6))),
+            "load_one": CORES * use,
+            "proc_run": round(CORES * use * (0.9 + 0.2 * wander("r", at, 6))),
             "mem_total": MEMORY, "mem_free": MEMORY - used - cached, "mem_cached": cached,
             "bytes_in": traffic, "bytes_out": 0.2 * traffic + 3e7 * wander("out", at, 40) ** 2,
             "disk_total": 1920, "disk_free": 1204, "cpu_temp": 38 + 36 * use + 3 * flicker,
@@ -67,7 +68,7 @@ def readings(host: str, at: float) -> dict[str, float]:
 
 def live_values(host: str) -> dict[Metric, Union[float, str, bytes]]:
     texts = {"os_name": "Linux", "os_release": "6.1.0-28-amd64", "machine_type": "x86_64"}
-    return {METRICS[name]: value for name, value in {**readings(host, time.time()), **texts}.items()}
+    return {METRICS[name]: value for name, value in (readings(host, time.time()) | texts).items()}
 
 
 def write_past(monitor: Monitor, hosts: list[str], seconds: int) -> None:

@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from harness.hosts import Host
 from harness.spoof import Metric
 from harness.waiting import wait_for
 from lifelike import METRICS, Crowd, live_values, write_past
-from monitor import Monitor, api
+from monitor import STEP, Monitor, api
 
 HOSTS = [f"node{number:02}" for number in range(1, 46)]
 WORKERS = HOSTS[:6]
@@ -45,7 +46,7 @@ def start_work(monitor, crowd):
     job = monitor.submit("align-reads", "--array", "1-2000", "--retries", 1, TASK)
     monitor.submit("call-variants", "--after", job, "--array", "1-24", "sleep 5 # {}")
     wait_for(lambda: api("job", job=job)["succeeded"] > 60, "progress", 120)
-    crowd.overrides[CROWDED] = crowd.overrides[CROWDED] | {FOREIGN: 6}
+    crowd.overrides[CROWDED] = crowd.overrides[CROWDED] | {FOREIGN: 3}
     (monitor.host.folder / "crowded").touch()
     wait_for(lambda: api("job", job=job)["succeeded"] > 160, "progress", 120)
     return job
@@ -55,13 +56,15 @@ def main(folder, *only):
     with tempfile.TemporaryDirectory() as state, closing(Host(Path(state))) as host:
         monitor = Monitor(host)
         write_past(monitor, HOSTS, 1000)
+        # A step that ended while the hosts were still being heard would show as a dip.
+        wait_for(lambda: time.time() % STEP < 1, "the start of a step")
         monitor.start_with_dispatcher('alert "too hot" "cpu_temp > 85"')
         monitor.report(DOWN, live_values(DOWN), heartbeat=1)
         with closing(Crowd(monitor, [name for name in HOSTS if name != DOWN])) as crowd:
             crowd.overrides[HOT] = {METRICS["cpu_temp"]: 91}
             add_network_test(crowd)
             job = start_work(monitor, crowd)
-            pages = {"job": f"?job={job}", "task": f"?job={job}&task=41", "overview": "?c=vagus",
+            pages = {"overview": "?", "job": f"?job={job}", "task": f"?job={job}&task=41",
                      "host": f"?c=vagus&h={HOT}&open=cpu", "jobs": "?page=jobs",
                      "compare": "?page=compare&m=load_one&m=cpu_temp&host_regex=node0[1-6]",
                      "network": "?page=network"}

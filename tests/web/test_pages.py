@@ -65,4 +65,5 @@ def test_jobs(monitor):
     waiting = monitor.submit("later", "--after", running, "true")
     wait_for(lambda: api("running"), "a running task")
     assert_passes(start_browser(monitor, "jobs", ENDED=ended, RUNNING=running, WAITING=waiting,
-                                USER=pwd.getpwuid(os.getuid()).pw_name))
+                                USER=pwd.getpwuid(os.getuid()).pw_name,
+                                DISPATCHER=monitor.dispatcher.pid))

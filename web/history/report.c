@@ -51,7 +51,7 @@ static const struct layout layouts[] = {
                               {"Idle", "cpu_idle", PALE, true}}},
     [REPORT_LOAD] = {.title = "Load",
                      .units = "",
-                     .parts = {{"1-minute load", "load_one", BLUE, true},
+                     .parts = {{"1 min", "load_one", BLUE, true},
                                {"Running", "proc_run", ORANGE, false},
                                {"CPUs", "cpu_num", GREY, false}}},
     [REPORT_MEMORY] = {.title = "Memory",

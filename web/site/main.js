@@ -58,6 +58,7 @@ async function refresh() {
     showSections(grid);
     if (shown?.identity !== wanted) {
       hideTip();
+      if (shown) byId("page").focus({ preventScroll: true });
       shown = { identity: wanted, page: module.create() };
       view.replaceChildren(shown.page.element);
       view.ariaBusy = "true";

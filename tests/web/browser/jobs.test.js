@@ -37,7 +37,7 @@ pageTest("a job's timeline tells what failed, and why a task went where it did",
   await texts(page.locator(".track a"), ["n1", "n2"]);
   await texts(column(page, "Failures and retries", 2), ["failed", "retried"]);
   await page.getByRole("link", { name: "Task 2" }).first().click();
-  await texts(column(page, "Attempts", 5), ["exit code 1", "exit code 1"]);
+  await texts(page.locator(".attempts b"), ["exit code 1", "exit code 1"]);
   await texts(page.locator(".printed"), ["<img src=x>\n"]);
   await audit(page);
 
@@ -79,3 +79,10 @@ pageTest("a running task can be pointed at, and its job ends before one's eyes",
   writeFileSync("release", "");
   await texts(page.locator(".heading .badge"), ["done"]);
 });
+
+pageTest("without its dispatcher the overview goes on, and says what it lacks", async (page) => {
+  await visit(page, "?");
+  process.kill(Number(process.env.DISPATCHER), "SIGSTOP");
+  await page.getByText("Unknown: the dispatcher does not answer.").waitFor();
+  await texts(page.locator(".tile .name"), ["n1", "n2"]);
+}, { refusals: true });

@@ -30,7 +30,7 @@ pageTest("the grid says what is wrong, and leads to a cluster and a host", async
   await texts(page.locator("h1"), ["R&D <b>"]);
 });
 
-pageTest("the heat map takes a metric, an order and a pattern, all in the address", async (page) => {
+pageTest("the heat map takes a metric, an order and a pattern from the address", async (page) => {
   await visit(page, "?c=vagus");
   await texts(tiles(page), [MARKUP, "caf\ufffd", "gone", "n1", "n2", "n10"]);
   await page.getByLabel("Metric of the heat map").selectOption("cpu_temp");
@@ -50,8 +50,8 @@ pageTest("what cannot be shown says why", async (page) => {
   for (const [address, words] of [
     ["?host_regex=(", "is no regular expression"], ["?host_regex=zz", "No host matches"],
     ["?c=nowhere", "no cluster called nowhere"], ["?h=<i>", "<i>"],
-    ["?page=jobs", "names no dispatcher_socket"], ["?h=n10&cs=1000&ce=2000", "Nothing was recorded"],
-    ["?page=network&c=R%26D+<b>", "vagus nettest"],
+    ["?page=jobs", "names no dispatcher_socket"], ["?page=network&c=R%26D+<b>", "vagus nettest"],
+    ["?h=n10&cs=1000&ce=2000", "Nothing was recorded"],
   ]) {
     await visit(page, address);
     await page.locator("main").getByText(words).first().waitFor();
@@ -93,6 +93,12 @@ pageTest("charts share a cursor, show gaps, zoom, and give their CSV", async (pa
   assert.ok(shown.includes(inTokyo), `${shown} is not at ${inTokyo}`);
   await texts(memory.locator(".time"), [shown]);
 
+  await page.mouse.move(0, 0);
+  await texts(memory.locator(".time"), [""]);
+  await load.getByRole("img").press("ArrowLeft");
+  await texts(memory.locator(".legend b").first(), ["700 KiB"]);
+  assert.notEqual(await memory.locator(".time").textContent(), "");
+
   await drag(page, plot, 0.7, 0.9);
   const [start, end] = [await parameter(page, "cs"), await parameter(page, "ce")];
   assert.ok(Math.abs(END - 270 - start) < 6 && Math.abs(END - 90 - end) < 6, `${start} to ${end}`);
@@ -100,7 +106,7 @@ pageTest("charts share a cursor, show gaps, zoom, and give their CSV", async (pa
   await eventually(async () => (await link.getAttribute("href")).includes(start), true);
   const [download] = await Promise.all([page.waitForEvent("download"), link.click()]);
   const rows = (await readFile(await download.path(), "utf8")).trim().split("\n");
-  assert.deepEqual([...new Set(rows.map((row) => row.split(",")[1]))], ["1-minute load", "6"]);
+  assert.deepEqual([...new Set(rows.map((row) => row.split(",")[1]))], ["1 min", "6"]);
 
   await page.getByRole("link", { name: "1y" }).click();
   assert.deepEqual([await parameter(page, "r"), await parameter(page, "cs")], ["year", null]);

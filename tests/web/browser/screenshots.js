@@ -5,19 +5,20 @@ import { launch, PHONE, visit, WIDE } from "./chromium.js";
 
 const [folder, ...pages] = process.argv.slice(2);
 const browser = await launch();
+const page = await browser.newPage();
+page.on("pageerror", (error) => console.error(error));
 
 for (const [name, address] of pages.map((text) => text.split(/=(.*)/))) {
   for (const [width, viewport] of Object.entries({ wide: WIDE, phone: PHONE })) {
     for (const colorScheme of ["dark", "light"]) {
-      const page = await browser.newPage({ viewport, colorScheme });
-      page.on("pageerror", (error) => console.error(name, error));
+      await page.setViewportSize(viewport);
+      await page.emulateMedia({ colorScheme });
       await visit(page, address);
       // Charts load only in sight, so the window grows to hold the page.
       const height = await page.evaluate(() => document.documentElement.scrollHeight);
       await page.setViewportSize({ ...viewport, height });
       await page.waitForFunction(() => !document.body.innerText.includes("Loading…"));
       await page.screenshot({ path: `${folder}/${name}-${width}-${colorScheme}.png` });
-      await page.close();
     }
   }
 }

@@ -1,6 +1,7 @@
 import { queryString } from "./address.js";
 
 const PATIENCE_MS = 15000;
+const GRACE_MS = 400;
 
 /** The server answered, with an error. */
 export class Refusal extends Error {
@@ -48,13 +49,30 @@ export function attempt(route, query) {
 }
 
 /**
- * A list from the dispatcher; empty where there is none, or it is away.
- * @param {Grid} grid
- * @param {string} route
- * @param {Query} [query]
- * @returns {Promise<any[]>}
+ * A list from the dispatcher, for a page that must not wait long for it.
+ * @template Item
  */
-export async function fromDispatcher(grid, route, query) {
-  const answer = grid.dispatcher ? await attempt(route, query) : [];
-  return answer instanceof Refusal ? [] : answer;
+export class WorkList {
+  /** @type {Item[]} Empty where there is no dispatcher, or it is away. */
+  items = [];
+  /** @type {Refusal | undefined} */
+  refusal;
+  /** @type {Promise<void> | undefined} */
+  #pending;
+  #route;
+
+  /** @param {string} route */
+  constructor(route) {
+    this.#route = route;
+  }
+
+  /** @param {Grid} grid @param {Query} [query] */
+  async refresh(grid, query) {
+    if (!grid.dispatcher) return;
+    this.#pending ??= attempt(this.#route, query).then((answer) => {
+      this.refusal = answer instanceof Refusal ? answer : undefined;
+      this.items = this.refusal ? [] : answer;
+    }).finally(() => { this.#pending = undefined; });
+    await Promise.race([this.#pending, new Promise((resolve) => setTimeout(resolve, GRACE_MS))]);
+  }
 }

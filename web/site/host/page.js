@@ -1,11 +1,11 @@
 // One host: the figures that matter, the main charts with the tasks that ran, then every metric.
 
 import { address, linkTo } from "../core/address.js";
-import { fromDispatcher, get } from "../core/api.js";
+import { get, WorkList } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { ago, duration, plain, quantity, split } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
-import { alertText } from "../overview/attention.js";
+import { alertText } from "../parts/alerts.js";
 import { mainCharts } from "../parts/chart.js";
 import { vitals } from "../parts/vitals.js";
 import { badge, countOf, heading, rangePicker, stat } from "../parts/widgets.js";
@@ -56,6 +56,7 @@ export function create() {
     .map((name) => el("div", name));
   const charts = mainCharts();
   const groups = new Groups();
+  const [nodes, attempts] = [new WorkList("nodes"), new WorkList("attempts")];
   /** @type {import("./tasks.js").Stay[]} */
   let stays = [];
   /** @type {import("../parts/chart.js").Look} */
@@ -64,15 +65,15 @@ export function create() {
   /** @param {Grid} grid */
   async function refresh(grid) {
     const span = currentSpan(grid.time);
-    /** @type {[Host, Alert[], WorkerNode[], Attempt[]]} */
-    const [host, alerts, nodes, attempts] = await Promise.all([
-      get("host", place), grid.alerts ? get("alerts", place) : [], fromDispatcher(grid, "nodes"),
-      fromDispatcher(grid, "attempts", { node: place.host, ...span.query })]);
-    const node = nodes.find(({ name }) => name === host.name);
+    /** @type {[Host, Alert[], ...void[]]} */
+    const [host, alerts] = await Promise.all([
+      get("host", place), grid.alerts ? get("alerts", place) : [], nodes.refresh(grid),
+      attempts.refresh(grid, { node: place.host, ...span.query })]);
+    const node = nodes.items.find(({ name }) => name === host.name);
     const values = new Map(host.metrics.map(({ name, value }) => [name, value]));
     /** @param {string} name */
     const read = (name) => Number(values.get(name) ?? NaN);
-    stays = staysOf(attempts);
+    stays = staysOf(attempts.items);
 
     update(top, el("div", {},
       heading([[host.cluster, linkTo({ c: host.cluster })]], host.name,

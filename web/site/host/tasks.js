@@ -9,8 +9,8 @@ const LANES = 3;
 const LANE_PITCH = 5;
 const MOST_IN_LEGEND = 8;
 
-/** The charts' own curves take the first colours. */
-const FIRST_COLOR = 5;
+/** The series colours that the charts' own curves use least. */
+const COLORS = [5, 3, 6, 4];
 
 /**
  * @typedef {object} Stay One job's time on the host.
@@ -35,7 +35,7 @@ export function staysOf(attempts) {
 }
 
 /** @param {Stay} stay */
-const colorOf = (stay) => seriesColor(FIRST_COLOR + stay.first.job);
+const colorOf = (stay) => seriesColor(COLORS[stay.first.job % COLORS.length]);
 
 /** @param {import("uplot")} plot @param {Stay[]} stays */
 export function drawStays(plot, stays) {

@@ -15,6 +15,14 @@ export function chosenTask() {
 /** @param {string} name */
 const nodeAnchor = (name) => el("a", { href: hostLink(null, name) }, name);
 
+/** @param {Attempt} attempt */
+function attemptItem({ state, node, start, seconds, outcome, why }) {
+  return el("li", {},
+    el("div", "words", badge(state), nodeAnchor(node),
+      el("span", "muted", `${moment(start)}, for ${duration(seconds)}`), el("b", {}, outcome)),
+    el("div", {}, el("span", "muted", "Why there: "), why));
+}
+
 /** @param {string} label @param {string} text */
 function printed(label, text) {
   return text && [el("h3", {}, label),
@@ -32,27 +40,26 @@ export function taskCard(job, task, reasons, output) {
   const close = el("a", { href: here({ task: null }) }, "Close");
   const element = card(`Task ${task}`, close,
     attempts.length
-      ? table("Attempts", ["Attempt", "Node", "Started", ">Took", "Outcome", "Why there"],
-        attempts.map((attempt) => [badge(attempt.state), nodeAnchor(attempt.node),
-          moment(attempt.start), duration(attempt.seconds), attempt.outcome ?? NOTHING,
-          el("span", "prose", attempt.why)]))
+      ? el("ol", "attempts", attempts.map(attemptItem))
       : el("p", {}, reasons.join(" ") || "This job has no such task."),
     output && [printed("Output", output.output), printed("Error output", output.errors),
       output.truncated && el("p", "muted", "This is only the start; vagus logs prints it all.")]);
   element.classList.add("task");
+  element.tabIndex = 0;
   return element;
 }
 
 /** @param {JobDetails} job */
 export function nodeCard(job) {
   const all = job.nodes.reduce((sum, node) => sum + node.tasks, 0);
+  const most = job.nodes.reduce((sofar, node) => Math.max(sofar, node.tasks), 0);
   const rows = job.nodes.toSorted((a, b) => b.tasks - a.tasks || byName(a.name, b.name))
     .slice(0, MOST_ROWS).map(({ name, tasks, failed, seconds }) => [
-      nodeAnchor(name), el("span", "gauge", meter(tasks / all), quantity(100 * tasks / all, "%")),
+      nodeAnchor(name), el("span", "gauge", meter(tasks / most), quantity(100 * tasks / all, "%")),
       plain(tasks), failed ? el("b", "bad", plain(failed)) : NOTHING,
       tasks ? duration(seconds / tasks) : NOTHING]);
   return rows.length > 0 && card("Who ran what", null,
-    table("Nodes of this job", ["Node", "Share", ">Tasks", ">Failed", ">A task took"], rows));
+    table("Nodes of this job", ["Node", "Share", ">Tasks", ">Failures", ">A task took"], rows));
 }
 
 /** @param {JobDetails} job */

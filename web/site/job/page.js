@@ -11,6 +11,9 @@ import { Timeline } from "./timeline.js";
 
 const MOST_ATTEMPTS = 5000;
 
+/** Listing attempts takes the dispatcher's time, so a long list is asked for less often. */
+const REST_MS_AN_ATTEMPT = 0.6;
+
 /** @param {Job} job @param {number} now */
 function figures(job, now) {
   const done = job.succeeded + job.failed;
@@ -53,14 +56,20 @@ export function create() {
   const timeline = new Timeline();
   /** @type {JobDetails | undefined} */
   let known;
+  let due = 0;
+
+  async function fetchJob() {
+    /** @type {JobDetails} */
+    const job = await get("job", { job: id, attempts: MOST_ATTEMPTS });
+    known = job;
+    due = job.ended ? Infinity : performance.now() + job.attempts.length * REST_MS_AN_ATTEMPT;
+    return job;
+  }
 
   /** @param {Grid} grid */
   async function refresh(grid) {
     const task = chosenTask();
-    /** @type {JobDetails} */
-    const job = known && !isActive(known) ? known
-      : await get("job", { job: id, attempts: MOST_ATTEMPTS });
-    known = job;
+    const job = known && performance.now() < due ? known : await fetchJob();
     /** @type {[{lines: string[]} | undefined, TaskOutput | undefined]} */
     const [why, output] = await Promise.all([
       task !== null || !job.attempts.length ? optional("why", { job: id, task }) : undefined,

@@ -10,6 +10,7 @@ import { Track, xOf } from "./track.js";
 
 const NODES_A_PAGE = 32;
 const PIXELS_A_TICK = 90;
+const LABEL_PIXELS = 56;
 const SHORTEST_DRAG = 5;
 const SHORTEST_SPAN = 0.01;
 const STEPS = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300,
@@ -133,7 +134,8 @@ export class Timeline {
       ceiling: this.#tracks.flatMap(({ node }) => node.samples)
         .reduce((most, [, weight, foreign]) => Math.max(most, weight, foreign ?? 0), 1),
     };
-    update(this.#ruler, offsets.map((offset) => el("span",
+    const labelled = offsets.filter((offset) => (to - offset) / (to - from) * width > LABEL_PIXELS);
+    update(this.#ruler, labelled.map((offset) => el("span",
       { style: `left: ${xOf(axis, this.#origin + offset)}px` }, offsetLabel(offset, to - from))));
     const chosen = chosenTask();
     this.#rows.querySelectorAll("canvas")

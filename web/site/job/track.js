@@ -1,15 +1,17 @@
 // One node's row of the timeline: its tasks in lanes, over a chart of its weight and load.
 
 import { prepareCanvas } from "../core/dom.js";
+import { plain } from "../core/format.js";
 import { canvasFont, color, faded, seriesColor } from "../core/theme.js";
 
 const MARGIN = 6;
 const TALLEST_LANE = 16;
-const TALLEST_LANES = 64;
-const CHART_HEIGHT = 26;
+const TALLEST_LANES = 60;
+const CHART_HEIGHT = 28;
+const NOTABLE_CHANGE = 0.25;
 
-/** Times are rounded on their way here, so a task may seem to start before its slot was free. */
-const OVERLAP_SECONDS = 0.003;
+/** A node times a task and the head dates it, so it may seem to start before its slot was free. */
+const MOST_OVERLAP_SECONDS = 1;
 
 /**
  * @typedef {object} Axis
@@ -24,16 +26,21 @@ const OVERLAP_SECONDS = 0.003;
 /** @param {Axis} axis @param {number} time */
 export const xOf = ({ start, end, width }, time) => (time - start) / (end - start) * width;
 
-/** @param {Attempt[]} attempts By start. @returns {Attempt[][]} */
-function packLanes(attempts) {
+/** @param {Attempt[]} lane */
+function freeFrom(lane) {
+  const { start, seconds, state } = lane[lane.length - 1];
+  return state === "running" ? Infinity : start + seconds;
+}
+
+/** @param {Attempt[]} attempts By start. @param {number} slots */
+function packLanes(attempts, slots) {
   /** @type {Attempt[][]} */
   const lanes = [];
   for (const attempt of attempts) {
-    const free = lanes.find((lane) => {
-      const { start, seconds, state } = lane[lane.length - 1];
-      return state !== "running" && start + seconds <= attempt.start + OVERLAP_SECONDS;
-    });
-    if (!free?.push(attempt)) lanes.push([attempt]);
+    const soonest = Math.min(...lanes.map(freeFrom));
+    const overlap = lanes.length < slots ? 0 : MOST_OVERLAP_SECONDS;
+    if (soonest > attempt.start + overlap) lanes.push([attempt]);
+    else lanes.find((lane) => freeFrom(lane) <= Math.max(soonest, attempt.start))?.push(attempt);
   }
   return lanes;
 }
@@ -59,7 +66,7 @@ export class Track {
   constructor(node, attempts) {
     this.node = node;
     this.attempts = attempts;
-    this.lanes = packLanes(attempts);
+    this.lanes = packLanes(attempts, node.slots);
     this.pitch = Math.min(TALLEST_LANE, TALLEST_LANES / this.lanes.length);
     this.height = 3 * MARGIN + this.pitch * this.lanes.length + CHART_HEIGHT;
   }
@@ -145,5 +152,29 @@ export class Track {
     if (samples.some(([, , foreign]) => foreign)) drawSteps(2, seriesColor(3), 0.14);
     context.setLineDash([]);
     drawSteps(1, seriesColor(2), 0.14);
+    this.#labelSamples(context, axis);
+  }
+
+  /**
+   * Writes the figures where they change much, as far as there is room.
+   * @param {CanvasRenderingContext2D} context
+   * @param {Axis} axis
+   */
+  #labelSamples(context, axis) {
+    let [free, lastWeight] = [0, NaN];
+    context.font = canvasFont();
+    context.fillStyle = color("text");
+    this.node.samples.forEach(([time, weight, foreign], place, samples) => {
+      const x = Math.max(xOf(axis, time), free) + 4;
+      const holdsUntil = xOf(axis, samples[place + 1]?.[0] ?? axis.last);
+      if (x > holdsUntil || Math.abs(weight - lastWeight) <= NOTABLE_CHANGE * lastWeight) return;
+      const load = foreign && foreign >= 0.5 ? `, other load ${foreign.toFixed(0)}` : "";
+      const text = `weight ${plain(Number(weight.toPrecision(2)))}${load}`;
+      const end = x + context.measureText(text).width;
+      if (end > axis.width) return;
+      const isLow = weight < axis.ceiling / 2;
+      context.fillText(text, x, this.height - MARGIN - (isLow ? CHART_HEIGHT / 2 + 3 : 3));
+      [free, lastWeight] = [end + 8, weight];
+    });
   }
 }

@@ -3,17 +3,12 @@
 import { hostLink, linkTo } from "../core/address.js";
 import { el } from "../core/dom.js";
 import { counted, moment, plain } from "../core/format.js";
+import { alertText } from "../parts/alerts.js";
 import { badge, card } from "../parts/widgets.js";
 import { jobAnchor, outlook, progressBar, tasksDone } from "../parts/work.js";
 
 const MOST_TROUBLES = 50;
-const MOST_JOBS = 4;
-
-/** @param {Alert} alert */
-export function alertText({ condition, metric, value, since }) {
-  const reading = metric !== null && value !== null ? `, now ${plain(value)}` : "";
-  return `${condition}${reading}, since ${moment(since)}`;
-}
+const MOST_JOBS = 3;
 
 /**
  * @param {{cluster: string, name: string}} host
@@ -30,7 +25,7 @@ function trouble({ cluster, name }, label, detail, work = []) {
 }
 
 /**
- * @param {{cluster: string, name: string}[]} down
+ * @param {HostFacts[]} down
  * @param {Alert[]} alerts
  * @param {Map<string, Running[]>} work
  */
@@ -40,7 +35,8 @@ export function attention(down, alerts, work) {
   const total = silent.length + alerts.length;
   const items = [
     ...silent.slice(0, MOST_TROUBLES)
-      .map((host) => trouble(host, badge("down"), null, work.get(host.name))),
+      .map((host) => trouble(host, badge("down"), `last heard ${moment(host.reported)}`,
+        work.get(host.name))),
     ...alerts.slice(0, MOST_TROUBLES).map((alert) => trouble(
       { cluster: alert.cluster, name: alert.host },
       el("span", `badge ${alert.metric === null ? "bad" : "warn"}`, alert.name),
@@ -52,8 +48,9 @@ export function attention(down, alerts, work) {
     : el("p", "calm", "No host is down, and no alert is firing."));
 }
 
-/** @param {Job[]} jobs Those that have not ended. */
-export function jobsInBrief(jobs) {
+/** @param {import("../core/api.js").WorkList<Job>} active */
+export function jobsInBrief({ items: jobs, refusal }) {
+  if (refusal) return card("Jobs", null, el("p", "notice warn", `Unknown: ${refusal.message}.`));
   const first = jobs.toSorted((a, b) => b.running - a.running || a.id - b.id).slice(0, MOST_JOBS);
   const all = el("a", { href: linkTo({ page: "jobs" }) },
     jobs.length > first.length ? `All ${plain(jobs.length)}` : "All");
@@ -61,7 +58,7 @@ export function jobsInBrief(jobs) {
     ? el("ul", "list", first.map((job) => el("li", {},
       el("div", "line", el("span", {}, jobAnchor(job.id, job.name), " ",
         el("span", "muted", job.user)),
-      el("span", "muted", `${tasksDone(job)} · ${outlook(job)}`)),
-      progressBar(job))))
+      el("span", "muted", tasksDone(job))),
+      progressBar(job), el("div", "muted note", outlook(job)))))
     : el("p", "calm", "Nothing is running or waiting."));
 }

@@ -56,6 +56,7 @@ function sorted(cells) {
 
 /** @param {Cell} cell @param {Scale} scale */
 function tile({ name, cluster, up, value, alerted, work }, scale) {
+  const rounded = scale.units === "%" ? Math.round(value) : value;
   const jobs = work.map((some) => `${some.user}'s ${jobTitle(some.job, some.name)}`);
   return el("a", {
     class: `tile${up ? "" : " down"}${alerted ? " alerted" : ""}`,
@@ -63,7 +64,7 @@ function tile({ name, cluster, up, value, alerted, work }, scale) {
     style: up && !Number.isNaN(value) && scale.style(value),
     title: [`${name} in ${cluster}${alerted ? ", with an alert" : ""}`, ...jobs].join("\n"),
   },
-  el("span", "name", name), el("b", {}, up ? quantity(value, scale.units) : "down"),
+  el("span", "name", name), el("b", {}, up ? quantity(rounded, scale.units) : "down"),
   el("span", "work", work.length > 0 && `${work[0].user} #${work[0].job}`,
     work.length > 1 && ` +${work.length - 1}`));
 }
@@ -86,7 +87,7 @@ export class HeatMap {
   /** @type {{names: string, places: number[]}} Sorting thousands of names is worth keeping. */
   #byName = { names: "", places: [] };
 
-  /** @type {{cluster: string, name: string}[]} All that are down, whatever the filter. */
+  /** @type {HostFacts[]} All that are down, whatever the filter. */
   down = [];
 
   constructor() {

@@ -1,7 +1,7 @@
 // The grid, or one cluster: is it well, which host is not, and whose job is on it.
 
 import { address, linkTo } from "../core/address.js";
-import { fromDispatcher, get, Refusal } from "../core/api.js";
+import { get, Refusal, WorkList } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { counted, plain, quantity } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
@@ -23,6 +23,20 @@ function verdict(up, down, alerts) {
   if (!down && !alerts) return el("span", "badge good", "All is well");
   return [down > 0 && el("span", "badge bad", `${counted(down, "host")} down`),
     alerts > 0 && el("span", "badge warn", `${counted(alerts, "alert")} firing`)];
+}
+
+/**
+ * A grid of one cluster goes by that cluster's name.
+ * @param {Grid} grid
+ * @param {string | null} cluster
+ * @param {Child} beside
+ */
+function title({ name, members }, cluster, beside) {
+  const gridName = name === "unspecified" ? "All clusters" : name;
+  if (members.length === 1 && members[0].kind === "cluster") {
+    return heading([], members[0].name, beside);
+  }
+  return heading(cluster ? [[gridName, linkTo({})]] : [], cluster ?? gridName, beside);
 }
 
 /** @param {WorkerNode[]} nodes */
@@ -70,6 +84,7 @@ export function create() {
   const map = new HeatMap();
   const hosts = el("div", "hosts-row", map.element, side);
   const charts = mainCharts();
+  const [running, jobs, nodes] = ["running", "jobs", "nodes"].map((route) => new WorkList(route));
 
   /** @param {Grid} grid */
   async function refresh(grid) {
@@ -77,22 +92,19 @@ export function create() {
     if (cluster && !shown.length) throw new Refusal(404, `There is no cluster called ${cluster}.`);
     const lowerGrid = cluster && shown[0].kind === "grid" ? shown[0] : undefined;
     const span = currentSpan(grid.time);
-    /** @type {[Alert[], Running[], Job[], WorkerNode[], void]} */
-    const [alerts, running, jobs, nodes] = await Promise.all([
-      grid.alerts ? get("alerts", { cluster }) : [], fromDispatcher(grid, "running"),
-      fromDispatcher(grid, "jobs"), fromDispatcher(grid, "nodes"), map.fetch(cluster)]);
+    /** @type {[Alert[], ...void[]]} */
+    const [alerts] = await Promise.all([grid.alerts ? get("alerts", { cluster }) : [],
+      map.fetch(cluster), running.refresh(grid), jobs.refresh(grid), nodes.refresh(grid)]);
     const [up, down] = [count(shown, "hosts_up"), count(shown, "hosts_down")];
     const firing = cluster ? alerts.length : grid.alerts;
-    const work = workByNode(running);
+    const work = workByNode(running.items);
 
-    update(top, heading(cluster ? [[grid.name, linkTo({})]] : [],
-      cluster ?? (shown.length === 1 ? shown[0].name : grid.name), verdict(up, down, firing)),
-    rangePicker(span));
+    update(top, title(grid, cluster, verdict(up, down, firing)), rangePicker(span));
     update(notices, grid.problems.map((problem) => el("p", "notice warn", problem)),
       lowerGrid && lowerGridNotice(lowerGrid));
     update(strip,
       stat("Hosts up", countOf(up), { note: `of ${plain(up + down)}`, share: up / (up + down) }),
-      vitals(readSums(shown)), nodes.length > 0 && slotsStat(nodes));
+      vitals(readSums(shown)), nodes.items.length > 0 && slotsStat(nodes.items));
     hosts.hidden = Boolean(lowerGrid);
     map.show(alerts, work);
     update(side, attention(map.down, alerts, work), grid.dispatcher && jobsInBrief(jobs));

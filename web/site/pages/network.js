@@ -45,7 +45,10 @@ function matrix(readings) {
   const [senders, receivers] = [names("from"), names("to")];
   const [rows, columns] = [senders.slice(0, MOST_NODES), receivers.slice(0, MOST_NODES)];
   const links = new Map(readings.map((link) => [`${link.from}\n${link.to}`, link]));
-  const scale = Scale.fit(readings.map(({ value }) => value), readings[0].units);
+  const { measure, units } = readings[0];
+  const most = readings.reduce((sofar, { value }) => Math.max(sofar, value), 0);
+  // The worst links get the strongest colour.
+  const scale = measure === "bandwidth" ? new Scale(most, 0, units) : new Scale(0, most, units);
   const newest = readings.reduce((least, { age }) => Math.min(least, age), Infinity);
   const isCut = senders.length > MOST_NODES || receivers.length > MOST_NODES;
   return [

@@ -6,7 +6,7 @@ import { moment, quantity } from "../core/format.js";
 import { color, seriesColor, theme } from "../core/theme.js";
 import { createPlot } from "./plot.js";
 
-const PIXELS_A_POINT = 3;
+const PIXELS_A_POINT = 4;
 const LONGEST_WAIT_SECONDS = 60;
 const NEARLY_VISIBLE = 300;
 
@@ -20,14 +20,17 @@ const SLACK = new Set(["cpu_idle", "mem_free"]);
  * @typedef {object} Look
  * @property {boolean} [stacked] In place of what the server suggests.
  * @property {(plot: import("uplot")) => void} [underlay]
- * @property {(series: Series) => string} [label]
  */
+
+/** @param {EventTarget | null} target In a legend. */
+const labelOf = (target) =>
+  (target instanceof Element ? target.closest("button")?.value : undefined);
 
 export class Chart {
   #title = el("h3");
   #time = el("span", "muted time");
   #download = el("a", { class: "download", download: true }, "CSV");
-  #canvas = el("div", { class: "plot", role: "img" });
+  #canvas = el("div", { class: "plot", role: "img", tabindex: 0 });
   #message = el("p", "plot-message", "Loading…");
   #legend = el("div", "legend");
   element = el("section", "card chart",
@@ -46,6 +49,8 @@ export class Chart {
   #hidden = new Set();
   /** @type {number | null} */
   #cursor = null;
+  /** @type {string | undefined} */
+  #highlighted;
   #shape = "";
   #asked = "";
   #due = 0;
@@ -54,11 +59,16 @@ export class Chart {
   constructor() {
     onResize(this.#canvas, () => this.#draw());
     this.#legend.addEventListener("click", ({ target }) => {
-      const label = target instanceof Element && target.closest("button")?.value;
+      const label = labelOf(target);
       if (!label) return;
       if (!this.#hidden.delete(label)) this.#hidden.add(label);
       this.#draw();
     });
+    this.#legend.addEventListener("pointerover", ({ target }) =>
+      this.#plot?.highlight(labelOf(target)));
+    this.#legend.addEventListener("pointerleave", () => this.#plot?.highlight(undefined));
+    this.#canvas.addEventListener("keydown", (event) => this.#plot?.takeKey(event));
+    this.#canvas.addEventListener("blur", () => this.#plot?.moveCursor(-10));
   }
 
   /**
@@ -104,11 +114,10 @@ export class Chart {
       const stacked = this.#look.stacked ?? series.stacked;
       return {
         ...series,
-        label: this.#look.label?.(series) ?? series.label,
         color: isLimit ? color("muted") : seriesColor(place),
         dashed: isLimit || (!stacked && place >= 8),
         stacked,
-        filled: !isLimit && (this.#isReport || all.length === 1),
+        filled: all.length === 1 || (this.#isReport && !all.some((other) => other.stacked)),
       };
     });
   }
@@ -132,6 +141,10 @@ export class Chart {
     return createPlot(this.#canvas, curves, {
       ceiling: this.#isReport && curves[0].units === "%" ? 100 : undefined,
       underlay: (plot) => this.#look.underlay?.(plot),
+      onHighlight: (label) => {
+        this.#highlighted = label;
+        this.#showLegend();
+      },
       onCursor: (place) => {
         this.#cursor = place;
         this.#showLegend();
@@ -149,6 +162,7 @@ export class Chart {
         : curve.values[at];
       return el("button", {
         type: "button", value: curve.label, "aria-pressed": String(!this.#hidden.has(curve.label)),
+        class: curve.label === this.#highlighted && "highlighted",
       },
       el("i", { class: curve.dashed && "dashed", style: `color: ${curve.color}` }),
       el("span", "name", curve.label), el("b", {}, quantity(value, curve.units)));

@@ -6,6 +6,9 @@ import { canvasFont, color, faded } from "../core/theme.js";
 
 const POWERS_OF_TWO = Array.from({ length: 70 }, (_, power) => 2 ** (power - 4));
 const DAY = 86400;
+const WIDE_PLOT = 500;
+const KEY_PIXELS = 8;
+const PIXELS_A_LETTER = 6.4;
 const LONGEST_UNIT_ON_AXIS = 6;
 
 /** @typedef {Series & {color: string, dashed: boolean, filled: boolean}} Curve */
@@ -40,11 +43,14 @@ function axes(units) {
   };
   return [
     {
-      ...common, size: 24, gap: 6, space: 76, grid: { show: false },
+      ...common, size: 24, gap: 6, space: 64, grid: { show: false },
       values: (_plot, ticks, _axis, _space, step) => ticks.map((time) => timeLabel(time, step)),
     },
     {
-      ...common, size: 62, gap: 8, space: 30, grid: { stroke: color("grid"), width: 1 },
+      ...common, gap: 8, space: 26, grid: { stroke: color("grid"), width: 1 },
+      // Wide charts stand one above another, so they can spare the room to line up.
+      size: ({ width }, labels) => 12 + PIXELS_A_LETTER *
+        Math.max(width > WIDE_PLOT ? 8 : 2, ...(labels ?? []).map(({ length }) => length)),
       values: (_plot, ticks) => ticks.map(label),
       ...(isBinary(units) && { incrs: POWERS_OF_TWO }),
     },
@@ -83,23 +89,29 @@ function seriesOf(curve) {
 }
 
 /**
- * @param {HTMLElement} parent
- * @param {Curve[]} curves
- * @param {{onCursor(place: number | null): void, underlay(plot: Plot): void, ceiling?: number}} how
+ * @typedef {object} Behaviour
+ * @property {(place: number | null) => void} onCursor
+ * @property {(label: string | undefined) => void} onHighlight
+ * @property {(plot: Plot) => void} underlay
+ * @property {number} [ceiling]
  */
-export function createPlot(parent, curves, { onCursor, underlay, ceiling }) {
+
+/** @param {HTMLElement} parent @param {Curve[]} curves @param {Behaviour} behaviour */
+export function createPlot(parent, curves, { onCursor, onHighlight, underlay, ceiling }) {
   // uPlot draws in order, and the lowest layer's edge should be on top.
   const order = [...curves.keys()].sort((a, b) =>
     Number(curves[b].stacked) - Number(curves[a].stacked) || b - a);
   const layers = curves.filter(({ stacked }) => stacked).length;
+  const isTangle = !layers && curves.length > 3;
   const plot = new uPlot({
     width: parent.clientWidth,
     height: parent.clientHeight,
     padding: [16, 4, 0, 0],
     legend: { show: false },
+    focus: { alpha: 0.25 },
     cursor: {
       y: false, points: { size: 6 }, sync: { key: "page" }, drag: { setScale: false, dist: 4 },
-      bind: { dblclick: () => null },
+      bind: { dblclick: () => null }, focus: { prox: isTangle ? 12 : -1 },
     },
     scales: {
       y: {
@@ -115,6 +127,7 @@ export function createPlot(parent, curves, { onCursor, underlay, ceiling }) {
       drawAxes: [underlay],
       setCursor: [({ cursor }) => onCursor(cursor.idx ?? null)],
       setSelect: [zoomToSelection],
+      setSeries: [(_plot, at) => onHighlight(at ? curves[order[at - 1]].label : undefined)],
     },
   }, [[]], parent);
 
@@ -128,7 +141,25 @@ export function createPlot(parent, curves, { onCursor, underlay, ceiling }) {
     });
   }
 
-  return { plot, show };
+  /** @param {string | undefined} label */
+  function highlight(label) {
+    const place = order.findIndex((curve) => curves[curve].label === label);
+    if (isTangle) plot.setSeries(place < 0 ? null : place + 1, { focus: true });
+  }
+
+  /** On every chart of the page. @param {number} left */
+  const moveCursor = (left) => uPlot.sync("page").plots
+    .forEach((other) => other.setCursor({ left: left < 0 ? left
+      : other.valToPos(plot.posToVal(left, "x"), "x"), top: -10 }));
+
+  /** @param {KeyboardEvent} event */
+  function takeKey(event) {
+    const step = { ArrowLeft: -KEY_PIXELS, ArrowRight: KEY_PIXELS }[event.key];
+    const [{ left = -1 }, width] = [plot.cursor, plot.over.clientWidth];
+    if (step) moveCursor(left < 0 ? width : Math.min(Math.max(left + step, 0), width));
+  }
+
+  return { plot, show, highlight, moveCursor, takeKey };
 }
 
 /** @param {Plot} plot */

@@ -1,7 +1,7 @@
 // One field that finds hosts, metrics and jobs.
 
 import { go, hostLink, jobLink, linkTo } from "../core/address.js";
-import { fromDispatcher, get } from "../core/api.js";
+import { attempt, get, Refusal } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 
 const MOST_OF_A_KIND = 6;
@@ -16,8 +16,9 @@ async function find(text) {
   /** @type {[Grid, Found]} */
   const [grid, found] = await Promise.all([
     get("grid"), get("search", { q: text, limit: MOST_OF_A_KIND })]);
-  /** @type {Job[]} */
-  const jobs = await fromDispatcher(grid, "jobs", { state: "all" });
+  /** @type {Job[] | Refusal} */
+  const answer = grid.dispatcher ? await attempt("jobs", { state: "all", limit: 1000 }) : [];
+  const jobs = answer instanceof Refusal ? [] : answer;
   /** @param {string} name */
   const matches = (name) => name.toLowerCase().includes(text.toLowerCase());
   return [
