@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(vagus VERSION 0.1.0 LANGUAGES C)
 
 option(VAGUS_WERROR "Treat warnings as errors" OFF)
+option(VAGUS_FUZZ "Instrument for libFuzzer, which needs clang" OFF)
 set(VAGUS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

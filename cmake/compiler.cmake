@@ -19,3 +19,7 @@ if(VAGUS_SANITIZE)
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${VAGUS_SANITIZE})
 endif()
+
+if(VAGUS_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()

@@ -1,0 +1,24 @@
+# vagus_fuzzer(NAME [SOURCES more...] USES target...) builds NAME_fuzz.c, whose samples are in
+# seeds/NAME. With VAGUS_FUZZ, which scripts/fuzz sets, libFuzzer drives it. In any other build
+# mutate.c does, as a test.
+add_custom_target(fuzzers)
+vagus_library(fuzz_mutate SOURCES mutate.c USES lib_clock lib_file)
+
+function(vagus_fuzzer name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+    vagus_program(${name}_fuzz FOLDER tests/bin SOURCES ${name}_fuzz.c ${arg_SOURCES}
+        USES ${arg_USES})
+    add_dependencies(fuzzers ${name}_fuzz)
+    if(VAGUS_FUZZ)
+        target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+    else()
+        target_link_libraries(${name}_fuzz PRIVATE fuzz_mutate)
+        add_test(NAME fuzz/${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/isolate
+            $<TARGET_FILE:${name}_fuzz> ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+        set_tests_properties(fuzz/${name} PROPERTIES TIMEOUT 120 LABELS unit)
+    endif()
+endfunction()
+
+vagus_fuzzer(dispatcher USES dispatch_dispatcher)
+vagus_fuzzer(job USES lib_client lib_template)
+vagus_fuzzer(segment USES lib_journal)

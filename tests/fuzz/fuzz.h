@@ -1,0 +1,7 @@
+/* libFuzzer's entry point, which every target defines. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
