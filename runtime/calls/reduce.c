@@ -1,0 +1,169 @@
+/* The collectives that compute. Each takes about log2(N) steps. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "calls/collective.h"
+
+typedef void combiner(void *result, const void *left, const void *right, size_t count,
+                      enum vagus_operation operation);
+
+#define EACH_ITEM(expression)            \
+    for (size_t i = 0; i < count; i++) { \
+        const item a = lefts[i];         \
+        const item b = rights[i];        \
+        results[i] = (item)(expression); \
+    }
+
+/* `wide` is the type to compute in: unsigned for integers, so that they wrap around. */
+#define DEFINE_COMBINER(name, type, wide, FURTHER_OPERATIONS)                         \
+    static void name(void *result, const void *left, const void *right, size_t count, \
+                     enum vagus_operation operation)                                  \
+    {                                                                                 \
+        typedef type item;                                                            \
+        const item *lefts = left, *rights = right;                                    \
+        item *results = result;                                                       \
+                                                                                      \
+        if (operation == VAGUS_SUM)                                                   \
+            EACH_ITEM((wide)a + (wide)b)                                              \
+        if (operation == VAGUS_PRODUCT)                                               \
+            EACH_ITEM((wide)a *(wide)b)                                               \
+        if (operation == VAGUS_MIN)                                                   \
+            EACH_ITEM(b < a ? b : a)                                                  \
+        if (operation == VAGUS_MAX)                                                   \
+            EACH_ITEM(b > a ? b : a)                                                  \
+        FURTHER_OPERATIONS                                                            \
+    }
+
+#define BIT_OPERATIONS              \
+    if (operation == VAGUS_BIT_AND) \
+        EACH_ITEM(a &b)             \
+    if (operation == VAGUS_BIT_OR)  \
+        EACH_ITEM(a | b)            \
+    if (operation == VAGUS_BIT_XOR) \
+    EACH_ITEM(a ^ b)
+
+DEFINE_COMBINER(combine_int8, int8_t, uint64_t, BIT_OPERATIONS)
+DEFINE_COMBINER(combine_uint8, uint8_t, uint64_t, BIT_OPERATIONS)
+DEFINE_COMBINER(combine_int16, int16_t, uint64_t, BIT_OPERATIONS)
+DEFINE_COMBINER(combine_uint16, uint16_t, uint64_t, BIT_OPERATIONS)
+DEFINE_COMBINER(combine_int32, int32_t, uint64_t, BIT_OPERATIONS)
+DEFINE_COMBINER(combine_uint32, uint32_t, uint64_t, BIT_OPERATIONS)
+DEFINE_COMBINER(combine_int64, int64_t, uint64_t, BIT_OPERATIONS)
+DEFINE_COMBINER(combine_uint64, uint64_t, uint64_t, BIT_OPERATIONS)
+DEFINE_COMBINER(combine_float, float, float, )
+DEFINE_COMBINER(combine_double, double, double, )
+
+static combiner *const combiners[] = {
+    [VAGUS_BYTE] = combine_uint8,    [VAGUS_INT8] = combine_int8,
+    [VAGUS_UINT8] = combine_uint8,   [VAGUS_INT16] = combine_int16,
+    [VAGUS_UINT16] = combine_uint16, [VAGUS_INT32] = combine_int32,
+    [VAGUS_UINT32] = combine_uint32, [VAGUS_INT64] = combine_int64,
+    [VAGUS_UINT64] = combine_uint64, [VAGUS_FLOAT] = combine_float,
+    [VAGUS_DOUBLE] = combine_double,
+};
+
+struct reduction {
+    struct collective collective;
+    enum vagus_operation operation;
+    size_t count, size;
+    void *incoming;
+};
+
+static struct reduction reduction_begin(struct vagus_group *group, const void *input, size_t count,
+                                        enum vagus_type type, enum vagus_operation operation,
+                                        int root)
+{
+    struct reduction reduction = {collective_begin(group, type, root), operation, .count = count};
+    bool real = type == VAGUS_FLOAT || type == VAGUS_DOUBLE;
+
+    reduction.size = collective_size(&reduction.collective, input, count);
+    if (!reduction.collective.failed && (unsigned)operation > (real ? VAGUS_MAX : VAGUS_BIT_XOR))
+        reduction.collective.failed = error_set(
+            last_error(), EINVAL, "%d is not an operation on %s", (int)operation, type_name(type));
+    reduction.incoming = collective_allocate(&reduction.collective, reduction.size);
+    return reduction;
+}
+
+static void combine(const struct reduction *reduction, void *result, const void *left,
+                    const void *right)
+{
+    if (!reduction->collective.failed)
+        combiners[reduction->collective.type](result, left, right, reduction->count,
+                                              reduction->operation);
+}
+
+static void copy_input(struct reduction *reduction, void *result, const void *input)
+{
+    if (collective_size(&reduction->collective, result, reduction->count) > 0 && result)
+        memmove(result, input, reduction->size);
+}
+
+int vagus_reduce(struct vagus_group *group, const void *input, void *result, size_t count,
+                 enum vagus_type type, enum vagus_operation operation, int root)
+{
+    struct reduction reduction = reduction_begin(group, input, count, type, operation, root);
+    struct collective *collective = &reduction.collective;
+    struct tree tree = tree_around(collective, root);
+    void *partial = NULL;
+
+    if (group->rank == root)
+        copy_input(&reduction, result, input);
+    else if (tree.child_count > 0)
+        result = partial = collective_allocate(collective, reduction.size);
+    for (int i = 0; i < tree.child_count; i++) {
+        collective_receive(collective, tree.children[i].rank, reduction.incoming, reduction.size);
+        combine(&reduction, result, input, reduction.incoming);
+        input = result;
+    }
+    collective_send(collective, tree.parent, input, reduction.size);
+    free(partial);
+    free(reduction.incoming);
+    return collective_end(collective);
+}
+
+/* Recursive doubling among the first `core` ranks, a power of two. The lower rank's value is
+ * always on the left, so that both ends of an exchange compute the same bits. */
+static void double_up(struct reduction *reduction, void *result, int core)
+{
+    int rank = reduction->collective.group->rank;
+
+    for (int step = 1; step < core; step *= 2) {
+        int partner = rank ^ step;
+
+        collective_exchange(&reduction->collective, partner, result, reduction->size, partner,
+                            reduction->incoming, reduction->size);
+        if (rank < partner)
+            combine(reduction, result, result, reduction->incoming);
+        else
+            combine(reduction, result, reduction->incoming, result);
+    }
+}
+
+int vagus_allreduce(struct vagus_group *group, const void *input, void *result, size_t count,
+                    enum vagus_type type, enum vagus_operation operation)
+{
+    struct reduction reduction = reduction_begin(group, input, count, type, operation, 0);
+    struct collective *collective = &reduction.collective;
+    int core = 1;
+
+    while (2 * core <= group->size)
+        core *= 2;
+    copy_input(&reduction, result, input);
+
+    /* Each rank beyond the core has one in it stand in. */
+    if (group->rank >= core) {
+        collective_send(collective, group->rank - core, result, reduction.size);
+        collective_receive(collective, group->rank - core, result, reduction.size);
+    } else {
+        int client = group->rank + core < group->size ? group->rank + core : NOBODY;
+
+        collective_receive(collective, client, reduction.incoming, reduction.size);
+        if (client != NOBODY)
+            combine(&reduction, result, result, reduction.incoming);
+        double_up(&reduction, result, core);
+        collective_send(collective, client, result, reduction.size);
+    }
+    free(reduction.incoming);
+    return collective_end(collective);
+}

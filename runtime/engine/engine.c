@@ -1,0 +1,172 @@
+/* A rank's beginning and end. */
+#include "engine/engine.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+
+#include "file/file.h"
+#include "keeper/keeper.h"
+
+struct error *last_error(void)
+{
+    static _Thread_local struct error error;
+
+    return &error;
+}
+
+struct engine *engine_create(bool encrypt, struct error *error)
+{
+    struct engine *engine = calloc(1, sizeof *engine);
+    struct epoll_event readable = {.events = EPOLLIN, .data.ptr = NULL};
+
+    if (!engine) {
+        error_no_memory(error);
+        return NULL;
+    }
+    engine->self = NO_MEMBER;
+    engine->to_keeper = CONNECTION_CLOSED;
+    engine->poller = epoll_create1(EPOLL_CLOEXEC);
+    if (engine->poller < 0)
+        error_system(error, "cannot watch sockets");
+    else
+        engine->keeper = keeper_start(encrypt, &engine->to_keeper.socket, error);
+    if (engine->keeper) {
+        if (epoll_ctl(engine->poller, EPOLL_CTL_ADD, engine->to_keeper.socket, &readable) == 0)
+            return engine;
+        error_system(error, "cannot watch sockets");
+    }
+    engine_destroy(engine);
+    return NULL;
+}
+
+/* A peer hangs up when it reads the farewell, which proves that it has all that came before. */
+static void say_farewell(struct engine *engine)
+{
+    for (uint32_t member = 0; member < engine->peer_count; member++) {
+        const struct peer *peer = engine->peers[member];
+
+        if (peer && (peer->line == LINE_OPEN || peer->line == LINE_ASKED))
+            transfer_post(engine, (struct envelope){member, .context = CONTEXT_FAREWELL}, NULL);
+    }
+    for (uint32_t member = 0; member < engine->peer_count; member++) {
+        const struct peer *peer = engine->peers[member];
+
+        while (peer && peer->outbox && peer->line != LINE_CLOSED)
+            engine_progress(engine, NULL, INFINITY);
+    }
+    engine->leaving = true;
+    while (engine->open_lines > 0)
+        engine_progress(engine, NULL, INFINITY);
+}
+
+static void leave(struct engine *engine)
+{
+    say_farewell(engine);
+    engine_begin(engine, RANK_LEAVE);
+    engine_end(engine);
+    while (!engine->cut_off)
+        engine_progress(engine, NULL, INFINITY);
+}
+
+static void free_peer(struct engine *engine, struct peer *peer)
+{
+    line_close(engine, peer);
+    while (peer->outbox)
+        transfer_end_send(peer, peer->outbox, EHOSTDOWN);
+    free(peer->node);
+    free(peer);
+}
+
+void engine_destroy(struct engine *engine)
+{
+    int saved_errno = errno;
+
+    engine->receives = NULL;
+    if (engine->self != NO_MEMBER)
+        leave(engine);
+    if (engine->keeper) {
+        engine->leaving = true;
+        engine_begin(engine, KEEPER_STOP);
+        engine_end(engine);
+        while (!engine->to_keeper.broken) {
+            connection_wait(&engine->to_keeper, NULL, 0, INFINITY);
+            membership_read(engine);
+        }
+    }
+    connection_close(&engine->to_keeper);
+    keeper_destroy(engine->keeper);
+    while (engine->groups)
+        group_discard(engine->groups);
+    while (engine->inbox) {
+        struct message *message = engine->inbox;
+
+        inbox_remove(engine, message);
+        free(message);
+    }
+    for (uint32_t member = 0; member < engine->peer_count; member++)
+        if (engine->peers[member])
+            free_peer(engine, engine->peers[member]);
+    free(engine->peers);
+    pack_release(&engine->departures);
+    pack_release(&engine->recruits);
+    file_close(engine->poller);
+    free(engine);
+    errno = saved_errno;
+}
+
+struct peer *engine_peer(struct engine *engine, uint32_t member)
+{
+    if (member >= RANKS_MOST_EVER)
+        return NULL;
+    if (member >= engine->peer_count) {
+        uint32_t count = 2 * member + 1;
+        struct peer **peers = reallocarray(engine->peers, count, sizeof(struct peer *));
+
+        if (!peers)
+            return NULL;
+        engine->peers = peers;
+        while (engine->peer_count < count)
+            peers[engine->peer_count++] = NULL;
+    }
+    if (!engine->peers[member] && (engine->peers[member] = malloc(sizeof(struct peer))))
+        *engine->peers[member] = (struct peer){.member = member, .socket = -1};
+    return engine->peers[member];
+}
+
+struct pack *engine_begin(struct engine *engine, uint16_t type)
+{
+    return connection_begin(&engine->to_keeper, type);
+}
+
+/* The keeper always reads, so the wait for room is short. */
+void engine_end(struct engine *engine)
+{
+    struct connection *connection = &engine->to_keeper;
+    struct pollfd room = {.fd = connection->socket, .events = POLLOUT};
+
+    connection_end(connection);
+    while (!connection_flush(connection) && !connection->broken && !(room.revents & POLLHUP))
+        poll(&room, 1, -1);
+}
+
+void engine_tell(struct engine *engine, uint16_t type, uint32_t number)
+{
+    pack_u32(engine_begin(engine, type), number);
+    engine_end(engine);
+}
+
+struct vagus_group *engine_await_group(struct engine *engine, struct error *error)
+{
+    while (!engine->formed && !engine->refusal && !engine->cut_off)
+        engine_progress(engine, NULL, INFINITY);
+
+    struct vagus_group *group = engine->formed;
+    if (!group)
+        error_set(error, engine->refusal ? engine->refusal : ENOTCONN, "%s", engine->trouble.text);
+    engine->formed = NULL;
+    engine->refusal = 0;
+    return group;
+}

@@ -1,0 +1,180 @@
+/* A rank's state, all of which belongs to the thread that calls the library.
+ *
+ * Messages are eager: a sender writes at once, and a rank that waits for anything reads all its
+ * connections, keeping what no receive has asked for. So two sends cannot block each other. */
+#pragma once
+
+#include "client/connection.h"
+#include "engine/envelope.h"
+#include "ranks/protocol.h"
+
+/* One that came before its receive. It is on the engine's list and on its sender's. */
+struct message {
+    struct message *prev, *next;
+    struct message *peer_prev, *peer_next;
+    struct envelope envelope;
+    uint8_t data[];
+};
+
+/* A send or a receive. The caller fills in the first two fields and zeroes the rest. */
+struct transfer {
+    struct envelope envelope; /* a receive that has ended describes the message here */
+    uint8_t *data;
+
+    struct transfer *prev, *next;
+    enum { TRANSFER_WAITING, TRANSFER_MOVING, TRANSFER_ENDED } stage;
+    int failure; /* an errno */
+    bool sending;
+    struct peer *source; /* of a receive that is moving */
+    size_t sent;         /* with the header */
+    bool orphan;         /* a copy that the engine sends on and frees by itself */
+    uint8_t *swapped;    /* on a big-endian machine, the items in the wire's order */
+};
+
+enum fate {
+    FATE_ALIVE,
+    FATE_LEFT,
+    FATE_LOST,
+    FATE_UNREACHABLE, /* no connection, and no coordinator left to arrange one */
+};
+
+struct peer {
+    uint32_t member;
+    char *node;
+    enum fate fate;
+    char why[96];
+
+    enum { LINE_NONE, LINE_ASKED, LINE_OPEN, LINE_CLOSED } line;
+    int socket;
+    bool awaits_room;
+    struct transfer *outbox;
+    struct message *inbox;
+
+    /* The message that is coming in. Its body goes to `receive`, or else to `message`. */
+    struct arrival {
+        uint8_t header[HEADER_SIZE];
+        size_t header_size;
+        struct envelope envelope;
+        struct transfer *receive;
+        struct message *message;
+        uint8_t *body;
+        size_t received;
+    } arrival;
+};
+
+struct vagus_group {
+    struct vagus_group *prev, *next;
+    struct engine *engine;
+    uint32_t context;
+    enum group_origin origin;
+    int rank, size;
+    double timeout;
+    bool broken;
+    int gone;       /* members that are not alive */
+    int unreported; /* lost ones that no receive from any source has named yet */
+    struct group_member {
+        struct peer *peer;
+        bool reported;
+    } members[];
+};
+
+struct engine {
+    struct keeper *keeper;
+    struct connection to_keeper;
+    int poller;
+    uint32_t self;
+    bool cut_off; /* from the coordinator, for the reason in `trouble` */
+    bool leaving;
+    struct error trouble;
+
+    struct peer **peers; /* by member; NULL for those unheard of */
+    uint32_t peer_count;
+    size_t open_lines;
+    struct vagus_group *groups; /* that of vagus_init first */
+    struct transfer *receives;
+    struct message *inbox;
+
+    /* The coordinator's answer to JOIN or FORM: a group, or an errno and `trouble`. */
+    struct vagus_group *formed;
+    int refusal;
+
+    /* News for farms, only ever added to: u32 members that are gone, and answers to RECRUIT. */
+    struct pack departures, recruits;
+
+    unsigned turns;                  /* of polling */
+    unsigned poll_pause, poll_skips; /* see progress.c */
+    uint8_t staging[64 << 10];
+};
+
+/* This thread's message for vagus_last_error. */
+struct error *last_error(void);
+
+/* ---- engine.c ---- */
+
+struct engine *engine_create(bool encrypt, struct error *error);
+void engine_destroy(struct engine *engine);
+
+/* Makes the peer if it is new. NULL for lack of memory. */
+struct peer *engine_peer(struct engine *engine, uint32_t member);
+
+/* Pack a frame for the keeper or the coordinator between the two. */
+struct pack *engine_begin(struct engine *engine, uint16_t type);
+void engine_end(struct engine *engine);
+void engine_tell(struct engine *engine, uint16_t type, uint32_t number);
+
+/* Waits for the answer to a JOIN or FORM. */
+struct vagus_group *engine_await_group(struct engine *engine, struct error *error);
+
+/* ---- membership.c ---- */
+
+void membership_read(struct engine *engine);
+void membership_note_gone(struct engine *engine, struct peer *peer, enum fate fate,
+                          const char *why);
+
+/* -1 for one who is not in the group. */
+int group_rank_of(const struct vagus_group *group, uint32_t member);
+void group_discard(struct vagus_group *group);
+
+/* ---- line.c: the connection to one peer ---- */
+
+void line_open(struct engine *engine, struct peer *peer, int socket);
+void line_close(struct engine *engine, struct peer *peer);
+
+/* Closes a connection that has failed, and has the coordinator judge who is lost. */
+void line_break(struct engine *engine, struct peer *peer);
+
+/* Returns whether anything came. */
+bool line_read(struct engine *engine, struct peer *peer);
+void line_write(struct engine *engine, struct peer *peer);
+
+/* ---- transfer.c ---- */
+
+void transfer_send(struct engine *engine, struct transfer *send);
+void transfer_receive(struct engine *engine, struct transfer *receive);
+
+/* Sends without waiting, from a copy of what the kernel does not take at once. */
+void transfer_post(struct engine *engine, struct envelope envelope, const void *data);
+
+/* Makes the engine let go of an unfinished transfer. False if the message will be sent anyway. */
+bool transfer_withdraw(struct engine *engine, struct transfer *transfer);
+
+void transfer_end_send(struct peer *peer, struct transfer *send, int failure);
+
+/* The first kept message that matches, and taking one out for the caller to free. */
+struct message *inbox_find(const struct engine *engine, const struct envelope *wanted);
+void inbox_remove(struct engine *engine, struct message *message);
+
+/* For line.c: finding a place for the body once the header is in, passing it on once it is whole,
+ * and dropping it. The first fails for lack of memory. */
+int arrival_begin(struct engine *engine, struct arrival *arrival, struct peer *source);
+void arrival_finish(struct engine *engine, struct arrival *arrival);
+void arrival_abandon(struct engine *engine, struct arrival *arrival);
+
+/* ---- progress.c ---- */
+
+/* Negative timeouts never come. */
+double deadline_after(double timeout);
+
+/* Moves messages and takes in news until something has happened or the deadline has come, and
+ * returns false if it has come. `likely` is the peer whose message is awaited, or NULL. */
+bool engine_progress(struct engine *engine, struct peer *likely, double deadline);

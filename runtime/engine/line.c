@@ -1,0 +1,174 @@
+/* The connection to one peer: bytes to messages and back. */
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include "engine/engine.h"
+#include "file/file.h"
+
+enum {
+    /* Up to here, copying a message behind its header costs less than a vectored write. */
+    SMALL_MESSAGE = 1024,
+    /* With this much of a body to come, it is read in place and not through the staging buffer. */
+    READ_IN_PLACE = 8 << 10,
+};
+
+/* Finds a dead machine within a minute even when no coordinator is left to tell of it. */
+static void keep_alive(int socket)
+{
+    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){20}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){5}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPCNT, &(int){8}, sizeof(int));
+}
+
+void line_open(struct engine *engine, struct peer *peer, int socket)
+{
+    struct epoll_event readable = {.events = EPOLLIN, .data.ptr = peer};
+
+    if (peer->line == LINE_OPEN || peer->line == LINE_CLOSED || engine->leaving) {
+        file_close(socket);
+        return;
+    }
+    peer->socket = socket;
+    peer->line = LINE_OPEN;
+    engine->open_lines++;
+    keep_alive(socket);
+    if (epoll_ctl(engine->poller, EPOLL_CTL_ADD, socket, &readable) < 0)
+        line_break(engine, peer);
+    else
+        line_write(engine, peer);
+}
+
+void line_close(struct engine *engine, struct peer *peer)
+{
+    if (peer->line == LINE_OPEN) {
+        /* Neither would happen by itself while a forked child holds the socket too. */
+        epoll_ctl(engine->poller, EPOLL_CTL_DEL, peer->socket, NULL);
+        shutdown(peer->socket, SHUT_RDWR);
+        file_close(peer->socket);
+        arrival_abandon(engine, &peer->arrival);
+        engine->open_lines--;
+    }
+    peer->socket = -1;
+    peer->line = LINE_CLOSED;
+}
+
+void line_break(struct engine *engine, struct peer *peer)
+{
+    line_close(engine, peer);
+    if (engine->cut_off)
+        membership_note_gone(engine, peer, FATE_LOST, "its connection broke");
+    else if (!engine->leaving)
+        engine_tell(engine, RANK_SUSPECT, peer->member);
+}
+
+static void add_to_body(struct engine *engine, struct arrival *arrival, size_t size)
+{
+    arrival->received += size;
+    if (arrival->received == arrival->envelope.size)
+        arrival_finish(engine, arrival);
+}
+
+static void take_header(struct engine *engine, struct peer *peer)
+{
+    struct arrival *arrival = &peer->arrival;
+    bool sound = envelope_read(arrival->header, &arrival->envelope);
+
+    arrival->envelope.member = peer->member;
+    if (sound && arrival->envelope.context == CONTEXT_FAREWELL)
+        membership_note_gone(engine, peer, FATE_LEFT, "it has left the job");
+    else if (sound && arrival_begin(engine, arrival, peer) == 0)
+        add_to_body(engine, arrival, 0);
+    else
+        line_break(engine, peer);
+}
+
+static void take_bytes(struct engine *engine, struct peer *peer, const uint8_t *bytes, size_t size)
+{
+    struct arrival *arrival = &peer->arrival;
+
+    while (size > 0 && peer->line == LINE_OPEN) {
+        bool in_body = arrival->header_size == HEADER_SIZE;
+        size_t wanted = in_body ? arrival->envelope.size - arrival->received
+                                : HEADER_SIZE - arrival->header_size;
+        size_t part = size < wanted ? size : wanted;
+
+        if (in_body) {
+            memcpy(arrival->body + arrival->received, bytes, part);
+            add_to_body(engine, arrival, part);
+        } else {
+            memcpy(arrival->header + arrival->header_size, bytes, part);
+            arrival->header_size += part;
+            if (part == wanted)
+                take_header(engine, peer);
+        }
+        bytes += part;
+        size -= part;
+    }
+}
+
+bool line_read(struct engine *engine, struct peer *peer)
+{
+    struct arrival *arrival = &peer->arrival;
+    size_t to_come =
+        arrival->header_size == HEADER_SIZE ? arrival->envelope.size - arrival->received : 0;
+    bool in_place = to_come >= READ_IN_PLACE;
+    ssize_t size = in_place ? recv(peer->socket, arrival->body + arrival->received, to_come, 0)
+                            : recv(peer->socket, engine->staging, sizeof engine->staging, 0);
+
+    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+        return false;
+    if (size <= 0)
+        line_break(engine, peer);
+    else if (in_place)
+        add_to_body(engine, arrival, size);
+    else
+        take_bytes(engine, peer, engine->staging, size);
+    return true;
+}
+
+static ssize_t write_part(int socket, const struct transfer *transfer)
+{
+    uint8_t front[HEADER_SIZE + SMALL_MESSAGE];
+    uint8_t *data = transfer->swapped ? transfer->swapped : transfer->data;
+    size_t size = transfer->envelope.size, sent = transfer->sent;
+
+    if (sent >= HEADER_SIZE)
+        return send(socket, data + (sent - HEADER_SIZE), size - (sent - HEADER_SIZE), MSG_NOSIGNAL);
+    envelope_write(&transfer->envelope, front);
+    if (size <= SMALL_MESSAGE) {
+        if (size > 0)
+            memcpy(front + HEADER_SIZE, data, size);
+        return send(socket, front + sent, HEADER_SIZE + size - sent, MSG_NOSIGNAL);
+    }
+
+    struct iovec parts[] = {{front + sent, HEADER_SIZE - sent}, {data, size}};
+    return sendmsg(socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+}
+
+void line_write(struct engine *engine, struct peer *peer)
+{
+    while (peer->outbox) {
+        struct transfer *send = peer->outbox;
+        ssize_t size = write_part(peer->socket, send);
+
+        /* On an error, reading finds what the peer said last, and then the end. */
+        if (size < 0)
+            break;
+        send->stage = TRANSFER_MOVING;
+        send->sent += size;
+        if (send->sent < HEADER_SIZE + send->envelope.size)
+            break;
+        transfer_end_send(peer, send, 0);
+    }
+    if (peer->awaits_room == (peer->outbox != NULL))
+        return;
+    peer->awaits_room = peer->outbox;
+
+    struct epoll_event events = {EPOLLIN | (peer->awaits_room ? EPOLLOUT : 0), .data.ptr = peer};
+    epoll_ctl(engine->poller, EPOLL_CTL_MOD, peer->socket, &events);
+}

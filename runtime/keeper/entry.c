@@ -1,0 +1,110 @@
+#include "keeper/entry.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "file/file.h"
+#include "job/spec.h"
+#include "net/socket.h"
+#include "parse/parse.h"
+#include "ranks/protocol.h"
+
+static int open_inherited(const char *text, struct error *error)
+{
+    char *rest;
+    int session = (int)strtol(text, &rest, 10);
+    struct stat status;
+
+    if (*rest != ':' || fstat(session, &status) < 0 || !S_ISSOCK(status.st_mode) ||
+        status.st_ino != strtoumax(rest + 1, NULL, 10))
+        return error_set(error, EBADF,
+                         "the socket in " RANK_SOCKET_VARIABLE " is closed: this process has been "
+                         "a rank before, or whatever started it did not pass the socket on");
+    fcntl(session, F_SETFD, FD_CLOEXEC);
+    return session;
+}
+
+static int open_to_worker(struct entry *entry, struct error *error)
+{
+    const char *path = getenv("VAGUS_SOCKET");
+
+    entry->ticket = getenv("VAGUS_TICKET");
+    entry->address = getenv("VAGUS_ADDRESS");
+    if (!path || !entry->ticket || !entry->address)
+        return error_set(error, EINVAL,
+                         "a rank needs VAGUS_SOCKET, VAGUS_TICKET and VAGUS_ADDRESS as its worker "
+                         "set them");
+    return socket_connect_local(path, error);
+}
+
+static int count_ranks(uint32_t *ranks, struct error *error)
+{
+    const char *wanted = getenv("VAGUS_RANKS");
+    /* The other cores of a task's node belong to other tasks. */
+    long long count = getenv("VAGUS_TASK") ? 1 : local_job_usual_size();
+
+    if (wanted && parse_integer(wanted, 1, RANKS_MOST_AT_ONCE, &count, error) < 0)
+        return error_prefix(error, "VAGUS_RANKS");
+    *ranks = count;
+    return 0;
+}
+
+static int read_own_command(struct entry *entry, struct error *error)
+{
+    char *program = (char *)pack_extend(&entry->program, PATH_MAX);
+
+    if (!program || !realpath("/proc/self/exe", program))
+        return error_system(error, "cannot find this program's file");
+    if (file_read("/proc/self/cmdline", JOB_MAX_SPEC_SIZE, &entry->command_line, error) < 0)
+        return -1;
+
+    struct string_list words = string_list_of(&entry->command_line);
+    size_t count = 0;
+    entry->argv = calloc(words.size + 1, sizeof *entry->argv);
+    if (!entry->argv)
+        return error_no_memory(error);
+    STRING_LIST_EACH (word, words)
+        entry->argv[count++] = (char *)word;
+    return 0;
+}
+
+static int host_job(struct entry *entry, struct event_base *base, struct local_settings settings,
+                    struct error *error)
+{
+    int session = -1;
+
+    if (count_ranks(&settings.ranks, error) < 0 || read_own_command(entry, error) < 0)
+        return -1;
+    settings.program = (const char *)entry->program.data;
+    settings.argv = entry->argv;
+    settings.own_session = &session;
+    entry->hosted = local_job_create(base, &settings, error);
+    if (entry->hosted)
+        return session;
+    file_close(session);
+    return -1;
+}
+
+int entry_open(struct entry *entry, struct event_base *base, struct local_settings hosting,
+               struct error *error)
+{
+    const char *inherited = getenv(RANK_SOCKET_VARIABLE);
+
+    entry->address = "127.0.0.1";
+    if (inherited)
+        return open_inherited(inherited, error);
+    if (getenv(RANK_LAUNCHED_VARIABLE))
+        return open_to_worker(entry, error);
+    return host_job(entry, base, hosting, error);
+}
+
+void entry_release(struct entry *entry)
+{
+    local_job_destroy(entry->hosted);
+    free(entry->argv);
+    pack_release(&entry->program);
+    pack_release(&entry->command_line);
+}

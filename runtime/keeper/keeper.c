@@ -1,0 +1,199 @@
+#include "keeper/keeper.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "control/control.h"
+#include "file/file.h"
+#include "keeper/entry.h"
+#include "keeper/meeting.h"
+#include "loop/loop.h"
+#include "ranks/protocol.h"
+
+struct keeper {
+    struct event_base *base;
+    struct entry entry;
+    struct link *session; /* NULL once it is lost */
+    struct link *program; /* NULL once it has closed */
+    struct meetings *meetings;
+    bool stopping;
+    bool started;
+    pthread_t thread;
+};
+
+static void stop_if_due(struct keeper *keeper)
+{
+    if (!keeper->stopping || (keeper->entry.hosted && local_job_running(keeper->entry.hosted) > 0))
+        return;
+    if (keeper->program)
+        link_finish(keeper->program, "stopped");
+    else
+        event_base_loopexit(keeper->base, NULL); /* not a break: libevent closes sockets late */
+}
+
+static void begin_to_stop(struct keeper *keeper)
+{
+    meetings_destroy(keeper->meetings);
+    link_destroy(keeper->session);
+    keeper->meetings = NULL;
+    keeper->session = NULL;
+    keeper->stopping = true;
+    stop_if_due(keeper);
+}
+
+static void on_child_ended(void *keeper, uint32_t member UNUSED, enum task_outcome outcome UNUSED,
+                           uint32_t code UNUSED)
+{
+    stop_if_due(keeper);
+}
+
+static void on_program_frame(void *context, uint16_t type, struct unpack *body)
+{
+    struct keeper *keeper = context;
+
+    if (type == KEEPER_STOP)
+        begin_to_stop(keeper);
+    else if (keeper->session && type == KEEPER_CONNECT)
+        meetings_arrange(keeper->meetings, unpack_u32(body));
+    else if (keeper->session)
+        link_send(keeper->session, type, body->next, body->left);
+}
+
+static void on_program_closed(void *context, const char *why UNUSED)
+{
+    struct keeper *keeper = context;
+
+    link_destroy(keeper->program);
+    keeper->program = NULL;
+    begin_to_stop(keeper);
+}
+
+static void on_session_frame(void *context, uint16_t type, struct unpack *body)
+{
+    struct keeper *keeper = context;
+
+    if (type != RANK_FORWARDED)
+        link_send(keeper->program, type, body->next, body->left);
+    meetings_take_frame(keeper->meetings, type, body);
+}
+
+static void on_session_closed(void *context, const char *why)
+{
+    struct keeper *keeper = context;
+
+    meetings_lose_session(keeper->meetings);
+    link_destroy(keeper->session);
+    keeper->session = NULL;
+    pack_string(link_begin(keeper->program, KEEPER_CUT_OFF), why);
+    link_end(keeper->program);
+}
+
+static void on_met(void *context, uint32_t member, int socket)
+{
+    struct keeper *keeper = context;
+    struct pack *body = link_begin(keeper->program, KEEPER_CONNECTED);
+
+    pack_u32(body, member);
+    pack_u32(body, socket);
+    link_end(keeper->program);
+}
+
+static int join_job(struct keeper *keeper, bool encrypt, struct error *error)
+{
+    static const struct link_handlers handlers = {.frame = on_session_frame,
+                                                  .closed = on_session_closed};
+    struct local_settings hosting = {.ended = on_child_ended, .context = keeper};
+    struct address address;
+
+    int session = entry_open(&keeper->entry, keeper->base, hosting, error);
+    if (session < 0)
+        return -1;
+    keeper->session = link_from_socket(keeper->base, session, &handlers, keeper);
+    if (!keeper->session)
+        return error_no_memory(error);
+    if (address_parse(keeper->entry.address, 0, &address, error) < 0)
+        return -1;
+
+    struct meeting_settings settings = {keeper->base, keeper->session, encrypt, on_met, keeper};
+    keeper->meetings = meetings_create(&settings, &address, error);
+    if (!keeper->meetings)
+        return -1;
+    if (keeper->entry.ticket) {
+        pack_string(link_begin(keeper->session, CONTROL_TICKET), keeper->entry.ticket);
+        link_end(keeper->session);
+    }
+
+    struct pack *body = link_begin(keeper->session, RANK_JOIN);
+    pack_u32(body, RANK_PROTOCOL_VERSION);
+    pack_string(body, keeper->entry.address);
+    pack_u16(body, address_port(&address));
+    pack_u8(body, encrypt);
+    link_end(keeper->session);
+    return 0;
+}
+
+static void *run(void *context)
+{
+    struct keeper *keeper = context;
+
+    event_base_dispatch(keeper->base);
+    return NULL;
+}
+
+static int start_thread(struct keeper *keeper, struct error *error)
+{
+    sigset_t all, before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    errno = pthread_create(&keeper->thread, NULL, run, keeper);
+    keeper->started = errno == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return keeper->started ? 0 : error_system(error, "cannot start a thread");
+}
+
+struct keeper *keeper_start(bool encrypt, int *socket, struct error *error)
+{
+    static const struct link_handlers handlers = {.frame = on_program_frame,
+                                                  .closed = on_program_closed};
+    struct keeper *keeper = calloc(1, sizeof *keeper);
+    int ends[2] = {-1, -1};
+
+    if (!keeper || !(keeper->base = event_base_new()) ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0 ||
+        !(keeper->program = link_from_socket(keeper->base, ends[0], &handlers, keeper))) {
+        error_system(error, "cannot set up the library's thread");
+    } else if (join_job(keeper, encrypt, error) == 0 && start_thread(keeper, error) == 0) {
+        *socket = ends[1];
+        return keeper;
+    }
+    file_close(ends[1]);
+    keeper_destroy(keeper);
+    return NULL;
+}
+
+void keeper_destroy(struct keeper *keeper)
+{
+    int saved_errno = errno;
+
+    if (!keeper)
+        return;
+    if (keeper->started)
+        pthread_join(keeper->thread, NULL);
+    meetings_destroy(keeper->meetings);
+    link_destroy(keeper->session);
+    link_destroy(keeper->program);
+    entry_release(&keeper->entry);
+    if (keeper->base)
+        event_base_free(keeper->base);
+    free(keeper);
+    errno = saved_errno;
+}
+
+bool keeper_is_on_cluster(const struct keeper *keeper)
+{
+    return keeper->entry.ticket != NULL;
+}

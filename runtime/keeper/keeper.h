@@ -1,0 +1,33 @@
+/* The library's own thread. It holds the session with the coordinator and makes the connections to
+ * other ranks, so that both go on while the program computes.
+ *
+ * It shares no memory with the program's thread. The two exchange frames on a socket: those below,
+ * and the coordinator's (ranks/protocol.h), which it passes on in both directions. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "error/error.h"
+
+enum keeper_frame {
+    /* ---- To the keeper ---- */
+    KEEPER_CONNECT = 1, /* u32 member. CONNECTED follows, or the coordinator's GONE. */
+    KEEPER_STOP = 2,    /* It closes the socket once any ranks that it started have ended. */
+
+    /* ---- From it ---- */
+
+    /* u32 member, u32 descriptor: a plain stream to that rank, now the reader's. Encryption and
+     * relaying happen behind it. Either end may have asked for it. */
+    KEEPER_CONNECTED = 16,
+    KEEPER_CUT_OFF = 17, /* string why: the coordinator is gone for good */
+};
+
+struct keeper;
+
+/* Joins the job that the environment names, or starts one. Stores the caller's end in `socket`. */
+struct keeper *keeper_start(bool encrypt, int *socket, struct error *error);
+
+/* Waits for the thread, which KEEPER_STOP or the closing of the socket ends. Accepts NULL. */
+void keeper_destroy(struct keeper *keeper);
+
+bool keeper_is_on_cluster(const struct keeper *keeper);

@@ -1,0 +1,413 @@
+#include "keeper/meeting.h"
+
+#include <errno.h>
+#include <event2/bufferevent.h>
+#include <event2/listener.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "file/file.h"
+#include "hash/hash.h"
+#include "keeper/pump.h"
+#include "keeper/relay.h"
+#include "loop/loop.h"
+#include "net/socket.h"
+#include "ranks/protocol.h"
+#include "secure/handshake.h"
+
+/* Long enough for one lost SYN, which is sent again after a second. */
+static const double CONNECT_SECONDS = 1.5;
+
+struct meeting {
+    UT_hash_handle hh;
+    struct meetings *all;
+    uint32_t member;
+    struct address address;
+    bool encrypts;
+    bool silent; /* its address swallowed our attempt to connect */
+    enum { IDLE, UNDER_WAY, OVER } stage;
+
+    int socket; /* while it connects */
+    struct event *connecting;
+    struct handshake *handshake;
+    struct relay *relay;
+    struct pump *pump;
+};
+
+/* Someone who has connected, and is yet to prove anything. */
+struct caller {
+    struct caller *prev, *next;
+    struct meetings *all;
+    struct handshake *handshake;
+};
+
+struct meetings {
+    struct meeting_settings settings;
+    uint32_t self;
+    struct key secret;
+    SSL_CTX *tls;
+    struct evconnlistener *listener;
+    struct meeting *by_member;
+    struct caller *callers;
+    size_t caller_count;
+};
+
+static struct meeting *meeting_with(struct meetings *all, uint32_t member)
+{
+    struct meeting *meeting;
+
+    HASH_FIND(hh, all->by_member, &member, sizeof member, meeting);
+    if (meeting || member >= RANKS_MOST_EVER || !(meeting = malloc(sizeof *meeting)))
+        return meeting;
+    *meeting = (struct meeting){.all = all, .member = member, .socket = -1};
+    HASH_ADD(hh, all->by_member, member, sizeof member, meeting);
+    if (meeting->hh.tbl)
+        return meeting;
+    free(meeting);
+    return NULL;
+}
+
+static void end_attempt(struct meeting *meeting)
+{
+    loop_free_event(meeting->connecting);
+    file_close(meeting->socket);
+    handshake_cancel(meeting->handshake);
+    relay_destroy(meeting->relay);
+    meeting->connecting = NULL;
+    meeting->socket = -1;
+    meeting->handshake = NULL;
+    meeting->relay = NULL;
+    meeting->stage = OVER;
+}
+
+static void give_up(struct meeting *meeting)
+{
+    struct link *session = meeting->all->settings.session;
+
+    end_attempt(meeting);
+    pack_u32(link_begin(session, RANK_SUSPECT), meeting->member);
+    link_end(session);
+}
+
+static void send_signal(struct meeting *meeting, enum meeting_signal signal)
+{
+    relay_begin(meeting->all->settings.session, meeting->member, signal);
+    link_end(meeting->all->settings.session);
+}
+
+static void conclude(struct meeting *meeting, struct bufferevent *stream, bool keep_tls)
+{
+    const struct meeting_settings *settings = &meeting->all->settings;
+    int socket = -1;
+
+    if (keep_tls) {
+        meeting->pump = pump_create(stream, &socket);
+    } else {
+        /* OpenSSL does not read ahead, so the socket's next byte is the first plain one. */
+        socket = fcntl(bufferevent_getfd(stream), F_DUPFD_CLOEXEC, 0);
+        bufferevent_free(stream);
+    }
+    meeting->stage = OVER;
+    if (socket >= 0)
+        settings->met(settings->context, meeting->member, socket);
+    else
+        give_up(meeting);
+}
+
+static bool wants_tls(const struct meeting *meeting)
+{
+    return meeting->encrypts || meeting->all->settings.encrypt;
+}
+
+/* The TLS identity is CALLER-CALLEE-tls or -plain, so the key vouches for all three. */
+static SSL *introduce(const struct meeting *meeting)
+{
+    const struct meetings *all = meeting->all;
+    char name[NODE_NAME_SIZE];
+    struct key key;
+
+    snprintf(name, sizeof name, "%u-%u-%s", all->self, meeting->member,
+             wants_tls(meeting) ? "tls" : "plain");
+    return key_for_node(&all->secret, name, &key, NULL) == 0 ? psk_dial(all->tls, &key) : NULL;
+}
+
+static void on_relay_proven(void *context, struct bufferevent *stream, const char *name UNUSED,
+                            const struct error *error UNUSED)
+{
+    struct meeting *meeting = context;
+
+    meeting->handshake = NULL;
+    if (stream)
+        conclude(meeting, stream, true);
+    else
+        give_up(meeting);
+}
+
+static void open_relay(struct meeting *meeting, bool first)
+{
+    struct meetings *all = meeting->all;
+    int socket;
+
+    if (first)
+        send_signal(meeting, SIGNAL_RELAY);
+    meeting->relay =
+        relay_create(all->settings.base, all->settings.session, meeting->member, &socket);
+    if (meeting->relay)
+        meeting->handshake =
+            handshake_start(all->settings.base, socket,
+                            first ? introduce(meeting) : psk_accept(all->tls, &all->secret),
+                            on_relay_proven, meeting);
+    if (!meeting->handshake)
+        give_up(meeting);
+}
+
+static void pass_turn(struct meeting *meeting)
+{
+    if (meeting->all->self > meeting->member)
+        send_signal(meeting, SIGNAL_DIAL);
+    else
+        open_relay(meeting, true);
+}
+
+static void on_dial_proven(void *context, struct bufferevent *stream, const char *name UNUSED,
+                           const struct error *error UNUSED)
+{
+    struct meeting *meeting = context;
+
+    meeting->handshake = NULL;
+    if (stream)
+        conclude(meeting, stream, wants_tls(meeting));
+    else
+        pass_turn(meeting);
+}
+
+static void on_connected(evutil_socket_t socket, short what, void *context)
+{
+    struct meeting *meeting = context;
+
+    loop_free_event(meeting->connecting);
+    meeting->connecting = NULL;
+    meeting->socket = -1;
+    meeting->silent = !(what & EV_WRITE);
+    if (meeting->silent)
+        file_close(socket);
+    else
+        meeting->handshake = handshake_start(meeting->all->settings.base, socket,
+                                             introduce(meeting), on_dial_proven, meeting);
+    if (!meeting->handshake)
+        pass_turn(meeting);
+}
+
+/* Spares the wait for each further rank behind the same firewall. */
+static bool host_is_silent(const struct meeting *meeting)
+{
+    char host[ADDRESS_TEXT_SIZE], other_host[ADDRESS_TEXT_SIZE];
+
+    address_host_text(&meeting->address, host);
+    for (const struct meeting *other = meeting->all->by_member; other; other = other->hh.next)
+        if (other->silent && strcmp(address_host_text(&other->address, other_host), host) == 0)
+            return true;
+    return false;
+}
+
+static void dial(struct meeting *meeting)
+{
+    meeting->stage = UNDER_WAY;
+    meeting->socket = host_is_silent(meeting) ? -1 : socket_connect(&meeting->address, NULL);
+    if (meeting->socket < 0) {
+        pass_turn(meeting);
+        return;
+    }
+    meeting->connecting =
+        event_new(meeting->all->settings.base, meeting->socket, EV_WRITE, on_connected, meeting);
+    if (meeting->connecting)
+        loop_after(meeting->connecting, CONNECT_SECONDS);
+    else
+        give_up(meeting);
+}
+
+static void remove_caller(struct caller *caller)
+{
+    DL_DELETE(caller->all->callers, caller);
+    caller->all->caller_count--;
+    free(caller);
+}
+
+static void on_caller_proven(void *context, struct bufferevent *stream, const char *name,
+                             const struct error *error UNUSED)
+{
+    struct meetings *all = ((struct caller *)context)->all;
+    char *rest;
+
+    remove_caller(context);
+    if (!stream)
+        return;
+
+    /* The caller may be quicker than the coordinator's news of it. */
+    struct meeting *meeting = meeting_with(all, strtoul(name, &rest, 10));
+    bool for_us = *rest == '-' && strtoul(rest + 1, &rest, 10) == all->self;
+    bool keep_tls = strcmp(rest, "-tls") == 0;
+    if (meeting && for_us && meeting->stage != OVER && (keep_tls || !all->settings.encrypt)) {
+        end_attempt(meeting);
+        conclude(meeting, stream, keep_tls);
+    } else {
+        bufferevent_free(stream);
+    }
+}
+
+static void on_called(struct evconnlistener *listener UNUSED, evutil_socket_t socket,
+                      struct sockaddr *address UNUSED, int size UNUSED, void *context)
+{
+    struct meetings *all = context;
+    struct caller *caller = all->caller_count < RANKS_MOST_AT_ONCE ? malloc(sizeof *caller) : NULL;
+
+    if (!caller) {
+        file_close(socket);
+        return;
+    }
+    caller->all = all;
+    DL_APPEND(all->callers, caller);
+    all->caller_count++;
+    caller->handshake = handshake_start(
+        all->settings.base, socket, psk_accept(all->tls, &all->secret), on_caller_proven, caller);
+    if (!caller->handshake)
+        remove_caller(caller);
+}
+
+/* Also when descriptors run out: refused at once, a caller passes the turn to us. */
+static void stop_listening(struct evconnlistener *listener, void *all)
+{
+    if (listener)
+        evconnlistener_free(listener);
+    ((struct meetings *)all)->listener = NULL;
+}
+
+struct meetings *meetings_create(const struct meeting_settings *settings, struct address *address,
+                                 struct error *error)
+{
+    struct meetings *all = malloc(sizeof *all);
+
+    if (!all) {
+        error_no_memory(error);
+        return NULL;
+    }
+    *all = (struct meetings){.settings = *settings, .tls = psk_context_create(error)};
+
+    int listener = all->tls ? socket_listen(address, false, error) : -1;
+    if (listener >= 0) {
+        unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_DISABLED;
+
+        if (socket_own_address(listener, address) == 0)
+            all->listener = evconnlistener_new(settings->base, on_called, all, flags, 0, listener);
+        if (all->listener) {
+            evconnlistener_set_error_cb(all->listener, stop_listening);
+            return all;
+        }
+        error_system(error, "cannot listen for other ranks");
+        file_close(listener);
+    }
+    meetings_destroy(all);
+    return NULL;
+}
+
+void meetings_lose_session(struct meetings *all)
+{
+    struct caller *caller, *following;
+
+    stop_listening(all->listener, all);
+    DL_FOREACH_SAFE (all->callers, caller, following) {
+        handshake_cancel(caller->handshake);
+        remove_caller(caller);
+    }
+    for (struct meeting *meeting = all->by_member; meeting; meeting = meeting->hh.next)
+        end_attempt(meeting);
+}
+
+void meetings_destroy(struct meetings *all)
+{
+    if (!all)
+        return;
+    meetings_lose_session(all);
+
+    struct meeting *meeting = all->by_member;
+    HASH_CLEAR(hh, all->by_member);
+    while (meeting) {
+        struct meeting *following = meeting->hh.next;
+
+        pump_destroy(meeting->pump);
+        free(meeting);
+        meeting = following;
+    }
+    SSL_CTX_free(all->tls);
+    free(all);
+}
+
+void meetings_arrange(struct meetings *all, uint32_t member)
+{
+    struct meeting *meeting = meeting_with(all, member);
+
+    if (!meeting || meeting->stage != IDLE)
+        return;
+    meeting->stage = UNDER_WAY;
+    if (all->self > member)
+        dial(meeting);
+    else
+        send_signal(meeting, SIGNAL_DIAL);
+}
+
+static void take_welcome(struct meetings *all, struct unpack *body)
+{
+    size_t size;
+
+    all->self = unpack_u32(body);
+
+    const uint8_t *secret = unpack_bytes(body, &size);
+    body->failed |= size != KEY_SIZE;
+    if (body->failed || !all->listener)
+        return;
+    memcpy(all->secret.secret, secret, KEY_SIZE);
+    evconnlistener_enable(all->listener);
+}
+
+static void take_member(struct meeting *meeting, struct unpack *body)
+{
+    unpack_string(body);
+
+    const char *host = unpack_string(body);
+    address_parse(host, unpack_u16(body), &meeting->address, NULL);
+    meeting->encrypts = unpack_u8(body);
+}
+
+static void take_signal(struct meeting *meeting, struct unpack *body)
+{
+    enum meeting_signal signal = unpack_u8(body);
+    bool older = meeting->all->self < meeting->member;
+    bool free_to_act = meeting->stage != OVER && !meeting->connecting && !meeting->handshake;
+
+    if (meeting->relay)
+        relay_take(meeting->relay, signal, body);
+    else if (signal == SIGNAL_DIAL && free_to_act && (older || meeting->stage == IDLE))
+        dial(meeting);
+    else if (signal == SIGNAL_RELAY && free_to_act)
+        open_relay(meeting, false);
+}
+
+void meetings_take_frame(struct meetings *all, uint16_t type, struct unpack *body)
+{
+    if (type == RANK_WELCOME)
+        take_welcome(all, body);
+    if (type != RANK_MEMBER && type != RANK_GONE && type != RANK_FORWARDED)
+        return;
+
+    struct meeting *meeting = meeting_with(all, unpack_u32(body));
+    if (!meeting)
+        body->failed = true;
+    else if (type == RANK_MEMBER)
+        take_member(meeting, body);
+    else if (type == RANK_GONE)
+        end_attempt(meeting);
+    else
+        take_signal(meeting, body);
+}
