@@ -1,0 +1,47 @@
+/* What moves a farm's messages: the embedded runtime, or MPI. Its ends are *peers*: first the
+ * ranks that it began with, of which 0 leads, then those that the leader has recruited.
+ *
+ * The two functions at the end are exported for the MPI libraries, which must be of the same
+ * version as libvagus. They are no part of its interface. */
+#pragma once
+
+#include "error/error.h"
+#include "vagus/dispatch.h"
+
+#include <stdbool.h>
+
+struct delivery {
+    int peer;
+    enum { DELIVERY_MESSAGE, DELIVERY_LEFT, DELIVERY_LOST } kind; /* one of the last two, once */
+    uint8_t *data;                                                /* aligned to 8 bytes */
+    size_t size;
+    void *memory; /* for the receiver to free */
+};
+
+/* A function that fails leaves a message for vagus_last_error. */
+struct carrier {
+    int rank, size;
+    bool on_cluster; /* so that it can recruit on other nodes */
+
+    /* The leader's sends never block. The others' return once the message is on its way. One to a
+     * peer that is gone is dropped. */
+    int (*send)(struct carrier *carrier, int peer, const void *data, size_t size);
+
+    /* Returns 1 with a delivery, or 0 after `timeout` seconds, which are not negative. */
+    int (*receive)(struct carrier *carrier, double timeout, struct delivery *delivery);
+
+    /* NULL if it cannot. Returns the new peer, which is reported lost if it never comes up. */
+    int (*recruit)(struct carrier *carrier, const char *node, bool takes_slot);
+
+    void (*destroy)(struct carrier *carrier);
+};
+
+#pragma GCC visibility push(default)
+
+/* Takes over the carrier, even when it fails. */
+struct vagus_farm *vagus_private_farm_create(struct carrier *carrier);
+
+/* Sets errno and the message for vagus_last_error. Returns -1. */
+int vagus_private_fail(int code, const char *message);
+
+#pragma GCC visibility pop

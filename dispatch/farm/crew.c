@@ -1,0 +1,285 @@
+/* The leader's workers: their coming and going, their answers, and how the policy sees them. To the
+ * policy each is a node of one slot, with its part of its real node. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "clock/clock.h"
+#include "engine/engine.h"
+#include "farm/leader.h"
+
+enum { FATAL_DEATHS = 3 };
+
+struct site *crew_site(struct leader *leader, const char *name)
+{
+    struct site *site;
+
+    LL_FOREACH (leader->sites, site)
+        if (strcmp(site->name, name) == 0)
+            return site;
+
+    size_t size = strlen(name) + 1;
+    site = calloc(1, sizeof *site + size);
+    if (!site) {
+        error_no_memory(last_error());
+        return NULL;
+    }
+    memcpy(site->name, name, size);
+    LL_PREPEND(leader->sites, site);
+    return site;
+}
+
+int crew_expect(struct leader *leader, int peer)
+{
+    struct worker_state *workers = reallocarray(leader->workers, peer + 1, sizeof *workers);
+
+    if (workers)
+        leader->workers = workers;
+    if (!workers || policy_set_node(leader->policy, peer, &(struct policy_node){0}) < 0)
+        return error_no_memory(last_error());
+    for (; leader->peer_count <= peer; leader->peer_count++) {
+        workers[leader->peer_count] =
+            (struct worker_state){.state = leader->peer_count ? WORKER_AWAITED : WORKER_GONE};
+        leader->awaited += leader->peer_count > 0;
+    }
+    return 0;
+}
+
+void crew_describe(struct leader *leader, int peer)
+{
+    struct worker_state *worker = &leader->workers[peer];
+    struct policy_node state = worker->load;
+    bool allowed = state.allowed && worker->state == WORKER_READY;
+    bool idle = allowed && worker->run_count == 0;
+
+    /* Nothing waits behind a task that may be fatal. */
+    bool suspect = worker->runs && worker->runs->prev->tasks->deaths > 0;
+    state.allowed = allowed;
+    state.room =
+        suspect || worker->run_count > leader->depth ? 0 : leader->depth - worker->run_count;
+    state.busy_cpus = worker->run_count > 0;
+    if (worker->speed.evidence > 0)
+        state.speed = speed_value(&worker->speed);
+    policy_set_node(leader->policy, peer, &state);
+
+    leader->allowed += allowed - worker->counted_allowed;
+    leader->idle += idle - worker->counted_idle;
+    worker->counted_allowed = allowed;
+    worker->counted_idle = idle;
+}
+
+static void weigh(struct leader *leader, int peer)
+{
+    const struct vagus_farm *farm = leader->farm;
+    struct worker_state *worker = &leader->workers[peer];
+    const struct site *site = worker->site;
+    const json_t *given = json_object_get(farm->weights, site->name);
+    double weight = given ? json_real_value(given) : farm->default_weight;
+    unsigned held = site->workers + site->recruits + (site == leader->own_site && !farm->helper);
+
+    worker->load =
+        survey_describe_rank(survey_find(&leader->scout.survey, site->name), site->workers, held);
+    worker->load.foreign_new = site->foreign_new / site->workers;
+    worker->load.allowed = weight != 0;
+    worker->load.fixed_weight = weight > 0 ? weight : 0;
+    crew_describe(leader, peer);
+}
+
+void crew_reweigh(struct leader *leader, const struct site *site)
+{
+    for (int peer = 1; peer < leader->peer_count; peer++)
+        if (leader->workers[peer].state == WORKER_READY &&
+            (!site || leader->workers[peer].site == site))
+            weigh(leader, peer);
+}
+
+static int send_functions(struct leader *leader, int peer)
+{
+    struct vagus_farm *farm = leader->farm;
+
+    message_begin(&leader->message);
+    for (size_t i = 0; i < farm->function_count; i++) {
+        const char *name = farm->functions[i].name;
+
+        message_add(&leader->message,
+                    (struct entry){0, (int32_t)i, strlen(name) + 1, (const uint8_t *)name});
+    }
+    return farm_send(
+        farm, peer, &leader->message,
+        (struct message_header){.kind = MESSAGE_FUNCTIONS, .entries = farm->function_count});
+}
+
+static int take_ready(struct leader *leader, int peer, const char *node)
+{
+    struct worker_state *worker = &leader->workers[peer];
+    struct site *site = crew_site(leader, node);
+
+    if (!site)
+        return -1;
+    growth_note_ready(leader, peer);
+    worker->site = site;
+    worker->state = WORKER_READY;
+    site->workers++;
+    leader->awaited--;
+    leader->ready++;
+    crew_reweigh(leader, site);
+    return leader->stopping ? farm_tell(leader->farm, peer, MESSAGE_STOP, NULL)
+                            : send_functions(leader, peer);
+}
+
+/* Those of its tasks that are left go back to the head of the queue, in their order. */
+static void end_run(struct leader *leader, struct worker_state *worker, struct run *run)
+{
+    while (run->tasks) {
+        struct task *last = run->tasks->prev;
+
+        DL_DELETE(run->tasks, last);
+        ledger_requeue(&leader->ledger, last);
+    }
+    DL_DELETE(worker->runs, run);
+    worker->run_count--;
+    free(run);
+}
+
+static int take_results(struct leader *leader, struct delivery *delivery,
+                        const struct message_header *header, struct unpack in)
+{
+    struct worker_state *worker = &leader->workers[delivery->peer];
+    struct run *run = worker->runs;
+    struct parcel *parcel = parcel_create(delivery->memory);
+    bool ran_whole = parcel != NULL;
+
+    delivery->memory = NULL;
+    for (uint32_t i = 0; parcel && i < header->entries; i++) {
+        struct entry entry = message_next(&in);
+        struct task *task = run->tasks;
+
+        ran_whole &= entry.task == ENTRY_RAN && task->stage == TASK_SENT;
+        DL_DELETE(run->tasks, task);
+        ledger_answer(&leader->ledger, task,
+                      entry.task == ENTRY_RAN ? VAGUS_TASK_RAN : VAGUS_TASK_UNKNOWN, entry, parcel);
+    }
+    if (ran_whole) {
+        double to_whole_run = 1e-9 * (double)run->count / header->entries;
+
+        policy_end(leader->policy, run->placed, to_whole_run * (double)header->nanoseconds,
+                   to_whole_run * (double)header->cpu_nanoseconds, &worker->speed);
+        deal_learn(leader, header, delivery->size);
+    } else {
+        policy_lose(leader->policy, run->placed);
+    }
+    end_run(leader, worker, run);
+    crew_describe(leader, delivery->peer);
+    parcel_drop(parcel);
+    return parcel ? 0 : error_no_memory(last_error());
+}
+
+/* Only a worker's first run can have begun. */
+static void blame(struct leader *leader, struct run *run)
+{
+    struct task *task, *following;
+
+    DL_FOREACH_SAFE (run->tasks, task, following) {
+        leader->ledger.repeated += task->stage == TASK_SENT;
+        if (++task->deaths == FATAL_DEATHS) {
+            DL_DELETE(run->tasks, task);
+            ledger_answer(&leader->ledger, task, VAGUS_TASK_FATAL, (struct entry){0}, NULL);
+        }
+    }
+}
+
+void crew_recall(struct leader *leader, int peer, struct run *run)
+{
+    policy_lose(leader->policy, run->placed);
+    end_run(leader, &leader->workers[peer], run);
+}
+
+static void recall_all(struct leader *leader, int peer)
+{
+    while (leader->workers[peer].runs)
+        crew_recall(leader, peer, leader->workers[peer].runs->prev);
+}
+
+static void take_gone(struct leader *leader, int peer, bool lost)
+{
+    struct worker_state *worker = &leader->workers[peer];
+    bool was_ready = worker->state == WORKER_READY;
+
+    if (worker->state == WORKER_GONE)
+        return;
+    growth_note_gone(leader, peer, lost, clock_monotonic());
+    if (worker->runs)
+        blame(leader, worker->runs);
+    recall_all(leader, peer);
+    worker->state = WORKER_GONE;
+    crew_describe(leader, peer);
+    if (was_ready) {
+        leader->ready--;
+        worker->site->workers--;
+        crew_reweigh(leader, worker->site);
+    } else {
+        leader->awaited--;
+    }
+}
+
+static int take_message(struct leader *leader, struct delivery *delivery)
+{
+    const struct worker_state *worker = &leader->workers[delivery->peer];
+    struct unpack in = unpack_from(delivery->data, delivery->size);
+    struct message_header header;
+    const char *node;
+
+    if (!message_read(&in, &header))
+        header = (struct message_header){.kind = MESSAGE_RESULTS}; /* which fails below */
+    switch (header.kind) {
+    case MESSAGE_READY:
+        if (worker->state != WORKER_AWAITED || header.entries == 0 ||
+            !(node = entry_text(message_next(&in))))
+            break;
+        return take_ready(leader, delivery->peer, node);
+    case MESSAGE_RESULTS:
+        if (!worker->runs || header.entries == 0 || header.entries > worker->runs->count)
+            break;
+        return take_results(leader, delivery, &header, in);
+    case MESSAGE_STOPPED:
+        take_gone(leader, delivery->peer, false);
+        return 0;
+    default:
+        return 0;
+    }
+    take_gone(leader, delivery->peer, false);
+    return error_set(last_error(), EPROTO, "rank %d sent the farm a malformed message",
+                     delivery->peer);
+}
+
+int crew_take(struct leader *leader, struct delivery *delivery)
+{
+    int status = 0;
+
+    if (delivery->kind == DELIVERY_MESSAGE)
+        status = take_message(leader, delivery);
+    else
+        take_gone(leader, delivery->peer, delivery->kind == DELIVERY_LOST);
+    free(delivery->memory);
+    return status;
+}
+
+void crew_dismiss(struct leader *leader)
+{
+    leader->stopping = true;
+    for (int peer = 1; peer < leader->peer_count; peer++)
+        if (leader->workers[peer].state == WORKER_READY)
+            farm_tell(leader->farm, peer, MESSAGE_STOP, NULL);
+}
+
+void crew_release(struct leader *leader)
+{
+    struct site *site, *following;
+
+    for (int peer = 0; peer < leader->peer_count; peer++)
+        recall_all(leader, peer);
+    free(leader->workers);
+    LL_FOREACH_SAFE (leader->sites, site, following)
+        free(site);
+}

@@ -1,0 +1,126 @@
+/* Rank 0 of a farm.
+ *
+ *   leader.c  the public calls, and the loop that they turn
+ *   ledger.c  the tasks, from their submission until their results are taken
+ *   crew.c    the workers: what each has been sent, and what it has answered
+ *   deal.c    batches, and who gets them
+ *   growth.c  recruiting
+ *   scout.c   the line to the dispatcher, for weights and for its listings */
+#pragma once
+
+#include "farm/farm.h"
+#include "farm/ledger.h"
+#include "farm/scout.h"
+#include "policy/load.h"
+
+enum { MOST_DEPTH = 5 };
+
+/* Tasks that went to a worker in one message. */
+struct run {
+    struct run *prev, *next;
+    struct task *tasks;
+    size_t count;
+    struct policy_run *placed;
+};
+
+/* Ranks to recruit in one place. Each failure doubles the pause before the next try. */
+struct vacancy {
+    unsigned ranks;
+    double next_try, pause;
+};
+
+/* The ranks on one node. */
+struct site {
+    struct site *next;
+    unsigned workers;  /* that are ready */
+    unsigned recruits; /* that are awaited */
+    struct vacancy vacancy;
+    struct load_history history;
+    double foreign_new;
+    char name[];
+};
+
+struct worker_state {
+    enum { WORKER_AWAITED, WORKER_READY, WORKER_GONE } state;
+    struct site *site; /* of one that is awaited: where it was asked for, or NULL for anywhere */
+    struct vacancy *vacancy; /* that a recruit was to fill */
+    struct run *runs;        /* the oldest first */
+    unsigned run_count;
+    struct policy_node load;
+    struct speed speed;
+    bool counted_allowed, counted_idle;
+};
+
+struct leader {
+    struct vagus_farm *farm;
+    struct ledger ledger;
+    struct scout scout;
+    struct pack message;
+    struct vagus_result result;
+
+    struct worker_state *workers; /* by peer; the first stands for the leader, and is gone */
+    int peer_count;
+    unsigned awaited, ready, allowed, idle;
+    struct site *sites, *own_site;
+    bool stopping, in_task;
+
+    struct policy *policy;
+    double task_seconds; /* of late; 0 while unknown */
+    double batch;        /* tasks that make a run of the right length */
+    unsigned depth;      /* runs that a worker may hold */
+    double ask_again;
+    double turned; /* when the loop last did */
+
+    struct vacancy beside, anywhere; /* on the leader's own slot, and on any free one */
+    struct pack were_up;             /* a byte for each node of the latest survey */
+    bool surveyed;
+};
+
+/* ---- leader.c ---- */
+
+struct leader *leader_create(struct vagus_farm *farm);
+void leader_destroy(struct leader *leader);
+
+/* Waits until every peer is ready or gone. */
+int leader_gather(struct leader *leader);
+
+/* ---- crew.c ---- */
+
+/* Adds the peers up to this one, as awaited. */
+int crew_expect(struct leader *leader, int peer);
+
+/* Takes over the delivery's memory. */
+int crew_take(struct leader *leader, struct delivery *delivery);
+
+/* Tells the policy of the load of the workers at a site, or with NULL of all. */
+void crew_reweigh(struct leader *leader, const struct site *site);
+
+/* Tells it of one worker's room. */
+void crew_describe(struct leader *leader, int peer);
+
+/* Puts a run's tasks back in the queue. */
+void crew_recall(struct leader *leader, int peer, struct run *run);
+
+/* NULL for lack of memory. */
+struct site *crew_site(struct leader *leader, const char *name);
+
+/* Tells those who are ready to stop. Others are told as they come. */
+void crew_dismiss(struct leader *leader);
+void crew_release(struct leader *leader);
+
+/* ---- deal.c ---- */
+
+int deal_tasks(struct leader *leader, double now);
+
+/* Learns from a worker's answer. */
+void deal_learn(struct leader *leader, const struct message_header *header, size_t size);
+
+/* ---- growth.c ---- */
+
+void growth_note_survey(struct leader *leader, double now);
+
+/* Both come before the worker's state changes. */
+void growth_note_ready(struct leader *leader, int peer);
+void growth_note_gone(struct leader *leader, int peer, bool lost, double now);
+
+int growth_recruit(struct leader *leader, double now);

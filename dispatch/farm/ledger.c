@@ -1,0 +1,176 @@
+#include "farm/ledger.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+struct parcel *parcel_create(void *memory)
+{
+    struct parcel *parcel = malloc(sizeof *parcel);
+
+    if (parcel)
+        *parcel = (struct parcel){1, memory};
+    else
+        free(memory);
+    return parcel;
+}
+
+void parcel_drop(struct parcel *parcel)
+{
+    if (!parcel || --parcel->users > 0)
+        return;
+    free(parcel->memory);
+    free(parcel);
+}
+
+static void free_task(struct task *task)
+{
+    if (task)
+        parcel_drop(task->parcel);
+    free(task);
+}
+
+static void free_list(struct task *list)
+{
+    struct task *task, *following;
+
+    DL_FOREACH_SAFE (list, task, following)
+        free_task(task);
+}
+
+void ledger_release(struct ledger *ledger)
+{
+    free_list(ledger->queue);
+    free_list(ledger->results);
+    free_task(ledger->taken);
+    pack_release(&ledger->window);
+}
+
+static struct task **window_of(const struct ledger *ledger, size_t *count)
+{
+    *count = ledger->window.size / sizeof(struct task *);
+    return (struct task **)ledger->window.data;
+}
+
+struct task *ledger_add(struct ledger *ledger, uint16_t function, const void *input, size_t size)
+{
+    struct task *task = malloc(sizeof *task + size);
+    struct task **place =
+        task ? (struct task **)pack_extend(&ledger->window, sizeof(struct task *)) : NULL;
+
+    if (!place) {
+        ledger->window.failed = false;
+        free(task);
+        return NULL;
+    }
+    *place = task;
+    *task = (struct task){
+        .number = (int64_t)ledger->submitted++, .input_size = size, .function = function};
+    if (size > 0)
+        memcpy(task->input, input, size);
+    DL_APPEND(ledger->queue, task);
+    ledger->queued++;
+    ledger->open++;
+    return task;
+}
+
+struct task *ledger_find(const struct ledger *ledger, int64_t number)
+{
+    size_t count;
+    struct task **window = window_of(ledger, &count);
+
+    if (number < ledger->first_number || (uint64_t)(number - ledger->first_number) >= count)
+        return NULL;
+    return window[number - ledger->first_number];
+}
+
+/* The window moves on once half of it is behind, so a task costs it a constant time. */
+static void close_task(struct ledger *ledger, const struct task *task)
+{
+    size_t count;
+    struct task **window = window_of(ledger, &count);
+
+    window[task->number - ledger->first_number] = NULL;
+    ledger->open--;
+    while (ledger->window_start < count && !window[ledger->window_start])
+        ledger->window_start++;
+    if (2 * ledger->window_start < count)
+        return;
+    ledger->window.size = (count - ledger->window_start) * sizeof(struct task *);
+    memmove(window, window + ledger->window_start, ledger->window.size);
+    ledger->first_number += (int64_t)ledger->window_start;
+    ledger->window_start = 0;
+}
+
+struct task *ledger_send(struct ledger *ledger, int peer)
+{
+    struct task *task = ledger->queue;
+
+    DL_DELETE(ledger->queue, task);
+    ledger->queued--;
+    task->stage = TASK_SENT;
+    task->peer = peer;
+    return task;
+}
+
+void ledger_requeue(struct ledger *ledger, struct task *task)
+{
+    if (task->stage == TASK_DROPPED) {
+        free_task(task);
+        return;
+    }
+    task->stage = TASK_QUEUED;
+    DL_PREPEND(ledger->queue, task);
+    ledger->queued++;
+}
+
+void ledger_answer(struct ledger *ledger, struct task *task, enum vagus_outcome outcome,
+                   struct entry answer, struct parcel *parcel)
+{
+    if (task->stage == TASK_DROPPED) {
+        free_task(task);
+        return;
+    }
+    task->stage = TASK_ANSWERED;
+    task->outcome = outcome;
+    task->status = outcome == VAGUS_TASK_RAN ? answer.value : -1;
+    task->output = answer.bytes;
+    task->output_size = answer.size;
+    task->parcel = parcel;
+    if (parcel)
+        parcel->users++;
+    DL_APPEND(ledger->results, task);
+    ledger->succeeded += task->status == 0;
+    ledger->failed += task->status != 0;
+}
+
+void ledger_cancel(struct ledger *ledger, struct task *task)
+{
+    close_task(ledger, task);
+    if (task->stage != TASK_ANSWERED)
+        ledger->cancelled++;
+    if (task->stage == TASK_SENT) {
+        task->stage = TASK_DROPPED;
+        return;
+    }
+    if (task->stage == TASK_QUEUED) {
+        DL_DELETE(ledger->queue, task);
+        ledger->queued--;
+    } else {
+        DL_DELETE(ledger->results, task);
+    }
+    free_task(task);
+}
+
+const struct task *ledger_take(struct ledger *ledger)
+{
+    struct task *task = ledger->results;
+
+    free_task(ledger->taken);
+    ledger->taken = task;
+    if (task) {
+        DL_DELETE(ledger->results, task);
+        close_task(ledger, task);
+    }
+    return task;
+}

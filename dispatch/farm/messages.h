@@ -1,0 +1,60 @@
+/* What a farm's leader and its workers say to each other. A message is a header and then entries,
+ * all little-endian. Each entry's bytes follow it, padded to a multiple of 8. */
+#pragma once
+
+#include "pack/pack.h"
+
+enum { FARM_PROTOCOL_VERSION = 1, FARM_MOST_FUNCTIONS = 1024, FARM_MOST_NAME = 255 };
+enum { FARM_MOST_PAYLOAD = 1 << 30 };
+
+enum message_kind {
+    /* ---- From the leader ---- */
+    MESSAGE_FUNCTIONS = 1, /* an entry for each: `value` is its number, the bytes its name */
+    MESSAGE_TASKS = 2,     /* `value` is the function's number, the bytes the input */
+    MESSAGE_CANCEL = 3,    /* one entry, whose `task` may be VAGUS_ALL_TASKS */
+    MESSAGE_STOP = 4,
+
+    /* ---- From a worker ---- */
+    MESSAGE_READY = 16, /* one entry: `value` is the protocol's version, the bytes its node */
+
+    /* One for each TASKS, in order, with an entry for each of its first tasks; the rest go back to
+     * the leader. `task` holds an entry_outcome, `value` the status, the bytes the output. */
+    MESSAGE_RESULTS = 17,
+    MESSAGE_STOPPED = 18, /* its last */
+};
+
+enum entry_outcome { ENTRY_RAN = 0, ENTRY_UNKNOWN = 1, ENTRY_SKIPPED = 2 };
+
+struct message_header {
+    uint32_t kind;
+    uint32_t entries;
+    uint64_t nanoseconds;     /* that the tasks of a RESULTS took */
+    uint64_t cpu_nanoseconds; /* and that the process computed meanwhile */
+};
+
+struct entry {
+    int64_t task;
+    int32_t value;
+    uint32_t size;
+    const uint8_t *bytes;
+};
+
+enum { MESSAGE_HEADER_SIZE = 24, ENTRY_HEADER_SIZE = 16 };
+
+/* Empties `out`, and leaves room for the header that message_end fills in. */
+void message_begin(struct pack *out);
+void message_add(struct pack *out, struct entry entry);
+void message_end(struct pack *out, struct message_header header);
+
+/* For an entry whose bytes are added to `out` bit by bit. The first returns where it starts. */
+size_t message_open_entry(struct pack *out);
+void message_close_entry(struct pack *out, size_t start, int64_t task, int32_t value);
+
+/* Leaves `in` at the first entry. False unless the message holds as many whole ones as it says. */
+bool message_read(struct unpack *in, struct message_header *header);
+
+/* For a message that message_read has passed. */
+struct entry message_next(struct unpack *in);
+
+/* The entry's bytes as a string, or NULL if they are not one. */
+const char *entry_text(struct entry entry);

@@ -1,0 +1,137 @@
+#include "farm/scout.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "client/query.h"
+#include "clock/clock.h"
+#include "control/control.h"
+#include "ranks/protocol.h"
+
+static const double SURVEY_SECONDS = 0.5;
+static const double ANSWER_SECONDS = 0.02;
+static const double PATIENCE_SECONDS = 2;
+
+/* The list of a large cluster is long, so it is asked for less often. */
+static const double NODES_A_SECOND = 500;
+
+void scout_open(struct scout *scout)
+{
+    *scout = (struct scout){.connection = CONNECTION_CLOSED};
+    if (client_find(NULL, scout->socket, NULL) < 0) {
+        scout->socket[0] = '\0';
+        scout->next_visit = INFINITY;
+    }
+}
+
+static bool connect_to_dispatcher(struct scout *scout)
+{
+    const char *ticket = getenv("VAGUS_TICKET");
+
+    if (scout->connection.socket >= 0)
+        return true;
+    if (connection_open(&scout->connection, scout->socket, NULL) < 0)
+        return false;
+    if (ticket) {
+        pack_string(connection_begin(&scout->connection, CONTROL_TICKET), ticket);
+        connection_end(&scout->connection);
+    }
+    return true;
+}
+
+static void ask(struct scout *scout, const struct farm_counts *counts)
+{
+    static const char query[] = "{\"op\":\"nodes\"}";
+    struct connection *connection = &scout->connection;
+    struct pack *body;
+
+    if (getenv("VAGUS_TICKET")) {
+        body = connection_begin(connection, RANK_FARM_COUNTS);
+        pack_string(body, counts->policy);
+        pack_u64(body, counts->tasks);
+        pack_u64(body, counts->running);
+        pack_u64(body, counts->succeeded);
+        pack_u64(body, counts->failed);
+        pack_u64(body, counts->repeated);
+        connection_end(connection);
+    }
+    body = connection_begin(connection, CONTROL_QUERY);
+    pack_u32(body, 0);
+    pack_bytes(body, query, strlen(query));
+    connection_end(connection);
+    scout->asking = true;
+}
+
+static bool take_answer(struct scout *scout, struct unpack *body)
+{
+    size_t size;
+
+    unpack_u32(body);
+
+    bool refused = unpack_u32(body) != 0;
+    unpack_string(body);
+
+    const char *text = (const char *)unpack_bytes(body, &size);
+    scout->asking = false;
+    return !refused && !body->failed &&
+           survey_take(&scout->survey, json_loadb(text, size, JSON_ALLOW_NUL, NULL), NULL) == 0;
+}
+
+static bool hear(struct scout *scout, double seconds)
+{
+    struct connection *connection = &scout->connection;
+    bool renewed = false;
+    struct unpack body;
+    uint16_t type;
+
+    connection_wait(connection, NULL, 0, seconds);
+    while (connection_next(connection, &type, &body))
+        if (type == CONTROL_ANSWER)
+            renewed = take_answer(scout, &body);
+    if (connection->broken) {
+        connection_close(connection);
+        scout->asking = false;
+    }
+    return renewed;
+}
+
+bool scout_visit(struct scout *scout, const struct farm_counts *counts, double now)
+{
+    if (!scout->asking && connect_to_dispatcher(scout))
+        ask(scout, counts);
+
+    bool renewed = scout->asking && hear(scout, 0);
+    scout->next_visit =
+        now + (scout->asking ? ANSWER_SECONDS
+                             : fmax(SURVEY_SECONDS, (double)scout->survey.count / NODES_A_SECOND));
+    return renewed;
+}
+
+static bool await_answer(struct scout *scout)
+{
+    double deadline = clock_monotonic() + PATIENCE_SECONDS;
+    bool renewed = false;
+
+    while (scout->asking && clock_monotonic() < deadline)
+        renewed = hear(scout, deadline - clock_monotonic());
+    return renewed;
+}
+
+bool scout_await(struct scout *scout, const struct farm_counts *counts)
+{
+    return scout->socket[0] &&
+           (scout_visit(scout, counts, clock_monotonic()) || await_answer(scout));
+}
+
+void scout_close(struct scout *scout, const struct farm_counts *counts)
+{
+    /* The answer shows that the counts have arrived, before the job can end. */
+    await_answer(scout);
+    if (scout->connection.socket >= 0 && !scout->asking && getenv("VAGUS_TICKET")) {
+        ask(scout, counts);
+        await_answer(scout);
+    }
+    connection_close(&scout->connection);
+    survey_release(&scout->survey);
+}

@@ -1,0 +1,268 @@
+/* A rank that runs tasks. It takes batches in order, and looks for news from the leader between
+ * them and whenever a task asks whether it is cancelled. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <utlist.h>
+
+#include "clock/clock.h"
+#include "engine/engine.h"
+#include "farm/farm.h"
+
+static const double LOOK_SECONDS = 0.002;
+static const double LONG_WAIT = 3600;
+
+struct batch {
+    struct batch *prev, *next;
+    void *memory;
+    struct unpack entries; /* those that have not begun */
+    uint32_t left;
+    bool cancelled;
+    struct pack cancelled_tasks; /* of int64_t */
+};
+
+struct worker {
+    struct vagus_farm *farm;
+    const struct function *functions[FARM_MOST_FUNCTIONS]; /* by the leader's numbers */
+    struct batch *batches;                                 /* the one that runs first */
+    struct pack results;
+    enum { SERVING, STOPPED, FAILED } state;
+    int failure; /* an errno */
+    double looked;
+};
+
+struct vagus_task {
+    struct worker *worker; /* NULL in the leader */
+    int64_t number;
+    struct pack *output;
+    size_t start; /* of its entry */
+};
+
+static void fail(struct worker *worker)
+{
+    worker->state = FAILED;
+    worker->failure = errno;
+}
+
+static void take_functions(struct worker *worker, struct unpack in, uint32_t count)
+{
+    while (count-- > 0) {
+        struct entry entry = message_next(&in);
+
+        if ((uint32_t)entry.value < FARM_MOST_FUNCTIONS)
+            worker->functions[entry.value] = farm_function(worker->farm, entry_text(entry));
+    }
+}
+
+static void take_tasks(struct worker *worker, struct delivery *delivery, struct unpack in,
+                       uint32_t count)
+{
+    struct batch *batch = malloc(sizeof *batch);
+
+    if (!batch) {
+        error_no_memory(last_error());
+        fail(worker);
+        return;
+    }
+    *batch = (struct batch){.memory = delivery->memory, .entries = in, .left = count};
+    delivery->memory = NULL;
+    DL_APPEND(worker->batches, batch);
+}
+
+static void take_cancel(struct worker *worker, int64_t task)
+{
+    struct batch *batch;
+
+    DL_FOREACH (worker->batches, batch) {
+        batch->cancelled |= task == VAGUS_ALL_TASKS;
+        pack_raw(&batch->cancelled_tasks, &task, sizeof task);
+    }
+}
+
+static void take_message(struct worker *worker, struct delivery *delivery)
+{
+    struct unpack in = unpack_from(delivery->data, delivery->size);
+    struct message_header header;
+
+    if (!message_read(&in, &header)) {
+        error_set(last_error(), EPROTO, "the farm's leader sent a malformed message");
+        fail(worker);
+    } else if (header.kind == MESSAGE_FUNCTIONS) {
+        take_functions(worker, in, header.entries);
+    } else if (header.kind == MESSAGE_TASKS) {
+        take_tasks(worker, delivery, in, header.entries);
+    } else if (header.kind == MESSAGE_CANCEL && header.entries > 0) {
+        take_cancel(worker, message_next(&in).task);
+    } else if (header.kind == MESSAGE_STOP) {
+        worker->state = STOPPED;
+    }
+}
+
+/* Takes one delivery, and returns whether there was one. */
+static bool hear(struct worker *worker, double timeout)
+{
+    struct carrier *carrier = worker->farm->carrier;
+    struct delivery delivery;
+    int status = carrier->receive(carrier, timeout, &delivery);
+
+    if (status <= 0) {
+        if (status < 0)
+            fail(worker);
+        return false;
+    }
+    if (delivery.peer == 0 && delivery.kind == DELIVERY_MESSAGE) {
+        take_message(worker, &delivery);
+    } else if (delivery.peer == 0 && delivery.kind == DELIVERY_LEFT) {
+        worker->state = STOPPED;
+    } else if (delivery.peer == 0) {
+        error_prefix(last_error(), "the farm has lost its leader: ");
+        fail(worker);
+    }
+    free(delivery.memory);
+    return true;
+}
+
+static void look_if_due(struct worker *worker, double now)
+{
+    if (now - worker->looked < LOOK_SECONDS)
+        return;
+    worker->looked = now;
+    while (worker->state == SERVING && hear(worker, 0))
+        ;
+}
+
+static bool is_cancelled(const struct worker *worker, int64_t task)
+{
+    const struct batch *batch = worker->batches;
+    const int64_t *tasks = (const int64_t *)batch->cancelled_tasks.data;
+
+    if (batch->cancelled || worker->state != SERVING)
+        return true;
+    for (size_t i = 0; i < batch->cancelled_tasks.size / sizeof *tasks; i++)
+        if (tasks[i] == task)
+            return true;
+    return false;
+}
+
+int vagus_task_is_cancelled(struct vagus_task *task)
+{
+    if (!task->worker)
+        return 0;
+    look_if_due(task->worker, clock_monotonic());
+    return is_cancelled(task->worker, task->number);
+}
+
+int64_t vagus_task_number(const struct vagus_task *task)
+{
+    return task->number;
+}
+
+int vagus_task_reply(struct vagus_task *task, const void *output, size_t size)
+{
+    struct pack *out = task->output;
+
+    if (!output && size > 0)
+        return error_set(last_error(), EINVAL, "the output of %zu bytes is NULL", size);
+    if (size > FARM_MOST_PAYLOAD - (out->size - task->start - ENTRY_HEADER_SIZE))
+        return error_set(last_error(), EMSGSIZE, "a task's output is at most %d bytes",
+                         FARM_MOST_PAYLOAD);
+
+    bool failed_before = out->failed;
+    pack_raw(out, output, size);
+    if (!out->failed)
+        return 0;
+    out->failed = failed_before; /* the function may still end its task in good order */
+    return error_no_memory(last_error());
+}
+
+static void run_task(struct worker *worker, const struct function *function, struct entry entry,
+                     struct pack *out)
+{
+    struct vagus_task task = {worker, entry.task, out, message_open_entry(out)};
+    int status = function->run(&task, entry.bytes, entry.size, function->context);
+
+    message_close_entry(out, task.start, ENTRY_RAN, status);
+}
+
+void worker_run_here(const struct function *function, struct entry task, struct pack *out)
+{
+    run_task(NULL, function, task, out);
+}
+
+static void run_next(struct worker *worker, struct batch *batch)
+{
+    struct entry entry = message_next(&batch->entries);
+    const struct function *function =
+        (uint32_t)entry.value < FARM_MOST_FUNCTIONS ? worker->functions[entry.value] : NULL;
+
+    batch->left--;
+    if (is_cancelled(worker, entry.task))
+        message_add(&worker->results, (struct entry){.task = ENTRY_SKIPPED});
+    else if (!function)
+        message_add(&worker->results, (struct entry){.task = ENTRY_UNKNOWN});
+    else
+        run_task(worker, function, entry, &worker->results);
+}
+
+static void drop_batch(struct worker *worker)
+{
+    struct batch *batch = worker->batches;
+
+    DL_DELETE(worker->batches, batch);
+    pack_release(&batch->cancelled_tasks);
+    free(batch->memory);
+    free(batch);
+}
+
+static uint64_t cpu_nanoseconds(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
+}
+
+static void run_batch(struct worker *worker)
+{
+    struct batch *batch = worker->batches;
+    struct message_header header = {.kind = MESSAGE_RESULTS, .cpu_nanoseconds = cpu_nanoseconds()};
+    double start = clock_monotonic(), now = start;
+
+    message_begin(&worker->results);
+    while (batch->left > 0 && now - start < BATCH_MOST_SECONDS &&
+           worker->results.size < BATCH_MOST_BYTES) {
+        look_if_due(worker, now);
+        run_next(worker, batch);
+        header.entries++;
+        now = clock_monotonic();
+    }
+    header.nanoseconds = (uint64_t)((now - start) * 1e9);
+    header.cpu_nanoseconds = cpu_nanoseconds() - header.cpu_nanoseconds;
+    drop_batch(worker);
+    if (worker->state == SERVING && farm_send(worker->farm, 0, &worker->results, header) < 0)
+        fail(worker);
+}
+
+int worker_serve(struct vagus_farm *farm)
+{
+    struct worker worker = {.farm = farm};
+    struct entry ready = {.value = FARM_PROTOCOL_VERSION,
+                          .size = strlen(farm->node) + 1,
+                          .bytes = (const uint8_t *)farm->node};
+
+    if (farm_tell(farm, 0, MESSAGE_READY, &ready) < 0)
+        return -1;
+    while (worker.state == SERVING) {
+        if (worker.batches)
+            run_batch(&worker);
+        else
+            hear(&worker, LONG_WAIT);
+    }
+    while (worker.batches)
+        drop_batch(&worker);
+    pack_release(&worker.results);
+    farm_tell(farm, 0, MESSAGE_STOPPED, NULL);
+    errno = worker.failure;
+    return worker.state == FAILED ? -1 : 0;
+}

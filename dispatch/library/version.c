@@ -1,0 +1,6 @@
+#include "vagus/runtime.h"
+
+const char *vagus_version(void)
+{
+    return VAGUS_VERSION;
+}
