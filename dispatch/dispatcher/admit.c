@@ -62,6 +62,7 @@ static struct attempt *adopt(struct job *job, struct node *node, const struct wi
         return NULL;
 
     struct attempt *attempt = attempt_create(job, node, start);
+    job->started_earlier = true;
     if (attempt)
         event_attempt_started(attempt);
     return attempt;

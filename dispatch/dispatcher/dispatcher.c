@@ -2,6 +2,7 @@
 
 #include "clock/clock.h"
 #include "dispatcher/faults.h"
+#include "dispatcher/groups.h"
 #include "dispatcher/lifecycle.h"
 #include "dispatcher/metrics.h"
 #include "dispatcher/restore.h"
@@ -37,6 +38,7 @@ static void on_tick(evutil_socket_t descriptor UNUSED, short what UNUSED, void *
     restore_check_workers(dispatcher);
     workers_tick(dispatcher->workers, now);
     faults_tick(dispatcher, now);
+    groups_tick(dispatcher, now);
     metrics_tick(dispatcher->metrics, now);
     lifecycle_tick(dispatcher, now);
     sessions_tick(dispatcher->sessions);

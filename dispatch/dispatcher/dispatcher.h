@@ -6,6 +6,7 @@
  *   What it keeps    store.c commit.c events.c restore.c
  *   Workers          workers.c admit.c reports.c briefing.c, and metrics.c for their gmonds
  *   Clients          session.c submit.c watch.c query.c listing.c details.c why.c
+ *   Ranks            groups.c
  *
  * Nothing here is called back from inside a send, so a part may send to any link at any time. */
 #pragma once

@@ -8,6 +8,7 @@
 #include <utlist.h>
 
 #include "clock/clock.h"
+#include "dispatcher/groups.h"
 #include "dispatcher/watch.h"
 
 enum { MOST_NOTICE_BYTES = 64 << 10 };
@@ -128,6 +129,7 @@ void job_destroy(struct job *job)
         return;
     if (job->prev)
         unlist(job);
+    groups_destroy(job->groups);
     stints_release(job);
     spool_close(&job->spool);
     tasks_release(&job->tasks);

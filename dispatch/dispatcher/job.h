@@ -40,6 +40,7 @@ struct job {
     double unattended_since; /* while its input is open and nobody is there to send it */
     bool blocked;            /* by the jobs that it comes after */
     bool restored;           /* from the journal */
+    bool started_earlier;    /* some task of it did, before the dispatcher */
     bool collected;          /* a client has had all its results */
 
     /* A job that is stopped starts nothing more, and ends with this state and reason. */
@@ -56,6 +57,7 @@ struct job {
     bool claiming;
     double stuck_since; /* while no node may run it; negative once its user was told */
 
+    struct groups *groups; /* of a gang whose ranks have spoken */
     struct session *sessions;
     struct pack notices; /* a string_list */
     bool told_blind;

@@ -9,6 +9,7 @@
 #include "dispatcher/claim.h"
 #include "dispatcher/events.h"
 #include "dispatcher/gang.h"
+#include "dispatcher/groups.h"
 #include "dispatcher/schedule.h"
 #include "dispatcher/settle.h"
 #include "dispatcher/store.h"
@@ -126,6 +127,7 @@ static void give_up_stragglers(struct job *job)
 
 static void end(struct job *job)
 {
+    groups_conclude(job);
     claim_drop(job);
     briefing_withdraw(job);
     job_mark_ended(job, clock_wall());

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "dispatcher/attempt.h"
+#include "dispatcher/groups.h"
 #include "dispatcher/why.h"
 #include "json/json.h"
 
@@ -131,7 +132,7 @@ json_t *listing_job(const struct session *asker, const struct job *job)
     struct error waits;
 
     /* clang-format off */
-    return json_pack(
+    return groups_amend_listing(job, json_pack(
         "{s:I, s:o, s:o, s:o, s:s, s:s, s:o, s:s, s:i, s:i, s:I, s:o, s:o, s:o, s:i, s:i, s:i, s:i, "
         "s:i, s:i, s:o, s:o}",
         "id", (json_int_t)job->id,
@@ -155,7 +156,7 @@ json_t *listing_job(const struct session *asker, const struct job *job)
         "failed", tasks->failed,
         "retried", tasks->record_count - tasks->succeeded - tasks->failed,
         "task_seconds", json_of_number(mean_task_seconds(job)),
-        "seconds_left", rounded(job_seconds_left(job)));
+        "seconds_left", rounded(job_seconds_left(job))));
     /* clang-format on */
 }
 

@@ -117,6 +117,7 @@ static int restore_start(struct job *job, struct unpack *in)
 {
     struct wire_start start = {0};
 
+    job->started_earlier = true;
     start.attempt = unpack_u64(in);
     start.index = unpack_u32(in);
 

@@ -9,6 +9,7 @@
 
 #include "control/control.h"
 #include "dispatcher/attempt.h"
+#include "dispatcher/groups.h"
 #include "dispatcher/query.h"
 #include "dispatcher/submit.h"
 #include "dispatcher/watch.h"
@@ -77,6 +78,7 @@ static void session_destroy(struct session *session)
         if (job->ended)
             spool_close(&job->spool);
     }
+    groups_note_session_closed(session);
     submit_abandon(session);
     watch_destroy(session->watch);
     link_destroy(session->link);
@@ -92,6 +94,8 @@ static int take_ticket(struct session *session, const char *ticket, struct error
     const struct attempt *attempt =
         dash ? attempts_find(session->dispatcher, strtoull(dash + 1, NULL, 16)) : NULL;
 
+    if (session->ticket_attempt)
+        return error_set(error, EALREADY, "a connection shows one ticket");
     if (!attempt || (session->node && attempt->node != session->node) ||
         strcmp(attempt->job->user->name, session->user) != 0)
         return error_set(error, EACCES, "$VAGUS_TICKET names no task that %s runs on this node",
@@ -121,7 +125,7 @@ static int take_frame(struct session *session, uint16_t type, struct unpack *bod
     case CONTROL_WATCH:
         return watch_start(session, body, error);
     default:
-        return 0;
+        return groups_take_frame(session, type, body, error);
     }
 }
 

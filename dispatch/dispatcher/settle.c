@@ -5,6 +5,7 @@
 #include "clock/clock.h"
 #include "dispatcher/events.h"
 #include "dispatcher/faults.h"
+#include "dispatcher/groups.h"
 #include "dispatcher/lifecycle.h"
 #include "dispatcher/store.h"
 #include "dispatcher/watch.h"
@@ -42,6 +43,7 @@ static void add_record(struct job *job, const struct record *record)
     }
     event_record(job, record);
     if (record->standing == STANDING_RESULT) {
+        groups_note_result(job, record);
         lifecycle_check_halt(job);
         watch_wake(job);
     }

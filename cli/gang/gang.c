@@ -1,0 +1,151 @@
+#include "gang/gang.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "client/query.h"
+#include "log/log.h"
+#include "parse/parse.h"
+#include "ranks/local.h"
+#include "ranks/protocol.h"
+#include "template/template.h"
+
+enum { LOCAL_PATIENCE = 10 };
+
+void gang_release(struct gang *gang)
+{
+    local_stop(&gang->cluster);
+    request_release(&gang->request);
+}
+
+int gang_next_option(const struct gang *gang, int argc, char **argv, const struct option *options)
+{
+    if (optind < argc && strcmp(argv[optind], "-np") == 0)
+        argv[optind][2] = '\0';
+    return command_next_option(gang->ask.command, argc, argv, "+n:", options);
+}
+
+int gang_read_option(struct gang *gang, int option, const char *value, struct error *error)
+{
+    long long ranks;
+
+    switch (option) {
+    case 'n':
+        if (parse_integer(value, 1, RANKS_MOST_AT_ONCE, &ranks, error) < 0)
+            return error_prefix(error, "-n: ");
+        gang->ranks = (uint32_t)ranks;
+        return 0;
+    case GANG_LOCAL:
+        gang->local = true;
+        return 0;
+    case FOLLOW_TAG:
+        gang->follow.tag = TAG_NUMBER;
+        return 0;
+    default:
+        return request_read_option(&gang->request, option, value, error) < 0 ? -1 : 0;
+    }
+}
+
+static bool is_chosen(const struct job_request *request, const char *name)
+{
+    STRING_LIST_EACH (chosen, string_list_of(&request->nodes))
+        if (strcmp(chosen, name) == 0)
+            return true;
+    return request->nodes.size == 0;
+}
+
+static uint32_t cpus_of(const struct gang *gang)
+{
+    return gang->request.spec.cpus ? gang->request.spec.cpus : 1;
+}
+
+/* On a full cluster that is one rank, which waits its turn. */
+static int count_free_slots(struct gang *gang, struct error *error)
+{
+    json_t *nodes = client_query(gang->ask.socket, json_pack("{ss}", "op", "nodes"), error);
+    json_int_t ranks = 0, slots, used;
+    const char *name, *state;
+    json_t *node;
+    size_t i;
+
+    if (!nodes)
+        return -1;
+    json_array_foreach (nodes, i, node)
+        if (json_unpack(node, "{ss ss sI sI}", "name", &name, "state", &state, "slots", &slots,
+                        "used", &used) == 0 &&
+            strcmp(state, "up") == 0 && slots > used && is_chosen(&gang->request, name))
+            ranks += (slots - used) / cpus_of(gang);
+    json_decref(nodes);
+    gang->ranks = ranks < 1 ? 1 : ranks > RANKS_MOST_AT_ONCE ? RANKS_MOST_AT_ONCE : ranks;
+    return 0;
+}
+
+int gang_find_cluster(struct gang *gang, struct error *error)
+{
+    if (!gang->local && client_find(gang->request.dir, gang->ask.socket, error) < 0) {
+        if (errno != ENOENT)
+            return -1;
+        log_info("no cluster found, so this runs on this machine's cores");
+        gang->local = true;
+    }
+    if (gang->ranks > 0)
+        return 0;
+    if (!gang->local)
+        return count_free_slots(gang, error);
+    gang->ranks = local_job_usual_size() / cpus_of(gang);
+    gang->ranks += gang->ranks == 0;
+    return 0;
+}
+
+static int start_own_cluster(struct gang *gang, struct error *error)
+{
+    gang->follow.role = FOLLOW_KEEPER;
+    if (local_start(&gang->cluster, gang->ranks * cpus_of(gang), error) < 0)
+        return -1;
+    memcpy(gang->ask.socket, gang->cluster.socket, sizeof gang->ask.socket);
+    return 0;
+}
+
+int gang_prepare(struct gang *gang, const char *program, const char *code, char *const *words,
+                 int count, struct error *error)
+{
+    struct job_request *request = &gang->request;
+    const char *slash = strrchr(program, '/');
+
+    if (code)
+        pack_raw(&request->command, code, strlen(code));
+    request->quote = true;
+    request_set_command(request, words, count);
+    if (request->command.size > TEMPLATE_MAX_CODE)
+        return error_set(error, E2BIG, "the command is over %d bytes", TEMPLATE_MAX_CODE);
+    if (!request->spec.name)
+        request->spec.name = slash ? slash + 1 : program;
+    request->spec.kind = JOB_GANG;
+    request->spec.flags |= JOB_LITERAL | JOB_LIVE;
+    gang->follow.bar = BAR_NEVER;
+    if (request_finish(request, error) < 0)
+        return -1;
+    return gang->local ? start_own_cluster(gang, error) : 0;
+}
+
+struct follow_ending gang_run(struct gang *gang)
+{
+    struct follow_ending ending = {0};
+    struct error error;
+    struct client *client = client_submit(gang->ask.socket, &gang->request.spec, &error);
+    int status = client ? 0 : -1;
+
+    for (uint32_t rank = 0; status == 0 && rank < gang->ranks; rank++)
+        status = client_add_task(client, rank, (struct string_list){0}, &error);
+    if (status < 0) {
+        ending.status = command_failed(&error);
+    } else {
+        if (gang->local)
+            client_set_patience(client, LOCAL_PATIENCE);
+        client_close_input(client);
+        ending = follow_job(client, NULL, NULL, &gang->follow);
+        gang->job = client_job_id(client);
+    }
+    client_destroy(client);
+    return ending;
+}

@@ -1,0 +1,73 @@
+/* What `launch` and `mpirun` share: a job whose ranks all start together. */
+#pragma once
+
+#include "follow/follow.h"
+#include "listing/ask.h"
+#include "local/local.h"
+#include "request/request.h"
+
+enum { GANG_LOCAL = 512, GANG_OWN_OPTIONS };
+
+/* clang-format off */
+#define GANG_OPTIONS                                            \
+    {"ranks", required_argument, NULL, 'n'},                    \
+    {"local", no_argument, NULL, GANG_LOCAL},                   \
+    {"tag", no_argument, NULL, FOLLOW_TAG},                     \
+    {"dir", required_argument, NULL, REQUEST_DIR},              \
+    {"name", required_argument, NULL, REQUEST_NAME},            \
+    {"workdir", required_argument, NULL, REQUEST_WORKDIR},      \
+    {"stage", required_argument, NULL, REQUEST_STAGE},          \
+    {"nodes", required_argument, NULL, REQUEST_NODES},          \
+    {"timeout", required_argument, NULL, REQUEST_TIMEOUT},      \
+    {"cpus", required_argument, NULL, REQUEST_CPUS},            \
+    {"mem", required_argument, NULL, REQUEST_MEM},              \
+    {"use", required_argument, NULL, REQUEST_USE},              \
+    {"require", required_argument, NULL, REQUEST_REQUIRE},      \
+    {"priority", required_argument, NULL, REQUEST_PRIORITY},    \
+    {"after", required_argument, NULL, REQUEST_AFTER}
+
+#define GANG_HELP                                                                        \
+    "  -n, --ranks N         how many (default: one for each free slot, or core)\n"      \
+    "  --local               use this machine's cores, and no cluster\n"                 \
+    "  --tag                 start each line of output with its rank and a tab\n"        \
+    "  --name NAME           what listings call the job\n"                               \
+    "  --workdir FOLDER      run there, not in the current folder\n"                     \
+    "  --stage PATH          send a file or folder to nodes that lack it; may repeat\n"  \
+    "  --nodes NODE,...      use only these nodes\n"                                     \
+    "  --timeout TIME        end the ranks after this long, such as 90, 5m or 1h30m\n"   \
+    "  --cpus N              slots for each rank; sets OMP_NUM_THREADS\n"                \
+    "  --mem SIZE            memory for each rank, such as 512M\n"                       \
+    "  --use NAME=COUNT      a counted resource for each rank, such as gpu=1\n"          \
+    "  --require 'METRIC<N'  use only nodes where that holds; may repeat\n"              \
+    "  --priority N          among your own jobs, higher goes first (default 0)\n"       \
+    "  --after JOB,...       start once those jobs have succeeded\n"                     \
+    "  --dir FOLDER          the cluster's state folder (default: $VAGUS_DIR)\n"
+/* clang-format on */
+
+/* Start it zeroed but for `ask.command`. */
+struct gang {
+    struct ask ask;
+    struct job_request request;
+    struct follow_options follow;
+    uint32_t ranks; /* 0 until it is known */
+    bool local;
+    struct local_cluster cluster;
+    uint64_t job; /* the latest */
+};
+
+void gang_release(struct gang *gang);
+
+/* command_next_option, which stops at the program, and takes mpirun's -np for -n. */
+int gang_next_option(const struct gang *gang, int argc, char **argv, const struct option *options);
+int gang_read_option(struct gang *gang, int option, const char *value, struct error *error);
+
+/* Sets `local` if there is none, and settles the count of ranks. */
+int gang_find_cluster(struct gang *gang, struct error *error);
+
+/* Describes the job. Each task runs `code`, which may be NULL, followed by the quoted words. With
+ * `local`, it starts a cluster of this machine. */
+int gang_prepare(struct gang *gang, const char *program, const char *code, char *const *words,
+                 int count, struct error *error);
+
+/* Submits it, and sees it through. */
+struct follow_ending gang_run(struct gang *gang);

@@ -1,0 +1,5 @@
+vagus_library(test_scenario SOURCES scenario.c USES vagus)
+vagus_program(ranks FOLDER tests/bin SOURCES ranks.c collectives.c members.c messages.c
+    USES test_scenario)
+
+vagus_program_test(local SLOW)
