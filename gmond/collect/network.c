@@ -223,7 +223,7 @@ static void destroy(struct source *source)
     struct network *network = (struct network *)source;
 
     while (network->interfaces)
-        remove_interface(network, network->interfaces);
+        remove_interface(network, network->interfaces); // NOLINT(clang-analyzer-unix.Malloc)
     kernel_file_close(&network->devices);
     free(network);
 }

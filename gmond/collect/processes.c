@@ -297,7 +297,7 @@ void processes_destroy(struct processes *processes)
     if (!processes)
         return;
     while (processes->table)
-        forget(processes, processes->table);
+        forget(processes, processes->table); // NOLINT(clang-analyzer-unix.Malloc)
     if (processes->folder)
         closedir(processes->folder);
     free(processes);

@@ -90,7 +90,7 @@ struct roots {
     const char *mounts; /* goes before each mount point */
 };
 
-struct config {
+struct config { // NOLINT(clang-analyzer-optin.performance.Padding): there is only one
     char *path; /* of the file; NULL for a configuration that is in none */
     bool daemonize;
     const char *user; /* NULL to stay who we are */

@@ -59,12 +59,13 @@ static const struct vagus_plugin *load(struct vagus_plugin_host *host, const cha
 {
     void *library = dlopen(path, RTLD_NOW);
     const struct vagus_plugin *plugin = library ? dlsym(library, "vagus_plugin") : NULL;
+    const char *cause = library ? "it has no VAGUS_PLUGIN(...)" : dlerror();
 
-    if (!library)
-        fail(host, "%s", dlerror());
-    else if (!plugin)
-        fail(host, "it has no VAGUS_PLUGIN(...); a module of Ganglia's needs its name, from a "
-                   "module section or --module");
+    if (!plugin)
+        fail(host, "%s%s", cause,
+             library || strstr(cause, "undefined symbol")
+                 ? "; a module of Ganglia's needs a module section, or --module"
+                 : "");
     else if (plugin->version > VAGUS_PLUGIN_VERSION)
         fail(host, "it was built for a later Vagus, with plugin version %u", plugin->version);
     else if (!plugin->collect)

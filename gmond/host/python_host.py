@@ -61,7 +61,8 @@ def collect(descriptor: Descriptor) -> str:
         value = descriptor["call_back"](name)
         if value is None:
             return f"{quoted(name)} nan"
-        return f"{quoted(name)} {quoted(value) if type_of(descriptor) == 'string' else float(value)}"
+        is_text = type_of(descriptor) == "string"
+        return f"{quoted(name)} {quoted(value) if is_text else float(value)}"
     except Exception as error:
         return f".fault {' '.join(str(name).split())}: {explain(error)}"
 

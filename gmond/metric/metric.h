@@ -5,7 +5,7 @@
 
 #include "datagram/metadata.h"
 
-struct metric_description {
+struct metric_description { // NOLINT(clang-analyzer-optin.performance.Padding): as tables read
     const char *name;
     enum metric_type type;
     const char *format;

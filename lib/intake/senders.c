@@ -109,7 +109,7 @@ static void on_impatient(evutil_socket_t socket UNUSED, short what UNUSED, void 
 
 static void forget(struct senders *senders, struct entry *entry)
 {
-    HASH_DELETE(hh, senders->table, entry);
+    HASH_DELETE(hh, senders->table, entry); // NOLINT(clang-analyzer-unix.Malloc)
     free_entry(entry);
 }
 

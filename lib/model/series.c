@@ -79,7 +79,7 @@ static struct series *insert_series(struct host *host, size_t position,
 struct series *host_describe_series(struct host *host, const struct metadata *metadata, double now)
 {
     struct model *model = host->cluster->model;
-    struct extra extras[METADATA_MOST_EXTRAS];
+    struct extra extras[METADATA_MOST_EXTRAS] = {0};
     struct metadata general = *metadata;
     bool found;
 

@@ -1,0 +1,190 @@
+"""gmond beside stock gmond, with the same configuration. See docs/performance/gmond.md."""
+import io
+import itertools
+import re
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from contextlib import closing, contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Iterator, NamedTuple
+
+from benchlib import report
+from benchlib.report import Row
+from benchlib.usage import cpu_seconds, kilobytes
+from harness.gmond import PORT, Ear, Gmond, debian_configuration, udp_socket_state
+from harness.hosts import Host, Network
+from harness.paths import BUILD
+from harness.waiting import wait_for
+
+FLOOD = BUILD / "bench/bin/bench_flood"
+METRICS = 30
+IDLE_SECONDS = 120  # a multiple of the 20 and 40 s of Debian's groups
+RECEIVER = """globals { mute = yes }
+udp_recv_channel { port = 8649 } tcp_accept_channel { port = 8649 }"""
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """Also keeps the logs that hosts print out of the table."""
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+def ratio_row(measure: str, ours: float, stock: float, unit: str, most: float, target: str) -> Row:
+    return Row(measure, f"{ours:.3g} {unit} ({ours / stock:.3f} of stock)", f"{stock:.4g} {unit}",
+               target, ours <= stock * most)
+
+
+def add_sensors(sys_root: Path) -> None:
+    """A server's worth, in plain files: two sockets of 16 cores, and six fans."""
+    chips = [{"name": "coretemp", "temp1_label": f"Package id {package}",
+              **{f"temp{core + 2}_label": f"Core {core}" for core in range(16)},
+              **{f"temp{index + 1}_input": "50000" for index in range(17)}} for package in range(2)]
+    chips.append({"name": "nct6775", **{f"fan{fan + 1}_input": "1200" for fan in range(6)}})
+    for number, files in enumerate(chips):
+        folder = sys_root / f"class/hwmon/hwmon{number}"
+        folder.mkdir(parents=True)
+        for name, text in files.items():
+            (folder / name).write_text(text + "\n")
+
+
+def agents() -> Iterator[Row]:
+    """Each agent is alone on a host of its own, and all are measured over the same two minutes."""
+    debian = debian_configuration()
+    busy = re.sub(r"(collect_every|time_threshold) = \d+", r"\1 = 1", debian) \
+        .replace("deaf = no", "deaf = yes")
+    with scratch() as folder, closing(Network(folder)) as network:
+        add_sensors(folder / "sys")
+        own = subprocess.check_output(["gmond", "-t"], text=True) + \
+            f'plugin {{ name = sensors param sys_root {{ value = "{folder}/sys" }} }}'
+        gmonds: list[Gmond] = []
+        for text, stock in zip([debian, debian, busy, busy, own], itertools.cycle([False, True])):
+            machine = network.add(f"n{len(gmonds)}")
+            machine.set_plugged(False)
+            gmonds.append(Gmond(machine, text, stock=stock, bare=True, port=None))
+            time.sleep(0.17)  # so that none runs in the warm caches of another
+        time.sleep(3)
+        pids = [gmond.daemon.pid for gmond in gmonds]
+        before = [cpu_seconds(pid) for pid in pids]
+        time.sleep(IDLE_SECONDS)
+        cpu = [(cpu_seconds(pid) - then) * 1e3 * 60 / IDLE_SECONDS
+               for pid, then in zip(pids, before)]
+        pss, rss = ([kilobytes(pid, kind) / 1024 for pid in pids] for kind in ("Pss", "Rss"))
+        counts = [len(gmonds[at].metrics(f"n{at}")) - 1 for at in (0, 1, 4)]
+        assert counts[0] == counts[1] and "cpu_temp" in gmonds[4].metrics("n4")
+
+    yield ratio_row("CPU, Debian's default configuration", cpu[0], cpu[1], "ms/min", 1 / 10, "1/10")
+    yield ratio_row("CPU, deaf, everything each second", cpu[2], cpu[3], "ms/min", 2 / 3, "2/3")
+    yield ratio_row("PSS, the same", pss[2], pss[3], "MB", 1, "no more")
+    yield ratio_row("RSS, the same", rss[2], rss[3], "MB", 1, "no more")
+    yield Row(f"Our default configuration, {counts[2]} metrics with sensors",
+              f"{cpu[4]:.3g} ms/min, {pss[4]:.2g} MB PSS")
+
+
+def flood(kind: str, hosts: int, rate: int, count: int) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen([FLOOD, kind, *map(str, (PORT, hosts, rate, count))],
+                            stdout=subprocess.PIPE)
+
+
+def finish(sender: "subprocess.Popen[bytes]") -> int:
+    """Returns how many it sent, once the receiver has taken them."""
+    sent = int(sender.communicate()[0])
+    wait_for(lambda: udp_socket_state(PORT).queued == 0, "the receiver to catch up")
+    return sent
+
+
+def dump() -> tuple[float, bytes]:
+    began = time.monotonic()
+    pieces = []
+    with socket.create_connection(("127.0.0.1", PORT)) as connection:
+        while piece := connection.recv(1 << 20):
+            pieces.append(piece)
+    return time.monotonic() - began, b"".join(pieces)
+
+
+class Holding(NamedTuple):
+    series_bytes: float
+    dump_seconds: float
+    lost: int
+    sent: int
+    datagram_microseconds: float
+
+
+def hold(host: Host, stock: bool, hosts: int) -> Holding:
+    gmond = Gmond(host, RECEIVER, stock=stock)
+    pid, series = gmond.daemon.pid, hosts * METRICS
+    empty = kilobytes(pid)
+    for _ in range(8):  # until none is missing for a datagram that was dropped
+        finish(flood("describe", hosts, 20000, 2 * series))
+        full = kilobytes(pid)
+        if dump()[1].count(b"<METRIC ") == series:
+            break
+    else:
+        raise AssertionError("the receiver never held every series")
+    seconds = statistics.median(dump()[0] for _ in range(3))
+
+    dropped = udp_socket_state(PORT).dropped
+    sender = flood("values", hosts, 20000, 20000 * 60)
+    time.sleep(0.2)
+    for _ in range(3 if hosts <= 1000 else 1):
+        dump()
+    sender.terminate()
+    sent = finish(sender)
+    lost = udp_socket_state(PORT).dropped - dropped
+
+    dropped, used = udp_socket_state(PORT).dropped, cpu_seconds(pid)
+    taken = finish(flood("values", hosts, 50000, 250000)) - udp_socket_state(PORT).dropped + dropped
+    used = cpu_seconds(pid) - used
+    gmond.daemon.stop()
+    return Holding((full - empty) * 1024 / series, seconds, lost, sent, used / taken * 1e6)
+
+
+def receivers(hosts: int) -> Iterator[Row]:
+    with scratch() as folder, closing(Host(folder)) as host:
+        ours, stock = hold(host, False, hosts), hold(host, True, hosts)
+    size = f"{hosts:,} hosts x {METRICS}"
+    yield ratio_row(f"Memory a series, {size}", ours.series_bytes, stock.series_bytes, "bytes",
+                    1 / 40, "1/40")
+    yield ratio_row(f"XML dump, {size}", ours.dump_seconds * 1e3, stock.dump_seconds * 1e3, "ms",
+                    1 / 5, "1/5")
+    yield Row(f"Datagrams lost during dumps at 20,000/s, {size}", f"{ours.lost:,} of {ours.sent:,}",
+              f"{stock.lost:,} of {stock.sent:,}", "none", ours.lost == 0)
+    yield ratio_row(f"CPU a datagram at 50,000/s, {size}", ours.datagram_microseconds,
+                    stock.datagram_microseconds, "µs", 1 / 2, "1/2")
+
+
+def thousand_hosts() -> Iterator[Row]:
+    return receivers(1000)
+
+
+def ten_thousand_hosts() -> Iterator[Row]:
+    return receivers(10000)
+
+
+def reaction() -> Iterator[Row]:
+    """From the start of a busy process until a datagram shows it."""
+    delays = []
+    with scratch() as folder, closing(Host(folder)) as host, closing(Ear()) as ear:
+        Gmond(host, ear.channel + "globals { default_metrics = yes }", port=None)
+        for attempt in range(8):
+            while float(ear.until("cpu_user")[-1].value or 0) > 5:
+                continue
+            time.sleep(attempt / 8)
+            began = time.monotonic()
+            hog = host.start("timeout", "20", "sh", "-c", "while :; do :; done")
+            while float(ear.until("node_foreign_runnable")[-1].value or 0) < 1:
+                continue
+            delays.append(time.monotonic() - began)
+            ear.until("heartbeat")
+            hog.stop()
+            while float(ear.until("node_foreign_runnable")[-1].value or 0) >= 1:
+                continue
+    yield Row("A busy process shows, with our default configuration; slowest of 8",
+              f"{max(delays):.2f} s", "", "2 s", max(delays) <= 2)
+
+
+report.main([agents, thousand_hosts, ten_thousand_hosts, reaction])

@@ -1,0 +1,37 @@
+/* What a plugin prints. Each metric that is taken from it must make datagrams that decode. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "datagram/datagram.h"
+#include "fuzz/fuzz.h"
+#include "plugin/lines.h"
+#include "send/message.h"
+
+static void check(int encoded, const struct pack *out)
+{
+    struct datagram_storage storage;
+    struct datagram datagram;
+
+    if (encoded == 0 && datagram_decode(out->data, out->size, &datagram, &storage) < 0)
+        abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct speaker speaker = {.name = "h", .most_bytes = DATAGRAM_USUAL_BYTES};
+    char *text = strndup((const char *)data, size);
+    struct lines lines = {.rest = text, .verbatim = size % 2};
+    struct sample sample;
+    struct pack out = {0};
+    struct error error;
+
+    for (int found; (found = lines_next(&lines, &sample, &error));) {
+        if (found < 0 || sample.reading.kind == READING_NONE)
+            continue;
+        check(message_describe(&speaker, &sample.description, &out), &out);
+        check(message_report(&speaker, &sample.description, &sample.reading, &out), &out);
+    }
+    pack_release(&out);
+    free(text);
+    return 0;
+}

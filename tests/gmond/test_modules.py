@@ -1,0 +1,126 @@
+"""Ganglia's C and Python modules, unchanged."""
+import os
+import signal
+
+from harness.gmond import LOOPBACK, Gmond, group, stock_modules
+from harness.peers import PEERS
+from harness.processes import live_processes
+from harness.waiting import wait_for
+
+PYTHON_MODULE = """
+import threading, time
+import ganglia
+print("chatter 1")
+calls = {}
+
+def read(name):
+    calls[name] = calls.get(name, 0) + 1
+    return {"py_text": 'say "hi"', "py_limit": limit, "py_slow_calls": calls.get("py_slow", 0),
+            "py_ratio": 1 / 3, "far:switch1": 1, "far:switch2": 2, "py_slow": 0,
+            "load_one": -1}[name]
+
+def metric_init(params):
+    global limit
+    limit = params["Limit"]
+    threading.Thread(target=time.sleep, args=[999]).start()
+    usual = {"call_back": read, "time_max": 90, "value_type": "uint", "units": "N", "slope": "both",
+             "format": "%u", "description": "A test", "groups": "one, two"}
+    return [dict(usual, name="load_one"), dict(usual, name="py_limit", rack="r7"),
+            dict(usual, name="py_text", value_type="string", format="%s"),
+            dict(usual, name="py_ratio", value_type="float", format="%.2f"),
+            dict(usual, name="py_slow"), dict(usual, name="py_slow_calls"),
+            dict(usual, name="py_broken"),
+            *(dict(usual, name=f"far:switch{n}", spoof_host=f"10.0.0.{n}:switch{n}",
+                   spoof_name="ports") for n in (1, 2))]
+
+def metric_cleanup():
+    open(__file__ + ".cleaned", "w").close()
+"""
+
+
+def debian_samples():
+    text = "".join(path.read_text() for path in sorted((PEERS / "etc/ganglia/conf.d").iterdir()))
+    return text.replace('"/usr/lib/', f'"{PEERS}/usr/lib/') \
+        .replace("collect_every = 10", "collect_every = 1") \
+        .replace("threshold = 30", "threshold = 1")
+
+
+def test_debians_modules_give_what_they_give_in_stock(local, start):
+    stock = Gmond(local, (LOOPBACK + debian_samples()).replace("8649", "8700"), stock=True,
+                  port=8700)
+    ours = start(debian_samples())
+    for name in "fs_capacity_bytes_root", "io_reads", "multicpu_idle0":
+        stock.wait_for(name)
+    theirs = stock.metrics()
+    mine = wait_for(lambda: set(theirs) <= set(found := ours.metrics()) and found, "the same")
+    for name in set(theirs) - {""}:
+        for key in "TYPE", "UNITS", "TMAX", "SLOPE", "GROUP", "DESC", "TITLE":
+            assert mine[name][key] == theirs[name][key], name
+    assert mine["fs_capacity_bytes_root"]["VAL"] == theirs["fs_capacity_bytes_root"]["VAL"]
+    for name in "fs", "io", "multicpu":
+        assert mine[f"plugin_{name}_module_health"]["VAL"] == "1"
+    assert ours.daemon.log == ""
+    assert "multicpu_idle0 \t" in local.run("gmond", "-m", "-c", ours.path).stdout
+
+
+def test_a_module_that_is_killed_comes_back(start):
+    gmond = start(f'globals {{ module_dir = "{stock_modules()}" }}'
+                  'modules { module { name = "fs_module" path = "modfs.so" } }'
+                  + group("fs_used_bytes_root"))
+    gmond.wait_for("fs_used_bytes_root")
+    (pid,) = [pid for pid, command in live_processes().items() if "vagus-module-host" in command]
+    os.kill(pid, signal.SIGKILL)
+    gmond.daemon.wait_for_log("plugin fs_module: it died of signal 9")
+    gmond.wait_for("plugin_fs_module_health", "1")
+    wait_for(lambda: gmond.metrics()["fs_used_bytes_root"]["TN"] == "0", "fresh values")
+
+
+def python_section(tmp_path, name, more=""):
+    return ('modules { module { name = "python_module" path = "/usr/lib64/ganglia/modpython.so"\n'
+            f'params = "{tmp_path}/python" }} }}\n'
+            f'modules {{ module {{ name = "{name}" language = "python" {more} }} }}\n')
+
+
+def test_a_python_module_with_its_pyconf(start, write, tmp_path):
+    write("python/site_stats.py", PYTHON_MODULE)
+    write("conf.d/site_stats.pyconf",
+          python_section(tmp_path, "site_stats", "param Limit { value = 600 }")
+          + group("py_slow", every=999)
+          + group("py_limit", "py_text", "py_ratio", "py_broken", "far", "load_one",
+                  "py_slow_calls"))
+    gmond = start(f"include ('{tmp_path}/conf.d/*.pyconf')")
+    limit = gmond.wait_for("py_limit", "600")
+    assert [limit[key] for key in ("TYPE", "UNITS", "TMAX", "GROUP", "DESC", "rack")] == \
+        ["uint32", "N", "90", ["two", "one"], ["A test"], ["r7"]]
+    gmond.wait_for("py_text", 'say "hi"')
+    gmond.wait_for("py_ratio", "0.33")
+    gmond.wait_for("ports", "1", host="switch1")
+    gmond.wait_for("ports", "2", host="switch2")
+
+    gmond.wait_for("plugin_site_stats_health", "0")
+    assert "py_broken: " in gmond.daemon.log and "KeyError" in gmond.daemon.log
+    assert gmond.wait_for("load_one")["TYPE"] == "float"
+    assert gmond.wait_for("py_slow_calls")["VAL"] == "1" and "chatter" not in gmond.metrics()
+    assert gmond.daemon.stop() == 0 and (tmp_path / "python/site_stats.py.cleaned").exists()
+
+
+def test_modules_that_cannot_run_are_named_and_the_rest_go_on(start, write, tmp_path):
+    write("python/old.py", "\nprint 'hello'\n")
+    write("python/stuck.py", "import time\ndef metric_init(params): time.sleep(999)\n")
+    gmond = start(python_section(tmp_path, "old") + python_section(tmp_path, "stuck", "timeout = 1")
+                  + 'modules { module { name = gone_module path = "/nonexistent/modgone.so" }\n'
+                  f'module {{ name = misnamed path = "{stock_modules()}/modfs.so" }}\n'
+                  "module { name = pearl language = perl } }" + group("load_one"))
+    gmond.wait_for("load_one")
+    for name in "old", "stuck", "gone_module", "misnamed":
+        gmond.wait_for(f"plugin_{name}_health", "0")
+    for cause in ["old.py:2: ", "must run on Python 3", "timeout of 1 s", "/nonexistent/modgone.so",
+                  "undefined symbol: misnamed", "not perl"]:
+        assert cause in gmond.daemon.log
+
+
+def test_plugin_test_runs_a_module(local):
+    path = stock_modules() / "modfs.so"
+    assert "fs_capacity_bytes_root " in \
+        local.run("vagus", "plugin", "test", "--module", "fs_module", path).stdout
+    assert "--module" in local.run("vagus", "plugin", "test", path, check=False).stderr
