@@ -36,6 +36,7 @@ struct alerts {
 
 static void move(struct alerts *alerts, struct watch *watch, enum watch_state state)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in that list
     DL_DELETE(alerts->watches[watch->state], watch);
     DL_APPEND(alerts->watches[state], watch);
     watch->state = state;
@@ -156,6 +157,7 @@ static void remove_watches(struct alerts *alerts, struct watch **first)
         *first = watch->sibling;
         if (watch->state == WATCH_FIRING)
             announce(alerts, watch, "gone");
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in that list
         DL_DELETE(alerts->watches[watch->state], watch);
         free(watch);
     }

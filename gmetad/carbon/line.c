@@ -32,7 +32,7 @@ void carbon_line(struct pack *out, const struct config *config, const struct ser
     for (const char *path = carbon->path && *carbon->path ? carbon->path : USUAL_PATH; *path;
          path++) {
         if (*path != '%' || !path[1] || !strchr("shm", path[1]))
-            add_name(out, (char[]){*path, '\0'}, false, false);
+            pack_u8(out, (uint8_t)*path <= ' ' ? '_' : (uint8_t)*path);
         else if (*++path == 'h')
             add_name(out, series->host->name, true, lowers);
         else

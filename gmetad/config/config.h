@@ -52,6 +52,7 @@ struct carbon_config {
 };
 
 /* Paths are absolute. A text without a default may be NULL. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by topic
 struct config {
     struct source_config *sources;
     struct channel_config *channels;

@@ -35,7 +35,7 @@ static void resize(struct recent *recent, struct recent_budget *budget, size_t c
 
     if (!entries && capacity > 0)
         return;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; entries && i < count; i++)
         entries[i] = *entry_at(recent, recent->count - count + i);
     free(recent->entries);
     budget->used += capacity * sizeof *entries;

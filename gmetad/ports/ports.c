@@ -167,6 +167,7 @@ static struct client *admit(struct ports *ports, int socket, const struct addres
     }
     client->ports = ports;
     client->socket = socket;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a dropped client has left the list
     DL_APPEND(ports->clients, client);
     ports->client_count++;
     return client;

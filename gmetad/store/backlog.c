@@ -44,7 +44,7 @@ size_t backlog_count(const struct backlog_table *table)
     return HASH_COUNT(table->first);
 }
 
-static int resize(struct backlog_table *table, struct backlog *backlog, uint32_t capacity)
+static int resize(struct backlog_table *table, struct backlog *backlog, size_t capacity)
 {
     struct sample *resized = NULL;
 
@@ -55,28 +55,23 @@ static int resize(struct backlog_table *table, struct backlog *backlog, uint32_t
     table->bytes += capacity * sizeof *resized;
     table->bytes -= backlog->capacity * sizeof *resized;
     backlog->samples = resized;
-    backlog->capacity = capacity;
+    backlog->capacity = (uint32_t)capacity;
     return 0;
 }
 
 int backlog_insert(struct backlog_table *table, struct backlog *backlog, uint32_t index,
-                   const struct sample *samples, uint32_t count)
+                   const struct sample *sample)
 {
-    uint32_t needed = backlog->count + count;
+    size_t grown = (size_t)backlog->count + LEAST_GROWTH + backlog->count / 64 * 16;
 
-    if (count == 0)
-        return 0;
-    if (needed > backlog->capacity &&
-        resize(table, backlog, needed - 1 + LEAST_GROWTH + backlog->capacity / 64 * 16) < 0)
+    if (backlog->count == backlog->capacity && resize(table, backlog, grown) < 0)
         return -1;
     if (index < backlog->count)
-        memmove(backlog->samples + index + count, backlog->samples + index,
-                (backlog->count - index) * sizeof *samples);
-    for (uint32_t i = 0; i < count; i++)
-        backlog->samples[index + i] = samples[i];
-    backlog->count = needed;
-    backlog->last_time = backlog->samples[needed - 1].time;
-    table->samples += count;
+        memmove(backlog->samples + index + 1, backlog->samples + index,
+                (backlog->count - index) * sizeof *sample);
+    backlog->samples[index] = *sample;
+    backlog->last_time = backlog->samples[backlog->count++].time;
+    table->samples++;
     return 0;
 }
 

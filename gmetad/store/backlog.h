@@ -34,9 +34,9 @@ struct backlog *backlog_find_or_add(struct backlog_table *table, const char *pat
 void backlog_remove(struct backlog_table *table, struct backlog *backlog);
 size_t backlog_count(const struct backlog_table *table);
 
-/* Puts samples into the backlog before the one at `index`. */
+/* Puts a sample into the backlog before the one at `index`. */
 int backlog_insert(struct backlog_table *table, struct backlog *backlog, uint32_t index,
-                   const struct sample *samples, uint32_t count);
+                   const struct sample *sample);
 
 /* Takes the oldest samples out of the backlog. */
 void backlog_consume(struct backlog_table *table, struct backlog *backlog, uint32_t count);

@@ -128,6 +128,7 @@ static void free_turn(struct turn *turn)
 static void end_run(struct recorder *recorder)
 {
     if (recorder->run.count > 0)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a run is open only in a turn
         journal_end(&recorder->turns->prev->records, recorder->run.offset);
     recorder->run.count = 0;
 }
@@ -138,6 +139,7 @@ static struct turn *take_turn(struct recorder *recorder)
 
     if (!turn->next)
         end_run(recorder);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist keeps its links whole
     DL_DELETE(recorder->turns, turn);
     if (!recorder->turns)
         recorder->waiting_bytes = 0;
@@ -218,6 +220,7 @@ static struct turn *open_turn(struct recorder *recorder)
         return NULL;
     }
     turn->recorder = recorder;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist keeps its links whole
     DL_APPEND(recorder->turns, turn);
     if (!evtimer_pending(recorder->timer, NULL))
         loop_after(recorder->timer, SYNC_DELAY_SECONDS);

@@ -96,7 +96,7 @@ static int recover_samples(struct recovery *recovery, struct unpack *body)
 
         sample.value = unpack_double(body);
         if (backlog && !body->failed && sample.time > backlog->last_time &&
-            backlog_insert(recovery->table, backlog, backlog->count, &sample, 1) < 0)
+            backlog_insert(recovery->table, backlog, backlog->count, &sample) < 0)
             return -1;
     }
     return 0;
@@ -118,7 +118,7 @@ static int recover_backlog(struct recovery *recovery, struct unpack *body)
         while (index < backlog->count && backlog->samples[index].time < sample.time)
             index++;
         if ((index == backlog->count || backlog->samples[index].time != sample.time) &&
-            backlog_insert(recovery->table, backlog, index, &sample, 1) < 0)
+            backlog_insert(recovery->table, backlog, index, &sample) < 0)
             return -1;
     }
     return 0;

@@ -183,7 +183,7 @@ void store_add(struct store *store, struct backlog *backlog, const struct sample
                           "left out until it has caught up",
                           backlog->last_time - sample->time, backlog->path);
     } else if (!has_room(store, backlog) ||
-               backlog_insert(&store->table, backlog, backlog->count, sample, 1) < 0) {
+               backlog_insert(&store->table, backlog, backlog->count, sample) < 0) {
         if (drop_sample(store, backlog, &store->no_room))
             problem_raise(store->problems, &store->no_room.problem,
                           "the samples that wait for their RRDs have reached max_backlog, so new "

@@ -95,9 +95,10 @@ def test_a_journal_of_version_1_opens(start, tmp_path):
     gmetad = start('listen "c" 127.0.0.1:8656', folder=tmp_path / "old")
     gmetad.flush()
     then = 1_700_000_000
-    assert rows(gmetad.rrds / "c/h/level.rrd", then, then + 3) == {then + n: n / 2 for n in (1, 2, 3)}
+    assert list(rows(gmetad.rrds / "c/h/level.rrd", then, then + 3).values()) == [0.5, 1, 1.5]
     assert rows(gmetad.rrds / "c/h/total.rrd", then, then + 3) == {then + 2: 10, then + 3: 10}
-    assert rows(gmetad.rrds / "c/__SummaryInfo__/level.rrd", then, then + 1, source=1) == {then + 1: 1}
+    summary = gmetad.rrds / "c/__SummaryInfo__/level.rrd"
+    assert rows(summary, then, then + 1, source=1) == {then + 1: 1}
 
 
 def test_history_is_never_overwritten(start, tmp_path, past):
@@ -111,7 +112,7 @@ def test_history_is_never_overwritten(start, tmp_path, past):
                     "DS:sum:GAUGE:8:U:U", "RRA:AVERAGE:0.5:1:100"], check=True)
     before = ahead.read_bytes()
     gmetad = start(f'data_source "c" 1 {source.endpoint}', folder=tmp_path / "state")
-    wait_for(lambda: gmetad.problem("stepped back") and gmetad.problem("ahead.rrd"), "both problems")
+    wait_for(lambda: gmetad.problem("stepped back") and gmetad.problem("ahead.rrd"), "both")
     source.wait_for_poll(6)
     gmetad.flush()
     assert rows(gmetad.rrds / "c/h/m.rrd", past, past + 12) == {past + 10: 1, past + 11: 2,

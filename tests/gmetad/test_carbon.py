@@ -20,7 +20,7 @@ def test_lines_are_those_of_stock(start, past):
             with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as carbon:
                 carbon.bind(("127.0.0.1", 0))
                 carbon.settimeout(30)
-                gmetad = start(source_line(past), 'carbon_server "127.0.0.1"', "carbon_protocol udp",
+                gmetad = start(source_line(past), "carbon_server 127.0.0.1", "carbon_protocol udp",
                                f"carbon_port {carbon.getsockname()[1]}", *lines, stock=is_stock)
                 received.append(carbon.recv(2000).splitlines()[0])
                 gmetad.daemon.stop()
@@ -32,7 +32,7 @@ def test_lines_wait_while_carbon_is_away(start, past):
     source = Source(lambda n: cluster_xml("c", past + n, [
         host_xml("h", metric_xml("evil 1 1&#10;line", n), metric_xml("unknown", "NaN"))]))
     gmetad = start(f'data_source "c" 1 {source.endpoint}', f"carbon_server 127.0.0.1:{port}")
-    wait_for(lambda: gmetad.problem("carbon_server") and gmetad.figure("carbon_lines_total"), "lines")
+    wait_for(lambda: gmetad.problem("carbon") and gmetad.figure("carbon_lines_total"), "lines")
     with socket.create_server(("127.0.0.1", port)) as carbon:
         carbon.settimeout(30)
         with carbon.accept()[0] as connection, connection.makefile() as lines:

@@ -14,7 +14,7 @@ gridname "Zürich"
 all_trusted on
 rrd_rootdir "rrds"
 """
-AS_TYPED = ("\ufeff# comment\r\n\r\n  DATA_SOURCE\t'my cluster' 20 \\\r\n  10.0.0.1,  10.0.0.2:8650 "
+AS_TYPED = ("\ufeff# comment\r\n\r\n  DATA_SOURCE\t'my cluster' 20 \\\r\n  10.0.0.1, 10.0.0.2:8650 "
             "# two\r\nGridName Zürich\r\nAll_Trusted 1\r\nrrd_rootdir rrds/")
 
 

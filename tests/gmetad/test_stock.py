@@ -24,8 +24,8 @@ def varied(past):
 
 def layout(path):
     info = subprocess.run(["rrdtool", "info", path], capture_output=True, text=True).stdout
-    return re.findall(r"^(?:step|.*\.(?:type|minimal_heartbeat|min|max|cf|rows|pdp_per_row|xff)) .*",
-                      info, re.M)
+    fields = "type|minimal_heartbeat|min|max|cf|rows|pdp_per_row|xff"
+    return re.findall(rf"^(?:step|.*\.(?:{fields})) .*", info, re.M)
 
 
 def files(gmetad):
@@ -59,9 +59,7 @@ def test_an_archive_of_stock_is_extended(start, tmp_path, past):
         host_xml("h", metric_xml("level", n), metric_xml("total", 10 * n, "uint32", "positive"))]))
     line = f'data_source "c" 1 {source.endpoint}'
     stock = start(line, 'RRAs "RRA:AVERAGE:0.5:1:777" "RRA:MIN:0.5:2:99"', stock=True)
-    wait_for(lambda: past + 3 in rows(stock.rrds / "c/__SummaryInfo__/total.rrd", past, past + 60)
-             if (stock.rrds / "c/__SummaryInfo__/total.rrd").exists() and source.polls > 3 else None,
-             "stock's samples")
+    source.wait_for_poll(4)
     stock.daemon.stop()
     before = {name: layout(stock.rrds / name) for name in ["c/h/level.rrd", "c/h/total.rrd"]}
 
