@@ -115,6 +115,14 @@ static void drain_pipes(struct process *process)
             ;
 }
 
+/* Our own write ends stay open until now, so that a task's end wakes us once and not twice. */
+static void note_exit(struct process *process)
+{
+    process->exited = true;
+    close_child_ends(&process->spawn);
+    drain_pipes(process);
+}
+
 static bool used_up_cpu_time(const struct process *process)
 {
     double limit = process->job->spec.cpu_time;
@@ -216,7 +224,6 @@ static void after_spawn(struct process *process)
 {
     const struct spawn *spawn = &process->spawn;
 
-    close_child_ends(&process->spawn);
     if (spawn->failed_step) {
         char message[PATH_MAX];
 
@@ -226,13 +233,12 @@ static void after_spawn(struct process *process)
                  spawn->folder, strerror(spawn->failure));
         process->handlers->output(process->context, STREAM_ERRORS, message, strlen(message));
         process_stop(process, TASK_NOT_STARTED, (uint32_t)spawn->failure);
-        process->exited |= pid_of(process) == 0;
+        if (pid_of(process) == 0)
+            note_exit(process);
     } else {
         process->handlers->started(process->context, pid_of(process));
     }
     invocation_release(&process->invocation);
-    if (process->exited)
-        drain_pipes(process);
 }
 
 static void after_errand(void *context, bool ran)
@@ -309,11 +315,10 @@ static void on_child_ended(evutil_socket_t signal UNUSED, short what UNUSED, voi
             process = process->next;
         if (!process)
             continue; /* an orphan that came to us */
-        process->exited = true;
         process->status = status;
         process->end.seconds = clock_monotonic() - process->started;
         process->end.cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
-        drain_pipes(process);
+        note_exit(process);
         advance(process);
     }
 }
