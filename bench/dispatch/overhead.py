@@ -10,7 +10,7 @@ from statistics import median
 from typing import Iterator, Sequence
 
 from benchlib.report import Row, percentile
-from dispatch.testbed import children_of, fresh_cluster, write_numbers
+from dispatch.testbed import children_of, fresh_cluster, settle, write_numbers
 from harness.cluster import Cluster
 from harness.paths import BIN
 from harness.peers import peer
@@ -34,7 +34,7 @@ def seconds_of(cluster: Cluster, command: Sequence[Word], source: Path = NO_INPU
 
 def throughput() -> Iterator[Row]:
     with fresh_cluster("--slots", 2) as cluster:
-        cluster.wait_for_metrics()
+        settle(cluster)
         numbers = write_numbers(cluster, TASKS)
 
         def rate(*command: Word) -> float:
@@ -56,7 +56,7 @@ def percentiles(seconds: Sequence[float]) -> str:
 def latency() -> Iterator[Row]:
     one_task = ["/bin/true", ":::", "x"]
     with fresh_cluster("--slots", 2) as cluster:
-        cluster.wait_for_metrics()
+        settle(cluster)
 
         def sample(command: Sequence[Word], clients: int, count: int) -> list[float]:
             with ThreadPoolExecutor(clients) as pool:
@@ -64,7 +64,7 @@ def latency() -> Iterator[Row]:
 
         for clients, title in (1, "idle cluster"), (CLIENTS, f"{CLIENTS} clients at once"):
             ours = sample([BIN / "vagus", "run", *one_task], clients, 1000)
-            theirs = sample([*peer("parallel"), "--will-cite", *one_task], clients, 48)
+            theirs = sample([*peer("parallel"), "--will-cite", *one_task], clients, 32)
             yield Row(f"One task, start to exit of `vagus run`, {title}: ms at 50 / 90 / 99%",
                       percentiles(ours), f"GNU parallel {percentiles(theirs)}",
                       "median under 5" if clients == 1 else "",

@@ -2,6 +2,7 @@
 from benchlib import report
 from dispatch.overhead import latency, million, throughput
 from dispatch.simulated import grid, large_grid
-from dispatch.uneven import control, few_tasks, many_tasks
+from dispatch.uneven import control, few_tasks, many_tasks, other_counts
 
-report.main([throughput, latency, million, many_tasks, few_tasks, control, grid, large_grid])
+report.main([throughput, latency, million, many_tasks, few_tasks, other_counts, control, grid,
+             large_grid])

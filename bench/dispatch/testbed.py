@@ -10,6 +10,7 @@ from harness.cluster import Cluster
 from harness.hosts import Host
 from harness.paths import BUILD
 from harness.processes import Word
+from harness.waiting import wait_for
 
 
 @contextmanager
@@ -23,6 +24,14 @@ def fresh_cluster(*arguments: Word) -> Iterator[Cluster]:
         finally:
             with redirect_stdout(sys.stderr if sys.exc_info()[0] else logs):
                 host.close()
+
+
+def settle(cluster: Cluster) -> None:
+    """Waits until gmetad has made its RRDs, which it does once in a cluster's life."""
+    cluster.wait_for_metrics()
+    for name in cluster.nodes():
+        wait_for((cluster.folder / f"rrds/vagus/{name}/cpu_user.rrd").exists, "the RRDs", 60)
+    cluster.vagus("flush")
 
 
 def write_numbers(cluster: Cluster, count: int) -> Path:

@@ -102,9 +102,19 @@ def ideal_seconds(cpu_seconds: float) -> float:
     return ARRIVAL_SECONDS + (cpu_seconds - before * ARRIVAL_SECONDS) / after
 
 
-def ratio_row(measure: str, ours: float, name: str, theirs: float, most: float) -> Row:
-    return Row(measure, f"{ours:.2f} s: {ours / theirs:.3f}", f"{name} {theirs:.2f} s",
-               f"at most {most}", ours <= most * theirs)
+def best_seconds(trial: Trial) -> float:
+    """With whole tasks, no overhead, and knowledge of the load to come."""
+    def seconds_for(node: str, work: float) -> float:
+        alone = work / trial.cores[node]
+        return alone + HOGS * max(alone - ARRIVAL_SECONDS, 0) * (node == "loaded")
+
+    return sorted(seconds_for(node, count * trial.cpu_seconds / trial.tasks)
+                  for node in trial.cores for count in range(1, trial.tasks + 1))[trial.tasks - 1]
+
+
+def ratio_row(measure: str, ours: float, name: str, theirs: float, most: float = 0) -> Row:
+    row = Row(measure, f"{ours:.2f} s: {ours / theirs:.3f}", f"{name} {theirs:.2f} s")
+    return row._replace(target=f"at most {most}", met=ours <= most * theirs) if most else row
 
 
 def many_tasks() -> Iterator[Row]:
@@ -124,6 +134,14 @@ def few_tasks() -> Iterator[Row]:
     adaptive, pull = compare(Trial(12), Trial(12, ("--policy", "pull")))
     yield ratio_row("Uneven cluster, 12 tasks: `adaptive`", adaptive.seconds, "`pull`",
                     pull.seconds, 0.75)
+    yield ratio_row("The same", adaptive.seconds, "the best schedule", best_seconds(Trial(12)))
+
+
+def other_counts() -> Iterator[Row]:
+    for tasks in 8, 14, 20:
+        adaptive, pull = compare(Trial(tasks), Trial(tasks, ("--policy", "pull")))
+        yield ratio_row(f"Uneven cluster, {tasks} tasks: `adaptive`", adaptive.seconds,
+                        f"best {best_seconds(Trial(tasks)):.2f} s; `pull`", pull.seconds)
 
 
 def control() -> Iterator[Row]:

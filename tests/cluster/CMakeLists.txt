@@ -8,6 +8,7 @@ set_target_properties(skew_clock PROPERTIES
 vagus_program_test(main_job)
 vagus_program_test(up)
 vagus_program_test(demo)
+vagus_program_test(scheduling)
 vagus_program_test(nettest)
 vagus_program_test(doctor)
 vagus_program_test(manual)
