@@ -169,9 +169,11 @@ void table_print_record(const struct column *columns, const json_t *row)
     for (const struct column *column = columns; column->heading; column++)
         width = (int)fmax(width, (double)strlen(column->heading));
     for (const struct column *column = columns; column->heading; column++) {
-        if (cell_of(column, row, cell)[0]) {
+        const char *text = cell_of(column, row, cell);
+
+        if (text[0]) {
             printf("%-*s", width + GAP, column->heading);
-            table_print_line(cell);
+            table_print_line(text);
         }
     }
 }

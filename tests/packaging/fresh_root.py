@@ -79,8 +79,8 @@ def test_a_new_cluster(boot):
     head.run("echo '# mine' >> /etc/ganglia/gmetad.conf")
     head.apt("purge vagus-node vagus-head")
     assert states(head, "is-active") == ["inactive"] * 4
-    assert head.run("find /etc/ganglia /etc/default/vagus* /etc/systemd/system -name 'g*.*' "
-                    "-o -name 'vagus*' | grep -v getty", check=False) == "/etc/ganglia/gmetad.conf\n"
+    left = head.run("find /etc ! -type d | grep -E 'ganglia|gmond|gmetad|vagus'")
+    assert left == "/etc/ganglia/gmetad.conf\n"
     head.run("test -f /var/lib/ganglia/rrds/unspecified/node1/load_one.rrd")
 
 
