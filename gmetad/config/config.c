@@ -16,6 +16,7 @@ struct allocation {
 };
 
 static const struct config DEFAULTS = {
+    .host_dmax = 86400,
     .grid_name = "unspecified",
     .scalable = true,
     .xml_listen = "0.0.0.0",

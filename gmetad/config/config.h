@@ -57,6 +57,7 @@ struct config {
     struct source_config *sources;
     struct channel_config *channels;
     struct alert_config *alerts;
+    uint32_t host_dmax; /* seconds of silence after which a heard host goes; 0 for never */
 
     const char *grid_name;
     const char *authority;

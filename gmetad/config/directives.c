@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,6 +87,16 @@ static int read_delay(struct config *config UNUSED, void *field, char *word, str
     return *(double *)field >= 1 ? 0 : error_set(error, EINVAL, "%s is under a second", word);
 }
 
+static int read_seconds(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    double seconds;
+
+    if (parse_duration(word, &seconds, error) < 0)
+        return -1;
+    *(uint32_t *)field = (uint32_t)ceil(seconds);
+    return 0;
+}
+
 static int read_umask(struct config *config UNUSED, void *field, char *word, struct error *error)
 {
     char *end;
@@ -151,6 +162,8 @@ static const struct setting {
     field_reader *read;
     size_t offset;
 } SETTINGS[] = {
+    {SETTING(host_dmax, read_seconds)},
+
     {"gridname", read_text, FIELD(grid_name)},
     {SETTING(authority, read_text)},
     {SETTING(scalable, read_switch)},

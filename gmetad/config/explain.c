@@ -45,6 +45,8 @@ static void explain_input(const struct config *config, FILE *out)
             fprintf(out, " on %s", channel->interface);
         fprintf(out, ", and samples it every %u s\n", channel->step);
     }
+    if (config->channels && config->host_dmax > 0)
+        fprintf(out, "forgets a host that it has not heard for %u s\n", config->host_dmax);
 }
 
 static void explain_output(const struct config *config, FILE *out)

@@ -66,6 +66,7 @@ static void visit_store(const struct store *store, view_figure_visitor *visit, v
 {
     struct store_health health = store_health(store);
     const struct view_figure figures[] = {
+        {"stored_series", "Series that the store holds, summaries included", health.series},
         {"backlog_samples", "Samples that wait for their RRDs", health.backlog},
         {"write_lag_seconds", "How far the RRDs are behind", health.lag},
         {"samples_written_total", "Samples written to RRDs, summaries included", health.written},

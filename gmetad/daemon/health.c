@@ -51,6 +51,7 @@ static void on_beat(evutil_socket_t unused UNUSED, short what UNUSED, void *cont
     struct host *host = cluster_add_host(member->cluster, name, "127.0.0.1", clock_monotonic());
     if (!host)
         return;
+    host_set_limits(host, host->tmax, 0);
     host_hear(host, clock_monotonic());
     figures_visit(daemon, publish_figure, host);
 }

@@ -86,6 +86,7 @@ struct grid *grid_create(struct event_base *base, const struct config *config,
 
     if (!grid)
         return NULL;
+    settings.host_dmax = config->host_dmax;
     settings.observer = tracks_observer(grid);
     *grid = (struct grid){.base = base,
                           .config = config,

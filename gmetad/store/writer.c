@@ -103,6 +103,13 @@ static void settle_failed(struct writer *writer, struct backlog *backlog)
         recorder_add_backlog(writer->recorder, backlog);
 }
 
+/* Once its series has expired and its samples are written. */
+static void remove_if_spent(struct writer *writer, struct backlog *backlog)
+{
+    if (backlog->count == 0 && backlog->holders == 0)
+        backlog_remove(writer->table, backlog);
+}
+
 static void settle_written(struct writer *writer, const struct batch_item *item)
 {
     const struct samples *samples = &item->samples;
@@ -140,6 +147,7 @@ static void on_batch_written(void *context, bool ran)
             settle_written(writer, item);
         else
             settle_failed(writer, item->backlog);
+        remove_if_spent(writer, item->backlog);
     }
     batch_clear(writer->batch);
     writer->busy = false;
@@ -275,8 +283,7 @@ static void fill_batch(struct writer *writer)
         sweep->next = backlog->hh.next;
         if (!sweep->hurries)
             writer->allowance--;
-        if (backlog->count == 0 && backlog->holders == 0)
-            backlog_remove(writer->table, backlog);
+        remove_if_spent(writer, backlog);
     }
 }
 

@@ -59,6 +59,17 @@ def test_expired_names_are_given_back(start):
     assert gmetad.figure("recent_bytes") == 0
 
 
+def test_a_silent_host_expires_and_keeps_its_history(start):
+    gmetad = start(LISTEN, "host_dmax 3")
+    began = int(time.time())
+    send(PORT, NODE.describe(Metric("m")), NODE.value("m", 5))
+    wait_for(lambda: gmetad.figure("samples_total") > 0, "a sample")
+    wait_for(lambda: gmetad.figure("hosts") == 0, "the host to expire")
+    wait_for(lambda: gmetad.figure("stored_series") == 0, "the store to let go")
+    assert gmetad.figure("series") == gmetad.figure("recent_bytes") == 0
+    assert set(rows(gmetad.rrds / "c/node/m.rrd", began - 1, began + 99).values()) == {5}
+
+
 def test_a_channel_waits_for_its_address(network, tmp_path):
     head = network.add("head")
     gmetad = Gmetad(head, tmp_path / "gmetad", f'listen "c" 10.77.0.99:{PORT}', "all_trusted on")
