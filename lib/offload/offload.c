@@ -50,7 +50,11 @@ static void *run_errands(void *context)
         errand->work(errand->context);
         pthread_mutex_lock(&offload->mutex);
         DL_APPEND(offload->finished, errand);
+        pthread_mutex_unlock(&offload->mutex);
+
+        /* Whoever is woken needs the mutex at once. */
         eventfd_write(offload->doorbell, 1);
+        pthread_mutex_lock(&offload->mutex);
     }
     pthread_mutex_unlock(&offload->mutex);
     return NULL;
@@ -152,8 +156,8 @@ int offload_submit(struct offload *offload, offload_work *work, offload_done *do
     offload->pending++;
     pthread_mutex_lock(&offload->mutex);
     DL_APPEND(offload->waiting, errand);
-    pthread_cond_signal(&offload->changed);
     pthread_mutex_unlock(&offload->mutex);
+    pthread_cond_signal(&offload->changed);
     return 0;
 }
 
