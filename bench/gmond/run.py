@@ -130,7 +130,8 @@ def hold(host: Host, stock: bool, hosts: int) -> Holding:
     dropped = udp_socket_state(PORT).dropped
     sender = flood("values", hosts, 20000, 20000 * 60)
     time.sleep(0.2)
-    for _ in range(3 if hosts <= 1000 else 1):
+    until = time.monotonic() + 3
+    while time.monotonic() < until:
         dump()
     sender.terminate()
     sent = finish(sender)

@@ -1,6 +1,7 @@
 /* Space on local file systems. statvfs may never return, so a thread surveys them, and a mount that
  * holds up one survey is left out of the next ones until it answers. */
 #include <math.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,21 +59,21 @@ struct disk {
     struct complaint hung;
 };
 
-static bool is_one_of(const char *type, const char *list)
+static bool is_of_type(const struct mount *mount, const char *type)
 {
-    return comma_list_has(list, type);
+    return strcmp(mount->type, type) == 0;
 }
 
 static bool is_local(const struct mount *mount)
 {
     if (comma_list_has(mount->super_options, "ro") || mount->read_only)
         return false;
-    if (is_one_of(mount->type, "zfs"))
+    if (is_of_type(mount, "zfs"))
         return true;
-    if (is_one_of(mount->type, "overlay"))
+    if (is_of_type(mount, "overlay"))
         return strcmp(mount->point, "/") == 0;
     return strncmp(mount->source, "/dev/", strlen("/dev/")) == 0 &&
-           !is_one_of(mount->type, "gfs,gfs2,ocfs2,gpfs,tmpfs,devtmpfs") &&
+           !comma_list_has("gfs,gfs2,ocfs2,gpfs,tmpfs,devtmpfs", mount->type) &&
            strncmp(mount->type, "fuse.", strlen("fuse.")) != 0;
 }
 
@@ -90,7 +91,7 @@ static bool is_hung(const struct disk *disk, const char *identity)
 static void add_volume(struct survey *survey, const struct mount *mount)
 {
     /* Each subvolume of btrfs has a device number of its own. */
-    const char *identity = is_one_of(mount->type, "btrfs") ? mount->source : mount->device;
+    const char *identity = is_of_type(mount, "btrfs") ? mount->source : mount->device;
     const char *root = survey->disk->roots->mounts;
     struct volume *volume;
 
@@ -105,9 +106,9 @@ static void add_volume(struct survey *survey, const struct mount *mount)
     char *room = stpcpy(stpcpy(volume->path, root), mount->point) + 1;
     volume->identity = room;
     room = stpcpy(room, identity) + 1;
-    if (is_one_of(mount->type, "zfs"))
+    if (is_of_type(mount, "zfs"))
         volume->pool = memcpy(room, mount->source, strcspn(mount->source, "/"));
-    volume->is_overlay = is_one_of(mount->type, "overlay");
+    volume->is_overlay = is_of_type(mount, "overlay");
     HASH_ADD_KEYPTR(hh, survey->volumes, volume->identity, strlen(volume->identity), volume);
     if (HASH_ADD_FAILED(volume))
         free(volume);
@@ -208,20 +209,34 @@ static bool may_begin(struct disk *disk, double now)
     return offload_pending(disk->threads) < MOST_SURVEYS;
 }
 
+/* Listing the mounts costs the kernel more than all our other files together, and it tells when
+ * they have changed. Returns a copy to cut up and free, or NULL. */
+static char *read_mounts(struct disk *disk)
+{
+    struct kernel_file *file = &disk->mountinfo;
+    bool unchanged = file->opened && poll(&(struct pollfd){file->descriptor, POLLPRI}, 1, 0) == 0;
+    const char *text = unchanged ? (char *)file->content.data : kernel_file_read(file);
+
+    return text ? strdup(text) : NULL;
+}
+
 static void refresh(struct source *source, double now)
 {
     struct disk *disk = (struct disk *)source;
-    char *lines = may_begin(disk, now) ? kernel_file_read(&disk->mountinfo) : NULL;
-    struct survey *survey = lines ? calloc(1, sizeof *survey) : NULL;
+    char *mounts = may_begin(disk, now) ? read_mounts(disk) : NULL, *lines = mounts;
+    struct survey *survey = mounts ? calloc(1, sizeof *survey) : NULL;
 
-    if (!survey)
+    if (!survey) {
+        free(mounts);
         return;
+    }
     survey->disk = disk;
     survey->began = now;
     for (struct mount mount; mounts_next(&lines, &mount);) {
         if (is_local(&mount))
             add_volume(survey, &mount);
     }
+    free(mounts);
     LL_PREPEND(disk->surveys, survey);
     if (offload_submit(disk->threads, ask_volumes, on_surveyed, survey) < 0)
         on_surveyed(survey, false);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <utlist.h>
 
 #include "clock/clock.h"
@@ -159,6 +160,19 @@ static double next_due(const struct schedule *schedule)
     return due;
 }
 
+/* libevent reads the coarse clock, which lags. A timer that ends between two of its ticks wakes the
+ * loop twice, so this one ends just before the last tick. */
+static void wake_at(struct schedule *schedule, double due)
+{
+    struct timespec resolution;
+
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    event_base_update_cache_time(event_get_base(schedule->timer));
+
+    double tick = resolution.tv_nsec / 1e9;
+    loop_after(schedule->timer, floor((due - clock_monotonic()) / tick) * tick - tick / 8);
+}
+
 static void on_timer(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
 {
     struct schedule *schedule = context;
@@ -174,10 +188,8 @@ static void on_timer(evutil_socket_t socket UNUSED, short what UNUSED, void *con
         settle(schedule, &schedule->groups[i], NULL, now);
 
     due = next_due(schedule);
-    if (isfinite(due)) {
-        event_base_update_cache_time(event_get_base(schedule->timer));
-        loop_after(schedule->timer, due - clock_monotonic());
-    }
+    if (isfinite(due))
+        wake_at(schedule, due);
 }
 
 static int add_entry(struct schedule *schedule, struct group *group, const struct entry *model,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.gmond import group
+from harness.gmond import LOOPBACK, Gmond, group
 from harness.waiting import wait_for
 
 TREE = Path(__file__).with_name("fixtures") / "host"
@@ -73,6 +73,16 @@ def test_the_fullest_file_system_shows(disks, tmp_path):
     (tmp_path / "root/small/file").write_bytes(bytes(3 * MEGABYTE))
     gmond.wait_for("part_max_used", "75.0")
     gmond.wait_for("disk_free", "0.011")
+
+
+def test_a_change_of_mounts_is_noticed(real_root, network):
+    """The host has mounts of its own, and those that are read-only do not count."""
+    machine = network.add("n")
+    gmond = Gmond(machine, LOOPBACK + group(*DISK))
+    assert float(gmond.wait_for("disk_total")["VAL"]) > 0
+    machine.run("sh", "-c", "for point in $(findmnt -rno TARGET); do "
+                "mount -o remount,bind,ro $point; done; true")
+    gmond.wait_for("disk_total", "0.000")
 
 
 def test_a_mount_that_never_answers_is_left_out(real_root, disks, tmp_path):
