@@ -7,5 +7,7 @@ add_test(NAME web/format COMMAND node --test format.test.js
 vagus_program_test(api)
 vagus_program_test(exports)
 vagus_program_test(http)
+vagus_program_test(job_pages)
 vagus_program_test(jobs)
+vagus_program_test(live_pages)
 vagus_program_test(pages)

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import scene
+from harness.dashboard import Monitor
 from harness.hosts import Host
-from monitor import Monitor
 
 
 @pytest.fixture

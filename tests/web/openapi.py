@@ -2,8 +2,8 @@
 import jsonschema
 import yaml
 
+from harness.dashboard import api
 from harness.paths import SOURCE
-from monitor import api
 
 DOCUMENT = yaml.safe_load((SOURCE / "docs" / "openapi.yaml").read_text())
 

@@ -1,9 +1,9 @@
 """The small grid that most tests look at: plain hosts, hostile ones, and known history."""
 import time
 
+from harness.dashboard import STEP, api, write_archives
 from harness.spoof import Metric
 from harness.waiting import wait_for
-from monitor import STEP, api, write_archives
 
 LOAD = Metric("load_one", " ", "load", "One Minute Load Average")
 CPUS = Metric("cpu_num", "CPUs", "cpu", "CPU Count", slope="zero")

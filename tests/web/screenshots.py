@@ -7,11 +7,11 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from harness.dashboard import STEP, Monitor, api
 from harness.hosts import Host
+from harness.lifelike import METRICS, Crowd, live_values, write_past
 from harness.spoof import Metric
 from harness.waiting import wait_for
-from lifelike import METRICS, Crowd, live_values, write_past
-from monitor import STEP, Monitor, api
 
 HOSTS = [f"node{number:02}" for number in range(1, 46)]
 WORKERS = HOSTS[:6]

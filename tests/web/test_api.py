@@ -3,9 +3,9 @@ import re
 
 import pytest
 
+from harness.dashboard import fetch
 from harness.paths import SOURCE
 from harness.waiting import wait_for
-from monitor import fetch
 from openapi import DOCUMENT, checked, parameter_names
 from scene import HISTORY, HISTORY_END, MARKUP
 

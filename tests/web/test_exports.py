@@ -6,8 +6,8 @@ import struct
 
 import pytest
 
+from harness.dashboard import fetch
 from harness.peers import peer
-from monitor import fetch
 from scene import FORMULA, HISTORY, HISTORY_END, MARKUP
 
 pytestmark = pytest.mark.usefixtures("grid")

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 from harness.cluster import HTTP_PORT
+from harness.dashboard import api, fetch
 from harness.paths import BIN, SOURCE
 from harness.spoof import Metric
 from harness.waiting import wait_for
-from monitor import api, fetch
 from scene import LOAD
 
 MOST_STREAMS = 1000

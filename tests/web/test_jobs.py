@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
+from harness.dashboard import api, fetch
 from harness.waiting import wait_for
-from monitor import api, fetch
 from openapi import checked
 
 SECRET = "hunter2"

@@ -1,4 +1,4 @@
-// The pages of work, on the jobs that test_pages.py has submitted.
+// The pages of work, on the jobs that test_job_pages.py has submitted.
 
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";

@@ -1,4 +1,4 @@
-// One tab that is never reloaded, while test_pages.py changes the cluster under it.
+// One tab that is never reloaded, while test_live_pages.py changes the cluster under it.
 
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";

@@ -6,8 +6,8 @@ import time
 from collections import defaultdict
 from typing import Union
 
+from harness.dashboard import STEP, Monitor, write_archives
 from harness.spoof import Metric
-from monitor import STEP, Monitor, write_archives
 
 CORES = 32
 MEMORY = 128 << 20

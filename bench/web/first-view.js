@@ -1,0 +1,41 @@
+// Usage: first-view.js HOSTS
+// Opens the cluster's page with an empty cache, several times, and prints the figures as JSON.
+
+import { DASHBOARD, launch, WIDE } from "../../tests/web/browser/chromium.js";
+
+const LOADS = 9;
+
+/** Notes when the frame after a selector first matched was done. @param {string[]} selectors */
+function watch(selectors) {
+  const afterPaint = (/** @type {(time: number) => void} */ resolve) =>
+    requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+  globalThis.milestones = Promise.all(selectors.map((selector) => new Promise((resolve) => {
+    const observer = new MutationObserver(() => {
+      if (!document.querySelector(selector)) return;
+      observer.disconnect();
+      afterPaint(resolve);
+    });
+    observer.observe(document, { subtree: true, childList: true, attributes: true });
+  })));
+}
+
+function assetBytes() {
+  return performance.getEntries()
+    .filter(({ name, transferSize }) => transferSize && !name.includes("/api/"))
+    .reduce((sum, { transferSize }) => sum + transferSize, 0);
+}
+
+const hosts = Number(process.argv[2]).toLocaleString("en");
+const browser = await launch();
+const loads = [];
+for (let load = 0; load < LOADS; load++) {
+  const page = await browser.newPage({ viewport: WIDE });
+  await page.addInitScript(watch,
+    [`.mosaic[aria-label*="${hosts} hosts"]`, ".chart:last-child .plot canvas"]);
+  await page.goto(`${DASHBOARD}?c=vagus`, { waitUntil: "commit" });
+  const [map, charts] = await page.evaluate(() => globalThis.milestones);
+  loads.push({ map, charts: Math.max(map, charts), bytes: await page.evaluate(assetBytes) });
+  await page.close();
+}
+await browser.close();
+console.log(JSON.stringify(loads));
