@@ -39,6 +39,7 @@ struct job {
     bool input_cut_short;
     double unattended_since; /* while its input is open and nobody is there to send it */
     bool blocked;            /* by the jobs that it comes after */
+    bool awaited;            /* by one that comes after it */
     bool restored;           /* from the journal */
     bool started_earlier;    /* some task of it did, before the dispatcher */
     bool collected;          /* a client has had all its results */

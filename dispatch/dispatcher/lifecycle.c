@@ -92,12 +92,13 @@ static void check_earlier_jobs(struct job *job)
 {
     job->blocked = false;
     STRING_LIST_EACH (number, job->spec.after) {
-        const struct job *earlier = jobs_find(job->dispatcher, strtoull(number, NULL, 10));
+        struct job *earlier = jobs_find(job->dispatcher, strtoull(number, NULL, 10));
 
         if (earlier && earlier->ended && job_state(earlier) != JOB_DONE)
             lifecycle_stop(job, JOB_UNRUNNABLE, false, "job %s, which it comes after, ended as %s",
                            number, job_state_name(job_state(earlier)));
-        job->blocked |= earlier && !earlier->ended;
+        if (earlier && !earlier->ended)
+            job->blocked = earlier->awaited = true;
     }
     if (!job->blocked)
         schedule_soon(job->dispatcher);
@@ -134,6 +135,8 @@ static void end(struct job *job)
     event_ended(job);
     watch_wake(job);
     spool_close(&job->spool);
+    if (!job->awaited)
+        return;
     for (struct job *later = job->dispatcher->jobs.unfinished; later; later = later->next)
         if (later->blocked)
             lifecycle_review(later);

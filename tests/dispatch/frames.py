@@ -11,6 +11,14 @@ def counted(data):
     return struct.pack(">I", len(data)) + data
 
 
+def plain_job(token):
+    """A packed job_spec that runs `true` in /, with every other field at its default."""
+    name, command, script, folder, policy = (counted(text + b"\0")
+                                             for text in (b"", b"true", b"", b"/", b""))
+    return (struct.pack(">QBI", token, 0, 0) + name + command + script + folder + bytes(8) + policy
+            + bytes(100))
+
+
 class Client:
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)

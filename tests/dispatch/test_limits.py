@@ -1,0 +1,100 @@
+"""Each limit of jobs and of the dispatcher admits its own value, and refuses the next."""
+import struct
+
+import pytest
+
+import frames
+from harness.paths import BIN
+from harness.waiting import wait_for
+
+
+def repeated(option, pattern, count):
+    return [word for number in range(count) for word in (option, pattern.format(number))]
+
+
+@pytest.fixture
+def running(cluster):
+    cluster.start_dispatcher()
+    cluster.start_worker("a", None, *repeated("--resource", "kind{}=1024", 16))
+
+
+@pytest.mark.parametrize("option, pattern, limit", [
+    ("--require", "metric{}<1", 16), ("--use", "kind{}=1", 8), ("--after", "1", 64),
+    ("--stage", "file{}", 256)])
+def test_an_option_may_be_repeated_up_to_its_limit(running, user, option, pattern, limit):
+    user.submit("true")
+    for number in range(limit + 1):
+        (user.folder / f"file{number}").touch()
+    user.submit(*repeated(option, pattern, limit), "true")
+    refusal = user("submit", *repeated(option, pattern, limit + 1), "true", status=2).stderr
+    assert str(limit) in refusal
+
+
+def test_retries(running, user):
+    user("run", "--retries", 100, "true", ":::", 1)
+    assert "100" in user("run", "--retries", 101, "true", ":::", 1, status=2).stderr
+
+
+def test_the_arguments_of_a_task(running, user):
+    most = (120 << 10) - 1  # and the end of the string
+    assert user.lines("run", "printf %s {} | wc -c", input="x" * most) == [str(most)]
+    assert str(120 << 10) in user("run", "true", input="x" * (most + 1), status=2).stderr
+
+
+def test_the_size_of_a_description(cluster):
+    cluster.start_dispatcher()
+    client = frames.Client(cluster.folder / "control.sock")
+    client.send(frames.SUBMIT, frames.counted(frames.plain_job(1).ljust((4 << 20) + 1, b"\0")))
+    kind, body = client.receive()
+    assert kind == frames.REFUSED and b"over the limit" in body
+
+
+def test_staged_files_count_against_the_quota(cluster, user):
+    cluster.start_dispatcher("--output-quota", "1M")
+    cluster.start_worker("a")
+    (user.folder / "input").write_bytes(bytes((1 << 20) + 1))
+    assert "limit of 1 MiB" in user("submit", "--stage", "input", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("options, limit", [
+    (["--slots", 4097], 4096), (["--resource", "gpu=1025"], 1024),
+    (repeated("--resource", "kind{}=1", 17), 16), (["--name", "n" * 128], 127)])
+def test_what_a_node_declares(cluster, local, options, limit):
+    cluster.start_dispatcher()
+    result = local.run(BIN / "vagus-worker", "--dir", local.folder, "--head", cluster.address,
+                       "--key", cluster.key, "--name", "a", *options, check=False)
+    assert result.returncode == 2 and str(limit) in result.stderr
+
+
+def test_a_frame_is_refused_by_its_header(cluster):
+    cluster.start_dispatcher()
+    client = frames.Client(cluster.folder / "control.sock")
+    client.socket.sendall(struct.pack(">IH", (16 << 20) + 1, frames.QUERY))
+    assert client.receive() is None
+    assert frames.Client(cluster.folder / "control.sock").ask(op="nodes") == ""
+
+
+def submit_without_input(cluster, token):
+    client = frames.Client(cluster.folder / "control.sock")
+    client.send(frames.SUBMIT, frames.counted(frames.plain_job(token)))
+    return client.receive()
+
+
+@pytest.mark.slow
+def test_unfinished_jobs_and_then_ended_ones(running, cluster, user):
+    for token in range(1, 10001):
+        assert submit_without_input(cluster, token)[0] == frames.ACCEPTED
+    assert "10000 jobs are unfinished" in user("submit", "true", status=2).stderr
+
+    user("cancel", "--all")
+    user("wait", user.submit("true"))
+    wait_for(lambda: len(user.json("jobs", "--all", "--limit", 20000)) == 10000,
+             "one job to be forgotten")
+
+
+def test_more_clients_than_descriptors_only_have_to_wait(cluster):
+    dispatcher = cluster.start_dispatcher(entrance=("prlimit", "--nofile=64"))
+    clients = [frames.Client(cluster.folder / "control.sock") for _ in range(100)]
+    wait_for(lambda: "Too many open files" in dispatcher.log, "the cause in the log")
+    while clients:
+        assert clients.pop(0).ask(op="nodes") == ""
