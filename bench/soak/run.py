@@ -1,0 +1,110 @@
+"""Half an hour of churn, jobs, viewers, packet loss and restarts. SOAK_MINUTES changes the length.
+
+The head's daemons and the first node are restarted in the first third only, since a restart would
+hide a leak. Their memory and descriptors are compared between the fourth sixth and the last."""
+import os
+import random
+import re
+import signal
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import closing, contextmanager, redirect_stdout
+from io import StringIO
+from pathlib import Path
+from typing import Iterator
+
+from benchlib import report
+from benchlib.report import Row
+from harness.gmetad import rows
+from harness.hosts import Network
+from soak.site import NODES, STEP, Site
+from soak.traffic import Traffic
+
+SECONDS = 60 * float(os.environ.get("SOAK_MINUTES", 30))
+STEADY = ["gmetad", "dispatcher", f"gmond {NODES[0]}", f"worker {NODES[0]}"]
+RESTARTS = 60
+
+Usage = tuple[float, int]
+
+
+def usage_of(pid: int) -> Usage:
+    """Anonymous resident memory in MiB, and open descriptors."""
+    memory = re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(memory[0]) / 1024, len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def disturb(site: Site) -> dict[tuple[str, int], list[Usage]]:
+    """Returns the samples of each steady daemon in each sixth of the time."""
+    chance = random.Random(1)
+    samples = defaultdict(list)
+    start = time.monotonic()
+    while (part := (time.monotonic() - start) / SECONDS) < 1:
+        if part * RESTARTS > site.restarts + 1:
+            early = part < 1 / 3
+            names = STEADY if early else [name for name in site.daemons if name not in STEADY]
+            site.restart(names[site.restarts % len(names)],
+                         chance.choice([signal.SIGKILL, signal.SIGTERM]))
+        for name, daemon in site.daemons.items():
+            assert daemon.running, f"{name} ended by itself:\n{daemon.log}"
+            samples[name, int(part * 6)].append(usage_of(daemon.pid))
+        time.sleep(2)
+    return samples
+
+
+def growth(name: str, before: list[Usage], after: list[Usage]) -> Row:
+    (memory, descriptors), (memory_then, descriptors_then) = (
+        [statistics.median(column) for column in zip(*samples)] for samples in (after, before))
+    return Row(f"{name.split()[0]}: memory; descriptors",
+               f"{memory_then:.1f} to {memory:.1f} MiB; {descriptors_then:.0f} to "
+               f"{descriptors:.0f}", "", "flat: within 5% + 0.5 MiB; within 2",
+               memory <= 1.05 * memory_then + 0.5 and descriptors <= descriptors_then + 2)
+
+
+def archived_steps(site: Site, start: float, end: float) -> Row:
+    """The witness sends the time, so a step that was filled from elsewhere shows."""
+    site.cluster.vagus("flush")
+    found = rows(site.cluster.folder / "rrds/vagus/witness/clock.rrd", int(start), int(end), STEP)
+    due = [when for when in range(int(start) // STEP * STEP + 3 * STEP, int(end) - 2 * STEP, STEP)
+           if not any(down - 2 * STEP < when < up + 3 * STEP
+                      for down, up in site.outages["gmetad"])]
+    kept = sum(abs(found.get(when, 0) - when) <= 1.5 * STEP for when in due)
+    return Row("Steps of one metric in its RRD, away from gmetad's restarts",
+               f"{kept} of {len(due)}", "", "all", kept == len(due))
+
+
+@contextmanager
+def quiet_network() -> Iterator[Network]:
+    with tempfile.TemporaryDirectory() as folder:
+        network = Network(Path(folder))
+        try:
+            yield network
+        finally:
+            with redirect_stdout(sys.stderr if sys.exc_info()[0] else StringIO()):
+                network.close()
+
+
+def soak() -> Iterator[Row]:
+    with quiet_network() as network:
+        site = Site(network)
+        start = time.time()
+        with closing(Traffic(site)) as traffic:
+            samples = disturb(site)
+            end = time.time()
+        counts = traffic.counts
+        yield Row(f"{SECONDS / 60:.0f} minutes",
+                  f"{site.restarts} restarts, {counts['hosts']:,} hosts and "
+                  f"{counts['metrics']:,} metric names come and gone, "
+                  f"{counts['viewers']:,} viewers")
+        for name in STEADY:
+            yield growth(name, samples[name, 3], samples[name, 5])
+        for measure, kind in [("Jobs with each result exactly once", "jobs"),
+                              ("HTTP requests answered, away from restarts", "requests")]:
+            yield Row(measure, f"{counts[kind] - counts[f'failed {kind}']:,} of {counts[kind]:,}",
+                      "", "all", counts[kind] > 0 and not counts[f"failed {kind}"])
+        yield archived_steps(site, start, end)
+
+
+report.main([soak])

@@ -1,0 +1,47 @@
+"""A head and three nodes on lossy links, each daemon of which can be restarted."""
+import math
+import time
+from functools import partial
+from typing import Callable
+
+from harness.cluster import HTTP_PORT, Cluster
+from harness.hosts import Network
+from harness.processes import Daemon
+
+NODES = ["n1", "n2", "n3"]
+STEP = 5
+LOSS_PERCENT = 3
+
+
+class Site:
+    def __init__(self, network: Network) -> None:
+        self.head = network.add("head")
+        self.cluster = cluster = Cluster(self.head)
+        self.starters: dict[str, Callable[[], Daemon]] = {
+            "gmetad": partial(cluster.start_gmetad, 'RRAs "RRA:AVERAGE:0.5:1:2000"', "host_dmax 30",
+                              f"http_listen {self.head.address}:{HTTP_PORT}",
+                              f'dispatcher_socket "{cluster.folder}/control.sock"'),
+            "dispatcher": partial(cluster.start_dispatcher, "--keep", "1m")}
+        for name in NODES:
+            machine = network.add(name)
+            machine.run("nft", "-f", "-", input=f"""table netdev loss {{ chain in {{
+                type filter hook ingress device eth0 priority 0
+                numgen random mod 100 < {LOSS_PERCENT} drop; }}
+            }}""")
+            self.starters[f"gmond {name}"] = partial(cluster.start_gmond, name, machine)
+            self.starters[f"worker {name}"] = partial(cluster.start_worker, name, machine, slots=2)
+        self.daemons = {name: start() for name, start in self.starters.items()}
+        self.restarts = 0
+        self.outages: dict[str, list[tuple[float, float]]] = {name: [] for name in self.daemons}
+
+    def restart(self, name: str, signal: int) -> None:
+        down = time.time()
+        self.outages[name].append((down, math.inf))
+        self.daemons[name].stop(signal)
+        self.daemons[name] = self.starters[name]()
+        self.outages[name][-1] = down, time.time()
+        self.restarts += 1
+
+    def was_away(self, since: float, name: str) -> bool:
+        """A daemon that is back gets a moment to hear from the hosts."""
+        return any(up + STEP >= since for _, up in self.outages[name])
