@@ -64,7 +64,7 @@ class Gmetad:
         """SUM and NUM by metric, and the hosts that are up and down under the name "hosts"."""
         grid = self.grid(f"/{member}?filter=summary")
         group = grid.find(f"*[@NAME='{member}']") if member else grid
-                parts = [] if group is None else list(group)
+        parts = [] if group is None else list(group)
         return {part.get("NAME", "hosts"): (float(part.get("SUM", part.get("UP", ""))),
                                             int(part.get("NUM", part.get("DOWN", ""))))
                 for part in parts if part.tag in ("HOSTS", "METRICS")}
