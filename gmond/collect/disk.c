@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #include "cgroup/mounts.h"
@@ -46,6 +47,7 @@ struct survey {
     double began;
     struct volume *volumes;
     _Atomic(const struct volume *) asking;
+    atomic_bool ended;
     bool given_up;
     struct survey *next;
 };
@@ -129,10 +131,10 @@ static void ask_volumes(void *context)
         }
     }
     survey->asking = NULL;
+    survey->ended = true;
 }
 
-/* A container's files, such as /etc/hosts, are often bound in from the disk that holds its overlay.
- */
+/* A container's /etc/hosts is often bound in from the disk that holds its overlay. */
 static bool shares_space(const struct volume *one, const struct volume *other)
 {
     if (one->pool && other->pool)
@@ -242,6 +244,13 @@ static void refresh(struct source *source, double now)
         on_surveyed(survey, false);
 }
 
+static bool ends_in_time(const struct survey *survey)
+{
+    while (!survey->ended && clock_monotonic() - survey->began < PATIENCE_SECONDS)
+        usleep(1000);
+    return survey->ended;
+}
+
 static void destroy(struct source *source)
 {
     struct disk *disk = (struct disk *)source;
@@ -251,7 +260,7 @@ static void destroy(struct source *source)
 
     /* A thread that hangs cannot be waited for, so what it may yet touch is left to it. */
     for (const struct survey *survey = disk->surveys; survey; survey = survey->next) {
-        if (survey->given_up || clock_monotonic() - survey->began > PATIENCE_SECONDS)
+        if (!ends_in_time(survey))
             return;
     }
     offload_destroy(disk->threads);

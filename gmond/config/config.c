@@ -262,6 +262,8 @@ static int read_sflow(struct config *config, cfg_t *section, void *context UNUSE
 static void read_limits(struct config *config, cfg_t *globals)
 {
     config->longest_datagram = fmin(cfg_getint(globals, "max_udp_msg_len"), DATAGRAM_MOST_BYTES);
+    if (cfg_getint(globals, "max_udp_msg_len") > DATAGRAM_MOST_BYTES)
+        warn(config, globals, "max_udp_msg_len counts as 9216, a jumbo frame, which is the most");
     config->model = MODEL_DEFAULTS;
     config->model.host_tmax = cfg_getint(globals, "host_tmax");
     config->model.host_dmax = cfg_getint(globals, "host_dmax");

@@ -13,6 +13,8 @@ enum {
     SFLOW_PORT = 6343,
     PLUGIN_USUAL_INTERVAL = 10,
     PLUGIN_USUAL_TIMEOUT = 10,
+    CONFIG_MOST_PLUGINS = 256, /* and as many modules */
+    CONFIG_MOST_PARAMETERS = 256,
 };
 
 #define ARRAY_OF(type) \

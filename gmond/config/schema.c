@@ -32,6 +32,14 @@ static int check_choice(cfg_t *section, cfg_opt_t *option, const char *one, cons
     return -1;
 }
 
+static int check_count(cfg_t *section, cfg_opt_t *option, unsigned most)
+{
+    if (cfg_opt_size(option) <= most)
+        return 0;
+    cfg_error(section, "there are over %u %s sections", most, option->name);
+    return -1;
+}
+
 #define CHECK(name, check, ...)                        \
     static int name(cfg_t *section, cfg_opt_t *option) \
     {                                                  \
@@ -48,6 +56,8 @@ CHECK(message_length, check_range, 512, USHRT_MAX)
 CHECK(family_name, check_choice, "inet4", "inet6")
 CHECK(verdict, check_choice, "allow", "deny")
 CHECK(scope_name, check_choice, "host", "cgroup")
+CHECK(plugin_count, check_count, CONFIG_MOST_PLUGINS)
+CHECK(parameter_count, check_count, CONFIG_MOST_PARAMETERS)
 
 // clang-format off
 #define WHOLE(key, usual, check) \
@@ -56,12 +66,14 @@ CHECK(scope_name, check_choice, "host", "cgroup")
     {.name = (key), .type = CFGT_FLOAT, .def.fpnumber = (usual), .validcb = (check)}
 #define CHOICE(key, usual, check) \
     {.name = (key), .type = CFGT_STR, .def.string = (usual), .validcb = (check)}
+#define CAPPED(key, options, titles, check) \
+    {.name = (key), .type = CFGT_SEC, .flags = CFGF_MULTI | (titles), .subopts = (options), \
+     .validcb = (check)}
 // clang-format on
 #define TEXT(key, usual) CFG_STR(key, usual, CFGF_NONE)
 #define FLAG(key, usual) CFG_BOOL(key, (usual) ? cfg_true : cfg_false, CFGF_NONE)
 #define ONE(key, options) CFG_SEC(key, options, CFGF_NONE)
 #define MANY(key, options) CFG_SEC(key, options, CFGF_MULTI)
-#define TITLED(key, options) CFG_SEC(key, options, CFGF_MULTI | CFGF_TITLE)
 
 static cfg_opt_t GLOBALS[] = {
     FLAG("daemonize", true),
@@ -90,11 +102,11 @@ static cfg_opt_t GLOBALS[] = {
     TEXT("mount_root", ""),
     TEXT("plugin_dir", "/etc/vagus/plugins.d"),
     REAL("plugin_scan_every", 20, interval),
-    WHOLE("max_hosts", 131072, positive),
-    WHOLE("max_metrics", 8388608, positive),
-    WHOLE("max_metrics_per_host", 32768, positive),
+    WHOLE("max_hosts", MODEL_USUAL_HOSTS, positive),
+    WHOLE("max_metrics", MODEL_USUAL_SERIES, positive),
+    WHOLE("max_metrics_per_host", MODEL_USUAL_SERIES_OF_HOST, positive),
     WHOLE("max_name_length", MODEL_NAME_SIZE - 1, name_length),
-    WHOLE("max_text_length", 4096, positive),
+    WHOLE("max_text_length", MODEL_USUAL_TEXT_BYTES, positive),
     WHOLE("max_clients", 256, positive),
     REAL("client_deadline", 600, interval),
     CFG_END(),
@@ -174,12 +186,12 @@ static cfg_opt_t MODULE[] = {
     FLAG("enabled", true),
     TEXT("path", NULL),
     TEXT("params", NULL),
-    TITLED("param", PARAMETER),
+    CAPPED("param", PARAMETER, CFGF_TITLE, parameter_count),
     REAL("timeout", PLUGIN_USUAL_TIMEOUT, interval),
     CFG_END(),
 };
 
-static cfg_opt_t MODULES[] = {MANY("module", MODULE), CFG_END()};
+static cfg_opt_t MODULES[] = {CAPPED("module", MODULE, CFGF_NONE, plugin_count), CFG_END()};
 
 static cfg_opt_t PLUGIN[] = {
     TEXT("name", NULL),
@@ -187,7 +199,7 @@ static cfg_opt_t PLUGIN[] = {
     TEXT("path", NULL),
     REAL("collect_every", PLUGIN_USUAL_INTERVAL, interval),
     REAL("timeout", PLUGIN_USUAL_TIMEOUT, interval),
-    TITLED("param", PARAMETER),
+    CAPPED("param", PARAMETER, CFGF_TITLE, parameter_count),
     CFG_END(),
 };
 
@@ -212,7 +224,7 @@ static cfg_opt_t ROOT[] = {
     MANY("tcp_accept_channel", ACCEPT_CHANNEL),
     MANY("collection_group", GROUP),
     ONE("modules", MODULES),
-    MANY("plugin", PLUGIN),
+    CAPPED("plugin", PLUGIN, CFGF_NONE, plugin_count),
     MANY("sflow", SFLOW),
     CFG_END(),
 };

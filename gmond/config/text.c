@@ -145,7 +145,9 @@ static int include(struct scan *scan, const char *parenthesis, struct error *err
     if (*closing != ')' || read_pattern(scan, argument, end - argument, pattern) < 0)
         return fail(scan, "include takes one path, as in include ('conf.d/*.conf')", error);
     if (scan->nesting == CONFIG_MOST_NESTING)
-        return fail(scan, "includes are nested too deeply; does a file include itself?", error);
+        return error_set(error, EINVAL,
+                         "%s:%d: includes are nested over %d deep; does a file include itself?",
+                         scan->path, scan->line, CONFIG_MOST_NESTING);
 
     if (glob(pattern, GLOB_NOMAGIC | GLOB_TILDE, NULL, &matches) == GLOB_NOSPACE)
         result = error_no_memory(error);
@@ -202,7 +204,8 @@ static int add(struct config_text *text, const char *path, const char *content, 
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct scan scan = {.text = text, .path = path, .next = content, .line = 1, .nesting = nesting};
 
-    if (++text->files > CONFIG_MOST_FILES || text->bytes.size + strlen(content) > CONFIG_MOST_BYTES)
+    text->bytes_read += strlen(content);
+    if (++text->files > CONFIG_MOST_FILES || text->bytes_read > CONFIG_MOST_BYTES)
         return error_set(error, EFBIG, "with %s the configuration is over %d files or %d bytes",
                          path, CONFIG_MOST_FILES, CONFIG_MOST_BYTES);
     if (starts_with(content, byte_order_mark))

@@ -18,6 +18,7 @@ struct config_text {
     struct pack bytes; /* followed by a NUL */
     int lines;
     int files;
+    size_t bytes_read;
     struct origin *origins;
 };
 

@@ -46,10 +46,8 @@ bool agent_measures(void *context, const char *name)
     const struct agent *agent = context;
 
     for (size_t i = 0; i < agent->source_count; i++) {
-        for (size_t at = 0; at < agent->sources[i]->count; at++) {
-            if (strcmp(agent->sources[i]->metrics[at].description->name, name) == 0)
-                return true;
-        }
+        if (source_has_metric(agent->sources[i], name))
+            return true;
     }
     return false;
 }

@@ -75,7 +75,7 @@ static void print_plugin(void *context UNUSED, const struct extension *settings,
     printf("Runs the plugin %s every %g s: %s\n", settings->name, settings->collect_every, path);
 }
 
-static void print_sending(const struct config *config, size_t metrics)
+static void print_collecting(const struct config *config, size_t metrics)
 {
     double repeat_interval = announcer_repeat_interval(config);
     struct error error;
@@ -83,8 +83,6 @@ static void print_sending(const struct config *config, size_t metrics)
     printf("Collects %zu metrics in %zu groups\n", metrics, config->groups.count);
     if (find_plugins(config, print_plugin, NULL, &error) < 0)
         log_warning("%s", error.text);
-    for (size_t i = 0; i < config->senders.count; i++)
-        print_sender(config, &config->senders.items[i]);
     if (repeat_interval > 0)
         printf("Repeats everything every %g s, for receivers that have restarted\n",
                repeat_interval);
@@ -97,9 +95,12 @@ void channels_print(const struct config *config, size_t metrics)
     printf("Cluster \"%s\", host %s\n", config->cluster,
            speaker.spoof ? strrchr(speaker.spoof, ':') + 1 : speaker.name);
     if (config->mute)
-        puts("Is mute: it sends nothing");
+        printf("Is mute: it sends %s\n",
+               config->senders.count > 0 ? "only requests for metadata" : "nothing");
     else
-        print_sending(config, metrics);
+        print_collecting(config, metrics);
+    for (size_t i = 0; i < config->senders.count; i++)
+        print_sender(config, &config->senders.items[i]);
     if (config->deaf)
         puts("Is deaf: it hears nothing and serves no XML");
     for (size_t i = 0; i < config->listeners.count && !config->deaf; i++)

@@ -39,13 +39,13 @@ static void add_traffic(void *context, const struct collection_group *group,
 
     if (reading.kind != READING_TEXT && metric->description->type == METRIC_STRING)
         reading = (struct reading){READING_TEXT, .text = ""};
-    message_report(&traffic->speaker, metric->description, &reading, &traffic->datagram);
+    message_report(&traffic->speaker, metric->description, &reading, &traffic->datagram, NULL);
 
     double bytes = traffic->datagram.size + UDP_AND_IP_HEADER_BYTES;
     traffic->metrics++;
     traffic->bytes_a_second += bytes / group->time_threshold;
     if (traffic->repeat_interval > 0) {
-        message_describe(&traffic->speaker, metric->description, &traffic->datagram);
+        message_describe(&traffic->speaker, metric->description, &traffic->datagram, NULL);
         bytes += traffic->datagram.size + UDP_AND_IP_HEADER_BYTES;
         traffic->bytes_a_second += bytes / traffic->repeat_interval;
     }

@@ -28,6 +28,7 @@ struct listener {
     struct complaint closed;
 
     /* The outcome of open_socket. */
+    struct udp_listening listening;
     int socket;
     struct error error;
 };
@@ -64,17 +65,18 @@ static void open_socket(void *context)
 {
     struct listener *listener = context;
     const struct listen_channel *channel = listener->settings;
-    struct udp_listening listening = {.interface = channel->interface,
-                                      .buffer_bytes = channel->buffer_bytes,
-                                      .shared = true,
-                                      .v6_only = true};
+    struct udp_listening *listening = &listener->listening;
 
-    if (find_addresses(channel, &listening, &listener->error) < 0)
+    *listening = (struct udp_listening){.interface = channel->interface,
+                                        .buffer_bytes = channel->buffer_bytes,
+                                        .shared = true,
+                                        .v6_only = true};
+    if (find_addresses(channel, listening, &listener->error) < 0)
         listener->socket = -1;
     else if (channel->is_tcp)
-        listener->socket = socket_listen(&listening.bound, true, &listener->error);
+        listener->socket = socket_listen(&listening->bound, true, &listener->error);
     else
-        listener->socket = udp_listen(&listening, &listener->error);
+        listener->socket = udp_listen(listening, &listener->error);
 }
 
 static void on_datagram(void *context, const struct address *sender, const void *bytes, size_t size,
@@ -103,12 +105,19 @@ static int watch_socket(struct listener *listener)
     struct listeners *all = listener->all;
     size_t most_bytes = fmax(all->config->longest_datagram, DATAGRAM_USUAL_BYTES);
 
-    if (listener->settings->is_tcp)
+    if (listener->settings->is_tcp) {
         listener->acceptor = acceptor_create(all->base, listener->socket, on_client, listener);
-    else
-        listener->receiver =
-            receiver_create(all->base, listener->socket, most_bytes, on_datagram, listener);
-    return listener->acceptor || listener->receiver ? 0 : error_no_memory(&listener->error);
+        return listener->acceptor ? 0 : error_no_memory(&listener->error);
+    }
+
+    struct receiver *receiver =
+        receiver_create(all->base, listener->socket, most_bytes, on_datagram, listener);
+    if (!receiver || receiver_keep_joined(receiver, &listener->listening) < 0) {
+        receiver_destroy(receiver);
+        return error_no_memory(&listener->error);
+    }
+    listener->receiver = receiver;
+    return 0;
 }
 
 static void on_opened(void *context, bool ran)

@@ -19,6 +19,15 @@ void *source_allocate(size_t size, const char *module,
     return source;
 }
 
+bool source_has_metric(const struct source *source, const char *name)
+{
+    for (size_t i = 0; i < source->count; i++) {
+        if (strcmp(source->metrics[i].description->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 void source_refreshed(struct source *source)
 {
     if (source->refreshed)

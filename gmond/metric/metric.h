@@ -56,6 +56,7 @@ struct source {
 /* Allocates `size` zeroed bytes that begin with a source, and its metrics. free() frees both. */
 void *source_allocate(size_t size, const char *module,
                       const struct metric_description *descriptions, size_t count);
+bool source_has_metric(const struct source *source, const char *name);
 void source_refreshed(struct source *source);
 void source_forget_readings(struct source *source);
 

@@ -67,8 +67,8 @@ static int add_to_name(struct sample *sample, const char *part, bool keep_spaces
 {
     size_t size = strlen(sample->name);
 
-    if (size + 1 + strlen(part) >= sizeof sample->name)
-        return error_set(error, EINVAL, "the name is over %d bytes", MODEL_NAME_SIZE - 2);
+    if (size + (size > 0) + strlen(part) >= sizeof sample->name)
+        return error_set(error, EINVAL, "the name is over %d bytes", MODEL_NAME_SIZE - 1);
     if (size > 0)
         sample->name[size++] = '_';
     for (; *part; part++)
@@ -183,9 +183,9 @@ static int read_option(const char *key, const char *value, struct sample *sample
                    : error_set(error, EINVAL, "it must be both, zero, positive or derivative");
     if (!after(key, EXTRA_PREFIX))
         return error_set(error, EINVAL, "there is no such option");
-    if (description->extra_count < METADATA_MOST_EXTRAS)
-        sample->extras[description->extra_count++] =
-            (struct extra){after(key, EXTRA_PREFIX), value};
+    if (description->extra_count == METADATA_MOST_EXTRAS)
+        return error_set(error, E2BIG, "there are over %d extras", METADATA_MOST_EXTRAS);
+    sample->extras[description->extra_count++] = (struct extra){after(key, EXTRA_PREFIX), value};
     return 0;
 }
 

@@ -11,8 +11,6 @@
 #include "plugin/module.h"
 #include "plugin/plugin.h"
 
-enum { MOST_PLUGINS = 256 };
-
 struct member {
     struct plugin *plugin;
     ino_t inode;
@@ -43,9 +41,9 @@ static struct member *find_member(struct plugins *plugins, const char *name)
         member = member->next;
     if (member)
         return member;
-    if (plugins->member_count == MOST_PLUGINS) {
+    if (plugins->member_count == CONFIG_MOST_PLUGINS) {
         log_complain(&plugins->trouble, "plugin %s is left out: there are over %d", name,
-                     MOST_PLUGINS);
+                     CONFIG_MOST_PLUGINS);
         return NULL;
     }
     if (!(member = calloc(1, sizeof *member + strlen(name) + 1)))

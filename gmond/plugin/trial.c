@@ -15,7 +15,7 @@
 #include "plugin/protocol.h"
 #include "send/message.h"
 
-enum { MOST_PARAMETERS = 64, MOST_FAULTS_SHOWN = 20 };
+enum { MOST_FAULTS_SHOWN = 20 };
 
 struct printed {
     UT_hash_handle hh;
@@ -103,12 +103,12 @@ static int show(struct trial *trial, struct metric_description *description,
     if (!trial->is_module)
         plugin_complete(description, trial->name, PLUGIN_USUAL_INTERVAL);
 
-    bool fits = message_describe(&speaker, description, &datagram) == 0 &&
-                message_report(&speaker, description, reading, &datagram) == 0;
+    bool fits = message_describe(&speaker, description, &datagram, error) == 0 &&
+                message_report(&speaker, description, reading, &datagram, error) == 0;
     pack_release(&datagram);
-    if (!fits)
-        return error_set(error, EMSGSIZE, "%s does not fit in a datagram", description->name);
-    if (note_printed(trial, description, error) < 0)
+    if (HASH_COUNT(trial->printed) == PLUGIN_MOST_METRICS)
+        return error_set(error, ENOSPC, "it has more than %d metrics", PLUGIN_MOST_METRICS);
+    if (!fits || note_printed(trial, description, error) < 0)
         return -1;
     if (reading->kind == READING_NONE)
         log_info("%s has no finite value, and would be left out this time", description->name);
@@ -176,9 +176,9 @@ static int read_parameters(char **words, struct extension *settings, struct erro
     for (; *words; words++) {
         char *equals = strchr(*words, '=');
 
-        if (!equals || settings->parameters.count == MOST_PARAMETERS)
+        if (!equals || settings->parameters.count == CONFIG_MOST_PARAMETERS)
             return error_set(error, EINVAL, "\"%s\": it takes up to %d parameters, as KEY=VALUE",
-                             *words, MOST_PARAMETERS);
+                             *words, CONFIG_MOST_PARAMETERS);
         *equals = '\0';
         settings->parameters.items[settings->parameters.count++] =
             (struct parameter){*words, equals + 1};
@@ -204,7 +204,7 @@ int trial_run(const struct plugin_context *context, const char *module, char **w
 {
     const char *path = words[0];
     char name[NAME_MAX + 1];
-    struct parameter parameters[MOST_PARAMETERS];
+    struct parameter parameters[CONFIG_MOST_PARAMETERS];
     struct extension settings = usual_plugin_settings(module ? module : name);
     struct trial trial = {context, settings.name, module != NULL, .error = error};
 

@@ -72,14 +72,11 @@ bool rule_matches(const struct rule *rule, const struct metric_description *desc
                   char title[RULE_TITLE_SIZE])
 {
     const char *name = description->name;
-    size_t length = strlen(rule->settings->name);
+    const char *wanted = rule->settings->name;
 
     if (rule->pattern)
         return matches_pattern(rule, name, title);
-
-    /* A module that speaks for many hosts calls their metrics NAME:HOST. */
-    if (strncmp(name, rule->settings->name, length) != 0 ||
-        (name[length] && !(name[length] == ':' && description->spoof)))
+    if ((rule->exact ? strcmp(name, wanted) : strncasecmp(name, wanted, strlen(wanted))) != 0)
         return false;
     fill_title(rule->settings->title, name, NULL, 0, title);
     return true;

@@ -9,12 +9,14 @@ enum { RULE_TITLE_SIZE = 512 };
 struct rule {
     const struct metric_rule *settings;
     struct pcre2_real_code_8 *pattern;
+    bool exact; /* some metric has its very name, so it stands for no other */
     bool used;
 };
 
 int rule_compile(struct rule *rule, const struct metric_rule *settings, struct error *error);
 void rule_release(struct rule *rule);
 
-/* On a match, `title` is the rule's with \1 to \9 filled in, or "" if it has none. */
+/* As in Ganglia, a name that is not exact stands for all that begin with it, in any letter case.
+ * On a match, `title` is the rule's with \1 to \9 filled in, or "" if it has none. */
 bool rule_matches(const struct rule *rule, const struct metric_description *description,
                   char title[RULE_TITLE_SIZE]);

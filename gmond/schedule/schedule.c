@@ -216,7 +216,7 @@ static int add_entry(struct schedule *schedule, struct group *group, const struc
     return 0;
 }
 
-/* The default groups come last, and take only what the others have left. */
+/* The default groups come last, and take only what the others have not named for certain. */
 static int add_metric(struct schedule *schedule, struct source *source, struct metric *metric)
 {
     char title[RULE_TITLE_SIZE];
@@ -235,26 +235,39 @@ static int add_metric(struct schedule *schedule, struct source *source, struct m
             rule->used = true;
             if (!closed && add_entry(schedule, group, &entry, title) < 0)
                 return -1;
-            taken = closed = true;
+            taken |= rule->exact || rule->pattern;
+            closed = true;
         }
     }
     return 0;
 }
 
-/* With NULL, those of every source. */
-static void remove_entries(struct schedule *schedule, const struct source *source)
+/* NULL stands for any. */
+static void remove_entries(struct group *group, const struct source *source,
+                           const struct metric_rule *rule)
 {
-    for (size_t i = 0; i < schedule->count; i++) {
-        struct group *group = &schedule->groups[i];
-        struct entry *entry, *following;
+    struct entry *entry, *following;
 
-        DL_FOREACH_SAFE (group->entries, entry, following) {
-            if (source && entry->source != source)
-                continue;
-            DL_DELETE(group->entries, entry);
-            publication_destroy(entry->publication);
-            free(entry);
-        }
+    DL_FOREACH_SAFE (group->entries, entry, following) {
+        if ((source && entry->source != source) || (rule && entry->rule != rule))
+            continue;
+        DL_DELETE(group->entries, entry);
+        publication_destroy(entry->publication);
+        free(entry);
+    }
+}
+
+/* Modules tell their metrics late, so a name may have stood for others until now. */
+static void find_exact_names(struct group *group, const struct source *source)
+{
+    for (size_t at = 0; at < group->settings->rules.count; at++) {
+        struct rule *rule = &group->rules[at];
+
+        if (rule->pattern || rule->exact || !source_has_metric(source, rule->settings->name))
+            continue;
+        rule->exact = true;
+        if (rule->used)
+            remove_entries(group, NULL, rule->settings);
     }
 }
 
@@ -263,6 +276,8 @@ int schedule_add_source(struct schedule *schedule, struct source *source)
     source->refreshed = on_refreshed;
     source->listener = schedule;
     loop_after(schedule->timer, 0);
+    for (size_t i = 0; i < schedule->count; i++)
+        find_exact_names(&schedule->groups[i], source);
     for (size_t i = 0; i < source->count; i++) {
         if (add_metric(schedule, source, &source->metrics[i]) < 0)
             return -1;
@@ -273,7 +288,8 @@ int schedule_add_source(struct schedule *schedule, struct source *source)
 void schedule_remove_source(struct schedule *schedule, struct source *source)
 {
     source->refreshed = NULL;
-    remove_entries(schedule, source);
+    for (size_t i = 0; i < schedule->count; i++)
+        remove_entries(&schedule->groups[i], source, NULL);
 }
 
 void schedule_warn_of_unknown(const struct schedule *schedule)
@@ -320,6 +336,7 @@ static int add_group(struct schedule *schedule, const struct collection_group *s
     for (size_t i = 0; i < settings->rules.count; i++) {
         if (rule_compile(&rules[i], &settings->rules.items[i], error) < 0)
             return config_blame(schedule->config, settings->rules.items[i].line, error);
+        rules[i].exact = settings->is_default;
     }
     return 0;
 }
@@ -352,10 +369,10 @@ void schedule_destroy(struct schedule *schedule)
 {
     if (!schedule)
         return;
-    remove_entries(schedule, NULL);
     for (size_t i = 0; i < schedule->count; i++) {
         struct group *group = &schedule->groups[i];
 
+        remove_entries(group, NULL, NULL);
         for (size_t at = 0; at < group->settings->rules.count; at++)
             rule_release(&group->rules[at]);
         free(group->rules);

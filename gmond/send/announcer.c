@@ -16,13 +16,15 @@ enum { MOST_REQUESTS_A_SECOND = 200 };
 
 static const double UNASKED_REPEAT_SECONDS = 40;
 static const double LEAST_BETWEEN_ANSWERS_SECONDS = 5;
+static const double COUNT_IS_FRESH_SECONDS = 1;
 
 struct publication {
     struct announcer *announcer;
     struct metric_description *description;
     struct reading latest; /* its text is ours */
+    double read_at;        /* kept for a counter */
     bool described;
-    bool current; /* a value has been sent, and no text has changed since */
+    bool current; /* receivers hold a value, and no text has changed since */
     double sent_number;
     UT_hash_handle hh;
 };
@@ -43,38 +45,37 @@ struct announcer {
     unsigned requests_in_it;
 };
 
-static bool pass_on(struct publication *publication, int encoded, uint64_t *count)
-{
-    struct announcer *announcer = publication->announcer;
-
-    if (encoded < 0) {
-        announcer->counts.failed++;
-        log_complain(&announcer->oversized,
-                     "the metric %.64s does not fit in max_udp_msg_len, %zu bytes, and is not sent",
-                     publication->description->name, announcer->speaker.most_bytes);
-        return false;
-    }
-    ++*count;
-    outlet_send(announcer->outlet, &announcer->datagram);
-    return true;
-}
-
-void publication_send(struct publication *publication)
+static int send_datagrams(struct publication *publication, struct error *error)
 {
     struct announcer *announcer = publication->announcer;
     const struct metric_description *description = publication->description;
     struct pack *out = &announcer->datagram;
 
+    if (!publication->described) {
+        if (message_describe(&announcer->speaker, description, out, error) < 0)
+            return -1;
+        publication->described = true;
+        announcer->counts.metadata++;
+        outlet_send(announcer->outlet, out);
+    }
+    if (message_report(&announcer->speaker, description, &publication->latest, out, error) < 0)
+        return -1;
+    announcer->counts.values++;
+    outlet_send(announcer->outlet, out);
+    return 0;
+}
+
+void publication_send(struct publication *publication)
+{
+    struct announcer *announcer = publication->announcer;
+    struct error error;
+
     if (publication->latest.kind == READING_NONE)
         return;
-    if (!publication->described)
-        publication->described =
-            pass_on(publication, message_describe(&announcer->speaker, description, out),
-                    &announcer->counts.metadata);
-    if (publication->described)
-        pass_on(publication,
-                message_report(&announcer->speaker, description, &publication->latest, out),
-                &announcer->counts.values);
+    if (send_datagrams(publication, &error) < 0) {
+        announcer->counts.failed++;
+        log_complain(&announcer->oversized, "%s, and is not sent", error.text);
+    }
     publication->current = true;
     publication->sent_number = publication->latest.number;
 }
@@ -94,15 +95,19 @@ double publication_set(struct publication *publication, const struct reading *re
     if (latest->kind == READING_NONE)
         return NAN;
     latest->number = reading->number;
+    if (metric_is_counter(publication->description))
+        publication->read_at = clock_monotonic();
     return publication->current ? fabs(latest->number - publication->sent_number) : INFINITY;
 }
 
-/* An old count under a new time would bend its rate, so a counter waits for its own turn. */
+/* An old count under a new time would bend its rate, so it waits for its next reading. */
 static void repeat_all(struct announcer *announcer)
 {
+    double fresh_from = clock_monotonic() - COUNT_IS_FRESH_SECONDS;
+
     for (struct publication *each = announcer->publications; each; each = each->hh.next) {
-        each->described = false;
-        if (!metric_is_counter(each->description))
+        each->described = each->current = false;
+        if (!metric_is_counter(each->description) || each->read_at >= fresh_from)
             publication_send(each);
     }
 }

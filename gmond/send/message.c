@@ -11,7 +11,7 @@ enum { WIRE_NAME_SIZE = 2 * MODEL_NAME_SIZE };
 
 struct extra_list {
     struct extra items[METADATA_MOST_EXTRAS];
-    size_t count;
+    size_t count; /* goes on past those that fit */
 };
 
 struct speaker speaker_of(const struct config *config)
@@ -41,24 +41,28 @@ static struct datagram header(const struct speaker *speaker,
     return datagram;
 }
 
-static int encode(const struct speaker *speaker, const struct datagram *datagram, struct pack *out)
+static int encode(const struct speaker *speaker, const struct datagram *datagram, struct pack *out,
+                  struct error *error)
 {
     pack_reset(out);
     datagram_encode(datagram, out);
-    if (!out->failed && out->size <= speaker->most_bytes)
-        return 0;
-    errno = out->failed ? ENOMEM : EMSGSIZE;
-    return -1;
+    if (out->failed)
+        return error_no_memory(error);
+    if (out->size > speaker->most_bytes)
+        return error_set(error, EMSGSIZE,
+                         "the metric %.64s does not fit in max_udp_msg_len, %zu bytes",
+                         datagram->name, speaker->most_bytes);
+    return 0;
 }
 
 static void add_extra(struct extra_list *list, const char *name, const char *value)
 {
-    if (value && value[0] && list->count < METADATA_MOST_EXTRAS)
-        list->items[list->count++] = (struct extra){name, value};
+    if (value && value[0] && list->count++ < METADATA_MOST_EXTRAS)
+        list->items[list->count - 1] = (struct extra){name, value};
 }
 
 static int describe(const struct speaker *speaker, const struct metric_description *description,
-                    const char *summary, struct pack *out)
+                    const char *summary, struct pack *out, struct error *error)
 {
     char name[WIRE_NAME_SIZE], groups[DATAGRAM_MOST_BYTES];
     struct datagram datagram = header(speaker, description, name);
@@ -72,6 +76,9 @@ static int describe(const struct speaker *speaker, const struct metric_descripti
         add_extra(&extras, "GROUP", group + strspn(group, " "));
     for (size_t i = 0; i < description->extra_count; i++)
         add_extra(&extras, description->extras[i].name, description->extras[i].value);
+    if (extras.count > METADATA_MOST_EXTRAS)
+        return error_set(error, E2BIG, "the metric %.64s has over %d groups and other extras",
+                         description->name, METADATA_MOST_EXTRAS);
 
     datagram.kind = DATAGRAM_METADATA;
     datagram.metadata = (struct metadata){.name = datagram.name,
@@ -82,19 +89,19 @@ static int describe(const struct speaker *speaker, const struct metric_descripti
                                           .dmax = description->dmax,
                                           .extra_count = extras.count,
                                           .extras = extras.items};
-    return encode(speaker, &datagram, out);
+    return encode(speaker, &datagram, out, error);
 }
 
 int message_describe(const struct speaker *speaker, const struct metric_description *description,
-                     struct pack *out)
+                     struct pack *out, struct error *error)
 {
-    if (describe(speaker, description, description->summary, out) == 0)
+    if (describe(speaker, description, description->summary, out, NULL) == 0)
         return 0;
-    return describe(speaker, description, NULL, out);
+    return describe(speaker, description, NULL, out, error);
 }
 
 int message_report(const struct speaker *speaker, const struct metric_description *description,
-                   const struct reading *reading, struct pack *out)
+                   const struct reading *reading, struct pack *out, struct error *error)
 {
     char name[WIRE_NAME_SIZE];
     struct datagram datagram = header(speaker, description, name);
@@ -105,5 +112,5 @@ int message_report(const struct speaker *speaker, const struct metric_descriptio
     else
         datagram.value = (struct value){value_kind_of(description->type), description->format,
                                         .number = reading->number};
-    return encode(speaker, &datagram, out);
+    return encode(speaker, &datagram, out, error);
 }

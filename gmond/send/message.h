@@ -16,9 +16,9 @@ struct speaker {
 
 struct speaker speaker_of(const struct config *config);
 
-/* Each replaces the content of `out`, and fails with EMSGSIZE for what does not fit. Metadata is
+/* Each replaces the content of `out`, and fails for what does not fit in a datagram. Metadata is
  * sent without its summary rather than not at all. */
 int message_describe(const struct speaker *speaker, const struct metric_description *description,
-                     struct pack *out);
+                     struct pack *out, struct error *error);
 int message_report(const struct speaker *speaker, const struct metric_description *description,
-                   const struct reading *reading, struct pack *out);
+                   const struct reading *reading, struct pack *out, struct error *error);

@@ -41,6 +41,7 @@ struct outlet {
     struct pack queue;
     size_t flushed; /* bytes of the queue */
     uint64_t failures;
+    struct complaint full;
     size_t count;
     struct channel channels[];
 };
@@ -158,6 +159,8 @@ void outlet_send(struct outlet *outlet, const struct pack *datagram)
 {
     if (outlet->queue.size > MOST_QUEUED_BYTES) {
         outlet->failures += outlet->count;
+        log_complain(&outlet->full, "dropped a datagram: over %d MiB are waiting to be sent",
+                     MOST_QUEUED_BYTES >> 20);
         return;
     }
     if (outlet->queue.size == 0)
@@ -193,7 +196,7 @@ static int add_channel(struct outlet *outlet, struct event_base *base,
 struct outlet *outlet_create(struct event_base *base, const struct config *config,
                              outlet_restored *restored, void *context)
 {
-    size_t count = config->mute ? 0 : config->senders.count;
+    size_t count = config->senders.count;
     struct outlet *outlet = calloc(1, sizeof *outlet + count * sizeof(struct channel));
 
     if (!outlet)

@@ -8,8 +8,7 @@
 struct event_base;
 struct outlet;
 
-/* Called when a channel begins to work, or leads elsewhere: its receivers have missed everything.
- */
+/* Called when a channel begins to work, or leads elsewhere: its receivers have missed all. */
 typedef void outlet_restored(void *context);
 
 struct outlet *outlet_create(struct event_base *base, const struct config *config,

@@ -138,10 +138,9 @@ static int send_all(const struct config *config, const struct metric_description
 
     if (config->senders.count == 0)
         status = error_set(error, EINVAL, "%s has no udp_send_channel", config->path);
-    else if (message_describe(&speaker, description, &datagrams[0]) < 0 ||
-             message_report(&speaker, description, &reading, &datagrams[1]) < 0)
-        status = error_set(error, EMSGSIZE, "the metric does not fit in max_udp_msg_len, %zu bytes",
-                           speaker.most_bytes);
+    else if (message_describe(&speaker, description, &datagrams[0], error) < 0 ||
+             message_report(&speaker, description, &reading, &datagrams[1], error) < 0)
+        status = -1;
     for (size_t i = 0; i < config->senders.count && status == 0; i++) {
         if (send_on(&config->senders.items[i], datagrams, &failure) < 0) {
             log_error("%s", failure.text);

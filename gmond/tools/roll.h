@@ -31,8 +31,7 @@ struct roll_host {
     double figures[FIGURES];
 };
 
-/* The living come first, those with the most free CPUs at the top; then the dead, the latest first.
- */
+/* First the living, those with the most free CPUs at the top; then the dead, the latest first. */
 struct roll {
     char *cluster;
     time_t localtime;

@@ -35,8 +35,8 @@ struct datagram_storage {
     char strings[DATAGRAM_MOST_BYTES];
 };
 
-/* Fails with EBADMSG for one that is cut off or makes no sense, and EMSGSIZE past our limits.
- * A string ends at its first NUL. Trailing bytes are ignored. */
+/* Fails with EBADMSG for one that is cut off or makes no sense, EMSGSIZE for one that is too long,
+ * and E2BIG for too many extras. A string ends at its first NUL. Trailing bytes are ignored. */
 int datagram_decode(const void *bytes, size_t size, struct datagram *datagram,
                     struct datagram_storage *storage);
 

@@ -61,8 +61,8 @@ static void read_metadata(struct reader *reader, struct metadata *metadata, stru
 
     if (metric_type_parse(type, &metadata->type) < 0)
         reader->failure = EBADMSG;
-    if (metadata->extra_count > METADATA_MOST_EXTRAS)
-        reader->failure = EMSGSIZE;
+    if (metadata->extra_count > METADATA_MOST_EXTRAS && !reader->failure)
+        reader->failure = E2BIG;
     for (size_t i = 0; i < metadata->extra_count && !reader->failure; i++) {
         extras[i].name = read_string(reader);
         extras[i].value = read_string(reader);

@@ -60,8 +60,9 @@ struct number_format number_format_parse(const char *format, enum value_kind kin
     struct number_format parsed = plain;
     const char *next = strchr(format, '%');
 
-    if (!next++)
+    if (!next)
         return plain;
+    next++;
     read_flags(&next, &parsed);
     parsed.width = read_count(&next, MOST_WIDTH);
     if (*next == '.') {

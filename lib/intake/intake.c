@@ -80,9 +80,12 @@ void intake_take(void *context, const struct address *sender, const void *bytes,
     char text[ADDRESS_TEXT_SIZE];
 
     if (datagram_decode(bytes, size, &datagram, &storage) < 0) {
+        const char *cause =
+            errno == E2BIG ? "it has over 32 extras" : "not a whole Ganglia datagram";
+
         intake->counts.malformed++;
-        log_complain(&intake->malformed, "dropped %zu bytes from %s: not a whole Ganglia datagram",
-                     size, address_host_text(sender, text));
+        log_complain(&intake->malformed, "dropped %zu bytes from %s: %s", size,
+                     address_host_text(sender, text), cause);
         return;
     }
     if (datagram.kind == DATAGRAM_REQUEST) {

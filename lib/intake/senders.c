@@ -11,7 +11,7 @@
 
 enum {
     LOOKUP_THREADS = 4,
-    MOST_SENDERS = 1 << 18,
+    ADDRESSES_A_HOST = 2,
     MOST_WAITING_BYTES = 64 << 20,
 };
 
@@ -144,11 +144,11 @@ static void start_lookup(struct senders *senders, struct entry *entry,
 static struct entry *add(struct senders *senders, const struct address *address,
                          const struct in6_addr *key)
 {
+    size_t most = ADDRESSES_A_HOST * model_settings(senders->cluster->model)->most_hosts;
     char text[ADDRESS_TEXT_SIZE];
 
     errno = ENOSPC;
-    struct entry *entry =
-        HASH_COUNT(senders->table) < MOST_SENDERS ? calloc(1, sizeof *entry) : NULL;
+    struct entry *entry = HASH_COUNT(senders->table) < most ? calloc(1, sizeof *entry) : NULL;
     if (!entry)
         return NULL;
     entry->key = *key;

@@ -8,11 +8,11 @@
 
 const struct model_settings MODEL_DEFAULTS = {
     .most_clusters = 4096,
-    .most_hosts = 131072,
-    .most_series = 8388608,
-    .most_series_of_host = 32768,
+    .most_hosts = MODEL_USUAL_HOSTS,
+    .most_series = MODEL_USUAL_SERIES,
+    .most_series_of_host = MODEL_USUAL_SERIES_OF_HOST,
     .longest_name = MODEL_NAME_SIZE - 1,
-    .longest_text = 4096,
+    .longest_text = MODEL_USUAL_TEXT_BYTES,
     .host_tmax = GANGLIA_HOST_TMAX,
     .host_dmax = 86400,
 };
@@ -116,6 +116,11 @@ void model_destroy(struct model *model)
     roster_sweep(&model->clusters, free_cluster, INFINITY);
     pack_release(&model->descriptions.key);
     free(model);
+}
+
+const struct model_settings *model_settings(const struct model *model)
+{
+    return &model->settings;
 }
 
 struct model_counts model_counts(const struct model *model)

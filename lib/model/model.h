@@ -21,6 +21,14 @@ enum {
     HEARTBEATS_TO_DOWN = 4, /* a host is down after this many of its tmax */
 };
 
+/* The caps of MODEL_DEFAULTS. */
+enum {
+    MODEL_USUAL_HOSTS = 131072,
+    MODEL_USUAL_SERIES = 8388608,
+    MODEL_USUAL_SERIES_OF_HOST = 32768,
+    MODEL_USUAL_TEXT_BYTES = 4096,
+};
+
 struct model;
 
 /* Something that has a name, in an array that is sorted by it. */
@@ -109,6 +117,7 @@ void model_destroy(struct model *model);
 /* Replaces the settings. Lower caps evict nothing. Hosts that had the old tmax or dmax take the
  * new. */
 void model_configure(struct model *model, const struct model_settings *settings);
+const struct model_settings *model_settings(const struct model *model);
 struct model_counts model_counts(const struct model *model);
 
 /* Finding. Each gives NULL for none; a series counts once it has a value. */

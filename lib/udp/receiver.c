@@ -5,6 +5,7 @@
 
 #include "clock/clock.h"
 #include "file/file.h"
+#include "log/log.h"
 #include "loop/loop.h"
 
 enum { BATCH = 64, MOST_BATCHES_IN_ONE_TURN = 32 };
@@ -14,6 +15,7 @@ static const double BYTES_CHARGED = 1024;
 /* A rest must not fill the buffer even at this many datagrams a second. */
 static const double HIGHEST_RATE = 200000;
 static const double LONGEST_REST_SECONDS = 0.005;
+static const double JOIN_EVERY_SECONDS = 20;
 
 struct receiver {
     int socket;
@@ -25,12 +27,26 @@ struct receiver {
     struct event *rested;
     double rest_seconds;
     double last_read;
+    struct complaint oversized;
+
+    struct udp_listening listening;
+    struct event *join;
+    struct complaint unjoined;
 
     struct mmsghdr messages[BATCH];
     struct iovec pieces[BATCH];
     struct address senders[BATCH];
     uint8_t bytes[];
 };
+
+static void drop_oversized(struct receiver *receiver, const struct address *sender)
+{
+    char text[ADDRESS_TEXT_SIZE];
+
+    receiver->counts.oversized++;
+    log_complain(&receiver->oversized, "dropped a datagram from %s: it is over %zu bytes",
+                 address_host_text(sender, text), receiver->pieces[0].iov_len);
+}
 
 static int read_batch(struct receiver *receiver, double now)
 {
@@ -41,13 +57,12 @@ static int read_batch(struct receiver *receiver, double now)
 
         message->msg_hdr.msg_namelen = sizeof(struct address);
         receiver->counts.received++;
-        if (message->msg_hdr.msg_flags & MSG_TRUNC) {
-            receiver->counts.oversized++;
-            continue;
-        }
         address_unmap(&receiver->senders[i]);
-        receiver->received(receiver->context, &receiver->senders[i], receiver->pieces[i].iov_base,
-                           message->msg_len, now);
+        if (message->msg_hdr.msg_flags & MSG_TRUNC)
+            drop_oversized(receiver, &receiver->senders[i]);
+        else
+            receiver->received(receiver->context, &receiver->senders[i],
+                               receiver->pieces[i].iov_base, message->msg_len, now);
     }
     return count < 0 ? 0 : count;
 }
@@ -119,8 +134,30 @@ void receiver_destroy(struct receiver *receiver)
         return;
     loop_free_event(receiver->readable);
     loop_free_event(receiver->rested);
+    loop_free_event(receiver->join);
     file_close(receiver->socket);
     free(receiver);
+}
+
+static void on_join(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
+{
+    struct receiver *receiver = context;
+    struct error error;
+
+    if (udp_join(receiver->socket, &receiver->listening, &error) < 0)
+        log_complain(&receiver->unjoined, "%s; trying on", error.text);
+    else
+        log_recovered(&receiver->unjoined, "joined the multicast group again");
+}
+
+int receiver_keep_joined(struct receiver *receiver, const struct udp_listening *listening)
+{
+    if (!udp_group(listening))
+        return 0;
+    receiver->listening = *listening;
+    receiver->join =
+        loop_every(event_get_base(receiver->readable), JOIN_EVERY_SECONDS, on_join, receiver);
+    return receiver->join ? 0 : -1;
 }
 
 struct receiver_counts receiver_counts(const struct receiver *receiver)

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "net/address.h"
+#include "udp/udp.h"
 
 struct event_base;
 struct receiver;
@@ -24,5 +24,9 @@ struct receiver_counts {
 struct receiver *receiver_create(struct event_base *base, int socket, size_t most_bytes,
                                  receiver_callback *received, void *context);
 void receiver_destroy(struct receiver *receiver);
+
+/* A membership ends silently with its interface, as when a bond or VLAN is set up anew. This joins
+ * again from time to time. `listening` is the socket's; its interface must outlive the receiver. */
+int receiver_keep_joined(struct receiver *receiver, const struct udp_listening *listening);
 
 struct receiver_counts receiver_counts(const struct receiver *receiver);

@@ -1,5 +1,6 @@
 #include "udp/udp.h"
 
+#include <errno.h>
 #include <net/if.h>
 #include <string.h>
 
@@ -29,14 +30,27 @@ static int interface_index(const char *name, struct error *error)
     return index > 0 ? (int)index : error_system(error, "cannot use the interface %s", name);
 }
 
-static int join(int socket, const struct address *group, int interface, struct error *error)
+const struct address *udp_group(const struct udp_listening *listening)
 {
+    const struct address *group =
+        listening->group.any.sa_family ? &listening->group : &listening->bound;
+
+    return address_is_multicast(group) ? group : NULL;
+}
+
+int udp_join(int socket, const struct udp_listening *listening, struct error *error)
+{
+    const struct address *group = udp_group(listening);
+    int interface = interface_index(listening->interface, error);
     struct group_req request = {.gr_interface = interface};
     int level = group->any.sa_family == AF_INET6 ? IPPROTO_IPV6 : IPPROTO_IP;
     char text[ADDRESS_TEXT_SIZE];
 
+    if (interface < 0)
+        return -1;
     memcpy(&request.gr_group, group, address_size(group));
-    if (setsockopt(socket, level, MCAST_JOIN_GROUP, &request, sizeof request) < 0)
+    if (setsockopt(socket, level, MCAST_JOIN_GROUP, &request, sizeof request) < 0 &&
+        errno != EADDRINUSE)
         return error_system(error, "cannot join the multicast group %s",
                             address_host_text(group, text));
     return 0;
@@ -61,8 +75,7 @@ static void tune_listener(int socket, const struct udp_listening *listening)
 int udp_listen(const struct udp_listening *listening, struct error *error)
 {
     struct address bound = listening->bound;
-    const struct address *group = listening->group.any.sa_family ? &listening->group : &bound;
-    bool multicast = address_is_multicast(group);
+    bool multicast = udp_group(listening) != NULL;
     int interface = interface_index(listening->interface, error);
     int socket = interface >= 0 ? open_socket(bound.any.sa_family, error) : -1;
     char text[ADDRESS_TEXT_SIZE];
@@ -76,7 +89,7 @@ int udp_listen(const struct udp_listening *listening, struct error *error)
     if (set_option(socket, SOL_SOCKET, SO_REUSEADDR, listening->shared || multicast) < 0 ||
         bind(socket, &bound.any, address_size(&bound)) < 0)
         error_system(error, "cannot listen on UDP %s", address_text(&bound, text));
-    else if (!multicast || join(socket, group, interface, error) == 0)
+    else if (!multicast || udp_join(socket, listening, error) == 0)
         return socket;
     file_close(socket);
     return -1;

@@ -1,5 +1,5 @@
-/* Datagram sockets: unicast and multicast, IPv4 and IPv6. Each call returns a non-blocking,
- * close-on-exec descriptor, or -1. */
+/* Datagram sockets: unicast and multicast, IPv4 and IPv6. They are non-blocking and
+ * close-on-exec. */
 #pragma once
 
 #include "net/address.h"
@@ -14,6 +14,12 @@ struct udp_listening {
 };
 
 int udp_listen(const struct udp_listening *listening, struct error *error);
+
+/* The group that such a socket joins, or NULL for unicast. */
+const struct address *udp_group(const struct udp_listening *listening);
+
+/* Joins that group, unless the socket is still a member. Returns 0 or -1. */
+int udp_join(int socket, const struct udp_listening *listening, struct error *error);
 
 struct udp_sending {
     int family;

@@ -28,8 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int found; (found = lines_next(&lines, &sample, &error));) {
         if (found < 0 || sample.reading.kind == READING_NONE)
             continue;
-        check(message_describe(&speaker, &sample.description, &out), &out);
-        check(message_report(&speaker, &sample.description, &sample.reading, &out), &out);
+        check(message_describe(&speaker, &sample.description, &out, NULL), &out);
+        check(message_report(&speaker, &sample.description, &sample.reading, &out, NULL), &out);
     }
     pack_release(&out);
     free(text);

@@ -63,6 +63,7 @@ TEST(formats_are_followed_where_they_are_safe)
     expect_shown("%s", VALUE_FLOAT, 1.5, "1.500000");
     expect_shown("%n%n", VALUE_UINT32, 3, "3");
     expect_shown("%*f", VALUE_DOUBLE, 2, "2.000000");
+    expect_shown("", VALUE_INT32, 2, "2");
     expect_shown("%.99999999f", VALUE_DOUBLE, 0.5, "0.50000000000000000000");
 }
 

@@ -3,10 +3,11 @@ import socket
 
 import pytest
 
-from harness.gmond import PORT, Gmond, group, read_all
+from harness.gmond import PORT, Gmond, decode, group, read_all
 from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
 
+REQUEST = 136
 XML = f"tcp_accept_channel {{ port = {PORT} }}\n"
 UNICAST = f"udp_recv_channel {{ port = {PORT} }}\n" + XML
 ONCE = group("cpu_num", every=9999, threshold=9999)
@@ -33,10 +34,24 @@ def test_ipv6_multicast_and_both_families_on_one_port(network):
     assert b"by v6" in read_all(socket.create_connection((one.address6, PORT)))
 
 
-def test_a_receiver_that_restarts_asks_and_gets_everything(network):
+@pytest.mark.parametrize("mute", ["no", "yes"])
+def test_a_receiver_that_restarts_asks_and_gets_everything(network, mute):
     one, two = network.add("one"), network.add("two")
     Gmond(one, multicast("239.2.11.71") + ONCE + BEAT).wait_for("cpu_num", host="one")
-    Gmond(two, multicast("239.2.11.71")).wait_for("cpu_num", host="one")
+    Gmond(two, multicast("239.2.11.71") + f"globals {{ mute = {mute} }}") \
+        .wait_for("cpu_num", host="one")
+
+
+@pytest.mark.slow
+def test_multicast_goes_on_after_its_interface_is_made_anew(network):
+    machine = network.add("n")
+    make = ("link add vlan type veth peer name far\naddress add 10.78.0.1/24 dev vlan\n"
+            "link set far up\nlink set vlan up\n")
+    machine.run("ip", "-batch", "-", input=make)
+    gmond = Gmond(machine, multicast("239.2.11.71", "mcast_if = vlan") + group("load_one"))
+    gmond.wait_for("load_one", host="10.78.0.1")
+    machine.run("ip", "-batch", "-", input="link delete vlan\n" + make.replace("0.1/", "0.2/"))
+    gmond.wait_for("load_one", host="10.78.0.2", seconds=60)
 
 
 def test_groups_on_one_port_stay_apart(network):
@@ -87,20 +102,24 @@ def test_bind_chooses_the_source_address(local):
 def test_acls_keep_out_senders_and_readers(local):
     acl = "acl { default = deny access { ip = 127.0.0.1 mask = 32 action = allow } }"
     gmond = Gmond(local, f"udp_recv_channel {{ {acl} }} tcp_accept_channel {{ {acl} }}"
-                  + to("127.0.0.1") + group("gmond_pkts_recvd_ignored"))
+                  + to("127.0.0.1") + group("gmond_dropped_denied"))
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as stranger:
         stranger.bind(("127.0.0.2", 0))
         stranger.sendto(Spoof("1.1.1.1", "x").describe(Metric("m")), ("127.0.0.1", PORT))
-    gmond.wait_for("gmond_pkts_recvd_ignored", "1")
+    gmond.wait_for("gmond_dropped_denied", "1")
     assert list(gmond.hosts()) == ["localhost"]
     assert read_all(socket.create_connection(("127.0.0.1", PORT), 30, ("127.0.0.2", 0))) == b""
 
 
-def test_a_mute_gmond_needs_no_modules_and_sends_nothing(local, ear):
-    gmond = Gmond(local, "globals { mute = yes }" + ear.channel + UNICAST + BEAT)
+@pytest.mark.parametrize("stock", [False, True], ids=["ours", "stock"])
+def test_a_mute_gmond_needs_no_modules_and_only_asks_for_metadata(local, ear, stock):
+    gmond = Gmond(local, "globals { mute = yes }" + ear.channel + UNICAST
+                  + group("heartbeat", every=1, threshold=1), stock=stock)
     host = Spoof("1.1.1.1", "x")
-    send(PORT, host.value("unasked", 1), host.describe(Metric("m")), host.value("m", 1))
+    send(PORT, host.value("undescribed", 1), host.describe(Metric("m")), host.value("m", 1))
     gmond.wait_for("m", host="x")
+    request = decode(ear.socket.recv(1500))
+    assert (request.kind, request.host) == (REQUEST, "1.1.1.1:x")
     ear.socket.setblocking(False)
     with pytest.raises(BlockingIOError):
         ear.socket.recv(1)

@@ -63,6 +63,14 @@ def test_send_metadata_interval_repeats_everything(local, ear, proc):
     assert [datagram.kind for datagram in ear.until("cpu_num", 2)] == [METADATA, 129] * 2
 
 
+@pytest.mark.parametrize("every", [0.1, 1.5], ids=["fresh", "stale"])
+def test_a_counter_is_repeated_too(local, ear, proc, every):
+    sender(local, ear, proc, "globals { send_metadata_interval = 1 }"
+           + group("gmond_dropped_denied", every=every, threshold=999))
+    assert [datagram.kind for datagram in ear.until("gmond_dropped_denied", 2)] == \
+        [METADATA, 132] * 2
+
+
 def test_name_match_fills_in_the_title(start):
     gmond = start('collection_group { metric { name_match = "^load_(f)(x)?([a-z]+)$"\n'
                   'title = "Load \\\\3 \\\\2\\\\1\\\\7" } }')

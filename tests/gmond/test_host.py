@@ -85,7 +85,8 @@ def test_a_change_of_mounts_is_noticed(real_root, network):
     gmond.wait_for("disk_total", "0.000")
 
 
-def test_a_mount_that_never_answers_is_left_out(real_root, disks, tmp_path):
+@pytest.fixture
+def beside_a_dead_mount(real_root, disks, tmp_path):
     dead = tmp_path / "root/dead"
     dead.mkdir(parents=True)
     with open("/dev/fuse", "r+b", buffering=0) as never_served:
@@ -93,11 +94,19 @@ def test_a_mount_that_never_answers_is_left_out(real_root, disks, tmp_path):
         subprocess.run(["mount", "-i", "-t", "fuse", "-o",
                         f"fd={descriptor},rootmode=40000,user_id=0,group_id=0", "none", dead],
                        pass_fds=[descriptor], check=True)
-        gmond = disks(("/dead", 0, 1, "fuseblk", "/dev/sdb"), ("/live", 10, 2, "ext4", "/dev/sda"))
-        gmond.wait_for("disk_total", "0.010")
-        assert "dead does not answer" in gmond.daemon.log
-        assert gmond.daemon.stop() == 0
+        yield disks(("/dead", 0, 1, "fuseblk", "/dev/sdb"), ("/live", 10, 2, "ext4", "/dev/sda"))
     subprocess.run(["umount", "--lazy", dead], check=True)
+
+
+def test_a_mount_that_never_answers_is_left_out(beside_a_dead_mount):
+    beside_a_dead_mount.wait_for("disk_total", "0.010")
+    assert "dead does not answer" in beside_a_dead_mount.daemon.log
+    assert beside_a_dead_mount.daemon.stop() == 0
+
+
+def test_a_mount_that_has_only_just_died_does_not_hold_up_the_exit(beside_a_dead_mount):
+    wait_for(beside_a_dead_mount.metrics, "the first round")
+    assert beside_a_dead_mount.daemon.stop() == 0
 
 
 def test_load_in_a_cgroup_is_foreign_unless_a_worker_started_it(cgroup, local, start, tmp_path):

@@ -16,15 +16,15 @@ def metric(name, value=1, host=HOST, **details):
 
 
 def test_bad_datagrams_are_counted_and_dropped(start):
-    gmond = start(group("gmond_pkts_recvd_failed"))
+    gmond = start(group("gmond_dropped_malformed"))
     whole = HOST.describe(Metric("m", group="g"))
     noise = random.Random(1)
     bad = [whole[:size] for size in range(len(whole))] + [noise.randbytes(40) for _ in range(20)]
     bad += [whole + bytes(3000), xdr(128, 0xffffffff), xdr(137, "h", "m", 0)]
     send(PORT, *bad, *metric("good"))
-    gmond.wait_for("gmond_pkts_recvd_failed", str(len(bad)))
+    gmond.wait_for("gmond_dropped_malformed", str(len(bad)))
     assert set(gmond.metrics("h")) == {"", "good"}
-    assert gmond.daemon.log.count("\n") == 1
+    assert gmond.daemon.log.count("\n") == 2 and "it is over 1472 bytes" in gmond.daemon.log
 
 
 def test_any_text_leaves_the_xml_well_formed(start):
@@ -70,18 +70,14 @@ def test_the_npm_package_feeds_it(local, start):
             ("int32", "widgets", "positive", ["shop"])
 
 
-def test_caps_refuse_what_is_new_and_keep_what_is_there(start):
-    gmond = start("globals { max_hosts = 2 max_metrics_per_host = 2 max_name_length = 32\n"
-                  "max_text_length = 100 }" + group("gmond_pkts_recvd_refused"))
-    gmond.wait_for("gmond_pkts_recvd_refused", "0")
-    send(PORT, HOST.describe(Metric("n" * 33)), *metric("a"), *metric("b"),
-         HOST.describe(Metric("c")), HOST.value("b", "x" * 101), HOST.value("a", 7),
-         Spoof("2.2.2.2", "third").describe(Metric("a")))
-    gmond.wait_for("gmond_pkts_recvd_refused", "4")
-    assert set(gmond.hosts()) == {"localhost", "h"}
-    assert {name: m.get("VAL") for name, m in gmond.metrics("h").items()} == \
-        {"": None, "a": "7.000000", "b": "1.000000"}
-    assert "too long" in gmond.daemon.log
+def test_ganglias_counts_start_again_at_each_collection(local, ear):
+    Gmond(local, "udp_recv_channel {} tcp_accept_channel {}" + ear.channel
+          + group("gmond_pkts_recvd_value"))
+    send(PORT, HOST.describe(Metric("m")), *[HOST.value("m", 1)] * 5)
+    total = 0
+    while total < 5:
+        total += ear.until("gmond_pkts_recvd_value")[-1].value
+    assert total == 5 and ear.until("gmond_pkts_recvd_value")[-1].value == 0
 
 
 def test_metrics_and_hosts_expire(start):
@@ -108,6 +104,14 @@ def idle_client():
     client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     client.connect(("127.0.0.1", PORT))
     return client
+
+
+def test_a_client_that_reads_too_slowly_meets_its_deadline(start):
+    gmond = start("globals { client_deadline = 0.5 }")
+    fill()
+    with idle_client() as client:
+        wait_for(lambda: client.recv(100) and "did not read its XML in time" in gmond.daemon.log,
+                 "the deadline")
 
 
 def test_clients_that_never_read_stall_nothing_and_are_cut_off(local, ear):

@@ -63,6 +63,26 @@ def test_debians_modules_give_what_they_give_in_stock(local, start):
     assert "multicpu_idle0 \t" in local.run("gmond", "-m", "-c", ours.path).stdout
 
 
+def test_a_name_that_no_metric_has_stands_for_all_that_begin_with_it(local, start):
+    text = (f'modules {{ module {{ name = multicpu_module path = "{stock_modules()}/modmulticpu.so"'
+            f'}} module {{ name = load_module path = "{stock_modules()}/modload.so" }} }}'
+            + group("MultiCPU_idle", "load_f", every=1, threshold=1))
+    stock = Gmond(local, (LOOPBACK + text).replace("8649", "8700"), stock=True, port=8700)
+    ours = start(text)
+    wanted = {"", "load_five", "load_fifteen",
+              *(f"multicpu_idle{number}" for number in range(os.cpu_count()))}
+    wait_for(lambda: set(stock.metrics()) == wanted, "stock to send them")
+    wait_for(lambda: set(ours.metrics()) == wanted | {"plugin_multicpu_module_health"}, "the same")
+
+
+def test_a_name_stands_for_no_others_once_a_module_has_it(local, ear, write, tmp_path):
+    write("python/late.py", "def metric_init(params):\n"
+          "    return [dict(name=name, call_back=len) for name in ('load_average', 'load')]")
+    Gmond(local, ear.channel + python_section(tmp_path, "late") + group("load"), port=None)
+    ear.until("load")
+    assert {datagram.name for datagram in ear.until("load", 3)} == {"load"}
+
+
 def test_a_module_that_is_killed_comes_back(start):
     gmond = start(f'globals {{ module_dir = "{stock_modules()}" }}'
                   'modules { module { name = "fs_module" path = "modfs.so" } }'

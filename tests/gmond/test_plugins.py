@@ -137,6 +137,17 @@ def test_a_c_plugin_keeps_its_state_and_is_stopped(start, build, tmp_path):
     assert (tmp_path / "stopped").exists() and not processes("vagus-plugin-host")
 
 
+def test_a_plugin_of_the_first_version_still_runs(local, tmp_path):
+    local.run("cc", "-shared", "-fPIC", "-o", tmp_path / "old.so",
+              SOURCE / "tests/gmond/fixtures/plugin_version_1.c")
+    shown = local.run("vagus", "plugin", "test", tmp_path / "old.so", "say=hello").stdout
+    assert [" ".join(line.split()) for line in shown.splitlines()] == [
+        'count 7 units="u" type=double slope=positive group="g" title="t"',
+        'word "hello" type=string slope=both group="old"']
+    assert "nothing would be sent: no word 1" in \
+        local.run("vagus", "plugin", "test", tmp_path / "old.so", check=False).stderr
+
+
 def test_a_c_plugin_that_crashes_starts_afresh(start, build):
     gmond = start(section(build(
         "if (++rounds == 2) abort();"

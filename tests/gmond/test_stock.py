@@ -3,11 +3,12 @@ import re
 import shlex
 import socket
 import threading
+from pathlib import Path
 
 import pytest
 
 from harness.gmond import LOOPBACK, Gmond, debian_configuration
-from harness.peers import peer
+from harness.peers import PEERS, peer
 from harness.waiting import wait_for
 
 OFF_IN_DEBIAN = "cpu_intr", "cpu_sintr", "cpu_steal", "mem_sreclaimable", "mtu", "sys_clock"
@@ -75,6 +76,15 @@ def test_values_agree_with_stock_on_the_same_files(network, tmp_path, write):
         elif not name.startswith(("bytes_", "pkts_")):
             assert mine[name]["VAL"] == theirs[name]["VAL"], name
         assert mine[name]["TITLE"] == theirs[name]["TITLE"]
+
+
+def test_debians_file_runs_unchanged(real_root, network, write):
+    machine = network.add("n")
+    machine.run("mount", "--bind", write("passwd", "ganglia:x:4711:4711::/:/bin/false\n"),
+                "/etc/passwd")
+    gmond = Gmond(machine, (PEERS / "etc/ganglia/gmond.conf").read_text(), bare=True)
+    wait_for(lambda: len(gmond.metrics("n")) >= 1 + 32, "its metrics")
+    assert "Uid:\t4711" in Path(f"/proc/{gmond.daemon.pid}/status").read_text()
 
 
 def test_every_metric_of_stock_is_offered(local, write):
