@@ -40,11 +40,7 @@ static struct follow_ending launch(struct gang *gang, int count, char **words)
         return (struct follow_ending){.status = command_failed(&error)};
     if (gang->local && here_suffices(gang))
         return here_launch(gang, words);
-
-    /* A launch from inside a rank is a job of its own. */
-    unsetenv(RANK_SOCKET_VARIABLE);
-    setenv(RANK_LAUNCHED_VARIABLE, "1", true);
-    if (gang_prepare(gang, words[0], NULL, words, count, &error) < 0)
+    if (gang_prepare(gang, "exec ", words, count, &error) < 0)
         return (struct follow_ending){.status = command_failed(&error)};
     return gang_run(gang);
 }

@@ -1,6 +1,7 @@
 #include "gang/gang.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/query.h"
@@ -106,26 +107,51 @@ static int start_own_cluster(struct gang *gang, struct error *error)
     return 0;
 }
 
-int gang_prepare(struct gang *gang, const char *program, const char *code, char *const *words,
-                 int count, struct error *error)
+int gang_prepare(struct gang *gang, const char *code, char *const *words, int count,
+                 struct error *error)
 {
     struct job_request *request = &gang->request;
-    const char *slash = strrchr(program, '/');
+    const char *slash = strrchr(words[0], '/');
 
-    if (code)
-        pack_raw(&request->command, code, strlen(code));
+    pack_raw(&request->command, code, strlen(code));
     request->quote = true;
     request_set_command(request, words, count);
     if (request->command.size > TEMPLATE_MAX_CODE)
         return error_set(error, E2BIG, "the command is over %d bytes", TEMPLATE_MAX_CODE);
     if (!request->spec.name)
-        request->spec.name = slash ? slash + 1 : program;
+        request->spec.name = slash ? slash + 1 : words[0];
     request->spec.kind = JOB_GANG;
     request->spec.flags |= JOB_LITERAL | JOB_LIVE;
     gang->follow.bar = BAR_NEVER;
+
+    /* A job that is started from inside a rank is one of its own. */
+    unsetenv(RANK_SOCKET_VARIABLE);
+    setenv(RANK_LAUNCHED_VARIABLE, "1", true);
     if (request_finish(request, error) < 0)
         return -1;
     return gang->local ? start_own_cluster(gang, error) : 0;
+}
+
+int gang_avoid(struct gang *gang, const json_t *avoided, struct error *error)
+{
+    json_t *nodes = client_query(gang->ask.socket, json_pack("{ss}", "op", "nodes"), error);
+    struct pack others = {0};
+    json_t *node;
+    size_t i;
+
+    if (!nodes)
+        return -1;
+    json_array_foreach (nodes, i, node) {
+        const char *name = json_string_value(json_object_get(node, "name"));
+
+        if (name && is_chosen(&gang->request, name) && !json_object_get(avoided, name))
+            string_list_add(&others, name);
+    }
+    json_decref(nodes);
+    pack_release(&gang->request.nodes);
+    gang->request.nodes = others;
+    gang->request.spec.nodes = string_list_of(&others);
+    return others.size > 0 ? 0 : error_set(error, ENODEV, "no other node is left");
 }
 
 struct follow_ending gang_run(struct gang *gang)

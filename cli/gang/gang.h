@@ -64,10 +64,13 @@ int gang_read_option(struct gang *gang, int option, const char *value, struct er
 /* Sets `local` if there is none, and settles the count of ranks. */
 int gang_find_cluster(struct gang *gang, struct error *error);
 
-/* Describes the job. Each task runs `code`, which may be NULL, followed by the quoted words. With
+/* Describes the job. Each task runs `code` followed by the quoted words. With
  * `local`, it starts a cluster of this machine. */
-int gang_prepare(struct gang *gang, const char *program, const char *code, char *const *words,
-                 int count, struct error *error);
+int gang_prepare(struct gang *gang, const char *code, char *const *words, int count,
+                 struct error *error);
+
+/* Keeps later runs off the nodes that are keys of the object. Fails if that leaves none. */
+int gang_avoid(struct gang *gang, const json_t *avoided, struct error *error);
 
 /* Submits it, and sees it through. */
 struct follow_ending gang_run(struct gang *gang);

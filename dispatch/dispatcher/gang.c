@@ -11,6 +11,7 @@
 #include "dispatcher/fit.h"
 #include "dispatcher/lifecycle.h"
 #include "policy/gang.h"
+#include "json/json.h"
 
 struct seat {
     struct node *node;
@@ -134,6 +135,44 @@ static bool place(const struct job *job, struct seat *seats)
     if (rate >= 0)
         qsort(seats, nodes_count(job->dispatcher), sizeof *seats, by_weight);
     return rate >= 0;
+}
+
+static json_t *list_places(struct job *job, uint32_t ranks, struct error *error)
+{
+    size_t count = nodes_count(job->dispatcher);
+    uint64_t room = room_among(job, roomiest_network(job, FIT_NOW), FIT_NOW);
+    struct seat *seats = calloc(count + 1, sizeof *seats);
+    json_t *places = NULL;
+
+    job->tasks.count = ranks > 0 ? ranks : room;
+    if (room == 0 || room < ranks)
+        error_set(error, EAGAIN, "no one network has more than %llu free slots now",
+                  (unsigned long long)room);
+    else if (seats && place(job, seats))
+        places = json_array();
+    for (size_t i = 0; places && i < count && seats[i].tasks > 0; i++)
+        json_append(&places,
+                    json_pack("{ss so si}", "name", seats[i].node->name, "address",
+                              json_of_text(seats[i].node->hello.address), "ranks", seats[i].tasks));
+    free(seats);
+    return places;
+}
+
+json_t *gang_advise(struct dispatcher *dispatcher, const char *user, uint32_t ranks,
+                    struct error *error)
+{
+    struct job_spec spec = {
+        .token = 1, .kind = JOB_GANG, .flags = JOB_ONE_NETWORK, .command = "true", .folder = "/"};
+    struct pack packed = {0};
+
+    job_spec_pack(&packed, &spec);
+
+    struct job *imagined =
+        packed.failed ? NULL : job_create(dispatcher, 0, user, packed.data, packed.size, error);
+    json_t *places = imagined ? list_places(imagined, ranks, error) : NULL;
+    job_destroy(imagined);
+    pack_release(&packed);
+    return places;
 }
 
 /* A node that turned out to lack the folder could not be replaced once the others had started. */

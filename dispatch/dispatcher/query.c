@@ -9,6 +9,7 @@
 #include "dispatcher/details.h"
 #include "dispatcher/events.h"
 #include "dispatcher/faults.h"
+#include "dispatcher/gang.h"
 #include "dispatcher/lifecycle.h"
 #include "dispatcher/listing.h"
 #include "dispatcher/metrics.h"
@@ -120,6 +121,12 @@ static json_t *list_history(struct query *query)
         return json_array();
     return details_history(node, number(query, "from", 0), number(query, "to", INT64_MAX / 2.0),
                            whole(query, "limit", USUAL_HISTORY, MOST_ATTEMPTS));
+}
+
+static json_t *advise(struct query *query)
+{
+    return gang_advise(query->dispatcher, query->session->user,
+                       (uint32_t)whole(query, "ranks", 0, UINT32_MAX), &query->error);
 }
 
 static json_t *explain(struct query *query)
@@ -243,6 +250,7 @@ static const struct operation {
     {"cancel", cancel, TRUST_NONE, true},         {"kill", send_signal, TRUST_NONE, false},
     {"drain", drain, TRUST_ADMIN, true},          {"resume", resume, TRUST_ADMIN, true},
     {"revoke", revoke_key, TRUST_ADMIN, true},    {"publish", publish, TRUST_USER, false},
+    {"place", advise, TRUST_NONE, false},
 };
 
 static const struct operation *find_operation(struct query *query)

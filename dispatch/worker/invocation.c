@@ -59,6 +59,7 @@ static void add_own_variables(struct pack *variables, const struct job *job,
     add_number(variables, "VAGUS_JOB=", job->id);
     add_number(variables, "VAGUS_TASK=", start->number);
     add_variable(variables, "VAGUS_ADDRESS=", worker->address);
+    add_variable(variables, "VAGUS_PREFIX=", worker->prefix);
     add_variable(variables, "VAGUS_DIR=", worker->scratch);
     pack_raw(variables, "VAGUS_SOCKET=", strlen("VAGUS_SOCKET="));
     add_variable(variables, worker->scratch, "/" STATE_CONTROL_SOCKET);

@@ -146,7 +146,7 @@ static int take_over_node(struct worker *worker, int *lock, struct error *error)
         return error_system(error, "--datagram-fd %d", settings->datagram_socket);
     if (folder_create(settings->folder, 0755, error) < 0 ||
         (*lock = folder_lock(settings->folder, "worker.lock", error)) < 0 ||
-        make_scratch(worker, error) < 0)
+        folder_of_installation(worker->prefix, error) < 0 || make_scratch(worker, error) < 0)
         return -1;
     worker->memory_groups = worker->slots > 0 ? memory_groups_create(worker->instance) : NULL;
     worker->warden = warden_create(worker, error);

@@ -40,6 +40,7 @@ struct worker {
     uint64_t memory;                 /* that tasks may reserve */
     char user[USER_NAME_SIZE];       /* its own */
     char address[ADDRESS_TEXT_SIZE]; /* its own end of the connection */
+    char prefix[PATH_MAX];           /* of this installation */
     char scratch[PATH_MAX];          /* private to this run; every user can pass through it */
     struct rlimit descriptors;       /* as they were before the loop raised them */
     bool stopping;

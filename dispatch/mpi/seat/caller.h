@@ -1,0 +1,7 @@
+/* What MPI's launcher runs: see main.c. Both return the exit status, or die of the signal. */
+#pragma once
+
+/* `words` are rsh's: options, a host, and shell code. */
+int caller_start_agent(char **words);
+
+int caller_start_rank(void);

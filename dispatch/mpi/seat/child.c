@@ -1,0 +1,78 @@
+#include "mpi/seat/child.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+
+#include "file/file.h"
+#include "loop/loop.h"
+
+static char **array_of(struct string_list list)
+{
+    char **array = calloc(string_list_count(list) + 1, sizeof *array);
+    size_t count = 0;
+
+    if (array)
+        STRING_LIST_EACH (item, list)
+            array[count++] = (char *)item;
+    return array;
+}
+
+/* Returns an errno. */
+static int spawn(pid_t *pid, char **argv, char **environment, bool apart)
+{
+    posix_spawnattr_t attributes;
+    sigset_t all;
+
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGDEF | (apart ? POSIX_SPAWN_SETPGROUP : 0));
+
+    int code = posix_spawnp(pid, argv[0], NULL, &attributes, argv, environment);
+    posix_spawnattr_destroy(&attributes);
+    return code;
+}
+
+static void on_exited(evutil_socket_t process UNUSED, short what UNUSED, void *context)
+{
+    struct child *child = context;
+    int status = 0;
+
+    waitpid(child->pid, &status, 0);
+    child_release(child);
+    child->ended(child->context, status);
+}
+
+int child_start(struct child *child, struct event_base *base, struct string_list words,
+                struct string_list environment, bool apart, struct error *error)
+{
+    char **argv = array_of(words), **variables = array_of(environment);
+    int code = argv && argv[0] && variables ? spawn(&child->pid, argv, variables, apart) : ENOMEM;
+
+    free(argv);
+    free(variables);
+    if (code != 0)
+        return error_set(error, code, "cannot run %s: %s", words.bytes, strerror(code));
+
+    int process = pidfd_open(child->pid, 0);
+    child->exited = process >= 0 ? event_new(base, process, EV_READ, on_exited, child) : NULL;
+    if (child->exited && event_add(child->exited, NULL) == 0)
+        return 0;
+    return error_system(error, "cannot watch %s", words.bytes);
+}
+
+void child_release(struct child *child)
+{
+    int process = child->exited ? event_get_fd(child->exited) : -1;
+
+    loop_free_event(child->exited);
+    file_close(process);
+    child->exited = NULL;
+    child->pid = 0;
+}
