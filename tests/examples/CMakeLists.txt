@@ -1,0 +1,1 @@
+vagus_program_test(examples SLOW)
