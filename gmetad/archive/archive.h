@@ -8,6 +8,11 @@
 #include "error/error.h"
 #include "pack/pack.h"
 
+enum {
+    ARCHIVE_MOST_RRAS = 50,      /* in the settings; one that forecasts makes four more */
+    ARCHIVE_MOST_ROWS = 1 << 20, /* in one read */
+};
+
 struct archive;
 
 /* For new files; one that exists keeps what it has. */

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ROWS = 1 << 20 };
-
 struct choice {
     const char *function;
     int64_t step;
@@ -101,9 +99,9 @@ static int read_rows(const char *path, const struct choice *choice,
     rows->step = choice->step;
     if (end < start)
         return 0;
-    if ((end - start) / choice->step > MOST_ROWS)
+    if ((end - start) / choice->step > ARCHIVE_MOST_ROWS)
         return error_set(error, E2BIG, "that is over %d rows of %s; ask for a shorter time",
-                         MOST_ROWS, path);
+                         ARCHIVE_MOST_ROWS, path);
     rrd_clear_error();
     errno = 0;
     do

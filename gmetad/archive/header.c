@@ -30,6 +30,8 @@ static ssize_t read_up_to(struct header *header, size_t size)
 static bool is_plausible(const stat_head_t *head)
 {
     return memcmp(head->cookie, RRD_COOKIE, sizeof RRD_COOKIE) == 0 &&
+           memcmp(head->version, "0001", sizeof head->version) >= 0 &&
+           memcmp(head->version, RRD_VERSION5, sizeof head->version) <= 0 &&
            head->float_cookie == FLOAT_COOKIE && head->ds_cnt > 0 && head->ds_cnt <= MOST_SOURCES &&
            head->rra_cnt > 0 && head->rra_cnt <= MOST_ARCHIVES && head->pdp_step > 0 &&
            head->pdp_step < LONGEST_SPAN;
@@ -49,6 +51,34 @@ static bool holds_its_rows(const struct header *header)
     }
     return size <= (uint64_t)header->status.st_size && *header->last_update >= 0 &&
            *header->last_update <= UINT32_MAX;
+}
+
+static bool is_named(const rra_def_t *archive, const char *function)
+{
+    return strncmp(archive->cf_nam, function, CF_NAM_SIZE) == 0;
+}
+
+static bool forecasts(const rra_def_t *archive)
+{
+    return !is_named(archive, "AVERAGE") && !is_named(archive, "MIN") &&
+           !is_named(archive, "MAX") && !is_named(archive, "LAST");
+}
+
+/* librrd uses these parameters as indices, unchecked. */
+static bool forecasts_are_safe(const struct header *header)
+{
+    for (size_t i = 0; i < header->head->rra_cnt; i++) {
+        const rra_def_t *archive = &header->archives[i];
+        unsigned long partner = archive->par[RRA_dependent_rra_idx].u_cnt;
+        unsigned long window = archive->par[RRA_window_len].u_cnt;
+
+        if (forecasts(archive) &&
+            (partner >= header->head->rra_cnt || !forecasts(&header->archives[partner])))
+            return false;
+        if (is_named(archive, "FAILURES") && (window == 0 || window > MAX_FAILURES_WINDOW_LEN))
+            return false;
+    }
+    return true;
 }
 
 /* Returns 1 for a whole RRD and 0 for anything else. */
@@ -85,7 +115,7 @@ static int read_header(struct header *header)
     header->last_update = (const void *)(bytes + position);
     header->readings = (const void *)(bytes + readings);
     header->rows = (const void *)(bytes + rows);
-    return holds_its_rows(header);
+    return holds_its_rows(header) && forecasts_are_safe(header);
 }
 
 int header_open(struct header *header, const char *path, int flags, struct error *error)

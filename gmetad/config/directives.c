@@ -151,6 +151,8 @@ static int add_names(struct config *config, void *field, char *word, struct erro
 
 static int add_rra(struct config *config, void *field, char *word, struct error *error)
 {
+    if (config->rras.count == ARCHIVE_MOST_RRAS)
+        return error_set(error, E2BIG, "there are over %d", ARCHIVE_MOST_RRAS);
     return archive_check_rra(word, error) < 0 ? -1 : add_name(config, field, word, error);
 }
 

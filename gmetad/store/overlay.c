@@ -52,6 +52,9 @@ static int make_grid(struct archive_rows *rows, const struct archive_query *quer
     int64_t end = query->end < last ? query->end : last;
 
     rows->step = samples->step;
+    /* One sample from a clock that stood at 1970 must not cost a row for every step since. */
+    if (end - start > ARCHIVE_MOST_ROWS * rows->step)
+        start = end - ARCHIVE_MOST_ROWS * rows->step;
     rows->start = start - start % rows->step;
     rows->last_update = first;
     rows->last_reading = NAN;

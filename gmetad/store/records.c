@@ -113,7 +113,7 @@ static int recover_backlog(struct recovery *recovery, struct unpack *body)
 
         sample.hosts = unpack_u32(body);
         sample.value = unpack_double(body);
-        if (body->failed)
+        if (body->failed || (index > 0 && sample.time <= backlog->samples[index - 1].time))
             break;
         while (index < backlog->count && backlog->samples[index].time < sample.time)
             index++;
