@@ -1,0 +1,40 @@
+/* Any bytes as an RRD file. What gmetad's check lets through must be safe for librrd. */
+#include <stdlib.h>
+
+#include "archive/archive.h"
+#include "file/file.h"
+#include "file/folder.h"
+#include "fuzz/fuzz.h"
+
+enum { THEN = 1700000000 }; /* when the samples in seeds/rrd were last updated */
+
+static void use_file(struct archive *archive, enum series_kind kind)
+{
+    static const struct sample items[] = {{1, THEN + 15, 1}, {5, THEN + 30, 2}, {2, THEN + 999, 1}};
+    const struct samples samples = {"m.rrd", kind, 15, items, sizeof items / sizeof *items};
+    const struct archive_query query = {"m.rrd", THEN - 600, THEN + 1200, .points = 20};
+    struct archive_rows rows;
+    struct error error;
+    int64_t file_time;
+
+    archive_update(archive, &samples, &file_time, &error);
+    archive_fetch(archive, &query, &rows, &error);
+    archive_rows_release(&rows);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char folder[] = "/dev/shm/vagus-fuzz-XXXXXX", path[PATH_MAX];
+    const struct archive_settings settings = {.root = mkdtemp(folder)};
+    struct archive *archive = archive_open(&settings, NULL);
+
+    file_path(path, NULL, "%s/m.rrd", folder);
+    for (enum series_kind kind = SERIES_GAUGE; kind <= SERIES_SUMMARY; kind++) {
+        if (file_replace(path, data, size, 0600, NULL) < 0)
+            abort();
+        use_file(archive, kind);
+    }
+    archive_close(archive);
+    folder_remove(folder, NULL);
+    return 0;
+}

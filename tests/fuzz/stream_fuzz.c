@@ -1,0 +1,68 @@
+/* Frames on gmetad's local socket. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "feed/feed.h"
+#include "fuzz/frames.h"
+#include "fuzz/fuzz.h"
+#include "fuzz/grid_rig.h"
+#include "link/frame.h"
+#include "loop/loop.h"
+#include "net/socket.h"
+
+enum { MOST_FRAMES = 64 };
+
+static void send_frames(struct grid *grid, int client, struct unpack input)
+{
+    struct pack frame = {0};
+    struct unpack body;
+    uint16_t type;
+
+    for (int i = 0; i < MOST_FRAMES && next_frame(&input, &type, &body); i++) {
+        pack_reset(&frame);
+        frame_begin(&frame, type);
+        pack_raw(&frame, body.next, body.left);
+        frame_end(&frame, 0);
+        send(client, frame.data, frame.size, MSG_NOSIGNAL);
+        event_base_loop(grid->base, EVLOOP_NONBLOCK);
+    }
+    pack_release(&frame);
+}
+
+static void on_series_set(void *feed, struct series *series, bool is_first UNUSED)
+{
+    feed_series_set(*(struct feed **)feed, series);
+}
+
+static void on_host_heard(void *feed, struct host *host)
+{
+    feed_host_heard(*(struct feed **)feed, host);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct channel_config listen = {"c", 15, .endpoint = {"127.0.0.1", 0}};
+    struct grid *grid = rig_create(true);
+    struct problems problems = {0};
+    struct error error;
+    char path[64];
+
+    snprintf(path, sizeof path, "/dev/shm/vagus-fuzz-%d.sock", getpid());
+
+    struct channel *channel = channel_create(grid, &listen, NULL, &problems, &error);
+    struct feed *feed = feed_create(grid, path, channel, &problems, &error);
+    int client = socket_connect_local(path, NULL);
+    if (!channel || !feed || client < 0)
+        abort();
+    grid->observer = (struct grid_observer){
+        .series_set = on_series_set, .host_heard = on_host_heard, .context = &feed};
+    send_frames(grid, client, unpack_from(data, size));
+    rig_check_reply(grid, &(struct request){0});
+    close(client);
+    feed_destroy(feed);
+    channel_destroy(channel);
+    rig_destroy(grid);
+    return 0;
+}
