@@ -64,9 +64,9 @@ def all_cores_busy(host: Host) -> Iterator[None]:
 
 
 def timed(measure: str, seconds: list[float], target: int) -> Row:
-    ours, stock = seconds[0::2], seconds[1::2]
-    return Row(measure, *(f"median {statistics.median(side):.1f} s, worst {max(side):.1f} s"
-                          for side in (ours, stock)), f"{target} s", max(ours) <= target)
+    ours, stock = (f"median {statistics.median(side):.1f} s, worst {max(side):.1f} s"
+                   for side in (seconds[0::2], seconds[1::2]))
+    return Row(measure, ours, stock, f"{target} s", max(seconds[0::2]) <= target)
 
 
 def freshness() -> Iterator[Row]:

@@ -17,6 +17,15 @@ def start(local, tmp_path):
 
 
 @pytest.fixture
+def check(local, tmp_path):
+    """Runs `gmetad --check` on a text."""
+    def checked(text):
+        (tmp_path / "gmetad.conf").write_bytes(text.encode())
+        return local.run("gmetad", "--check", "-c", tmp_path / "gmetad.conf", check=False)
+    return checked
+
+
+@pytest.fixture
 def past():
     """A round time some minutes ago, from which sources count their own seconds."""
     return int(time.time()) // 60 * 60 - 300

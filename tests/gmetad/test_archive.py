@@ -101,6 +101,19 @@ def test_a_journal_of_version_1_opens(start, tmp_path):
     assert rows(summary, then, then + 1, source=1) == {then + 1: 1}
 
 
+def test_a_folder_of_version_1_opens_whole(start, tmp_path):
+    """As a power loss left it after six seconds. Its journal has every kind of record that carries
+    data, and the samples of `held`, whose file could not be written."""
+    shutil.copytree(FIXTURES / "rrds-1", tmp_path / "old/rrds")
+    gmetad = start('listen "c" 127.0.0.1:8656', "keep_maxima on", folder=tmp_path / "old")
+    gmetad.flush()
+    then = 1_700_000_000
+    for name in "h/level", "h/held", "h/__Escaped__/a%2Fb", "__SummaryInfo__/level":
+        path = gmetad.rrds / f"c/{name}.rrd"
+        assert rows(path, then, then + 6) == {then + n: n for n in range(1, 7)}, name
+        assert rows(path, then, then + 4, step=4, function="MAX") == {then + 4: 4}, name
+
+
 def test_history_is_never_overwritten(start, tmp_path, past):
     """The source's clock steps back, and one file is ahead of every clock."""
     times = [10, 11, 3, 4, 12]

@@ -18,14 +18,6 @@ AS_TYPED = ("\ufeff# comment\r\n\r\n  DATA_SOURCE\t'my cluster' 20 \\\r\n  10.0.
             "# two\r\nGridName Zürich\r\nAll_Trusted 1\r\nrrd_rootdir rrds/")
 
 
-@pytest.fixture
-def check(local, tmp_path):
-    def checked(text):
-        (tmp_path / "gmetad.conf").write_bytes(text.encode())
-        return local.run("gmetad", "--check", "-c", tmp_path / "gmetad.conf", check=False)
-    return checked
-
-
 def test_a_file_as_typed_reads_as_a_clean_one(check, local):
     clean = check(CLEAN).stdout
     assert 'polls "my cluster" every 20 s at 10.0.0.1:8649, else 10.0.0.2:8650\n' in clean

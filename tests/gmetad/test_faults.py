@@ -86,7 +86,13 @@ def test_a_corrupt_file_costs_only_itself(start, tmp_path, past):
     host.mkdir(parents=True)
     subprocess.run(["rrdtool", "create", host / "cut.rrd", "DS:sum:GAUGE:8:U:U",
                     "RRA:AVERAGE:0.5:1:5000"], check=True)
-    damage = {"cut": (host / "cut.rrd").read_bytes()[:5000], "noise": b"noise" * 999, "empty": b""}
+    subprocess.run(["rrdtool", "create", host / "good.rrd", "-s", "1", "-b", str(past),
+                    "DS:sum:GAUGE:8:U:U", "RRA:AVERAGE:0.5:1:600", "RRA:HWPREDICT:9:0.1:0.1:3"],
+                   check=True)
+    forecast = bytearray((host / "good.rrd").read_bytes())
+    forecast[forecast.index(b"HWPREDICT") + 67] = 0x7f  # in the index of its seasonal RRA
+    damage = {"cut": (host / "cut.rrd").read_bytes()[:5000], "noise": b"noise" * 999, "empty": b"",
+              "forecast": bytes(forecast)}
     for name, content in damage.items():
         (host / f"{name}.rrd").write_bytes(content)
     source = counting(past, [*damage, "good"])

@@ -6,6 +6,8 @@ import struct
 import time
 from urllib.request import urlopen
 
+import pytest
+
 from harness.gmetad import PORTS, Gmetad, rows
 from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
@@ -141,3 +143,21 @@ def test_health_as_metrics(start):
     assert [alert["name"] for alert in gmetad.status()["alerts"]] == ["disk"]
     send(PORT, b"nonsense")
     wait_for(lambda: gmetad.figure("datagrams_dropped_total") == 1, "the drop to be counted")
+
+
+@pytest.mark.slow
+def test_a_deaf_unicast_node_is_whole_within_a_minute_of_a_restart(start, local, tmp_path):
+    gmetad = start(LISTEN, "write_rrds off")
+    (tmp_path / "gmond.conf").write_text(
+        "globals { deaf = yes  setuid = no  default_metrics = yes }\n"
+        f"udp_send_channel {{ host = 127.0.0.1  port = {PORT} }}\n")
+    local.start("gmond", "-f", "-c", tmp_path / "gmond.conf")
+
+    def names():
+        return {metric.get("NAME") for metric in gmetad.grid().iter("METRIC")}
+
+    wait_for(lambda: {"os_name", "cpu_num", "load_one"} <= names(), "the node")
+    before = names()
+    gmetad.daemon.stop()
+    gmetad.start()
+    wait_for(lambda: before <= names(), "every metric", 60)

@@ -5,6 +5,7 @@ import subprocess
 import time
 
 from harness.gmetad import Gmetad, Source, cluster_xml, exchange, host_xml, metric_xml
+from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
 
 
@@ -45,6 +46,20 @@ def test_stuck_clients_hold_up_nobody(start):
     assert mute[0].recv(1) == b"", "the idlest makes room"
     for client in deaf, *mute:
         client.close()
+
+
+def test_no_datagram_is_dropped_during_a_dump(start):
+    gmetad = start(f'data_source "c" 60 {big_cluster(1500).endpoint}', 'listen "d" 127.0.0.1:8656',
+                   "write_rrds off")
+    wait_for(lambda: "m1" in gmetad.sums("big one"), "the cluster")
+    host, sent = Spoof("10.0.0.1", "h"), 0
+    send(8656, host.describe(Metric("m")))
+    with socket.create_connection(("127.0.0.1", gmetad.xml_port), 30) as reader:
+        while reader.recv(1 << 16):
+            sent += 1
+            send(8656, host.value("m", str(sent)))
+            wait_for(lambda: gmetad.figure("datagrams_total") == sent + 1, "the datagram")
+    assert sent > 50 and gmetad.value("d/h/m") == str(sent)
 
 
 def test_a_silent_client_meets_a_deadline(start):
