@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "digest/digest.h"
 #include "file/file.h"
 
 void stage_release(struct stage *stage)
@@ -104,25 +104,15 @@ static int read_file(struct staged_file *file, uint8_t *digest, struct error *er
 {
     int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
     struct stat status;
+    int64_t size =
+        descriptor < 0 || fstat(descriptor, &status) < 0 ? -1 : digest_file(descriptor, digest);
 
-    if (descriptor < 0 || fstat(descriptor, &status) < 0) {
-        file_close(descriptor);
-        return error_system(error, "cannot stage %s", file->path);
-    }
-    file->mode = status.st_mode & 0777;
-
-    EVP_MD_CTX *hash = EVP_MD_CTX_new();
-    uint8_t bytes[64 << 10];
-    ssize_t size = hash && EVP_DigestInit(hash, EVP_sha256()) ? 1 : -1;
-    while (size > 0 && (size = read(descriptor, bytes, sizeof bytes)) > 0) {
-        EVP_DigestUpdate(hash, bytes, (size_t)size);
-        file->size += (uint64_t)size;
-    }
-
-    bool whole = size == 0 && EVP_DigestFinal(hash, digest, NULL);
     file_close(descriptor);
-    EVP_MD_CTX_free(hash);
-    return whole ? 0 : error_system(error, "cannot stage %s", file->path);
+    if (size < 0)
+        return error_system(error, "cannot stage %s", file->path);
+    file->mode = status.st_mode & 0777;
+    file->size = (uint64_t)size;
+    return 0;
 }
 
 int stage_describe(struct stage *stage, struct job_spec *spec, struct error *error)

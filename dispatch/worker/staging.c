@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "digest/digest.h"
 #include "file/file.h"
 #include "file/folder.h"
 
@@ -21,17 +21,9 @@ struct staging {
 
 static bool has_digest(int file, const uint8_t *wanted)
 {
-    EVP_MD_CTX *hash = EVP_MD_CTX_new();
-    uint8_t bytes[64 << 10];
-    ssize_t size = hash && EVP_DigestInit(hash, EVP_sha256()) ? 1 : -1;
+    uint8_t digest[DIGEST_SIZE];
 
-    while (size > 0 && (size = read(file, bytes, sizeof bytes)) > 0)
-        EVP_DigestUpdate(hash, bytes, (size_t)size);
-
-    bool same = size == 0 && EVP_DigestFinal(hash, bytes, NULL) &&
-                memcmp(bytes, wanted, JOB_DIGEST_SIZE) == 0;
-    EVP_MD_CTX_free(hash);
-    return same;
+    return digest_file(file, digest) >= 0 && memcmp(digest, wanted, sizeof digest) == 0;
 }
 
 bool staging_is_in_place(const struct job_spec *spec, int folder)

@@ -2,13 +2,13 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <openssl/crypto.h>
-#include <openssl/hmac.h>
+#include <nettle/base16.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "digest/digest.h"
 #include "file/file.h"
 
 #define CLUSTER_LABEL "vagus-cluster-key-1"
@@ -28,11 +28,20 @@ int key_check_node_name(const char *name, struct error *error)
     return 0;
 }
 
+static bool parse_secret(const char *digits, uint8_t secret[KEY_SIZE])
+{
+    struct base16_decode_ctx decoder;
+    size_t length = strlen(digits), size;
+
+    base16_decode_init(&decoder);
+    return length == BASE16_ENCODE_LENGTH((size_t)KEY_SIZE) &&
+           base16_decode_update(&decoder, &size, secret, length, digits) && size == KEY_SIZE;
+}
+
 static bool parse(char *text, struct key *key)
 {
     static const char blanks[] = " \t\r\n";
     char *rest;
-    size_t size;
 
     /* Starting at the label passes over a byte-order mark. */
     text = strstr(text, "vagus-");
@@ -48,8 +57,7 @@ static bool parse(char *text, struct key *key)
     }
 
     const char *digits = strtok_r(NULL, blanks, &rest);
-    return digits && !strtok_r(NULL, blanks, &rest) &&
-           OPENSSL_hexstr2buf_ex(key->secret, KEY_SIZE, &size, digits, '\0') && size == KEY_SIZE;
+    return digits && !strtok_r(NULL, blanks, &rest) && parse_secret(digits, key->secret);
 }
 
 int key_load(const char *path, struct key *key, struct error *error)
@@ -95,12 +103,9 @@ int key_for_node(const struct key *key, const char *name, struct key *node_key, 
     if (key->node[0] && strcmp(key->node, name) != 0)
         return error_set(error, EINVAL, "the key is that of node %s, not of %s", key->node, name);
     if (!key->node[0]) {
-        int length = snprintf(message, sizeof message, "%s %s", NODE_LABEL, name);
-
+        snprintf(message, sizeof message, "%s %s", NODE_LABEL, name);
         snprintf(derived.node, sizeof derived.node, "%s", name);
-        if (!HMAC(EVP_sha256(), key->secret, KEY_SIZE, (const uint8_t *)message, (size_t)length,
-                  derived.secret, NULL))
-            return error_no_memory(error);
+        digest_sign(key->secret, KEY_SIZE, message, derived.secret);
     }
     *node_key = derived;
     return 0;
@@ -108,9 +113,9 @@ int key_for_node(const struct key *key, const char *name, struct key *node_key, 
 
 const char *key_text(const struct key *key, char text[KEY_TEXT_SIZE])
 {
-    char digits[2 * KEY_SIZE + 1];
+    char digits[2 * KEY_SIZE + 1] = "";
 
-    OPENSSL_buf2hexstr_ex(digits, sizeof digits, NULL, key->secret, KEY_SIZE, '\0');
+    base16_encode_update(digits, KEY_SIZE, key->secret);
     if (key->node[0])
         snprintf(text, KEY_TEXT_SIZE, NODE_LABEL " %s %s\n", key->node, digits);
     else

@@ -1,0 +1,1 @@
+vagus_library(lib_digest SOURCES digest.c USES PkgConfig::nettle)
