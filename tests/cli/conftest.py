@@ -17,7 +17,7 @@ def cluster():
             closing(Host(Path(folder))) as host:
         Path(folder).chmod(0o755)
         cluster = Cluster(host)
-        cluster.start_dispatcher()
+        cluster.start_dispatcher(metrics=False)
         for name in "ab":
             cluster.start_worker(name, slots=2)
         yield cluster

@@ -121,13 +121,15 @@ class Cluster:
                            *arguments, cgroup=cgroup)
 
     def start_dispatcher(self, *arguments: Word, entrance: tuple[Word, ...] = (),
-                         **options: Any) -> Daemon:
-        """`entrance` is put before the command. It follows `start_gmetad`'s metrics, if any."""
+                         metrics: bool = True, **options: Any) -> Daemon:
+        """`entrance` is put before the command. With `metrics` it follows those of `start_gmetad`,
+        and tells clients when it has lacked them for 10 s."""
+        stream: list[Word] = ["--stream-socket", self.folder / "gmetad.sock"] if metrics else []
         self.folder.mkdir(parents=True, exist_ok=True)
         return start_ready(self.host, *entrance, BIN / "vagus-dispatcher", "--dir", self.folder,
                            "--listen", self.address, "--cluster", "vagus",
                            "--metrics-channel", f"{self.host.address}:{METRICS_PORT}",
-                           "--stream-socket", self.folder / "gmetad.sock", *arguments, **options)
+                           *stream, *arguments, **options)
 
     def start_worker(self, name: str, host: Optional[Host] = None, *arguments: Word, slots: int = 1,
                      **options: Any) -> Daemon:
