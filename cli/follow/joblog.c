@@ -9,10 +9,12 @@
 #include <unistd.h>
 
 #include "file/file.h"
+#include "parse/parse.h"
 
 #define HEADING "Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\n"
 
 enum { FIELD_SEQ = 0, FIELD_EXITVAL = 6, FIELD_SIGNAL = 7, FIELD_COMMAND = 8 };
+enum { LONGEST_LINE = 1 << 20 };
 
 struct joblog {
     const char *path;
@@ -37,57 +39,92 @@ static void mark_done(struct pack *done, uint32_t number)
         done->data[number / 8] |= 1 << number % 8;
 }
 
-/* Returns whether it is a line of a job log. */
-static bool read_line(struct joblog *joblog, char *line, enum joblog_resume resume)
+static bool is_heading_or_blank(const char *line)
 {
-    long fields[FIELD_COMMAND];
+    static const char start[] = "Seq\tHost\t";
+    const char *rest = line + parse_mark_size(line);
 
-    if (strstr(line, "Seq\tHost\t") || !line[strspn(line, " \t\r\n")])
-        return true;
-    for (int field = 0; field < FIELD_COMMAND; field++) {
-        char *text = strsep(&line, "\t"), *end;
+    if (strncasecmp(rest, start, strlen(start)) == 0)
+        rest += strcspn(rest, "\r\n");
+    return !rest[strspn(rest, " \t\r\n")];
+}
 
-        if (!line)
-            return false;
-        fields[field] = strtol(text, &end, 10);
-        if ((field == FIELD_SEQ || field >= FIELD_EXITVAL) && (end == text || *end))
-            return false;
+static int take_line(struct joblog *joblog, char *line, enum joblog_resume resume,
+                     struct error *error)
+{
+    const char *fields[FIELD_COMMAND];
+    long long number, exit_value, signal_number;
+
+    if (is_heading_or_blank(line))
+        return 0;
+    for (int field = 0; field < FIELD_COMMAND; field++)
+        fields[field] = strsep(&line, "\t");
+    if (!line)
+        return error_set(error, EINVAL, "it lacks the %d fields, with tabs between",
+                         FIELD_COMMAND + 1);
+    if (parse_integer(fields[FIELD_SEQ], 0, INT32_MAX, &number, error) < 0)
+        return error_prefix(error, "Seq: ");
+    if (parse_integer(fields[FIELD_EXITVAL], INT_MIN, INT_MAX, &exit_value, error) < 0)
+        return error_prefix(error, "Exitval: ");
+    if (parse_integer(fields[FIELD_SIGNAL], INT_MIN, INT_MAX, &signal_number, error) < 0)
+        return error_prefix(error, "Signal: ");
+
+    /* Only an array has higher numbers, and none is resumed. */
+    if (number <= JOB_MAX_TASKS &&
+        (resume == RESUME_UNLOGGED || (exit_value == 0 && signal_number == 0)))
+        mark_done(&joblog->done, (uint32_t)number);
+    return 0;
+}
+
+/* Unlike getline(3), it stops one byte past the limit. */
+static size_t read_line(FILE *file, char line[LONGEST_LINE + 2])
+{
+    size_t size = 0;
+
+    for (int byte = 0; byte != '\n' && size <= LONGEST_LINE && (byte = getc_unlocked(file)) != EOF;)
+        line[size++] = (char)byte;
+    line[size] = '\0';
+    return size;
+}
+
+static int take_lines(struct joblog *joblog, FILE *file, enum joblog_resume resume,
+                      struct error *error)
+{
+    char *line = malloc(LONGEST_LINE + 2);
+    size_t number = 0;
+    int status = 0;
+
+    if (!line)
+        return error_no_memory(error);
+    for (size_t size; status == 0 && (size = read_line(file, line)) > 0;) {
+        bool torn = ++number > 1 && line[size - 1] != '\n' && size <= LONGEST_LINE;
+
+        status = size > LONGEST_LINE
+                     ? error_set(error, E2BIG, "it is over the limit of %d bytes", LONGEST_LINE)
+                     : take_line(joblog, line, resume, error);
+        if (status < 0 && torn) {
+            joblog->whole_size = ftello(file) - (off_t)size;
+            status = 0;
+        }
     }
-    if (fields[FIELD_SEQ] < 0 || fields[FIELD_SEQ] > INT32_MAX)
-        return false;
-    if (resume == RESUME_UNLOGGED || (fields[FIELD_EXITVAL] == 0 && fields[FIELD_SIGNAL] == 0))
-        mark_done(&joblog->done, (uint32_t)fields[FIELD_SEQ]);
-    return true;
+    free(line);
+    if (status < 0)
+        return error_prefix(error, "%s:%zu: this is no line of a job log: ", joblog->path, number);
+    if (ferror(file))
+        return error_system(error, "cannot read %s", joblog->path);
+    return joblog->done.failed ? error_no_memory(error) : 0;
 }
 
 static int read_log(struct joblog *joblog, enum joblog_resume resume, struct error *error)
 {
     FILE *file = fopen(joblog->path, "re");
-    char *line = NULL;
-    size_t capacity = 0;
-    int status = 0;
 
     if (!file)
         return errno == ENOENT ? 0 : error_system(error, "cannot read %s", joblog->path);
-    for (size_t number = 1; status == 0; number++) {
-        ssize_t size = getline(&line, &capacity, file);
-        if (size <= 0)
-            break;
 
-        bool torn = line[size - 1] != '\n' && number > 1;
-        if (read_line(joblog, line, resume))
-            continue;
-        if (torn)
-            joblog->whole_size = ftello(file) - size;
-        else
-            status = error_set(error, EINVAL, "%s:%zu: this is no line of a job log", joblog->path,
-                               number);
-    }
-    if (status == 0 && ferror(file))
-        status = error_system(error, "cannot read %s", joblog->path);
-    free(line);
+    int status = take_lines(joblog, file, resume, error);
     fclose(file);
-    return joblog->done.failed ? error_no_memory(error) : status;
+    return status;
 }
 
 struct joblog *joblog_create(const char *path, enum joblog_resume resume, struct error *error)

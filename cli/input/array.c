@@ -53,7 +53,8 @@ int array_parse(const char *text, struct array *array, struct error *error)
     if (!valid || *walk.rest)
         return error_set(
             error, EINVAL,
-            "\"%s\" is not a rising list of numbers, such as 1-100, 0-90:10 or 1,4,7-9", text);
+            "\"%s\" is not a rising list of numbers up to %d, such as 1-100, 0-90:10 or 1,4,7-9",
+            text, INT32_MAX);
     if (count > JOB_MAX_TASKS)
         return error_set(error, E2BIG, "%ju tasks are over the limit of %d", (uintmax_t)count,
                          JOB_MAX_TASKS);

@@ -1,12 +1,19 @@
 #include "input/columns.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
-int columns_compile(regex_t *separator, const char *pattern, struct error *error)
+void columns_release(struct columns *columns)
+{
+    if (columns->has_pattern)
+        regfree(&columns->pattern);
+    columns->has_pattern = false;
+}
+
+static int compile(regex_t *compiled, const char *pattern)
 {
     struct pack plain = {0};
-    char cause[128];
 
     for (const char *next = pattern; *next; next++) {
         if (next[0] == '\\' && next[1] == 't') {
@@ -20,39 +27,75 @@ int columns_compile(regex_t *separator, const char *pattern, struct error *error
     }
     pack_u8(&plain, '\0');
 
-    int code = plain.failed ? REG_ESPACE : regcomp(separator, (char *)plain.data, REG_EXTENDED);
+    int code = plain.failed ? REG_ESPACE : regcomp(compiled, (char *)plain.data, REG_EXTENDED);
     pack_release(&plain);
-    if (code != 0) {
-        regerror(code, separator, cause, sizeof cause);
-        return error_set(error, EINVAL, "\"%s\" is no regular expression: %s", pattern, cause);
-    }
-    if (regexec(separator, "", 0, NULL, 0) != 0)
-        return 0;
-    regfree(separator);
-    return error_set(error, EINVAL, "\"%s\" matches even nothing; put \\ before a | or *", pattern);
+    return code;
 }
 
-static void add_trimmed(struct pack *arguments, const char *start, const char *end)
+/* The one byte that the pattern stands for, or NUL. */
+static char find_separator(const char *pattern)
 {
-    while (start < end && strchr(" \t", *start))
+    if (strcmp(pattern, "\\t") == 0)
+        return '\t';
+    if (pattern[0] == '\\' && ispunct((uint8_t)pattern[1]))
+        pattern++;
+    return (char)(strlen(pattern) == 1 ? pattern[0] : '\0');
+}
+
+int columns_set_pattern(struct columns *columns, const char *pattern, struct error *error)
+{
+    char cause[128];
+
+    columns_release(columns);
+
+    int code = compile(&columns->pattern, pattern);
+    if (code != 0) {
+        regerror(code, &columns->pattern, cause, sizeof cause);
+        return error_set(error, EINVAL, "\"%s\" is no regular expression: %s", pattern, cause);
+    }
+    columns->has_pattern = true;
+    columns->separator = find_separator(pattern);
+    if (!columns->has_trim)
+        columns->trims_left = columns->trims_right = true;
+    if (regexec(&columns->pattern, "", 0, NULL, 0) == 0)
+        return error_set(error, EINVAL, "\"%s\" matches even nothing; put \\ before a | or *",
+                         pattern);
+    return 0;
+}
+
+int columns_set_trim(struct columns *columns, const char *sides, struct error *error)
+{
+    if (strcmp(sides, "n") != 0 && (!sides[0] || sides[strspn(sides, "lr")]))
+        return error_set(error, EINVAL, "\"%s\" is not n, l, r or lr", sides);
+    columns->has_trim = true;
+    columns->trims_left = strchr(sides, 'l');
+    columns->trims_right = strchr(sides, 'r');
+    return 0;
+}
+
+static void add_trimmed(const struct columns *columns, const char *start, const char *end,
+                        struct pack *arguments)
+{
+    while (columns->trims_left && start < end && isblank((uint8_t)*start))
         start++;
-    while (start < end && strchr(" \t", end[-1]))
+    while (columns->trims_right && start < end && isblank((uint8_t)end[-1]))
         end--;
     pack_raw(arguments, start, (size_t)(end - start));
     pack_u8(arguments, '\0');
 }
 
-void columns_split(const regex_t *separator, const char *line, struct pack *arguments)
+void columns_split(const struct columns *columns, const char *item, struct pack *arguments)
 {
-    regoff_t start = 0, end = (regoff_t)strlen(line);
+    regoff_t start = 0, end = (regoff_t)strlen(item);
 
-    for (;;) {
+    while (columns->has_pattern) {
         regmatch_t match = {start, end};
 
-        if (regexec(separator, line, 1, &match, REG_STARTEND) != 0 || match.rm_eo == match.rm_so)
+        if (regexec(&columns->pattern, item, 1, &match, REG_STARTEND) != 0 ||
+            match.rm_eo == match.rm_so)
             break;
-        add_trimmed(arguments, line + start, line + match.rm_so);
+        add_trimmed(columns, item + start, item + match.rm_so, arguments);
         start = match.rm_eo;
     }
-    add_trimmed(arguments, line + start, line + end);
+    add_trimmed(columns, item + start, item + end, arguments);
 }

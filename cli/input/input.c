@@ -4,14 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "input/csv.h"
+#include "log/log.h"
 #include "parse/parse.h"
+#include "template/template.h"
 
 void input_release(struct input *input)
 {
     sources_release(&input->sources);
     pack_release(&input->arguments);
-    if (input->has_columns)
-        regfree(&input->column_separator);
+    columns_release(&input->columns);
 }
 
 static int read_delimiter(const char *value, char *delimiter, struct error *error)
@@ -35,17 +37,25 @@ int input_read_option(struct input *input, int option, const char *value, struct
 
     switch (option) {
     case '0':
-        input->reading.delimiter = '\0';
+        input->reading.format.delimiter = '\0';
         return 1;
     case 'd':
-        return read_delimiter(value, &input->reading.delimiter, error);
+        return read_delimiter(value, &input->reading.format.delimiter, error);
     case 'a':
         return sources_add_file(&input->sources, value, error) < 0 ? -1 : 1;
     case 'C':
-        if (input->has_columns)
-            regfree(&input->column_separator);
-        input->has_columns = columns_compile(&input->column_separator, value, error) == 0;
-        return input->has_columns ? 1 : error_prefix(error, "--colsep: ");
+        return columns_set_pattern(&input->columns, value, error) < 0
+                   ? error_prefix(error, "--colsep: ")
+                   : 1;
+    case INPUT_TRIM:
+        return columns_set_trim(&input->columns, value, error) < 0 ? error_prefix(error, "--trim: ")
+                                                                   : 1;
+    case INPUT_CSV:
+        input->reading.format.csv = true;
+        return 1;
+    case INPUT_SKIP_FIRST:
+        input->reading.format.has_heading = true;
+        return 1;
     case 'N':
     case 'n':
         if (parse_integer(value, 0, JOB_MAX_ARGUMENTS_SIZE, &count, error) < 0)
@@ -83,11 +93,26 @@ void input_set_fixed(struct input *input, char *const *words, int count)
     input->fixed_size = input->arguments.size;
 }
 
-int input_open(struct input *input, struct error *error)
+static int choose_columns(struct input *input, const char *command, struct error *error)
+{
+    struct records_format *format = &input->reading.format;
+
+    format->separator = input->columns.separator;
+    if (format->csv && !input->columns.has_pattern)
+        format->separator = ',';
+    if (format->csv && !format->separator)
+        return error_set(error, EINVAL, "with --csv, --colsep is one byte, such as ';' or \\t");
+    if (format->csv || input->columns.has_pattern)
+        input->columns_used = template_arguments_used(command);
+    return 0;
+}
+
+int input_open(struct input *input, const char *command, struct error *error)
 {
     double combinations;
 
-    if (sources_open(&input->sources, input->reading, &combinations, error) < 0)
+    if (choose_columns(input, command, error) < 0 ||
+        sources_open(&input->sources, input->reading, &combinations, error) < 0)
         return -1;
 
     double tasks = combinations / (input->per_task > 0 ? input->per_task : 1);
@@ -114,11 +139,24 @@ static void add_combination(struct input *input)
     for (size_t i = 0; i < input->sources.count; i++) {
         const char *item = sources_item(&input->sources, i);
 
-        if (input->has_columns)
-            columns_split(&input->column_separator, item, &input->arguments);
+        if (input->reading.format.csv)
+            csv_split(item, input->reading.format.separator, &input->arguments);
         else
-            string_list_add(&input->arguments, item);
+            columns_split(&input->columns, item, &input->arguments);
     }
+}
+
+/* A last column may be optional. More often the separator is wrong, or the table has a title. */
+static void warn_of_missing_column(struct input *input)
+{
+    size_t count = string_list_count(string_list_of(&input->arguments));
+
+    if (count >= input->columns_used)
+        return;
+    log_warning("the command uses column %zu, but task %u has only %zu; if that is not meant, "
+                "check the line and --colsep",
+                input->columns_used, input->number, count);
+    input->columns_used = 0;
 }
 
 static enum input_status next_of_lists(struct input *input, struct error *error)
@@ -136,6 +174,8 @@ static enum input_status next_of_lists(struct input *input, struct error *error)
              input->arguments.size <= JOB_MAX_ARGUMENTS_SIZE);
     input->gathered = 0;
     input->number++;
+    if (input->columns_used > 0 && !input->arguments.failed)
+        warn_of_missing_column(input);
     return INPUT_READY;
 }
 

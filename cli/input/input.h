@@ -6,17 +6,20 @@
 #include "input/sources.h"
 #include "job/spec.h"
 
-enum input_option { INPUT_LINK = 320, INPUT_ARRAY };
+enum input_option { INPUT_LINK = 320, INPUT_ARRAY, INPUT_CSV, INPUT_SKIP_FIRST, INPUT_TRIM };
 
 /* clang-format off */
 #define INPUT_LETTERS "0a:d:C:N:n:r"
-#define INPUT_OPTIONS                                      \
-    {"null", no_argument, NULL, '0'},                      \
-    {"arg-file", required_argument, NULL, 'a'},            \
-    {"delimiter", required_argument, NULL, 'd'},           \
-    {"colsep", required_argument, NULL, 'C'},              \
-    {"max-args", required_argument, NULL, 'n'},            \
-    {"no-run-if-empty", no_argument, NULL, 'r'},           \
+#define INPUT_OPTIONS                                         \
+    {"null", no_argument, NULL, '0'},                         \
+    {"arg-file", required_argument, NULL, 'a'},               \
+    {"delimiter", required_argument, NULL, 'd'},              \
+    {"colsep", required_argument, NULL, 'C'},                 \
+    {"csv", no_argument, NULL, INPUT_CSV},                    \
+    {"skip-first-line", no_argument, NULL, INPUT_SKIP_FIRST}, \
+    {"trim", required_argument, NULL, INPUT_TRIM},            \
+    {"max-args", required_argument, NULL, 'n'},               \
+    {"no-run-if-empty", no_argument, NULL, 'r'},              \
     {"link", no_argument, NULL, INPUT_LINK}
 
 #define INPUT_HELP                                                                       \
@@ -28,6 +31,9 @@ enum input_option { INPUT_LINK = 320, INPUT_ARRAY };
     "  -0, --null            arguments end with NUL, as from `find -print0`\n"           \
     "  -d, --delimiter CHAR  arguments end with this character\n"                        \
     "  -C, --colsep REGEX    split each line into the arguments {1}, {2}...\n"           \
+    "  --csv                 the same at commas or --colsep, minding CSV's quotes\n"     \
+    "  --skip-first-line     each file starts with a heading\n"                          \
+    "  --trim n|l|r|lr       drop the blanks to the left or right of each argument\n"    \
     "  -N, --max-args N      give each task N arguments\n"
 /* clang-format on */
 
@@ -39,8 +45,9 @@ struct input_task {
 struct input {
     struct sources sources;
     struct sources_reading reading;
-    bool has_columns, has_array;
-    regex_t column_separator;
+    struct columns columns;
+    size_t columns_used; /* by the command, until a shortfall has been reported */
+    bool has_array;
     struct array array;
     bool number_is_argument; /* of an array */
     uint32_t per_task;       /* 0 takes one and passes none */
@@ -50,9 +57,9 @@ struct input {
     uint32_t gathered, number;
 };
 
-#define INPUT_DEFAULTS                           \
-    {                                            \
-        .reading.delimiter = '\n', .per_task = 1 \
+#define INPUT_DEFAULTS                                  \
+    {                                                   \
+        .reading.format.delimiter = '\n', .per_task = 1 \
     }
 
 void input_release(struct input *input);
@@ -67,7 +74,7 @@ int input_take_lists(struct input *input, char *const *words, int count, struct 
 void input_set_fixed(struct input *input, char *const *words, int count);
 
 /* Reads what has to be held. With no list and no array there is one task. */
-int input_open(struct input *input, struct error *error);
+int input_open(struct input *input, const char *command, struct error *error);
 
 /* The task lasts until the next call. */
 enum input_status input_next(struct input *input, struct input_task *task, struct error *error);

@@ -9,19 +9,21 @@
 #include <unistd.h>
 
 #include "file/file.h"
+#include "input/csv.h"
 #include "job/spec.h"
+#include "parse/parse.h"
 
 enum { BUFFER_SIZE = 2 * JOB_MAX_ARGUMENTS_SIZE };
 
 struct records {
     const char *name;
     int descriptor;
-    char delimiter;
+    struct records_format format;
     bool regular;
     uint64_t total; /* of a regular file */
 
     uint64_t line, count;
-    bool at_end;
+    bool past_heading, at_end;
     size_t start, end; /* of what is unread in the buffer */
     char buffer[BUFFER_SIZE + 1];
 };
@@ -41,41 +43,56 @@ static enum input_status fill(struct records *records, struct error *error)
     if (size < 0)
         return error_system(error, "cannot read %s", records->name);
     records->end += (size_t)size;
+    records->buffer[records->end] = '\0';
     records->at_end = size == 0;
     return INPUT_READY;
 }
 
 /* A CR ends a line too. The empty line that this finds within a CRLF is dropped like any other. */
-static const char *find_end(const struct records *records, const char *start, size_t size)
+static const char *find_end(const struct records_format *format, const char *start, const char *end,
+                            bool *in_quotes)
 {
-    for (const char *next = start; next < start + size; next++)
-        if (*next == records->delimiter || (*next == '\r' && records->delimiter == '\n'))
+    if (format->csv && format->delimiter == '\n')
+        return csv_find_row_end(start + parse_mark_size(start), end, format->separator, in_quotes);
+    for (const char *next = start; next < end; next++)
+        if (*next == format->delimiter || (*next == '\r' && format->delimiter == '\n'))
             return next;
     return NULL;
 }
 
-static enum input_status next_line(struct records *records, char **line, size_t *size,
-                                   struct error *error)
+static int check_line(const struct records *records, const char *line, size_t size, bool in_quotes,
+                      struct error *error)
+{
+    if (memchr(line, '\0', size))
+        error_set(
+            error, EINVAL,
+            "a NUL byte; give -0 for a list from `find -print0`, and save UTF-16 text as UTF-8");
+    else if (in_quotes && (records->at_end || size >= JOB_MAX_ARGUMENTS_SIZE))
+        error_set(error, EINVAL, "a cell's quote is not closed");
+    else if (size >= JOB_MAX_ARGUMENTS_SIZE)
+        error_set(error, E2BIG, "the line is over the limit of %d bytes", JOB_MAX_ARGUMENTS_SIZE);
+    else
+        return 0;
+    return error_prefix(error, "%s:%ju: ", records->name, (uintmax_t)records->line + 1);
+}
+
+static enum input_status next_line(struct records *records, char **line, struct error *error)
 {
     for (;;) {
         char *start = records->buffer + records->start;
         size_t left = records->end - records->start;
-        const char *end = find_end(records, start, left);
+        bool in_quotes = false;
+        const char *end = find_end(&records->format, start, start + left, &in_quotes);
+        size_t size = end ? (size_t)(end - start) : left;
 
-        *line = start;
-        *size = end ? (size_t)(end - start) : left;
-        if (memchr(start, '\0', *size))
-            return error_set(error, EINVAL,
-                             "%s:%ju: a NUL byte; give -0 for a list from `find -print0`, and save "
-                             "UTF-16 text as UTF-8",
-                             records->name, (uintmax_t)records->line + 1);
-        if (*size >= JOB_MAX_ARGUMENTS_SIZE)
-            return error_set(error, E2BIG, "%s:%ju: the line is over the limit of %d bytes",
-                             records->name, (uintmax_t)records->line + 1, JOB_MAX_ARGUMENTS_SIZE);
+        if (check_line(records, start, size, in_quotes, error) < 0)
+            return INPUT_FAILED;
         if (end || (records->at_end && left > 0)) {
-            records->line += end && *end == records->delimiter;
-            start[*size] = '\0';
-            records->start += *size + (end != NULL);
+            for (size_t i = 0; end && i <= size; i++)
+                records->line += start[i] == records->format.delimiter;
+            start[size] = '\0';
+            records->start += size + (end != NULL);
+            *line = start;
             return INPUT_READY;
         }
 
@@ -86,25 +103,27 @@ static enum input_status next_line(struct records *records, char **line, size_t 
 }
 
 /* Returns NULL for a blank line. Lists that were joined with cat have a mark on any line. */
-static char *tidy_line(char *line)
+static char *tidy_line(const struct records_format *format, char *line)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    const char blanks[] = {' ', '\t', format->separator, '\0'};
 
-    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
-        line += strlen(byte_order_mark);
-    return line[strspn(line, " \t")] ? line : NULL;
+    line += parse_mark_size(line);
+    return line[strspn(line, blanks)] ? line : NULL;
 }
 
 enum input_status records_next(struct records *records, const char **record, struct error *error)
 {
     do {
         char *line;
-        size_t size;
-        enum input_status status = next_line(records, &line, &size, error);
+        enum input_status status = next_line(records, &line, error);
 
         if (status != INPUT_READY)
             return status;
-        *record = records->delimiter == '\n' ? tidy_line(line) : line;
+        *record = records->format.delimiter == '\n' ? tidy_line(&records->format, line) : line;
+        if (*record && records->format.has_heading && !records->past_heading) {
+            records->past_heading = true;
+            *record = NULL;
+        }
     } while (!*record);
 
     if (++records->count > JOB_MAX_TASKS)
@@ -126,13 +145,14 @@ static int check_whole(struct records *records, struct error *error)
         return -1;
     records->total = records->count;
     records->line = records->count = records->start = records->end = 0;
-    records->at_end = false;
+    records->past_heading = records->at_end = false;
+    records->buffer[0] = '\0';
     if (lseek(records->descriptor, origin, SEEK_SET) < 0)
         return error_system(error, "cannot read %s", records->name);
     return 0;
 }
 
-struct records *records_open(const char *path, char delimiter, struct error *error)
+struct records *records_open(const char *path, struct records_format format, struct error *error)
 {
     struct records *records = calloc(1, sizeof *records);
     bool is_input = strcmp(path, "-") == 0;
@@ -143,7 +163,7 @@ struct records *records_open(const char *path, char delimiter, struct error *err
         return NULL;
     }
     records->name = is_input ? "standard input" : path;
-    records->delimiter = delimiter;
+    records->format = format;
     records->descriptor =
         is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (records->descriptor < 0 || fstat(records->descriptor, &status) < 0) {

@@ -15,11 +15,18 @@ enum input_status {
     INPUT_WAITING, /* poll the descriptor, and ask again */
 };
 
+struct records_format {
+    char delimiter;
+    char separator; /* of columns, or NUL; a line with only empty ones is blank */
+    bool csv;       /* a line end within quotes is data */
+    bool has_heading;
+};
+
 struct records;
 
 /* "-" is standard input. A regular file is checked whole, so that a fault in its last line shows
  * before its first has run. */
-struct records *records_open(const char *path, char delimiter, struct error *error);
+struct records *records_open(const char *path, struct records_format format, struct error *error);
 void records_close(struct records *records);
 
 /* Never blocks on a pipe. The record lasts until the next call. */

@@ -92,7 +92,7 @@ static int read_file(struct sources *sources, size_t index, struct sources_readi
                      struct error *error)
 {
     struct source *source = &sources->all[index];
-    struct records *records = records_open(source->path, reading.delimiter, error);
+    struct records *records = records_open(source->path, reading.format, error);
     uint64_t count;
 
     if (!records)

@@ -38,7 +38,7 @@ int sources_add_file(struct sources *sources, const char *path, struct error *er
 int sources_add_words(struct sources *sources, char *const *words, int count, struct error *error);
 
 struct sources_reading {
-    char delimiter;
+    struct records_format format;
     bool link_all;   /* all move in step, and the shorter ones start over */
     bool hold_pipes; /* read even the first to its end now */
 };

@@ -9,17 +9,10 @@
 #include <unistd.h>
 
 #include "file/file.h"
+#include "parse/parse.h"
 #include "template/template.h"
 
 enum { LARGEST_SCRIPT = 1 << 20, LONGEST_DIRECTIVE = 4096 };
-
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-
-static size_t mark_size(const char *text)
-{
-    return strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0 ? strlen(byte_order_mark)
-                                                                        : 0;
-}
 
 bool script_is_named(const char *word)
 {
@@ -34,19 +27,22 @@ bool script_is_named(const char *word)
     file_close(file);
     if (!readable || strncmp(start, "\177ELF", 4) == 0)
         return false;
-    return strncmp(start + mark_size(start), "#!", 2) == 0 || strpbrk(word, "./");
+    return strncmp(start + parse_mark_size(start), "#!", 2) == 0 || strpbrk(word, "./");
 }
 
-/* A script from Windows would fail on every line. One that merely holds a CR somewhere keeps it. */
+/* Makes LF of CRLF, or of CR. A script that merely holds a CR somewhere keeps it. */
 static void mend_line_ends(char *text)
 {
-    const char *from = text + mark_size(text);
-    const char *first_end = strchr(from, '\n');
-    bool from_windows = first_end && first_end > from && first_end[-1] == '\r';
+    const char *from = text + parse_mark_size(text);
+    bool ends_with_cr = from[strcspn(from, "\r\n")] == '\r';
+    bool has_lf = strchr(from, '\n');
 
-    for (; *from; from++)
-        if (!from_windows || from[0] != '\r' || from[1] != '\n')
+    for (; *from; from++) {
+        if (*from == '\r' && !has_lf)
+            *text++ = '\n';
+        else if (!ends_with_cr || from[0] != '\r' || from[1] != '\n')
             *text++ = *from;
+    }
     *text = '\0';
 }
 
@@ -93,8 +89,7 @@ static bool split_directive(const char *line, size_t length, struct pack *words)
     char code[LONGEST_DIRECTIVE];
     struct pack split = {0};
 
-    if (snprintf(code, sizeof code, "vagus%.*s", (int)length, line) >= (int)sizeof code)
-        return false;
+    snprintf(code, sizeof code, "vagus%.*s", (int)length, line);
 
     bool plain = template_split(code, (struct string_list){0}, &split);
     for (char *mark = code; !plain && (mark = strchr(mark + 1, '#'));) {
@@ -115,13 +110,15 @@ int script_read_directives(const char *script, struct pack *words, struct error 
 
     for (int number = 1; *(script += strspn(script, " \t")) == '#' || *script == '\n'; number++) {
         size_t length = strcspn(script, "\n");
+        bool is_directive =
+            strncasecmp(script, mark, mark_length) == 0 && isblank((uint8_t)script[mark_length]);
 
-        if (strncasecmp(script, mark, mark_length) == 0 && isblank((uint8_t)script[mark_length]) &&
-            !split_directive(script + mark_length, length - mark_length, words))
-            return error_set(error, EINVAL,
-                             "line %d: options take under %d bytes a line, and quotes around what "
-                             "a shell would act on",
+        if (is_directive && length > LONGEST_DIRECTIVE)
+            return error_set(error, E2BIG, "line %d: the options are over the limit of %d bytes",
                              number, LONGEST_DIRECTIVE);
+        if (is_directive && !split_directive(script + mark_length, length - mark_length, words))
+            return error_set(error, EINVAL, "line %d: put quotes around what a shell would act on",
+                             number);
         script += length + (script[length] == '\n');
     }
     return words->failed ? error_no_memory(error) : 0;

@@ -106,3 +106,10 @@ int parse_size(const char *text, uint64_t *bytes, struct error *error)
     }
     return error_set(error, EINVAL, "\"%s\" is not a size, such as 512M or 2G", text);
 }
+
+size_t parse_mark_size(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+
+    return strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+}

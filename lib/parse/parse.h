@@ -2,6 +2,7 @@
  * quotes the text; the caller adds where it stood, with error_prefix. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "error/error.h"
@@ -17,3 +18,6 @@ int parse_duration(const char *text, double *seconds, struct error *error);
 
 /* Bytes, or with K, M, G or T (powers of 1024, either case, "B" or "iB" may follow): "1.5G". */
 int parse_size(const char *text, uint64_t *bytes, struct error *error);
+
+/* The length of the UTF-8 byte-order mark with which `text` starts, or 0. */
+size_t parse_mark_size(const char *text);

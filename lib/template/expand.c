@@ -294,6 +294,22 @@ bool template_has_placeholder(const char *text)
     return false;
 }
 
+size_t template_arguments_used(const char *command)
+{
+    struct placeholder placeholder;
+    size_t most = 0;
+
+    for (; *command; command++) {
+        if (read_placeholder(command, &placeholder) == 0)
+            continue;
+
+        size_t position = (size_t)placeholder.position;
+        size_t used = placeholder.position < 0 ? -position : position;
+        most = used > most ? used : most;
+    }
+    return most;
+}
+
 int template_check(const char *command, struct error *error)
 {
     const char *expression = strstr(command, "{=");

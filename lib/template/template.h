@@ -18,6 +18,9 @@ int template_expand(const struct job_spec *spec, struct string_list arguments, u
 
 bool template_has_placeholder(const char *text);
 
+/* How many arguments it takes to fill each numbered placeholder: 3 for {3} or {-3}. */
+size_t template_arguments_used(const char *command);
+
 /* Refuses the placeholders of GNU parallel that we lack, which would silently stay as they are. */
 int template_check(const char *command, struct error *error);
 

@@ -1,6 +1,7 @@
 vagus_unit_test(template USES lib_template lib_job lib_pack)
 vagus_program_test(parallel)
 vagus_program_test(lists)
+vagus_program_test(limits)
 vagus_program_test(run)
 vagus_program_test(terminal)
 vagus_program_test(queue)

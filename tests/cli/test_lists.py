@@ -1,7 +1,14 @@
 """Lists of arguments as people save them, and calls that are wrong. No cluster is needed."""
+import csv
+import io
+import random
+import shlex
+
 import pytest
 
 BOM = b"\xef\xbb\xbf"
+HEADING = b"Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand"
+ROW = b"1\t:\t1.0\t0.1\t0\t0\t0\t0\techo a"
 
 
 @pytest.fixture
@@ -26,9 +33,7 @@ def test_with_nul_every_byte_is_data(dry_run):
 
 
 @pytest.mark.parametrize("content, message", [
-    ("a\nb\n".encode("utf-16"), b"list:1: a NUL byte"),
-    (b"a\r\n" + b"x" * 200_000 + b"\n", b"list:2: the line is over the limit"),
-], ids=["utf-16", "long"])
+    ("a\nb\n".encode("utf-16"), b"list:1: a NUL byte"), (b"a\r\nb\0\n", b"list:2: a NUL byte")])
 def test_a_fault_in_a_file_shows_before_any_task(dry_run, local, content, message):
     (local.folder / "list").write_bytes(content)
     result = dry_run("echo", "::::", "list")
@@ -36,16 +41,59 @@ def test_a_fault_in_a_file_shows_before_any_task(dry_run, local, content, messag
     assert message in result.stderr
 
 
-def test_too_many_combinations_are_refused_at_once(dry_run):
-    result = dry_run("echo", *[":::", *"0123456789"] * 8)
+@pytest.mark.parametrize("options, content", [
+    ("--csv", b'a,b c\n"d,""e""",5" f\n'),
+    ("--csv", BOM + b'"a","b c"\r\n,\r\n "d,""e""" , "5"" f"\r\n,\r\n'),
+    ("--csv --colsep ; --skip-first-line", b'\n"x\ny";z\ra;b c\r"d,""e""";5" f'),
+    ("--csv --colsep \\t", b'a\tb c\n"d,""e"""\t5" f\n'),
+    ("--colsep \\|", b'a | b c\r\n|\r\nd,"e"|5" f\r\n'),
+])
+def test_a_table_from_any_spreadsheet_gives_the_same_tasks(dry_run, local, options, content):
+    (local.folder / "table").write_bytes(content)
+    for result in (dry_run(*options.split(), "p {2} {1}", "::::", "table"),
+                   dry_run(*options.split(), "p {2} {1}", input=content)):
+        assert (result.stdout, result.stderr) == (b"p 'b c' a\np '5\" f' 'd,\"e\"'\n", b"")
+
+
+def test_csv_gives_back_the_cells_that_python_wrote(dry_run):
+    draw = random.Random(1)
+    rows = [["x", *("".join(draw.choices('ab,"\n\r ;é', k=draw.randrange(6))) for _ in range(3))]
+            for _ in range(200)]
+    table = io.StringIO()
+    csv.writer(table, quoting=csv.QUOTE_ALL).writerows(rows)
+    printed = dry_run("--csv", "p", input=table.getvalue().encode()).stdout.decode()
+    assert shlex.split(printed) == [word for row in rows for word in ["p", *row]]
+
+
+def test_an_open_quote_is_refused_with_its_line(dry_run):
+    result = dry_run("--csv", "p", input=b'"a\nb",c\n"d,e\nf,g\n')
     assert result.returncode == 2
-    assert b"100000000 tasks, over the limit" in result.stderr
+    assert b"standard input:3: a cell's quote is not closed" in result.stderr
+
+
+def test_a_wrong_separator_is_reported_once(dry_run):
+    result = dry_run("--csv", "p {1} {3}", input=b"a;b;c\nd;e;f\n")
+    assert result.stderr.count(b"uses column 3") == 1
+    assert b"task 1 has only 1" in result.stderr
+
+
+@pytest.mark.parametrize("content, printed, message", [
+    (BOM + HEADING.lower() + b"\r\n" + ROW + b"\r\n", b"echo b\n", b""),
+    (HEADING + b"\n" + ROW + b" 'Seq\tHost\t'\n", b"echo b\n", b""),
+    (HEADING + b"\n2147483647" + ROW[1:] + b"\n" + ROW, b"echo b\n", b""),
+    (HEADING + b"\r" + ROW + b"\r", b"", b"log:1: this is no line of a job log"),
+    (HEADING.replace(b"\t", b",") + b"\n", b"", b"fields, with tabs between"),
+    (HEADING + b"\n1\t:\t0\t0\t0\t0\tN/A\t0\tx\n", b"", b'Exitval: "N/A"'),
+], ids=["windows", "heading in a command", "array", "cr", "commas", "text"])
+def test_an_edited_job_log_resumes_or_is_refused(dry_run, local, content, printed, message):
+    (local.folder / "log").write_bytes(content)
+    result = dry_run("--joblog", "log", "--resume", "echo", ":::", "a", "b")
+    assert result.stdout == printed
+    assert message in result.stderr
 
 
 def test_a_job_log_that_was_cut_off_resumes_with_that_task(dry_run, local):
-    (local.folder / "log").write_bytes(
-        b"Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\r\n"
-        b"1\t:\t1.0\t0.1\t0\t0\t0\t0\techo a\r\n\r\n2\t:\t1.")
+    (local.folder / "log").write_bytes(HEADING + b"\r\n" + ROW + b"\r\n\r\n2\t:\t1.")
     assert dry_run("--joblog", "log", "--resume", "echo", ":::", "a", "b").stdout == b"echo b\n"
 
 
@@ -57,13 +105,14 @@ def test_a_job_log_that_was_cut_off_resumes_with_that_task(dry_run, local):
     ("run --halt later true", "now,fail=1"),
     ("run echo {%} ::: a", "there is no {%}"),
     ("run echo {=s/a/b/=} ::: a", "there is no {= Perl =}"),
+    ("run --trim both true", '--trim: "both"'),
+    ("run --csv --colsep ;+ true", "--colsep is one byte"),
     ("run --resume true", "--joblog"),
     ("run true :::: missing", "cannot read missing: No such file"),
     ("run --stage /etc/passwd true", "not below the current folder"),
     ("run --joblog /etc/passwd --resume true", "/etc/passwd:1: this is no line of a job log"),
     ("run --dir nowhere true ::: 1", "no dispatcher answers at nowhere/control.sock"),
     ("submit --array 5-1 true", "not a rising list"),
-    ("submit --array 0-99999999 true", "over the limit"),
     ("submit --array 1-2 true ::: a", "exclude each other"),
     ("submit --after= true", "the list is empty"),
     ("submit", "there is no script in standard input"),

@@ -1,4 +1,5 @@
-"""The examples in docs/tasks.md print what the page shows."""
+"""The examples in docs/tasks.md and the README do what those say."""
+import gzip
 import re
 
 import pytest
@@ -16,3 +17,16 @@ def test_an_example(user, example):
     result = user.cluster.host.run("bash", "-eo", "pipefail", "-c", code, cwd=user.folder,
                                    env=user.cluster.environment)
     assert result.stdout == shown
+
+
+def test_the_readme(user):
+    """tests/cluster/test_demo.py runs scripts/demo, and scripts/test runs this."""
+    blocks = re.findall(r"```sh\n(.*?)```", (SOURCE / "README.md").read_text(), re.S)
+    code = [line for block in blocks for line in block.splitlines()
+            if not line.startswith(("scripts/demo ", "scripts/test "))]
+    for name in "a", "it's b":
+        (user.folder / f"{name}.txt").write_text(name)
+    user.cluster.host.run("sh", "-ec", "\n".join(code), cwd=user.folder,
+                          env=user.cluster.environment)
+    assert {path.stem: gzip.decompress(path.read_bytes()) for path in user.folder.glob("*.gz")} == \
+        {"a": b"a", "it's b": b"it's b"}

@@ -23,7 +23,8 @@ def test_a_script_is_copied_when_it_is_submitted(user):
 
 @pytest.mark.parametrize("content", [
     b"echo hello\n", b"\xef\xbb\xbf#!/bin/sh\r\nif true; then\r\n  echo hello\r\nfi\r\n",
-    b"#!/usr/bin/env perl\nprint qq(hello\\n)"], ids=["plain", "windows", "perl"])
+    b"#!/bin/sh\r# A comment\recho hello\r", b"echo 'hel\rlo' | tr -d '\r'\n",
+    b"#!/usr/bin/env perl\nprint qq(hello\\n)"], ids=["plain", "windows", "cr", "data", "perl"])
 def test_a_script_runs_from_a_file_or_from_standard_input(user, content):
     (user.folder / "job.txt").write_bytes(content)
     assert output_of(user, user.submit("job.txt")) == ["hello"]
