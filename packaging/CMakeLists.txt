@@ -10,17 +10,15 @@ function(vagus_install_template file folder component)
     if(ARGN)
         set(name ${ARGN})
     endif()
-    set(finished ${CMAKE_CURRENT_BINARY_DIR}/finished/${name})
     install(CODE "
         set(template [[${CMAKE_CURRENT_SOURCE_DIR}/${file}.in]])
-        set(finished [[${finished}]])
+        set(finished [[${folder}/${name}]])
         set(libdir [[${CMAKE_INSTALL_LIBDIR}]])
         set(includedir [[${CMAKE_INSTALL_INCLUDEDIR}]])
         set(version ${PROJECT_VERSION})
         set(mpi ${mpi})
         set(mpi_module ${mpi_module})
         include([[${CMAKE_CURRENT_SOURCE_DIR}/fill-in.cmake]])" COMPONENT ${component})
-    install(FILES ${finished} DESTINATION ${folder} COMPONENT ${component})
 endfunction()
 
 function(vagus_install_daemon component unit config)
@@ -39,7 +37,8 @@ endfunction()
 # A dispatcher is on every node too: `vagus run` starts one where it finds no cluster.
 install(TARGETS vagus_cli gmond gmetric gstat vagus-dispatcher vagus-worker
     DESTINATION bin COMPONENT node)
-install(TARGETS vagus-module-host vagus-plugin-host DESTINATION libexec/vagus COMPONENT node)
+install(TARGETS vagus-module-host vagus-mpi-seat vagus-plugin-host
+    DESTINATION libexec/vagus COMPONENT node)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/libexec/vagus/vagus-python-host
     DESTINATION libexec/vagus COMPONENT node)
 install(TARGETS plugin_sensors DESTINATION lib/vagus/plugins COMPONENT node)

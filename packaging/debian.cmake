@@ -12,6 +12,8 @@ set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+set(triggers ${CMAKE_CURRENT_SOURCE_DIR}/debian/triggers)
 
 # Makes a component's package stand in for Ganglia's package `stock`, whose unit has that name too.
 function(vagus_replace_ganglia component stock monitor_file dispatch_service ganglia_folders)
@@ -40,7 +42,8 @@ set(same_node "vagus-node (= ${PROJECT_VERSION})")
 
 vagus_replace_ganglia(node ganglia-monitor ganglia/gmond.conf vagus-worker /var/lib/ganglia)
 set(CPACK_DEBIAN_NODE_DESCRIPTION
-    "For every machine: gmond, gmetric, gstat, the worker and the vagus command.")
+    "For every machine: gmond, gmetric, gstat, the worker, libvagus and the vagus command.")
+list(APPEND CPACK_DEBIAN_NODE_PACKAGE_CONTROL_EXTRA ${triggers})
 set(CPACK_DEBIAN_NODE_PACKAGE_DEPENDS
     "init-system-helpers, systemd-standalone-sysusers | systemd-sysusers")
 # Naming libganglia1 keeps `apt autoremove` from taking its modmulticpu.so.
@@ -55,5 +58,17 @@ set(CPACK_DEBIAN_DEV_DESCRIPTION
     "For developers: headers, examples, and pkg-config and CMake files.")
 set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "${same_node}, libc6-dev")
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
+list(JOIN mpi_libraries ", " CPACK_DEBIAN_DEV_PACKAGE_SUGGESTS)
+
+# A package for each MPI, so that no other pulls one in.
+foreach(library IN LISTS mpi_libraries)
+    string(REPLACE vagus- "" mpi ${library})
+    string(TOUPPER CPACK_DEBIAN_${mpi} setting)
+    set(${setting}_DESCRIPTION "Task farms and weighted counts for programs that use ${mpi}.")
+    set(${setting}_PACKAGE_DEPENDS ${same_node})
+    set(${setting}_PACKAGE_SUGGESTS "vagus-dev, lib${mpi}-dev")
+    set(${setting}_PACKAGE_SECTION libs)
+    set(${setting}_PACKAGE_CONTROL_EXTRA ${triggers})
+endforeach()
 
 include(CPack)

@@ -1,2 +1,3 @@
 vagus_program_test(install)
 vagus_program_test(debs)
+vagus_program_test(develop)

@@ -1,13 +1,13 @@
 """The Debian packages on fresh machines. scripts/check-packages prepares and runs this."""
 import json
-import re
 from contextlib import ExitStack, closing
 
 import pytest
 
 from debian import Debian
-from harness.paths import SOURCE
+from harness.paths import BUILD
 from harness.waiting import wait_for
+from manual import steps
 
 NODE = "/packages/vagus-node_*.deb"
 HEAD = f"{NODE} /packages/vagus-head_*.deb"
@@ -18,12 +18,6 @@ UNITS = "ganglia-monitor gmetad vagus-dispatcher vagus-worker"
 def boot(network):
     with ExitStack() as stack:
         yield lambda name: stack.enter_context(closing(Debian(network.add(name))))
-
-
-def steps(heading):
-    """The code blocks of that section of the manual."""
-    page = (SOURCE / "docs" / "installing.md").read_text()
-    return re.findall(r"```\w*\n(.*?)```", page.split(f"## {heading}\n")[1].split("\n## ")[0], re.S)
 
 
 def states(machine, question, units=UNITS):
@@ -82,6 +76,36 @@ def test_a_new_cluster(boot):
     left = head.run("find /etc ! -type d | grep -E 'ganglia|gmond|gmetad|vagus'")
     assert left == "/etc/ganglia/gmetad.conf\n"
     head.run("test -f /var/lib/ganglia/rrds/unspecified/node1/load_one.rrd")
+
+
+def test_a_developer_builds_and_runs_the_examples(boot):
+    desk = boot("desk")
+    desk.apt(f"install {HEAD} /packages/vagus-dev_*.deb gcc pkgconf")
+    assert "openmpi" not in desk.run("dpkg-query --show")
+    desk.run("useradd --create-home ada; cp /usr/share/doc/vagus/examples/*.c ~ada")
+    assert desk.run("runuser --login ada", input=steps("Building against it")[0]) == \
+        "78498 primes below 1000000\n"
+
+    desk.apt("install /packages/vagus-openmpi_*.deb libopenmpi-dev openmpi-bin")
+    desk.run("systemctl start vagus-dispatcher;"
+             "umask 077; vagus key --dir /var/lib/vagus/head desk > /etc/vagus/node.key;"
+             "echo 'OPTIONS=--slots 2' >> /etc/default/vagus-worker; systemctl start vagus-worker")
+    desk.wait_until("vagus nodes | grep ' up '")
+    assert "matches the serial count" in desk.run("runuser --login ada", input="""
+        cc mpi_collatz.c -o collatz $(pkg-config --cflags --libs vagus-openmpi) &&
+        vagus mpirun -n 2 ./collatz""")
+
+
+def test_the_services_run_from_usr_local(boot):
+    head = boot("head")
+    head.run("for deb in /packages/vagus-node_* /packages/vagus-head_*; do "
+             "apt-get satisfy \"$(dpkg-deb --field $deb Depends | sed 's/vagus-node[^,]*,//')\"; done")
+    install, rest = steps("Any prefix")[1].split("\n", 1)
+    (head.machine.folder / "build").symlink_to(BUILD)
+    head.machine.run("env", f"DESTDIR={head.root}", "sh", "-ec", install)
+    head.run(rest)
+    assert head.run("readlink /proc/$(pidof gmetad)/exe") == "/usr/local/bin/gmetad\n"
+    head.wait_until("curl -s localhost:8650/metrics | grep 'load_one.*head'")
 
 
 @pytest.mark.parametrize("option", ["", "--purge"])

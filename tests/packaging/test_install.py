@@ -1,34 +1,10 @@
-"""`cmake --install` into an awkward prefix, used with the checkout and the build out of sight."""
-import os
+"""`cmake --install`, used with the checkout and the build out of sight."""
 import re
-import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from harness.cluster import start_ready
-from harness.paths import BUILD, SOURCE
 from harness.waiting import wait_for
-
-
-@pytest.fixture(scope="module")
-def prefix():
-    with tempfile.TemporaryDirectory(prefix="vagus-") as folder:
-        prefix = Path(folder, "my prefix")
-        subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True,
-                       stdout=subprocess.DEVNULL)
-        yield prefix
-
-
-@pytest.fixture
-def host(network, prefix):
-    host = network.add("elsewhere")
-    for folder in sorted({BUILD, SOURCE}, reverse=True):
-        host.run("mount", "-t", "tmpfs", "tmpfs", folder)
-    host.entrance += ["env", f"PATH={prefix}/bin:{os.environ['PATH']}",
-                      f"VAGUS_DIR={host.folder}/state"]
-    return host
 
 
 def test_the_main_job_runs(host):
