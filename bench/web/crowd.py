@@ -47,7 +47,7 @@ def crowd(hosts: int, seconds: float) -> Iterator[Callable[[], int]]:
     sender = multiprocessing.Process(target=send_rounds, args=(hosts, seconds, sent, stopping))
     sender.start()
     try:
-        wait_for(lambda: api("grid")["hosts_up"] >= hosts, f"{hosts} hosts", 120)
+        wait_for(lambda: int(api("grid")["hosts_up"]) >= hosts, f"{hosts} hosts", 120)
         yield lambda: int(sent.value)
     finally:
         stopping.set()

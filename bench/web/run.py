@@ -22,7 +22,7 @@ from harness.waiting import wait_for
 from web.crowd import crowd, host_name
 
 STORED_HOSTS = 1000
-STORED_METRICS = [name for name, metric in METRICS.items() if metric.type != "string"]
+STORED_METRICS = [str(name) for name, metric in METRICS.items() if metric.type != "string"]
 WRITE_DELAY = 60
 HOSTS_WITH_A_YEAR = 50
 RANGES = ["1m", "15m", "hour", "day", "week", "month", "year"]
@@ -101,7 +101,8 @@ def write_short_archives(monitor: Monitor) -> None:
                     "RRA:AVERAGE:0.5:4:240", "RRA:AVERAGE:0.5:40:240"], check=True)
     content = template.read_bytes()
     for number in range(STORED_HOSTS):
-        for path in (monitor.archive(host_name(number), name) for name in STORED_METRICS):
+        for name in STORED_METRICS:
+            path = monitor.archive(host_name(number), name)
             path.parent.mkdir(exist_ok=True)
             if not path.exists():
                 path.write_bytes(content)

@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from collections import defaultdict
+from pathlib import Path
 from typing import Union
 
 from harness.dashboard import STEP, Monitor, write_archives
@@ -74,7 +75,7 @@ def live_values(host: str) -> dict[Metric, Union[float, str, bytes]]:
 def write_past(monitor: Monitor, hosts: list[str], seconds: int) -> None:
     """The archives that these hosts would have left by now."""
     end = int(time.time()) // STEP * STEP
-    archives = defaultdict(list)
+    archives: dict[Path, list[tuple[float, ...]]] = defaultdict(list)
     for at in range(end - seconds, end + 1, STEP):
         everyone = [readings(host, at) for host in hosts]
         for name in [*REPORTED, "cpu_temp", "cpu_idle"]:

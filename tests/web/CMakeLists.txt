@@ -5,9 +5,12 @@ add_test(NAME web/format COMMAND node --test format.test.js
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 vagus_program_test(api)
+vagus_program_test(cluster_pages)
 vagus_program_test(exports)
 vagus_program_test(http)
 vagus_program_test(job_pages)
 vagus_program_test(jobs)
+vagus_program_test(limits SLOW)
 vagus_program_test(live_pages)
+vagus_program_test(manual)
 vagus_program_test(pages)

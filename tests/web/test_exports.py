@@ -76,7 +76,8 @@ def test_aggregates():
 
 @pytest.mark.parametrize("change, status, named", [
     ({"h": "n3"}, 404, "h"), ({"z": "huge"}, 400, "z"), ({"width": 99999}, 400, "width"),
-    ({"cs": "", "r": "soon"}, 400, "r"), ({"x": "top"}, 400, "x"), ({"g": "disk"}, 400, "g")])
+    ({"cs": "", "r": "soon"}, 400, "r"), ({"x": "top"}, 400, "x"), ({"g": "disk"}, 400, "g"),
+    ({"cs": 1000, "ce": 2000}, 400, "cs"), ({"height": 2001}, 400, "height")])
 def test_a_graph_that_cannot_be_drawn_says_why(change, status, named):
     response = fetch("/graph.php", **N1_LOAD | change)
     assert (response.status, response.json["error"].split(":")[0]) == (status, named)

@@ -1,43 +1,24 @@
 """The server itself: headers, prefixes, events, and clients that are slow or many."""
 import gzip
-import resource
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from urllib.parse import parse_qs, urljoin, urlsplit
 
+import pytest
+
+from clients import allow_many, ask, read_until, status_of
 from harness.cluster import HTTP_PORT
 from harness.dashboard import api, fetch
 from harness.paths import BIN, SOURCE
 from harness.spoof import Metric
 from harness.waiting import wait_for
+from manual import blocks
 from scene import LOAD
-
-MOST_STREAMS = 1000
-
-
-def ask(path, window=None):
-    """A client that has sent its request, and reads nothing yet."""
-    client = socket.socket()
-    if window:
-        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, window)
-    client.settimeout(60)
-    client.connect(("127.0.0.1", HTTP_PORT))
-    client.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
-    return client
-
-
-def read_until(client, text):
-    heard = b""
-    while text not in heard:
-        more = client.recv(4096)
-        assert more, f"it hung up after {heard}"
-        heard += more
-    return heard
 
 
 def test_it_is_read_only_and_serves_only_its_own_files(monitor):
-    monitor.start()
+    monitor.start_gmetad(*blocks("dashboard", "apache"))
     for method in "POST", "PUT", "DELETE":
         response = fetch("/api/v1/hosts", method)
         assert (response.status, response.headers["Allow"]) == (405, "GET, HEAD")
@@ -104,16 +85,29 @@ def test_events_tell_of_changes_and_end_with_gmetad(monitor):
         assert monitor.gmetad.stop() == 0
 
 
+def test_a_connection_past_the_cap_waits(monitor):
+    allow_many()
+    monitor.start()
+    with ExitStack() as stack:
+        clients = [stack.enter_context(ask("/healthz")) for _ in range(2049)]
+        assert set(map(status_of, clients[:-1])) == {200}
+        clients[-1].settimeout(0.2)
+        with pytest.raises(TimeoutError):
+            clients[-1].recv(1)
+        clients[-1].settimeout(60)
+        clients[0].close()
+        assert status_of(clients[-1]) == 200
+
+
 def test_viewers_are_capped_and_their_places_come_back(monitor):
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    allow_many()
     monitor.start()
 
     def is_admitted(stack):
-        return b" 200 " in read_until(stack.enter_context(ask("/api/v1/events")), b"\r\n")
+        return status_of(stack.enter_context(ask("/api/v1/events"))) == 200
 
     with ExitStack() as stack:
-        assert all(is_admitted(stack) for _ in range(MOST_STREAMS))
+        assert all(is_admitted(stack) for _ in range(1000))
         assert not is_admitted(stack)
         assert api("hosts") == []
     with ExitStack() as stack:

@@ -79,8 +79,9 @@ static void send_catalog(void *state, struct request *request)
 static int start(const struct api *api, struct request *request, const char *text, size_t limit,
                  struct error *error)
 {
-    static const struct walker lister = {add_metrics, send_catalog, release_catalog};
-    static const struct walker searcher = {add_matches, send_catalog, release_catalog};
+    static const struct walker lister = {add_metrics, send_catalog, release_catalog, KEEPS_LITTLE};
+    static const struct walker searcher = {add_matches, send_catalog, release_catalog,
+                                           KEEPS_LITTLE};
     struct catalog *catalog = malloc(sizeof *catalog);
 
     if (!catalog)

@@ -67,7 +67,7 @@ static void send_hosts(void *state, struct request *request)
 
 int serve_hosts(const struct api *api, struct request *request, struct error *error)
 {
-    static const struct walker walker = {add_host, send_hosts, release_hosts};
+    static const struct walker walker = {add_host, send_hosts, release_hosts, KEEPS_HOSTS};
     int wanted = parameter_choice(request, "state", "all up down", error);
 
     if (wanted < 0)

@@ -56,7 +56,7 @@ static void send_readings(void *readings, struct request *request)
 
 int serve_network(const struct api *api, struct request *request, struct error *error)
 {
-    static const struct walker walker = {add_readings, send_readings, release_json};
+    static const struct walker walker = {add_readings, send_readings, release_json, KEEPS_SERIES};
 
     return walk_start(api->walks, request, &API_PLACE, &walker, json_array(), error);
 }

@@ -233,7 +233,8 @@ static void send_exposition(void *state, struct request *request)
 
 int serve_prometheus(const struct api *api, struct request *request, struct error *error)
 {
-    static const struct walker walker = {add_host, send_exposition, release_exposition};
+    static const struct walker walker = {add_host, send_exposition, release_exposition,
+                                         KEEPS_SERIES};
     struct exposition *exposition = calloc(1, sizeof *exposition);
 
     if (!exposition)

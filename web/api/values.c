@@ -90,7 +90,7 @@ static int lay_out(struct table *table, const struct request *request, struct er
 
 int serve_values(const struct api *api, struct request *request, struct error *error)
 {
-    static const struct walker walker = {add_row, send_table, release_table};
+    static const struct walker walker = {add_row, send_table, release_table, KEEPS_HOSTS};
     struct table *table = calloc(1, sizeof *table);
 
     if (!table)

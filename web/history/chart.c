@@ -157,8 +157,9 @@ void chart_answer(struct chart *chart, struct request *request)
 {
     const struct view *view = chart->view;
 
-    if (request_admit(request, chart->curve_count * (chart->points + FETCH_COST)) < 0) {
-        request_fail(request, EAGAIN, "too much history is being read; try again");
+    if (request_admit(request, chart->curve_count * (chart->points + FETCH_COST), &chart->failure) <
+        0) {
+        request_fail(request, errno, chart->failure.text);
         chart_destroy(chart);
         return;
     }

@@ -58,7 +58,7 @@ struct chart {
 };
 
 struct chart *chart_create(const struct view *view, const struct chart_format *format);
-void chart_destroy(void *chart);
+void chart_destroy(void *context);
 
 /* Copies the texts of `curve`. One that does not fit is only counted. */
 int chart_add(struct chart *chart, const struct curve *curve, struct error *error);

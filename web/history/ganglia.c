@@ -12,6 +12,9 @@
 
 enum { SMALLEST_SIDE = 10, LARGEST_SIDE = 2000, EXPORTED_POINTS = 1000 };
 
+/* librrd reads a smaller number as a date. */
+enum { EARLIEST_PICTURE = 10 * 365 * 86400 + 1 };
+
 static const struct span_parameters span_names = {"cs", "ce", "r"};
 
 static const struct plan_parameters plan_names = {
@@ -32,6 +35,8 @@ static int write_png(const struct chart *chart, struct reply *reply, struct erro
 
     if (!chart->curve_count)
         return error_set(error, ENOENT, "no numeric metric matches m, or hreg[] and mreg[]");
+    if (chart->timing.start < EARLIEST_PICTURE)
+        return error_set(error, EINVAL, "cs: a picture cannot start before 1980");
     for (size_t i = 0; i < chart->curve_count; i++) {
         const struct curve *curve = &chart->curves[i];
         const uint32_t usual = palette[i % (sizeof palette / sizeof *palette)];

@@ -94,6 +94,7 @@ static int add_host(void *state, const struct host *host, UNUSED double now, str
     const struct series *series;
     int result = 0;
 
+    pattern_begin_host(plan->metric_pattern);
     for (int i = 0; result == 0 && i < plan->metric_count; i++) {
         if ((series = lookup_series(host, plan->metrics[i])))
             result = add_series(plan, series, error);
@@ -198,7 +199,7 @@ static int read_plan(struct plan *plan, const struct request *request, struct er
 int plan_answer(const struct api *api, struct request *request, const struct plan_parameters *names,
                 struct chart *chart, struct error *error)
 {
-    static const struct walker walker = {add_host, answer, release_plan};
+    static const struct walker walker = {add_host, answer, release_plan, KEEPS_LITTLE};
     struct plan *plan = calloc(1, sizeof *plan);
 
     if (!plan) {

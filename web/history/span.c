@@ -81,7 +81,7 @@ int span_parse_time(const char *text, int64_t now, int64_t *time, struct error *
 {
     const char *relative = strncmp(text, "now", 3) == 0 ? text + 3 : text;
     double seconds;
-    int64_t ago;
+    int64_t ago = 0;
 
     if (relative != text && !*relative)
         seconds = (double)now;

@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "hash/hash.h"
 #include "http/server.h"
@@ -117,10 +118,12 @@ static void finish(struct request *request)
         loop_after(requests->expiry, shared_seconds);
 }
 
-int request_admit(struct request *request, size_t values)
+int request_admit(struct request *request, size_t values, struct error *error)
 {
+    /* The largest grid must still get its answer, and leave room for others. */
+    values = MIN(values, MOST_VALUES / 4);
     if (request->requests->values + values > MOST_VALUES)
-        return -1;
+        return error_set(error, EAGAIN, "too many large answers are being made; try again");
     request->requests->values += values;
     request->values += values;
     return 0;
@@ -282,13 +285,8 @@ int requests_answer(struct requests *requests, struct MHD_Connection *connection
     requests->open++;
     if (handler(context, request, &error) < 0)
         request_fail(request, errno, error.text);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only an abandoned request frees itself
     return wait_for_answer(request, connection);
-}
-
-static void take_out(struct requests *requests, struct request *request)
-{
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see that only the last frees the table
-    HASH_DEL(requests->table, request);
 }
 
 void requests_forget(struct requests *requests)
@@ -297,7 +295,8 @@ void requests_forget(struct requests *requests)
 
     HASH_ITER (hh, requests->table, request, next) {
         if (request->finished) {
-            take_out(requests, request);
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only the last one frees the table
+            HASH_DEL(requests->table, request);
             request_free(request);
         }
     }
@@ -334,12 +333,15 @@ void requests_abandon(struct requests *requests)
         return;
     offload_destroy(requests->quick);
     offload_destroy(requests->slow);
-    requests_forget(requests);
-    /* What is left waits for gmetad, and frees itself when that answers. */
-    HASH_ITER (hh, requests->table, request, next) {
-        take_out(requests, request);
+    request = requests->table;
+    HASH_CLEAR(hh, requests->table);
+    for (; request; request = next) {
+        next = request->hh.next;
         resume_waiting(request);
+        /* An unfinished one waits for gmetad, and frees itself when that answers. */
         request->requests = NULL;
+        if (request->finished)
+            request_free(request);
     }
 }
 

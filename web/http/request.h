@@ -35,8 +35,8 @@ int requests_answer(struct requests *requests, struct MHD_Connection *connection
 struct string_list request_parameters(const struct request *request);
 
 /* Claims a share of the work that may be under way, counted in values, until the request ends.
- * Fails if there is too much already. */
-int request_admit(struct request *request, size_t values);
+ * Fails with EAGAIN if there is too much already. */
+int request_admit(struct request *request, size_t values, struct error *error);
 
 /* EINVAL is 400, EPERM and EACCES 403, ENOENT and ESRCH 404, EAGAIN 503, anything else 500. */
 void request_fail(struct request *request, int code, const char *message);

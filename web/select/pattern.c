@@ -9,7 +9,8 @@
 
 #include "http/parameter.h"
 
-enum { MOST_ALTERNATIVES = 8, LONGEST_PATTERN = 1024, MOST_STEPS = 10000, MOST_HEAP_KB = 1024 };
+enum { MOST_ALTERNATIVES = 8, LONGEST_PATTERN = 1024, MOST_HEAP_KB = 1024 };
+enum { STEPS_A_HOST = 100000, STEPS_A_NAME = 100 };
 
 struct pattern {
     const char *parameter;
@@ -17,7 +18,16 @@ struct pattern {
     int count;
     pcre2_match_data *match;
     pcre2_match_context *limits;
+    long steps_left;
 };
+
+/* PCRE2's own match limit starts again at each place in a name, and so bounds too little. */
+static int take_step(UNUSED pcre2_callout_block *block, void *context)
+{
+    struct pattern *pattern = context;
+
+    return --pattern->steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
+}
 
 static pcre2_code *compile(const char *name, const char *text, struct error *error)
 {
@@ -29,8 +39,9 @@ static pcre2_code *compile(const char *name, const char *text, struct error *err
         error_set(error, EINVAL, "%s: a pattern has at most %d bytes", name, LONGEST_PATTERN);
         return NULL;
     }
-    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-                                         PCRE2_CASELESS | PCRE2_NEVER_UTF, &code, &offset, NULL);
+    pcre2_code *compiled =
+        pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
+                      PCRE2_CASELESS | PCRE2_NEVER_UTF | PCRE2_AUTO_CALLOUT, &code, &offset, NULL);
     if (!compiled) {
         pcre2_get_error_message(code, why, sizeof why);
         error_set(error, EINVAL, "%s: \"%.200s\" is no regular expression: %s", name, text,
@@ -45,7 +56,7 @@ static int prepare(struct pattern *pattern, const char **texts, struct error *er
     pattern->limits = pcre2_match_context_create(NULL);
     if (!pattern->match || !pattern->limits)
         return error_no_memory(error);
-    pcre2_set_match_limit(pattern->limits, MOST_STEPS);
+    pcre2_set_callout(pattern->limits, take_step, pattern);
     pcre2_set_heap_limit(pattern->limits, MOST_HEAP_KB);
     for (int i = 0; i < pattern->count; i++)
         if (!(pattern->codes[i] = compile(pattern->parameter, texts[i], error)))
@@ -85,10 +96,17 @@ void pattern_destroy(struct pattern *pattern)
     free(pattern);
 }
 
+void pattern_begin_host(struct pattern *pattern)
+{
+    if (pattern)
+        pattern->steps_left = STEPS_A_HOST;
+}
+
 int pattern_match(struct pattern *pattern, const char *text, struct error *error)
 {
     if (!pattern)
         return 1;
+    pattern->steps_left += STEPS_A_NAME;
     for (int i = 0; i < pattern->count; i++) {
         int result = pcre2_match(pattern->codes[i], (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0,
                                  pattern->match, pattern->limits);

@@ -1,5 +1,5 @@
 /* Users' regular expressions over names: PCRE, unanchored and blind to case, as in ganglia-web.
- * Their length and the work of one match are capped. */
+ * Their length is capped, and so is their work on one host, during which the loop waits. */
 #pragma once
 
 #include "http/request.h"
@@ -11,6 +11,9 @@ struct pattern;
 int pattern_read(const struct request *request, const char *name, struct pattern **pattern,
                  struct error *error);
 void pattern_destroy(struct pattern *pattern);
+
+/* Renews the allowance of work. Accepts NULL. */
+void pattern_begin_host(struct pattern *pattern);
 
 /* Returns 1 or 0, or -1 if that was too much work. A NULL pattern matches everything. */
 int pattern_match(struct pattern *pattern, const char *text, struct error *error);

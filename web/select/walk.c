@@ -46,14 +46,15 @@ enum progress { FAILED = -1, UNFINISHED, FINISHED };
 static enum progress advance(const struct model *model, struct walk *walk, struct error *error)
 {
     const struct cluster *cluster = model_find_cluster(model, walk->cluster.name);
-    double now = clock_monotonic();
+    const double deadline = clock_monotonic() + slice_seconds;
+    double now;
 
-    for (const double deadline = now + slice_seconds; now < deadline; now = clock_monotonic()) {
+    while ((now = clock_monotonic()) < deadline) {
         const struct host *host = cluster ? cluster_step_host(cluster, &walk->host) : NULL;
 
         if (host) {
+            pattern_begin_host(walk->pattern);
             int selected = pattern_match(walk->pattern, host->name, error);
-
             if (selected < 0 ||
                 (selected && walk->walker->visit(walk->state, host, now, error) < 0))
                 return FAILED;
@@ -89,6 +90,19 @@ static void take_turn(UNUSED evutil_socket_t socket, UNUSED short events, void *
         loop_after(walks->turn, 0);
 }
 
+/* Walks take turns, so all their answers are in memory at once. */
+static int claim_room(const struct walks *walks, struct request *request, enum walker_size size,
+                      struct error *error)
+{
+    enum { VALUES_A_HOST = 8 };
+    const struct model_counts counts = model_counts(walks->view->model);
+    const size_t values[] = {[KEEPS_LITTLE] = 0,
+                             [KEEPS_HOSTS] = counts.hosts * VALUES_A_HOST,
+                             [KEEPS_SERIES] = counts.series};
+
+    return request_admit(request, values[size], error);
+}
+
 int walk_start(struct walks *walks, struct request *request, const struct place_parameters *place,
                const struct walker *walker, void *state, struct error *error)
 {
@@ -99,7 +113,8 @@ int walk_start(struct walks *walks, struct request *request, const struct place_
         return error_no_memory(error);
     }
     if (lookup_member(walks->view, request, place->cluster, walk->cluster.name, error) < 0 ||
-        pattern_read(request, place->host_pattern, &walk->pattern, error) < 0) {
+        pattern_read(request, place->host_pattern, &walk->pattern, error) < 0 ||
+        claim_room(walks, request, walker->size, error) < 0) {
         walker->release(state);
         walk_free(walk);
         return -1;

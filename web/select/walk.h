@@ -7,6 +7,9 @@
 struct event_base;
 struct walks;
 
+/* What a walker's state grows with. */
+enum walker_size { KEEPS_LITTLE, KEEPS_HOSTS, KEEPS_SERIES };
+
 struct walker {
     /* Returning -1 fails the request. */
     int (*visit)(void *state, const struct host *host, double now, struct error *error);
@@ -14,6 +17,7 @@ struct walker {
     void (*finish)(void *state, struct request *request);
     /* Called in place of `finish` after a failure. */
     void (*release)(void *state);
+    enum walker_size size;
 };
 
 struct walks *walks_create(struct event_base *base, const struct view *view);

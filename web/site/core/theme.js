@@ -3,7 +3,7 @@
 const root = document.documentElement;
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const SERIES_COLORS = 8;
-const HEAT_STOPS = 5;
+export const HEAT_STEPS = 10;
 
 /** @type {Map<string, string>} */
 const known = new Map();
@@ -27,26 +27,18 @@ export function faded(hex, opacity) {
 
 export const canvasFont = (weight = 400) => `${weight} 11px ${color("font")}`;
 
-/** @param {number} stop */
-function channels(stop) {
-  const hex = color(`heat-${stop}`);
-  return [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
-}
-
 /**
  * A colour of the heat scale, which runs one way in lightness so that it reads without hue, and
  * an ink that can be read on it.
- * @param {number} share From 0 to 1.
+ * @param {number} step Below HEAT_STEPS.
  */
-export function heat(share) {
-  const position = Math.min(Math.max(share, 0), 1) * (HEAT_STOPS - 1);
-  const stop = Math.min(Math.floor(position), HEAT_STOPS - 2);
-  const [low, high] = [channels(stop), channels(stop + 1)];
-  const rgb = low.map((from, i) => Math.round(from + (high[i] - from) * (position - stop)));
-  const [red, green, blue] = rgb.map((channel) => ((channel / 255 + 0.055) / 1.055) ** 2.4);
+export function heat(step) {
+  const fill = color(`heat-${step}`);
+  const [red, green, blue] = [1, 3, 5]
+    .map((at) => ((parseInt(fill.slice(at, at + 2), 16) / 255 + 0.055) / 1.055) ** 2.4);
   // At this luminance black and white have the same contrast, which is 4.58.
   const isLight = 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.179;
-  return { fill: `rgb(${rgb})`, ink: isLight ? "#000" : "#fff" };
+  return { fill, ink: isLight ? "#000" : "#fff" };
 }
 
 /** @param {string | null} asked By the address; else the last choice, else the system's. */

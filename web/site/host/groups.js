@@ -8,6 +8,7 @@ import { inGroups } from "../parts/metrics.js";
 import { badge, boundInput, empty, table } from "../parts/widgets.js";
 
 const MOST_CHARTS = 120;
+const MOST_GLIMPSES = 6;
 const TIMES = new Set(["boottime", "heartbeat", "sys_clock"]);
 
 /** @param {Metric} metric */
@@ -59,7 +60,9 @@ class Group {
 
     this.element.open = open;
     update(this.#summary, el("b", {}, this.name),
-      el("span", "muted", counted(metrics.length, "metric")));
+      el("span", "count", counted(metrics.length, "metric")),
+      !open && metrics.slice(0, MOST_GLIMPSES).map((metric) =>
+        el("span", "glimpse", `${metric.title || metric.name} `, el("b", {}, valueText(metric)))));
     setChildren(this.#grid, [...this.#charts.values()].map(({ element }) => element));
     update(this.#rest, rest.length > 0 &&
       table(`Values of ${this.name}`, ["Metric", "Name", "Value"], rest.map(row)));

@@ -80,10 +80,10 @@ export function create() {
         badge(host.up ? "up" : "down")),
       el("p", "facts", facts(host, values, grid.time))), rangePicker(span));
     update(notices, warnings(host, alerts, node));
-    update(strip, vitals(read), diskStat(read), hottestStat(host.metrics),
+    update(strip, vitals(read), diskStat(read), hottestStat(host.metrics, alerts),
       node && workerStat(node));
     update(tasks, stayLegend(stays));
-    update(sensors, sensorCard(host.metrics));
+    update(sensors, sensorCard(host.metrics, alerts));
     const query = { cluster: host.cluster, host: host.name, ...span.query };
     await Promise.all([charts.show(query, look), groups.show(host.metrics, query, look)]);
   }

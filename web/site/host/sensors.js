@@ -18,21 +18,24 @@ function measuredIn(metrics, units) {
 /** @param {Metric[]} metrics */
 const temperatures = (metrics) => measuredIn(metrics, /^(°? ?c|celsius|deg(rees)? ?c)$/i);
 
-/** @param {Metric[]} metrics */
-export function hottestStat(metrics) {
+/** @param {string} name @param {Alert[]} alerts */
+const toneOf = (name, alerts) => (alerts.some(({ metric }) => metric === name) ? "warn" : "");
+
+/** @param {Metric[]} metrics @param {Alert[]} alerts */
+export function hottestStat(metrics, alerts) {
   const [hottest] = temperatures(metrics).sort((a, b) => b.value - a.value);
-  return hottest && stat("Hottest", split(hottest.value, "C"),
-    { note: hottest.title || hottest.name, share: hottest.value / BOILING });
+  return hottest && stat("Hottest", split(hottest.value, "C"), {
+    note: hottest.title || hottest.name, share: hottest.value / BOILING,
+    tone: toneOf(hottest.name, alerts),
+  });
 }
 
-/** @param {Metric & {value: number}} metric @param {string} units @param {number} most */
-function sensor({ name, title, value }, units, most) {
-  return el("a", { class: "sensor", href: here({ m: name }) },
-    el("span", "name", title || name), el("b", {}, quantity(value, units)), meter(value / most));
-}
-
-/** @param {Metric[]} metrics */
-export function sensorCard(metrics) {
+/** @param {Metric[]} metrics @param {Alert[]} alerts */
+export function sensorCard(metrics, alerts) {
+  /** @param {Metric & {value: number}} metric @param {string} units @param {number} most */
+  const sensor = ({ name, title, value }, units, most) =>
+    el("a", { class: `sensor ${toneOf(name, alerts)}`, href: here({ m: name }) },
+      el("span", "name", title || name), el("b", {}, quantity(value, units)), meter(value / most));
   const fans = measuredIn(metrics, /^rpm$/i);
   const fastest = Math.max(...fans.map(({ value }) => value));
   const sensors = [...temperatures(metrics).map((metric) => sensor(metric, "C", BOILING)),

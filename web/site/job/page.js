@@ -3,7 +3,7 @@
 import { address, linkTo } from "../core/address.js";
 import { attempt, get, Refusal } from "../core/api.js";
 import { el, update } from "../core/dom.js";
-import { clock, duration, moment, NOTHING, plain, split } from "../core/format.js";
+import { duration, minute, moment, plain, split } from "../core/format.js";
 import { badge, countOf, heading, stat } from "../parts/widgets.js";
 import { isActive, jobTitle, progressBar } from "../parts/work.js";
 import { chosenTask, failureCard, nodeCard, taskCard } from "./cards.js";
@@ -26,10 +26,10 @@ function figures(job, now) {
       { note: `${plain(job.retried)} retried`, tone: job.failed ? "bad" : "" }),
     stat("A task takes", split(job.task_seconds, "s"), { note: "on average" }),
     stat(isActive(job) ? "So far" : "Took",
-      [duration(job.started && (job.ended ?? now) - job.started), ""],
+      duration(job.started && (job.ended ?? now) - job.started).split(" "),
       { note: job.started !== null && `from ${moment(job.started)}` }),
-    isActive(job) && stat("Left", [left === null ? NOTHING : duration(Math.ceil(left)), ""],
-      { note: left !== null && `until about ${clock(now + left)}` }),
+    isActive(job) && stat("Left", duration(left && Math.ceil(left)).split(" "),
+      { note: left !== null && `until about ${minute(now + left)}` }),
   ];
 }
 

@@ -119,11 +119,15 @@ export class Track {
         context.lineWidth = 1.5;
         context.stroke();
       }
-      const isPlain = state === "succeeded" || state === "running";
-      if (isPlain && height > 11 && width > 8 + 7 * String(task).length) {
-        context.fillStyle = color(`on-${state}`);
-        context.fillText(String(task), Math.max(left, 0) + 4, top + height / 2 + 0.5);
+      const [edge, room] = [Math.max(left, 0), 8 + 7 * String(task).length];
+      if (height < 12 || width < room) return;
+      if (typeof fills[state] !== "string") {
+        // Digits cannot be read on stripes.
+        context.fillStyle = color(state);
+        context.fillRect(edge + 2, top + 1, room - 4, height - 2);
       }
+      context.fillStyle = color(`on-${state}`);
+      context.fillText(String(task), edge + 4, top + height / 2 + 0.5);
     }));
   }
 

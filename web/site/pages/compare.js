@@ -4,6 +4,7 @@ import { address, go, here, hostLink } from "../core/address.js";
 import { el, setChildren, update } from "../core/dom.js";
 import { plain, quantity } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
+import { seriesColor } from "../core/theme.js";
 import { Chart } from "../parts/chart.js";
 import { Catalog } from "../parts/metrics.js";
 import { boundInput, choice, fillSelect, heading, rangePicker, table } from "../parts/widgets.js";
@@ -25,14 +26,16 @@ function chips(metrics) {
 
 /** @param {Series[]} all */
 function statistics(all) {
-  const rows = all.map((series) => {
+  const rows = all.map((series, place) => {
     const known = series.values.filter((value) => value !== null);
     const mean = known.reduce((sum, value) => sum + value, 0) / known.length;
-    return { series, mean, figures: [Math.min(...known), mean, Math.max(...known), known.at(-1)] };
+    const figures = [Math.min(...known), mean, Math.max(...known), known.at(-1)];
+    return { series, mean, figures, style: `color: ${seriesColor(place)}` };
   }).sort((a, b) => (b.mean || 0) - (a.mean || 0));
   return table("Figures of each curve", ["Curve", ">Lowest", ">Mean", ">Highest", ">Last"],
-    rows.map(({ series, figures }) => [
-      el("a", { href: hostLink(series.cluster, series.host ?? "") }, series.label),
+    rows.map(({ series, figures, style }) => [
+      [el("i", { style }),
+        el("a", { href: hostLink(series.cluster, series.host ?? "") }, series.label)],
       ...figures.map((figure) => quantity(figure, series.units))]));
 }
 

@@ -39,14 +39,16 @@ function commonCells(job) {
     job.failed ? el("b", "bad", plain(job.failed)) : NOTHING];
 }
 
-const COMMON_COLUMNS = ["Job", "User", "State", "Progress", ">Tasks", ">Failed"];
+/** @param {string} label @param {string[]} columns The last ones. @param {Child[][]} rows */
+const jobTable = (label, columns, rows) => el("div", "job-list",
+  table(label, ["Job", "User", "State", "Progress", ">Tasks", ">Failed", ...columns], rows));
 
 /** @param {Job[]} jobs @param {boolean} filtered */
 function queue(jobs, filtered) {
   const rows = jobs.toSorted((a, b) => Number(b.running > 0) - Number(a.running > 0) || a.id - b.id)
     .map((job) => [...commonCells(job), plain(job.running), moment(job.submitted), outlook(job)]);
   return card("Queue", null, rows.length
-    ? table("Queue", [...COMMON_COLUMNS, ">Running", "Submitted", "Outlook"], rows)
+    ? jobTable("Queue", [">Running", "Submitted", "Outlook"], rows)
     : filtered ? empty("No job in the queue matches.")
       : empty("Nothing is running or waiting.", ["Try ", el("code", {}, "vagus run --help")]));
 }
@@ -57,7 +59,7 @@ function ended(jobs) {
     duration(job.ended && job.started && job.ended - job.started),
     job.ended ? moment(job.ended) : NOTHING, job.reason]);
   return rows.length > 0 && card("Ended", null,
-    table("Jobs that have ended", [...COMMON_COLUMNS, ">Took", "Ended", "Reason"], rows));
+    jobTable("Jobs that have ended", [">Took", "Ended", "Reason"], rows));
 }
 
 /** @param {WorkerNode[]} nodes @param {Map<string, Running[]>} work */

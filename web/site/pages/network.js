@@ -8,7 +8,7 @@ import { Scale } from "../parts/scale.js";
 import { boundInput, card, choice, empty, heading, stat } from "../parts/widgets.js";
 
 const MOST_NODES = 64;
-const MOST_WITH_FIGURES = 20;
+const PIXELS_A_FIGURE = 76;
 const MEASURES = new Map([
   ["bandwidth", "Bandwidth"], ["latency", "Latency"], ["loaded_latency", "Latency under load"]]);
 
@@ -51,9 +51,10 @@ function matrix(readings) {
   const scale = measure === "bandwidth" ? new Scale(most, 0, units) : new Scale(0, most, units);
   const newest = readings.reduce((least, { age }) => Math.min(least, age), Infinity);
   const isCut = senders.length > MOST_NODES || receivers.length > MOST_NODES;
+  const hasRoom = (columns.length + 1) * PIXELS_A_FIGURE < innerWidth;
   return [
     el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": "Matrix of links" },
-      el("table", columns.length > MOST_WITH_FIGURES ? "matrix dense" : "matrix",
+      el("table", hasRoom ? "matrix" : "matrix dense",
         el("thead", {}, el("tr", {}, el("th", { scope: "col" }, "From ↓ to →"),
           columns.map((name) => el("th", { scope: "col" }, el("span", {}, name))))),
         el("tbody", {}, rows.map((from) => el("tr", {},

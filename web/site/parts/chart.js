@@ -117,7 +117,7 @@ export class Chart {
         color: isLimit ? color("muted") : seriesColor(place),
         dashed: isLimit || (!stacked && place >= 8),
         stacked,
-        filled: all.length === 1 || (this.#isReport && !all.some((other) => other.stacked)),
+        filled: place === 0 && (this.#isReport || all.length === 1),
       };
     });
   }

@@ -7,6 +7,7 @@ import { canvasFont, color, faded } from "../core/theme.js";
 const POWERS_OF_TWO = Array.from({ length: 70 }, (_, power) => 2 ** (power - 4));
 const DAY = 86400;
 const WIDE_PLOT = 500;
+const HEADROOM = 0.08;
 const KEY_PIXELS = 8;
 const PIXELS_A_LETTER = 6.4;
 const LONGEST_UNIT_ON_AXIS = 6;
@@ -47,7 +48,7 @@ function axes(units) {
       values: (_plot, ticks, _axis, _space, step) => ticks.map((time) => timeLabel(time, step)),
     },
     {
-      ...common, gap: 8, space: 26, grid: { stroke: color("grid"), width: 1 },
+      ...common, gap: 8, space: 20, grid: { stroke: color("grid"), width: 1 },
       // Wide charts stand one above another, so they can spare the room to line up.
       size: ({ width }, labels) => 12 + PIXELS_A_LETTER *
         Math.max(width > WIDE_PLOT ? 8 : 2, ...(labels ?? []).map(({ length }) => length)),
@@ -89,6 +90,21 @@ function seriesOf(curve) {
 }
 
 /**
+ * An area stands on zero. Lines that all lie far from it, as temperatures do, get the whole height.
+ * @param {number} low
+ * @param {number} high
+ * @param {boolean} hasAreas
+ * @param {number} [ceiling]
+ * @returns {[number, number]}
+ */
+function valueRange(low, high, hasAreas, ceiling) {
+  if (ceiling && high <= ceiling * 1.02) return [0, ceiling];
+  const margin = Math.max(high - low, high / 10) * HEADROOM;
+  if (!hasAreas && low > high / 3 && high > 0) return [low - margin, high + margin];
+  return [Math.min(low * (1 + HEADROOM), 0), high > 0 ? high * (1 + HEADROOM) : 1];
+}
+
+/**
  * @typedef {object} Behaviour
  * @property {(place: number | null) => void} onCursor
  * @property {(label: string | undefined) => void} onHighlight
@@ -103,6 +119,7 @@ export function createPlot(parent, curves, { onCursor, onHighlight, underlay, ce
     Number(curves[b].stacked) - Number(curves[a].stacked) || b - a);
   const layers = curves.filter(({ stacked }) => stacked).length;
   const isTangle = !layers && curves.length > 3;
+  const hasAreas = layers > 0 || curves[0].filled;
   const plot = new uPlot({
     width: parent.clientWidth,
     height: parent.clientHeight,
@@ -113,13 +130,7 @@ export function createPlot(parent, curves, { onCursor, onHighlight, underlay, ce
       y: false, points: { size: 6 }, sync: { key: "page" }, drag: { setScale: false, dist: 4 },
       bind: { dblclick: () => null }, focus: { prox: isTangle ? 12 : -1 },
     },
-    scales: {
-      y: {
-        range: (_plot, low, high) => (ceiling && high <= ceiling * 1.02
-          ? [0, ceiling]
-          : [Math.min(low * 1.08, 0), high > 0 ? high * 1.08 : 1]),
-      },
-    },
+    scales: { y: { range: (_plot, low, high) => valueRange(low, high, hasAreas, ceiling) } },
     axes: axes(curves[0].units),
     series: [{}, ...order.map((place) => seriesOf(curves[place]))],
     bands: order.slice(1, layers).map((_, i) => ({ series: [i + 1, i + 2] })),

@@ -2,12 +2,10 @@
 
 import { el } from "../core/dom.js";
 import { quantity } from "../core/format.js";
-import { heat } from "../core/theme.js";
-
-const SHADES = 64;
+import { heat, HEAT_STEPS } from "../core/theme.js";
 
 export class Scale {
-  #shades = Array.from({ length: SHADES + 1 }, (_, step) => heat(step / SHADES));
+  #shades = Array.from({ length: HEAT_STEPS }, (_, step) => heat(step));
 
   /** @param {number} low @param {number} high @param {string} units */
   constructor(low, high, units) {
@@ -33,7 +31,7 @@ export class Scale {
   /** @param {number} value */
   shade(value) {
     const share = (value - this.low) / (this.high - this.low);
-    return this.#shades[Math.round(Math.min(Math.max(share || 0, 0), 1) * SHADES)];
+    return this.#shades[Math.min(Math.max(Math.floor(share * HEAT_STEPS) || 0, 0), HEAT_STEPS - 1)];
   }
 
   /** @param {number} value */
@@ -43,7 +41,8 @@ export class Scale {
   }
 
   key() {
-    return el("span", "scale",
-      quantity(this.low, this.units), el("i"), quantity(this.high, this.units));
+    return el("span", "scale", quantity(this.low, this.units),
+      el("span", {}, this.#shades.map(({ fill }) => el("i", { style: `background: ${fill}` }))),
+      quantity(this.high, this.units));
   }
 }

@@ -33,7 +33,7 @@ export function vitals(read) {
     stat("CPU", split(busy, "%"),
       { note: cpus > 0 && `of ${counted(cpus, "CPU")}`, share: busy / 100 }),
     stat("Load", split(load),
-      { note: load / cpus >= 0 && `${(load / cpus).toFixed(2)} a CPU`, share: load / cpus }),
+      { note: load / cpus >= 0 && `${(load / cpus).toFixed(2)} per CPU`, share: load / cpus }),
     stat("Memory", split(used, "KB"),
       { note: memory > 0 && `of ${quantity(memory, "KB")}`, share: used / memory }),
     stat("Network in", split(received, "bytes/sec"),

@@ -38,13 +38,13 @@ export function meter(share, tone = "") {
 /**
  * One of the large figures in the strip at the top of a page.
  * @param {string} label
- * @param {[figure: string, unit: string]} value
+ * @param {string[]} value Figures and their units, in turn.
  * @param {{note?: Child, share?: Maybe, tone?: string}} [more]
  */
-export function stat(label, [figure, unit], { note, share, tone = "" } = {}) {
+export function stat(label, value, { note, share, tone = "" } = {}) {
   return el("div", `stat ${tone}`,
     el("span", "label", label),
-    el("span", "figure", figure, unit && el("small", {}, unit)),
+    el("span", "figure", value.map((text, i) => (i % 2 ? text && el("small", {}, text) : text))),
     el("span", "note", note),
     Number.isFinite(share) && meter(share ?? 0));
 }
