@@ -97,6 +97,9 @@ def test_a_connection_past_the_cap_waits(monitor):
         clients[-1].settimeout(60)
         clients[0].close()
         assert status_of(clients[-1]) == 200
+        # It did not have to wait for the others to time out.
+        clients[1].sendall(b"GET /none HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        read_until(clients[1], b" 404 ")
 
 
 def test_viewers_are_capped_and_their_places_come_back(monitor):

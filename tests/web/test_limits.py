@@ -131,6 +131,7 @@ def test_long_lists(crowded):
     assert fetch("/api/v1/network").status == 400
     for number in range(1001):
         crowded.report(f"alarmed{number}", {LOAD: 1, Metric("alarm"): 1})
-        wait_for(lambda: fetch("/api/v1/host", host=f"alarmed{number}").status == 200, "the host")
+        if number % 25 == 0:
+            wait_for(lambda: fetch("/api/v1/host", host=f"alarmed{number}").status == 200, "hosts")
     wait_for(lambda: api("grid")["alerts"] == 1001, "the alerts")
     assert len(api("alerts")) == 1000

@@ -108,13 +108,23 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return answer(context, connection, path) == 0;
 }
 
+static unsigned count_connections(const struct server *server)
+{
+    return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
+        ->num_connections;
+}
+
 static void run(UNUSED evutil_socket_t socket, UNUSED short events, void *context)
 {
     struct server *server = context;
+    const unsigned connections = count_connections(server);
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
     MHD_run(server->daemon);
-    if (MHD_get_timeout(server->daemon, &milliseconds))
+    /* A server that was full listens again only in the run after the one that made room. */
+    if (count_connections(server) < connections)
+        loop_after(server->due, 0);
+    else if (MHD_get_timeout(server->daemon, &milliseconds))
         loop_after(server->due, (double)milliseconds / 1000);
 }
 
