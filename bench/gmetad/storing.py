@@ -66,11 +66,12 @@ def wait_for_polls(gmetad: Gmetad, count: int) -> None:
 
 
 def cost_of_stock(gmetad: Gmetad, warm_up: int, polls: int, *helpers: Daemon) -> Cost:
-    wait_for_polls(gmetad, warm_up)
+    wait_for_polls(gmetad, warm_up - 1)
+    assert gmetad.ask("/").count(b"<METRIC ") == HOSTS * len(METRICS), "stock lacks series"
+    wait_for_polls(gmetad, 1)
     before = usage(gmetad.daemon, *helpers)
     wait_for_polls(gmetad, polls)
     stored, used = polls * HOSTS * len(METRICS), usage(gmetad.daemon, *helpers).since(before)
-    assert gmetad.sums("c")[METRICS[-1]][1] == HOSTS, "stock lacks hosts"
     for daemon in gmetad.daemon, *helpers:
         daemon.stop(seconds=300)
     now = int(time.time())
@@ -115,7 +116,7 @@ def heard_by_stock(host: Host, folder: Path) -> Cost:
     port = next(PORTS)
     (folder / "gmond.conf").write_text(
         'globals { daemonize = no  setuid = no  mute = yes }\ncluster { name = "c" }\n'
-        f"udp_recv_channel {{ bind = 127.0.0.1  port = {port} }}\n"
+        f"udp_recv_channel {{ bind = 127.0.0.1  port = {port}  buffer = 4000000 }}\n"
         f"tcp_accept_channel {{ bind = 127.0.0.1  port = {port} }}\n")
     gmond = host.start(*peer("gmond"), "-f", "-c", folder / "gmond.conf")
     with sending(port, HOSTS, STEP):

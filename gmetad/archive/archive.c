@@ -116,6 +116,14 @@ int archive_sync(struct archive *archive, struct error *error)
     return 0;
 }
 
+void archive_expect(const struct archive *archive, const struct samples *samples)
+{
+    char path[PATH_MAX];
+
+    if (file_path(path, NULL, "%s/%s", archive->settings->root, samples->path) == 0)
+        header_expect(path);
+}
+
 static int prepare_file(struct archive *archive, const char *path, const struct samples *samples,
                         const struct archive_position *rewind, struct pack *position,
                         struct error *error)
@@ -128,8 +136,10 @@ static int prepare_file(struct archive *archive, const char *path, const struct 
     if (result == 0 && rewind->bytes.size > 0 &&
         header_rewind(&header, &rewind->bytes, rewind->through) < 0)
         result = error_system(error, "cannot write %s", path);
-    if (result == 0)
+    if (result == 0) {
         header_save_position(&header, position);
+        header_expect_rows(&header, samples->items[samples->count - 1].time);
+    }
     header_close(&header);
     return result;
 }

@@ -38,6 +38,10 @@ struct archive_position {
     uint32_t through; /* the time of the last sample that may have been written since */
 };
 
+/* Optional, for many files before the first is prepared: a large archive is not in the cache, and
+ * this gives the disk a queue in place of one read at a time. */
+void archive_expect(const struct archive *archive, const struct samples *samples);
+
 /* Makes the file if it is missing, takes it back to `rewind` unless that is empty, and appends its
  * position to `position`. Call archive_settle before relying on that. */
 int archive_prepare(struct archive *archive, const struct samples *samples,

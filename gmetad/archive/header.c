@@ -139,6 +139,35 @@ int header_open(struct header *header, const char *path, int flags, struct error
     return whole > 0 ? 0 : -1;
 }
 
+void header_expect(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (descriptor >= 0)
+        posix_fadvise(descriptor, 0, FIRST_READ, POSIX_FADV_WILLNEED);
+    file_close(descriptor);
+}
+
+void header_expect_rows(const struct header *header, uint32_t through)
+{
+    size_t row_size = header->head->ds_cnt * sizeof(rrd_value_t);
+    size_t start = header->bytes.size;
+
+    for (size_t i = 0; i < header->head->rra_cnt; i++) {
+        const rra_def_t *archive = &header->archives[i];
+        int64_t row_seconds = (int64_t)(archive->pdp_cnt * header->head->pdp_step);
+        int64_t wanted = through / row_seconds - *header->last_update / row_seconds;
+        size_t next = (header->rows[i].cur_row + 1) % archive->row_cnt;
+        int64_t before_wrap = (int64_t)(archive->row_cnt - next);
+
+        if (wanted > 0)
+            posix_fadvise(header->descriptor, (off_t)(start + next * row_size),
+                          (wanted < before_wrap ? wanted : before_wrap) * (off_t)row_size,
+                          POSIX_FADV_WILLNEED);
+        start += archive->row_cnt * row_size;
+    }
+}
+
 void header_close(struct header *header)
 {
     file_close(header->descriptor);

@@ -31,6 +31,11 @@ struct header {
 int header_open(struct header *header, const char *path, int flags, struct error *error);
 void header_close(struct header *header);
 
+/* These start the disk reading a file's header, and the rows that updates up to the time `through`
+ * will change. They do not wait for it. */
+void header_expect(const char *path);
+void header_expect_rows(const struct header *header, uint32_t through);
+
 /* Whether source `index` stores the rate of what it is given. */
 bool header_takes_totals(const struct header *header, size_t index);
 

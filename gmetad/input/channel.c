@@ -12,6 +12,9 @@
 #include "udp/receiver.h"
 #include "udp/udp.h"
 
+/* Between batches. A wake-up costs as much as the datagrams of a host. */
+#define REST_SECONDS 0.04
+
 enum { RETRY_SECONDS = 2, REQUEST_SLOTS = 1024, REQUEST_PAUSE_SECONDS = 5 };
 
 struct channel {
@@ -51,15 +54,19 @@ static void ask_for_metadata(void *context, const struct datagram *request)
 static int open_socket(struct channel *channel, const struct address *address, struct error *error)
 {
     const char *interface = channel->config->interface;
-    int socket =
-        udp_listen(&(struct udp_listening){.bound = *address, .interface = interface}, error);
+    const struct udp_listening listening = {.bound = *address, .interface = interface};
+    int socket = udp_listen(&listening, error);
 
     if (socket < 0)
         return -1;
     channel->receiver =
         receiver_create(channel->base, socket, DATAGRAM_MOST_BYTES, intake_take, channel->intake);
-    if (!channel->receiver)
+    if (!channel->receiver || receiver_keep_joined(channel->receiver, &listening) < 0) {
+        receiver_destroy(channel->receiver);
+        channel->receiver = NULL;
         return error_no_memory(error);
+    }
+    receiver_set_rest(channel->receiver, REST_SECONDS);
     channel->address = *address;
     if (address_is_multicast(address))
         channel->asker = udp_open_sender(&(struct udp_sending){.family = address->any.sa_family,

@@ -14,7 +14,7 @@ enum { BATCH = 64, MOST_BATCHES_IN_ONE_TURN = 32 };
 static const double BYTES_CHARGED = 1024;
 /* A rest must not fill the buffer even at this many datagrams a second. */
 static const double HIGHEST_RATE = 200000;
-static const double LONGEST_REST_SECONDS = 0.005;
+static const double USUAL_REST_SECONDS = 0.005;
 static const double JOIN_EVERY_SECONDS = 20;
 
 struct receiver {
@@ -89,14 +89,14 @@ static void on_turn(evutil_socket_t socket UNUSED, short what, void *context)
     }
 }
 
-static double affordable_rest(int socket)
+void receiver_set_rest(struct receiver *receiver, double seconds)
 {
     int bytes = 0;
     socklen_t size = sizeof bytes;
 
-    getsockopt(socket, SOL_SOCKET, SO_RCVBUF, &bytes, &size);
-    double seconds = bytes / BYTES_CHARGED / HIGHEST_RATE;
-    return seconds < LONGEST_REST_SECONDS ? seconds : LONGEST_REST_SECONDS;
+    getsockopt(receiver->socket, SOL_SOCKET, SO_RCVBUF, &bytes, &size);
+    double affordable = bytes / BYTES_CHARGED / HIGHEST_RATE;
+    receiver->rest_seconds = affordable < seconds ? affordable : seconds;
 }
 
 struct receiver *receiver_create(struct event_base *base, int socket, size_t most_bytes,
@@ -108,10 +108,8 @@ struct receiver *receiver_create(struct event_base *base, int socket, size_t mos
         file_close(socket);
         return NULL;
     }
-    *receiver = (struct receiver){.socket = socket,
-                                  .received = received,
-                                  .context = context,
-                                  .rest_seconds = affordable_rest(socket)};
+    *receiver = (struct receiver){.socket = socket, .received = received, .context = context};
+    receiver_set_rest(receiver, USUAL_REST_SECONDS);
     for (size_t i = 0; i < BATCH; i++) {
         receiver->pieces[i] = (struct iovec){receiver->bytes + i * most_bytes, most_bytes};
         receiver->messages[i].msg_hdr = (struct msghdr){.msg_name = &receiver->senders[i],

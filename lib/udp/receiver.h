@@ -25,6 +25,9 @@ struct receiver *receiver_create(struct event_base *base, int socket, size_t mos
                                  receiver_callback *received, void *context);
 void receiver_destroy(struct receiver *receiver);
 
+/* A longer rest saves wake-ups. It is cut to what the socket's buffer can bridge. */
+void receiver_set_rest(struct receiver *receiver, double seconds);
+
 /* A membership ends silently with its interface, as when a bond or VLAN is set up anew. This joins
  * again from time to time. `listening` is the socket's; its interface must outlive the receiver. */
 int receiver_keep_joined(struct receiver *receiver, const struct udp_listening *listening);
