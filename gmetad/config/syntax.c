@@ -116,6 +116,14 @@ static int scan_line(struct scanner *scanner, struct pack *words, struct error *
     return words->failed ? error_no_memory(error) : 0;
 }
 
+/* A carriage return alone ends a line too. */
+static void unify_line_ends(char *text)
+{
+    for (; (text = strchr(text, '\r')); text++)
+        if (text[1] != '\n')
+            *text = '\n';
+}
+
 static int read_file(struct reader *reader, const char *path, struct error *error);
 
 // NOLINTNEXTLINE(misc-no-recursion): DEEPEST_INCLUDE bounds it
@@ -158,6 +166,8 @@ static int read_file(struct reader *reader, const char *path, struct error *erro
         result = error_set(error, EINVAL, "%s is not plain text; save it as UTF-8", path);
     if (result == 0 && strncmp(scanner.next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         scanner.next += strlen(BYTE_ORDER_MARK);
+    if (result == 0)
+        unify_line_ends(scanner.next);
 
     while (result == 0 && *scanner.next) {
         struct statement statement = {.file = path, .line = scanner.line};

@@ -44,10 +44,21 @@ int batch_add(struct batch *batch, struct backlog *backlog, bool prepares)
     return 0;
 }
 
+/* A call that succeeds may leave a text too, which must not replace the cause of a failure. */
+static void fail_item(struct batch *batch, struct batch_item *item, const struct error *error)
+{
+    item->outcome = ITEM_FAILED;
+    batch->error = *error;
+}
+
 void batch_prepare(struct batch *batch)
 {
     static const struct archive_position nowhere;
+    struct error error;
 
+    for (size_t i = 0; i < batch->count && !batch->cancelled; i++)
+        if (batch->items[i].prepares)
+            archive_expect(batch->archive, &batch->items[i].samples);
     for (size_t i = 0; i < batch->count && !batch->cancelled; i++) {
         struct batch_item *item = &batch->items[i];
         const struct archive_position *rewind = item->backlog->rewind;
@@ -56,24 +67,27 @@ void batch_prepare(struct batch *batch)
             continue;
         item->position_offset = batch->positions.size;
         if (archive_prepare(batch->archive, &item->samples, rewind ? rewind : &nowhere,
-                            &batch->positions, &batch->error) < 0)
-            item->outcome = ITEM_FAILED;
+                            &batch->positions, &error) < 0)
+            fail_item(batch, item, &error);
         item->position_size = batch->positions.size - item->position_offset;
     }
-    if (archive_settle(batch->archive, &batch->error) < 0)
+    if (archive_settle(batch->archive, &error) < 0)
         for (size_t i = 0; i < batch->count; i++)
-            batch->items[i].outcome = ITEM_FAILED;
+            fail_item(batch, &batch->items[i], &error);
 }
 
 void batch_write(struct batch *batch)
 {
+    struct error error;
+
     for (size_t i = 0; i < batch->count && !batch->cancelled; i++) {
         struct batch_item *item = &batch->items[i];
 
         if (item->outcome != ITEM_WAITING)
             continue;
-        int result =
-            archive_update(batch->archive, &item->samples, &item->file_time, &batch->error);
-        item->outcome = result < 0 ? ITEM_FAILED : ITEM_WRITTEN;
+        if (archive_update(batch->archive, &item->samples, &item->file_time, &error) < 0)
+            fail_item(batch, item, &error);
+        else
+            item->outcome = ITEM_WRITTEN;
     }
 }

@@ -22,7 +22,7 @@ def test_a_file_as_typed_reads_as_a_clean_one(check, local):
     clean = check(CLEAN).stdout
     assert 'polls "my cluster" every 20 s at 10.0.0.1:8649, else 10.0.0.2:8650\n' in clean
     assert f"writes RRDs in {local.folder}/rrds," in clean and "trusts everyone" in clean
-    assert check(AS_TYPED).stdout == clean
+    assert check(AS_TYPED).stdout == check(AS_TYPED.replace("\n", "")).stdout == clean
 
 
 def test_debians_file_and_includes(check, tmp_path):

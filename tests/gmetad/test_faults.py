@@ -14,7 +14,7 @@ def disk(tmp_path):
     """A small file system for the RRDs of a gmetad in this folder."""
     root = tmp_path / "state/rrds"
     root.mkdir(parents=True)
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", root], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=3m", "tmpfs", root], check=True)
     yield root
     subprocess.run(["umount", "--lazy", root], check=True)
 
@@ -109,6 +109,15 @@ def test_a_corrupt_file_costs_only_itself(start, tmp_path, past):
     gmetad.start()
     gmetad.flush()
     assert rows(host / "noise.rrd", past, past + 1) == {past + 1: 1}
+
+
+def test_the_cause_is_that_of_the_file_that_failed(start, tmp_path, past):
+    """Others are created after it, in the same batch."""
+    (tmp_path / "state/rrds/c/h/a.rrd").mkdir(parents=True)
+    gmetad = start(f'data_source "c" 1 {counting(past, ["a", "b"]).endpoint}',
+                   folder=tmp_path / "state")
+    gmetad.daemon.wait_for_log("warning: ")
+    assert "c/h/a.rrd: Is a directory" in gmetad.daemon.log.splitlines()[0]
 
 
 def test_a_file_that_a_reader_has_locked_is_written_later(start, past):
