@@ -22,6 +22,8 @@ from harness.waiting import wait_for
 FLOOD = BUILD / "bench/bin/bench_flood"
 METRICS = 30
 IDLE_SECONDS = 120  # a multiple of the 20 and 40 s of Debian's groups
+STARTING_SECONDS = 30
+SLEEPERS = 300  # processes; our default configuration looks at each, every second
 RECEIVER = """globals { mute = yes }
 udp_recv_channel { port = 8649 } tcp_accept_channel { port = 8649 }"""
 
@@ -52,6 +54,12 @@ def add_sensors(sys_root: Path) -> None:
             (folder / name).write_text(text + "\n")
 
 
+def milliseconds_a_minute(pids: list[int], seconds: float) -> list[float]:
+    before = [cpu_seconds(pid) for pid in pids]
+    time.sleep(seconds)
+    return [(cpu_seconds(pid) - then) * 1e3 * 60 / seconds for pid, then in zip(pids, before)]
+
+
 def agents() -> Iterator[Row]:
     """Each agent is alone on a host of its own, and all are measured over the same two minutes."""
     debian = debian_configuration()
@@ -61,6 +69,9 @@ def agents() -> Iterator[Row]:
         add_sensors(folder / "sys")
         own = subprocess.check_output(["gmond", "-t"], text=True) + \
             f'plugin {{ name = sensors param sys_root {{ value = "{folder}/sys" }} }}'
+        others = network.add("others")
+        others.start("sh", "-c", f"for _ in $(seq {SLEEPERS}); do "
+                     f"sleep {IDLE_SECONDS + STARTING_SECONDS + 10} & done; wait")
         gmonds: list[Gmond] = []
         for text, stock in zip([debian, debian, busy, busy, own], itertools.cycle([False, True])):
             machine = network.add(f"n{len(gmonds)}")
@@ -69,20 +80,21 @@ def agents() -> Iterator[Row]:
             time.sleep(0.17)  # so that none runs in the warm caches of another
         time.sleep(3)
         pids = [gmond.daemon.pid for gmond in gmonds]
-        before = [cpu_seconds(pid) for pid in pids]
-        time.sleep(IDLE_SECONDS)
-        cpu = [(cpu_seconds(pid) - then) * 1e3 * 60 / IDLE_SECONDS
-               for pid, then in zip(pids, before)]
+        cpu = milliseconds_a_minute(pids, IDLE_SECONDS)
         pss, rss = ([kilobytes(pid, kind) / 1024 for pid in pids] for kind in ("Pss", "Rss"))
         counts = [len(gmonds[at].metrics(f"n{at}")) - 1 for at in (0, 1, 4)]
         assert counts[0] == counts[1] and "cpu_temp" in gmonds[4].metrics("n4")
+        others.start("sh", "-c", f"for _ in $(seq {2 * STARTING_SECONDS}); do sleep 0.5; done")
+        (starting,) = milliseconds_a_minute(pids[4:], STARTING_SECONDS)
 
     yield ratio_row("CPU, Debian's default configuration", cpu[0], cpu[1], "ms/min", 1 / 10, "1/10")
     yield ratio_row("CPU, deaf, everything each second", cpu[2], cpu[3], "ms/min", 2 / 3, "2/3")
     yield ratio_row("PSS, the same", pss[2], pss[3], "MB", 1, "no more")
     yield ratio_row("RSS, the same", rss[2], rss[3], "MB", 1, "no more")
-    yield Row(f"Our default configuration, {counts[2]} metrics with sensors",
+    yield Row(f"Our default configuration, {counts[2]} metrics with sensors, "
+              f"beside {SLEEPERS} idle processes",
               f"{cpu[4]:.3g} ms/min, {pss[4]:.2g} MB PSS")
+    yield Row("The same, while two processes start each second", f"{starting:.3g} ms/min")
 
 
 def flood(kind: str, hosts: int, rate: int, count: int) -> "subprocess.Popen[bytes]":

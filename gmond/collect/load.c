@@ -43,6 +43,7 @@ int load_line_read(struct kernel_file *loadavg, struct load_line *line)
     if (*next++ != '/')
         return -1;
     line->threads = kernel_count(&next);
+    line->newest_id = kernel_count(&next);
     return 0;
 }
 

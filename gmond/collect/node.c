@@ -79,11 +79,11 @@ static void read_limits(struct node *node, double now)
         node->usable_cpus = CPU_COUNT(&node->affinity);
 }
 
-static double others_runnable(struct node *node)
+static struct load_line read_load(struct node *node)
 {
     struct load_line line;
 
-    return load_line_read(&node->loadavg, &line) == 0 ? line.runnable - 1.0 : 0;
+    return load_line_read(&node->loadavg, &line) == 0 ? line : (struct load_line){0};
 }
 
 static int take_census(struct node *node, struct census *census)
@@ -93,18 +93,19 @@ static int take_census(struct node *node, struct census *census)
         .memory_group = limiting_group(&node->limits.memory),
         .cpus = node->usable_cpus < node->online_cpus ? &node->affinity : NULL,
     };
-    double before = others_runnable(node);
+    struct load_line before = read_load(node);
 
-    if (processes_count(node->processes, &scope, census) < 0)
+    if (processes_count(node->processes, &scope, before.newest_id, census) < 0)
         return -1;
 
     /* What we cannot see is the kernel's count less what we can. A short task of ours may fall
      * between the two, so it is believed only when it shows twice in a row. */
     double hidden = 0;
-    if (census->partial && !scope.cpu_group && !scope.cpus)
-        hidden = fmax(fmin(before, others_runnable(node)) - census->own_runnable -
-                          census->foreign_runnable,
-                      0);
+    if (census->partial && !scope.cpu_group && !scope.cpus) {
+        double others = fmin(before.runnable, read_load(node).runnable) - 1;
+
+        hidden = fmax(others - census->own_runnable - census->foreign_runnable, 0);
+    }
     census->foreign_runnable += fmin(hidden, node->hidden_runnable);
     node->hidden_runnable = hidden;
     return 0;

@@ -18,6 +18,9 @@
 enum { STATE_FIELD = 3, PARENT_FIELD = 4, FLAGS_FIELD = 9, THREADS_FIELD = 20, CPU_FIELD = 39 };
 enum { KERNEL_THREAD_FLAG = 0x00200000, STAT_SIZE = 1024, DEEPEST_FAMILY = 256 };
 
+/* A process has its id a moment before it shows in /proc, so one listing may miss it. */
+enum { LISTINGS_AFTER_A_START = 2 };
+
 /* A process that has used less CPU than this since the last census is no load, even if we happen to
  * catch it awake. */
 static const double NOTABLE_SECONDS = 0.001;
@@ -49,6 +52,8 @@ struct processes {
     bool is_ours; /* the ids in it are those that our system calls take */
     DIR *folder;
     struct process *table;
+    uint64_t newest_id;
+    unsigned listings; /* since that id was given out */
 };
 
 static bool parse_state(const char *stat, struct task_state *state)
@@ -114,19 +119,10 @@ static struct process *add(struct processes *processes, pid_t id, ino_t inode)
     return NULL;
 }
 
-static void note(struct processes *processes, pid_t id, ino_t inode)
+static void update(const struct processes *processes, struct process *process, bool is_new)
 {
-    struct process *process = find(processes, id);
     struct timespec used;
 
-    if (process && process->inode != inode) {
-        forget(processes, process);
-        process = NULL;
-    }
-
-    bool is_new = !process;
-    if (is_new && !(process = add(processes, id, inode)))
-        return;
     process->present = true;
     process->in_cpu_group = process->in_memory_group = false;
     if (process->state.is_kernel)
@@ -146,6 +142,20 @@ static void note(struct processes *processes, pid_t id, ino_t inode)
     }
 }
 
+static void note(struct processes *processes, pid_t id, ino_t inode)
+{
+    struct process *process = find(processes, id);
+
+    if (process && process->inode == inode) {
+        update(processes, process, false);
+        return;
+    }
+    if (process)
+        forget(processes, process);
+    if ((process = add(processes, id, inode)))
+        update(processes, process, true);
+}
+
 static int list_processes(struct processes *processes)
 {
     if (!processes->folder && !(processes->folder = opendir(processes->root)))
@@ -158,6 +168,22 @@ static int list_processes(struct processes *processes)
         if (id > 0 && !*next)
             note(processes, id, entry->d_ino);
     }
+    processes->listings++;
+    return 0;
+}
+
+static int update_all(struct processes *processes, uint64_t newest_id)
+{
+    if (newest_id != processes->newest_id || newest_id == 0 || !processes->is_ours)
+        processes->listings = 0;
+    processes->newest_id = newest_id;
+    if (processes->listings >= LISTINGS_AFTER_A_START) {
+        for (struct process *process = processes->table; process; process = process->hh.next)
+            update(processes, process, false);
+    } else if (list_processes(processes) < 0) {
+        return -1;
+    }
+
     for (struct process *process = processes->table, *next; process; process = next) {
         next = process->hh.next;
         if (!process->present)
@@ -244,12 +270,12 @@ static void mark_memory_member(void *context, pid_t id)
 }
 
 int processes_count(struct processes *processes, const struct census_scope *scope,
-                    struct census *census)
+                    uint64_t newest_id, struct census *census)
 {
     pid_t self = processes->is_ours ? getpid() : 0;
     bool any_worker = false;
 
-    if (list_processes(processes) < 0)
+    if (update_all(processes, newest_id) < 0)
         return -1;
     if (scope->cpu_group)
         cgroup_each_process(scope->cpu_group, mark_cpu_member, processes);

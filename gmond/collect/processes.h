@@ -2,11 +2,13 @@
  * and their descendants.
  *
  * Reading the state of every thread each second would cost milliseconds. A process's CPU clock
- * costs a hundredth as much, so only those whose clocks have moved are looked at. */
+ * costs a hundredth as much, so only those whose clocks have moved are looked at. And /proc is
+ * listed only after something has been started. */
 #pragma once
 
 #include <sched.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct processes;
 
@@ -26,6 +28,6 @@ struct census {
 struct processes *processes_create(const char *proc_root);
 void processes_destroy(struct processes *processes);
 
-/* This process itself counts for nothing. */
+/* This process counts for nothing. `newest_id` is the last that the kernel gave out, or 0. */
 int processes_count(struct processes *processes, const struct census_scope *scope,
-                    struct census *census);
+                    uint64_t newest_id, struct census *census);

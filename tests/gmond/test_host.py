@@ -127,3 +127,17 @@ def test_load_in_a_cgroup_is_foreign_unless_a_worker_started_it(cgroup, local, s
     gmond.wait_for("node_foreign_runnable", "1")
     hog.stop()
     gmond.wait_for("node_foreign_runnable", "0")
+
+
+def test_an_old_process_that_wakes_is_load_though_nothing_has_started(cgroup, local, ear):
+    node = cgroup(cores=0.2)
+    hog = local.start("sh", "-c", "echo up; read -r _; while :; do :; done", cgroup=node,
+                      stdin=subprocess.PIPE)
+    hog.wait_for_log("up")
+    Gmond(local, 'globals { node_scope = "cgroup" sys_root = "/sys" }' + ear.channel
+          + "plugin { name = sensors enabled = no }" + group("node_foreign_runnable"),
+          port=None, cgroup=node)
+    assert ear.until("node_foreign_runnable", 5)[-1].value == 0
+    for act, load in (hog.process.stdin.close, 1), (hog.stop, 0):
+        act()
+        wait_for(lambda: ear.until("node_foreign_runnable")[-1].value == load, f"a load of {load}")
