@@ -9,6 +9,7 @@
 #include <utlist.h>
 
 #include "file/file.h"
+#include "parse/parse.h"
 
 #define BLANKS " \t\r\n"
 #define WORD_ENDS BLANKS "#\"'={}()+,"
@@ -201,15 +202,13 @@ static int scan_token(struct scan *scan, struct error *error)
 static int add(struct config_text *text, const char *path, const char *content, int nesting,
                struct error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct scan scan = {.text = text, .path = path, .next = content, .line = 1, .nesting = nesting};
 
     text->bytes_read += strlen(content);
     if (++text->files > CONFIG_MOST_FILES || text->bytes_read > CONFIG_MOST_BYTES)
         return error_set(error, EFBIG, "with %s the configuration is over %d files or %d bytes",
                          path, CONFIG_MOST_FILES, CONFIG_MOST_BYTES);
-    if (starts_with(content, byte_order_mark))
-        scan.next += strlen(byte_order_mark);
+    scan.next += parse_mark_size(content);
 
     int result = resume(&scan, error);
     while (result == 0 && *scan.next)

@@ -162,7 +162,8 @@ struct config *options_load_config(const struct options *options, struct error *
     if (lists || !config->mute || !config->deaf)
         return config;
     error_set(error, EINVAL,
-              "it would be both deaf and mute; give it a channel to send or hear on");
+              "%s makes gmond both deaf and mute; give it a channel to send or hear on",
+              config->path);
     config_destroy(config);
     return NULL;
 }

@@ -11,8 +11,6 @@
 #include "plugin/protocol.h"
 #include "plugin/words.h"
 
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-
 static const char *after(const char *text, const char *start)
 {
     return start && strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
@@ -277,8 +275,8 @@ static int read_sample(const struct lines *lines, char *next, struct sample *sam
 int lines_next(struct lines *lines, struct sample *sample, struct error *error)
 {
     for (char *line; (line = strsep(&lines->rest, "\n"));) {
-        if (lines->number++ == 0 && after(line, BYTE_ORDER_MARK))
-            line += strlen(BYTE_ORDER_MARK);
+        if (lines->number++ == 0)
+            line += parse_mark_size(line);
         for (char *end = strchr(line, '\0'); end > line && strchr(WORD_BLANKS, end[-1]);)
             *--end = '\0';
         if (after(line, REPLY_FAULT))
