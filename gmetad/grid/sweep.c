@@ -5,7 +5,7 @@
 
 #include "loop/loop.h"
 
-enum { SERIES_A_SLICE = 2048 }; /* about half a millisecond */
+enum { SERIES_A_SLICE = 512 }; /* a query waits for a slice at each of its few turns */
 
 static enum series_kind kind_of(const struct metadata *metadata)
 {

@@ -18,6 +18,7 @@
 enum {
     SAMPLES_A_RECORD = 256,   /* bounds what one damaged byte costs */
     SEGMENT_BYTES = 16 << 20, /* recovery holds a segment in memory */
+    TURN_BYTES = 2 << 20,     /* a large step goes in parts, and is never in memory whole */
     MOST_WAITING_BYTES = 64 << 20,
     TRIAL_BYTES = 64 << 10, /* a disk that takes less than this is still full */
 };
@@ -211,10 +212,13 @@ static void start_turn(struct recorder *recorder)
 static struct turn *open_turn(struct recorder *recorder)
 {
     struct turn *turn = recorder->turns ? recorder->turns->prev : NULL;
+    bool is_full = turn && turn->definitions.size + turn->records.size >= TURN_BYTES;
 
-    if (turn && !turn->marks && !turn->drops && !turn->is_trial)
+    if (turn && !is_full && !turn->marks && !turn->drops && !turn->is_trial)
         return turn;
     end_run(recorder);
+    if (is_full)
+        start_turn(recorder);
     if (!(turn = calloc(1, sizeof *turn))) {
         break_off(recorder, "the journal is out of memory");
         return NULL;
