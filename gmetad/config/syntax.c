@@ -7,8 +7,8 @@
 #include <strings.h>
 
 #include "file/file.h"
+#include "parse/parse.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r"
 
 enum { LARGEST_FILE = 16 << 20, DEEPEST_INCLUDE = 8, MOST_FILES = 10000 };
@@ -164,10 +164,10 @@ static int read_file(struct reader *reader, const char *path, struct error *erro
     reader->files++;
     if (result == 0 && strlen(scanner.next) < content.size)
         result = error_set(error, EINVAL, "%s is not plain text; save it as UTF-8", path);
-    if (result == 0 && strncmp(scanner.next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        scanner.next += strlen(BYTE_ORDER_MARK);
-    if (result == 0)
+    if (result == 0) {
+        scanner.next += parse_mark_size(scanner.next);
         unify_line_ends(scanner.next);
+    }
 
     while (result == 0 && *scanner.next) {
         struct statement statement = {.file = path, .line = scanner.line};
