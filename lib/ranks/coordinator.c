@@ -19,19 +19,31 @@ enum {
 
 static int expect_member(struct coordinator *coordinator, uint32_t member, struct error *error)
 {
-    if (member >= coordinator->member_count) {
-        struct member *members = reallocarray(coordinator->members, member + 1, sizeof *members);
+    if (member >= coordinator->member_room) {
+        uint32_t room = 2 * member + 1;
+        struct member *members = reallocarray(coordinator->members, room, sizeof *members);
 
         if (!members)
             return error_no_memory(error);
         coordinator->members = members;
-        while (coordinator->member_count <= member)
-            members[coordinator->member_count++] =
-                (struct member){.recruitment.recruiter = NO_MEMBER};
+        coordinator->member_room = room;
     }
+    while (coordinator->member_count <= member)
+        coordinator->members[coordinator->member_count++] =
+            (struct member){.recruitment.recruiter = NO_MEMBER};
     coordinator->members[member].presence = EXPECTED;
-    coordinator->living++;
+    coordinator->living[coordinator->living_count++] = member;
     return 0;
+}
+
+/* The last of the living takes its place. */
+static void strike_off(struct coordinator *coordinator, uint32_t member)
+{
+    uint32_t *place = coordinator->living;
+
+    while (*place != member)
+        place++;
+    *place = coordinator->living[--coordinator->living_count];
 }
 
 struct coordinator *coordinator_create(const struct coordinator_host *host, void *context,
@@ -51,7 +63,7 @@ struct coordinator *coordinator_create(const struct coordinator_host *host, void
         (struct coordinator){.host = host, .context = context, .next_context = FIRST_GROUP_CONTEXT};
 
     int status = getentropy(coordinator->secret, sizeof coordinator->secret);
-    for (uint32_t task = tasks; status == 0 && task-- > 0;)
+    for (uint32_t task = 0; status == 0 && task < tasks; task++)
         status = expect_member(coordinator, task, error);
     if (status == 0 && forming_launch(coordinator, tasks) == 0)
         return coordinator;
@@ -88,9 +100,12 @@ static void send_body(struct coordinator *coordinator, void *session, uint16_t t
 
 static void tell_all(struct coordinator *coordinator, uint16_t type, const struct pack *body)
 {
-    for (uint32_t i = 0; i < coordinator->member_count; i++)
-        if (is_present(coordinator, i))
-            send_body(coordinator, coordinator->members[i].session, type, body);
+    for (uint32_t i = 0; i < coordinator->living_count; i++) {
+        const struct member *member = &coordinator->members[coordinator->living[i]];
+
+        if (member->presence == PRESENT)
+            send_body(coordinator, member->session, type, body);
+    }
 }
 
 struct pack *roster_begin(struct coordinator *coordinator)
@@ -123,7 +138,8 @@ void roster_refuse(struct coordinator *coordinator, uint32_t member, int code, c
 int roster_start(struct coordinator *coordinator, const struct rank_order *order, uint32_t *member,
                  struct error *error)
 {
-    if (coordinator->living >= RANKS_MOST_AT_ONCE || coordinator->member_count >= RANKS_MOST_EVER)
+    if (coordinator->living_count >= RANKS_MOST_AT_ONCE ||
+        coordinator->member_count >= RANKS_MOST_EVER)
         return error_set(error, EAGAIN, "a job may have %d ranks at once and %d in all",
                          RANKS_MOST_AT_ONCE, RANKS_MOST_EVER);
     if (coordinator->host->start(coordinator->context, order, member, error) < 0)
@@ -161,7 +177,7 @@ static void depart(struct coordinator *coordinator, uint32_t id, enum vagus_rank
     member->presence = DEPARTED;
     member->session = NULL;
     member->wish.parent = NULL;
-    coordinator->living--;
+    strike_off(coordinator, id);
     forming_review(coordinator);
 }
 
@@ -339,14 +355,15 @@ bool coordinator_excuses(const struct coordinator *coordinator, uint32_t task)
 
 void coordinator_tick(struct coordinator *coordinator, double now)
 {
-    for (uint32_t i = 0; i < coordinator->member_count; i++) {
-        struct member *member = &coordinator->members[i];
+    for (uint32_t i = coordinator->living_count; i-- > 0;) {
+        uint32_t id = coordinator->living[i];
+        struct member *member = &coordinator->members[id];
 
         if (!member->suspected || !is_present(coordinator, member->suspect))
             continue;
         if (member->verdict_due == 0)
             member->verdict_due = now + SUSPICION_SECONDS;
         else if (now >= member->verdict_due)
-            depart(coordinator, i, VAGUS_RANK_LOST, "its connection to another rank broke");
+            depart(coordinator, id, VAGUS_RANK_LOST, "its connection to another rank broke");
     }
 }

@@ -8,6 +8,7 @@
 #include <utlist.h>
 
 enum { MOST_GROUPS = 4096 };
+static const char TOO_MANY_GROUPS[] = "a job may have 4096 groups; free some";
 
 static struct roll *add_roll(struct coordinator *coordinator, uint32_t room)
 {
@@ -141,11 +142,12 @@ static struct roll *seat_wishers(struct coordinator *coordinator, const struct r
 static void grant_spawn(struct coordinator *coordinator, const struct roll *parent)
 {
     struct rank_order order = {parent->spawn.command, parent->spawn.node, .takes_slot = true};
-    struct error error = {"the count of ranks to spawn is out of range"};
+    struct error error;
     uint32_t started[RANKS_MOST_AT_ONCE];
     uint32_t count = 0;
 
-    errno = EINVAL;
+    error_set(&error, EINVAL, "the count of ranks to spawn is out of range: 1 to %d",
+              RANKS_MOST_AT_ONCE);
     while (count < parent->spawn.count && parent->spawn.count <= RANKS_MOST_AT_ONCE &&
            roster_start(coordinator, &order, &started[count], &error) == 0)
         count++;
@@ -209,7 +211,7 @@ static void review(struct coordinator *coordinator, struct roll *roll)
     if (wishes[FORM_SPLIT] + wishes[FORM_SHRINK] + wishes[FORM_SPAWN] < holders)
         return;
     if (coordinator->roll_count >= MOST_GROUPS)
-        refuse_wishes(coordinator, roll, false, EMFILE, "the job has too many groups; free some");
+        refuse_wishes(coordinator, roll, false, EMFILE, TOO_MANY_GROUPS);
     else if (wishes[FORM_SPAWN] == holders)
         grant_spawn(coordinator, roll);
     else if (wishes[FORM_SPLIT] == holders || wishes[FORM_SHRINK] == holders)

@@ -60,8 +60,9 @@ struct coordinator {
     uint32_t epoch;
     uint32_t next_context;
     struct member *members;
-    uint32_t member_count;
-    uint32_t living;
+    uint32_t member_count, member_room;
+    uint32_t living[RANKS_MOST_AT_ONCE]; /* the members that are expected or present */
+    uint32_t living_count;
     struct roll *rolls;
     uint32_t roll_count;
     struct pack scratch;
