@@ -10,8 +10,9 @@ int check_items(const void *data, size_t count, enum vagus_type type, size_t *si
     if (width == 0)
         return error_set(last_error(), EINVAL, "%d is not a vagus_type", (int)type);
     if (count > MOST_MESSAGE_SIZE || *size > MOST_MESSAGE_SIZE)
-        return error_set(last_error(), EMSGSIZE, "%zu items of %s are more than a message holds",
-                         count, type_name(type));
+        return error_set(last_error(), EMSGSIZE,
+                         "%zu items of %s are more than a message holds, which is %llu bytes",
+                         count, type_name(type), MOST_MESSAGE_SIZE);
     if (!data && count > 0)
         return error_set(last_error(), EINVAL, "the buffer for %zu items is NULL", count);
     return 0;

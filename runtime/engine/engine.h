@@ -101,6 +101,7 @@ struct engine {
     /* News for farms, only ever added to: u32 members that are gone, and answers to RECRUIT. */
     struct pack departures, recruits;
 
+    double next_inspection;          /* of the lines */
     unsigned turns;                  /* of polling */
     unsigned poll_pause, poll_skips; /* see progress.c */
     uint8_t staging[64 << 10];
@@ -142,6 +143,9 @@ void line_close(struct engine *engine, struct peer *peer);
 
 /* Closes a connection that has failed, and has the coordinator judge who is lost. */
 void line_break(struct engine *engine, struct peer *peer);
+
+/* Whether the peer's machine has stopped acknowledging what is sent. */
+bool line_is_silent(const struct peer *peer);
 
 /* Returns whether anything came. */
 bool line_read(struct engine *engine, struct peer *peer);

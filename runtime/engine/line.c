@@ -14,6 +14,8 @@ enum {
     SMALL_MESSAGE = 1024,
     /* With this much of a body to come, it is read in place and not through the staging buffer. */
     READ_IN_PLACE = 8 << 10,
+    SILENT_MILLISECONDS = 60000,
+    FEWEST_RESENDS = 5,
 };
 
 /* Finds a dead machine within a minute even when no coordinator is left to tell of it. */
@@ -23,6 +25,17 @@ static void keep_alive(int socket)
     setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){20}, sizeof(int));
     setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){5}, sizeof(int));
     setsockopt(socket, IPPROTO_TCP, TCP_KEEPCNT, &(int){8}, sizeof(int));
+}
+
+/* Keep-alives pause while data is unacknowledged, and the kernel then tries for a quarter of an
+ * hour. TCP_USER_TIMEOUT would also cut off a peer that only computes for long, with its window
+ * shut. */
+bool line_is_silent(const struct peer *peer)
+{
+    struct tcp_info tcp;
+
+    return getsockopt(peer->socket, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){sizeof tcp}) == 0 &&
+           tcp.tcpi_retransmits >= FEWEST_RESENDS && tcp.tcpi_last_ack_recv > SILENT_MILLISECONDS;
 }
 
 void line_open(struct engine *engine, struct peer *peer, int socket)

@@ -8,7 +8,7 @@
 #include "engine/engine.h"
 
 static const double POLL_SECONDS = 100e-6;
-static const double LONGEST_SLEEP = 3600;
+static const double INSPECTION_SECONDS = 10;
 
 enum {
     MOST_SKIPS = 63,
@@ -72,11 +72,28 @@ static bool poll_briefly(struct engine *engine, struct peer *likely, double now,
     return false;
 }
 
+static void inspect_lines(struct engine *engine, double now)
+{
+    engine->next_inspection = now + INSPECTION_SECONDS;
+    for (uint32_t member = 0; member < engine->peer_count; member++) {
+        struct peer *peer = engine->peers[member];
+
+        if (peer && peer->line == LINE_OPEN && line_is_silent(peer))
+            line_break(engine, peer);
+    }
+}
+
 bool engine_progress(struct engine *engine, struct peer *likely, double deadline)
 {
     double now = clock_monotonic();
 
-    if (!poll_briefly(engine, likely, now, deadline))
-        serve_ready(engine, (int)ceil(1000 * fmin(fmax(deadline - now, 0), LONGEST_SLEEP)));
+    if (now >= engine->next_inspection) {
+        inspect_lines(engine, now);
+        serve_ready(engine, 0);
+    } else if (!poll_briefly(engine, likely, now, deadline)) {
+        double wake = fmin(deadline, engine->next_inspection);
+
+        serve_ready(engine, (int)ceil(1000 * fmax(wake - now, 0)));
+    }
     return isinf(deadline) || clock_monotonic() < deadline;
 }

@@ -8,5 +8,6 @@ def mpi_environment() -> dict[str, str]:
     """Keeps both MPIs from probing for fabrics, and the leak check off what they never free."""
     return {**os.environ,
             "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp",
+            "UCX_TLS": "self,tcp",
             "HWLOC_COMPONENTS": "-opencl,-gl,-pci",
             "LSAN_OPTIONS": "detect_leaks=0"}

@@ -14,7 +14,7 @@ class Site:
         self.head = network.add("head")
         self.folder = self.head.folder
         self.cluster = Cluster(self.head)
-        self.dispatcher = self.cluster.start_dispatcher()
+        self.dispatcher = self.cluster.start_dispatcher(metrics=False)
         self.hosts: dict[str, Machine] = {}
         self.workers: dict[str, Daemon] = {}
         for name, count in slots.items():

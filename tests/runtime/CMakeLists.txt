@@ -3,3 +3,7 @@ vagus_program(ranks FOLDER tests/bin SOURCES ranks.c collectives.c members.c mes
     USES test_scenario)
 
 vagus_program_test(local SLOW)
+vagus_program_test(cluster SLOW)
+vagus_program_test(interface)
+vagus_unit_test(coordinator USES lib_ranks)
+vagus_unit_test(envelope USES runtime_engine)

@@ -244,11 +244,18 @@ static void play_misuse(char **arguments)
     CHECK_FAILS(vagus_send(world, &byte, 1, VAGUS_BYTE, 0, VAGUS_ANY_TAG), EINVAL);
     CHECK_FAILS(vagus_send(world, NULL, 1, VAGUS_BYTE, 0, 0), EINVAL);
     CHECK_FAILS(vagus_send(world, &byte, SIZE_MAX / 4, VAGUS_DOUBLE, 0, 0), EMSGSIZE);
+    CHECK_FAILS(vagus_send(world, &byte, ((size_t)1 << 40) + 1, VAGUS_BYTE, 0, 0), EMSGSIZE);
+    CHECK_SAYS("a message holds");
     CHECK_FAILS(vagus_send(world, &byte, 1, (enum vagus_type)99, 0, 0), EINVAL);
     CHECK_FAILS(vagus_recv(world, &byte, 1, VAGUS_BYTE, 0, -5, 0, NULL), EINVAL);
     CHECK_FAILS(vagus_wait_any((struct vagus_request *[]){NULL}, 1, VAGUS_FOREVER), EINVAL);
     CHECK_FAILS(vagus_state_of(world, -1), EINVAL);
     CHECK(!vagus_node_of(world, size) && errno == EINVAL);
+
+    char *word = memset(allocate(1 << 20), 'x', 1 << 20);
+    CHECK(!vagus_spawn(world, 1, (const char *[]){word, NULL}, NULL) && errno == E2BIG);
+    CHECK_SAYS("the command to spawn is over");
+    free(word);
     vagus_finalize(world);
     vagus_finalize(NULL);
 }
