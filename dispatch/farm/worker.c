@@ -28,7 +28,8 @@ struct worker {
     struct batch *batches;                                 /* the one that runs first */
     struct pack results;
     enum { SERVING, STOPPED, FAILED } state;
-    int failure; /* an errno */
+    int failure;          /* an errno */
+    struct error trouble; /* kept apart, since the task that runs may yet fail in other ways */
     double looked;
 };
 
@@ -43,6 +44,7 @@ static void fail(struct worker *worker)
 {
     worker->state = FAILED;
     worker->failure = errno;
+    worker->trouble = *last_error();
 }
 
 static void take_functions(struct worker *worker, struct unpack in, uint32_t count)
@@ -263,6 +265,7 @@ int worker_serve(struct vagus_farm *farm)
         drop_batch(&worker);
     pack_release(&worker.results);
     farm_tell(farm, 0, MESSAGE_STOPPED, NULL);
-    errno = worker.failure;
-    return worker.state == FAILED ? -1 : 0;
+    return worker.state == FAILED
+               ? error_set(last_error(), worker.failure, "%s", worker.trouble.text)
+               : 0;
 }

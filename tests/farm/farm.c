@@ -71,6 +71,7 @@ static int obey(struct vagus_task *task, const void *input, size_t size, void *c
     size_t half = order->reply_size / 2;
     draw(reply, order->reply_size, order->seed + 1);
     CHECK(vagus_task_reply(task, reply, half) == 0);
+    CHECK_FAILS(vagus_task_reply(task, reply, (1 << 30) + 1 - half), EMSGSIZE);
     CHECK(vagus_task_reply(task, reply + half, order->reply_size - half) == 0);
     free(reply);
     return order->status;
@@ -267,7 +268,8 @@ static void lead_misuse(struct vagus_farm *farm, char **words)
     CHECK_FAILS(vagus_farm_submit(farm, "nothing", NULL, 0), ENOENT);
     CHECK_SAYS("no function \"nothing\"");
     CHECK_FAILS(vagus_farm_submit(farm, "obey", NULL, 1), EINVAL);
-    CHECK_FAILS(vagus_farm_submit(farm, "obey", "", (size_t)2 << 30), EMSGSIZE);
+    CHECK_FAILS(vagus_farm_submit(farm, "obey", "", (1 << 30) + 1), EMSGSIZE);
+    CHECK_SAYS("at most 1073741824 bytes");
 
     char own_name[32];
     snprintf(own_name, sizeof own_name, "only in %d", getpid());
@@ -275,6 +277,20 @@ static void lead_misuse(struct vagus_farm *farm, char **words)
     CHECK(vagus_farm_next(farm, VAGUS_FOREVER, &result) == 1);
     CHECK(result->outcome == VAGUS_TASK_UNKNOWN && result->status == -1);
     announce("refused");
+}
+
+static void register_too_much(struct vagus_farm *farm, int registered)
+{
+    char name[257] = "";
+
+    CHECK_FAILS(vagus_farm_register(farm, memset(name, 'x', 256), obey, NULL), EINVAL);
+    CHECK_SAYS("1 to 255 bytes");
+    for (; registered < 1024; registered++) {
+        snprintf(name, sizeof name, "%0255d", registered);
+        CHECK(vagus_farm_register(farm, name, obey, NULL) == 0);
+    }
+    CHECK_FAILS(vagus_farm_register(farm, "one more", obey, NULL), E2BIG);
+    CHECK_SAYS("at most 1024 functions");
 }
 
 static void play_misuse(char **words)
@@ -289,6 +305,7 @@ static void play_misuse(char **words)
     CHECK_FAILS(vagus_farm_set_policy(farm, "best"), EINVAL);
     CHECK_FAILS(vagus_farm_set_weight(farm, NULL, NAN), EINVAL);
     CHECK_FAILS(vagus_farm_submit(farm, "obey", NULL, 0), EPERM);
+    register_too_much(farm, 2);
     lead(farm, lead_misuse, words);
 }
 
