@@ -1,0 +1,134 @@
+/* A rank, given its coordinator's frames and a peer's bytes, with calls of its own between them.
+ * It starts as member 0 of two. */
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "engine/engine.h"
+#include "fuzz/frames.h"
+#include "fuzz/fuzz.h"
+#include "link/frame.h"
+
+/* Any other type is the coordinator's. */
+enum { PEER_BYTES = 0, RECEIVE = 1, CANCEL = 2, PROBE = 3, SEND = 4 };
+enum { MOST_FRAMES = 64, MOST_ALLOCATION = 1 << 20, ROOM = 16 << 10 };
+
+struct rig {
+    struct engine *engine;
+    int keeper, peer;
+    struct vagus_request *request;
+    uint8_t *buffer;
+};
+
+/* A header may announce a terabyte, which must fail here as it would without a sanitizer. */
+void *__real_malloc(size_t size);
+void *__wrap_malloc(size_t size);
+
+void *__wrap_malloc(size_t size)
+{
+    return size > MOST_ALLOCATION ? NULL : __real_malloc(size);
+}
+
+/* Returns the rank's end. */
+static int connect_to(int *ours)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) < 0)
+        abort();
+    *ours = ends[0];
+    return ends[1];
+}
+
+static void send_frame(const struct rig *rig, uint16_t type, const void *body, size_t size)
+{
+    struct pack frame = {0};
+
+    frame_begin(&frame, type);
+    pack_raw(&frame, body, size);
+    frame_end(&frame, 0);
+    send(rig->keeper, frame.data, frame.size, MSG_NOSIGNAL);
+    pack_release(&frame);
+}
+
+static void start(struct rig *rig)
+{
+    struct engine *engine = rig->engine = calloc(1, sizeof *engine);
+    struct pack group = {0};
+
+    if (!engine)
+        abort();
+    engine->to_keeper.socket = connect_to(&rig->keeper);
+    engine->poller = epoll_create1(0);
+    epoll_ctl(engine->poller, EPOLL_CTL_ADD, engine->to_keeper.socket,
+              &(struct epoll_event){.events = EPOLLIN});
+    pack_u32(&group, FIRST_GROUP_CONTEXT);
+    pack_u32(&group, 0);
+    pack_u8(&group, ORIGIN_LAUNCH);
+    pack_u32(&group, 2);
+    pack_u32(&group, 0);
+    pack_u32(&group, 1);
+    send_frame(rig, RANK_GROUP, group.data, group.size);
+    pack_release(&group);
+    if (!engine_await_group(engine, NULL))
+        abort();
+    line_open(engine, engine->peers[1], connect_to(&rig->peer));
+}
+
+static void end_request(struct rig *rig)
+{
+    if (rig->request)
+        vagus_cancel(rig->request);
+    free(rig->buffer);
+    rig->request = NULL;
+    rig->buffer = NULL;
+}
+
+static void receive(struct rig *rig, struct unpack *body)
+{
+    enum vagus_type type = unpack_u8(body) % (VAGUS_DOUBLE + 1);
+    size_t count = unpack_u16(body) % ROOM;
+    int source = unpack_u8(body) % 3 - 1, tag = unpack_u8(body) - 1;
+
+    end_request(rig);
+    rig->buffer = calloc(count, type_width(type));
+    rig->request = vagus_irecv(rig->engine->groups, rig->buffer, count, type, source, tag);
+}
+
+static void take(struct rig *rig, uint16_t type, struct unpack *body)
+{
+    struct vagus_group *latest = rig->engine->groups->prev;
+    struct vagus_status status;
+
+    if (type == PEER_BYTES)
+        send(rig->peer, body->next, body->left, MSG_NOSIGNAL);
+    else if (type == RECEIVE)
+        receive(rig, body);
+    else if (type == CANCEL)
+        end_request(rig);
+    else if (type == PROBE)
+        vagus_probe(latest, VAGUS_ANY_SOURCE, VAGUS_ANY_TAG, 0, &status);
+    else if (type == SEND)
+        transfer_post(rig->engine, (struct envelope){1, latest->context, .size = body->left},
+                      body->next);
+    else if (type >= RANK_WELCOME)
+        send_frame(rig, type, body->next, body->left);
+    engine_progress(rig->engine, NULL, 0);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct unpack input = unpack_from(data, size), body;
+    struct rig rig = {0};
+    uint16_t type;
+
+    start(&rig);
+    for (int i = 0; i < MOST_FRAMES && next_frame(&input, &type, &body); i++)
+        take(&rig, type, &body);
+    end_request(&rig);
+    close(rig.peer);
+    close(rig.keeper);
+    engine_destroy(rig.engine);
+    return 0;
+}
