@@ -1,1 +1,2 @@
 vagus_program_test(examples SLOW)
+vagus_program_test(manual)
