@@ -280,8 +280,8 @@ static void stop_stage(struct supervisor *supervisor, unsigned stage)
     double deadline = clock_monotonic() + TIME_TO_STOP;
     unsigned stop_signals = supervisor->stop_signals;
 
-    signal_stage(supervisor, stage, SIGTERM);
     signal_stage(supervisor, stage, SIGCONT);
+    signal_stage(supervisor, stage, SIGTERM);
     while (signal_stage(supervisor, stage, 0) > 0 && clock_monotonic() < deadline &&
            supervisor->stop_signals == stop_signals)
         step(supervisor, deadline);

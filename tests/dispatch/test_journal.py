@@ -46,12 +46,10 @@ def test_events_that_a_compaction_left_twice_count_once(cluster, user):
     before = history(user, 1)
     dispatcher.stop()
     [segment] = (cluster.folder / "jobs").iterdir()
-    dispatcher = cluster.start_dispatcher()
-    dispatcher.stop()
-    [second] = set((cluster.folder / "jobs").iterdir()) - {segment}
-    shutil.copyfile(segment, second)
+    number, mark = segment.name.split("-")
+    shutil.copyfile(segment, segment.with_name(f"{int(number, 16) + 1:016x}-{mark}"))
 
-    cluster.start_dispatcher()
+    assert "damaged" not in cluster.start_dispatcher().log
     user.open()
     user("wait", live)
     assert history(user, 1) == before

@@ -14,6 +14,7 @@ Or daemon by daemon, so that a test can kill one and call the same method again:
 import itertools
 import json
 import os
+import select
 import socket
 import subprocess
 import tempfile
@@ -34,19 +35,23 @@ SERIALS = itertools.count(1)
 Node = dict[str, Any]
 
 
+def has_notice(notices: socket.socket) -> bool:
+    return bool(select.select([notices], [], [], 0)[0])
+
+
 def start_ready(host: Host, *command: Word, **options: Any) -> Daemon:
     """Starts a daemon, and returns once it has said that it is ready."""
     with tempfile.TemporaryDirectory() as folder, \
             socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notices:
         path = f"{folder}/ready"
         notices.bind(path)
-        notices.settimeout(0.1)
         os.chmod(folder, 0o755)
         os.chmod(path, 0o777)
         options["env"] = {**options.get("env", os.environ), "NOTIFY_SOCKET": path}
         daemon = host.start(*command, **options)
-        wait_for(lambda: not daemon.running or notices.recv(64), f"{command[0]!r} to be ready", 60)
-    assert daemon.running, f"{command[0]!r} ended at once:\n{daemon.log}"
+        wait_for(lambda: not daemon.running or has_notice(notices), f"{command[0]!r} to be ready",
+                 60)
+        assert has_notice(notices), f"{command[0]!r} ended at once:\n{daemon.log}"
     return daemon
 
 

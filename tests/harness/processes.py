@@ -44,8 +44,10 @@ class Daemon:
 
     def stop(self, number: int = signal.SIGTERM, seconds: float = 30) -> int:
         """Returns the exit status."""
+        # In this order: a SIGCONT that meets LeakSanitizer's check at exit makes it wait for ever.
+        if number != signal.SIGKILL:
+            self.send(signal.SIGCONT)
         self.send(number)
-        self.send(signal.SIGCONT)
         try:
             return self.wait(seconds)
         finally:
