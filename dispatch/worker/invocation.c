@@ -6,7 +6,6 @@
 
 #include "state/state.h"
 #include "template/template.h"
-#include "worker/warden.h"
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -53,7 +52,7 @@ static void add_own_variables(struct pack *variables, const struct job *job,
                               const struct wire_start *start)
 {
     const struct worker *worker = job->worker;
-    char mark[64];
+    char ticket[64];
 
     add_variable(variables, "VAGUS_NODE=", worker->settings->key.node);
     add_number(variables, "VAGUS_JOB=", job->id);
@@ -63,8 +62,8 @@ static void add_own_variables(struct pack *variables, const struct job *job,
     add_variable(variables, "VAGUS_DIR=", worker->scratch);
     pack_raw(variables, "VAGUS_SOCKET=", strlen("VAGUS_SOCKET="));
     add_variable(variables, worker->scratch, "/" STATE_CONTROL_SOCKET);
-    warden_mark(worker, start->attempt, mark, sizeof mark);
-    string_list_add(variables, mark);
+    snprintf(ticket, sizeof ticket, "%016" PRIx64 "-%016" PRIx64, worker->instance, start->attempt);
+    add_variable(variables, "VAGUS_TICKET=", ticket);
     add_variable(variables, "PWD=", job->folder);
     if (job->spec.cpus > 0 && !find_variable(job->spec.environment, "OMP_NUM_THREADS="))
         add_number(variables, "OMP_NUM_THREADS=", job->spec.cpus);

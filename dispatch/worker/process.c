@@ -363,7 +363,7 @@ static int set_up(struct process *process, const struct wire_start *start, struc
     spawn->environment = process->invocation.environment;
     spawn->search_path = process->invocation.search_path;
     spawn->pid = warden_claim(worker->warden);
-    warden_mark(worker, start->attempt, process->tree.mark, sizeof process->tree.mark);
+    spawn->mark = process->tree.first_mark = process->tree.last_mark = warden_next_mark(worker);
     process->timer = evtimer_new(worker->base, on_timer, process);
     if (!spawn->pid || !process->timer || open_pipe(process, STREAM_OUTPUT) < 0 ||
         open_pipe(process, STREAM_ERRORS) < 0 || start_errand(process, SPAWN) < 0)

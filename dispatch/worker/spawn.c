@@ -36,6 +36,8 @@ static int apply_limits(const struct spawn *spawn)
     enum { SECONDS_TO_HEED_SIGXCPU = 2 };
     struct rlimit cpu = {spawn->cpu_seconds, spawn->cpu_seconds + SECONDS_TO_HEED_SIGXCPU};
 
+    /* Under a hard limit this fails, and the task is known by its session and descent alone. */
+    setrlimit(RLIMIT_LOCKS, &(struct rlimit){spawn->mark, RLIM_INFINITY});
     umask(spawn->umask);
     errno = 0;
     if (spawn->nice != 0 && nice(spawn->nice) == -1 && errno != 0)

@@ -1,6 +1,7 @@
 /* Starts a task's first process. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/resource.h>
 
 #include "worker/identity.h"
@@ -15,6 +16,7 @@ struct spawn {
     int nice;
     rlim_t cpu_seconds; /* or 0 */
     struct rlimit descriptors;
+    uint64_t mark; /* see tree.h */
     const struct identity *identity;
     int outputs[2];
     int cgroup; /* an open cgroup.procs to join, or -1 */

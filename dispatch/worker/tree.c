@@ -8,9 +8,8 @@
 #include <unistd.h>
 
 #include "file/file.h"
-#include "job/spec.h"
 
-enum { LARGEST_ENVIRONMENT = 8 << 20 };
+enum { LARGEST_ENTRY = 16 << 10 };
 
 struct sighting {
     pid_t pid, parent, session;
@@ -49,17 +48,18 @@ static bool read_entry(pid_t pid, const char *name, struct pack *content)
     char path[64];
 
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return file_read(path, LARGEST_ENVIRONMENT, content, NULL) == 0;
+    return file_read(path, LARGEST_ENTRY, content, NULL) == 0;
 }
 
+/* prlimit would need a capability to ask about another user's process. */
 static bool is_marked(const struct tree *tree, pid_t pid, struct pack *content)
 {
-    if (!read_entry(pid, "environ", content))
-        return false;
-    STRING_LIST_EACH (entry, string_list_of(content))
-        if (strncmp(entry, tree->mark, strlen(tree->mark)) == 0)
-            return true;
-    return false;
+    static const char label[] = "Max file locks";
+    const char *row =
+        read_entry(pid, "limits", content) ? strstr((char *)content->data, label) : NULL;
+    uint64_t mark = row ? strtoull(row + strlen(label), NULL, 10) : 0;
+
+    return mark >= tree->first_mark && mark <= tree->last_mark;
 }
 
 /* False for a process that has ended. A zombie with further threads has not. */

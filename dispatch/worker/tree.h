@@ -1,15 +1,19 @@
 /* Finds and signals all the processes of a task, those that left its session too.
  *
- * A process belongs if it is in one of the tree's sessions, descends from one that belongs, or has
- * the tree's mark in its environment. These calls read /proc, and block. */
+ * A process belongs if it is in one of the tree's sessions, descends from one that belongs, or
+ * bears the tree's mark. The mark is a value of RLIMIT_LOCKS, which Linux passes on to every
+ * descendant and does not otherwise use; unlike a variable, it outlasts `env -i`.
+ *
+ * These calls read /proc, and block. */
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
-/* Start it zeroed, set the mark, and add the first session. */
+/* Start it zeroed, set the marks, and add the first session. */
 struct tree {
-    char mark[64]; /* how an entry of the environment starts */
+    uint64_t first_mark, last_mark;
     pid_t *sessions;
     size_t session_count;
 };

@@ -3,9 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -23,16 +21,20 @@ struct warden {
     pid_t pid;
     int lifeline;    /* the warden wakes when this closes */
     pid_t *sessions; /* shared with it */
+    uint32_t marks;
     unsigned vacant_count;
     uint16_t vacant[PLACES];
 };
 
-void warden_mark(const struct worker *worker, uint64_t attempt, char *mark, size_t size)
+/* Marks are 63 bits: a one, then 30 that tell this worker from others, then a count. */
+static uint64_t first_mark(const struct worker *worker)
 {
-    int length = snprintf(mark, size, "VAGUS_TICKET=%016" PRIx64 "-", worker->instance);
+    return 1ULL << 62 | worker->instance >> 34 << 32;
+}
 
-    if (attempt != 0)
-        snprintf(mark + length, size - (size_t)length, "%016" PRIx64, attempt);
+uint64_t warden_next_mark(struct worker *worker)
+{
+    return first_mark(worker) + worker->warden->marks++;
 }
 
 static void remove_scratch(const char *scratch)
@@ -50,7 +52,8 @@ static void remove_scratch(const char *scratch)
 
 static void keep_watch(const struct worker *worker, const pid_t *sessions, int lifeline)
 {
-    struct tree tasks = {0};
+    struct tree tasks = {.first_mark = first_mark(worker),
+                         .last_mark = first_mark(worker) + UINT32_MAX};
     sigset_t all;
     char byte;
 
@@ -64,7 +67,6 @@ static void keep_watch(const struct worker *worker, const pid_t *sessions, int l
     while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
         ;
 
-    warden_mark(worker, 0, tasks.mark, sizeof tasks.mark);
     for (size_t i = 0; i < PLACES; i++)
         tree_add_session(&tasks, sessions[i]);
     tree_kill(&tasks);

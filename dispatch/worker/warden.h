@@ -15,6 +15,5 @@ void warden_destroy(struct warden *warden);
 pid_t *warden_claim(struct warden *warden);
 void warden_vacate(struct warden *warden, pid_t *place);
 
-/* The environment entry that marks an attempt's processes. With 0, how all of this worker's start.
- */
-void warden_mark(const struct worker *worker, uint64_t attempt, char *mark, size_t size);
+/* A new mark for one task's processes (see tree.h), by which the warden knows them too. */
+uint64_t warden_next_mark(struct worker *worker);

@@ -69,7 +69,7 @@ ESCAPES = """
     setsid sh -c 'echo $$ >> pids; exec sleep 600' &
     (sh -c 'echo $$ >> pids; exec sleep 600' > /dev/null 2>&1 &)
     (setsid sh -c 'echo $$ >> pids; exec sleep 600' > /dev/null 2>&1 &)
-    env -i setsid sh -c 'echo $$ >> pids; exec sleep 600' &
+    (env -i setsid sh -c 'echo $$ >> pids; exec sleep 600' &)
     echo $$ >> pids
     wait #"""
 
