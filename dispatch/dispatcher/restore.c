@@ -301,14 +301,18 @@ int restore(struct dispatcher *dispatcher, struct error *error)
             attempt_destroy(attempt);
     }
 
+    dispatcher->last_attempt += ATTEMPTS_IN_ONE_RUN;
+    event_counters(dispatcher);
+    if (store_flush(dispatcher->store, error) < 0)
+        return -1;
+
+    /* Only now, since a slow disk must not use up the workers' time to come back. */
     dispatcher->recovering_until = clock_monotonic() + RECOVERY_SECONDS;
     NODES_EACH (node, dispatcher) {
         node->heard = clock_monotonic();
         snprintf(node->why_absent, sizeof node->why_absent, "not seen since the head started");
     }
-    dispatcher->last_attempt += ATTEMPTS_IN_ONE_RUN;
-    event_counters(dispatcher);
-    return store_flush(dispatcher->store, error);
+    return 0;
 }
 
 void restore_check_workers(struct dispatcher *dispatcher)
