@@ -16,7 +16,5 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 foreach(part IN ITEMS lib plugins gmond web gmetad runtime dispatch cli packaging examples bench tests)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-        add_subdirectory(${part})
-    endif()
+    add_subdirectory(${part})
 endforeach()

@@ -144,7 +144,7 @@ static int run(const struct options *options, const struct config *config, struc
         return -1;
 
     int result = serve(base, config, parent, error);
-    event_base_free(base);
+    loop_destroy(base);
     return result;
 }
 

@@ -90,7 +90,6 @@ struct follow_ending here_launch(const struct gang *gang, char *const *argv)
             (struct follow_ending){status_of(&here), here.signal ? here.signal : interrupts_take()};
     local_job_destroy(here.job);
     pack_release(&here.failures);
-    if (here.base)
-        event_base_free(here.base);
+    loop_destroy(here.base);
     return ending;
 }

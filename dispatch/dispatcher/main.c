@@ -95,8 +95,7 @@ static int serve(const struct dispatcher_settings *settings, struct error *error
     bool failed = !dispatcher.base || dispatcher_start(&dispatcher, error) < 0 ||
                   loop_run(dispatcher.base, error) < 0;
     dispatcher_stop(&dispatcher);
-    if (dispatcher.base)
-        event_base_free(dispatcher.base);
+    loop_destroy(dispatcher.base);
     file_close(lock);
     return failed ? -1 : 0;
 }

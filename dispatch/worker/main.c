@@ -189,8 +189,7 @@ static void stop(struct worker *worker)
     forwarder_destroy(worker->forwarder);
     warden_destroy(worker->warden);
     memory_groups_destroy(worker->memory_groups);
-    if (worker->base)
-        event_base_free(worker->base);
+    loop_destroy(worker->base);
 }
 
 int main(int count, char **words)

@@ -121,8 +121,7 @@ int daemon_run(const struct options *options, struct error *error)
     agent_destroy(daemon.agent);
     model_destroy(daemon.model);
     loop_free_event(daemon.hangup);
-    if (daemon.base)
-        event_base_free(daemon.base);
+    loop_destroy(daemon.base);
     config_destroy(daemon.config);
     return status;
 }

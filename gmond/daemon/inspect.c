@@ -127,7 +127,7 @@ int inspect(const struct options *options, struct error *error)
     log_set_debug(options->debug || options->action == ACTION_TEST_PLUGIN);
     if (config && (base = loop_create(error))) {
         status = rehearse(options, config, base, error);
-        event_base_free(base);
+        loop_destroy(base);
     }
     config_destroy(config);
     return status;

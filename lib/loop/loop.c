@@ -23,6 +23,15 @@ struct event_base *loop_create(struct error *error)
     return base;
 }
 
+void loop_destroy(struct event_base *base)
+{
+    if (!base)
+        return;
+    /* A bufferevent that was freed with a callback still deferred goes only once that has run. */
+    event_base_loop(base, EVLOOP_NONBLOCK);
+    event_base_free(base);
+}
+
 static void on_stop_signal(evutil_socket_t signal UNUSED, short what UNUSED, void *base)
 {
     event_base_loopbreak(base);

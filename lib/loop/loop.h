@@ -8,6 +8,9 @@
 /* Also ignores SIGPIPE and raises the limit on descriptors as far as allowed. */
 struct event_base *loop_create(struct error *error);
 
+/* Call it once nothing uses the loop. */
+void loop_destroy(struct event_base *base);
+
 /* Says that the daemon is ready (loop_notify_ready), then runs until SIGTERM, SIGINT or
  * event_base_loopbreak. */
 int loop_run(struct event_base *base, struct error *error);

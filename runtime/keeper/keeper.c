@@ -187,8 +187,7 @@ void keeper_destroy(struct keeper *keeper)
     link_destroy(keeper->session);
     link_destroy(keeper->program);
     entry_release(&keeper->entry);
-    if (keeper->base)
-        event_base_free(keeper->base);
+    loop_destroy(keeper->base);
     free(keeper);
     errno = saved_errno;
 }

@@ -315,7 +315,7 @@ static void release(struct seat *seat)
     pack_release(&seat->environment);
     plan_release(&seat->plan);
     vagus_finalize(seat->seats);
-    event_base_free(seat->base);
+    loop_destroy(seat->base);
 }
 
 int seat_run(char **program)
