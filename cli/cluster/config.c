@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "file/file.h"
+#include "parse/parse.h"
 #include "state/state.h"
 
 enum { LARGEST_ADDITION = 1 << 20 };
@@ -40,14 +41,13 @@ static int is_addition(const struct dirent *entry)
 static int append_file(struct draft *draft, const char *folder, const char *name,
                        struct error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct pack content = {0};
     char path[PATH_MAX];
     int result = -1;
 
     if (file_path(path, error, "%s/%s", folder, name) == 0 &&
         (result = file_read(path, LARGEST_ADDITION, &content, error)) == 0) {
-        size_t skipped = strncmp((char *)content.data, byte_order_mark, 3) == 0 ? 3 : 0;
+        size_t skipped = parse_mark_size((char *)content.data);
 
         fprintf(draft->out, "\n# From %s.d/%.*s\n", draft->name, (int)strcspn(name, "\n"), name);
         fwrite(content.data + skipped, 1, content.size - skipped, draft->out);

@@ -3,12 +3,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cluster/foreground.h"
 #include "cluster/node.h"
 #include "cluster/setup.h"
 #include "command/command.h"
-#include "file/file.h"
 #include "log/log.h"
-#include "loop/loop.h"
 
 extern const struct command command_join;
 
@@ -56,29 +55,21 @@ static int serve(const struct request *request)
         .tunnel = true,
         .options = &request->node,
     };
-    struct supervisor *supervisor = NULL;
+    struct foreground held = FOREGROUND_EMPTY;
     struct error error;
-    int status = EXIT_DONE;
-    int lock = -1;
 
-    if (node_complete_head(request->head, head, &error) == 0 &&
-        node_name_for_key(&request->node, request->key_path, name, &error) == 0 &&
-        (lock = node_claim_folder(&request->node, folder, &error)) >= 0 &&
-        setup_save_node(&node, &error) == 0 &&
-        reach_head(&node, request->wait, &channel, &error) == 0 &&
-        (supervisor = supervisor_create(&error)) && node_start(supervisor, &node, &error) == 0 &&
-        supervisor_await(supervisor, &error) == 0) {
-        printf("Node %s has joined cluster \"%s\" at %s. Ctrl-C leaves it.\n", name,
-               channel.cluster, head);
-        fflush(stdout);
-        loop_notify_ready();
-        supervisor_run(supervisor);
-    } else if (errno != ECANCELED) {
-        status = command_failed(&error);
-    }
-    supervisor_destroy(supervisor);
-    file_close(lock);
-    return status;
+    if (node_complete_head(request->head, head, &error) < 0 ||
+        node_name_for_key(&request->node, request->key_path, name, &error) < 0 ||
+        (held.lock = node_claim_folder(&request->node, folder, &error)) < 0 ||
+        setup_save_node(&node, &error) < 0 ||
+        reach_head(&node, request->wait, &channel, &error) < 0 ||
+        !(held.supervisor = supervisor_create(&error)) ||
+        node_start(held.supervisor, &node, &error) < 0 ||
+        supervisor_await(held.supervisor, &error) < 0)
+        return foreground_give_up(&held, &error);
+    printf("Node %s has joined cluster \"%s\" at %s. Ctrl-C leaves it.\n", name, channel.cluster,
+           head);
+    return foreground_serve(&held);
 }
 
 static int read_request(struct request *request, int argc, char **argv, struct error *error)

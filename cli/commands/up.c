@@ -5,12 +5,12 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "cluster/foreground.h"
 #include "cluster/head.h"
 #include "cluster/node.h"
 #include "cluster/setup.h"
 #include "command/command.h"
 #include "file/file.h"
-#include "loop/loop.h"
 #include "parse/parse.h"
 #include "state/state.h"
 
@@ -236,31 +236,23 @@ static void print_welcome(const struct request *request)
     puts(" --key NAME.key   (there)");
     if (address_is_loopback(&head->dispatcher))
         puts("               Other machines can join once you start with --listen ADDRESS.");
-    fflush(stdout);
 }
 
 static int serve(struct request *request)
 {
-    struct supervisor *supervisor = NULL;
+    struct foreground held = FOREGROUND_EMPTY;
     struct error error;
-    int status = EXIT_DONE;
-    int lock = -1;
 
-    if (plan_head(request, &error) == 0 &&
-        (lock = node_claim_folder(&request->node, request->head.folder, &error)) >= 0 &&
-        head_claim_ports(&request->head, &error) == 0 &&
-        setup_save_head(&request->head, &error) == 0 && (supervisor = supervisor_create(&error)) &&
-        head_start(supervisor, &request->head, &error) == 0 &&
-        start_nodes(supervisor, request, &error) == 0) {
-        print_welcome(request);
-        loop_notify_ready();
-        supervisor_run(supervisor);
-    } else if (errno != ECANCELED) {
-        status = command_failed(&error);
-    }
-    supervisor_destroy(supervisor);
-    file_close(lock);
-    return status;
+    if (plan_head(request, &error) < 0 ||
+        (held.lock = node_claim_folder(&request->node, request->head.folder, &error)) < 0 ||
+        head_claim_ports(&request->head, &error) < 0 ||
+        setup_save_head(&request->head, &error) < 0 ||
+        !(held.supervisor = supervisor_create(&error)) ||
+        head_start(held.supervisor, &request->head, &error) < 0 ||
+        start_nodes(held.supervisor, request, &error) < 0)
+        return foreground_give_up(&held, &error);
+    print_welcome(request);
+    return foreground_serve(&held);
 }
 
 static int run(int argc, char **argv)
