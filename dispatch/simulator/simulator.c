@@ -70,6 +70,13 @@ static double hear_metrics(struct simulator *simulator, size_t node, double time
     return foreign_new;
 }
 
+/* It will run nothing more, so its load need not be followed through a job's long tail. */
+static bool is_retired(const struct simulator *simulator, const struct machine *machine)
+{
+    return machine->busy == 0 && simulator->started == simulator->world->tasks &&
+           !simulator->settings->speculate;
+}
+
 /* After any change to a machine that has caught up: tells the policy, and plans the next event. */
 static int report(struct simulator *simulator, size_t node)
 {
@@ -79,7 +86,7 @@ static int report(struct simulator *simulator, size_t node)
     double foreign_new = hear_metrics(simulator, node, simulator->now, &next_report);
 
     machine->foreign = world_foreign(world, node, simulator->now, &due);
-    due = fmin(due, next_report);
+    due = is_retired(simulator, machine) ? INFINITY : fmin(due, next_report);
     for (unsigned i = 0; i < world->cores; i++)
         if (machine->slots[i].run)
             due = fmin(due,
