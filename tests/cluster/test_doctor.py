@@ -4,8 +4,10 @@ import os
 
 import pytest
 
-from harness.cluster import Cluster
+from harness.cluster import Cluster, start_ready
 from harness.paths import BUILD, SOURCE
+from harness.user import held
+from harness.waiting import wait_for
 from work import HOG
 
 # These depend on what else this machine does.
@@ -109,6 +111,28 @@ def test_a_wrong_clock_and_no_gmond(local):
     assert "No fresh metrics: early, right." in faults["metrics"]
     assert any(f": early ({span} ahead). Run an NTP client" in faults["clock"]
                for span in ("1h00m", "59m59s", "60m00s", "59m58s")), faults
+
+
+def test_nodes_that_get_no_work(real_root, local):
+    cluster = Cluster(local)
+    cluster.start_dispatcher(metrics=False)
+    for name in "good", "bad", "banned":
+        cluster.start_worker(name)
+    cluster.vagus("key", "--revoke", "banned")
+    assert "Key revoked: banned" in examine(local, "--dir", cluster.folder)["revoked"]
+
+    cluster.start_vagus("run", "--retries", 1, "[ $VAGUS_NODE = good ] || exit 9; "
+                        f"[ -e first ] && {held()}; touch first #", ":::", *range(2000))
+    fault = wait_for(lambda: examine(local, "--dir", cluster.folder).get("set-aside"), "a pause")
+    assert "Set aside for a while: bad" in fault
+
+    home, key = local.folder / "home", cluster.node_key("desk")
+    home.mkdir()
+    for path in home, key:
+        os.chown(path, 65534, 65534)
+    start_ready(local, "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+                "vagus", "join", "localhost", "--key", key, "--dir", home)
+    assert "desk (only for nobody)" in examine(local, "--dir", cluster.folder)["user"]
 
 
 def test_a_loaded_node(cgroup, local):

@@ -165,7 +165,9 @@ def test_ctrl_c_of_a_run_ends_its_tasks(site):
     def sleepers():
         return [line for line in live_processes().values() if line.startswith("sleep 98")]
 
-    run = site.cluster.start_vagus("run", "sleep {} & sleep {}", ":::", 981, 982, 983, 984)
+    # Under adaptive, a node still marked by an earlier test's load might be left idle.
+    run = site.cluster.start_vagus("run", "--policy", "pull", "sleep {} & sleep {}", ":::",
+                                   981, 982, 983, 984)
     wait_for(lambda: len(sleepers()) == 6, "a task on each node")
     run.stop(signal.SIGINT)
     assert sleepers() == []

@@ -42,6 +42,18 @@ def test_it_finds_a_slow_link_and_publishes_the_matrix(network):
     assert not [line for line in live_processes().values() if "nettest --" in line]
 
 
+def test_too_many_nodes_and_too_long_a_flood_are_refused(local):
+    cluster = Cluster(local)
+    cluster.start_dispatcher(metrics=False)
+    for number in range(65):
+        local.start("vagus-worker", "--dir", local.folder / f"n{number}", "--head", cluster.address,
+                    "--key", cluster.key, "--name", f"n{number}")
+    wait_for(lambda: len(cluster.nodes()) == 65, "the nodes", 120)
+    for options, message in ([], "at most 64 nodes"), (["--seconds", 61], "from 0.05 to 60"):
+        result = cluster.vagus("nettest", *options, check=False)
+        assert result.returncode == 2 and message in result.stderr
+
+
 def test_a_closed_port_costs_only_its_own_pairs(network):
     cluster, hosts = start(network, "a", "walled")
     hosts["walled"].run("nft", "add table inet wall; "

@@ -18,6 +18,14 @@ for _ in range(6000):
     time.sleep(0.01)
 """
 
+# Holds all but 32 MiB of what is left of a cgroup's 512, for two minutes.
+HOARD = """
+import pathlib, re, sys, time
+figures = pathlib.Path(sys.argv[1], "memory.stat").read_text()
+held = b"x" * ((480 << 20) - int(re.search(r"^(?:total_rss|anon) (\\d+)", figures, re.M)[1]))
+time.sleep(120)
+"""
+
 # A task that notes its start, and goes on until the test lets it go.
 GATED = "touch started.{}; until [ -e go.{} ] || [ -e go ]; do sleep 0.05; done"
 
@@ -56,6 +64,19 @@ def test_adaptive_leaves_a_loaded_node_idle_where_pull_uses_it(cgroup, local):
 
     cluster.start_vagus("run", "--policy", "pull", GATED, ":::", "c", "d")
     wait_for(lambda: {"c", "d"} <= started(local), "pull to use both nodes")
+
+
+def test_a_node_short_of_memory_loses_weight_and_work(cgroup, local):
+    groups = {name: cgroup(cores=0.5, memory=512 << 20) for name in ("roomy", "tight")}
+    cluster = Cluster(local).up("--nodes", 0)
+    for name, group in groups.items():
+        cluster.join(name, None, "--slots", 1, cgroup=group)
+    wait_until_idle(cluster)
+
+    local.start(sys.executable, "-c", HOARD, groups["tight"].folders[-1], cgroup=groups["tight"])
+    cluster.wait_for_node("tight", lambda node: node["foreign"] == 0 and node["weight"] < 0.25,
+                          "to lose weight", 60)
+    assert shares(cluster, 60, "--policy", "wrr")["tight"] <= 24
 
 
 def test_net_moves_work_off_a_full_link(cgroup, network, tmp_path):

@@ -79,6 +79,7 @@ def test_an_unwritable_folder_is_named(local, tmp_path):
 @pytest.mark.parametrize("arguments, message", [
     (["up", "--nodes", "257"], "--nodes: "),
     (["up", "--slots", "4097"], "--slots: "),
+    (["up", "--step", "3601"], "--step: "),
     (["up", "--name", "a/b"], "--name: "),
     (["up", "--cluster", "../x"], "cannot name a cluster"),
     (["up", "--listen", "10.77.0.9"], "no address of this machine"),
@@ -99,6 +100,13 @@ def test_a_daemon_that_cannot_start_stops_the_rest(local):
     (additions / "typo.conf").write_text("globles { }\n")
     message = refusal(local, "up", "--dir", "state", "--name", "n")
     assert "globles" in message and "the gmond of n did not start" in message
+
+
+def test_too_large_an_addition_is_refused(local):
+    additions = local.folder / "state/gmetad.conf.d"
+    additions.mkdir(parents=True)
+    (additions / "huge.conf").write_text("#" * (1 << 20) + "\n")
+    assert "huge.conf" in refusal(local, "up", "--dir", "state")
 
 
 def test_settings_of_ones_own_are_added(local):
