@@ -16,6 +16,9 @@
 enum { PORT, HOSTS, RATE, COUNT, NUMBERS };
 enum { METRICS = 30 };
 
+/* A prime. Hosts that spoke in the order of their names would favour a sorted table. */
+enum { HOST_STRIDE = 7919 };
+
 static volatile sig_atomic_t stopping;
 
 static void on_stop(int signal UNUSED)
@@ -25,7 +28,7 @@ static void on_stop(int signal UNUSED)
 
 static void make(long long serial, long long hosts, bool metadata, struct pack *out)
 {
-    long long number = serial / METRICS % hosts;
+    long long number = serial / METRICS * HOST_STRIDE % hosts;
     char host[96], name[32];
     struct extra extras[] = {{"TITLE", "A Metric of the Benchmark"},
                              {"DESC", "About as long as Ganglia's own descriptions are"},

@@ -1,5 +1,7 @@
 #include "dump/markup.h"
 
+#include <limits.h>
+
 /* Readers choose their parser by this, so it names the Ganglia release whose format we write. */
 #define FORMAT_VERSION "3.7.2"
 
@@ -60,7 +62,10 @@ static const char *escape_of(char byte)
 
 static bool is_plain(unsigned char byte)
 {
-    return byte > '>' || (byte >= ' ' && byte != '&' && byte != '"' && byte != '<' && byte != '>');
+    static const bool special[UCHAR_MAX + 1] = {
+        [0 ... ' ' - 1] = true, ['&'] = true, ['"'] = true, ['<'] = true, ['>'] = true};
+
+    return !special[byte];
 }
 
 static void write_text(struct pack *out, const char *text)

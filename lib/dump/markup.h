@@ -15,10 +15,17 @@ struct markup_style {
     double wall;      /* clock_wall at the same moment */
 };
 
-/* Markup itself, such as "</HOST>\n". */
+/* Markup itself, such as "</HOST>\n". Inlined, the copy of a literal is a few moves. */
 static inline void markup_raw(struct pack *out, const char *markup)
 {
-    pack_raw(out, markup, strlen(markup));
+    size_t size = strlen(markup);
+
+    if (size < out->capacity - out->size) {
+        memcpy(out->data + out->size, markup, size);
+        out->size += size;
+    } else {
+        pack_raw(out, markup, size);
+    }
 }
 
 /* Each writes a space, then NAME="value". */
