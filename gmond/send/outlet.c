@@ -26,11 +26,16 @@ struct channel {
     struct event *reopen;
     double retry_seconds;
     struct complaint broken;
+    bool opening;
+};
 
-    /* A thread's, while `looking_up`. */
-    bool looking_up;
-    struct route next_route;
+/* It has its own copy of the settings, since a look-up that hangs is not waited for at a reload. */
+struct opening {
+    struct channel *channel;
+    struct send_channel settings;
+    struct route route;
     struct error error;
+    char texts[];
 };
 
 struct outlet {
@@ -55,26 +60,45 @@ static void retry(struct channel *channel, const char *cause)
     loop_after(channel->reopen, channel->retry_seconds);
 }
 
-static void open_route(void *context)
+static struct opening *opening_create(struct channel *channel)
 {
-    struct channel *channel = context;
+    struct send_channel settings = *channel->settings;
+    const char **texts[] = {&settings.host, &settings.interface, &settings.bind};
+    size_t count = sizeof texts / sizeof *texts, size = sizeof(struct opening);
 
-    route_open(channel->settings, &channel->next_route, &channel->error);
+    for (size_t i = 0; i < count; i++)
+        size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
+
+    struct opening *opening = malloc(size);
+    if (!opening)
+        return NULL;
+
+    char *room = opening->texts;
+    for (size_t i = 0; i < count; i++) {
+        const char *original = *texts[i];
+
+        if (original) {
+            *texts[i] = room;
+            room = stpcpy(room, original) + 1;
+        }
+    }
+    opening->channel = channel;
+    opening->settings = settings;
+    opening->route.socket = -1;
+    return opening;
 }
 
-/* While the resolver is away, the last address that it gave stays in use. */
-static void on_opened(void *context, bool ran)
+static void open_route(void *context)
 {
-    struct channel *channel = context;
-    struct route old = channel->route, *new = &channel->next_route;
+    struct opening *opening = context;
 
-    channel->looking_up = false;
-    if (!ran)
-        return;
-    if (new->socket < 0) {
-        retry(channel, channel->error.text);
-        return;
-    }
+    route_open(&opening->settings, &opening->route, &opening->error);
+}
+
+static void adopt(struct channel *channel, const struct route *new)
+{
+    struct route old = channel->route;
+
     file_close(old.socket);
     channel->route = *new;
     if (route_needs_lookup(channel->settings))
@@ -85,21 +109,42 @@ static void on_opened(void *context, bool ran)
         channel->outlet->restored(channel->outlet->context);
 }
 
+/* While the resolver is away, the last address that it gave stays in use. */
+static void on_opened(void *context, bool ran)
+{
+    struct opening *opening = context;
+
+    if (ran) {
+        opening->channel->opening = false;
+        if (opening->route.socket < 0)
+            retry(opening->channel, opening->error.text);
+        else
+            adopt(opening->channel, &opening->route);
+    } else {
+        file_close(opening->route.socket);
+    }
+    free(opening);
+}
+
 static void on_reopen(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
 {
     struct channel *channel = context;
 
-    if (channel->looking_up)
+    if (channel->opening)
         return;
-    if (!route_needs_lookup(channel->settings)) {
-        open_route(channel);
-        on_opened(channel, true);
+
+    struct opening *opening = opening_create(channel);
+    if (opening && !route_needs_lookup(channel->settings)) {
+        open_route(opening);
+        on_opened(opening, true);
         return;
     }
-    channel->looking_up =
-        offload_submit(channel->outlet->lookups, open_route, on_opened, channel) == 0;
-    if (!channel->looking_up)
+    channel->opening =
+        opening && offload_submit(channel->outlet->lookups, open_route, on_opened, opening) == 0;
+    if (!channel->opening) {
         retry(channel, strerror(errno));
+        free(opening);
+    }
 }
 
 /* Returns how many left. */
@@ -220,8 +265,7 @@ void outlet_destroy(struct outlet *outlet)
 {
     if (!outlet)
         return;
-    outlet->restored = NULL;
-    offload_destroy(outlet->lookups);
+    offload_abandon(outlet->lookups);
     for (size_t i = 0; i < outlet->count; i++) {
         file_close(outlet->channels[i].route.socket);
         loop_free_event(outlet->channels[i].reopen);

@@ -43,7 +43,6 @@ struct senders {
     struct offload *lookups;
     struct event *impatient;
     struct event *forgetting;
-    bool closing;
 };
 
 static void free_entry(struct entry *entry)
@@ -83,13 +82,13 @@ static void look_up(void *context)
         lookup->name[0] = '\0';
 }
 
-static void on_looked_up(void *context, bool ran UNUSED)
+static void on_looked_up(void *context, bool ran)
 {
     struct lookup *lookup = context;
     struct senders *senders = lookup->senders;
 
-    lookup->entry->looking_up = false;
-    if (!senders->closing) {
+    if (ran) {
+        lookup->entry->looking_up = false;
         settle(senders, lookup->entry, lookup->name);
         if (senders->waiting_bytes > 0)
             loop_after(senders->impatient, PATIENCE_SECONDS);
@@ -218,8 +217,7 @@ void senders_destroy(struct senders *senders)
 {
     if (!senders)
         return;
-    senders->closing = true;
-    offload_destroy(senders->lookups);
+    offload_abandon(senders->lookups);
 
     struct entry *entry = senders->table;
     HASH_CLEAR(hh, senders->table);

@@ -30,8 +30,33 @@ struct offload {
     struct errand *waiting;
     struct errand *finished;
     bool stopping;
+    bool abandoned; /* the last thread to end releases it */
     pthread_t threads[];
 };
+
+static void report(struct offload *offload, struct errand *errands, bool ran)
+{
+    struct errand *errand, *following;
+
+    DL_FOREACH_SAFE (errands, errand, following) {
+        offload->pending--;
+        errand->done(errand->context, ran);
+        free(errand);
+    }
+}
+
+static void release(struct offload *offload)
+{
+    report(offload, offload->finished, !offload->abandoned);
+    report(offload, offload->waiting, false);
+    if (offload->rung)
+        event_free(offload->rung);
+    if (offload->doorbell >= 0)
+        close(offload->doorbell);
+    pthread_cond_destroy(&offload->changed);
+    pthread_mutex_destroy(&offload->mutex);
+    free(offload);
+}
 
 static void *run_errands(void *context)
 {
@@ -56,19 +81,12 @@ static void *run_errands(void *context)
         eventfd_write(offload->doorbell, 1);
         pthread_mutex_lock(&offload->mutex);
     }
+
+    bool is_last = offload->abandoned && --offload->thread_count == 0;
     pthread_mutex_unlock(&offload->mutex);
+    if (is_last)
+        release(offload);
     return NULL;
-}
-
-static void report(struct offload *offload, struct errand *errands, bool ran)
-{
-    struct errand *errand, *following;
-
-    DL_FOREACH_SAFE (errands, errand, following) {
-        offload->pending--;
-        errand->done(errand->context, ran);
-        free(errand);
-    }
 }
 
 static void on_rung(evutil_socket_t doorbell, short what UNUSED, void *context)
@@ -115,17 +133,24 @@ void offload_destroy(struct offload *offload)
     pthread_mutex_unlock(&offload->mutex);
     for (unsigned i = 0; i < offload->thread_count; i++)
         pthread_join(offload->threads[i], NULL);
-
-    report(offload, offload->finished, true);
-    report(offload, offload->waiting, false);
-    if (offload->rung)
-        event_free(offload->rung);
-    if (offload->doorbell >= 0)
-        close(offload->doorbell);
-    pthread_cond_destroy(&offload->changed);
-    pthread_mutex_destroy(&offload->mutex);
-    free(offload);
+    release(offload);
     errno = saved_errno;
+}
+
+void offload_abandon(struct offload *offload)
+{
+    if (!offload || offload->pending == 0) {
+        offload_destroy(offload);
+        return;
+    }
+    event_free(offload->rung);
+    offload->rung = NULL;
+    pthread_mutex_lock(&offload->mutex);
+    offload->stopping = offload->abandoned = true;
+    for (unsigned i = 0; i < offload->thread_count; i++)
+        pthread_detach(offload->threads[i]);
+    pthread_cond_broadcast(&offload->changed);
+    pthread_mutex_unlock(&offload->mutex);
 }
 
 static void add_thread(struct offload *offload)

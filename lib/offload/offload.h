@@ -18,6 +18,11 @@ struct offload *offload_create(struct event_base *base, unsigned most_threads);
 /* Waits for running work, drops the rest, and calls every outstanding `done`. Not from a `done`. */
 void offload_destroy(struct offload *offload);
 
+/* The same without the wait, for work that may hang. Each outstanding `done` is called with `ran`
+ * false, even if it ran, and maybe later and on another thread: then it and its work may touch
+ * nothing but `context`. */
+void offload_abandon(struct offload *offload);
+
 /* On success `done` is called exactly once, later. */
 int offload_submit(struct offload *offload, offload_work *work, offload_done *done, void *context);
 
