@@ -59,12 +59,12 @@ static int resume(const struct scan *scan, struct error *error)
 static void advance(struct scan *scan, const char *end, bool keep)
 {
     for (; scan->next < end; scan->next++) {
-        bool line_break = *scan->next == '\n';
+        bool line_break = scan->next[0] == '\n' || (scan->next[0] == '\r' && scan->next[1] != '\n');
 
         scan->line += line_break;
         scan->text->lines += line_break;
         if (keep || line_break)
-            pack_u8(&scan->text->bytes, *scan->next);
+            pack_u8(&scan->text->bytes, line_break ? '\n' : *scan->next);
     }
     if (!keep)
         pack_u8(&scan->text->bytes, ' ');
@@ -169,7 +169,7 @@ static int scan_token(struct scan *scan, struct error *error)
     bool keep = true;
 
     if (*start == '#' || starts_with(start, "//")) {
-        end = strchrnul(start, '\n');
+        end = start + strcspn(start, "\r\n");
         keep = false;
     } else if (starts_with(start, "/*")) {
         if (!(end = after_mark(start + 2, "*/")))

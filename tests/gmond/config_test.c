@@ -36,9 +36,9 @@ TEST(a_file_reads_the_same_however_it_is_typed)
         "cluster { name = \"a#b\" } udp_send_channel { host = h port = 9 }",
         "\xef\xbb\xbf"
         "CLUSTER\r\n{\r\n Name='a#b' # one\r\n}\r\nUdp_Send_Channel{HOST=\"h\"\r\nport=\"9\"}\r\n",
-        "/* {\n */ cluster { // }\n name = /* c */ 'a#b' }\nudp_send_channel { host = h\tport = "
-        "9/* "
-        "c */}",
+        "# one\rcluster { name = 'a#b' } // two\rudp_send_channel {\rhost = h\rport = 9\r}\r",
+        "/* {\n */ cluster { // }\n name = /* c */ 'a#b' }\n"
+        "udp_send_channel { host = h\tport = 9/* c */}",
         "cluster { name = x }\nudp_send_channel { host = 'h' port = 9 }\ncluster { name = 'a#b' }",
     };
 
@@ -70,6 +70,7 @@ TEST(repeated_sections_merge)
 TEST(mistakes_are_named_with_their_line)
 {
     expect_refusal("/* 1\n2 */ # 2\nglobals {\n colour = red\n}", "f:4: globals: no such option");
+    expect_refusal("# 1\r\n# 2\rglobals { colour = red }", "f:3: globals: no such option");
     expect_refusal("\nudp_recv_channel { port = 70000 }", "f:2: udp_recv_channel: port is 70000");
     expect_refusal("\n\ncluster {\n name = a\n", "f:3: this section has no closing }");
     expect_refusal("cluster { name = \"a }", "f:1: this text has no closing quote");
