@@ -1,5 +1,7 @@
 """Channels between real hosts, and what happens when the network is not there yet."""
+import signal
 import socket
+import struct
 
 import pytest
 
@@ -8,6 +10,7 @@ from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
 
 REQUEST = 136
+IP_RECVTTL = 12
 XML = f"tcp_accept_channel {{ port = {PORT} }}\n"
 UNICAST = f"udp_recv_channel {{ port = {PORT} }}\n" + XML
 ONCE = group("cpu_num", every=9999, threshold=9999)
@@ -97,6 +100,66 @@ def test_bind_chooses_the_source_address(local):
     head = Gmond(local, UNICAST)
     Gmond(local, to("127.0.0.1", "bind = 127.0.0.7") + ONCE, port=None)
     wait_for(lambda: [host[""]["IP"] for host in head.hosts().values()] == ["127.0.0.7"], "it")
+
+
+def test_bind_hostname_sends_from_the_address_of_the_hosts_name(network):
+    one, two = network.add("one"), network.add("two")
+    two.run("ip", "-batch", "-", input="address flush dev eth0\naddress add 10.77.0.50/24 dev eth0"
+                                       f"\naddress add {two.address}/24 dev eth0\n")
+    head = Gmond(one, UNICAST)
+    for setting, name in ("no", "10.77.0.50"), ("yes", "two"):
+        Gmond(two, to("one", f"bind_hostname = {setting}") + ONCE, port=None)
+        head.wait_for("cpu_num", host=name)
+
+
+@pytest.mark.parametrize("setting, hops", [("", 1), ("ttl = 5", 5)])
+def test_multicast_leaves_with_its_ttl(network, setting, hops):
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as member:
+        member.bind(("239.1.1.1", PORT))
+        member.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP,
+                          socket.inet_aton("239.1.1.1") + socket.inet_aton(network.address))
+        member.setsockopt(socket.IPPROTO_IP, IP_RECVTTL, 1)
+        member.settimeout(60)
+        Gmond(network.add("n"), f"udp_send_channel {{ mcast_join = 239.1.1.1 {setting} }}" + BEAT,
+              port=None)
+        assert member.recvmsg(1500, 64)[1] == \
+            [(socket.IPPROTO_IP, socket.IP_TTL, struct.pack("i", hops))]
+
+
+def test_a_silent_resolver_holds_up_no_other_host_no_reload_and_no_exit(network, write):
+    one = network.add("one")
+    one.run("mount", "--bind", write("resolv.conf", "nameserver 127.0.0.1\noptions timeout:30\n"),
+            "/etc/resolv.conf")
+    with one.inside():
+        resolver = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    with resolver:
+        resolver.bind(("127.0.0.1", 53))
+        resolver.settimeout(60)
+        head = Gmond(one, UNICAST + to("unanswered.example") + to("127.0.0.1") + ONCE)
+        Gmond(one, to("127.0.0.1", "bind = 127.0.0.9") + ONCE, port=None)
+        questions = b""
+        while b"unanswered" not in questions or b"in-addr" not in questions:
+            questions += resolver.recv(512)
+        head.wait_for("cpu_num")
+        head.wait_for("cpu_num", host="127.0.0.9", seconds=25)
+
+        head.write(UNICAST + to("127.0.0.1") + group("load_one"))
+        head.daemon.send(signal.SIGHUP)
+        head.daemon.wait_for_log("reloaded")
+        head.wait_for("load_one")
+        assert head.daemon.stop() == 0
+
+
+@pytest.mark.slow
+def test_a_destination_that_moves_is_followed_and_told_everything(network):
+    old, new, agent = (network.add(name) for name in ("old", "new", "agent"))
+    heads = [Gmond(machine, UNICAST) for machine in (old, new)]
+    others = network.hosts_file.read_text()
+    network.hosts_file.write_text(f"{others}{old.address} head\n")
+    Gmond(agent, "globals { send_metadata_interval = 9999 }" + to("head") + ONCE, port=None)
+    heads[0].wait_for("cpu_num", host="agent")
+    network.hosts_file.write_text(f"{others}{new.address} head\n")
+    heads[1].wait_for("cpu_num", host="agent", seconds=90)
 
 
 def test_acls_keep_out_senders_and_readers(local):

@@ -80,9 +80,19 @@ def test_it_detaches_and_gives_up_root(real_root, local, write, tmp_path):
         for wanted in f'"uid" VAL="{nobody}"', 'LOCATION="4,5,6"':
             wait_for(lambda: wanted.encode() in socket.create_connection(
                 ("127.0.0.1", PORT)).makefile("rb").read(), wanted)
+        second = local.run("gmond", "-c", "g.conf", "--pid-file=pid", cwd=tmp_path, check=False)
+        assert second.returncode == 1 and "is still running" in second.stderr
     finally:
         os.kill(pid, signal.SIGTERM)
     wait_for(lambda: pid not in live_processes(), "it to end")
+
+
+def test_debug_stays_in_the_foreground_and_logs_what_plugins_say(local, write):
+    write("plugins/p", "#!/bin/sh\necho m 1; echo working >&2\n", 0o755)
+    path = write("g.conf", PLAIN + LOOPBACK + 'globals { plugin_dir = "plugins" }')
+    daemon = local.start("gmond", "-d", "1", "-c", path)
+    daemon.wait_for_log("p says: working")
+    assert daemon.running and daemon.stop() == 0
 
 
 def test_sighup_reloads_keeps_what_was_heard_and_survives_a_bad_file(start):

@@ -1,5 +1,6 @@
 """Senders and readers that misbehave cost only themselves."""
 import random
+import signal
 import socket
 import struct
 
@@ -25,6 +26,17 @@ def test_bad_datagrams_are_counted_and_dropped(start):
     gmond.wait_for("gmond_dropped_malformed", str(len(bad)))
     assert set(gmond.metrics("h")) == {"", "good"}
     assert gmond.daemon.log.count("\n") == 2 and "it is over 1472 bytes" in gmond.daemon.log
+
+
+def test_what_overruns_the_buffer_is_counted(local, ear):
+    gmond = Gmond(local, "udp_recv_channel { buffer = 4096 } tcp_accept_channel {}" + ear.channel
+                  + group("gmond_dropped_overrun"))
+    gmond.daemon.send(signal.SIGSTOP)
+    wait_for(lambda: "T" in local.run("ps", "-o", "s=", gmond.daemon.pid).stdout, "it to stop")
+    send(PORT, *metric("m") * 50)
+    gmond.daemon.send(signal.SIGCONT)
+    wait_for(lambda: ear.until("gmond_dropped_overrun")[-1].value
+             == udp_socket_state(PORT).dropped > 50, "the kernel's count")
 
 
 def test_any_text_leaves_the_xml_well_formed(start):
