@@ -44,18 +44,22 @@ size_t backlog_count(const struct backlog_table *table)
     return HASH_COUNT(table->first);
 }
 
+static void set_samples(struct backlog_table *table, struct backlog *backlog,
+                        struct sample *samples, size_t capacity)
+{
+    table->bytes += capacity * sizeof *samples;
+    table->bytes -= backlog->capacity * sizeof *samples;
+    backlog->samples = samples;
+    backlog->capacity = (uint32_t)capacity;
+}
+
 static int resize(struct backlog_table *table, struct backlog *backlog, size_t capacity)
 {
-    struct sample *resized = NULL;
+    struct sample *resized = reallocarray(backlog->samples, capacity, sizeof *resized);
 
-    if (capacity == 0)
-        free(backlog->samples);
-    else if (!(resized = reallocarray(backlog->samples, capacity, sizeof *resized)))
+    if (!resized)
         return -1;
-    table->bytes += capacity * sizeof *resized;
-    table->bytes -= backlog->capacity * sizeof *resized;
-    backlog->samples = resized;
-    backlog->capacity = (uint32_t)capacity;
+    set_samples(table, backlog, resized, capacity);
     return 0;
 }
 
@@ -81,6 +85,11 @@ void backlog_consume(struct backlog_table *table, struct backlog *backlog, uint3
         return;
     backlog->count -= count;
     table->samples -= count;
+    if (backlog->count == 0) {
+        free(backlog->samples);
+        set_samples(table, backlog, NULL, 0);
+        return;
+    }
     memmove(backlog->samples, backlog->samples + count, backlog->count * sizeof *backlog->samples);
     resize(table, backlog, backlog->count);
 }
