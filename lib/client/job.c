@@ -156,14 +156,6 @@ void client_cancel(struct client *client)
     client->cancelled = client->handover.closed = true;
 }
 
-void client_send(struct client *client, uint16_t type, const void *body, size_t size)
-{
-    if (client->connection.socket < 0)
-        return;
-    pack_raw(connection_begin(&client->connection, type), body, size);
-    connection_end(&client->connection);
-}
-
 uint64_t client_job_id(const struct client *client)
 {
     return client->job;
@@ -199,7 +191,8 @@ static int queue_frames(struct client *client, struct error *error)
         client->watch_sent = true;
     }
     if (client->cancelled && !client->cancel_sent) {
-        client_send(client, CONTROL_CANCEL, NULL, 0);
+        connection_begin(connection, CONTROL_CANCEL);
+        connection_end(connection);
         client->cancel_sent = true;
     }
     if (!client->attached && !client->cancelled)

@@ -101,9 +101,6 @@ void client_close_input(struct client *client);
 /* Also closes the input. CLIENT_ENDED follows, if watching, when the tasks are gone. */
 void client_cancel(struct client *client);
 
-/* For frames of other types, after CLIENT_ACCEPTED. It is lost if the connection is. */
-void client_send(struct client *client, uint16_t type, const void *body, size_t size);
-
 /* Returns 1 with the next event that has come, or 0 when it is time for client_wait. */
 int client_next(struct client *client, struct client_event *event, struct error *error);
 

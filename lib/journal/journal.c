@@ -189,11 +189,6 @@ int journal_append(struct journal *journal, struct pack *batch, struct error *er
     return result;
 }
 
-uint64_t journal_segment(const struct journal *journal)
-{
-    return journal->current.number;
-}
-
 uint64_t journal_segment_size(const struct journal *journal)
 {
     return journal->size;

@@ -26,8 +26,7 @@ void journal_end(struct pack *batch, size_t offset);
  * its records and lose others, each one whole. */
 int journal_append(struct journal *journal, struct pack *batch, struct error *error);
 
-/* The number of the segment that the next append goes to, and the bytes in it so far. */
-uint64_t journal_segment(const struct journal *journal);
+/* The bytes so far in the segment that the next append goes to. */
 uint64_t journal_segment_size(const struct journal *journal);
 
 /* Sends later appends to a new segment, and returns its number. */

@@ -6,7 +6,8 @@
 
 #include "json/json.h"
 
-void csv_add_text(struct pack *out, const char *text)
+/* A spreadsheet reads the cell as this text, and never as a formula. */
+static void add_text(struct pack *out, const char *text)
 {
     const char first = text[strspn(text, " ")];
     const bool needs_quotes = strpbrk(text, ",;\"\t\r\n");
@@ -46,7 +47,7 @@ void csv_write(const struct chart *chart, const char *time_heading, const char *
     text_add(out, time_heading);
     for (size_t i = 0; i < chart->curve_count; i++) {
         text_add(out, ",");
-        csv_add_text(out, chart->curves[i].label);
+        add_text(out, chart->curves[i].label);
     }
     text_add(out, "\n");
 

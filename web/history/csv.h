@@ -5,6 +5,3 @@
 
 void csv_write(const struct chart *chart, const char *time_heading, const char *gap,
                struct reply *reply);
-
-/* A spreadsheet reads the cell as this text, and never as a formula. */
-void csv_add_text(struct pack *out, const char *text);
