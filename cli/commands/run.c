@@ -184,7 +184,7 @@ static int prepare(struct run *run, struct error *error)
     if (run->follow.joblog_path &&
         !(run->joblog = joblog_create(run->follow.joblog_path, run->resume, error)))
         return -1;
-    return input_open(&run->input, run->request.spec.command, error) < 0
+    return input_open(&run->input, &run->request.spec.command, error) < 0
                ? -1
                : request_finish(&run->request, error);
 }

@@ -214,7 +214,7 @@ static struct follow_ending submit(struct submission *submission)
 
     if (ask_find(&ask) < 0 || request_scale_to_cluster(request, &ask) < 0)
         return (struct follow_ending){.status = EXIT_CANNOT_RUN};
-    if (input_open(&submission->input, request->spec.command, &error) < 0 ||
+    if (input_open(&submission->input, &request->spec.command, &error) < 0 ||
         request_finish(request, &error) < 0 ||
         !(client = client_submit(ask.socket, &request->spec, &error)))
         return (struct follow_ending){.status = command_failed(&error)};

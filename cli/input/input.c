@@ -1,18 +1,20 @@
 #include "input/input.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "input/csv.h"
+#include "input/heading.h"
 #include "log/log.h"
 #include "parse/parse.h"
-#include "template/template.h"
 
 void input_release(struct input *input)
 {
     sources_release(&input->sources);
     pack_release(&input->arguments);
+    pack_release(&input->naming.command);
     columns_release(&input->columns);
 }
 
@@ -53,8 +55,13 @@ int input_read_option(struct input *input, int option, const char *value, struct
     case INPUT_CSV:
         input->reading.format.csv = true;
         return 1;
+    case INPUT_HEADER:
+        input->reading.has_headings = true;
+        return strcmp(value, ":") == 0
+                   ? 1
+                   : error_set(error, EINVAL, "--header takes a colon after it, not \"%s\"", value);
     case INPUT_SKIP_FIRST:
-        input->reading.format.has_heading = true;
+        input->reading.format.skips_first = true;
         return 1;
     case 'N':
     case 'n':
@@ -93,27 +100,59 @@ void input_set_fixed(struct input *input, char *const *words, int count)
     input->fixed_size = input->arguments.size;
 }
 
-static int choose_columns(struct input *input, const char *command, struct error *error)
+static int choose_columns(struct input *input, struct error *error)
 {
     struct records_format *format = &input->reading.format;
 
+    if (input->reading.has_headings && !format->csv && !input->columns.has_pattern &&
+        columns_set_pattern(&input->columns, "\\t", error) < 0)
+        return -1;
     format->separator = input->columns.separator;
     if (format->csv && !input->columns.has_pattern)
         format->separator = ',';
     if (format->csv && !format->separator)
         return error_set(error, EINVAL, "with --csv, --colsep is one byte, such as ';' or \\t");
-    if (format->csv || input->columns.has_pattern)
-        input->columns_used = template_arguments_used(command);
     return 0;
 }
 
-int input_open(struct input *input, const char *command, struct error *error)
+static void split_item(const struct input *input, const struct source *source, const char *item,
+                       struct pack *columns)
+{
+    if (input->reading.format.csv)
+        csv_split(item, source->separator, columns);
+    else
+        columns_split(&input->columns, item, columns);
+}
+
+static int name_columns(struct input *input, const char **command, struct error *error)
+{
+    struct pack names = {0};
+
+    for (size_t i = 0; i < input->sources.count; i++)
+        split_item(input, &input->sources.all[i], input->sources.all[i].heading, &names);
+
+    int status = names.failed
+                     ? error_no_memory(error)
+                     : heading_apply(string_list_of(&names), *command, &input->naming, error);
+    pack_release(&names);
+    if (status == 0)
+        *command = (const char *)input->naming.command.data;
+    return status;
+}
+
+int input_open(struct input *input, const char **command, struct error *error)
 {
     double combinations;
 
-    if (choose_columns(input, command, error) < 0 ||
-        sources_open(&input->sources, input->reading, &combinations, error) < 0)
+    if (choose_columns(input, error) < 0 ||
+        sources_open(&input->sources, input->reading, &combinations, error) < 0 ||
+        (input->reading.has_headings && name_columns(input, command, error) < 0))
         return -1;
+    if (input->reading.format.csv || input->columns.has_pattern)
+        input->columns_used = template_arguments_used(*command);
+    else
+        input->minds_blanks =
+            input->reading.format.delimiter == '\n' && !input->columns.has_trim && (*command)[0];
 
     double tasks = combinations / (input->per_task > 0 ? input->per_task : 1);
     if (tasks > JOB_MAX_TASKS)
@@ -134,15 +173,26 @@ static enum input_status next_of_array(struct input *input)
     return INPUT_READY;
 }
 
+/* An editor does not show them, and a name that has them is rare. */
+static void warn_of_blanks(struct input *input, const char *line)
+{
+    if (!isblank((uint8_t)line[0]) && !isblank((uint8_t)line[strlen(line) - 1]))
+        return;
+    log_warning("\"%.80s\" keeps the blanks around it; --trim lr drops such blanks, and --trim n "
+                "keeps them without this warning",
+                line);
+    input->minds_blanks = false;
+}
+
 static void add_combination(struct input *input)
 {
     for (size_t i = 0; i < input->sources.count; i++) {
+        const struct source *source = &input->sources.all[i];
         const char *item = sources_item(&input->sources, i);
 
-        if (input->reading.format.csv)
-            csv_split(item, input->reading.format.separator, &input->arguments);
-        else
-            columns_split(&input->columns, item, &input->arguments);
+        if (input->minds_blanks && source->path)
+            warn_of_blanks(input, item);
+        split_item(input, source, item, &input->arguments);
     }
 }
 

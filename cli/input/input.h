@@ -4,9 +4,16 @@
 #include "input/array.h"
 #include "input/columns.h"
 #include "input/sources.h"
-#include "job/spec.h"
+#include "template/template.h"
 
-enum input_option { INPUT_LINK = 320, INPUT_ARRAY, INPUT_CSV, INPUT_SKIP_FIRST, INPUT_TRIM };
+enum input_option {
+    INPUT_LINK = 320,
+    INPUT_ARRAY,
+    INPUT_CSV,
+    INPUT_HEADER,
+    INPUT_SKIP_FIRST,
+    INPUT_TRIM
+};
 
 /* clang-format off */
 #define INPUT_LETTERS "0a:d:C:N:n:r"
@@ -16,6 +23,7 @@ enum input_option { INPUT_LINK = 320, INPUT_ARRAY, INPUT_CSV, INPUT_SKIP_FIRST, 
     {"delimiter", required_argument, NULL, 'd'},              \
     {"colsep", required_argument, NULL, 'C'},                 \
     {"csv", no_argument, NULL, INPUT_CSV},                    \
+    {"header", required_argument, NULL, INPUT_HEADER},        \
     {"skip-first-line", no_argument, NULL, INPUT_SKIP_FIRST}, \
     {"trim", required_argument, NULL, INPUT_TRIM},            \
     {"max-args", required_argument, NULL, 'n'},               \
@@ -32,7 +40,8 @@ enum input_option { INPUT_LINK = 320, INPUT_ARRAY, INPUT_CSV, INPUT_SKIP_FIRST, 
     "  -d, --delimiter CHAR  arguments end with this character\n"                        \
     "  -C, --colsep REGEX    split each line into the arguments {1}, {2}...\n"           \
     "  --csv                 the same at commas or --colsep, minding CSV's quotes\n"     \
-    "  --skip-first-line     each file starts with a heading\n"                          \
+    "  --header :            each list starts with its columns' names, for {NAME}\n"     \
+    "  --skip-first-line     leave out the first line of each file\n"                    \
     "  --trim n|l|r|lr       drop the blanks to the left or right of each argument\n"    \
     "  -N, --max-args N      give each task N arguments\n"
 /* clang-format on */
@@ -47,6 +56,8 @@ struct input {
     struct sources_reading reading;
     struct columns columns;
     size_t columns_used; /* by the command, until a shortfall has been reported */
+    bool minds_blanks;   /* until those around an argument have been reported */
+    struct template_naming naming;
     bool has_array;
     struct array array;
     bool number_is_argument; /* of an array */
@@ -73,8 +84,9 @@ int input_take_lists(struct input *input, char *const *words, int count, struct 
 /* Puts these before the arguments of each task. */
 void input_set_fixed(struct input *input, char *const *words, int count);
 
-/* Reads what has to be held. With no list and no array there is one task. */
-int input_open(struct input *input, const char *command, struct error *error);
+/* Reads what has to be held. With no list and no array there is one task. With --header,
+ * `command` is replaced by one that numbers its columns, which lasts as long as the input. */
+int input_open(struct input *input, const char **command, struct error *error);
 
 /* The task lasts until the next call. */
 enum input_status input_next(struct input *input, struct input_task *task, struct error *error);

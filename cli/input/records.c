@@ -23,7 +23,7 @@ struct records {
     uint64_t total; /* of a regular file */
 
     uint64_t line, count;
-    bool past_heading, at_end;
+    bool begun, past_first, at_end;
     size_t start, end; /* of what is unread in the buffer */
     char buffer[BUFFER_SIZE + 1];
 };
@@ -111,6 +111,34 @@ static char *tidy_line(const struct records_format *format, char *line)
     return line[strspn(line, blanks)] ? line : NULL;
 }
 
+/* Excel's way to name the separator. A spreadsheet that saves the table again may quote it. */
+static bool take_separator(struct records_format *format, const char *line)
+{
+    line += line[0] == '"';
+    if (strncasecmp(line, "sep=", strlen("sep=")) != 0)
+        return false;
+    line += strlen("sep=");
+
+    const char padding[] = {'"', ' ', line[0], '\0'};
+    if (!line[0] || line[0] == '"' || line[strspn(line, padding)])
+        return false;
+    format->separator = line[0];
+    return true;
+}
+
+static bool is_record(struct records *records, const char *line)
+{
+    bool is_first = !records->begun;
+
+    records->begun = true;
+    if (is_first && records->format.csv && take_separator(&records->format, line))
+        return false;
+
+    bool skipped = records->format.skips_first && !records->past_first;
+    records->past_first = true;
+    return !skipped;
+}
+
 enum input_status records_next(struct records *records, const char **record, struct error *error)
 {
     do {
@@ -120,11 +148,7 @@ enum input_status records_next(struct records *records, const char **record, str
         if (status != INPUT_READY)
             return status;
         *record = records->format.delimiter == '\n' ? tidy_line(&records->format, line) : line;
-        if (*record && records->format.has_heading && !records->past_heading) {
-            records->past_heading = true;
-            *record = NULL;
-        }
-    } while (!*record);
+    } while (!*record || !is_record(records, *record));
 
     if (++records->count > JOB_MAX_TASKS)
         return error_set(error, E2BIG,
@@ -145,7 +169,7 @@ static int check_whole(struct records *records, struct error *error)
         return -1;
     records->total = records->count;
     records->line = records->count = records->start = records->end = 0;
-    records->past_heading = records->at_end = false;
+    records->begun = records->past_first = records->at_end = false;
     records->buffer[0] = '\0';
     if (lseek(records->descriptor, origin, SEEK_SET) < 0)
         return error_system(error, "cannot read %s", records->name);
@@ -187,6 +211,11 @@ void records_close(struct records *records)
 int records_descriptor(const struct records *records)
 {
     return records->descriptor;
+}
+
+char records_separator(const struct records *records)
+{
+    return records->format.separator;
 }
 
 bool records_are_counted(const struct records *records, uint64_t *count)

@@ -18,8 +18,8 @@ enum input_status {
 struct records_format {
     char delimiter;
     char separator; /* of columns, or NUL; a line with only empty ones is blank */
-    bool csv;       /* a line end within quotes is data */
-    bool has_heading;
+    bool csv;       /* a line end within quotes is data, and a first line sep=X sets `separator` */
+    bool skips_first;
 };
 
 struct records;
@@ -33,6 +33,9 @@ void records_close(struct records *records);
 enum input_status records_next(struct records *records, const char **record, struct error *error);
 
 int records_descriptor(const struct records *records);
+
+/* Known once the first record has been read. */
+char records_separator(const struct records *records);
 
 /* Whether it is a regular file, and then how many records it has. */
 bool records_are_counted(const struct records *records, uint64_t *count);

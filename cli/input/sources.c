@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "job/spec.h"
 
 void sources_release(struct sources *sources)
 {
-    for (size_t i = 0; i < sources->count; i++)
+    for (size_t i = 0; i < sources->count; i++) {
         pack_release(&sources->all[i].items);
+        free(sources->all[i].heading);
+    }
     records_close(sources->stream);
 }
 
@@ -73,17 +76,24 @@ int sources_add_words(struct sources *sources, char *const *words, int count, st
     return 0;
 }
 
+static enum input_status await_record(struct source *source, struct records *records,
+                                      const char **record, struct error *error)
+{
+    enum input_status status;
+
+    while ((status = records_next(records, record, error)) == INPUT_WAITING)
+        poll(&(struct pollfd){records_descriptor(records), POLLIN, 0}, 1, -1);
+    source->separator = records_separator(records);
+    return status;
+}
+
 static int hold(struct source *source, struct records *records, struct error *error)
 {
     enum input_status status;
     const char *record;
 
-    while ((status = records_next(records, &record, error)) > INPUT_ENDED) {
-        if (status == INPUT_READY)
-            add_item(source, record);
-        else
-            poll(&(struct pollfd){records_descriptor(records), POLLIN, 0}, 1, -1);
-    }
+    while ((status = await_record(source, records, &record, error)) == INPUT_READY)
+        add_item(source, record);
     records_close(records);
     return status == INPUT_FAILED ? -1 : 0;
 }
@@ -104,6 +114,28 @@ static int read_file(struct sources *sources, size_t index, struct sources_readi
         return hold(source, records, error);
     sources->stream = records;
     source->count = count;
+    return 0;
+}
+
+/* `stream` is NULL for a list that is held. */
+static int take_heading(struct source *source, struct records *stream, struct error *error)
+{
+    struct pack *items = &source->items;
+    const char *first = source->count > 0 && !stream ? (const char *)items->data : "";
+    enum input_status status = stream ? await_record(source, stream, &first, error) : INPUT_READY;
+
+    if (status == INPUT_FAILED)
+        return -1;
+    source->heading = strdup(status == INPUT_READY ? first : "");
+    if (!source->heading)
+        return error_no_memory(error);
+    if (source->count > 0 && !stream) {
+        size_t size = strlen(first) + 1;
+
+        items->size -= size;
+        memmove(items->data, items->data + size, items->size);
+    }
+    source->count -= source->count > 0;
     return 0;
 }
 
@@ -133,10 +165,16 @@ int sources_open(struct sources *sources, struct sources_reading reading, double
     for (size_t i = 1; i < sources->count; i++)
         sources->all[i].linked |= reading.link_all;
     for (size_t i = 0; i < sources->count; i++) {
-        if (sources->all[i].path && read_file(sources, i, reading, error) < 0)
+        struct source *source = &sources->all[i];
+
+        source->separator = reading.format.separator;
+        if (source->path && read_file(sources, i, reading, error) < 0)
             return -1;
-        if (sources->all[i].items.failed)
+        if (source->items.failed)
             return error_no_memory(error);
+        if (reading.has_headings &&
+            take_heading(source, i == 0 ? sources->stream : NULL, error) < 0)
+            return -1;
     }
     *combinations = count_combinations(sources, reading.link_all);
     return 0;
@@ -187,5 +225,7 @@ enum input_status sources_next(struct sources *sources, struct error *error)
     enum input_status status =
         sources->stream ? records_next(sources->stream, &sources->streamed, error) : INPUT_READY;
     sources->midway = status == INPUT_READY;
+    if (sources->stream)
+        sources->all[0].separator = records_separator(sources->stream);
     return status;
 }

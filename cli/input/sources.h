@@ -10,6 +10,8 @@ enum { MOST_SOURCES = 64 };
 struct source {
     const char *path; /* or NULL, for words */
     bool linked;      /* it moves in step with the one before */
+    char separator;   /* of its columns, as CSV */
+    char *heading;    /* its first item, if that names the columns */
     struct pack items;
     uint64_t count;
     size_t offset;             /* of the present item */
@@ -39,6 +41,7 @@ int sources_add_words(struct sources *sources, char *const *words, int count, st
 
 struct sources_reading {
     struct records_format format;
+    bool has_headings;
     bool link_all;   /* all move in step, and the shorter ones start over */
     bool hold_pipes; /* read even the first to its end now */
 };

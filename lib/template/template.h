@@ -21,6 +21,16 @@ bool template_has_placeholder(const char *text);
 /* How many arguments it takes to fill each numbered placeholder: 3 for {3} or {-3}. */
 size_t template_arguments_used(const char *command);
 
+/* Start it zeroed, and release `command`. */
+struct template_naming {
+    struct pack command;
+    char stray[64]; /* the first word in braces that names no column, if there is one */
+};
+
+/* Writes {2} for each {NAME}, {2.} for {NAME.} and so on, where NAME is the second of `names`. */
+int template_number_names(const char *command, struct string_list names,
+                          struct template_naming *naming, struct error *error);
+
 /* Refuses the placeholders of GNU parallel that we lack, which would silently stay as they are. */
 int template_check(const char *command, struct error *error);
 

@@ -34,6 +34,11 @@ def test_a_line_of_a_list(check, file):
     assert "file.txt:2: the line is over the limit of 122880 bytes" in refusal
 
 
+def test_the_names_of_a_heading(check, file):
+    refusal = check(lambda n: dry_run("--header=:", "p", "::::", file("\t".join("a" * n))), 4096)
+    assert "over the limit of 4096 columns" in refusal
+
+
 def test_a_command_with_its_arguments(check):
     refusal = check(lambda n: dry_run("{}{}" + " " * (n - 120_000), ":::", "x" * 60_000), 131_071)
     assert "over 131071 bytes" in refusal

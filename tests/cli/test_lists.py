@@ -46,6 +46,8 @@ def test_a_fault_in_a_file_shows_before_any_task(dry_run, local, content, messag
     ("--csv", BOM + b'"a","b c"\r\n,\r\n "d,""e""" , "5"" f"\r\n,\r\n'),
     ("--csv --colsep ; --skip-first-line", b'\n"x\ny";z\ra;b c\r"d,""e""";5" f'),
     ("--csv --colsep \\t", b'a\tb c\n"d,""e"""\t5" f\n'),
+    ("--csv", BOM + b'sep=;\r\na;b c\r\n"d,""e""";5" f'),
+    ("--csv --skip-first-line", b'"SEP=|"|\nx|y\na|b c\n|\n"d,""e"""|5" f'),
     ("--colsep \\|", b'a | b c\r\n|\r\nd,"e"|5" f\r\n'),
 ])
 def test_a_table_from_any_spreadsheet_gives_the_same_tasks(dry_run, local, options, content):
@@ -53,6 +55,39 @@ def test_a_table_from_any_spreadsheet_gives_the_same_tasks(dry_run, local, optio
     for result in (dry_run(*options.split(), "p {2} {1}", "::::", "table"),
                    dry_run(*options.split(), "p {2} {1}", input=content)):
         assert (result.stdout, result.stderr) == (b"p 'b c' a\np '5\" f' 'd,\"e\"'\n", b"")
+
+
+@pytest.mark.parametrize("options, content", [
+    ([], b"file\tn\tN\nd/a.c\t1\t2\n"), (["--csv"], BOM + b'\r\nN, n ,"FILE"\r\n2,1,d/a.c\r\n'),
+    (["--csv"], b"sep=;\nnote;n;;File;N\nx;1;;d/a.c;2")])
+def test_a_heading_names_the_columns_in_any_order(dry_run, local, options, content):
+    (local.folder / "table").write_bytes(content)
+    words = ["--header", ":", *options, "p {file} {file/.} {n}-{N} ${n} {a,b} {#}"]
+    for result in (dry_run(*words, "::::", "table"), dry_run(*words, input=content),
+                   dry_run(*words, ":::", "other", "x", "::::", "table")):
+        assert (result.stdout, result.stderr) == (b"p d/a.c a 1-2 ${n} {a,b} 1\n", b"")
+
+
+@pytest.mark.parametrize("content, printed, message", [
+    (b"My plan,\ncity,runs\na,1\n", b"", b'{city} names no column: the heading has "My plan"'),
+    (b"city;runs\na;1\n", b"", b'the heading has "city;runs"; check --colsep'),
+    (b"", b"", b"the heading has none"),
+    (b"city,city\na,b\n", b"", b'more than one column "city"'),
+    (b"city,run\na,1\n", b"p a {runs}\n", b"warning: {runs} names no column"),
+    (b"city,runs\na\n", b"p a \n", b"uses column 2, but task 1 has only 1")])
+def test_a_heading_that_does_not_fit_the_command_is_reported(dry_run, content, printed, message):
+    result = dry_run("--csv", "--header", ":", "p {city} {runs}", input=content)
+    assert (result.returncode, result.stdout) == (0 if printed else 2, printed)
+    assert message in result.stderr
+
+
+def test_blanks_around_a_line_stay_and_are_reported_once(dry_run):
+    content = b"a\nb \n c\n"
+    result = dry_run("p", input=content)
+    assert result.stdout == b"p a\np 'b '\np ' c'\n"
+    assert result.stderr.count(b"\n") == 1 and b'"b " keeps the blanks' in result.stderr
+    for words in ["--trim=n", "p"], ["--trim=lr", "p"], ["-0", "p"], [], ["p", ":::", " ", ""]:
+        assert dry_run(*words, input=content).stderr == b""
 
 
 def test_csv_gives_back_the_cells_that_python_wrote(dry_run):
@@ -107,6 +142,7 @@ def test_a_job_log_that_was_cut_off_resumes_with_that_task(dry_run, local):
     ("run echo {=s/a/b/=} ::: a", "there is no {= Perl =}"),
     ("run --trim both true", '--trim: "both"'),
     ("run --csv --colsep ;+ true", "--colsep is one byte"),
+    ("run --header echo {a}", '--header takes a colon after it, not "echo"'),
     ("run --resume true", "--joblog"),
     ("run true :::: missing", "cannot read missing: No such file"),
     ("run --stage /etc/passwd true", "not below the current folder"),

@@ -55,6 +55,11 @@ def test_a_script_gets_each_argument_of_a_list(user):
     assert "no placeholders" in user("submit", "job.sh", "{.}", ":::", "a", status=2).stderr
 
 
+def test_a_command_may_name_the_columns_of_a_table(user):
+    job = user.submit("--header", ":", "echo {to} {from}", "::::", "-", input="from\tto\na\tb\n")
+    assert output_of(user, job) == ["b a"]
+
+
 def test_a_lone_command_keeps_its_braces(user):
     assert output_of(user, user.submit("find / -maxdepth 0 -exec echo {} ';'")) == ["/"]
 

@@ -44,7 +44,7 @@ static void expand_tasks(const char *command, struct choice first, struct choice
 
     if (input_read_option(&input, first.option, first.value, &error) >= 0 &&
         input_read_option(&input, second.option, second.value, &error) >= 0 &&
-        input_open(&input, "", &error) == 0) {
+        input_open(&input, &command, &error) == 0) {
         for (int i = 0; i < MOST_TASKS && input_next(&input, &task, &error) == INPUT_READY; i++) {
             template_expand(&(struct job_spec){.command = command}, task.arguments, task.number,
                             &code, &error);
@@ -70,9 +70,10 @@ static void read_as_script(const char *path)
 static void read_all_ways(const char *command, const char *path)
 {
     const struct choice ways[] = {
-        {'r', NULL},       {'0', NULL},        {'d', ","},
-        {'N', "3"},        {'C', "\\t|;+"},    {'a', path},
-        {INPUT_CSV, NULL}, {INPUT_TRIM, "lr"}, {INPUT_SKIP_FIRST, NULL},
+        {'r', NULL},         {'0', NULL},        {'d', ","},
+        {'N', "3"},          {'C', "\\t|;+"},    {'a', path},
+        {INPUT_CSV, NULL},   {INPUT_TRIM, "lr"}, {INPUT_SKIP_FIRST, NULL},
+        {INPUT_HEADER, ":"},
     };
     struct job_halt halt;
     struct error error;
