@@ -1,5 +1,6 @@
 /* vagus: finds the subcommand and runs it. */
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -52,24 +53,26 @@ static int run(int argc, char **argv)
     }
 
     const char *word = argv[1];
+    bool wants_help =
+        strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
     if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
         puts("vagus " VAGUS_VERSION);
         return EXIT_DONE;
     }
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
-        const struct command *subject = argc > 2 ? find_command(argv[2]) : NULL;
-
-        if (subject)
-            fputs(subject->help, stdout);
-        else
-            print_overview(stdout);
+    if (wants_help && argc == 2) {
+        print_overview(stdout);
         return EXIT_DONE;
     }
 
-    const struct command *command = find_command(word);
+    const char *name = wants_help ? argv[2] : word;
+    const struct command *command = find_command(name);
     if (!command) {
-        log_error("\"%s\" is not a command; see `vagus --help`", word);
+        log_error("\"%s\" is not a command; see `vagus --help`", name);
         return EXIT_CANNOT_RUN;
+    }
+    if (wants_help) {
+        fputs(command->help, stdout);
+        return EXIT_DONE;
     }
     return command->run(argc - 1, argv + 1);
 }

@@ -39,6 +39,12 @@ static void cell_elapsed(const json_t *job, const char *key, char cell[CELL_SIZE
         text_duration((isnan(end) ? clock_wall() : end) - start, cell);
 }
 
+static void cell_left(const json_t *job, const char *key, char cell[CELL_SIZE])
+{
+    if (isnan(json_get_number(job, "ended")))
+        cell_duration(job, key, cell);
+}
+
 static void cell_memory(const json_t *job, const char *key, char cell[CELL_SIZE])
 {
     if (json_get_number(job, key) > 0)
@@ -66,7 +72,7 @@ static const struct column queue_columns[] = {
     {"FAILED", cell_number, "failed", COLUMN_RIGHT},
     {"SUBMITTED", cell_time, "submitted", 0},
     {"TIME", cell_elapsed, "started", COLUMN_RIGHT},
-    {"LEFT", cell_duration, "seconds_left", COLUMN_RIGHT | COLUMN_OPTIONAL},
+    {"LEFT", cell_left, "seconds_left", COLUMN_RIGHT | COLUMN_OPTIONAL},
     {"REASON", cell_text, "reason", COLUMN_OPTIONAL},
     {0},
 };
@@ -88,7 +94,7 @@ static const struct column job_lines[] = {
     {"Submitted", cell_time, "submitted", 0},
     {"Started", cell_time, "started", 0},
     {"Ended", cell_time, "ended", 0},
-    {"Time left", cell_duration, "seconds_left", 0},
+    {"Time left", cell_left, "seconds_left", 0},
     {0},
 };
 

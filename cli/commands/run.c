@@ -20,7 +20,8 @@ enum {
     OPTION_LOCAL,
     OPTION_RESUME,
     OPTION_RESUME_FAILED,
-    OPTION_LINE_BUFFER
+    OPTION_LINE_BUFFER,
+    OPTION_HABIT, /* what scripts pass to GNU parallel, and needs no doing here */
 };
 
 static const struct option options[] = {
@@ -35,7 +36,11 @@ static const struct option options[] = {
     {"resume-failed", no_argument, NULL, OPTION_RESUME_FAILED},
     {"line-buffer", no_argument, NULL, OPTION_LINE_BUFFER},
     {"lb", no_argument, NULL, OPTION_LINE_BUFFER},
+    {"linebuffer", no_argument, NULL, OPTION_LINE_BUFFER},
     {"ungroup", no_argument, NULL, 'u'},
+    {"will-cite", no_argument, NULL, OPTION_HABIT},
+    {"no-notice", no_argument, NULL, OPTION_HABIT},
+    {"gnu", no_argument, NULL, OPTION_HABIT},
     {0},
 };
 
@@ -66,6 +71,8 @@ static int read_option(struct run *run, int option, struct error *error)
     case OPTION_RESUME_FAILED:
         if (run->resume != RESUME_FAILED)
             run->resume = option == OPTION_RESUME ? RESUME_UNLOGGED : RESUME_FAILED;
+        return 0;
+    case OPTION_HABIT:
         return 0;
     case 'u':
     case OPTION_LINE_BUFFER:

@@ -124,6 +124,11 @@ static int take_command(struct submission *submission, char *const *words, int c
 {
     struct job_request *request = &submission->request;
 
+    /* It may yet be made by an earlier job, or be on the nodes only. */
+    if (count > 0 && !request->workdir && script_is_missing(words[0]))
+        log_warning(
+            "there is no file %s here, so it is queued as a command, not copied as a script",
+            words[0]);
     request_set_command(request, words, count);
     submission->input.number_is_argument = template_has_placeholder(request->spec.command);
     if (has_many_tasks(&submission->input))

@@ -50,21 +50,21 @@ void report_end(struct report *report, uint64_t job, const struct client_end *en
                                            [JOB_FAILED] = "failed",
                                            [JOB_CANCELLED] = "was cancelled",
                                            [JOB_UNRUNNABLE] = "cannot run"};
-    char never_run[32] = "";
+    char counts[96] = "", never_run[32] = "";
 
     if (end->state < JOB_DONE || end->state > JOB_UNRUNNABLE ||
         (end->state == JOB_DONE && !end->why[0]))
         return;
-    if (end->succeeded + end->failed == 0) {
-        screen_say(report->screen, "job %ju %s%s%s", (uintmax_t)job, verdicts[end->state],
-                   end->why[0] ? ": " : "", end->why);
-        return;
-    }
     if (end->never_run > 0)
         snprintf(never_run, sizeof never_run, ", %u not run", end->never_run);
-    screen_say(report->screen, "job %ju %s%s%s (%u succeeded, %u failed%s)", (uintmax_t)job,
-               verdicts[end->state], end->why[0] ? ": " : "", end->why, end->succeeded, end->failed,
-               never_run);
+    if (end->succeeded + end->failed > 0)
+        snprintf(counts, sizeof counts, " (%u succeeded, %u failed%s)", end->succeeded, end->failed,
+                 never_run);
+    if (strncmp(end->why, "cancelled", strlen("cancelled")) == 0)
+        screen_say(report->screen, "job %ju was %s%s", (uintmax_t)job, end->why, counts);
+    else
+        screen_say(report->screen, "job %ju %s%s%s%s", (uintmax_t)job, verdicts[end->state],
+                   end->why[0] ? ": " : "", end->why, counts);
 }
 
 int report_exit_status(const struct client_end *end)

@@ -47,6 +47,7 @@ enum request_option {
 #define SCHEDULING_LETTERS "j:P:"
 #define SCHEDULING_OPTIONS                                      \
     {"jobs", required_argument, NULL, 'j'},                     \
+    {"max-procs", required_argument, NULL, 'j'},                \
     {"policy", required_argument, NULL, REQUEST_POLICY},        \
     {"weights", required_argument, NULL, REQUEST_WEIGHTS},      \
     {"cpus", required_argument, NULL, REQUEST_CPUS},            \
@@ -58,6 +59,7 @@ enum request_option {
     {"no-rerun", no_argument, NULL, REQUEST_NO_RERUN},          \
     {"retries", required_argument, NULL, REQUEST_RETRIES},      \
     {"halt", required_argument, NULL, REQUEST_HALT},            \
+    {"halt-on-error", required_argument, NULL, REQUEST_HALT},   \
     {"priority", required_argument, NULL, REQUEST_PRIORITY},    \
     {"after", required_argument, NULL, REQUEST_AFTER}
 

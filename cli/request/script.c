@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,6 +29,28 @@ bool script_is_named(const char *word)
     if (!readable || strncmp(start, "\177ELF", 4) == 0)
         return false;
     return strncmp(start + parse_mark_size(start), "#!", 2) == 0 || strpbrk(word, "./");
+}
+
+static bool is_on_path(const char *program)
+{
+    char path[PATH_MAX];
+
+    for (const char *folder = getenv("PATH"); folder && *folder;) {
+        size_t length = strcspn(folder, ":");
+
+        if (file_path(path, NULL, "%.*s/%s", (int)length, folder, program) == 0 &&
+            access(path, X_OK) == 0)
+            return true;
+        folder += length + (folder[length] == ':');
+    }
+    return false;
+}
+
+bool script_is_missing(const char *word)
+{
+    bool is_code = strpbrk(word, " \t\n;&|<>(){}$`'\"\\=*?[~");
+
+    return !is_code && strpbrk(word, "./") && access(word, F_OK) < 0 && !is_on_path(word);
 }
 
 /* Makes LF of CRLF, or of CR. A script that merely holds a CR somewhere keeps it. */

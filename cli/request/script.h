@@ -7,6 +7,9 @@
  * a dot or a slash in its name. A file called "sort" does not hide the program. */
 bool script_is_named(const char *word);
 
+/* Whether it looks like a script's name, but is neither a file here nor a program on PATH. */
+bool script_is_missing(const char *word);
+
 /* Makes the file the job's script. NULL is standard input. */
 int script_load(struct job_request *request, const char *path, struct error *error);
 

@@ -163,6 +163,7 @@ def test_a_job_log_that_was_cut_off_resumes_with_that_task(dry_run, local):
     ("drain", "name a node"),
     ("ps", "no cluster found"),
     ("frobnicate", "is not a command"),
+    ("help frobnicate", '"frobnicate" is not a command'),
 ])
 def test_a_wrong_call_names_its_fault(local, words, message):
     result = local.run("vagus", *words.split(), check=False)

@@ -41,6 +41,8 @@ def parallel(user):
     ["--trim", "n", "--colsep", ",", SHOW, ":::", " a , b"],
     ["--tag", "echo {}; echo again", ":::", "a b", "c", ":::", "1", "2"],
     ["-q", "printf", "%s | %s\\n", "a  b", "{}", ":::", "c d"],
+    ["--gnu", "--no-notice", "--will-cite", "--max-procs", "1", "--halt-on-error", "never",
+     "--linebuffer", "echo", ":::", "a", "b"],
     [":::", "echo one", "echo two | tr o 0"],
     ["--dry-run", "gzip < {} > {.}.gz", ":::", "a.txt", "b c.txt", "it's.txt"],
 ], ids=lambda words: " ".join(words)[:40])

@@ -1,4 +1,6 @@
 """The batch queue: submit, jobs, logs, wait, cancel and why."""
+import os
+
 import pytest
 
 from harness.waiting import wait_for
@@ -47,6 +49,15 @@ def test_a_script_may_hold_options_which_the_command_line_overrides(user):
 def test_a_wrong_option_in_a_script_is_refused(user, line, message):
     result = user("submit", input=f"#!/bin/sh\n#VAGUS {line}\ntrue\n", status=2)
     assert f"#VAGUS in the script: {message}" in result.stderr
+
+
+def test_a_mistyped_script_is_reported_when_it_is_submitted(user):
+    (user.folder / "bin").mkdir()
+    (user.folder / "bin" / "tool.sh").touch(0o755)
+    path = {"PATH": f"{os.environ['PATH']}::{user.folder}/bin"}
+    assert "there is no file jbo.sh here" in user("submit", "jbo.sh", env=path).stderr
+    for command in "tool.sh", "true", "/bin/true", "ls ./x":
+        assert user("submit", command, env=path).stderr == ""
 
 
 def test_a_script_gets_each_argument_of_a_list(user):
@@ -132,7 +143,7 @@ def test_cancel_ends_one_task_or_the_whole_job(user):
     wait_for(lambda: not is_alive(first), "the cancelled task's child to end")
     assert is_alive(second)
     user("cancel", job)
-    assert "was cancelled" in user("wait", job, status=1).stderr
+    assert f"job {job} was cancelled by root" in user("wait", job, status=1).stderr
     wait_for(lambda: not is_alive(second) and not is_alive(third), "the other children to end")
 
 
@@ -159,6 +170,7 @@ def test_jobs_lists_and_describes(user):
 
     described = [" ".join(line.split()) for line in user.lines("jobs", "--tasks", ended)]
     assert {"Command exit {}", "State failed", "Tasks 3, 2 succeeded, 1 failed"} <= set(described)
+    assert not any(line.startswith("Time left") for line in described)
     assert any(line.startswith("b 3 1 ") for line in described)
     assert any(line.startswith(f"{ended}.3 b failed") and line.endswith("exit code 3")
                for line in described)
