@@ -10,12 +10,14 @@
 #include <string.h>
 #include <vagus/dispatch.h>
 
-static const char USAGE[] = "usage: mandelbrot [OPTION...] PICTURE.ppm\n"
-                            "  -w WIDTH       in pixels (default 1200)\n"
-                            "  -i ITERATIONS  the most for one pixel (default 1000)\n"
-                            "  -p POLICY      wrr (default), adaptive, pull or static\n"
-                            "  -e             give every rank the same weight\n"
-                            "  -q             do not draw it again serially, to compare";
+static const char USAGE[] =
+    "usage: mandelbrot [OPTION...] PICTURE.ppm\n"
+    "  -w WIDTH       in pixels (default 1200)\n"
+    "  -i ITERATIONS  the most for one pixel (default 1000)\n"
+    "  -p POLICY      wrr (default), adaptive, pull or static\n"
+    "  -e             give every rank the same weight\n"
+    "  -s             use no farm: split the rows equally before the start\n"
+    "  -q             do not draw it again serially, to compare";
 
 enum { CHANNELS = 3, MOST_WIDTH = 20000, MOST_ITERATIONS = 100000000 };
 
@@ -23,7 +25,7 @@ enum { CHANNELS = 3, MOST_WIDTH = 20000, MOST_ITERATIONS = 100000000 };
 struct settings {
     int width, height, iterations;
     const char *policy, *path;
-    bool equal, unchecked;
+    bool equal, split, unchecked;
 };
 
 static void check(int64_t status)
@@ -110,18 +112,69 @@ static void compare_with_serial(const struct settings *settings, const uint8_t *
     puts("it matches the serial picture");
 }
 
-static void lead(struct vagus_farm *farm, const struct settings *settings)
+static uint8_t *blank_picture(const struct settings *settings)
 {
     uint8_t *picture = calloc(settings->height, row_size(settings));
 
     if (!picture)
         err(1, "no room for the picture");
-    farm_out(farm, settings, picture);
+    return picture;
+}
+
+static void present(const struct settings *settings, uint8_t *picture, int workers)
+{
     save(settings, picture);
-    printf("%d workers drew %s\n", vagus_farm_workers(farm), settings->path);
+    printf("%d workers drew %s\n", workers, settings->path);
     if (!settings->unchecked)
         compare_with_serial(settings, picture);
     free(picture);
+}
+
+static void draw_in_farm(struct settings *settings)
+{
+    struct vagus_farm *farm = vagus_farm_create(0);
+
+    check(farm ? vagus_farm_register(farm, "row", row_task, settings) : -1);
+    check(vagus_farm_set_policy(farm, settings->policy));
+    if (settings->equal)
+        check(vagus_farm_set_weight(farm, NULL, 1));
+
+    int role = vagus_farm_start(farm);
+    check(role);
+    if (role == VAGUS_FARM_LEADER) {
+        uint8_t *picture = blank_picture(settings);
+
+        farm_out(farm, settings, picture);
+        present(settings, picture, vagus_farm_workers(farm));
+    }
+    vagus_farm_destroy(farm);
+}
+
+/* For comparison. Each of N ranks takes every Nth row, which evens out the costly middle. */
+static void draw_split(const struct settings *settings)
+{
+    struct vagus_group *world = vagus_init(0);
+
+    check(world ? 0 : -1);
+
+    int rank = vagus_rank(world), ranks = vagus_size(world);
+    size_t size = row_size(settings);
+    uint8_t *picture = blank_picture(settings);
+    for (int row = rank; row < settings->height; row += ranks)
+        draw_row(settings, row, picture + row * size);
+    for (int row = 0; row < settings->height; row++) {
+        uint8_t *pixels = picture + row * size;
+
+        if (rank == 0 && row % ranks != 0)
+            check(vagus_recv(world, pixels, size, VAGUS_BYTE, row % ranks, 0, VAGUS_FOREVER, NULL));
+        else if (rank != 0 && row % ranks == rank)
+            check(vagus_send(world, pixels, size, VAGUS_BYTE, 0, 0));
+    }
+    if (rank == 0)
+        present(settings, picture, ranks);
+    else
+        free(picture);
+    vagus_finalize(world);
 }
 
 static int read_number(const char *text, int most)
@@ -138,7 +191,7 @@ static struct settings read_settings(int argc, char **argv)
 {
     struct settings settings = {.width = 1200, .iterations = 1000, .policy = "wrr"};
 
-    for (int option; (option = getopt(argc, argv, "w:i:p:eq")) >= 0;) {
+    for (int option; (option = getopt(argc, argv, "w:i:p:esq")) >= 0;) {
         if (option == 'w')
             settings.width = read_number(optarg, MOST_WIDTH);
         else if (option == 'i')
@@ -148,6 +201,7 @@ static struct settings read_settings(int argc, char **argv)
         else if (option == '?')
             errx(2, "%s", USAGE);
         settings.equal |= option == 'e';
+        settings.split |= option == 's';
         settings.unchecked |= option == 'q';
     }
     if (optind != argc - 1)
@@ -160,16 +214,9 @@ static struct settings read_settings(int argc, char **argv)
 int main(int argc, char **argv)
 {
     struct settings settings = read_settings(argc, argv);
-    struct vagus_farm *farm = vagus_farm_create(0);
 
-    check(farm ? vagus_farm_register(farm, "row", row_task, &settings) : -1);
-    check(vagus_farm_set_policy(farm, settings.policy));
-    if (settings.equal)
-        check(vagus_farm_set_weight(farm, NULL, 1));
-
-    int role = vagus_farm_start(farm);
-    check(role);
-    if (role == VAGUS_FARM_LEADER)
-        lead(farm, &settings);
-    vagus_farm_destroy(farm);
+    if (settings.split)
+        draw_split(&settings);
+    else
+        draw_in_farm(&settings);
 }

@@ -60,14 +60,18 @@ def mandelbrot() -> Iterator[Row]:
     with fresh_rig() as rig:
         size = "-i", fitting_iterations(rig)
         join_nodes(rig, UNEVEN, alone="loaded")
-        seconds = medians({"wrr": partial(draw, rig, *size),
+        seconds = medians({"split": partial(draw, rig, *size, "-s"),
+                           "wrr": partial(draw, rig, *size),
                            "adaptive": partial(draw, rig, *size, "-p", "adaptive"),
                            "static": partial(draw, rig, *size, "-p", "static", "-e")})
+    ratios = {name: taken / seconds["split"] for name, taken in seconds.items()}
+    peer = f"an equal static split {seconds['split']:.2f} s"
     for policy in "wrr", "adaptive":
-        ratio = seconds[policy] / seconds["static"]
         yield Row(f"Mandelbrot on the uneven cluster: `{policy}`",
-                  f"{seconds[policy]:.2f} s: {ratio:.2f}",
-                  f"equal `static` {seconds['static']:.2f} s", "at most 0.5", ratio <= 0.5)
+                  f"{seconds[policy]:.2f} s: {ratios[policy]:.2f}", peer, "at most 0.5",
+                  ratios[policy] <= 0.5)
+    yield Row("The same: `static` with equal weights, which fixes only each rank's count of rows",
+              f"{seconds['static']:.2f} s: {ratios['static']:.2f}", peer)
 
 
 def write_remote_shell(rig: Rig) -> Path:
@@ -101,4 +105,5 @@ def busy_node() -> Iterator[Row]:
     ratio = seconds["Vagus"] / seconds["plain"]
     yield Row("A 2-rank MPI job on three half-core nodes, the first busy",
               f"{seconds['Vagus']:.2f} s: {ratio:.2f}",
-              f"Open MPI with a plain hostfile {seconds['plain']:.2f} s", "at most 0.6", ratio <= 0.6)
+              f"Open MPI with a plain hostfile {seconds['plain']:.2f} s", "at most 0.6",
+              ratio <= 0.6)
