@@ -134,6 +134,7 @@ static void end_run(struct leader *leader, struct worker_state *worker, struct r
     while (run->tasks) {
         struct task *last = run->tasks->prev;
 
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist keeps its links whole
         DL_DELETE(run->tasks, last);
         ledger_requeue(&leader->ledger, last);
     }
@@ -151,7 +152,7 @@ static int take_results(struct leader *leader, struct delivery *delivery,
     bool ran_whole = parcel != NULL;
 
     delivery->memory = NULL;
-    for (uint32_t i = 0; parcel && i < header->entries; i++) {
+    for (uint32_t i = 0; parcel && run->tasks && i < header->entries; i++) {
         struct entry entry = message_next(&in);
         struct task *task = run->tasks;
 
@@ -197,8 +198,11 @@ void crew_recall(struct leader *leader, int peer, struct run *run)
 
 static void recall_all(struct leader *leader, int peer)
 {
-    while (leader->workers[peer].runs)
-        crew_recall(leader, peer, leader->workers[peer].runs->prev);
+    struct worker_state *worker = &leader->workers[peer];
+
+    while (worker->runs)
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a run leaves the list before it is freed
+        crew_recall(leader, peer, worker->runs->prev);
 }
 
 static void take_gone(struct leader *leader, int peer, bool lost)

@@ -35,9 +35,11 @@ static int take_deliveries(struct leader *leader, double timeout)
     struct delivery delivery;
     int status;
 
-    for (; (status = carrier->receive(carrier, timeout, &delivery)) > 0; timeout = 0)
+    while ((status = carrier->receive(carrier, timeout, &delivery)) > 0) {
         if (crew_take(leader, &delivery) < 0)
             return -1;
+        timeout = 0;
+    }
     return status;
 }
 

@@ -37,6 +37,7 @@ static int send_message(struct carrier *carrier, int peer, const void *data, siz
     memcpy(outgoing->data, data, size);
     outgoing->request = MPI_REQUEST_NULL;
     DL_APPEND(mpi->outgoing, outgoing);
+    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): free_sent completes it
     return check_mpi(MPI_Isend(outgoing->data, (int)size, MPI_BYTE, peer, 0, mpi->communicator,
                                &outgoing->request));
 }

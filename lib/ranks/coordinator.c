@@ -245,7 +245,7 @@ static void recruit(struct coordinator *coordinator, uint32_t recruiter, struct 
 {
     struct recruitment recruitment = {.recruiter = recruiter};
     struct rank_order order = {.command = ""};
-    uint32_t id;
+    uint32_t id = 0;
 
     recruitment.ticket = unpack_u32(body);
     recruitment.context = unpack_u32(body);

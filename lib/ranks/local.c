@@ -288,7 +288,7 @@ void local_job_signal(struct local_job *job, int signal)
     struct rank *rank;
 
     DL_FOREACH (job->ranks, rank)
-        if (rank->process >= 0)
+        if (rank->process >= 0) // NOLINT(clang-analyzer-unix.Malloc): a freed rank is unlinked
             pidfd_send_signal(rank->process, signal, NULL, 0);
 }
 

@@ -32,7 +32,7 @@ typedef void combiner(void *result, const void *left, const void *right, size_t 
             EACH_ITEM(b < a ? b : a)                                                  \
         if (operation == VAGUS_MAX)                                                   \
             EACH_ITEM(b > a ? b : a)                                                  \
-        FURTHER_OPERATIONS                                                            \
+        FURTHER_OPERATIONS /* NOLINT(bugprone-macro-parentheses): statements */       \
     }
 
 #define BIT_OPERATIONS              \

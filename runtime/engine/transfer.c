@@ -171,7 +171,7 @@ void transfer_end_send(struct peer *peer, struct transfer *send, int failure)
     send->failure = failure;
     send->stage = TRANSFER_ENDED;
     if (send->orphan)
-        free(send);
+        free(send); // NOLINT(clang-analyzer-unix.Malloc): adopt allocates every orphan
 }
 
 static int send_to_self(struct engine *engine, const struct transfer *send)

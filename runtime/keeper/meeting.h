@@ -33,12 +33,12 @@ struct meetings;
 /* Listens at `address`, and fills in its port. */
 struct meetings *meetings_create(const struct meeting_settings *settings, struct address *address,
                                  struct error *error);
-void meetings_destroy(struct meetings *meetings);
+void meetings_destroy(struct meetings *all);
 
-void meetings_arrange(struct meetings *meetings, uint32_t member);
+void meetings_arrange(struct meetings *all, uint32_t member);
 
 /* Every frame from the coordinator. */
-void meetings_take_frame(struct meetings *meetings, uint16_t type, struct unpack *body);
+void meetings_take_frame(struct meetings *all, uint16_t type, struct unpack *body);
 
 /* Only direct connections that already stand go on after this. */
-void meetings_lose_session(struct meetings *meetings);
+void meetings_lose_session(struct meetings *all);

@@ -136,7 +136,7 @@ static void take_agents_end(struct seat *seat, int from, int status)
 
 static void take_mail(struct seat *seat, const struct vagus_status *mail)
 {
-    char *data = calloc(mail->count + 1, sizeof(int32_t));
+    void *data = calloc(mail->count + 1, sizeof(int64_t)); /* the widest type */
 
     if (!data || vagus_recv(seat->seats, data, mail->count, mail->type, mail->source, mail->tag, 0,
                             NULL) < 0)
@@ -305,7 +305,7 @@ static void take_part(struct seat *seat)
 static void release(struct seat *seat)
 {
     while (seat->calls)
-        on_call_closed(seat->calls, "");
+        on_call_closed(seat->calls, ""); // NOLINT(clang-analyzer-unix.Malloc): it unlinks first
     child_release(&seat->launcher);
     child_release(&seat->agent);
     child_release(&seat->rank);
