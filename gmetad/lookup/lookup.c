@@ -39,7 +39,7 @@ struct resolver *resolver_create(struct event_base *base)
 void resolver_destroy(struct resolver *resolver)
 {
     if (resolver)
-        offload_destroy(resolver->threads);
+        offload_abandon(resolver->threads);
     free(resolver);
 }
 

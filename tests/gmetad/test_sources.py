@@ -58,6 +58,22 @@ def test_a_name_is_looked_up_at_each_poll(network, local, tmp_path):
     assert gmetad.status()["problems"] == []
 
 
+def test_a_silent_name_server_holds_up_no_other_source_and_no_exit(network, tmp_path):
+    head = network.add("head")
+    (tmp_path / "resolv.conf").write_text("nameserver 127.0.0.1\noptions timeout:30 attempts:5\n")
+    head.run("mount", "--bind", tmp_path / "resolv.conf", "/etc/resolv.conf")
+    with head.inside():
+        name_server = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        source = Source(steady("c"))
+    with name_server:
+        name_server.bind(("127.0.0.1", 53))
+        gmetad = Gmetad(head, tmp_path / "gmetad", "all_trusted on",
+                        f'data_source "c" 1 unanswered.example {source.endpoint}')
+        wait_for(lambda: gmetad.value("c/h/m") == "1", "the next host")
+        assert b"unanswered" in name_server.recv(512, socket.MSG_DONTWAIT)
+        assert gmetad.daemon.stop() == 0
+
+
 def test_odd_numbers(start, past):
     values = {"a": ("NaN", "float"), "b": ("Infinity", "float"), "c": ("abc", "float"),
               "d": ("1.0E10", "int32"), "e": ("1.5", "int32"), "f": ("70000", "uint16")}
