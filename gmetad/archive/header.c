@@ -10,7 +10,12 @@
 
 #include "file/file.h"
 
-enum { FIRST_READ = 4096, MOST_SOURCES = 16, MOST_ARCHIVES = 256 };
+enum {
+    FIRST_READ = 4096,
+    SMALL_FILE_BYTES = 16384, /* one request for all of it is cheaper than several for its parts */
+    MOST_SOURCES = 16,
+    MOST_ARCHIVES = 256,
+};
 #define LONGEST_SPAN (1UL << 31)
 
 /* Reads on until there are `size` bytes. Returns how many there are. */
@@ -142,9 +147,12 @@ int header_open(struct header *header, const char *path, int flags, struct error
 void header_expect(const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
 
-    if (descriptor >= 0)
-        posix_fadvise(descriptor, 0, FIRST_READ, POSIX_FADV_WILLNEED);
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0)
+        posix_fadvise(descriptor, 0,
+                      status.st_size <= SMALL_FILE_BYTES ? status.st_size : FIRST_READ,
+                      POSIX_FADV_WILLNEED);
     file_close(descriptor);
 }
 
@@ -153,6 +161,8 @@ void header_expect_rows(const struct header *header, uint32_t through)
     size_t row_size = header->head->ds_cnt * sizeof(rrd_value_t);
     size_t start = header->bytes.size;
 
+    if (header->status.st_size <= SMALL_FILE_BYTES)
+        return;
     for (size_t i = 0; i < header->head->rra_cnt; i++) {
         const rra_def_t *archive = &header->archives[i];
         int64_t row_seconds = (int64_t)(archive->pdp_cnt * header->head->pdp_step);

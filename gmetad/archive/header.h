@@ -32,7 +32,7 @@ int header_open(struct header *header, const char *path, int flags, struct error
 void header_close(struct header *header);
 
 /* These start the disk reading a file's header, and the rows that updates up to the time `through`
- * will change. They do not wait for it. */
+ * will change. They do not wait for it. The first takes in the rows of a small file. */
 void header_expect(const char *path);
 void header_expect_rows(const struct header *header, uint32_t through);
 
