@@ -7,8 +7,8 @@ from typing import Iterator
 
 from benchlib.report import Row, percentile
 from gmetad.crowd import METRICS, SHORT_RRAS, host_name, make_archive, sending, serve_xml
-from gmetad.storing import CYCLE, STEP, rras_line
-from gmetad.usage import peak_megabytes, usage
+from gmetad.storing import CYCLE, STEP, Window, rras_line
+from gmetad.usage import peak_megabytes
 from harness.gmetad import PORTS, Gmetad
 from harness.hosts import Host
 
@@ -41,10 +41,9 @@ def stored() -> Iterator[Row]:
                         rras_line(SHORT_RRAS), f"max_write_delay {CYCLE}")
         with sending(port, hosts, STEP):
             time.sleep(CYCLE + STEP)
-            written, before = gmetad.figure("samples_written_total"), usage(gmetad.daemon)
+            window = Window(gmetad)
             slowest = percentile(query_milliseconds(gmetad, hosts, CYCLE), 99)
-            used = usage(gmetad.daemon).since(before)
-            written = gmetad.figure("samples_written_total") - written
+            used, written = window.close(hosts)
         cores, memory, dropped = (used.cpu_seconds / used.seconds, peak_megabytes(gmetad.daemon),
                                   drops(gmetad))
         gmetad.daemon.stop()
@@ -59,9 +58,9 @@ def stored() -> Iterator[Row]:
 
 def live_rows(how: str, gmetad: Gmetad, hosts: int) -> Iterator[Row]:
     time.sleep(4 * STEP)
-    before = usage(gmetad.daemon)
+    window = Window(gmetad)
     time.sleep(6 * STEP)
-    used = usage(gmetad.daemon).since(before)
+    used, _ = window.close(hosts)
     cores, memory = used.cpu_seconds / used.seconds, peak_megabytes(gmetad.daemon)
     summed, dropped = gmetad.sums()[METRICS[-1]][1], drops(gmetad)
     gmetad.daemon.stop()

@@ -22,12 +22,32 @@ HOSTS = 1000
 # A shorter step gives a quicker trial, whose figures are not to be quoted.
 STEP = int(os.environ.get("VAGUS_BENCH_STEP", 15))
 CYCLE = 40 * STEP  # max_write_delay's default, at Ganglia's step
+STOCK_POLLS = 16
 RRDCACHED_STEPS = 20  # its default delay, 300 s
 
 
 class Cost(NamedTuple):
     microseconds: float
     written_bytes: float
+
+
+class Window:
+    """What our gmetad does from now on."""
+
+    def __init__(self, gmetad: Gmetad) -> None:
+        self.gmetad = gmetad
+        self.figures, self.usage = gmetad.status()["figures"], usage(gmetad.daemon)
+
+    def close(self, hosts: int) -> tuple[Usage, float]:
+        """What it used, and how many samples it wrote. A sender that fell behind would make the
+        work look cheap, so that voids the measure."""
+        used, figures = usage(self.gmetad.daemon).since(self.usage), self.gmetad.status()["figures"]
+        datagrams, polled, written = (figures.get(name, 0) - self.figures.get(name, 0) for name in (
+            "datagrams_total", "polled_values_total", "samples_written_total"))
+        share = (datagrams + polled) / (hosts * len(METRICS) * used.seconds / STEP)
+        print(f"{self.gmetad.daemon.log_path}: {share:.1%} of the values came", file=sys.stderr)
+        assert share > 0.95, "the senders fell behind"
+        return used, written
 
 
 def cost_of(gmetad: Gmetad, used: Usage, samples: float) -> Cost:
@@ -43,10 +63,9 @@ def rras_line(rras: Sequence[str]) -> str:
 def cost_of_ours(gmetad: Gmetad, cycles: int) -> Cost:
     """In the steady state, where as many samples reach the RRDs as arrive."""
     time.sleep(CYCLE + STEP)
-    written, before = gmetad.figure("samples_written_total"), usage(gmetad.daemon)
+    window = Window(gmetad)
     time.sleep(cycles * CYCLE)
-    used = usage(gmetad.daemon).since(before)
-    written = gmetad.figure("samples_written_total") - written
+    used, written = window.close(HOSTS)
     assert gmetad.figure("samples_dropped_total") == 0 and not gmetad.status()["problems"]
     gmetad.daemon.stop()
     return cost_of(gmetad, used, written)
@@ -90,7 +109,7 @@ def polled_by_stock(host: Host, folder: Path) -> tuple[Cost, Cost]:
     """Alone, and with rrdcached."""
     source, = serve_xml(HOSTS, ["c"])
     lines = [f'data_source "c" {STEP} {source.endpoint}', rras_line(DEFAULT_RRAS)]
-    alone = cost_of_stock(Gmetad(host, folder, *lines, stock=True), 3, 8)
+    alone = cost_of_stock(Gmetad(host, folder, *lines, stock=True), 3, STOCK_POLLS)
 
     address = f"127.0.0.1:{next(PORTS)}"
     (folder / "cache").mkdir()
@@ -123,7 +142,7 @@ def heard_by_stock(host: Host, folder: Path) -> Cost:
         time.sleep(3 * STEP + 5)
         gmetad = Gmetad(host, folder, f'data_source "c" {STEP} 127.0.0.1:{port}',
                         rras_line(SHORT_RRAS), stock=True)
-        return cost_of_stock(gmetad, 3, 8, gmond)
+        return cost_of_stock(gmetad, 3, STOCK_POLLS, gmond)
 
 
 def compared(measure: str, unit: str, ours: float, stock: float, share: int, note: str = "") -> Row:
@@ -140,6 +159,7 @@ def storing() -> Iterator[Row]:
         with ThreadPoolExecutor() as threads:
             ours_polled = threads.submit(polled_by_ours, hosts[0], folders[0])
             ours_heard = threads.submit(heard_by_ours, hosts[2], folders[2])
+            time.sleep(CYCLE)  # so that stock is measured while ours are
             stock_heard = heard_by_stock(hosts[3], folders[3])
             stock, cached = polled_by_stock(hosts[1], folders[1])
             polled, heard = ours_polled.result(), ours_heard.result()
