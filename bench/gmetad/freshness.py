@@ -27,7 +27,7 @@ def start_pair(network: Network, number: int, stock: bool) -> tuple[Daemon, Gmet
                 else node.run("gmond", "--default_config").stdout)
     (node.folder / "gmond.conf").write_text(
         defaults.replace("239.2.11.71", group).replace("setuid = yes", "setuid = no")
-        .replace("/usr/lib/ganglia", f"{PEERS}/usr/lib/ganglia"))
+        .replace("/usr/lib/", f"{PEERS}/usr/lib/"))
     gmetad = Gmetad(node, node.folder, "all_trusted on", 'data_source "c" localhost' if stock
                     else f'listen "c" {group}:8649', stock=stock)
     return node.start(*(peer("gmond") if stock else ["gmond"]), "-f", "-c", "gmond.conf"), gmetad
