@@ -258,15 +258,34 @@ static int wait_for_answer(struct request *request, struct MHD_Connection *conne
     return 0;
 }
 
+static void forget(struct requests *requests, struct request *request)
+{
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only the last one frees the table
+    HASH_DEL(requests->table, request);
+    request_free(request);
+}
+
+/* A refusal is not kept for latecomers: its cause may be gone already. */
+static struct request *find_shared(struct requests *requests, const struct pack *key)
+{
+    struct request *same;
+
+    HASH_FIND(hh, requests->table, key->data, key->size, same);
+    if (!same || !same->finished || same->reply.status == MHD_HTTP_OK)
+        return same;
+    forget(requests, same);
+    return NULL;
+}
+
 int requests_answer(struct requests *requests, struct MHD_Connection *connection, const char *path,
                     request_handler *handler, void *context)
 {
-    struct request *request = request_read(connection, path), *same;
+    struct request *request = request_read(connection, path);
     struct error error;
 
     if (!request)
         return -1;
-    HASH_FIND(hh, requests->table, request->key.data, request->key.size, same);
+    struct request *same = find_shared(requests, &request->key);
     if (same) {
         request_free(request);
         return wait_for_answer(same, connection);
@@ -293,13 +312,9 @@ void requests_forget(struct requests *requests)
 {
     struct request *request, *next;
 
-    HASH_ITER (hh, requests->table, request, next) {
-        if (request->finished) {
-            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only the last one frees the table
-            HASH_DEL(requests->table, request);
-            request_free(request);
-        }
-    }
+    HASH_ITER (hh, requests->table, request, next)
+        if (request->finished)
+            forget(requests, request);
 }
 
 static void expire(UNUSED evutil_socket_t socket, UNUSED short events, void *requests)
