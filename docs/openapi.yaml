@@ -173,7 +173,7 @@ paths:
     get:
       summary: Server-sent events that say when to ask again
       description: >-
-        The event "change" comes at most twice a second, after a value, a host or an alert has
+        The event "change" comes at most four times a second, after a value, a host or an alert has
         changed. The event "heartbeat" comes after two seconds without one. The data of both is
         {"time": seconds}. A slow reader skips events.
       responses:

@@ -14,8 +14,6 @@
 #include "loop/loop.h"
 #include "select/walk.h"
 
-/* Every event makes every viewer ask again, so changes are gathered for this long. */
-static const double event_spacing_seconds = 0.5;
 static const double heartbeat_seconds = 2;
 
 struct web {
@@ -54,12 +52,20 @@ static void send_event(UNUSED evutil_socket_t socket, UNUSED short events, void 
     loop_after(web->next_event, heartbeat_seconds);
 }
 
+/* Every event makes every viewer ask again, so changes are gathered, and longer for a crowd. */
+static double event_spacing(const struct web *web)
+{
+    enum { CROWD = 50 };
+
+    return events_count_viewers(web->events) > CROWD ? 0.5 : 0.25;
+}
+
 void web_note_change(struct web *web)
 {
     if (!web || web->changed)
         return;
     web->changed = true;
-    loop_after(web->next_event, web->last_event + event_spacing_seconds - clock_monotonic());
+    loop_after(web->next_event, web->last_event + event_spacing(web) - clock_monotonic());
 }
 
 static int start(struct web *web, struct event_base *base, const struct web_settings *settings,

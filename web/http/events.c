@@ -110,6 +110,11 @@ void events_publish(struct events *events, const char *name, const char *data)
     wake_streams(events);
 }
 
+size_t events_count_viewers(const struct events *events)
+{
+    return events->stream_count;
+}
+
 struct events *events_create(struct server *server)
 {
     struct events *events = calloc(1, sizeof *events);

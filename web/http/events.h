@@ -2,6 +2,8 @@
  * queues up for it. */
 #pragma once
 
+#include <stddef.h>
+
 struct MHD_Connection;
 struct events;
 struct server;
@@ -14,6 +16,8 @@ void events_destroy(struct events *events);
 
 /* Starts a stream, with the latest event. */
 int events_subscribe(struct events *events, struct MHD_Connection *connection);
+
+size_t events_count_viewers(const struct events *events);
 
 /* `data` is one short line. */
 void events_publish(struct events *events, const char *name, const char *data);
