@@ -30,6 +30,17 @@ pageTest("the grid says what is wrong, and leads to a cluster and a host", async
   await texts(page.locator("h1"), ["R&D <b>"]);
 });
 
+pageTest("the overview's modules are all asked for at once", async (page) => {
+  await visit(page, "?");
+  const { loaded, named } = await page.evaluate(() => ({
+    loaded: performance.getEntriesByType("resource").map(({ name }) => name)
+      .filter((name) => name.endsWith(".js")),
+    named: [...document.querySelectorAll("script, link[rel=modulepreload]")]
+      .map(({ src, href }) => src ?? href),
+  }));
+  assert.deepEqual(loaded.sort(), named.sort());
+});
+
 pageTest("the heat map takes a metric, an order and a pattern from the address", async (page) => {
   await visit(page, "?c=vagus");
   await texts(tiles(page), [MARKUP, "caf\ufffd", "gone", "n1", "n2", "n10"]);

@@ -13,20 +13,35 @@ const LARGEST_PITCH = 34;
 
 /** @typedef {import("./heatmap.js").Cell} Cell */
 
+/** @param {Cell[]} cells @param {import("../parts/scale.js").Scale} scale */
+function placesByFill(cells, scale) {
+  /** @type {Map<string, number[]>} */
+  const places = new Map();
+  cells.forEach(({ up, value }, place) => {
+    const fill = !up ? color("down")
+      : Number.isNaN(value) ? color("sunken") : scale.shade(value).fill;
+    if (!places.get(fill)?.push(place)) places.set(fill, [place]);
+  });
+  return places;
+}
+
 export class Mosaic {
-  element = el("canvas", { class: "mosaic", tabindex: 0, role: "img", hidden: true });
+  #canvas = el("canvas", { tabindex: 0, role: "img" });
+  #outline = el("div", { class: "outline", hidden: true });
+  element = el("div", { class: "mosaic", hidden: true }, this.#canvas, this.#outline);
 
   /** @type {Cell[]} */
   #cells = [];
   /** @type {import("../parts/scale.js").Scale | undefined} */
   #scale;
+  #width = 0;
   #columns = 1;
   #pitch = 1;
   #chosen = -1;
 
   constructor() {
-    const canvas = this.element;
-    onResize(canvas, () => this.#draw());
+    const canvas = this.#canvas;
+    onResize(canvas, () => canvas.clientWidth !== this.#width && this.#draw());
     canvas.addEventListener("pointermove", (event) => this.#choose(this.#placeAt(event)));
     canvas.addEventListener("pointerleave", () => this.#choose(-1));
     canvas.addEventListener("blur", () => this.#choose(-1));
@@ -39,7 +54,7 @@ export class Mosaic {
     this.#cells = cells;
     this.#scale = scale;
     this.element.hidden = !cells.length;
-    this.element.ariaLabel =
+    this.#canvas.ariaLabel =
       `Heat map of ${counted(cells.length, "host")}. Arrow keys choose one, and Enter opens it.`;
     this.#draw();
   }
@@ -77,42 +92,50 @@ export class Mosaic {
     if (place === this.#chosen) return;
     this.#chosen = place;
     hideTip();
-    this.#draw();
+    this.#showChosen();
+  }
+
+  get #side() {
+    return this.#pitch - (this.#pitch > 14 ? 2 : 1);
   }
 
   #draw() {
-    const [cells, scale, width] = [this.#cells, this.#scale, this.element.clientWidth];
-    if (!scale || !cells.length || !width) return;
+    const [cells, scale] = [this.#cells, this.#scale];
+    if (!scale || !cells.length) return;
+    const width = this.#width = this.#canvas.clientWidth;
+    if (!width) return;
     const fitting = Math.floor(Math.sqrt(width * WANTED_HEIGHT / cells.length));
     const pitch = this.#pitch = Math.min(Math.max(fitting, SMALLEST_PITCH), LARGEST_PITCH);
-    this.#columns = Math.floor(width / pitch);
-    const side = pitch - (pitch > 14 ? 2 : 1);
-    const context = prepareCanvas(this.element, width,
-      Math.ceil(cells.length / this.#columns) * pitch);
+    const columns = this.#columns = Math.floor(width / pitch);
+    const context = prepareCanvas(this.#canvas, width, Math.ceil(cells.length / columns) * pitch);
+    const side = this.#side;
 
-    cells.forEach(({ up, value, alerted }, place) => {
-      const [x, y] = this.#corner(place);
-      context.fillStyle = !up ? color("down")
-        : Number.isNaN(value) ? color("sunken") : scale.shade(value).fill;
-      context.fillRect(x, y, side, side);
+    // Setting a colour costs more than drawing a square.
+    for (const [fill, places] of placesByFill(cells, scale)) {
+      context.fillStyle = fill;
+      for (const place of places) {
+        const row = Math.floor(place / columns);
+        context.fillRect((place % columns) * pitch, row * pitch, side, side);
+      }
+    }
+    // A shape as well as a hue: a hole in what is down, and a corner on what is alerted.
+    cells.forEach(({ up, alerted }, place) => {
       if (up && !alerted) return;
-      // A shape as well as a hue: a hole in what is down, and a corner on what is alerted.
+      const [x, y] = this.#corner(place);
       context.fillStyle = color(up ? "alert" : "surface");
       if (up) context.fill(new Path2D(`M${x} ${y}h${side}v${side}z`));
       else context.fillRect(x + side / 3, y + side / 3, side / 3, side / 3);
     });
-    this.#showChosen(context, side);
+    this.#showChosen();
   }
 
-  /** @param {CanvasRenderingContext2D} context @param {number} side */
-  #showChosen(context, side) {
+  #showChosen() {
     const cell = this.#cells[this.#chosen];
+    this.#outline.hidden = !cell;
     if (!cell) return;
-    const [x, y] = this.#corner(this.#chosen);
-    const { left, top } = this.element.getBoundingClientRect();
-    context.strokeStyle = color("text");
-    context.lineWidth = 2;
-    context.strokeRect(x, y, side, side);
+    const [[x, y], side] = [this.#corner(this.#chosen), this.#side];
+    const { left, top } = this.#canvas.getBoundingClientRect();
+    this.#outline.style.cssText = `left: ${x}px; top: ${y}px; width: ${side}px; height: ${side}px`;
     showTip(left + x + side, top + y + side,
       el("b", {}, cell.name), el("div", "muted", cell.cluster),
       el("div", {}, cell.up ? quantity(cell.value, this.#scale?.units) : "down",

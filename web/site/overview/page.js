@@ -86,12 +86,9 @@ export function create() {
   const charts = mainCharts();
   const [running, jobs, nodes] = ["running", "jobs", "nodes"].map((route) => new WorkList(route));
 
-  /** @param {Grid} grid */
-  async function refresh(grid) {
-    const shown = grid.members.filter(({ name }) => !cluster || name === cluster);
-    if (cluster && !shown.length) throw new Refusal(404, `There is no cluster called ${cluster}.`);
+  /** @param {Grid} grid @param {Member[]} shown @param {import("../core/range.js").Span} span */
+  async function showPresent(grid, shown, span) {
     const lowerGrid = cluster && shown[0].kind === "grid" ? shown[0] : undefined;
-    const span = currentSpan(grid.time);
     /** @type {[Alert[], ...void[]]} */
     const [alerts] = await Promise.all([grid.alerts ? get("alerts", { cluster }) : [],
       map.fetch(cluster), running.refresh(grid), jobs.refresh(grid), nodes.refresh(grid)]);
@@ -110,7 +107,15 @@ export function create() {
     update(side, attention(map.down, alerts, work), grid.dispatcher && jobsInBrief(jobs));
     update(members, !cluster && (shown.length > 1 || shown[0]?.kind === "grid") &&
       memberTable(shown));
-    await Promise.all([charts.show({ cluster, ...span.query }), map.listMetrics(cluster)]);
+    await map.listMetrics(cluster);
+  }
+
+  /** @param {Grid} grid */
+  async function refresh(grid) {
+    const shown = grid.members.filter(({ name }) => !cluster || name === cluster);
+    if (cluster && !shown.length) throw new Refusal(404, `There is no cluster called ${cluster}.`);
+    const span = currentSpan(grid.time);
+    await Promise.all([showPresent(grid, shown, span), charts.show({ cluster, ...span.query })]);
   }
 
   return {
