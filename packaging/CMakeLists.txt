@@ -48,6 +48,7 @@ vagus_install_daemon(node ganglia-monitor ganglia/gmond.conf)
 vagus_install_daemon(node vagus-worker default/vagus-worker)
 
 install(TARGETS gmetad DESTINATION bin COMPONENT head)
+install(TARGETS vagus-painter DESTINATION libexec/vagus COMPONENT head)
 install(FILES systemd/vagus-head.conf DESTINATION lib/sysusers.d COMPONENT head)
 vagus_install_sbin_link(gmetad head)
 vagus_install_daemon(head gmetad ganglia/gmetad.conf)

@@ -4,5 +4,5 @@
 
 #include "view/view.h"
 
-/* The `draw` of a view: it blocks, and only one call may run at a time. */
+/* The `draw` of a view: it blocks. */
 void *graph_draw(const struct view_graph *graph, size_t *size, struct error *error);

@@ -33,6 +33,8 @@ vagus_fuzzer(samples USES gmetad_store)
 vagus_fuzzer(rrd USES gmetad_archive)
 vagus_fuzzer(task_input USES cli_follow cli_input cli_request)
 vagus_fuzzer(http USES web gmetad_graph)
+# It looks for vagus-painter beside the folder that it is in.
+file(CREATE_LINK ../libexec ${PROJECT_BINARY_DIR}/tests/libexec SYMBOLIC)
 vagus_fuzzer(coordinator USES lib_ranks)
 vagus_fuzzer(rank USES runtime_calls -Wl,--wrap=malloc)
 vagus_fuzzer(farm USES dispatch_farm)

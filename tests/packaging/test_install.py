@@ -12,6 +12,7 @@ def test_the_main_job_runs(host):
     assert host.run("vagus", "run", "-k", "echo {} $VAGUS_NODE", ":::", "a", "b").stdout == \
         "a elsewhere\nb elsewhere\n"
     assert "uPlot" in host.run("curl", "-fs", "127.0.0.1:8650/uplot.js").stdout
+    host.run("curl", "-fso", "load.png", "127.0.0.1:8650/graph.php?g=load_report")
 
 
 def test_gmond_finds_its_helpers(host, prefix):

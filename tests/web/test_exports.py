@@ -50,7 +50,8 @@ def test_reports_of_the_grid_a_cluster_and_a_host(report):
     assert len({picture(g=report, r="day", **place) for place in places}) == 3
 
 
-@pytest.mark.parametrize("text", ["a:b:STACK", "%s%n%lf", "--daemon=x", "x\\", "<b>", b"\xff\n"])
+@pytest.mark.parametrize("text", ["a:b:STACK", "%s%n%lf", "--daemon=x", "x\\", "<b>", "a<br>b",
+                                  b"\xff\n"])
 def test_users_text_is_only_text_in_a_picture(text):
     assert size_of(picture(**N1_LOAD, ti=text, vl=text)) == size_of(picture(**N1_LOAD, vl="u"))
     picture(**N1_LOAD | {"m": text})

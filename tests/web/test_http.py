@@ -1,5 +1,6 @@
 """The server itself: headers, prefixes, events, and clients that are slow or many."""
 import gzip
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -8,6 +9,7 @@ from urllib.parse import parse_qs, urljoin, urlsplit
 import pytest
 
 from clients import allow_many, ask, read_until, status_of
+from harness import cluster
 from harness.cluster import HTTP_PORT
 from harness.dashboard import api, fetch
 from harness.paths import BIN, SOURCE
@@ -142,3 +144,20 @@ def test_in_a_crowd_each_gets_the_answer_to_its_own_question(monitor):
             "/api/v1/history", host="n1", metric="load_one", range=60 + number % 70), range(300)))
     for number, answer in enumerate(answers):
         assert answer.json["end"] - answer.json["start"] == 60 + number % 70
+
+
+def test_a_painter_that_is_missing_or_dies_fails_only_its_graph(monitor, monkeypatch):
+    programs = monitor.host.folder / "bin"
+    programs.mkdir()
+    shutil.copy(BIN / "gmetad", programs)
+    monkeypatch.setattr(cluster, "BIN", programs)
+    monitor.start()
+    painter = monitor.host.folder / "libexec/vagus/vagus-painter"
+    assert f"cannot run {painter}" in fetch("/graph.php", g="load_report").json["error"]
+
+    painter.parent.mkdir(parents=True)
+    painter.write_text("#!/bin/sh\nkill -KILL $$\n")
+    painter.chmod(0o755)
+    failure = fetch("/graph.php", g="load_report")
+    assert failure.status == 500 and "SIGKILL" in failure.json["error"]
+    assert fetch("/healthz").status == 200
