@@ -18,7 +18,8 @@ int64_t timing_end_of(struct timing timing, size_t place)
 
 static double reduce(struct timing from, const double *values, struct span span, bool maxima)
 {
-    double greatest = NAN, mean = NAN;
+    /* Summing distances from the first value leaves a lone or constant one exact. */
+    double first = NAN, greatest = -INFINITY, distances = 0;
     int64_t known_seconds = 0;
 
     if (!from.count)
@@ -31,13 +32,15 @@ static double reduce(struct timing from, const double *values, struct span span,
             break;
         if (!isfinite(values[i]))
             continue;
+        if (!known_seconds)
+            first = values[i];
         known_seconds += seconds;
-        /* A running mean leaves a lone or constant value exact. */
-        const double share = (double)seconds / (double)known_seconds;
-        mean = isnan(mean) ? values[i] : mean + (values[i] - mean) * share;
-        greatest = fmax(greatest, values[i]);
+        distances += (values[i] - first) * (double)seconds;
+        greatest = MAX(greatest, values[i]);
     }
-    return maxima ? greatest : mean;
+    if (!known_seconds)
+        return NAN;
+    return maxima ? greatest : first + distances / (double)known_seconds;
 }
 
 void resample(struct timing from, const double *values, struct timing to, double *out, bool maxima)
