@@ -1,9 +1,12 @@
 // Usage: first-view.js HOSTS
 // Opens the cluster's page with an empty cache, several times, and prints the figures as JSON.
 
+import { setTimeout as pause } from "node:timers/promises";
+
 import { DASHBOARD, launch, WIDE } from "../../tests/web/browser/chromium.js";
 
 const LOADS = 9;
+const SETTLING_MS = 1000;
 
 /** Notes when the frame after a selector first matched was done. @param {string[]} selectors */
 function watch(selectors) {
@@ -31,7 +34,9 @@ const loads = [];
 for (let load = 0; load < LOADS; load++) {
   const page = await browser.newPage({ viewport: WIDE });
   await page.addInitScript(watch,
-    [`.mosaic[aria-label*="${hosts} hosts"]`, ".chart:last-child .plot canvas"]);
+    [`.mosaic [aria-label*="${hosts} hosts"]`, ".charts:not(:has(.plot:empty))"]);
+  // The browser's own start, and that of each fresh profile, is no part of loading a page.
+  await pause(SETTLING_MS);
   await page.goto(`${DASHBOARD}?c=vagus`, { waitUntil: "commit" });
   const [map, charts] = await page.evaluate(() => globalThis.milestones);
   loads.push({ map, charts: Math.max(map, charts), bytes: await page.evaluate(assetBytes) });

@@ -17,16 +17,18 @@ from benchlib.report import Row, percentile
 from harness.cluster import HTTP_PORT
 from harness.dashboard import STEP, Monitor, api, fetch
 from harness.hosts import Host
-from harness.lifelike import METRICS
+from harness.lifelike import METRICS, write_past
 from harness.waiting import wait_for
 from web.crowd import crowd, host_name
 
 STORED_HOSTS = 1000
 STORED_METRICS = [str(name) for name, metric in METRICS.items() if metric.type != "string"]
+SHORT_ARCHIVES = [f"RRA:AVERAGE:0.5:{steps}:240" for steps in (1, 4, 40)]
 WRITE_DELAY = 60
 HOSTS_WITH_A_YEAR = 50
 RANGES = ["1m", "15m", "hour", "day", "week", "month", "year"]
 QUERIES_A_RANGE = 1000
+OTHER_HOSTS = 20
 VIEWERS, VIEWING_SECONDS = 200, 30
 
 
@@ -44,7 +46,7 @@ def monitor_on_loopback() -> Iterator[Monitor]:
 def node(script: str, *arguments: object) -> Any:
     return json.loads(subprocess.run(
         ["node", Path(__file__).with_name(script), *map(str, arguments)],
-        check=True, stdout=subprocess.PIPE, timeout=300).stdout)
+        check=True, stdout=subprocess.PIPE, timeout=120).stdout)
 
 
 def figure(name: str) -> float:
@@ -59,7 +61,8 @@ def spread(milliseconds: list[float]) -> str:
 
 def first_view() -> Iterator[Row]:
     with monitor_on_loopback() as monitor:
-        monitor.start("write_rrds off")
+        write_past(monitor, [host_name(0)], 900)
+        monitor.start(f"RRAs {' '.join(SHORT_ARCHIVES)}")
         with crowd(10000, 20):
             loads = node("first-view.js", 10000)
     for part, measure in [("map", "figures and heat map"), ("charts", "with its four charts")]:
@@ -73,7 +76,8 @@ def first_view() -> Iterator[Row]:
 def change() -> Iterator[Row]:
     with monitor_on_loopback() as monitor:
         monitor.up().wait_for_metrics()
-        delays = node("change.js")
+        with crowd(OTHER_HOSTS, 1):
+            delays = node("change.js")
     yield Row("From load on a node to the screen", spread(delays), "", "2 s", max(delays) <= 2000)
 
 
@@ -97,8 +101,7 @@ def write_years(monitor: Monitor) -> None:
 def write_short_archives(monitor: Monitor) -> None:
     template = monitor.folder / "template.rrd"
     subprocess.run(["rrdtool", "create", template, f"--step={STEP}",
-                    f"DS:sum:GAUGE:{8 * STEP}:U:U", "RRA:AVERAGE:0.5:1:240",
-                    "RRA:AVERAGE:0.5:4:240", "RRA:AVERAGE:0.5:40:240"], check=True)
+                    f"DS:sum:GAUGE:{8 * STEP}:U:U", *SHORT_ARCHIVES], check=True)
     content = template.read_bytes()
     for number in range(STORED_HOSTS):
         for name in STORED_METRICS:
@@ -145,7 +148,7 @@ def one_series() -> Iterator[Row]:
         rate = (figure("samples_written_total") - written) / (time.monotonic() - began)
     for length, milliseconds in times.items():
         tail = percentile(milliseconds, 99)
-        yield Row(f"One series of a {length}" if length.isalpha() else f"One series of {length}",
+        yield Row(f"One series, `range={length}`, 1,000 hosts being stored",
                   f"{statistics.median(milliseconds):.1f} ms; p99 {tail:.1f}", "",
                   "p99 under 5 ms", tail < 5)
     yield Row("Samples written to RRDs meanwhile", f"{rate:,.0f} a second")
@@ -165,7 +168,8 @@ def viewers() -> Iterator[Row]:
             wait_for(lambda: figure("samples_total") > 2 * STORED_HOSTS * len(STORED_METRICS),
                      "whole steps")
             start = int(time.time())
-            seen = node("viewers.js", VIEWERS, VIEWING_SECONDS, *map(host_name, range(VIEWERS)))
+            seen = node("viewers.js", OTHER_HOSTS = 20
+VIEWERS, VIEWING_SECONDS, *map(host_name, range(VIEWERS)))
             gaps = count_gaps(start, int(time.time()) - 2 * STEP)
         lost = count_sent() - figure("datagrams_total")
         dropped = lost + gaps + sum(map(figure, ["samples_dropped_total", "steps_missed_total"]))
