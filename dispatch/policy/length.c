@@ -11,6 +11,12 @@ static const double MEMORY_PER_SLOT = 4;
 static const double PRIOR_VARIANCE = 0.5;
 static const double LOWEST_VARIANCE = 0.01;
 
+/* Many jobs are of equal tasks. Two tasks of any other job agree this closely by chance about one
+ * time in twenty. */
+static const double ALIKE = 0.05;
+static const double PRIOR_EQUAL_ODDS = 0.25, ODDS_PER_ALIKE = 20, SURE_ODDS = 10;
+static const double MOSTLY_CPU = 0.8;
+
 /* Shorter runs measure the start of a process and the scheduler's luck, not the node. */
 static const double SHORTEST_TELLING_RUN = 0.02;
 static const double SHORTEST_TASK = 1e-9;
@@ -20,11 +26,41 @@ static void follow(double *mean, double value, double samples)
     *mean += (value - *mean) / samples;
 }
 
-double length_variance(const struct length *length)
+static double pair_variance(const struct length *length)
 {
     double pairs = fmin(length->pairs, MEMORY);
 
     return fmax((PRIOR_VARIANCE + pairs * length->variance) / (1 + pairs), LOWEST_VARIANCE);
+}
+
+double length_variance(const struct length *length)
+{
+    return length->seem_equal ? LOWEST_VARIANCE : pair_variance(length);
+}
+
+static bool are_alike(double seconds, double other)
+{
+    return fabs(seconds - other) <= ALIKE * other;
+}
+
+/* A small job is over before pairs on one node have told much, but a few equal tasks tell a lot. */
+static void compare_with_first(struct length *length, double alone, double cpu, double running)
+{
+    if (length->samples == 0) {
+        length->first_alone = alone;
+        length->first_cpu = cpu;
+        length->equal_odds = PRIOR_EQUAL_ODDS;
+        return;
+    }
+
+    /* Load that no metric has shown yet stretches a task, but not its CPU time. */
+    bool computes = length->first_cpu >= MOSTLY_CPU * length->first_alone;
+    bool alike =
+        are_alike(alone, length->first_alone) || (computes && are_alike(cpu, length->first_cpu));
+    length->equal_odds = alike ? fmin(length->equal_odds * ODDS_PER_ALIKE, SURE_ODDS) : 0;
+
+    /* The first few to end of very many are close together whatever the rest are like. */
+    length->seem_equal = length->equal_odds >= SURE_ODDS && length->samples >= running / 2;
 }
 
 static void measure_speed(const struct length *length, const struct length_sample *sample,
@@ -32,7 +68,7 @@ static void measure_speed(const struct length *length, const struct length_sampl
 {
     /* Short tasks end first, so the mean so far is too low: those that still run are longer by
      * about the variance. The mean also has an error of its own. */
-    double variance = length_variance(length);
+    double variance = pair_variance(length);
     double unseen = sample->running / (sample->running + length->samples);
 
     speed_observe(speed, length->log_work + unseen * variance - log(alone),
@@ -51,6 +87,7 @@ void length_learn(struct length *length, const struct length_sample *sample, dou
         follow(&length->variance, pow(log(alone / *previous), 2) / 2,
                fmin(++length->pairs, MEMORY));
     *previous = alone;
+    compare_with_first(length, alone, cpu / sample->tasks, sample->running);
 
     if (speed && length->samples > 0 && sample->wall >= SHORTEST_TELLING_RUN)
         measure_speed(length, sample, alone, speed);

@@ -1,6 +1,8 @@
 /* What a job's finished tasks tell of the rest. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "policy/speed.h"
 
 /* Start it zeroed. Means are of recent tasks; they are zero while `samples` is. */
@@ -14,6 +16,11 @@ struct length {
     /* Of log_work, from pairs of tasks on one node, so that uneven nodes do not add to it. */
     double pairs;
     double variance;
+
+    /* Seconds of the first task, and the odds that all are as long: 0 once one has differed. */
+    double first_alone, first_cpu;
+    double equal_odds;
+    bool seem_equal;
 };
 
 struct length_sample {
