@@ -1,7 +1,9 @@
 /* Simulates adaptive and pull on one kind of cluster, under each load and count of tasks. Prints a
- * line for each: the load, the tasks per slot, and the mean seconds of adaptive and of pull.
- * Usage: grid NODES MOST_TASKS_PER_SLOT SEEDS SPEEDS SPREAD */
+ * line for each: the load, the tasks per slot, and the mean seconds of adaptive, of pull, and of
+ * the best schedule, which is 0 unless the tasks are equal and there is no load. Usage: grid NODES
+ * MOST_TASKS_PER_SLOT SEEDS SPEEDS SPREAD */
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +32,7 @@ static const char *const load_names[] = {"none", "lasting", "arriving", "bursts"
 static const double tasks_per_slot[] = {0.375, 1, 1.5, 3, 30};
 
 struct cell {
-    double adaptive, pull; /* summed seconds */
+    double adaptive, pull, best; /* summed seconds */
 };
 
 static double simulate_or_exit(const struct world *world, enum policy_kind policy,
@@ -44,6 +46,21 @@ static double simulate_or_exit(const struct world *world, enum policy_kind polic
         exit(1);
     }
     return seconds;
+}
+
+/* The least time in which the slots together finish all tasks, by bisection. */
+static double best_seconds(const struct world *world)
+{
+    double enough = 4 * world->task_seconds * (double)world->tasks, too_short = 0;
+
+    while (enough - too_short > 1e-4) {
+        double seconds = (enough + too_short) / 2, done = 0;
+
+        for (size_t node = 0; node < world->nodes; node++)
+            done += CORES * floor(seconds * world_speed(world, node) / world->task_seconds);
+        *(done >= world->tasks ? &enough : &too_short) = seconds;
+    }
+    return enough;
 }
 
 static void measure_speeds(struct world world, const struct hardware *nodes, struct speed *measured)
@@ -73,13 +90,16 @@ static void print_cells(struct world world, const struct hardware *nodes, double
                 memcpy(scratch, measured, world.nodes * sizeof *scratch);
                 cells[world.load][i].adaptive += simulate_or_exit(&world, POLICY_ADAPTIVE, scratch);
                 cells[world.load][i].pull += simulate_or_exit(&world, POLICY_PULL, scratch);
+                if (world.load == LOAD_NONE && world.spread == 0)
+                    cells[world.load][i].best += best_seconds(&world);
             }
         }
     }
     for (size_t load = 0; load < COUNT(load_names); load++)
         for (size_t i = 0; i < counts; i++)
-            printf("%s %g %.3f %.3f\n", load_names[load], tasks_per_slot[i],
-                   cells[load][i].adaptive / seeds, cells[load][i].pull / seeds);
+            printf("%s %g %.3f %.3f %.3f\n", load_names[load], tasks_per_slot[i],
+                   cells[load][i].adaptive / seeds, cells[load][i].pull / seeds,
+                   cells[load][i].best / seeds);
 }
 
 static const struct hardware *find_hardware(const char *name)

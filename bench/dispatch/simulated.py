@@ -23,13 +23,19 @@ class Cell(NamedTuple):
     load: str
     spread: float
     tasks_per_slot: float
+    best_ratio: float  # 0 where the best schedule is unknown
 
 
 def simulate(nodes: int, most_per_slot: float, speeds: str, spread: float) -> list[Cell]:
     arguments = map(str, [nodes, most_per_slot, SEEDS, speeds, spread])
     printed = subprocess.check_output([BUILD / "bench/bin/bench_grid", *arguments], text=True)
-    return [Cell(float(adaptive) / float(pull), nodes, speeds, load, spread, float(per_slot))
-            for load, per_slot, adaptive, pull in map(str.split, printed.splitlines())]
+    return [Cell(float(adaptive) / float(pull), nodes, speeds, load, spread, float(per_slot),
+                 float(best) / float(pull))
+            for load, per_slot, adaptive, pull, best in map(str.split, printed.splitlines())]
+
+
+def span(ratios: list[float]) -> str:
+    return f"{min(ratios):.2f} to {max(ratios):.2f}"
 
 
 def rows(title: str, most_per_slot: dict[int, float]) -> Iterator[Row]:
@@ -45,11 +51,15 @@ def rows(title: str, most_per_slot: dict[int, float]) -> Iterator[Row]:
               f"{worst.tasks_per_slot:g} tasks a slot)",
               f"{worst.ratio:.3f} of `pull`; {over} over 1.05", "", "at most 1.05", over == 0)
     for (speeds, load), name in UNEVEN.items():
-        ratios = [cell.ratio for cell in cells
+        chosen = [cell for cell in cells
                   if (cell.speeds, cell.load, cell.tasks_per_slot) == (speeds, load, 1)]
+        equal = [cell.ratio for cell in chosen if cell.spread == 0]
+        varied = [cell.ratio for cell in chosen if cell.spread > 0]
+        best = [cell.best_ratio for cell in chosen if cell.best_ratio]
         yield Row(f"Simulated, {title}: one task a slot, {name}",
-                  f"{min(ratios):.2f} to {max(ratios):.2f} of `pull`", "", "at most 0.6",
-                  max(ratios) <= 0.6)
+                  f"equal lengths {span(equal)} of `pull`; log-normal {span(varied)}",
+                  f"best for equal lengths {span(best)}" if best else "", "at most 0.6",
+                  max(equal + varied) <= 0.6)
 
 
 def grid() -> Iterator[Row]:
@@ -57,4 +67,8 @@ def grid() -> Iterator[Row]:
 
 
 def large_grid() -> Iterator[Row]:
-    return rows("1,000 and 10,000 nodes", {1000: 3, 10000: 1.5})
+    return rows("1,000 nodes", {1000: 3})
+
+
+def huge_grid() -> Iterator[Row]:
+    return rows("10,000 nodes", {10000: 1})

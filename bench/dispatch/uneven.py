@@ -18,6 +18,7 @@ UNEVEN = {"a": 0.1, "b": 0.2, "c": 0.4, "loaded": 0.8}
 EVEN = dict.fromkeys(UNEVEN, 0.3)
 HOGS = 3
 ARRIVAL_SECONDS = 1
+SAMPLE_SECONDS = 1
 ROUNDS = 3
 
 
@@ -28,6 +29,7 @@ class Trial(NamedTuple):
     cpu_seconds: float = 5
     loaded_before: bool = False
     metrics: bool = True
+    delay: float = 0  # seconds from the nodes' first metrics to the start
 
 
 class Outcome(NamedTuple):
@@ -76,6 +78,7 @@ def run_trial(trial: Trial) -> Outcome:
         for name in groups if trial.metrics else ():
             foreign = HOGS if trial.loaded_before and name == "loaded" else 0
             cluster.wait_for_node(name, lambda node: node["foreign"] == foreign, "to settle")
+        time.sleep(trial.delay)
 
         command = words([BIN / "vagus", "run", *trial.options, BURN, ":::",
                          *[str(trial.cpu_seconds / trial.tasks)] * trial.tasks])
@@ -91,8 +94,10 @@ def run_trial(trial: Trial) -> Outcome:
 
 
 def compare(*trials: Trial) -> list[Outcome]:
-    """The median of each, from rounds that take them in turn."""
-    rounds = [[run_trial(trial) for trial in trials] for _ in range(ROUNDS)]
+    """The median of each, from rounds that take them in turn. From round to round, the load
+    arrives at another point between two of gmond's samples."""
+    rounds = [[run_trial(trial._replace(delay=SAMPLE_SECONDS * turn / ROUNDS)) for trial in trials]
+              for turn in range(ROUNDS)]
     return [sorted(outcomes)[ROUNDS // 2] for outcomes in zip(*rounds)]
 
 
