@@ -1,7 +1,7 @@
 #include "engine/envelope.h"
 #include "unit.h"
 
-/* What a big-endian machine does to each message, which no test between ranks runs here. */
+/* What a big-endian machine does to each message. scripts/check-big-endian runs such ranks. */
 TEST(swapping_reverses_each_item_of_every_type)
 {
     static const char *const swapped[] = {
