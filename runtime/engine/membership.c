@@ -63,8 +63,11 @@ void membership_note_gone(struct engine *engine, struct peer *peer, enum fate fa
  * has expelled must not: the others have gone on without it. */
 static void cut_off(struct engine *engine, bool expelled, const char *what, const char *why)
 {
+    struct error cause;
+
+    error_set(&cause, ENOTCONN, "%s: %s", what, why);
     if (!engine->cut_off && !engine->refusal)
-        error_set(&engine->trouble, ENOTCONN, "%s: %s", what, why);
+        engine->trouble = cause;
     engine->cut_off = true;
     for (uint32_t member = 0; member < engine->peer_count; member++) {
         struct peer *peer = engine->peers[member];
@@ -72,7 +75,7 @@ static void cut_off(struct engine *engine, bool expelled, const char *what, cons
         if (peer && member != engine->self && (expelled || peer->line != LINE_OPEN))
             membership_note_gone(
                 engine, peer, expelled || peer->line == LINE_CLOSED ? FATE_LOST : FATE_UNREACHABLE,
-                what);
+                cause.text);
     }
 }
 
