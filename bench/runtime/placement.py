@@ -35,10 +35,10 @@ def join_nodes(rig: Rig, quotas: dict[str, float], alone: str) -> None:
 
 def fitting_iterations(rig: Rig) -> int:
     """Those that make the picture take the same time on any machine."""
-    trial = 2000
-    seconds = seconds_of(partial(rig.vagus, "launch", "--local", "-n", 1, MANDELBROT, "-q",
-                                 "-i", trial, "trial.ppm"))
-    return round(trial * PICTURE_CPU_SECONDS / seconds)
+    few, many = 100, 5000
+    serial = partial(rig.vagus, "launch", "--local", "-n", 1, MANDELBROT, "-qs", "trial.ppm", "-i")
+    short, long = (seconds_of(partial(serial, iterations)) for iterations in (few, many))
+    return few + round((many - few) * (PICTURE_CPU_SECONDS - short) / (long - short))
 
 
 def draw(rig: Rig, *options: Word) -> float:

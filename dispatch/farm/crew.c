@@ -10,6 +10,7 @@
 #include "farm/leader.h"
 
 enum { FATAL_DEATHS = 3 };
+static const double SHARE_REVIEW_SECONDS = 0.1;
 
 struct site *crew_site(struct leader *leader, const char *name)
 {
@@ -61,6 +62,8 @@ void crew_describe(struct leader *leader, int peer)
     state.busy_cpus = worker->run_count > 0;
     if (worker->speed.evidence > 0)
         state.speed = speed_value(&worker->speed);
+    if (leader->heeds_shares)
+        share_apply(&worker->share, &state, leader->turned);
     policy_set_node(leader->policy, peer, &state);
 
     leader->allowed += allowed - worker->counted_allowed;
@@ -92,6 +95,18 @@ void crew_reweigh(struct leader *leader, const struct site *site)
         if (leader->workers[peer].state == WORKER_READY &&
             (!site || leader->workers[peer].site == site))
             weigh(leader, peer);
+}
+
+void crew_review_shares(struct leader *leader, double now)
+{
+    leader->next_share_review = now + SHARE_REVIEW_SECONDS;
+    leader->heeds_shares = false;
+    for (int peer = 1; peer < leader->peer_count; peer++)
+        leader->heeds_shares |=
+            share_confirms(&leader->workers[peer].share, &leader->workers[peer].load, now);
+    for (int peer = 1; peer < leader->peer_count; peer++)
+        if (leader->workers[peer].state == WORKER_READY)
+            crew_describe(leader, peer);
 }
 
 static int send_functions(struct leader *leader, int peer)
@@ -162,10 +177,13 @@ static int take_results(struct leader *leader, struct delivery *delivery,
                       entry.task == ENTRY_RAN ? VAGUS_TASK_RAN : VAGUS_TASK_UNKNOWN, entry, parcel);
     }
     if (ran_whole) {
-        double to_whole_run = 1e-9 * (double)run->count / header->entries;
+        double seconds = 1e-9 * (double)header->nanoseconds;
+        double cpu_seconds = 1e-9 * (double)header->cpu_nanoseconds;
+        double to_whole_run = (double)run->count / header->entries;
 
-        policy_end(leader->policy, run->placed, to_whole_run * (double)header->nanoseconds,
-                   to_whole_run * (double)header->cpu_nanoseconds, &worker->speed);
+        policy_end(leader->policy, run->placed, to_whole_run * seconds, to_whole_run * cpu_seconds,
+                   &worker->speed);
+        share_note_run(&worker->share, seconds, cpu_seconds, clock_monotonic());
         deal_learn(leader, header, delivery->size);
     } else {
         policy_lose(leader->policy, run->placed);

@@ -61,6 +61,8 @@ static int turn(struct leader *leader, double timeout)
         if (scout_visit(&leader->scout, &counts, now))
             take_survey(leader, now);
     }
+    if (leader->farm->policy == POLICY_WRR && now >= leader->next_share_review)
+        crew_review_shares(leader, now);
     return deal_tasks(leader, now) < 0 ? -1 : growth_recruit(leader, now);
 }
 

@@ -5,12 +5,14 @@
  *   crew.c    the workers: what each has been sent, and what it has answered
  *   deal.c    batches, and who gets them
  *   growth.c  recruiting
- *   scout.c   the line to the dispatcher, for weights and for its listings */
+ *   scout.c   the line to the dispatcher, for weights and for its listings
+ *   share.c   the part of a core that a worker really gets */
 #pragma once
 
 #include "farm/farm.h"
 #include "farm/ledger.h"
 #include "farm/scout.h"
+#include "farm/share.h"
 #include "policy/load.h"
 
 enum { MOST_DEPTH = 5 };
@@ -48,6 +50,7 @@ struct worker_state {
     unsigned run_count;
     struct policy_node load;
     struct speed speed;
+    struct share share;
     bool counted_allowed, counted_idle;
 };
 
@@ -70,6 +73,8 @@ struct leader {
     unsigned depth;      /* runs that a worker may hold */
     double ask_again;
     double turned; /* when the loop last did */
+    bool heeds_shares;
+    double next_share_review;
 
     struct vacancy beside, anywhere; /* on the leader's own slot, and on any free one */
     struct pack were_up;             /* a byte for each node of the latest survey */
@@ -94,6 +99,9 @@ int crew_take(struct leader *leader, struct delivery *delivery);
 
 /* Tells the policy of the load of the workers at a site, or with NULL of all. */
 void crew_reweigh(struct leader *leader, const struct site *site);
+
+/* Tells it of the shares that the workers have measured, if those show load. */
+void crew_review_shares(struct leader *leader, double now);
 
 /* Tells it of one worker's room. */
 void crew_describe(struct leader *leader, int peer);
