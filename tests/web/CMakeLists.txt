@@ -1,8 +1,10 @@
 vagus_unit_test(resample USES web)
 vagus_unit_test(span USES web)
 
-add_test(NAME web/format COMMAND node --test format.test.js
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+foreach(name colours format)
+    add_test(NAME web/${name} COMMAND node --test ${name}.test.js
+        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
 
 vagus_program_test(api)
 vagus_program_test(cluster_pages)

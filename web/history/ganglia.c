@@ -27,8 +27,8 @@ static const struct plan_parameters plan_names = {
 
 static int write_png(const struct chart *chart, struct reply *reply, struct error *error)
 {
-    static const uint32_t palette[] = {0x2563d9, 0xe08a00, 0x0f9d76, 0xc9508f,
-                                       0x56b4e9, 0xc2410c, 0x7c5cd6, 0x667085};
+    static const uint32_t palette[] = {0x2563d9, 0xe08a00, 0x2a9768, 0xc9508f,
+                                       0x42b4f0, 0xa8400f, 0x572ca1, 0x80a0bf};
     struct view_curve curves[MOST_CURVES];
     struct view_graph graph = chart->look;
     size_t size;
