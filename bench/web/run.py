@@ -168,8 +168,7 @@ def viewers() -> Iterator[Row]:
             wait_for(lambda: figure("samples_total") > 2 * STORED_HOSTS * len(STORED_METRICS),
                      "whole steps")
             start = int(time.time())
-            seen = node("viewers.js", OTHER_HOSTS = 20
-VIEWERS, VIEWING_SECONDS, *map(host_name, range(VIEWERS)))
+            seen = node("viewers.js", VIEWERS, VIEWING_SECONDS, *map(host_name, range(VIEWERS)))
             gaps = count_gaps(start, int(time.time()) - 2 * STEP)
         lost = count_sent() - figure("datagrams_total")
         dropped = lost + gaps + sum(map(figure, ["samples_dropped_total", "steps_missed_total"]))
