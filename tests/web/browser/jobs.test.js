@@ -85,4 +85,6 @@ pageTest("without its dispatcher the overview goes on, and says what it lacks", 
   process.kill(Number(process.env.DISPATCHER), "SIGSTOP");
   await page.getByText("Unknown: the dispatcher does not answer.").waitFor();
   await texts(page.locator(".tile .name"), ["n1", "n2"]);
+  await visit(page, "?");
+  assert.match(await page.locator(".side").textContent(), /Jobs(Loading|Unknown)/);
 }, { refusals: true });

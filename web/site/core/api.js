@@ -57,6 +57,7 @@ export class WorkList {
   items = [];
   /** @type {Refusal | undefined} */
   refusal;
+  answered = false;
   /** @type {Promise<void> | undefined} */
   #pending;
   #route;
@@ -72,6 +73,7 @@ export class WorkList {
     this.#pending ??= attempt(this.#route, query).then((answer) => {
       this.refusal = answer instanceof Refusal ? answer : undefined;
       this.items = this.refusal ? [] : answer;
+      this.answered = true;
     }).finally(() => { this.#pending = undefined; });
     await Promise.race([this.#pending, new Promise((resolve) => setTimeout(resolve, GRACE_MS))]);
   }

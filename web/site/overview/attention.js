@@ -49,7 +49,8 @@ export function attention(down, alerts, work) {
 }
 
 /** @param {import("../core/api.js").WorkList<Job>} active */
-export function jobsInBrief({ items: jobs, refusal }) {
+export function jobsInBrief({ items: jobs, refusal, answered }) {
+  if (!answered) return card("Jobs", null, el("p", "muted", "Loading…"));
   if (refusal) return card("Jobs", null, el("p", "notice warn", `Unknown: ${refusal.message}.`));
   const first = jobs.toSorted((a, b) => b.running - a.running || a.id - b.id).slice(0, MOST_JOBS);
   const all = el("a", { href: linkTo({ page: "jobs" }) },
