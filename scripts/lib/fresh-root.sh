@@ -17,6 +17,9 @@ make_root() {
     [ ! -d /usr/local/share/ca-certificates ] ||
         cp -r --parents /usr/local/share/ca-certificates "$1"
     cp /etc/hosts "$1/etc"
+
+    # Syncing each file would take most of the time, and this root need not survive a crash.
+    echo force-unsafe-io >"$1/etc/dpkg/dpkg.cfg.d/throw-away"
 }
 
 # in_root FOLDER COMMAND...: with this machine's network, and no services. All ends with COMMAND.

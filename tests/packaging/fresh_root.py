@@ -56,6 +56,7 @@ def test_a_new_cluster(boot):
     check_that_it_works()
     assert float(metric(head, "node1", "disk_total")) > 0, "the unit's sandbox hides the disks"
     assert "ganglia" in head.run("ps -o user= -C gmetad")
+    head.run("curl -fs 'localhost:8650/graph.php?g=load_report' | head -c 4 | grep -aq PNG")
     head.run("vagus doctor")
 
     for machine in head, node:
