@@ -6,11 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 #include <utlist.h>
 
 #include "cgroup/mounts.h"
-#include "clock/clock.h"
 #include "collect/collect.h"
 #include "collect/kernel_file.h"
 #include "hash/hash.h"
@@ -47,7 +45,6 @@ struct survey {
     double began;
     struct volume *volumes;
     _Atomic(const struct volume *) asking;
-    atomic_bool ended;
     bool given_up;
     struct survey *next;
 };
@@ -131,7 +128,6 @@ static void ask_volumes(void *context)
         }
     }
     survey->asking = NULL;
-    survey->ended = true;
 }
 
 /* A container's /etc/hosts is often bound in from the disk that holds its overlay. */
@@ -184,9 +180,11 @@ static void on_surveyed(void *context, bool ran)
     struct disk *disk = survey->disk;
     struct volume *volume = survey->volumes;
 
-    LL_DELETE(disk->surveys, survey);
-    if (ran && !survey->given_up)
-        report(&disk->source, survey->volumes);
+    if (ran) {
+        LL_DELETE(disk->surveys, survey);
+        if (!survey->given_up)
+            report(&disk->source, survey->volumes);
+    }
     HASH_CLEAR(hh, survey->volumes);
     for (struct volume *next; volume; volume = next) {
         next = volume->hh.next;
@@ -239,31 +237,18 @@ static void refresh(struct source *source, double now)
             add_volume(survey, &mount);
     }
     free(mounts);
-    LL_PREPEND(disk->surveys, survey);
-    if (offload_submit(disk->threads, ask_volumes, on_surveyed, survey) < 0)
+    if (offload_submit(disk->threads, ask_volumes, on_surveyed, survey) == 0)
+        LL_PREPEND(disk->surveys, survey);
+    else
         on_surveyed(survey, false);
-}
-
-static bool ends_in_time(const struct survey *survey)
-{
-    while (!survey->ended && clock_monotonic() - survey->began < PATIENCE_SECONDS)
-        usleep(1000);
-    return survey->ended;
 }
 
 static void destroy(struct source *source)
 {
     struct disk *disk = (struct disk *)source;
 
-    source->refreshed = NULL;
+    offload_abandon(disk->threads);
     kernel_file_close(&disk->mountinfo);
-
-    /* A thread that hangs cannot be waited for, so what it may yet touch is left to it. */
-    for (const struct survey *survey = disk->surveys; survey; survey = survey->next) {
-        if (!ends_in_time(survey))
-            return;
-    }
-    offload_destroy(disk->threads);
     free(disk);
 }
 

@@ -86,7 +86,9 @@ def test_a_change_of_mounts_is_noticed(real_root, network):
 
 
 @pytest.fixture
-def beside_a_dead_mount(real_root, disks, tmp_path):
+def beside_a_dead_mount(real_root, disks, tmp_path, monkeypatch):
+    # The search for leaks first stops every thread, and would wait for ever on the one in statvfs.
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0")
     dead = tmp_path / "root/dead"
     dead.mkdir(parents=True)
     with open("/dev/fuse", "r+b", buffering=0) as never_served:
