@@ -18,6 +18,12 @@ enum {
 };
 #define LONGEST_SPAN (1UL << 31)
 
+static const char *const SOURCE_TYPES[] = {"GAUGE",    "COUNTER", "DERIVE",  "ABSOLUTE",
+                                           "DCOUNTER", "DDERIVE", "COMPUTE", NULL};
+static const char *const CONSOLIDATIONS[] = {"AVERAGE", "MIN", "MAX", "LAST", NULL};
+static const char *const FORECASTS[] = {"HWPREDICT",  "MHWPREDICT", "SEASONAL", "DEVSEASONAL",
+                                        "DEVPREDICT", "FAILURES",   NULL};
+
 /* Reads on until there are `size` bytes. Returns how many there are. */
 static ssize_t read_up_to(struct header *header, size_t size)
 {
@@ -58,15 +64,29 @@ static bool holds_its_rows(const struct header *header)
            *header->last_update <= UINT32_MAX;
 }
 
-static bool is_named(const rra_def_t *archive, const char *function)
+static bool is_among(const char *name, size_t size, const char *const *names)
 {
-    return strncmp(archive->cf_nam, function, CF_NAM_SIZE) == 0;
+    while (*names && strncmp(name, *names, size) != 0)
+        names++;
+    return *names != NULL;
 }
 
 static bool forecasts(const rra_def_t *archive)
 {
-    return !is_named(archive, "AVERAGE") && !is_named(archive, "MIN") &&
-           !is_named(archive, "MAX") && !is_named(archive, "LAST");
+    return is_among(archive->cf_nam, CF_NAM_SIZE, FORECASTS);
+}
+
+/* librrd meets an unknown one in the middle of an update, and then leaks. */
+static bool names_are_known(const struct header *header)
+{
+    for (size_t i = 0; i < header->head->ds_cnt; i++)
+        if (!is_among(header->sources[i].dst, DST_SIZE, SOURCE_TYPES))
+            return false;
+    for (size_t i = 0; i < header->head->rra_cnt; i++)
+        if (!is_among(header->archives[i].cf_nam, CF_NAM_SIZE, CONSOLIDATIONS) &&
+            !forecasts(&header->archives[i]))
+            return false;
+    return true;
 }
 
 /* librrd uses these parameters as indices, unchecked. */
@@ -80,7 +100,8 @@ static bool forecasts_are_safe(const struct header *header)
         if (forecasts(archive) &&
             (partner >= header->head->rra_cnt || !forecasts(&header->archives[partner])))
             return false;
-        if (is_named(archive, "FAILURES") && (window == 0 || window > MAX_FAILURES_WINDOW_LEN))
+        if (strncmp(archive->cf_nam, "FAILURES", CF_NAM_SIZE) == 0 &&
+            (window == 0 || window > MAX_FAILURES_WINDOW_LEN))
             return false;
     }
     return true;
@@ -120,7 +141,7 @@ static int read_header(struct header *header)
     header->last_update = (const void *)(bytes + position);
     header->readings = (const void *)(bytes + readings);
     header->rows = (const void *)(bytes + rows);
-    return holds_its_rows(header) && forecasts_are_safe(header);
+    return holds_its_rows(header) && names_are_known(header) && forecasts_are_safe(header);
 }
 
 int header_open(struct header *header, const char *path, int flags, struct error *error)

@@ -92,7 +92,9 @@ def test_a_corrupt_file_costs_only_itself(start, tmp_path, past):
     forecast = bytearray((host / "good.rrd").read_bytes())
     forecast[forecast.index(b"HWPREDICT") + 67] = 0x7f  # in the index of its seasonal RRA
     damage = {"cut": (host / "cut.rrd").read_bytes()[:5000], "noise": b"noise" * 999, "empty": b"",
-              "forecast": bytes(forecast)}
+              "forecast": bytes(forecast),
+              "type": (host / "good.rrd").read_bytes().replace(b"GAUGE", b"GAUGF"),
+              "function": (host / "good.rrd").read_bytes().replace(b"AVERAGE", b"AVERAGF")}
     for name, content in damage.items():
         (host / f"{name}.rrd").write_bytes(content)
     source = counting(past, [*damage, "good"])
