@@ -1,9 +1,20 @@
-/* Preloaded, it puts a program's time of day an hour ahead. */
+/* Preloaded, it puts a program's time of day an hour ahead, or as many seconds as $SKEW_FILE has
+ * bytes at that moment. */
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { SKEW_SECONDS = 3600 };
+
+static time_t skew(void)
+{
+    const char *path = getenv("SKEW_FILE");
+    struct stat status;
+
+    return path && stat(path, &status) == 0 ? status.st_size : SKEW_SECONDS;
+}
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 __attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *time)
@@ -11,6 +22,6 @@ __attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct
     int result = (int)syscall(SYS_clock_gettime, clock, time);
 
     if (result == 0 && clock == CLOCK_REALTIME)
-        time->tv_sec += SKEW_SECONDS;
+        time->tv_sec += skew();
     return result;
 }

@@ -83,6 +83,20 @@ def test_it_detaches_as_debians_unit_expects(real_root, local, tmp_path):
     wait_for(lambda: not (rrds / ".vagus-journal/gmetad.sock").exists(), "it to stop")
 
 
+def test_ganglias_flags(local, tmp_path):
+    assert local.run("gmetad", "-V").stdout == local.run("gmetad", "--version").stdout != ""
+    assert "--pid-file" in local.run("gmetad", "-h").stdout
+    assert "--debug: " in local.run("gmetad", "-d", "much", check=False).stderr
+
+    config, pid_file = tmp_path / "gmetad.conf", tmp_path / "pid"
+    for line, flags in ("", ["-d", "2"]), ("debug_level 2", []):
+        config.write_text(f'setuid off\nwrite_rrds off\ndata_source "c" 127.0.0.1:1\n{line}\n')
+        daemon = local.start("gmetad", f"--conf={config}", "-p", pid_file, *flags)
+        wait_for(lambda: daemon.log.count("127.0.0.1 port 1") >= 2, "a detail beside the warning")
+        assert int(pid_file.read_text()) == daemon.pid, "it stays in the foreground"
+        assert daemon.stop() == 0
+
+
 def test_flush_without_a_gmetad(local, tmp_path):
     result = local.run("vagus", "flush", "--dir", tmp_path, check=False)
     assert result.returncode == 2 and f"cannot reach gmetad at {tmp_path}" in result.stderr

@@ -1,6 +1,8 @@
 """Channels that are heard directly, and the live stream."""
 import json
 import math
+import os
+import signal
 import socket
 import struct
 import time
@@ -8,7 +10,9 @@ from urllib.request import urlopen
 
 import pytest
 
+from harness.cluster import Cluster
 from harness.gmetad import PORTS, Gmetad, rows
+from harness.paths import BUILD
 from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
 
@@ -33,6 +37,46 @@ def test_a_quiet_sender_leaves_no_gap_and_a_dead_one_does(start):
     fives = [when for when in stored if stored[when] == 5]
     assert len(fives) >= 3 and fives == list(range(fives[0], fives[-1] + 1))
     assert 6 in stored.values() and not {down + 1, down + 2, down + 3} & stored.keys()
+
+
+def test_our_own_clock_steps_back(start, tmp_path):
+    skew = tmp_path / "skew"
+    skew.write_bytes(bytes(6))
+    gmetad = start(LISTEN, entrance=[
+        "env", f"LD_PRELOAD={BUILD}/tests/lib/skew_clock.so", f"SKEW_FILE={skew}",
+        f"ASAN_OPTIONS={os.environ['ASAN_OPTIONS']}:verify_asan_link_order=0"])
+    path, began = gmetad.rrds / "c/node/m.rrd", int(time.time())
+    send(PORT, *NODE.heartbeat(60), NODE.describe(Metric("m")), NODE.value("m", "1"))
+    wait_for(lambda: gmetad.figure("samples_total") > 0, "a sample")
+    gmetad.flush()
+    history = rows(path, began, began + 999)
+
+    skew.write_bytes(b"")
+    send(PORT, NODE.value("m", "2"))
+    gmetad.daemon.wait_for_log("the clock has stepped back")
+    wait_for(lambda: gmetad.value("c/node/m") == "2", "the live view to go on")
+    gmetad.daemon.wait_for_log("the clock has caught up\n")
+    gmetad.flush()
+    stored = rows(path, began, began + 999)
+    assert history and history.items() < stored.items() and stored[max(stored)] == 2
+    assert gmetad.daemon.log.count("stepped back") == 1
+
+
+def test_the_archives_of_vagus_up_keep_maxima(local):
+    cluster = Cluster(local).up("--step", "1")
+    path = wait_for(lambda: next(cluster.folder.glob("rrds/*/n/*.rrd"), None), "a file")
+    assert '.cf = "MAX"' in local.run("rrdtool", "info", path).stdout
+
+
+def test_a_node_with_our_defaults_is_down_after_8_seconds(network, tmp_path):
+    node = network.add("node")
+    gmetad = Gmetad(node, tmp_path, 'listen "c" 239.2.11.71:8649', "all_trusted on")
+    (tmp_path / "gmond.conf").write_text(node.run("gmond", "-t").stdout)
+    gmond = node.start("gmond", "-f", "-c", tmp_path / "gmond.conf")
+    wait_for(lambda: gmetad.grid().find(".//HOST[@TMAX='2']") is not None, "its heartbeat")
+    gmond.stop(signal.SIGKILL)
+    wait_for(lambda: int(gmetad.grid().find(".//HOST").get("TN")) >= 8, "8 s of silence")
+    wait_for(lambda: gmetad.sums("c")["hosts"] == (0, 1), "the count of the dead")
 
 
 def test_hostile_names_stay_inside_the_root(start):

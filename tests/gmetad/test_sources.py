@@ -46,6 +46,12 @@ def test_fail_over_and_sources_with_one_label(start):
     assert gmetad.status()["problems"] == []
 
 
+def test_a_source_over_ipv6(start):
+    below = start(f'data_source "c" 1 {Source(steady("c", 7)).endpoint}', "xml_listen ::")
+    above = start(f'data_source "below" 1 [::1]:{below.xml_port}', "scalable off")
+    wait_for(lambda: above.value("c/h/m") == "7", "the value")
+
+
 def test_a_name_is_looked_up_at_each_poll(network, local, tmp_path):
     port = next(PORTS)
     for number in 1, 2:
@@ -78,9 +84,11 @@ def test_odd_numbers(start, past):
     values = {"a": ("NaN", "float"), "b": ("Infinity", "float"), "c": ("abc", "float"),
               "d": ("1.0E10", "int32"), "e": ("1.5", "int32"), "f": ("70000", "uint16")}
     source = Source(lambda n: cluster_xml("c", past + n, [
-        host_xml(name, metric_xml("m", *value), metric_xml("private_m", 1))
+        host_xml(name, metric_xml("m", *value), metric_xml("private_m", 1),
+                 metric_xml("guest.vcpu_num", 1))
         for name, value in values.items()]))
-    gmetad = start(f'data_source "c" 1 {source.endpoint}', "unsummarized_metrics private")
+    gmetad = start(f'data_source "c" 1 {source.endpoint}', "unsummarized_metrics private",
+                   "unsummarized_sflow_vm_metrics on")
     wait_for(lambda: gmetad.sums("c") == {"hosts": (6, 0), "m": (1e10 + 70001.5, 3)}, "the sums")
     gmetad.flush()
     stored = {name: rows(gmetad.rrds / f"c/{name}/m.rrd", past, past + 1) for name in values}
