@@ -6,7 +6,8 @@ import { setTimeout as pause } from "node:timers/promises";
 import { DASHBOARD, launch, WIDE } from "../../tests/web/browser/chromium.js";
 
 const LOADS = 9;
-const SETTLING_MS = 1000;
+const BROWSER_START_MS = 4000;
+const TAB_START_MS = 500;
 
 /** Notes when the frame after a selector first matched was done. @param {string[]} selectors */
 function watch(selectors) {
@@ -30,13 +31,16 @@ function assetBytes() {
 
 const hosts = Number(process.argv[2]).toLocaleString("en");
 const browser = await launch();
+const profile = await browser.newContext({ viewport: WIDE });
+const cache = await profile.newCDPSession(await profile.newPage());
+await pause(BROWSER_START_MS);
 const loads = [];
 for (let load = 0; load < LOADS; load++) {
-  const page = await browser.newPage({ viewport: WIDE });
+  await cache.send("Network.clearBrowserCache");
+  const page = await profile.newPage();
   await page.addInitScript(watch,
     [`.mosaic [aria-label*="${hosts} hosts"]`, ".charts:not(:has(.plot:empty))"]);
-  // The browser's own start, and that of each fresh profile, is no part of loading a page.
-  await pause(SETTLING_MS);
+  await pause(TAB_START_MS);
   await page.goto(`${DASHBOARD}?c=vagus`, { waitUntil: "commit" });
   const [map, charts] = await page.evaluate(() => globalThis.milestones);
   loads.push({ map, charts: Math.max(map, charts), bytes: await page.evaluate(assetBytes) });

@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -70,6 +70,7 @@ def first_view() -> Iterator[Row]:
         yield Row(f"Cluster page at 10,000 hosts: {measure}", spread(times), "", "under 1 s",
                   max(times) < 1000)
     size = max(load["bytes"] for load in loads)
+    assert all(load["bytes"] > 0.95 * size for load in loads), "the cache was not empty"
     yield Row("Its compressed assets", f"{size / 1000:.0f} kB", "", "under 150 kB", size < 150000)
 
 
@@ -170,6 +171,9 @@ def viewers() -> Iterator[Row]:
             start = int(time.time())
             seen = node("viewers.js", VIEWERS, VIEWING_SECONDS, *map(host_name, range(VIEWERS)))
             gaps = count_gaps(start, int(time.time()) - 2 * STEP)
+        # The last datagrams may still be in gmetad's socket.
+        with suppress(AssertionError):
+            wait_for(lambda: figure("datagrams_total") == count_sent(), "all datagrams", 2)
         lost = count_sent() - figure("datagrams_total")
         dropped = lost + gaps + sum(map(figure, ["samples_dropped_total", "steps_missed_total"]))
     yield Row(f"Samples dropped under {VIEWERS} live viewers, 1,000 hosts",
