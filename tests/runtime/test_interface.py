@@ -66,6 +66,8 @@ def test_every_call_is_in_a_man_page():
 def test_a_library_neither_exits_nor_prints_nor_takes_signals(library):
     imported = {name.partition("@")[0] for name in symbols_of(library, "--undefined-only")}
     assert "malloc" in imported
+    if "CMAKE_BUILD_TYPE:STRING=Debug" in (BUILD / "CMakeCache.txt").read_text():
+        imported.discard("__assert_fail")  # utlist's assertions, which other builds leave out
     assert not imported & {"exit", "_exit", "abort", "__assert_fail", "stdout", "stderr", "printf",
                            "puts", "perror", "syslog", "signal", "sigaction", "signalfd"}
 
