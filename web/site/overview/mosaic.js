@@ -110,7 +110,7 @@ export class Mosaic {
     const context = prepareCanvas(this.#canvas, width, Math.ceil(cells.length / columns) * pitch);
     const side = this.#side;
 
-    // Setting a colour costs more than drawing a square.
+    // Colour by colour, so that the canvas takes a dozen changes of style and not thousands.
     for (const [fill, places] of placesByFill(cells, scale)) {
       context.fillStyle = fill;
       for (const place of places) {
