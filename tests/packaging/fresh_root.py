@@ -100,7 +100,8 @@ def test_a_developer_builds_and_runs_the_examples(boot):
 def test_the_services_run_from_usr_local(boot):
     head = boot("head")
     head.run("for deb in /packages/vagus-node_* /packages/vagus-head_*; do "
-             "apt-get satisfy \"$(dpkg-deb --field $deb Depends | sed 's/vagus-node[^,]*,//')\"; done")
+             "apt-get satisfy \"$(dpkg-deb --field $deb Depends | sed 's/vagus-node[^,]*,//')\"; "
+             "done")
     install, rest = steps("Any prefix")[1].split("\n", 1)
     (head.machine.folder / "build").symlink_to(BUILD)
     head.machine.run("env", f"DESTDIR={head.root}", "sh", "-ec", install)
