@@ -1,1 +1,2 @@
 vagus_program_test(harness)
+vagus_program_test(tree)
