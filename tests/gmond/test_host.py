@@ -19,6 +19,8 @@ EXPECTED = dict(
     mem_shmem="70000", mem_sreclaimable="500000", swap_total="4000000", swap_free="3900000",
     mtu="9000")
 DISK = "disk_total", "disk_free", "part_max_used"
+# Not under timeout(1), which leaves its child behind if it is stopped just as it forks.
+SPIN = "ulimit -t 30; while :; do :; done"
 MEGABYTE = 1000 * 1024  # whole pages, and 0.001 GB when rounded
 
 
@@ -120,12 +122,13 @@ def test_load_in_a_cgroup_is_foreign_unless_a_worker_started_it(cgroup, local, s
     gmond.wait_for("node_mem_total", "262144")
     assert float(gmond.wait_for("mem_total")["VAL"]) > 262144
 
-    spin = "timeout 60 sh -c 'while :; do :; done'"
+    spin = f"sh -c '{SPIN}'"
     os.symlink("/bin/sh", tmp_path / "vagus-worker")
     local.start(tmp_path / "vagus-worker", "-c",
                 f"trap 'kill $a $b' TERM; {spin} & a=$!; {spin} & b=$!; echo up; wait",
                 cgroup=node).wait_for_log("up")
-    hog = local.start("sh", "-c", f"exec {spin}", cgroup=node)
+    hog = local.start("sh", "-c", f"echo up; {SPIN}", cgroup=node)
+    hog.wait_for_log("up")
     gmond.wait_for("node_foreign_runnable", "1")
     hog.stop()
     gmond.wait_for("node_foreign_runnable", "0")
@@ -133,8 +136,7 @@ def test_load_in_a_cgroup_is_foreign_unless_a_worker_started_it(cgroup, local, s
 
 def test_an_old_process_that_wakes_is_load_though_nothing_has_started(cgroup, local, ear):
     node = cgroup(cores=0.2)
-    hog = local.start("sh", "-c", "echo up; read -r _; while :; do :; done", cgroup=node,
-                      stdin=subprocess.PIPE)
+    hog = local.start("sh", "-c", f"echo up; read -r _; {SPIN}", cgroup=node, stdin=subprocess.PIPE)
     hog.wait_for_log("up")
     Gmond(local, 'globals { node_scope = "cgroup" sys_root = "/sys" }' + ear.channel
           + "plugin { name = sensors enabled = no }" + group("node_foreign_runnable"),
