@@ -167,12 +167,13 @@ def test_the_stream_gives_what_is_followed(start, tmp_path):
 def test_the_last_minutes_are_finer_than_the_step(start):
     port = next(PORTS)
     gmetad = start(f'listen "c" 600 127.0.0.1:{PORT}', f"http_listen 127.0.0.1:{port}")
-    began = int(time.time())
+    # Arrivals are kept to a tenth of a second, so the range and the pauses leave room for that.
+    began = int(time.time()) - 1
     send(PORT, NODE.describe(Metric("m")))
     for value in 10, 99, 20:
         send(PORT, NODE.value("m", value))
-        wait_for(lambda: int(gmetad.grid("/c/node/m").find(".//METRIC").get("TN")) >= 1
-                 if gmetad.value("c/node/m") == f"{value:f}" else None, "a second to pass")
+        wait_for(lambda: int(gmetad.grid("/c/node/m").find(".//METRIC").get("TN")) >= 2
+                 if gmetad.value("c/node/m") == f"{value:f}" else None, "two seconds to pass")
     address = f"http://127.0.0.1:{port}/graph.php?c=c&h=node&m=m&json=1&cs={began}&ce={began + 60}"
     with urlopen(address) as reply:
         assert {10, 99, 20} <= {point[0] for point in json.load(reply)[0]["datapoints"]}

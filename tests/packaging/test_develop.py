@@ -7,7 +7,7 @@ import pytest
 
 from harness.cluster import start_ready
 from harness.mpi import MPIS, mpi_environment
-from harness.paths import SANITIZED
+from harness.paths import SANITIZED, SOURCE
 from manual import steps
 
 PRIMES = "78498 primes below 1000000\n"
@@ -44,7 +44,9 @@ def test_an_example_builds_with_pkg_config(shell, prefix):
 @pytest.mark.parametrize("mpi", MPIS)
 def test_an_mpi_example_builds_with_pkg_config(host, shell, mpi):
     start_ready(host, "vagus", "up", "--slots", 2)
-    shell(f"pkg-config --cflags --libs vagus-{mpi} | xargs cc mpi_collatz.c -o collatz")
+    shutil.copy(SOURCE / "tests/harness/orderly_finalize.c", host.folder)
+    sources = "mpi_collatz.c orderly_finalize.c" if mpi == "mpich" else "mpi_collatz.c"
+    shell(f"pkg-config --cflags --libs vagus-{mpi} | xargs cc {sources} -o collatz")
     assert "matches the serial count" in shell(f"vagus mpirun -n 2 --mpi {mpi} ./collatz").stdout
 
 
