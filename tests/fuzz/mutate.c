@@ -75,7 +75,7 @@ int main(int count, char **words)
     int status = 0;
 
     if (count != 2 || file_path(pattern, NULL, "%s/*", words[1]) < 0 ||
-        glob(pattern, 0, NULL, &samples) != 0) {
+        glob(pattern, 0, NULL, &samples) != 0 || samples.gl_pathc == 0) {
         fprintf(stderr, "Usage: %s FOLDER-WITH-SAMPLES\n", words[0]);
         return 2;
     }
