@@ -31,6 +31,7 @@ def sanitizer_reports():
         os.environ.pop("VAGUS_DIR", None)
         for sanitizer in "ASAN", "UBSAN", "TSAN":
             os.environ[f"{sanitizer}_OPTIONS"] = f"log_path={folder}/report"
+        os.environ["TSAN_OPTIONS"] += f":suppressions={Path(__file__).with_name('races.supp')}"
         yield Path(folder)
 
 

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdalign.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -120,13 +121,34 @@ ENDS_IN_EXEC static int run_child(void *context)
     return CANNOT_RUN;
 }
 
-void spawn_run(struct spawn *spawn)
+static void start_child(struct spawn *spawn, int sharing)
 {
     alignas(16) char stack[STACK_SIZE];
 
     if (clone(run_child, stack + sizeof stack,
-              CLONE_VM | CLONE_VFORK | CLONE_PARENT_SETTID | SIGCHLD, spawn, spawn->pid) < 0) {
+              sharing | CLONE_VFORK | CLONE_PARENT_SETTID | SIGCHLD, spawn, spawn->pid) < 0) {
         spawn->failure = errno;
         spawn->failed_step = "create its process";
     }
 }
+
+#ifdef __SANITIZE_THREAD__
+/* ThreadSanitizer takes every clone for a fork, so here the child shares this struct alone. Nor can
+ * it see that the copy comes before the child's SIGCHLD, on which the loop changes the struct. */
+__attribute__((no_sanitize_thread)) void spawn_run(struct spawn *spawn)
+{
+    struct spawn *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    *shared = *spawn;
+    start_child(shared, 0);
+    spawn->failure = shared->failure;
+    spawn->failed_step = shared->failed_step;
+    munmap(shared, sizeof *shared);
+}
+#else
+void spawn_run(struct spawn *spawn)
+{
+    start_child(spawn, CLONE_VM);
+}
+#endif

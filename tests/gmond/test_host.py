@@ -77,8 +77,9 @@ def test_the_fullest_file_system_shows(disks, tmp_path):
     gmond.wait_for("disk_free", "0.011")
 
 
-def test_a_change_of_mounts_is_noticed(real_root, network):
+def test_a_change_of_mounts_is_noticed(real_root, network, monkeypatch):
     """The host has mounts of its own, and those that are read-only do not count."""
+    monkeypatch.setenv("TMPDIR", "/dev/shm")  # ThreadSanitizer keeps a file there open to write
     machine = network.add("n")
     gmond = Gmond(machine, LOOPBACK + group(*DISK))
     assert float(gmond.wait_for("disk_total")["VAL"]) > 0
