@@ -31,7 +31,9 @@ def sanitizer_reports():
         os.environ.pop("VAGUS_DIR", None)
         for sanitizer in "ASAN", "UBSAN", "TSAN":
             os.environ[f"{sanitizer}_OPTIONS"] = f"log_path={folder}/report"
-        os.environ["TSAN_OPTIONS"] += f":suppressions={Path(__file__).with_name('races.supp')}"
+        # A copy, since some tests hide the checkout.
+        suppressions = shutil.copy(Path(__file__).with_name("races.supp"), folder)
+        os.environ["TSAN_OPTIONS"] += f":suppressions={suppressions}"
         yield Path(folder)
 
 
