@@ -1,7 +1,9 @@
 """10,000 hosts that are stored, and 65,536 that are only live."""
 import random
+import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
@@ -11,6 +13,7 @@ from gmetad.storing import CYCLE, STEP, Window, rras_line
 from gmetad.usage import peak_megabytes
 from harness.gmetad import PORTS, Gmetad
 from harness.hosts import Host
+from harness.paths import BUILD
 
 QUERIES_A_SECOND = 20
 
@@ -56,13 +59,28 @@ def stored() -> Iterator[Row]:
               slowest < 10)
 
 
-def live_rows(how: str, gmetad: Gmetad, hosts: int) -> Iterator[Row]:
+@contextmanager
+def flooding(port: int, hosts: int) -> Iterator[None]:
+    """Python cannot send at the rate of this many hosts."""
+    series = hosts * len(METRICS)
+    flood = str(BUILD / "bench/bin/bench_flood")
+    words = [str(port), str(hosts), str(series // STEP)]
+    subprocess.run([flood, "describe", *words, str(2 * series)], check=True, capture_output=True)
+    with subprocess.Popen([flood, "values", *words, str(20 * series)],
+                          stdout=subprocess.DEVNULL) as sender:
+        try:
+            yield
+        finally:
+            sender.terminate()
+
+
+def live_rows(how: str, gmetad: Gmetad, hosts: int, metric: str) -> Iterator[Row]:
     time.sleep(4 * STEP)
     window = Window(gmetad)
     time.sleep(6 * STEP)
     used, _ = window.close(hosts)
     cores, memory = used.cpu_seconds / used.seconds, peak_megabytes(gmetad.daemon)
-    summed, dropped = gmetad.sums()[METRICS[-1]][1], drops(gmetad)
+    summed, dropped = gmetad.sums()[metric][1], drops(gmetad)
     gmetad.daemon.stop()
     yield Row(f"65,536 hosts, {how}, live state and summaries",
               f"{cores:.2f} cores, {memory:.0f} MB, {summed:,} summed, {dropped} drops", "",
@@ -75,10 +93,10 @@ def live() -> Iterator[Row]:
         folder = Path(name)
         gmetad = Gmetad(Host(folder), folder, f'listen "c" {STEP} 127.0.0.1:{port}',
                         "write_rrds off")
-        with sending(port, hosts, STEP):
-            yield from live_rows("heard", gmetad, hosts)
+        with flooding(port, hosts):
+            yield from live_rows("heard", gmetad, hosts, "bench_metric_29")
 
         sources = serve_xml(hosts // clusters, [f"c{number}" for number in range(clusters)])
         gmetad = Gmetad(Host(folder), folder, "write_rrds off",
                         *(f'data_source "c" {STEP} {source.endpoint}' for source in sources))
-        yield from live_rows(f"polled from {clusters} sources", gmetad, hosts)
+        yield from live_rows(f"polled from {clusters} sources", gmetad, hosts, METRICS[-1])

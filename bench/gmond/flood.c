@@ -35,8 +35,8 @@ static void make(long long serial, long long hosts, bool metadata, struct pack *
                              {"GROUP", "bench"}};
     struct datagram datagram = {.host = host, .name = name, .spoofed = true};
 
-    snprintf(host, sizeof host, "10.1.%lld.%lld:node%05lld.cluster.example", number / 250,
-             number % 250 + 1, number);
+    snprintf(host, sizeof host, "10.%lld.%lld.%lld:node%05lld.cluster.example", number / 62500 + 1,
+             number / 250 % 250, number % 250 + 1, number);
     snprintf(name, sizeof name, "bench_metric_%02lld", serial % METRICS);
     datagram.kind = metadata ? DATAGRAM_METADATA : DATAGRAM_VALUE;
     if (metadata)
