@@ -21,6 +21,7 @@ enum {
 static const char *const SOURCE_TYPES[] = {"GAUGE",    "COUNTER", "DERIVE",  "ABSOLUTE",
                                            "DCOUNTER", "DDERIVE", "COMPUTE", NULL};
 static const char *const CONSOLIDATIONS[] = {"AVERAGE", "MIN", "MAX", "LAST", NULL};
+static const char *const SEASONS[] = {"SEASONAL", "DEVSEASONAL", NULL};
 static const char *const FORECASTS[] = {"HWPREDICT",  "MHWPREDICT", "SEASONAL", "DEVSEASONAL",
                                         "DEVPREDICT", "FAILURES",   NULL};
 
@@ -89,7 +90,7 @@ static bool names_are_known(const struct header *header)
     return true;
 }
 
-/* librrd uses these parameters as indices, unchecked. */
+/* librrd uses these parameters as indices, unchecked, and crashes on a season of one row. */
 static bool forecasts_are_safe(const struct header *header)
 {
     for (size_t i = 0; i < header->head->rra_cnt; i++) {
@@ -99,6 +100,8 @@ static bool forecasts_are_safe(const struct header *header)
 
         if (forecasts(archive) &&
             (partner >= header->head->rra_cnt || !forecasts(&header->archives[partner])))
+            return false;
+        if (is_among(archive->cf_nam, CF_NAM_SIZE, SEASONS) && archive->row_cnt < 2)
             return false;
         if (strncmp(archive->cf_nam, "FAILURES", CF_NAM_SIZE) == 0 &&
             (window == 0 || window > MAX_FAILURES_WINDOW_LEN))
