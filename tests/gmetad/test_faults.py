@@ -91,8 +91,12 @@ def test_a_corrupt_file_costs_only_itself(start, tmp_path, past):
                    check=True)
     forecast = bytearray((host / "good.rrd").read_bytes())
     forecast[forecast.index(b"HWPREDICT") + 67] = 0x7f  # in the index of its seasonal RRA
+    # It has five RRAs after AVERAGE, and the header ends in the current row of each.
+    season = bytearray((host / "good.rrd").read_bytes())
+    season[season.index(b"SEASONAL") + 24] = 1  # its count of rows
+    season[len(season) - 8 * (600 + 9 + 3 + 3 + 9 + 3) - 8 * 4] = 0
     damage = {"cut": (host / "cut.rrd").read_bytes()[:5000], "noise": b"noise" * 999, "empty": b"",
-              "forecast": bytes(forecast),
+              "forecast": bytes(forecast), "season": bytes(season),
               "type": (host / "good.rrd").read_bytes().replace(b"GAUGE", b"GAUGF"),
               "function": (host / "good.rrd").read_bytes().replace(b"AVERAGE", b"AVERAGF")}
     for name, content in damage.items():
