@@ -1,11 +1,13 @@
 /* vagus doctor: looks for the usual causes of an empty dashboard or an idle node. */
 #include <errno.h>
 #include <libgen.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "client/query.h"
+#include "clock/clock.h"
 #include "cluster/setup.h"
 #include "doctor/checks.h"
 #include "file/file.h"
@@ -14,6 +16,7 @@
 
 extern const struct command command_doctor;
 
+enum { POLL_MILLISECONDS = 100 };
 enum { OPTION_KEY = 512, OPTION_NAME };
 
 static const struct option options[] = {
@@ -35,13 +38,34 @@ static int find_folder(const char *named, char folder[PATH_MAX], struct error *e
     return state_folder(named, folder, error);
 }
 
+static json_t *list_nodes(const char *folder, char socket[PATH_MAX], struct error *error)
+{
+    if (client_find(folder, socket, error) < 0)
+        return NULL;
+    return client_query(socket, json_pack("{s:s}", "op", "nodes"), error);
+}
+
+/* People run the doctor right after `join`. A node's silence is then no fault yet. */
+static void await_newcomers(const char *folder)
+{
+    double began = clock_monotonic();
+    char socket[PATH_MAX];
+
+    for (;; poll(NULL, 0, POLL_MILLISECONDS)) {
+        json_t *nodes = list_nodes(folder, socket, NULL);
+        bool expected = expects_first_metrics(nodes, clock_monotonic() - began);
+
+        json_decref(nodes);
+        if (!expected)
+            return;
+    }
+}
+
 static void check_dispatcher(json_t *findings, const char *folder, bool on_node)
 {
     char socket[PATH_MAX];
     struct error error;
-    json_t *nodes = client_find(folder, socket, &error) < 0
-                        ? NULL
-                        : client_query(socket, json_pack("{s:s}", "op", "nodes"), &error);
+    json_t *nodes = list_nodes(folder, socket, &error);
 
     if (nodes) {
         findings_add(findings, "dispatcher", VERDICT_OK, "The dispatcher answers at %s.", socket);
@@ -68,6 +92,7 @@ static void check_folder(json_t *findings, const char *folder)
     json_t *setup = setup_load(folder);
     const char *head, *key_path, *name;
 
+    await_newcomers(folder);
     if (json_unpack(setup, "{s:s, s:s, s:s}", "head", &head, "key", &key_path, "name", &name) < 0) {
         check_monitoring(findings, folder, setup);
         check_dispatcher(findings, folder, false);

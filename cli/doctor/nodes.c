@@ -14,6 +14,9 @@ enum { MOST_NAMED = 8, DETAIL_SIZE = 160 };
 /* Seconds. Less than this may be the time that the worker's greeting took. */
 static const double LARGEST_SKEW = 5;
 
+/* Seconds. A new node's gmond must start, and lost datagrams take the tunnel only after a while. */
+static const double FIRST_METRICS_DUE = 10;
+
 /* A node that gives less than this part of its capacity looks idle. */
 static const double SMALLEST_SHARE = 0.5;
 
@@ -57,9 +60,14 @@ static bool is_revoked(const json_t *node, char detail[DETAIL_SIZE])
     return in_state(node, "revoked", detail);
 }
 
-static bool is_unheard(const json_t *node, char detail[DETAIL_SIZE] UNUSED)
+static bool lacks_metrics(const json_t *node)
 {
     return is_connected(node) && has(node, "metrics", "none");
+}
+
+static bool is_unheard(const json_t *node, char detail[DETAIL_SIZE] UNUSED)
+{
+    return lacks_metrics(node);
 }
 
 static bool is_tunnelled(const json_t *node, char detail[DETAIL_SIZE] UNUSED)
@@ -154,6 +162,17 @@ static void look_for(json_t *findings, const json_t *nodes, const struct symptom
     findings_add(findings, symptom->check, symptom->verdict, "%s: %s%s.", symptom->text, names,
                  more);
     findings_advise(findings, "%s", symptom->advice);
+}
+
+bool expects_first_metrics(const json_t *nodes, double waited)
+{
+    for (size_t i = 0; waited < FIRST_METRICS_DUE && i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+
+        if (lacks_metrics(node) && json_get_number(node, "connected") < FIRST_METRICS_DUE)
+            return true;
+    }
+    return false;
 }
 
 void check_nodes(json_t *findings, const json_t *nodes)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "clock/clock.h"
 #include "dispatcher/attempt.h"
 #include "dispatcher/groups.h"
 #include "dispatcher/why.h"
@@ -56,7 +57,7 @@ static json_t *describe_node(const struct node *node)
     /* clang-format off */
     return json_pack(
         "{s:s, s:s, s:o, s:i, s:i, s:o, s:o, s:o, s:o, s:s, s:o, s:I, s:I, s:o, s:b, s:o, s:o, s:o, "
-        "s:o, s:o, s:b, s:o, s:o}",
+        "s:o, s:o, s:b, s:o, s:o, s:o}",
         "name", node->name,
         "state", state,
         "reason", json_of_text(reason),
@@ -79,7 +80,8 @@ static json_t *describe_node(const struct node *node)
         "machine", json_of_text(hello->machine),
         "submit_host", node_is_submit_host(node),
         "user", json_of_text(hello->user[0] ? hello->user : NULL),
-        "clock_skew", rounded(node->clock_skew));
+        "clock_skew", rounded(node->clock_skew),
+        "connected", rounded(node->link ? clock_monotonic() - node->connected : NAN));
     /* clang-format on */
 }
 

@@ -48,7 +48,6 @@ def test_a_node_through_its_life(network, cluster):
     assert "vagus join" in faults["nodes"]
 
     join = cluster.join("far", far)
-    cluster.wait_for_metrics()
     assert set(examine(head, *on_head)) <= AMBIENT
     assert set(examine(far, *on_node)) <= AMBIENT
     assert "ok       Nodes up: 1 of 1" in cluster.vagus("doctor").stdout
@@ -95,9 +94,9 @@ def test_the_way_to_the_head(network, cluster):
 def test_lost_datagrams_take_the_tunnel(network, cluster):
     firewall(cluster.host, "udp dport 8656 drop")
     cluster.join("far", network.add("far"))
-    cluster.wait_for_node("far", lambda node: node["metrics"] == "tunnelled" and node["cores"],
-                          "to send metrics through the worker")
+    # The tunnel takes seconds to open, and the doctor does not take that time for a fault.
     assert "--unicast" in only_fault("tunnel", cluster.host, "--dir", cluster.folder)
+    assert cluster.nodes()["far"]["metrics"] == "tunnelled"
 
 
 def test_a_wrong_clock_and_no_gmond(local):
