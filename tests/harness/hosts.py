@@ -45,7 +45,8 @@ class Host:
         result = subprocess.run(words(self.command(*command, cgroup=cgroup, cwd=cwd)),
                                 **{**defaults, **options})
         assert not check or result.returncode == 0, \
-            f"{words(command)[:12]} gave {result.returncode}:\n{result.stderr}"
+            f"{words(command)[:12]} gave {result.returncode}:\n" \
+            f"{str(result.stdout or '')[-2000:]}{result.stderr}"
         return result
 
     def start(self, *command: Word, cgroup: Optional[Cgroup] = None, cwd: Optional[Path] = None,
