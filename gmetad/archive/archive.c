@@ -74,12 +74,16 @@ int archive_fail(struct error *error, const char *action, const char *path)
     return error_set(error, EIO, "cannot %s %s: %s", action, path, rrd_get_error());
 }
 
-const char **archive_list_arguments(const struct pack *texts, size_t count)
+const char **archive_list_arguments(const struct pack *texts, int *count)
 {
-    const char **arguments = texts->failed ? NULL : calloc(count + 1, sizeof *arguments);
     const char *text = (const char *)texts->data;
 
-    for (size_t i = 0; arguments && i < count; i++, text += strlen(text) + 1)
+    *count = 0;
+    for (size_t at = 0; !texts->failed && at < texts->size; at += strlen(text + at) + 1)
+        ++*count;
+
+    const char **arguments = texts->failed ? NULL : calloc((size_t)*count + 1, sizeof *arguments);
+    for (int i = 0; arguments && i < *count; i++, text += strlen(text) + 1)
         arguments[i] = text;
     return arguments;
 }
@@ -179,19 +183,18 @@ static int check_sources(const struct header *header, const char *path, enum ser
                      header->head->ds_cnt, wanted);
 }
 
-static int apply_updates(const char *path, const struct pack *texts, size_t count,
-                         struct error *error)
+static int apply_updates(const char *path, const struct pack *texts, struct error *error)
 {
-    const char **arguments = archive_list_arguments(texts, count);
+    int count, result;
+    const char **arguments = archive_list_arguments(texts, &count);
     unsigned attempts = 0;
-    int result;
 
     if (!arguments)
         return error_no_memory(error);
     rrd_clear_error();
     errno = 0;
     do
-        result = rrd_updatex_r(path, NULL, RRD_SKIP_PAST_UPDATES, (int)count, arguments);
+        result = rrd_updatex_r(path, NULL, RRD_SKIP_PAST_UPDATES, count, arguments);
     while (result < 0 && archive_wait_for_lock(&attempts));
     if (result < 0)
         archive_fail(error, "update", path);
@@ -213,10 +216,9 @@ int archive_update(struct archive *archive, const struct samples *samples, int64
     if (header_open(&header, path, O_RDWR, error) == 0 &&
         check_sources(&header, path, samples->kind, error) == 0 &&
         fill_holes(&header, path, error) == 0 && note_device(archive, &header, path, error) == 0) {
-        size_t count = archive_format_updates(&header, samples, &texts);
-
+        archive_format_updates(&header, samples, &texts);
         *file_time = *header.last_update;
-        result = count > 0 ? apply_updates(path, &texts, count, error) : 0;
+        result = texts.size > 0 || texts.failed ? apply_updates(path, &texts, error) : 0;
     }
     header_close(&header);
     pthread_mutex_unlock(claim);

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,11 +17,6 @@
 
 #define DRAFT_NAME NAMES_OWN_PREFIX "-draft"
 #define AVERAGE_PREFIX "RRA:AVERAGE:"
-
-struct definitions {
-    struct pack texts;
-    size_t count;
-};
 
 static int check_count(const char *text, struct error *error)
 {
@@ -53,30 +48,18 @@ int archive_check_rra(const char *rra, struct error *error)
     return 0;
 }
 
-PRINTF_LIKE(2) static void define(struct definitions *definitions, const char *format, ...)
-{
-    char text[256];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    pack_raw(&definitions->texts, text, strlen(text) + 1);
-    definitions->count++;
-}
-
-static void define_file(struct definitions *definitions, const struct archive_settings *settings,
+static void define_file(struct pack *definitions, const struct archive_settings *settings,
                         const struct samples *samples)
 {
     const char *type = samples->kind == SERIES_COUNTER  ? "COUNTER"
                        : samples->kind == SERIES_DERIVE ? "DERIVE"
                                                         : "GAUGE";
 
-    define(definitions, "DS:sum:%s:%u:U:U", type, HEARTBEAT_STEPS * samples->step);
+    pack_format(definitions, "DS:sum:%s:%u:U:U", type, HEARTBEAT_STEPS * samples->step);
     if (samples->kind == SERIES_SUMMARY)
-        define(definitions, "DS:num:GAUGE:%u:U:U", HEARTBEAT_STEPS * samples->step);
+        pack_format(definitions, "DS:num:GAUGE:%u:U:U", HEARTBEAT_STEPS * samples->step);
     for (size_t i = 0; i < settings->rra_count; i++)
-        define(definitions, "%s", settings->rras[i]);
+        pack_format(definitions, "%s", settings->rras[i]);
 
     for (size_t i = 0; settings->keep_maxima && i < settings->rra_count; i++) {
         const char *rra = settings->rras[i];
@@ -85,7 +68,7 @@ static void define_file(struct definitions *definitions, const struct archive_se
             continue;
         rra += strlen(AVERAGE_PREFIX);
         if (strncmp(rra + strcspn(rra, ":"), ":1:", 3) != 0)
-            define(definitions, "RRA:MAX:%s", rra);
+            pack_format(definitions, "RRA:MAX:%s", rra);
     }
 }
 
@@ -145,21 +128,22 @@ static int enter_folder(struct archive *archive, char *folder, struct error *err
 static int write_draft(const struct archive *archive, const char *draft,
                        const struct samples *samples)
 {
-    struct definitions definitions = {0};
+    struct pack definitions = {0};
 
     define_file(&definitions, archive->settings, samples);
 
-    const char **arguments = archive_list_arguments(&definitions.texts, definitions.count);
+    int count;
+    const char **arguments = archive_list_arguments(&definitions, &count);
     time_t start = (time_t)samples->items[0].time - samples->step;
-    int result = arguments ? rrd_create_r2(draft, samples->step, start, 0, NULL, NULL,
-                                           (int)definitions.count, arguments)
-                           : -1;
+    int result = arguments
+                     ? rrd_create_r2(draft, samples->step, start, 0, NULL, NULL, count, arguments)
+                     : -1;
 
     /* On a full disk librrd leaves no text, and the errno of its own clearing up. */
     if (result < 0 && arguments && !rrd_test_error())
         errno = ENOSPC;
     free(arguments);
-    pack_release(&definitions.texts);
+    pack_release(&definitions);
     return result;
 }
 

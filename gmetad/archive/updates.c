@@ -11,7 +11,6 @@ enum { LONGEST_BRIDGE_SECONDS = 86400 };
 struct updates {
     const struct header *header;
     struct pack *out;
-    size_t count;
     bool takes_totals[2];
     /* The last update. */
     int64_t time;
@@ -72,7 +71,6 @@ static void emit(struct updates *updates, int64_t time, double value, double hos
     }
     *end++ = '\0';
     pack_raw(updates->out, text, (size_t)(end - text));
-    updates->count++;
 }
 
 static void add_total(struct updates *updates, const struct sample *sample)
@@ -125,8 +123,8 @@ static void add_gauge(struct updates *updates, const struct sample *sample,
         emit(updates, sample->time, sample->value, NAN);
 }
 
-size_t archive_format_updates(const struct header *header, const struct samples *samples,
-                              struct pack *out)
+void archive_format_updates(const struct header *header, const struct samples *samples,
+                            struct pack *out)
 {
     struct updates updates = {.header = header, .out = out, .time = *header->last_update};
     bool totals = samples->kind == SERIES_COUNTER || samples->kind == SERIES_DERIVE;
@@ -143,5 +141,4 @@ size_t archive_format_updates(const struct header *header, const struct samples 
         else
             add_gauge(&updates, &samples->items[i], samples);
     }
-    return updates.count;
 }

@@ -1,8 +1,6 @@
 #include "graph/graph.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "graph/painter.h"
@@ -15,18 +13,11 @@ static const char *const style[] = {
     "--color=FRAME#ffffff", "--grid-dash=1:0",     "--font=DEFAULT:0:sans",
 };
 
-/* Arguments lie one after another, each with its NUL. These leave the last one open. */
-PRINTF_LIKE(2) static void add(struct pack *arguments, const char *format, ...)
+/* Takes away the last argument's NUL, for more to be added to it. */
+static void reopen(struct pack *arguments)
 {
-    char text[128];
-    va_list values;
-
-    va_start(values, format);
-    vsnprintf(text, sizeof text, format, values);
-    va_end(values);
-    if (arguments->size)
-        pack_u8(arguments, '\0');
-    pack_raw(arguments, text, strlen(text));
+    if (!arguments->failed)
+        arguments->size--;
 }
 
 /* librrd reads backslashes and <br> as layout and has no escape for them, so a look-alike stands
@@ -38,6 +29,7 @@ static void continue_with_text(struct pack *arguments, const char *text, bool es
 
     pack_as_utf8(&repaired, text, strlen(text));
     arguments->failed |= repaired.failed;
+    reopen(arguments);
     for (size_t i = 0; i < repaired.size; i++) {
         const uint8_t byte = repaired.data[i];
 
@@ -50,28 +42,30 @@ static void continue_with_text(struct pack *arguments, const char *text, bool es
         if (byte == '<')
             pack_raw(arguments, zero_width_space, strlen(zero_width_space));
     }
+    pack_u8(arguments, '\0');
     pack_release(&repaired);
 }
 
 static void add_frame(struct pack *arguments, const struct view_graph *graph)
 {
-    add(arguments, "graph");
-    add(arguments, "-");
+    pack_format(arguments, "graph");
+    pack_format(arguments, "-");
     for (size_t i = 0; i < sizeof style / sizeof *style; i++)
-        add(arguments, "%s", style[i]);
-    add(arguments, "--start=%lld", (long long)graph->start);
-    add(arguments, "--end=%lld", (long long)graph->start + (long long)graph->count * graph->step);
-    add(arguments, "--width=%u", graph->width);
-    add(arguments, "--height=%u", graph->height);
-    add(arguments, "--base=%d", graph->binary ? 1024 : 1000);
-    add(arguments, "--lower-limit=%.17g", isnan(graph->lowest) ? 0 : graph->lowest);
+        pack_format(arguments, "%s", style[i]);
+    pack_format(arguments, "--start=%lld", (long long)graph->start);
+    pack_format(arguments, "--end=%lld",
+                (long long)graph->start + (long long)graph->count * graph->step);
+    pack_format(arguments, "--width=%u", graph->width);
+    pack_format(arguments, "--height=%u", graph->height);
+    pack_format(arguments, "--base=%d", graph->binary ? 1024 : 1000);
+    pack_format(arguments, "--lower-limit=%.17g", isnan(graph->lowest) ? 0 : graph->lowest);
     if (!isnan(graph->highest))
-        add(arguments, "--upper-limit=%.17g", graph->highest);
+        pack_format(arguments, "--upper-limit=%.17g", graph->highest);
     if (!isnan(graph->lowest) || !isnan(graph->highest))
-        add(arguments, "--rigid");
-    add(arguments, "--title= ");
+        pack_format(arguments, "--rigid");
+    pack_format(arguments, "--title= ");
     continue_with_text(arguments, graph->title, false);
-    add(arguments, "--vertical-label= ");
+    pack_format(arguments, "--vertical-label= ");
     continue_with_text(arguments, graph->units, false);
 }
 
@@ -84,10 +78,12 @@ static void add_curves(struct pack *arguments, const struct view_graph *graph, b
 
         if (curve->stacked != stacked)
             continue;
-        add(arguments, "DEF:v%zu=cb//%zu:value:AVERAGE", i, i);
-        add(arguments, "%s:v%zu#%06x:legend=", stacked ? "AREA" : "LINE1.5", i, curve->color);
+        pack_format(arguments, "DEF:v%zu=cb//%zu:value:AVERAGE", i, i);
+        pack_format(arguments, "%s:v%zu#%06x:legend=", stacked ? "AREA" : "LINE1.5", i,
+                    curve->color);
         continue_with_text(arguments, curve->label, true);
-        pack_raw(arguments, on_top, strlen(on_top));
+        reopen(arguments);
+        pack_format(arguments, "%s", on_top);
         on_top = stacked ? ":STACK" : "";
     }
 }
@@ -100,7 +96,6 @@ void *graph_draw(const struct view_graph *graph, size_t *size, struct error *err
     add_frame(&arguments, graph);
     add_curves(&arguments, graph, true);
     add_curves(&arguments, graph, false);
-    pack_u8(&arguments, '\0');
 
     pack_u8(&order, PAINTER_VERSION);
     pack_u64(&order, (uint64_t)graph->start);

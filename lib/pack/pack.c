@@ -1,6 +1,8 @@
 #include "pack/pack.h"
 
 #include <endian.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,4 +99,20 @@ void pack_string(struct pack *pack, const char *text)
     if (!text)
         text = "";
     pack_bytes(pack, text, strlen(text) + 1);
+}
+
+void pack_format(struct pack *pack, const char *format, ...)
+{
+    va_list arguments;
+    char *text;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        pack->failed = true;
+        return;
+    }
+    pack_raw(pack, text, (size_t)length + 1);
+    free(text);
 }

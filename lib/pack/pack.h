@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "error/error.h"
+
 /* A growing buffer. Start it zeroed. */
 struct pack {
     uint8_t *data;
@@ -32,6 +34,9 @@ void pack_u64(struct pack *pack, uint64_t value);
 void pack_double(struct pack *pack, double value);
 void pack_bytes(struct pack *pack, const void *bytes, size_t size);
 void pack_string(struct pack *pack, const char *text); /* NULL is packed as "" */
+
+/* Adds formatted text and its NUL, with no length before it: an item of a list of arguments. */
+void pack_format(struct pack *pack, const char *format, ...) PRINTF_LIKE(2);
 
 /* A cursor over borrowed bytes. After a failure numbers read as 0 and strings as "". */
 struct unpack {

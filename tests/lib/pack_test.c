@@ -46,12 +46,25 @@ TEST(a_string_must_end_at_its_only_nul)
     }
 }
 
+TEST(formatted_items_of_any_length_follow_each_other)
+{
+    struct pack pack = {0};
+
+    pack_format(&pack, "%s=%d", "n", 12);
+    pack_format(&pack, "%5000s", "end");
+    assert_int_equal(pack.size, sizeof "n=12" + 5001);
+    assert_string_equal(pack.data, "n=12");
+    assert_string_equal(pack.data + pack.size - sizeof "end", "end");
+    pack_release(&pack);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fields_have_a_fixed_wire_form),
         cmocka_unit_test(every_cut_is_noticed),
         cmocka_unit_test(a_string_must_end_at_its_only_nul),
+        cmocka_unit_test(formatted_items_of_any_length_follow_each_other),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

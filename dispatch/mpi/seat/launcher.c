@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <ifaddrs.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,17 +10,6 @@
 #include "mpi/seat/door.h"
 #include "ranks/protocol.h"
 #include "ranks/seat.h"
-
-PRINTF_LIKE(2) static void add(struct pack *list, const char *format, ...)
-{
-    char text[256];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    string_list_add(list, text);
-}
 
 #define ADD_ALL(list, ...) add_all(list, (const char *const[]){__VA_ARGS__, NULL})
 
@@ -54,10 +42,10 @@ void launcher_add_environment(const struct plan *plan, struct pack *environment)
     for (char **entry = environ; *entry; entry++)
         if (!is_stale(*entry))
             string_list_add(environment, *entry);
-    add(environment, DOORS_VARIABLE "=%s", plan->doors);
+    pack_format(environment, DOORS_VARIABLE "=%s", plan->doors);
 
     /* Launchers split paths at spaces and colons, which this one never has. */
-    add(environment, CALLER_VARIABLE "=/proc/%d/exe", getpid());
+    pack_format(environment, CALLER_VARIABLE "=/proc/%d/exe", getpid());
 }
 
 void launcher_add_rank_environment(struct string_list given, struct pack *environment)
@@ -78,7 +66,7 @@ static const char *address_for_mpi(const struct plan *plan, int host)
 static void add_hosts(const struct plan *plan, struct pack *words)
 {
     for (int i = 0; i < plan->host_count; i++) {
-        add(words, "%s:%d", address_for_mpi(plan, i), plan->hosts[i].ranks);
+        pack_format(words, "%s:%d", address_for_mpi(plan, i), plan->hosts[i].ranks);
         if (i + 1 < plan->host_count && !words->failed)
             words->data[words->size - 1] = ',';
     }
@@ -144,7 +132,7 @@ static void prefer_subnet(struct pack *environment, const char *component, const
     snprintf(include, sizeof include, "OMPI_MCA_%s_tcp_if_include", component);
     snprintf(exclude, sizeof exclude, "OMPI_MCA_%s_tcp_if_exclude", component);
     if (!getenv(include) && !getenv(exclude))
-        add(environment, "%s=%s", include, subnet);
+        pack_format(environment, "%s=%s", include, subnet);
 }
 
 static int add_open_mpi(const struct plan *plan, const char *subnet, struct pack *words,
@@ -155,14 +143,14 @@ static int add_open_mpi(const struct plan *plan, const char *subnet, struct pack
     prefer_subnet(environment, "oob", subnet);
     prefer_subnet(environment, "btl", subnet);
     if (is_crowded(plan) && !getenv("OMPI_MCA_mpi_yield_when_idle"))
-        add(environment, "OMPI_MCA_mpi_yield_when_idle=1");
+        pack_format(environment, "OMPI_MCA_mpi_yield_when_idle=1");
 
     /* Agents stay in the foreground, so the launcher must not limit how many it has at once. */
     ADD_ALL(words, "--mca", "plm", "rsh", "--mca", "plm_rsh_no_tree_spawn", "1",
             "--leave-session-attached", "--mca", "plm_rsh_num_concurrent");
-    add(words, "%d", RANKS_MOST_AT_ONCE);
+    pack_format(words, "%d", RANKS_MOST_AT_ONCE);
     ADD_ALL(words, "--mca", "plm_rsh_agent");
-    add(words, "/proc/%d/exe", getpid());
+    pack_format(words, "/proc/%d/exe", getpid());
     ADD_ALL(words, "--allow-run-as-root", "--map-by", "slot", "--bind-to", "none", "--host");
     return 0;
 }
@@ -171,7 +159,7 @@ static int add_open_mpi(const struct plan *plan, const char *subnet, struct pack
 static void add_hydra(const struct plan *plan, struct pack *words)
 {
     ADD_ALL(words, "-launcher", "rsh", "-launcher-exec");
-    add(words, "/proc/%d/exe", getpid());
+    pack_format(words, "/proc/%d/exe", getpid());
     ADD_ALL(words, "-localhost", address_for_mpi(plan, 0), "-pmi-port", "-genvnone", "-hosts");
 }
 
@@ -209,7 +197,7 @@ int launcher_add_command(const struct plan *plan, struct pack *words, struct pac
         return -1;
     add_hosts(plan, words);
     ADD_ALL(words, "-wdir", "/", "-n");
-    add(words, "%d", plan->seat_count);
+    pack_format(words, "%d", plan->seat_count);
     ADD_ALL(words, "/bin/sh", "-c", "exec \"$" CALLER_VARIABLE "\" --rank");
     return words->failed || environment->failed ? error_no_memory(error) : 0;
 }
