@@ -30,7 +30,10 @@ static void use_file(struct archive *archive, enum series_kind kind)
 /* librrd itself loses 16 bytes whenever it opens a file of rrdtool 1.0, sound or not. */
 static bool is_of_a_leaky_version(const uint8_t *data, size_t size)
 {
-    return size >= 8 && memcmp(data, "RRD\0000", 7) == 0 && (data[7] == '1' || data[7] == '2');
+    enum { START = 4, LENGTH = 4 };
+
+    return size >= START + LENGTH &&
+           (memcmp(data + START, "0001", LENGTH) == 0 || memcmp(data + START, "0002", LENGTH) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
