@@ -9,5 +9,5 @@ double clock_monotonic(void);
 /* Since the epoch, for what people read and what is stored: may step either way. */
 double clock_wall(void);
 
-/* For libevent's timers. A negative span becomes zero. */
+/* For libevent's timers. A negative span becomes zero, and an endless one some years. */
 struct timeval clock_timeval(double seconds);

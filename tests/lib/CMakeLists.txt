@@ -1,4 +1,5 @@
 vagus_unit_test(address USES lib_net)
+vagus_unit_test(clock USES lib_clock)
 vagus_unit_test(link USES lib_link)
 vagus_unit_test(pack USES lib_pack)
 vagus_unit_test(parse USES lib_parse)
