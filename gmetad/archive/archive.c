@@ -177,10 +177,15 @@ static int check_sources(const struct header *header, const char *path, enum ser
 {
     unsigned long wanted = kind == SERIES_SUMMARY ? 2 : 1;
 
-    if (header->head->ds_cnt == wanted)
-        return 0;
-    return error_set(error, EBADMSG, "%s has %lu data sources in place of %lu; move it away", path,
-                     header->head->ds_cnt, wanted);
+    if (header->head->ds_cnt != wanted)
+        return error_set(error, EBADMSG, "%s has %lu data sources in place of %lu; move it away",
+                         path, header->head->ds_cnt, wanted);
+
+    /* It takes no value, and librrd runs its formula unchecked. */
+    for (size_t i = 0; i < wanted; i++)
+        if (strncmp(header->sources[i].dst, "COMPUTE", DST_SIZE) == 0)
+            return error_set(error, EBADMSG, "%s has a computed data source; move it away", path);
+    return 0;
 }
 
 static int apply_updates(const char *path, const struct pack *texts, struct error *error)

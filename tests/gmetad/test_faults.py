@@ -117,6 +117,19 @@ def test_a_corrupt_file_costs_only_itself(start, tmp_path, past):
     assert rows(host / "noise.rrd", past, past + 1) == {past + 1: 1}
 
 
+def test_a_computed_source_is_left_alone(start, tmp_path, past):
+    path = tmp_path / "state/rrds/c/h/m.rrd"
+    path.parent.mkdir(parents=True)
+    subprocess.run(["rrdtool", "create", path, "-s", "1", "-b", str(past), "DS:sum:GAUGE:8:U:U",
+                    "RRA:AVERAGE:0.5:1:600"], check=True)
+    content = path.read_bytes().replace(b"GAUGE\0\0", b"COMPUTE")
+    path.write_bytes(content)
+    source = counting(past, ["m"])
+    gmetad = start(f'data_source "c" 1 {source.endpoint}', folder=tmp_path / "state")
+    wait_for(lambda: gmetad.problem("m.rrd has a computed data source"), "the problem")
+    assert path.read_bytes() == content
+
+
 def test_the_cause_is_that_of_the_file_that_failed(start, tmp_path, past):
     """Others are created after it, in the same batch."""
     (tmp_path / "state/rrds/c/h/a.rrd").mkdir(parents=True)
