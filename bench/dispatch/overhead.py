@@ -1,6 +1,5 @@
 """What a task costs: throughput, latency, and a long queue."""
 import json
-import re
 import signal
 import subprocess
 import time
@@ -10,6 +9,7 @@ from statistics import median
 from typing import Iterator, Sequence
 
 from benchlib.report import Row, percentile
+from benchlib.usage import proc_field
 from dispatch.testbed import children_of, fresh_cluster, settle, write_numbers
 from harness.cluster import Cluster
 from harness.paths import BIN
@@ -72,9 +72,7 @@ def latency() -> Iterator[Row]:
 
 
 def resident_bytes(pid: int) -> int:
-    found = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    assert found
-    return int(found[1]) * 1024
+    return proc_field(pid, "status", "VmRSS") * 1024
 
 
 def drain_queue(tasks: int) -> tuple[float, float]:

@@ -1,11 +1,9 @@
 """A cluster for one measurement."""
-import sys
-import tempfile
-from contextlib import contextmanager, redirect_stdout
-from io import StringIO
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
+from benchlib.scratch import scratch
 from harness.cluster import Cluster
 from harness.hosts import Host
 from harness.paths import BUILD
@@ -16,14 +14,8 @@ from harness.waiting import wait_for
 @contextmanager
 def fresh_cluster(*arguments: Word) -> Iterator[Cluster]:
     """`vagus up`, with its journals on the build's disk, since /tmp may be in memory."""
-    logs = StringIO()
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        host = Host(Path(folder))
-        try:
-            yield Cluster(host).up(*arguments)
-        finally:
-            with redirect_stdout(sys.stderr if sys.exc_info()[0] else logs):
-                host.close()
+    with scratch(Host, BUILD) as host:
+        yield Cluster(host).up(*arguments)
 
 
 def settle(cluster: Cluster) -> None:

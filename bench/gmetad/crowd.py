@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, Sequence
 
+from benchlib.pacing import turns
 from harness.gmetad import Source, cluster_xml, host_xml
 from harness.spoof import Metric, Spoof, xdr
 
@@ -54,12 +55,8 @@ def send_rounds(port: int, hosts: int, step: float) -> None:
                for name in METRICS] for _ in range(101)]
     channel = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
     address = ("127.0.0.1", port)
-    began = time.monotonic()
-    for turn in range(10**6 * hosts):
+    for turn in turns(10**6 * hosts, step / hosts):
         spoof = spoofs[turn % hosts]
-        time.sleep(max(0, began + turn * step / hosts - time.monotonic()))
-        # After a stall of our own, go on at the usual rate and not in a burst.
-        began = max(began, time.monotonic() - turn * step / hosts - 0.02)
         for name in METRICS if turn < hosts else []:
             channel.sendto(spoof.describe(Metric(name, "%", "cpu", name, "float")), address)
         head = xdr(FLOAT, spoof.identity)

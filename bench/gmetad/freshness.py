@@ -3,13 +3,12 @@ import os
 import random
 import signal
 import statistics
-import tempfile
 import time
-from contextlib import closing, contextmanager, redirect_stdout
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Callable, Iterator, Sequence
 
 from benchlib.report import Row
+from benchlib.scratch import scratch
 from harness.gmetad import Gmetad
 from harness.hosts import Host, Network
 from harness.peers import PEERS, peer
@@ -71,9 +70,7 @@ def timed(measure: str, seconds: list[float], target: int) -> Row:
 
 def freshness() -> Iterator[Row]:
     chance, pairs = random.Random(1), []
-    with tempfile.TemporaryDirectory(prefix="vagus-bench-") as name, \
-            open(os.devnull, "w") as logs, redirect_stdout(logs), \
-            closing(Network(Path(name))) as network:
+    with scratch(Network) as network:
         for number in range(PAIRS):
             pairs += [start_pair(network, number, stock) for stock in (False, True)]
             time.sleep(chance.uniform(2, 6))

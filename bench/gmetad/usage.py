@@ -1,10 +1,8 @@
 """What processes have used so far, threads included."""
-import ctypes
-import re
 import time
-from pathlib import Path
 from typing import NamedTuple
 
+from benchlib.usage import own_cpu_seconds, proc_field
 from harness.processes import Daemon
 
 
@@ -18,22 +16,10 @@ class Usage(NamedTuple):
                      self.written_bytes - earlier.written_bytes)
 
 
-def field(daemon: Daemon, file: str, name: str) -> int:
-    found = re.search(rf"^{name}:\s*(\d+)", Path(f"/proc/{daemon.pid}/{file}").read_text(), re.M)
-    assert found, f"no {name} for {daemon.log_path}"
-    return int(found[1])
-
-
-def cpu_seconds(daemon: Daemon) -> float:
-    clock = ctypes.c_int()
-    assert ctypes.CDLL(None).clock_getcpuclockid(daemon.pid, ctypes.byref(clock)) == 0
-    return time.clock_gettime(clock.value)
-
-
 def usage(*daemons: Daemon) -> Usage:
-    return Usage(time.monotonic(), sum(map(cpu_seconds, daemons)),
-                 sum(field(daemon, "io", "write_bytes") for daemon in daemons))
+    return Usage(time.monotonic(), sum(own_cpu_seconds(daemon.pid) for daemon in daemons),
+                 sum(proc_field(daemon.pid, "io", "write_bytes") for daemon in daemons))
 
 
 def peak_megabytes(daemon: Daemon) -> float:
-    return field(daemon, "status", "VmHWM") * 1024 / 1e6
+    return proc_field(daemon.pid, "status", "VmHWM") * 1024 / 1e6

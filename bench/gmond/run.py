@@ -1,18 +1,17 @@
 """gmond beside stock gmond, with the same configuration. See docs/performance/gmond.md."""
-import io
 import itertools
 import re
 import socket
 import statistics
 import subprocess
-import tempfile
 import time
-from contextlib import closing, contextmanager, redirect_stdout
+from contextlib import closing
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
 from benchlib import report
 from benchlib.report import Row
+from benchlib.scratch import scratch
 from benchlib.usage import cpu_seconds, kilobytes
 from harness.gmond import PORT, Ear, Gmond, debian_configuration, udp_socket_state
 from harness.hosts import Host, Network
@@ -26,14 +25,6 @@ STARTING_SECONDS = 30
 SLEEPERS = 300  # processes; our default configuration looks at each, every second
 RECEIVER = """globals { mute = yes }
 udp_recv_channel { port = 8649 } tcp_accept_channel { port = 8649 }"""
-
-
-@contextmanager
-def scratch() -> Iterator[Path]:
-    """Also keeps the logs that hosts print out of the table."""
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
-        Path(folder).chmod(0o755)
-        yield Path(folder)
 
 
 def ratio_row(measure: str, ours: float, stock: float, unit: str, most: float, target: str) -> Row:
@@ -65,10 +56,10 @@ def agents() -> Iterator[Row]:
     debian = debian_configuration()
     busy = re.sub(r"(collect_every|time_threshold) = \d+", r"\1 = 1", debian) \
         .replace("deaf = no", "deaf = yes")
-    with scratch() as folder, closing(Network(folder)) as network:
-        add_sensors(folder / "sys")
+    with scratch(Network) as network:
+        add_sensors(network.folder / "sys")
         own = subprocess.check_output(["gmond", "-t"], text=True) + \
-            f'plugin {{ name = sensors param sys_root {{ value = "{folder}/sys" }} }}'
+            f'plugin {{ name = sensors param sys_root {{ value = "{network.folder}/sys" }} }}'
         others = network.add("others")
         others.start("sh", "-c", f"for _ in $(seq {SLEEPERS}); do "
                      f"sleep {IDLE_SECONDS + STARTING_SECONDS + 10} & done; wait")
@@ -157,7 +148,7 @@ def hold(host: Host, stock: bool, hosts: int) -> Holding:
 
 
 def receivers(hosts: int) -> Iterator[Row]:
-    with scratch() as folder, closing(Host(folder)) as host:
+    with scratch(Host) as host:
         ours, stock = hold(host, False, hosts), hold(host, True, hosts)
     size = f"{hosts:,} hosts x {METRICS}"
     yield ratio_row(f"Memory a series, {size}", ours.series_bytes, stock.series_bytes, "bytes",
@@ -181,7 +172,7 @@ def ten_thousand_hosts() -> Iterator[Row]:
 def reaction() -> Iterator[Row]:
     """From the start of a busy process until a datagram shows it."""
     delays = []
-    with scratch() as folder, closing(Host(folder)) as host, closing(Ear()) as ear:
+    with scratch(Host) as host, closing(Ear()) as ear:
         Gmond(host, ear.channel + "globals { default_metrics = yes }", port=None)
         for attempt in range(8):
             while float(ear.until("cpu_user")[-1].value or 0) > 5:

@@ -1,13 +1,10 @@
 """Nodes in namespaces of their own, each held to one core, and medians from rounds."""
 import os
 import statistics
-import sys
-import tempfile
-from contextlib import ExitStack, closing, contextmanager, redirect_stdout
-from io import StringIO
-from pathlib import Path
+from contextlib import ExitStack, closing, contextmanager
 from typing import Callable, Iterator, NamedTuple, Optional
 
+from benchlib.scratch import scratch
 from harness.cgroups import Cgroup
 from harness.cluster import Cluster
 from harness.hosts import Machine, Network
@@ -50,13 +47,8 @@ class Rig:
 
 @contextmanager
 def fresh_rig() -> Iterator[Rig]:
-    with ExitStack() as stack:
-        network = Network(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        try:
-            yield Rig(stack, network)
-        finally:
-            with redirect_stdout(sys.stderr if sys.exc_info()[0] else StringIO()):
-                network.close()
+    with ExitStack() as stack, scratch(Network) as network:
+        yield Rig(stack, network)
 
 
 @contextmanager

@@ -4,20 +4,17 @@ The head's daemons and the first node are restarted in the first third only, sin
 hide a leak. Their memory and descriptors are compared between the fourth sixth and the last."""
 import os
 import random
-import re
 import signal
 import statistics
-import sys
-import tempfile
 import time
 from collections import defaultdict
-from contextlib import closing, contextmanager, redirect_stdout
-from io import StringIO
-from pathlib import Path
+from contextlib import closing
 from typing import Iterator
 
 from benchlib import report
 from benchlib.report import Row
+from benchlib.scratch import scratch
+from benchlib.usage import proc_field
 from harness.gmetad import rows
 from harness.hosts import Network
 from soak.site import NODES, STEP, Site
@@ -32,8 +29,7 @@ Usage = tuple[float, int]
 
 def usage_of(pid: int) -> Usage:
     """Anonymous resident memory in MiB, and open descriptors."""
-    memory = re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(memory[0]) / 1024, len(os.listdir(f"/proc/{pid}/fd"))
+    return proc_field(pid, "status", "RssAnon") / 1024, len(os.listdir(f"/proc/{pid}/fd"))
 
 
 def disturb(site: Site) -> dict[tuple[str, int], list[Usage]]:
@@ -75,19 +71,8 @@ def archived_steps(site: Site, start: float, end: float) -> Row:
                f"{kept} of {len(due)}", "", "all", kept == len(due))
 
 
-@contextmanager
-def quiet_network() -> Iterator[Network]:
-    with tempfile.TemporaryDirectory() as folder:
-        network = Network(Path(folder))
-        try:
-            yield network
-        finally:
-            with redirect_stdout(sys.stderr if sys.exc_info()[0] else StringIO()):
-                network.close()
-
-
 def soak() -> Iterator[Row]:
-    with quiet_network() as network:
+    with scratch(Network) as network:
         site = Site(network)
         start = time.time()
         with closing(Traffic(site)) as traffic:

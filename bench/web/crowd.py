@@ -1,10 +1,10 @@
 """Thousands of simulated hosts, whose datagrams come from a process of their own."""
 import multiprocessing
 import socket
-import time
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
+from benchlib.pacing import turns
 from harness.cluster import METRICS_PORT
 from harness.dashboard import PATIENT_HEARTBEAT, api
 from harness.lifelike import live_values
@@ -24,13 +24,9 @@ def send_rounds(hosts: int, seconds: float, sent: Any, stopping: Any) -> None:
     senders = [Spoof(f"10.2.{number >> 8}.{number & 255}", host_name(number))
                for number in range(hosts)]
     channel = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-    began = time.monotonic()
-    for turn in range(int(LONGEST_SECONDS / seconds * hosts)):
+    for turn in turns(int(LONGEST_SECONDS / seconds * hosts), seconds / hosts):
         if stopping.is_set():
             return
-        time.sleep(max(0, began + turn * seconds / hosts - time.monotonic()))
-        # After a stall of our own, go on at the usual rate and not in a burst.
-        began = max(began, time.monotonic() - turn * seconds / hosts - 0.02)
         sender, values = senders[turn % hosts], kinds[turn % KINDS_OF_HOST]
         datagrams = [sender.value(metric.name, value) for metric, value in values.items()]
         if turn < hosts:
