@@ -1,2 +1,3 @@
+vagus_program_test(bench)
 vagus_program_test(harness)
 vagus_program_test(tree)
