@@ -372,7 +372,7 @@ void child_destroy(struct child *child)
         return;
     file_close(child->input);
     child->input = -1;
-    if (child->process > 0 && !child->asked && !child->killed)
+    if (child->process > 0 && child->launch->resident && !child->killed)
         await_exit(child);
     kill_group(child);
     if (child->process > 0) {

@@ -21,7 +21,7 @@ typedef void child_callback(void *context, const struct round *round);
 struct child *child_create(struct event_base *base, struct launch *launch, child_callback *ended,
                            void *context);
 
-/* Gives a host a moment to clean up. */
+/* Gives a host a moment to finish its round and clean up. */
 void child_destroy(struct child *child);
 
 /* Starts the process if need be. `request` is a line of protocol.h, for a host. One at a time. */

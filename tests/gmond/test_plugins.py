@@ -10,6 +10,8 @@ from harness.processes import live_processes
 from harness.waiting import wait_for
 
 C_PLUGIN = """
+#include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -135,6 +137,16 @@ def test_a_c_plugin_keeps_its_state_and_is_stopped(start, build, tmp_path):
         assert not re.search(f"{path}|libapr", maps.read())
     assert gmond.daemon.stop() == 0
     assert (tmp_path / "stopped").exists() and not processes("vagus-plugin-host")
+
+
+def test_a_c_plugin_is_stopped_though_gmond_ends_in_the_middle_of_its_run(start, build, tmp_path):
+    """The run lasts until gmond hangs up on the host."""
+    path = build(f'fclose(fopen("{tmp_path}/begun", "w")); struct pollfd open[32] = {{0}};'
+                 "for (int i = 0; i < 32; i++) open[i].fd = fcntl(i, F_GETFD) < 0 ? -1 : i;"
+                 "poll(open, 32, -1); return 0;")
+    gmond = start(section(path, f'timeout = 999 param mark {{ value = "{tmp_path}/stopped" }}'))
+    wait_for((tmp_path / "begun").exists, "its run")
+    assert gmond.daemon.stop() == 0 and (tmp_path / "stopped").exists()
 
 
 def test_a_plugin_of_the_first_version_still_runs(local, tmp_path):
