@@ -1,7 +1,6 @@
 #include "daemon/daemon.h"
 
 #include <signal.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,18 +27,25 @@ static void on_settled(void *context)
     schedule_warn_of_unknown(agent_schedule(daemon->agent));
 }
 
-/* What was heard outlasts a reload, unless the cluster gets another name. */
 static struct cluster *prepare_cluster(struct model *model, const struct config *config)
 {
-    struct cluster *cluster = model_next_cluster(model, &(size_t){0});
-
-    if (cluster && strcmp(cluster->name, config->cluster) != 0)
-        cluster_remove(cluster);
     model_configure(model, &config->model);
-    cluster = model_add_cluster(model, config->cluster);
+
+    struct cluster *cluster = model_add_cluster(model, config->cluster);
     if (!cluster || cluster_describe(cluster, config->owner, config->latlong, config->url) < 0)
         return NULL;
     return cluster;
+}
+
+/* What was heard outlasts a reload, unless that succeeds in giving the cluster another name. */
+static void remove_other_clusters(struct cluster *kept)
+{
+    struct cursor cursor = {0};
+
+    for (struct cluster *cluster; (cluster = model_step_cluster(kept->model, &cursor));) {
+        if (cluster != kept)
+            cluster_remove(cluster);
+    }
 }
 
 static int start_agent(struct daemon *daemon, const struct config *config, struct error *error)
@@ -54,8 +60,10 @@ static int start_agent(struct daemon *daemon, const struct config *config, struc
     if (!settings.cluster)
         return error_system(error, "cannot use the settings of the cluster section");
     log_set_debug(config->debug);
-    daemon->agent = agent_create(&settings, error);
-    return daemon->agent ? 0 : -1;
+    if (!(daemon->agent = agent_create(&settings, error)))
+        return -1;
+    remove_other_clusters(settings.cluster);
+    return 0;
 }
 
 static void on_hangup(evutil_socket_t signal UNUSED, short what UNUSED, void *context)

@@ -104,15 +104,22 @@ def test_sighup_reloads_keeps_what_was_heard_and_survives_a_bad_file(start):
     with socket.create_server(("", 7)):
         for text, message in [("globals { colour = red }", "no such option 'colour'"),
                               ("tcp_accept_channel { port = 7 }", "Address already in use")]:
-            gmond.write(LOOPBACK + text)
+            gmond.write(LOOPBACK + "cluster { name = other }" + text)
             gmond.daemon.send(signal.SIGHUP)
             gmond.daemon.wait_for_log(f"{message}; the configuration stays as it was")
             gmond.wait_for("load_one")
 
     gmond.write(LOOPBACK + group("load_five") + "globals { host_dmax = 999 }")
     gmond.daemon.send(signal.SIGHUP)
+    gmond.daemon.wait_for_log("reloaded")  # a reload cuts off whoever is reading the XML
     gmond.wait_for("load_five")
     assert gmond.metrics("h")[""]["DMAX"] == "999" and "m" in gmond.metrics("h")
+
+    gmond.write(LOOPBACK + "cluster { name = other }" + group("gmond_hosts"))
+    gmond.daemon.send(signal.SIGHUP)
+    wait_for(lambda: gmond.daemon.log.count("reloaded") == 2, "the new name")
+    gmond.wait_for("gmond_hosts", "1")
+    assert list(gmond.hosts()) == ["localhost"]
     assert gmond.daemon.stop() == 0
 
 
