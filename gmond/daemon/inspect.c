@@ -35,11 +35,9 @@ static void add_traffic(void *context, const struct collection_group *group,
                         const struct metric *metric)
 {
     struct traffic *traffic = context;
-    struct reading reading = metric->reading;
 
-    if (reading.kind != READING_TEXT && metric->description->type == METRIC_STRING)
-        reading = (struct reading){READING_TEXT, .text = ""};
-    message_report(&traffic->speaker, metric->description, &reading, &traffic->datagram, NULL);
+    message_report(&traffic->speaker, metric->description, &metric->reading, &traffic->datagram,
+                   NULL);
 
     double bytes = traffic->datagram.size + UDP_AND_IP_HEADER_BYTES;
     traffic->metrics++;

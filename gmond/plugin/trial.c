@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "datagram/datagram.h"
 #include "hash/hash.h"
 #include "log/log.h"
 #include "loop/loop.h"
@@ -30,6 +31,7 @@ struct trial {
     char *descriptions; /* a module's answer to the first round */
     struct printed *printed;
     unsigned faults;
+    bool ended;
     int status;
     struct error *error;
 };
@@ -47,19 +49,16 @@ static void print_field(const char *key, const char *value)
     putchar('"');
 }
 
-static void print_metric(const struct metric_description *description,
-                         const struct reading *reading)
+static void print_metric(const struct metric_description *description, const struct value *value)
 {
-    enum value_kind kind = value_kind_of(description->type);
+    struct number_format format = number_format_parse(value->format, value->kind);
     char number[NUMBER_TEXT_SIZE];
 
     printf("%-32s ", description->name);
-    if (reading->kind == READING_TEXT)
-        print_field("", reading->text);
+    if (value->kind == VALUE_STRING)
+        print_field("", value->text);
     else
-        fputs(
-            number_render(reading->number, number_format_parse(description->format, kind), number),
-            stdout);
+        fputs(number_render(value->number, format, number), stdout);
     print_field(" units", description->units);
     printf(" type=%s slope=%s", metric_type_name(description->type),
            metric_slope_name(description->slope));
@@ -96,6 +95,8 @@ static int show(struct trial *trial, struct metric_description *description,
     const struct plugin_context *context = trial->context;
     struct speaker speaker = speaker_of(context->config);
     struct pack datagram = {0};
+    struct datagram_storage storage;
+    struct datagram received;
 
     if (!description->spoof && context->is_built_in(context->owner, description->name))
         return error_set(error, EEXIST, "gmond measures %s itself; use another name",
@@ -103,8 +104,13 @@ static int show(struct trial *trial, struct metric_description *description,
     if (!trial->is_module)
         plugin_complete(description, trial->name, PLUGIN_USUAL_INTERVAL);
 
+    /* The value is shown as a receiver gets it, which is within the range of its type. */
     bool fits = message_describe(&speaker, description, &datagram, error) == 0 &&
                 message_report(&speaker, description, reading, &datagram, error) == 0;
+    if (fits && datagram_decode(datagram.data, datagram.size, &received, &storage) < 0) {
+        error_system(error, "receivers could not read %s", description->name);
+        fits = false;
+    }
     pack_release(&datagram);
     if (HASH_COUNT(trial->printed) == PLUGIN_MOST_METRICS)
         return error_set(error, ENOSPC, "it has more than %d metrics", PLUGIN_MOST_METRICS);
@@ -113,7 +119,7 @@ static int show(struct trial *trial, struct metric_description *description,
     if (reading->kind == READING_NONE)
         log_info("%s has no finite value, and would be left out this time", description->name);
     else
-        print_metric(description, reading);
+        print_metric(description, &received.value);
     return 0;
 }
 
@@ -168,6 +174,7 @@ static void on_round(void *context, const struct round *round)
     } else {
         trial->status = error_no_memory(trial->error);
     }
+    trial->ended = true;
     event_base_loopbreak(trial->context->base);
 }
 
@@ -222,6 +229,8 @@ int trial_run(const struct plugin_context *context, const char *module, char **w
     child_ask(trial.child, module ? REQUEST_DESCRIBE "\n" : REQUEST_COLLECT "\n");
     if (loop_run(context->base, error) < 0)
         trial.status = -1;
+    else if (!trial.ended)
+        trial.status = error_set(error, EINTR, "the test was interrupted");
     release(&trial);
     return trial.status;
 }

@@ -1,6 +1,7 @@
 #include "send/message.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -100,6 +101,15 @@ int message_describe(const struct speaker *speaker, const struct metric_descript
     return describe(speaker, description, NULL, out, error);
 }
 
+/* A total that stayed at the top of its range would be charted as a rate of 0 for good. Receivers
+ * expect one of 32 bits to wrap. */
+static double number_to_send(const struct metric_description *description, double number)
+{
+    bool wraps = description->type == METRIC_UINT32 && metric_is_counter(description);
+
+    return wraps ? fmod(number, UINT32_MAX + 1.0) : number;
+}
+
 int message_report(const struct speaker *speaker, const struct metric_description *description,
                    const struct reading *reading, struct pack *out, struct error *error)
 {
@@ -109,8 +119,10 @@ int message_report(const struct speaker *speaker, const struct metric_descriptio
     datagram.kind = DATAGRAM_VALUE;
     if (reading->kind == READING_TEXT)
         datagram.value = (struct value){VALUE_STRING, "%s", .text = reading->text};
+    else if (description->type == METRIC_STRING)
+        datagram.value = (struct value){VALUE_STRING, "%s", .text = ""};
     else
         datagram.value = (struct value){value_kind_of(description->type), description->format,
-                                        .number = reading->number};
+                                        .number = number_to_send(description, reading->number)};
     return encode(speaker, &datagram, out, error);
 }

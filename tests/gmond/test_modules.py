@@ -144,3 +144,10 @@ def test_plugin_test_runs_a_module(local):
     assert "fs_capacity_bytes_root " in \
         local.run("vagus", "plugin", "test", "--module", "fs_module", path).stdout
     assert "--module" in local.run("vagus", "plugin", "test", path, check=False).stderr
+
+
+def test_plugin_test_leaves_out_a_text_that_a_module_does_not_have(local, write):
+    path = write("quiet.py", "def metric_init(params):\n"
+                 "    return dict(name='word', value_type='string', call_back=lambda name: None)")
+    result = local.run("gmond", "--test-plugin", "--module", "quiet", path)
+    assert result.stdout == "" and "word has no" in result.stderr

@@ -200,6 +200,25 @@ def test_plugin_test_shows_what_would_be_sent_and_why_not(local, write, build):
         assert (status, shown) == (1, "") and cause in errors
 
 
+def test_a_number_beyond_its_type_is_sent_as_plugin_test_shows_it(local, start, write):
+    cases = {"gauge": (f"{2**32 + 5} type=uint32", str(2**32 - 1)),
+             "total": (f"{2**32 + 5} type=uint32 slope=positive", "5"),
+             "small": ("-70000 type=int16", "-32768"),
+             "whole": ("1.7 type=int32", "1")}
+    path = script(write, "\n".join(f"echo {name} {line}" for name, (line, _) in cases.items()))
+    expected = {name: value for name, (_, value) in cases.items()}
+    gmond = start(section(path))
+    assert {name: gmond.wait_for(name)["VAL"] for name in cases} == expected
+    shown = local.run("gmond", "--test-plugin", path).stdout
+    assert dict(line.split()[:2] for line in shown.splitlines()) == expected
+
+
+def test_a_plugin_test_that_is_interrupted_fails(local, write):
+    trial = local.start("gmond", "--test-plugin", script(write, "echo up >&2; sleep 987"))
+    trial.wait_for_log("says: up")
+    assert trial.stop() == 1 and "interrupted" in trial.log
+
+
 def manual_blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", (SOURCE / "docs/plugins.md").read_text(),
                       re.M | re.S)
