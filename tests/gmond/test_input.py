@@ -24,6 +24,7 @@ def test_bad_datagrams_are_counted_and_dropped(start):
     bad += [whole + bytes(3000), xdr(128, 0xffffffff), xdr(137, "h", "m", 0)]
     send(PORT, *bad, *metric("good"))
     gmond.wait_for("gmond_dropped_malformed", str(len(bad)))
+    gmond.wait_for("good", host="h")
     assert set(gmond.metrics("h")) == {"", "good"}
     assert gmond.daemon.log.count("\n") == 2 and "it is over 1472 bytes" in gmond.daemon.log
 

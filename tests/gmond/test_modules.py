@@ -88,9 +88,14 @@ def test_a_module_that_is_killed_comes_back(start):
                   'modules { module { name = "fs_module" path = "modfs.so" } }'
                   + group("fs_used_bytes_root"))
     gmond.wait_for("fs_used_bytes_root")
-    (pid,) = [pid for pid, command in live_processes().items() if "vagus-module-host" in command]
+
+    def hosts():
+        return {pid for pid, command in live_processes().items() if "vagus-module-host" in command}
+
+    (pid,) = hosts()
     os.kill(pid, signal.SIGKILL)
     gmond.daemon.wait_for_log("plugin fs_module: it died of signal 9")
+    wait_for(lambda: hosts() - {pid}, "another process")
     gmond.wait_for("plugin_fs_module_health", "1")
     wait_for(lambda: gmond.metrics()["fs_used_bytes_root"]["TN"] == "0", "fresh values")
 

@@ -232,11 +232,14 @@ def test_the_examples_of_the_manual(local, start, write, tmp_path):
     write("open_files.c", c_source)
     write("python_modules/answer.py", python_source)
 
-    gmond = start("".join(manual_blocks("conf")).replace("/usr/lib/ganglia", str(tmp_path)))
     for block in manual_blocks("sh"):
         local.run("env", f"CPATH={SOURCE}/include", "sh", "-ec", block.replace("sudo ", "")
-                  .replace("/etc/vagus/plugins.d", str(gmond.plugins))
+                  .replace("/etc/vagus/plugins.d", f"{tmp_path}/plugins.d")
                   .replace("/usr/lib/ganglia", str(tmp_path)), cwd=tmp_path)
+
+    # Only now, or a scan might meet a file that is half installed, and log that.
+    gmond = start(f'globals {{ plugin_dir = "{tmp_path}/plugins.d" }}'
+                  + "".join(manual_blocks("conf")).replace("/usr/lib/ganglia", str(tmp_path)))
     assert gmond.wait_for("uptime")["UNITS"] == "seconds"
     assert float(gmond.wait_for("open_files")["VAL"]) > 0
     gmond.wait_for("answer", "42")

@@ -67,9 +67,8 @@ def test_values_agree_with_stock_on_the_same_files(network, tmp_path, write):
     text = debian_configuration().replace("setuid = yes", "setuid = no")
     stock = Gmond(machine, text.replace("8649", "8700"), stock=True, bare=True, port=8700)
     ours = Gmond(machine, text, bare=True)
-    wait_for(lambda: len(stock.metrics("both")) == 33 and len(ours.metrics("both")) >= 33, "all")
-
-    theirs, mine = stock.metrics("both"), ours.metrics("both")
+    theirs = wait_for(lambda: len(found := stock.metrics("both")) == 33 and found, "stock's")
+    mine = wait_for(lambda: set(theirs) <= set(found := ours.metrics("both")) and found, "ours")
     for name in set(theirs) - {""}:
         if name in ("disk_free", "part_max_used"):
             assert float(mine[name]["VAL"]) == pytest.approx(float(theirs[name]["VAL"]), abs=2)
