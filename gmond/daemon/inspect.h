@@ -1,5 +1,5 @@
-/* What gmond tells without serving: --check, --metrics, --bandwidth and
- * --test-plugin. Modules are asked for their metrics, but no channel is opened. */
+/* What gmond tells without serving: --check, --metrics, --bandwidth and --test-plugin.
+ * Modules are asked for their metrics, but no channel is opened. */
 #pragma once
 
 #include "daemon/options.h"

@@ -1,6 +1,4 @@
-/* The binary interface of Ganglia 3.1 to 3.7's C modules. The layouts are theirs; the names are
- * not.
- */
+/* The binary interface of Ganglia 3.1 to 3.7's C modules: their layouts, under our names. */
 #pragma once
 
 #include <apr_pools.h>

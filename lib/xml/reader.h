@@ -1,9 +1,8 @@
 /* Reads Ganglia's XML as it arrives, plain or gzipped, in memory that does not grow with it.
  *
  * Text is bytes, whatever the document declares. Ganglia's gmond escapes too little, so a stray
- * '&',
- * '<' or control byte in a text is put up with. Elements and attributes that we do not know are
- * passed over; a missing text is "" and a missing number 0. */
+ * '&', '<' or control byte in a text is put up with. Elements and attributes that we do not know
+ * are passed over; a missing text is "" and a missing number 0. */
 #pragma once
 
 #include <stdbool.h>
