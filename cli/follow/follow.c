@@ -109,6 +109,17 @@ static void take_write_failure(struct follow *follow, int code, const char *why)
         follow->phase = FINISHED;
 }
 
+/* With nothing left to cancel or to detach from, only the ending changes. */
+static void take_last_write_failure(struct follow *follow, int code, const char *why)
+{
+    if (follow->ending.status == EXIT_CANNOT_RUN || follow->ending.signal)
+        return;
+    if (code == EPIPE)
+        follow->ending.signal = SIGPIPE;
+    else
+        give_up(follow, why);
+}
+
 /* A task is logged only once its output is written, so that a resumed run loses none. */
 static void flush(struct follow *follow)
 {
@@ -124,9 +135,8 @@ static void flush(struct follow *follow)
     follow->joblog = NULL;
     if (errno != EINTR && follow->phase == FOLLOWING)
         take_write_failure(follow, errno, error.text);
-    else if (errno != EINTR && follow->phase == FINISHED &&
-             follow->ending.status != EXIT_CANNOT_RUN && !follow->ending.signal)
-        give_up(follow, error.text);
+    else if (errno != EINTR && follow->phase == FINISHED)
+        take_last_write_failure(follow, errno, error.text);
 }
 
 static enum input_status feed_one(struct follow *follow, struct error *error)

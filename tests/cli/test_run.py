@@ -2,6 +2,7 @@
 import hashlib
 import os
 import random
+import signal
 import subprocess
 
 import pytest
@@ -114,6 +115,25 @@ def test_a_reader_that_leaves_cancels_the_job(user):
                                    env=user.cluster.environment)
     assert (result.stdout, result.stderr) == ("1\n", "")
     assert user.json("jobs", "--all")[0]["state"] == "cancelled"
+
+
+def test_a_reader_that_leaves_as_the_job_ends_is_no_error(user):
+    job = int(user("submit", "--wait", "echo unread").stdout)
+    for words in ["logs", job], ["attach", job], ["run", "echo", ":::", "unread"]:
+        reading, writing = os.pipe()
+        os.close(reading)
+        command = user.start(*words, stdout=writing)
+        os.close(writing)
+        assert (command.wait(), command.log) == (-signal.SIGPIPE, "")
+
+
+@pytest.mark.parametrize("code", ["run echo ::: x >&-", "run --local echo ::: x >&-",
+                                  "exec echo <&- >&-", "run 'echo {} >&2' ::: x 2>&-"])
+def test_output_to_a_closed_stream_is_an_error(user, code):
+    result = user.cluster.host.run("sh", "-c", f"vagus {code}", env=user.cluster.environment,
+                                   check=False)
+    assert result.returncode == 2
+    assert "2>&-" in code or "cannot write the output: Bad file descriptor" in result.stderr
 
 
 def test_a_full_disk_loses_no_output(user):
