@@ -73,6 +73,15 @@ static int read_directives(struct submission *submission, struct error *error)
     return status;
 }
 
+/* An option that repeats adds to its list, so the script's items must go first. */
+static void clear_overridden_lists(struct job_request *request, int argc, char **argv)
+{
+    optind = 0;
+    for (int option;
+         (option = command_next_option(&command_submit, argc, argv, letters, options)) >= 0;)
+        request_clear_list(request, option);
+}
+
 /* This comes before the command line's options are read, so that they override the script's. */
 static int load_any_script(struct submission *submission, int argc, char **argv,
                            struct error *error)
@@ -92,6 +101,7 @@ static int load_any_script(struct submission *submission, int argc, char **argv,
         return -1;
     if (read_directives(submission, error) < 0)
         return error_prefix(error, "#VAGUS in %s: ", path ? path : "the script");
+    clear_overridden_lists(&submission->request, argc, argv);
     return 0;
 }
 

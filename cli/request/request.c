@@ -234,6 +234,18 @@ int request_read_option(struct job_request *request, int option, const char *val
     }
 }
 
+void request_clear_list(struct job_request *request, int option)
+{
+    if (option == REQUEST_NODES)
+        pack_reset(&request->nodes);
+    else if (option == REQUEST_WEIGHTS)
+        pack_reset(&request->weights);
+    else if (option == REQUEST_USE)
+        pack_reset(&request->resources);
+    else if (option == REQUEST_AFTER)
+        pack_reset(&request->after);
+}
+
 void request_set_command(struct job_request *request, char *const *words, int count)
 {
     for (int i = 0; i < count; i++) {

@@ -112,6 +112,9 @@ void request_release(struct job_request *request);
 int request_read_option(struct job_request *request, int option, const char *value,
                         struct error *error);
 
+/* Empties the list that `option` adds to, if it takes one with commas. */
+void request_clear_list(struct job_request *request, int option);
+
 /* Joins the words into the job's shell code. */
 void request_set_command(struct job_request *request, char *const *words, int count);
 

@@ -44,6 +44,21 @@ def test_a_script_may_hold_options_which_the_command_line_overrides(user):
     assert output_of(user, user.submit("--cpus", "1", "--array", "9", "job.sh")) == ["9 1"]
 
 
+@pytest.mark.parametrize("line, option", [
+    ("--nodes a", "--nodes=b"), ("--weights a=9", "--weights=b=1"),
+    ("--nodes b --after 987654", "--after={}")])
+def test_a_list_on_the_command_line_replaces_that_of_the_script(user, line, option):
+    option = option.format(user.submit("true"))
+    job = user.submit("--policy", "static", "--array", "1-4", option,
+                      input=f"#VAGUS {line}\necho $VAGUS_NODE\n")
+    assert output_of(user, job) == ["b"] * 4
+
+
+def test_resources_on_the_command_line_replace_those_of_the_script(user):
+    result = user("submit", "--wait", "--use=gpu=2", input="#VAGUS --use gpu=1\ntrue\n", status=2)
+    assert "it has 0 gpu" in result.stderr
+
+
 @pytest.mark.parametrize("line, message", [("--mem lots", '--mem: "lots"'), ("cpus 2", '"cpus" is'),
                                            ("--require load<1", "line 2: ")])
 def test_a_wrong_option_in_a_script_is_refused(user, line, message):
