@@ -27,7 +27,8 @@ const char *json_get_text(const json_t *object, const char *key)
 
 void cell_text(const json_t *row, const char *key, char cell[CELL_SIZE])
 {
-    snprintf(cell, CELL_SIZE, "%s", json_get_text(row, key));
+    if (snprintf(cell, CELL_SIZE, "%s", json_get_text(row, key)) >= CELL_SIZE)
+        memcpy(cell + CELL_SIZE - sizeof "...", "...", sizeof "...");
 }
 
 void cell_number(const json_t *row, const char *key, char cell[CELL_SIZE])

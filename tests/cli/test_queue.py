@@ -191,6 +191,13 @@ def test_jobs_lists_and_describes(user):
                for line in described)
 
 
+@pytest.mark.parametrize("size, shown", [(1023, 1023), (1024, 1020)])
+def test_a_command_that_is_cut_short_shows_it(user, size, shown):
+    command = ": ".ljust(size, "x")
+    described = [line.split(None, 1) for line in user.lines("jobs", user.submit(command))]
+    assert ["Command", command[:shown].ljust(1023, ".")] in described
+
+
 def test_why_names_the_node(user):
     job = int(user("submit", "--wait", "--nodes", "b", "true").stdout)
     lines = user.lines("why", f"{job}.1")
