@@ -47,7 +47,7 @@ static int count_ranks(uint32_t *ranks, struct error *error)
     long long count = getenv("VAGUS_TASK") ? 1 : local_job_usual_size();
 
     if (wanted && parse_integer(wanted, 1, RANKS_MOST_AT_ONCE, &count, error) < 0)
-        return error_prefix(error, "VAGUS_RANKS");
+        return error_prefix(error, "VAGUS_RANKS: ");
     *ranks = count;
     return 0;
 }

@@ -35,7 +35,7 @@ def test_a_program_started_by_itself_uses_the_cores(local):
     result = local.run("env", "VAGUS_RANKS=3", RANKS, "hello")
     assert len(lines(result)) == 3 and result.stderr == ""
     result = local.run("env", "VAGUS_RANKS=many", RANKS, "hello", check=False)
-    assert result.returncode != 0 and "VAGUS_RANKS" in result.stderr
+    assert result.returncode != 0 and 'VAGUS_RANKS: "many"' in result.stderr
 
 
 @pytest.mark.parametrize("ranks, scenario", [
