@@ -14,8 +14,6 @@
 #include "parse/parse.h"
 #include "state/state.h"
 
-enum { MOST_SLOTS = 4096 };
-
 static int pass_on(struct node_options *options, const char *flag, const char *value, int checked,
                    struct error *error)
 {
@@ -42,7 +40,7 @@ int node_read_option(struct node_options *options, enum node_option option, cons
         return key_check_node_name(value, error) < 0 ? error_prefix(error, "--name: ") : 0;
     case NODE_OPTION_SLOTS:
         return pass_on(options, "--slots", value,
-                       parse_integer(value, 0, MOST_SLOTS, &number, error), error);
+                       parse_integer(value, 0, NODE_MOST_SLOTS, &number, error), error);
     case NODE_OPTION_RESOURCE:
         return pass_on(options, "--resource", value,
                        job_parse_amount(value, resource, &count, error), error);

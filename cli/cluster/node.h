@@ -7,6 +7,8 @@
 #include "cluster/supervisor.h"
 #include "key/key.h"
 
+enum { NODE_MOST_SLOTS = 4096 };
+
 /* The options that both commands take. Other options of theirs are numbered from the last. */
 enum node_option {
     NODE_OPTION_DIR = 256,

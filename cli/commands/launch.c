@@ -2,10 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "client/query.h"
 #include "gang/gang.h"
 #include "gang/here.h"
-#include "log/log.h"
 #include "ranks/protocol.h"
 
 extern const struct command command_launch;

@@ -3,11 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/query.h"
 #include "gang/gang.h"
 #include "gang/mpi.h"
 #include "log/log.h"
-#include "ranks/protocol.h"
 #include "ranks/seat.h"
 
 extern const struct command command_mpirun;

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "client/query.h"
 #include "follow/follow.h"
 #include "listing/ask.h"
 #include "local/local.h"
@@ -12,8 +11,6 @@
 #include "template/template.h"
 
 extern const struct command command_run;
-
-enum { LOCAL_PATIENCE = 10 };
 
 enum {
     OPTION_DRY_RUN = 512,
@@ -164,12 +161,8 @@ static struct follow_ending execute(struct run *run)
     struct client *client = NULL;
     struct error error;
 
-    if (!run->local && client_find(run->request.dir, ask.socket, &error) < 0) {
-        if (errno != ENOENT)
-            return (struct follow_ending){.status = command_failed(&error)};
-        log_info("no cluster found, so this runs on this machine's cores");
-        run->local = true;
-    }
+    if (local_or_find_cluster(&run->local, run->request.dir, ask.socket, &error) < 0)
+        return (struct follow_ending){.status = command_failed(&error)};
     if (!run->local && request_scale_to_cluster(&run->request, &ask) < 0)
         return ending;
     if (!run->local || start_local(run, &error) == 0)

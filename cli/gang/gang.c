@@ -5,13 +5,10 @@
 #include <string.h>
 
 #include "client/query.h"
-#include "log/log.h"
 #include "parse/parse.h"
 #include "ranks/local.h"
 #include "ranks/protocol.h"
 #include "template/template.h"
-
-enum { LOCAL_PATIENCE = 10 };
 
 void gang_release(struct gang *gang)
 {
@@ -83,12 +80,8 @@ static int count_free_slots(struct gang *gang, struct error *error)
 
 int gang_find_cluster(struct gang *gang, struct error *error)
 {
-    if (!gang->local && client_find(gang->request.dir, gang->ask.socket, error) < 0) {
-        if (errno != ENOENT)
-            return -1;
-        log_info("no cluster found, so this runs on this machine's cores");
-        gang->local = true;
-    }
+    if (local_or_find_cluster(&gang->local, gang->request.dir, gang->ask.socket, error) < 0)
+        return -1;
     if (gang->ranks > 0)
         return 0;
     if (!gang->local)

@@ -11,12 +11,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client/query.h"
 #include "cluster/node.h"
 #include "file/file.h"
 #include "file/folder.h"
+#include "log/log.h"
 #include "state/state.h"
 
-enum { MOST_SLOTS = 4096, LARGEST_LOG = 1 << 20 };
+enum { LARGEST_LOG = 1 << 20 };
+
+int local_or_find_cluster(bool *local, const char *dir, char socket[PATH_MAX], struct error *error)
+{
+    if (*local || client_find(dir, socket, error) == 0)
+        return 0;
+    if (errno != ENOENT)
+        return -1;
+    log_info("no cluster found, so this runs on this machine's cores");
+    *local = true;
+    return 0;
+}
 
 uint32_t local_cores(void)
 {
@@ -57,7 +70,7 @@ static int start_worker(struct supervisor *supervisor, const char *folder, const
         return -1;
     service_add(&worker, "vagus-worker", "--dir", own_folder, "--head", head, "--key", key,
                 "--name", name, "--allow-root", NULL);
-    snprintf(count, sizeof count, "%u", slots < MOST_SLOTS ? slots : MOST_SLOTS);
+    snprintf(count, sizeof count, "%u", slots < NODE_MOST_SLOTS ? slots : NODE_MOST_SLOTS);
     if (slots > 0)
         service_add(&worker, "--slots", count, NULL);
     return supervisor_start(supervisor, &worker, error) < 0 ? -1

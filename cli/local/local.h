@@ -3,16 +3,23 @@
 #pragma once
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 #include "error/error.h"
+
+/* Seconds that a client waits for its dispatcher to come back. */
+enum { LOCAL_PATIENCE = 10 };
 
 /* Start it zeroed. */
 struct local_cluster {
     pid_t keeper;
     char socket[PATH_MAX];
 };
+
+/* client_find, unless `local` is set. Where there is no cluster it says so, and sets `local`. */
+int local_or_find_cluster(bool *local, const char *dir, char socket[PATH_MAX], struct error *error);
 
 /* The cores that this process may run on. */
 uint32_t local_cores(void);
