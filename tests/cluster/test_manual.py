@@ -25,7 +25,7 @@ def spans_of(page, heading, start):
 def test_a_real_cluster_in_five_minutes(network, tmp_path):
     head, node = network.add("head"), network.add("n1")
     printed = ""
-    for host, block in zip([head, node, head], blocks_of("cluster.md"), strict=True):
+    for host, block in zip([head, head, node, head], blocks_of("cluster.md"), strict=True):
         for line in block.splitlines():
             if line.endswith(" &"):
                 start_ready(host, "sh", "-c", f"exec {line[:-2]}", cwd=tmp_path)
