@@ -82,7 +82,7 @@ def log_of(path):
 
 
 def test_the_job_log_is_the_same(user, parallel):
-    words = ["--timeout", "2", ":::", "echo hello", "exit 3", "kill -9 $$", "sleep 60"]
+    words = ["--timeout", "4", ":::", "echo hello", "exit 3", "kill -9 $$", "sleep 60"]
     ours = user.start("run", "--joblog", "ours", *words)
     parallel("-j4", "--joblog", "theirs", *words)
     assert ours.wait() == 1

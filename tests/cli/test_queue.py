@@ -134,8 +134,8 @@ def test_cpu_time_ends_a_busy_task(user):
 
 def test_logs_prints_what_there_is_and_follows_the_rest(user):
     job = user.submit(f"echo early; echo trouble >&2; {held()}; echo late")
-    wait_for(lambda: user("logs", job).stderr == "trouble\n", "the first output")
-    assert user.lines("logs") == ["early"]
+    wait_for(lambda: user("logs", job).stderr == "trouble\n", "the first error")
+    wait_for(lambda: user.lines("logs") == ["early"], "the first output")
     follower = user.start("logs", "-f", job)
     follower.wait_for_log("early")
     user.open()

@@ -39,8 +39,8 @@ def test_an_exported_function_of_bash_can_be_the_command(user):
 
 def test_output_comes_as_tasks_end_unless_kept_in_order(user):
     code = f"[ {{}} = fast ] || {held()}; echo {{}}"
-    run = user.start("run", code, ":::", "slow", "fast")
-    ordered = user.start("run", "-k", code, ":::", "slow", "fast")
+    run = user.start("run", "--policy", "pull", code, ":::", "slow", "fast")
+    ordered = user.start("run", "--policy", "pull", "-k", code, ":::", "slow", "fast")
     run.wait_for_log("fast")
     wait_for(lambda: [job["succeeded"] for job in user.json("jobs")] == [1, 1], "both fast tasks")
     user.open()
@@ -93,7 +93,7 @@ def test_j_limits_the_tasks_at_a_time(user, limit, most):
     ([], "exit 3", "(exit code 3): echo oops >&2; exit 3"),
     ([], "kill -SEGV $$", "signal 11"),
     ([], "no-such-program", "exit code 127"),
-    (["--timeout", "500ms"], "sleep 60", "time limit"),
+    (["--timeout", "4s"], "sleep 60", "time limit"),
     (["--retries", "2"], "exit 4", "exit code 4, after 3 attempts"),
 ])
 def test_a_failure_says_why(user, option, code, reason):

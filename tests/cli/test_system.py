@@ -26,6 +26,7 @@ def test_kill_reaches_just_that_task(user, words):
                       f"trap 'echo hit > hit{{}}' USR1; echo > ready{{}}; {held()}; true")
     user.read_line("ready1")
     user.read_line("ready2")
+    user.running(2)
     user("kill", *words, f"{job}.2")
     user.read_line("hit2")
     user.open()

@@ -51,7 +51,8 @@ def test_at_a_terminal_it_stays_until_ctrl_c(local, environment):
         return b"until Ctrl-C" in screen
 
     wait_for(is_waiting, "the demo to finish its jobs", 120)
-    assert b"node-3" in urllib.request.urlopen("http://127.0.0.1:8650/metrics").read()
+    wait_for(lambda: b"node-3" in urllib.request.urlopen("http://127.0.0.1:8650/metrics").read(),
+             "the last node's metrics")
     os.write(keyboard, b"\x03")
     assert demo.wait() == 130
     os.close(keyboard)

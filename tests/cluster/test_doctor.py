@@ -1,14 +1,16 @@
 """vagus doctor names each fault that a test really causes, and no other."""
 import json
 import os
+import re
 
 import pytest
 
 from harness.cluster import Cluster, start_ready
+from harness.firewall import add_rule
 from harness.paths import BUILD, SOURCE
 from harness.user import held
 from harness.waiting import wait_for
-from work import HOG
+from work import HOG, foreign_load
 
 # These depend on what else this machine does.
 AMBIENT = {"load", "disk"}
@@ -27,12 +29,6 @@ def only_fault(check, host, *arguments):
     faults = examine(host, *arguments)
     assert set(faults) - AMBIENT == {check} - AMBIENT, faults
     return faults[check]
-
-
-def firewall(host, rule):
-    host.run("nft", "flush ruleset; add table inet wall; "
-             "add chain inet wall in { type filter hook input priority 0; }; "
-             f"add rule inet wall in {rule}")
 
 
 @pytest.fixture
@@ -87,12 +83,12 @@ def test_the_way_to_the_head(network, cluster):
     assert "no route to the multicast group 239.2.11.86" in \
         only_fault("multicast", far, "head", "--key", key)
 
-    firewall(cluster.host, "tcp dport 8655 drop")
+    add_rule(cluster.host, "tcp dport 8655 drop")
     assert "firewall" in only_fault("port", far, "head", "--key", key)
 
 
 def test_lost_datagrams_take_the_tunnel(network, cluster):
-    firewall(cluster.host, "udp dport 8656 drop")
+    add_rule(cluster.host, "udp dport 8656 drop")
     cluster.join("far", network.add("far"))
     # The tunnel takes seconds to open, and the doctor does not take that time for a fault.
     assert "--unicast" in only_fault("tunnel", cluster.host, "--dir", cluster.folder)
@@ -108,8 +104,8 @@ def test_a_wrong_clock_and_no_gmond(local):
         "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0"})
     faults = examine(local, "--dir", cluster.folder)
     assert "No fresh metrics: early, right." in faults["metrics"]
-    assert any(f": early ({span} ahead). Run an NTP client" in faults["clock"]
-               for span in ("1h00m", "59m59s", "60m00s", "59m58s")), faults
+    # The greeting's time on its way, up to 5 s, counts against the hour.
+    assert re.search(r": early \((1h00m|59m5[5-9]s) ahead\)\. Run an NTP client", faults["clock"])
 
 
 def test_nodes_that_get_no_work(real_root, local):
@@ -140,7 +136,7 @@ def test_a_loaded_node(cgroup, local):
     cluster.join("busy", cgroup=group)
     for _ in range(2):
         local.start(*HOG, cgroup=group)
-    cluster.wait_for_node("busy", lambda node: (node["foreign"] or 0) >= 2, "to show its load")
+    cluster.wait_for_node("busy", lambda node: foreign_load(node) >= 2, "to show its load")
     assert "foreign threads" in only_fault("load", local, "--dir", cluster.folder)
 
 

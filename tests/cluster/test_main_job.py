@@ -15,7 +15,7 @@ from harness.cluster import METRICS_PORT, Cluster
 from harness.hosts import Network
 from harness.processes import live_processes
 from harness.waiting import wait_for
-from work import HOG, shares, wait_until_idle
+from work import HOG, foreign_load, shares, wait_until_idle
 
 GROUP = "239.2.11.86"
 NAMES = ["n1", "n2", "n3"]
@@ -112,7 +112,7 @@ def test_wrr_follows_the_load_that_gmond_reports(site):
     before = cluster.nodes()["n3"]["weight"]
 
     def is_loaded(node):
-        return node["foreign"] >= 3
+        return foreign_load(node) >= 3
 
     # The same load on two nodes shows only where gmond can tell of it.
     gmond = gmond_of(site.joins["n3"])
@@ -148,7 +148,7 @@ def test_our_own_threads_are_no_foreign_load(site, tmp_path):
     # A sample that shows a later, foreign thread was taken while all eight ran.
     hog = site.hosts["n1"].start(*HOG, cgroup=site.groups["n1"])
     try:
-        node = cluster.wait_for_node("n1", lambda node: node["foreign"] >= 1, "to show the hog")
+        node = cluster.wait_for_node("n1", lambda node: foreign_load(node) >= 1, "to show the hog")
         assert node["foreign"] < 4 and node["used"] == 1
     finally:
         hog.stop()

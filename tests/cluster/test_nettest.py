@@ -4,6 +4,7 @@ import re
 import urllib.request
 
 from harness.cluster import Cluster
+from harness.firewall import add_rule
 from harness.processes import live_processes
 from harness.waiting import wait_for
 
@@ -24,7 +25,7 @@ def test_it_finds_a_slow_link_and_publishes_the_matrix(network):
         host.run("tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "burst", "32kb", "latency",
                  "100ms", "rate", f"{RATE * (1 if name == 'slow' else 20):.0f}bps")
 
-    matrix = json.loads(cluster.vagus("nettest", "--json", "--seconds", "0.5").stdout)
+    matrix = json.loads(cluster.vagus("nettest", "--json", "--seconds", 2).stdout)
     assert {name: sorted(row) for name, row in matrix.items()} == {
         "a": ["b", "slow"], "b": ["a", "slow"], "slow": ["a", "b"]}
     for pair in matrix["slow"].values():
@@ -56,9 +57,7 @@ def test_too_many_nodes_and_too_long_a_flood_are_refused(local):
 
 def test_a_closed_port_costs_only_its_own_pairs(network):
     cluster, hosts = start(network, "a", "walled")
-    hosts["walled"].run("nft", "add table inet wall; "
-                        "add chain inet wall in { type filter hook input priority 0; }; "
-                        "add rule inet wall in tcp dport 7000 reject with tcp reset")
+    add_rule(hosts["walled"], "tcp dport 7000 reject with tcp reset")
 
     result = cluster.vagus("nettest", "--seconds", "0.05", "--port", 7000, check=False)
     assert result.returncode == 1

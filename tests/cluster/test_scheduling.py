@@ -6,7 +6,7 @@ import sys
 
 from harness.cluster import Cluster
 from harness.waiting import wait_for
-from work import HOG, numbers, shares, wait_until_idle
+from work import HOG, foreign_load, numbers, shares, wait_until_idle
 
 # Fills a link of 1 MB/s for a minute, with datagrams to a closed port.
 FLOOD = """
@@ -40,7 +40,7 @@ def newest_job(cluster):
 
 def bare_cluster(host, **workers):
     cluster = Cluster(host)
-    cluster.start_dispatcher()
+    cluster.start_dispatcher(metrics=False)
     for name, slots in workers.items():
         cluster.start_worker(name, slots=slots)
     return cluster
@@ -53,7 +53,7 @@ def test_adaptive_leaves_a_loaded_node_idle_where_pull_uses_it(cgroup, local):
         cluster.join(name, None, "--slots", 1, cgroup=group)
     for _ in range(12):
         local.start("nice", "-n", 19, *HOG, cgroup=groups["loaded"])
-    cluster.wait_for_node("loaded", lambda node: (node["foreign"] or 0) >= 12, "to show its load")
+    cluster.wait_for_node("loaded", lambda node: foreign_load(node) >= 12, "to show its load")
 
     run = cluster.start_vagus("run", GATED + "; echo $VAGUS_NODE", ":::", "a", "b")
     wait_for(lambda: started(local), "the first task")

@@ -15,6 +15,11 @@ def shares(cluster, tasks, *options):
     return Counter(result.stdout.split())
 
 
+def foreign_load(node):
+    """The listing has null for a node whose metrics are not fresh."""
+    return node["foreign"] or 0
+
+
 def wait_until_idle(cluster):
     """Start-up counts as foreign load for a moment."""
     cluster.wait_for_metrics()
