@@ -262,7 +262,8 @@ struct source *disk_source_create(const struct collect_settings *settings)
     disk->source.destroy = destroy;
     disk->source.slow = true;
     disk->roots = &settings->config->roots;
-    disk->mountinfo = (struct kernel_file){.folder = disk->roots->proc, .name = "self/mountinfo"};
+    disk->mountinfo = (struct kernel_file){
+        .folder = disk->roots->proc, .name = "self/mountinfo", .has_long_lines = true};
     disk->threads = offload_create(settings->base, MOST_SURVEYS);
     if (disk->threads)
         return &disk->source;

@@ -31,7 +31,7 @@ static int read_content(struct kernel_file *file)
             return -1;
         place[got] = '\0';
         content->size = offset + got;
-        if (got == 0 || content->size < PAGE_BYTES / 2)
+        if (got == 0 || (content->size < PAGE_BYTES / 2 && !file->has_long_lines))
             return 0;
     }
 }

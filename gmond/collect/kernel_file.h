@@ -7,10 +7,11 @@
 #include "log/log.h"
 #include "pack/pack.h"
 
-/* Set the first two fields, and zero the rest. */
+/* Set the first fields, and zero the rest. */
 struct kernel_file {
     const char *folder;
     const char *name;
+    bool has_long_lines; /* of half a page or more; it then costs one more read */
 
     bool opened;
     int descriptor;

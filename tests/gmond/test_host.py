@@ -2,10 +2,12 @@
 import os
 import subprocess
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from harness.gmond import LOOPBACK, Gmond, group
+from harness.paths import BUILD
 from harness.waiting import wait_for
 
 TREE = Path(__file__).with_name("fixtures") / "host"
@@ -86,6 +88,22 @@ def test_a_change_of_mounts_is_noticed(real_root, network, monkeypatch):
     machine.run("sh", "-c", "for point in $(findmnt -rno TARGET); do "
                 "mount -o remount,bind,ro $point; done; true")
     gmond.wait_for("disk_total", "0.000")
+
+
+def test_a_long_line_hides_no_later_mount(real_root, local, start, tmp_path):
+    """The kernel ends a read before a line that would not fit its page, as a container's may."""
+    root, deep = tmp_path / "root", "/".join(["x" * 200] * 20)
+    with TemporaryDirectory(dir=BUILD) as on_disk:
+        holder = local.start("unshare", "--mount", "sh", "-ec", f"""
+            mkdir {root}; mount -t tmpfs none {root}; cd {root}; mkdir -p {deep} disk
+            mount --no-canonicalize -t tmpfs {"y" * 200} {deep}; mount --bind "$0" disk
+            exec perl -e 'chroot "."; syswrite STDOUT, "ready"; sleep 60'""", on_disk)
+        holder.wait_for_log("ready")
+        (tmp_path / "proc").mkdir()
+        (tmp_path / "proc/self").symlink_to(f"/proc/{holder.pid}")
+        gmond = start(f'globals {{ proc_root = "{tmp_path}/proc" '
+                      f'mount_root = "/proc/{holder.pid}/root" }}' + group(*DISK, "heartbeat"))
+        assert float(gmond.wait_for("disk_total")["VAL"]) > 0
 
 
 @pytest.fixture
