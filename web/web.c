@@ -30,10 +30,9 @@ struct web {
 static int answer(void *context, struct MHD_Connection *connection, const char *path)
 {
     struct web *web = context;
-    struct call call = {&web->api, route_find(path)};
 
-    if (call.route)
-        return requests_answer(web->requests, connection, path, route_answer, &call);
+    if (route_exists(path))
+        return requests_answer(web->requests, connection, path);
     if (strcmp(path, "/api/v1/events") == 0)
         return events_subscribe(web->events, connection);
     return assets_send(web->assets, connection, path);
@@ -74,7 +73,7 @@ static int start(struct web *web, struct event_base *base, const struct web_sett
     web->server = server_create(base, settings, answer, web, error);
     if (!web->server)
         return -1;
-    web->requests = requests_create(base, web->server);
+    web->requests = requests_create(base, web->server, route_answer, &web->api);
     web->events = events_create(web->server);
     web->assets = assets_create();
     web->api.walks = walks_create(base, web->api.view);

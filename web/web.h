@@ -9,7 +9,7 @@ struct web;
 
 struct web_settings {
     struct address address;
-    const char *prefix;            /* such as "/ganglia"; NULL for none */
+    const char *prefix;            /* where the pages also answer; NULL for /ganglia */
     const char *dispatcher_socket; /* NULL for a monitor without jobs */
     bool show_commands;            /* and the output of tasks */
     /* On loopback, the names in a Host header that are taken besides loopback's own. */

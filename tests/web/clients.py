@@ -1,6 +1,7 @@
 """Clients that are slow, or many."""
 import resource
 import socket
+import time
 
 from harness.cluster import HTTP_PORT
 
@@ -10,6 +11,10 @@ def allow_many():
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
+def send_request(client, path):
+    client.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+
+
 def ask(path, window=None):
     """A client that has sent its request, and reads nothing yet."""
     client = socket.socket()
@@ -17,13 +22,14 @@ def ask(path, window=None):
         client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, window)
     client.settimeout(60)
     client.connect(("127.0.0.1", HTTP_PORT))
-    client.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+    send_request(client, path)
     return client
 
 
 def read_until(client, text):
-    heard = b""
+    heard, deadline = b"", time.monotonic() + 60
     while text not in heard:
+        assert time.monotonic() < deadline, f"it never said {text}, only {heard}"
         more = client.recv(4096)
         assert more, f"it hung up after {heard}"
         heard += more

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urljoin, urlsplit
 
 import pytest
 
-from clients import allow_many, ask, read_until, status_of
+from clients import allow_many, ask, read_until, send_request, status_of
 from harness import cluster
 from harness.cluster import HTTP_PORT
 from harness.dashboard import api, fetch
@@ -83,7 +83,9 @@ def test_events_tell_of_changes_and_end_with_gmetad(monitor):
         read_until(viewer, b"event: heartbeat")
         monitor.report("n1", {LOAD: 3})
         read_until(viewer, b"event: change")
-        assert api("value", host="n1", metric="load_one")["value"] == 3
+        # The host's first datagram may have had an event of its own.
+        while fetch("/api/v1/value", host="n1", metric="load_one").json.get("value") != 3:
+            read_until(viewer, b"event: change")
         assert monitor.gmetad.stop() == 0
 
 
@@ -100,7 +102,7 @@ def test_a_connection_past_the_cap_waits(monitor):
         clients[0].close()
         assert status_of(clients[-1]) == 200
         # It did not have to wait for the others to time out.
-        clients[1].sendall(b"GET /none HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        send_request(clients[1], "/none")
         read_until(clients[1], b" 404 ")
 
 

@@ -1,8 +1,10 @@
 """The routes that ask a real dispatcher."""
 import signal
+from contextlib import ExitStack
 
 import pytest
 
+from clients import ask
 from harness.dashboard import api, fetch
 from harness.waiting import wait_for
 from openapi import checked
@@ -72,3 +74,12 @@ def test_a_dispatcher_that_hangs_or_is_gone_leaves_a_monitor(cluster):
     cluster.dispatcher.stop()
     assert "not running" in fetch("/api/v1/nodes").json["error"]
     assert api("hosts") == []
+
+
+def test_gmetad_stops_while_questions_wait_for_their_turn(monitor):
+    monitor.start_with_dispatcher().dispatcher.send(signal.SIGSTOP)
+    with ExitStack() as stack:
+        for job in range(300):
+            stack.enter_context(ask(f"/api/v1/job?job={job}"))
+        assert fetch("/").status == 200
+        assert monitor.gmetad.stop() == 0

@@ -1,11 +1,12 @@
 """The limits of HTTP in docs/limits.md; test_http.py has those on connections."""
 import signal
 import socket
+import time
 from contextlib import ExitStack
 
 import pytest
 
-from clients import ask, read_until, status_of
+from clients import ask, read_until, send_request, status_of
 from harness.cluster import HTTP_PORT
 from harness.dashboard import api, fetch
 from harness.spoof import Metric
@@ -96,11 +97,26 @@ def test_the_size_of_a_request(served):
         assert status_of(client) == 414
 
 
-def test_questions_under_way(served):
+def test_a_question_past_those_under_way_waits(served):
+    """Each takes the 3 s that the dispatcher has to answer."""
+    began = time.monotonic()
     with ExitStack() as stack:
-        clients = ask_at_once(served, stack, [f"/api/v1/job?job={job}" for job in range(260)])
+        clients = [stack.enter_context(ask(f"/api/v1/job?job={job}")) for job in range(257)]
         answers = [read_until(client, b"}") for client in clients]
-    assert sum(b"too many answers" in answer for answer in answers) == 4
+    assert all(b"the dispatcher does not answer" in answer for answer in answers)
+    assert time.monotonic() - began > 5.5, "all were under way at once"
+
+
+def test_the_four_charts_of_a_hundred_pages_at_once(served):
+    with ExitStack() as stack:
+        clients = [stack.enter_context(ask("/healthz")) for _ in range(400)]
+        for client in clients:
+            read_until(client, b"}\n")
+        served.gmetad.send(signal.SIGSTOP)
+        for number, client in enumerate(clients):
+            send_request(client, f"/api/v1/history?host=n1&report=cpu&range={900 + number}")
+        served.gmetad.send(signal.SIGCONT)
+        assert set(map(status_of, clients)) == {200}
 
 
 def test_large_answers_under_way(served):

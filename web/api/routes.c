@@ -35,7 +35,7 @@ static const struct route routes[] = {
     {"/graph.php", serve_graph_php, NULL},
 };
 
-const struct route *route_find(const char *path)
+static const struct route *find(const char *path)
 {
     for (size_t i = 0; i < sizeof routes / sizeof *routes; i++)
         if (strcmp(path, routes[i].path) == 0)
@@ -43,12 +43,16 @@ const struct route *route_find(const char *path)
     return NULL;
 }
 
+bool route_exists(const char *path)
+{
+    return find(path) != NULL;
+}
+
 int route_answer(void *context, struct request *request, struct error *error)
 {
-    const struct call *call = context;
-    const struct route *route = call->route;
+    const struct route *route = find(request_path(request));
 
     if (route->parameters && parameters_allow(request, route->parameters, error) < 0)
         return -1;
-    return route->handler(call->api, request, error);
+    return route->handler(context, request, error);
 }

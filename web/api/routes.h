@@ -22,13 +22,7 @@ route_handler serve_history, serve_graph_php;
 route_handler serve_nodes, serve_jobs, serve_job, serve_running, serve_attempts, serve_why;
 route_handler serve_output;
 
-struct call {
-    const struct api *api;
-    const struct route *route;
-};
+bool route_exists(const char *path);
 
-/* NULL if there is none at `path`. */
-const struct route *route_find(const char *path);
-
-/* Its context is a struct call. */
+/* For a path that has a route. Its context is the struct api. */
 request_handler route_answer;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <utlist.h>
 
 #include "hash/hash.h"
 #include "http/server.h"
@@ -17,7 +18,11 @@ static const double shared_seconds = 0.5;
 
 struct requests {
     struct server *server;
+    request_handler *handler;
+    void *context;
     struct request *table;
+    struct request *line; /* those of the table that wait to be opened */
+    struct event *turn;
     struct offload *quick;
     struct offload *slow;
     struct event *expiry;
@@ -41,6 +46,7 @@ struct request {
     bool finished;
     struct MHD_Response *response;
     UT_hash_handle hh;
+    struct request *prev, *next; /* in the line */
 };
 
 struct held_body {
@@ -116,6 +122,8 @@ static void finish(struct request *request)
     resume_waiting(request);
     if (!evtimer_pending(requests->expiry, NULL))
         loop_after(requests->expiry, shared_seconds);
+    if (requests->line)
+        event_active(requests->turn, EV_TIMEOUT, 0);
 }
 
 int request_admit(struct request *request, size_t values, struct error *error)
@@ -209,6 +217,13 @@ void request_send_json(struct request *request, json_t *answer)
     request_render(request, &renderer, answer);
 }
 
+const char *request_path(const struct request *request)
+{
+    const char *encoding = (const char *)request->key.data;
+
+    return encoding + strlen(encoding) + 1;
+}
+
 struct string_list request_parameters(const struct request *request)
 {
     return (struct string_list){(const char *)request->key.data + request->parameters_offset,
@@ -277,11 +292,37 @@ static struct request *find_shared(struct requests *requests, const struct pack 
     return NULL;
 }
 
-int requests_answer(struct requests *requests, struct MHD_Connection *connection, const char *path,
-                    request_handler *handler, void *context)
+static struct request *open_next(struct requests *requests)
+{
+    struct request *request = requests->line;
+
+    DL_DELETE(requests->line, request);
+    requests->open++;
+    return request;
+}
+
+static void serve_line(struct requests *requests)
+{
+    struct error error;
+
+    while (requests->line && requests->open < MOST_OPEN) {
+        struct request *request = open_next(requests);
+
+        if (requests->bytes_held >= MOST_BYTES_HELD)
+            request_fail(request, EAGAIN, "too many answers wait to be read; try again");
+        else if (requests->handler(requests->context, request, &error) < 0)
+            request_fail(request, errno, error.text);
+    }
+}
+
+static void take_turn(UNUSED evutil_socket_t socket, UNUSED short events, void *requests)
+{
+    serve_line(requests);
+}
+
+int requests_answer(struct requests *requests, struct MHD_Connection *connection, const char *path)
 {
     struct request *request = request_read(connection, path);
-    struct error error;
 
     if (!request)
         return -1;
@@ -290,20 +331,15 @@ int requests_answer(struct requests *requests, struct MHD_Connection *connection
         request_free(request);
         return wait_for_answer(same, connection);
     }
-    if (requests->open >= MOST_OPEN || requests->bytes_held >= MOST_BYTES_HELD) {
-        request_free(request);
-        return reply_refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE,
-                            "too many answers are being made or sent; try again");
-    }
     HASH_ADD_KEYPTR(hh, requests->table, request->key.data, request->key.size, request);
     if (HASH_ADD_FAILED(request)) {
         request_free(request);
         return -1;
     }
     request->requests = requests;
-    requests->open++;
-    if (handler(context, request, &error) < 0)
-        request_fail(request, errno, error.text);
+    DL_APPEND(requests->line, request);
+    if (requests->line == request)
+        serve_line(requests);
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only an abandoned request frees itself
     return wait_for_answer(request, connection);
 }
@@ -322,17 +358,21 @@ static void expire(UNUSED evutil_socket_t socket, UNUSED short events, void *req
     requests_forget(requests);
 }
 
-struct requests *requests_create(struct event_base *base, struct server *server)
+struct requests *requests_create(struct event_base *base, struct server *server,
+                                 request_handler *handler, void *context)
 {
     struct requests *requests = calloc(1, sizeof *requests);
 
     if (!requests)
         return NULL;
     requests->server = server;
+    requests->handler = handler;
+    requests->context = context;
+    requests->turn = evtimer_new(base, take_turn, requests);
     requests->quick = offload_create(base, 1);
     requests->slow = offload_create(base, 1);
     requests->expiry = evtimer_new(base, expire, requests);
-    if (!requests->quick || !requests->slow || !requests->expiry) {
+    if (!requests->turn || !requests->quick || !requests->slow || !requests->expiry) {
         requests_abandon(requests);
         requests_destroy(requests);
         return NULL;
@@ -346,6 +386,8 @@ void requests_abandon(struct requests *requests)
 
     if (!requests)
         return;
+    while (requests->line)
+        request_fail(open_next(requests), EAGAIN, "gmetad is stopping");
     offload_destroy(requests->quick);
     offload_destroy(requests->slow);
     request = requests->table;
@@ -364,6 +406,7 @@ void requests_destroy(struct requests *requests)
 {
     if (!requests)
         return;
+    loop_free_event(requests->turn);
     loop_free_event(requests->expiry);
     free(requests);
 }

@@ -2,7 +2,9 @@
  *
  * Everyone who asks the same thing while it is being answered, or just after, shares one answer:
  * two hundred viewers of a page cost about as much as one. And as a request outlives its clients,
- * no handler has to deal with their leaving. */
+ * no handler has to deal with their leaving.
+ *
+ * Only so many are open at once. The others wait in line, which the cap on connections bounds. */
 #pragma once
 
 #include <jansson.h>
@@ -19,7 +21,8 @@ struct server;
  * or request_fail. Or returns -1, and errno picks the status as for request_fail. */
 typedef int request_handler(void *context, struct request *request, struct error *error);
 
-struct requests *requests_create(struct event_base *base, struct server *server);
+struct requests *requests_create(struct event_base *base, struct server *server,
+                                 request_handler *handler, void *context);
 
 /* Fails all that is open, so that the server can stop. Only after that, destroy. */
 void requests_abandon(struct requests *requests);
@@ -28,8 +31,9 @@ void requests_destroy(struct requests *requests);
 /* Drops the finished answers, which are out of date. */
 void requests_forget(struct requests *requests);
 
-int requests_answer(struct requests *requests, struct MHD_Connection *connection, const char *path,
-                    request_handler *handler, void *context);
+int requests_answer(struct requests *requests, struct MHD_Connection *connection, const char *path);
+
+const char *request_path(const struct request *request);
 
 /* Names and values in turn. */
 struct string_list request_parameters(const struct request *request);
