@@ -17,6 +17,7 @@ struct backlog {
     uint32_t holders;
     uint8_t kind;
     bool failing;                    /* its last write failed */
+    bool file_is_ahead;              /* of the clock, as its last write found */
     struct archive_position *rewind; /* from the journal, until the file is taken back there */
     UT_hash_handle hh;               /* hh.next is the order of creation */
     char path[];

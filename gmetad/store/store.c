@@ -31,7 +31,6 @@ struct store {
     struct problems *problems;
     struct symptom no_room;
     struct symptom clock_behind;
-    uint64_t accepted;
     uint64_t dropped;
     bool measuring;
     double measured_space; /* a reader's, while measuring */
@@ -189,7 +188,6 @@ void store_add(struct store *store, struct backlog *backlog, const struct sample
                           "the samples that wait for their RRDs have reached max_backlog, so new "
                           "ones are left out");
     } else {
-        store->accepted++;
         recorder_add_sample(writer_recorder(store->writer), backlog, sample);
     }
 }
@@ -259,7 +257,6 @@ struct store_health store_health(const struct store *store)
 {
     struct store_health health = {.series = backlog_count(&store->table),
                                   .backlog = store->table.samples,
-                                  .accepted = store->accepted,
                                   .dropped = store->dropped,
                                   .free_space = store->free_space};
 

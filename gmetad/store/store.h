@@ -52,7 +52,6 @@ struct store_health {
     size_t series;
     size_t backlog; /* samples */
     double lag;     /* the age of the oldest of them, nearly */
-    uint64_t accepted;
     uint64_t written;
     uint64_t dropped;
     double free_space; /* bytes; NaN if unknown */

@@ -116,8 +116,9 @@ static void settle_written(struct writer *writer, const struct batch_item *item)
     int64_t lead = item->file_time - samples->items[samples->count - 1].time;
 
     item->backlog->failing = false;
+    item->backlog->file_is_ahead = lead > 0 && item->file_time > clock_wall() + samples->step;
     backlog_consume(writer->table, item->backlog, (uint32_t)samples->count);
-    if (lead <= 0 || item->file_time <= clock_wall() + samples->step) {
+    if (!item->backlog->file_is_ahead) {
         writer->written += samples->count;
         return;
     }
@@ -188,7 +189,7 @@ static void end_sweep(struct writer *writer)
                       writer->failure.text, sweep->failures - 1);
     if (sweep->failures == 0)
         problem_clear(writer->problems, &writer->write_problem, "all RRDs are written again");
-    if (!sweep->met_later_file && writer->written > 0)
+    if (!sweep->met_later_file)
         problem_clear(writer->problems, &writer->time_problem, "no RRD is ahead of the clock now");
     sweep->running = false;
     writer->last_sweep = *sweep;
@@ -280,6 +281,8 @@ static void fill_batch(struct writer *writer)
         if (backlog->count > 0 &&
             batch_add(batch, backlog, backlog->failing || backlog->saved_in != writer->epoch) < 0)
             return;
+        /* Sweeps can be more frequent than samples, and only a sample can tell that it is over. */
+        sweep->met_later_file |= backlog->count == 0 && backlog->file_is_ahead;
         sweep->next = backlog->hh.next;
         if (!sweep->hurries)
             writer->allowance--;

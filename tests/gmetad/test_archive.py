@@ -2,9 +2,13 @@
 import json
 import shutil
 import signal
+import struct
 import subprocess
 from pathlib import Path
+from threading import Event
 from urllib.request import urlopen
+
+import pytest
 
 from harness.gmetad import PORTS, Source, cluster_xml, host_xml, metric_xml, rows
 from harness.waiting import wait_for
@@ -25,15 +29,18 @@ def test_counters_give_the_rate_between_real_readings(start, past):
 
 
 def test_a_summary_of_counters_ignores_a_newcomer(start, past):
+    """By their ages the readings are 1,000 s apart, so a late poll hardly changes a rate."""
     source = Source(lambda n: cluster_xml("c", past + n, [
-        host_xml(name, metric_xml("total", base + 100 * n, "uint32", "positive"))
+        host_xml(name, metric_xml("total", base + 100_000 * n, "uint32", "positive",
+                                  age=999 * (100 - n)))
         for name, base in [("old", 0), ("new", 10**9)][:1 if n < 3 else 2]]))
     gmetad = start(f'data_source "c" 1 {source.endpoint}')
     source.wait_for_poll(5)
     gmetad.flush()
     summary = gmetad.rrds / "c/__SummaryInfo__/total.rrd"
     assert rows(summary, past, past + 4, source=1) == {past + 2: 1, past + 3: 1, past + 4: 2}
-    assert all(10 < rate < 10**5 for rate in rows(summary, past, past + 4).values())
+    assert rows(summary, past, past + 4) == pytest.approx(
+        {past + 2: 100, past + 3: 100, past + 4: 200}, rel=0.02)
 
 
 def test_maxima_keep_a_spike(start, past):
@@ -77,7 +84,9 @@ def test_a_damaged_journal_costs_only_the_damage(start, past):
     source = many_series(past)
     gmetad = start(f'data_source "c" 1 {source.endpoint}')
     journal = gmetad.rrds / ".vagus-journal"
-    source.wait_for_poll(5)
+    later_samples = struct.pack(">II", past + 3, 0)  # their record's time and hosts
+    wait_for(lambda: any(later_samples in path.read_bytes() for path in journal.glob("*.journal")),
+             "the third poll in the journal")
     gmetad.daemon.stop(signal.SIGKILL)
     source.close()
     last = max(journal.glob("*.journal"))
@@ -114,21 +123,41 @@ def test_a_folder_of_version_1_opens_whole(start, tmp_path):
         assert rows(path, then, then + 4, step=4, function="MAX") == {then + 4: 4}, name
 
 
-def test_history_is_never_overwritten(start, tmp_path, past):
-    """The source's clock steps back, and one file is ahead of every clock."""
-    times = [10, 11, 3, 4, 12]
-    source = Source(lambda n: cluster_xml("c", past + times[min(n, 5) - 1], [
-        host_xml("h", metric_xml("m", min(n, 5)), metric_xml("ahead", 1))]))
+def test_a_clock_that_steps_back_overwrites_nothing(start, past):
+    caught_up = Event()
+
+    def document(poll):
+        time, value = (12, 5) if caught_up.is_set() else {1: (10, 1), 2: (11, 2)}.get(poll, (3, 3))
+        return cluster_xml("c", past + time, [host_xml("h", metric_xml("m", value))])
+
+    source = Source(document)
+    gmetad = start(f'data_source "c" 1 {source.endpoint}')
+    source.wait_for_poll(4)
+    wait_for(lambda: gmetad.problem("stepped back"), "the problem")
+    caught_up.set()
+    source.wait_for_poll(source.polls + 2)
+    gmetad.flush()
+    assert rows(gmetad.rrds / "c/h/m.rrd", past, past + 12) == {past + 10: 1, past + 11: 2,
+                                                                past + 12: 5}
+    assert gmetad.daemon.log.count("stepped back") == 1 and gmetad.figure("samples_dropped_total")
+
+
+def test_a_file_ahead_of_the_clock_is_a_problem_until_it_takes_samples(start, tmp_path, past):
+    """It stays one between samples. The source's clock stands still, so those do not come."""
+    now = past
+    source = Source(lambda _: cluster_xml("c", now, [host_xml("h", metric_xml("ahead", 1))]))
     ahead = tmp_path / "state/rrds/c/h/ahead.rrd"
     ahead.parent.mkdir(parents=True)
     subprocess.run(["rrdtool", "create", ahead, "-s", "1", "-b", str(past + 9000),
                     "DS:sum:GAUGE:8:U:U", "RRA:AVERAGE:0.5:1:100"], check=True)
     before = ahead.read_bytes()
     gmetad = start(f'data_source "c" 1 {source.endpoint}', folder=tmp_path / "state")
-    wait_for(lambda: gmetad.problem("stepped back") and gmetad.problem("ahead.rrd"), "both")
-    source.wait_for_poll(6)
+    gmetad.daemon.wait_for_log("ahead.rrd")
     gmetad.flush()
-    assert rows(gmetad.rrds / "c/h/m.rrd", past, past + 12) == {past + 10: 1, past + 11: 2,
-                                                                past + 12: 5}
+    assert gmetad.problem("ahead.rrd") and gmetad.figure("samples_dropped_total") == 1
     assert ahead.read_bytes() == before
-    assert gmetad.daemon.log.count("stepped back") == 1 and gmetad.figure("samples_dropped_total")
+
+    ahead.unlink()
+    now += 1
+    wait_for(lambda: not gmetad.problem("ahead.rrd"), "the problem to end")
+    assert rows(ahead, past, past + 1) == {past + 1: 1}
