@@ -49,6 +49,19 @@ static void explain_input(const struct config *config, FILE *out)
         fprintf(out, "forgets a host that it has not heard for %u s\n", config->host_dmax);
 }
 
+/* A port after the server's name counts before carbon_port. */
+static void explain_carbon(const struct carbon_config *carbon, FILE *out)
+{
+    struct endpoint endpoint;
+
+    if (!carbon->server ||
+        endpoint_parse(carbon->server, (uint16_t)carbon->port, &endpoint, NULL) < 0)
+        return;
+    fputs("exports to Carbon at ", out);
+    explain_endpoint(&endpoint, out);
+    fprintf(out, ", by %s\n", carbon->uses_udp ? "UDP" : "TCP");
+}
+
 static void explain_output(const struct config *config, FILE *out)
 {
     if (config->write_rrds) {
@@ -59,9 +72,7 @@ static void explain_output(const struct config *config, FILE *out)
     } else {
         fputs("writes no RRDs\n", out);
     }
-    if (config->carbon.server)
-        fprintf(out, "exports to Carbon at %s, %s port %d\n", config->carbon.server,
-                config->carbon.uses_udp ? "UDP" : "TCP", config->carbon.port);
+    explain_carbon(&config->carbon, out);
     if (config->xml_port != CONFIG_PORT_OFF)
         fprintf(out, "dumps XML at %s, port %d\n", config->xml_listen, config->xml_port);
     if (config->interactive_port != CONFIG_PORT_OFF)

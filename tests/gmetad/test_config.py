@@ -34,6 +34,11 @@ def test_debians_file_and_includes(check, tmp_path):
     assert "runs as ganglia" in result.stdout and "RRA:AVERAGE:0.5:40:52704" in result.stdout
 
 
+def test_carbons_port_may_stand_in_either_line(check):
+    for lines in "carbon_server 10.0.0.3:2004", "carbon_server 10.0.0.3\ncarbon_port 2004":
+        assert "exports to Carbon at 10.0.0.3:2004, by TCP\n" in check(CLEAN + lines).stdout
+
+
 def test_what_we_do_not_act_on_gets_a_warning(check):
     ignored = ["riemann_server", "memcached_parameters", "rrdcached_address", "server_threads"]
     result = check(CLEAN + "".join(f'{name} "x"\n' for name in ignored))
