@@ -97,7 +97,7 @@ void grid_destroy(struct grid *grid);
 struct member *grid_find_member(const struct grid *grid, const char *name);
 
 /* Finds or adds. Fails with EEXIST if the name belongs to a member of the other kind. A member
- * stays for at least an hour after its last member_claim. */
+ * stays for at least a day after its last member_claim. */
 struct member *grid_add_member(struct grid *grid, const char *name, bool is_grid);
 
 /* The sums over all members. */

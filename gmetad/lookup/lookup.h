@@ -19,7 +19,7 @@ typedef void lookup_done(void *context, const struct lookup_answer *answer);
 
 struct resolver *resolver_create(struct event_base *base);
 
-/* Cancel all look-ups first. It waits for those that the system is working on. */
+/* Cancel all look-ups first. It does not wait for those that the system is working on. */
 void resolver_destroy(struct resolver *resolver);
 
 /* Calls `done` once, later, unless it is cancelled. The look-up is gone with that call. */

@@ -44,6 +44,7 @@ def test_a_full_disk_is_survived(start, disk, past):
     gmetad = start(f'data_source "c" 1 {source.endpoint}', folder=disk.parent)
     source.wait_for_poll(2)
     gmetad.flush()
+    fill(disk)
     names.append("new")
     first = source.polls + 1
     names.extend(f"more{number}" for number in range(20))
@@ -66,7 +67,8 @@ def test_a_start_on_a_read_only_disk(start, disk, past):
     subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
     source = counting(past, ["m"])
     gmetad = start(f'data_source "c" 1 {source.endpoint}', folder=disk.parent)
-    wait_for(lambda: gmetad.problem("Read-only") and int(gmetad.value("c/h/m")) > 1, "the problem")
+    wait_for(lambda: gmetad.problem("Read-only") and int(gmetad.value("c/h/m") or 0) > 1,
+             "the problem")
     subprocess.run(["mount", "-o", "remount,rw", disk], check=True)
     wait_for(lambda: not gmetad.status()["problems"], "writing to begin")
     assert_whole(gmetad, source, past, "m")

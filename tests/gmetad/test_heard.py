@@ -25,7 +25,7 @@ NODE = Spoof("10.0.0.1", "node")
 def test_a_quiet_sender_leaves_no_gap_and_a_dead_one_does(start):
     gmetad = start(LISTEN)
     began = int(time.time())
-    send(PORT, *NODE.heartbeat(1), NODE.describe(Metric("m")), NODE.value("m", 5))
+    send(PORT, *NODE.heartbeat(2), NODE.describe(Metric("m")), NODE.value("m", 5))
     wait_for(lambda: gmetad.sums("c") == {"hosts": (1, 0), "m": (5, 1)}, "the host")
     wait_for(lambda: gmetad.sums("c") == {"hosts": (0, 1)}, "the host to be down")
     down = int(time.time())
@@ -47,7 +47,7 @@ def test_our_own_clock_steps_back(start, tmp_path):
         f"ASAN_OPTIONS={os.environ['ASAN_OPTIONS']}:verify_asan_link_order=0"])
     path, began = gmetad.rrds / "c/node/m.rrd", int(time.time())
     send(PORT, *NODE.heartbeat(60), NODE.describe(Metric("m")), NODE.value("m", "1"))
-    wait_for(lambda: gmetad.figure("samples_total") > 0, "a sample")
+    wait_for(lambda: "m" in gmetad.sums("c"), "a sample")
     gmetad.flush()
     history = rows(path, began, began + 999)
 
@@ -99,7 +99,8 @@ def test_expired_names_are_given_back(start):
     gmetad = start(LISTEN, "write_rrds off")
     for number in range(500):
         send(PORT, NODE.describe(Metric(f"m{number}", dmax=1)), NODE.value(f"m{number}", 1))
-    wait_for(lambda: gmetad.figure("datagrams_total") == 1000, "the datagrams")
+        if number % 100 == 99:
+            wait_for(lambda: gmetad.figure("datagrams_total") == 2 * (number + 1), "the datagrams")
     wait_for(lambda: gmetad.figure("series") == 0, "expiry")
     wait_for(lambda: gmetad.sums() == {"hosts": (1, 0)}, "the sums to go")
     assert gmetad.figure("recent_bytes") == 0

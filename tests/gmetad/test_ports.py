@@ -43,7 +43,7 @@ def test_stuck_clients_hold_up_nobody(start):
     mute = [socket.create_connection(("127.0.0.1", gmetad.query_port), 30) for _ in range(300)]
     assert gmetad.value("big%20one/h1499/m29") == "29"
     assert len(gmetad.grid("GET /*/*/m3 HTTP/1.1").findall(".//METRIC")) == 1500
-    assert mute[0].recv(1) == b"", "the idlest makes room"
+    assert mute[0].recv(1) == b"" and "dropping the idlest" in gmetad.daemon.log
     for client in deaf, *mute:
         client.close()
 

@@ -28,7 +28,7 @@ def test_bad_sources_cost_only_themselves(start):
         for label in *documents, "closed", "nameless", "mute":
             wait_for(lambda: gmetad.problem(f'data_source "{label}"'), label)
     assert gmetad.problem('"cut"').endswith("its XML is cut off")
-    wait_for(lambda: int(gmetad.value("good/h/m")) > 3, "the good source to go on")
+    wait_for(lambda: int(gmetad.value("good/h/m") or 0) > 3, "the good source to go on")
     gmetad.flush()
     assert (gmetad.rrds / "cut/first/m.rrd").exists()
     assert [gmetad.daemon.log.count(f'"{label}"') for label in documents] == [1] * len(documents)

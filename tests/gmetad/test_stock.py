@@ -54,14 +54,18 @@ def test_the_same_source_gives_the_same_rrds(start, past):
 
 
 def test_an_archive_of_stock_is_extended(start, tmp_path, past):
-    """With RRAs that are not the ones that we would choose, and a summary that is a COUNTER."""
+    """With RRAs that are not the ones that we would choose, and a summary that is a COUNTER.
+    By their ages the readings of `rare` are 1,000 s apart, so a late poll leaves its rate."""
     source = Source(lambda n: cluster_xml("c", past + n, [
-        host_xml("h", metric_xml("level", n), metric_xml("total", 10 * n, "uint32", "positive"))]))
+        host_xml("h", metric_xml("level", n), metric_xml("total", 10 * n, "uint32", "positive"),
+                 metric_xml("rare", 10_000 * n, "uint32", "positive", age=999 * (100 - n)))]))
     line = f'data_source "c" 1 {source.endpoint}'
     stock = start(line, 'RRAs "RRA:AVERAGE:0.5:1:777" "RRA:MIN:0.5:2:99"', stock=True)
     source.wait_for_poll(4)
     stock.daemon.stop()
-    before = {name: layout(stock.rrds / name) for name in ["c/h/level.rrd", "c/h/total.rrd"]}
+    before = {name: layout(stock.rrds / name)
+              for name in ["c/h/level.rrd", "c/h/total.rrd", "c/__SummaryInfo__/rare.rrd"]}
+    assert 'ds[sum].type = "COUNTER"' in before["c/__SummaryInfo__/rare.rrd"]
 
     ours = start(line, folder=stock.rrds.parent)
     last = source.polls + 3
@@ -70,7 +74,7 @@ def test_an_archive_of_stock_is_extended(start, tmp_path, past):
     level = rows(ours.rrds / "c/h/level.rrd", past + 1, past + last)
     assert [level[past + n] for n in (2, 3, last - 1, last)] == [2, 3, last - 1, last]
     assert rows(ours.rrds / "c/h/total.rrd", past + last - 1, past + last) == {past + last: 10}
-    summary = ours.rrds / "c/__SummaryInfo__/total.rrd"
+    summary = ours.rrds / "c/__SummaryInfo__/rare.rrd"
     assert rows(summary, past + last - 1, past + last) == {past + last: 10}
     assert rows(summary, past + last - 1, past + last, source=1) == {past + last: 1}
     assert before == {name: layout(ours.rrds / name) for name in before}
@@ -126,7 +130,8 @@ def test_grids_of_grids_in_any_order(start, past):
                  f"the sums at level {level}")
     assert levels[3].grid().find("GRID").get("AUTHORITY") == "http://g2/"
     assert levels[3].grid().find(".//HOST") is None
-    assert levels[3].sums() == {"hosts": (2, 1), "m": (3, 2)}
+    # Stock's sums are wrong while it polls, and the levels above pass that on.
+    wait_for(lambda: levels[3].sums() == {"hosts": (2, 1), "m": (3, 2)}, "the top's own sums")
     levels[3].flush()
     assert (levels[3].rrds / "g2/__SummaryInfo__/m.rrd").exists()
     wait_for(lambda: flat.value("c/b/m") == "2", "the hosts of the grid below")

@@ -137,6 +137,8 @@ pageTest("metrics are compared across hosts", async (page) => {
   await page.getByLabel("Remove load_one").click();
   await page.getByLabel("Add a metric").selectOption(MARKUP);
   await page.getByLabel("Hosts, by pattern").fill("");
+  // A link has the new address only once the page has been drawn again.
+  await page.locator(".legend").first().getByText(MARKUP).waitFor();
   await page.getByRole("link", { name: "One chart" }).click();
   await page.locator(".legend").getByText(`${MARKUP} ${MARKUP}`).waitFor();
   await audit(page);
@@ -161,7 +163,7 @@ pageTest("the keyboard searches and switches the theme", async (page) => {
   await eventually(theme, "light");
 
   await page.keyboard.press("/");
-  await page.keyboard.type("onerror");
+  await page.keyboard.insertText("onerror");
   await texts(page.locator("#results .name"), [MARKUP, MARKUP]);
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Enter");
