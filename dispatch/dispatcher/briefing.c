@@ -6,6 +6,7 @@
 
 #include "dispatcher/attempt.h"
 #include "dispatcher/fit.h"
+#include "dispatcher/gang.h"
 #include "dispatcher/lifecycle.h"
 #include "dispatcher/settle.h"
 #include "link/link.h"
@@ -73,6 +74,15 @@ void briefing_continue(struct node *node)
         send_staged_part(node->staging);
 }
 
+static int check_still_possible(const struct job *job, struct error *error)
+{
+    if (job->spec.kind == JOB_EVERYWHERE)
+        return 0;
+    if (fit_check_possible(job, true, error) < 0)
+        return -1;
+    return job->spec.kind == JOB_GANG && !job->started ? gang_check_possible(job, error) : 0;
+}
+
 static void leave_out(struct stint *stint, const char *why)
 {
     struct job *job = stint->job;
@@ -90,7 +100,7 @@ static void leave_out(struct stint *stint, const char *why)
             settle_unstarted(attempt);
     }
     node_changed(node);
-    if (job->spec.kind != JOB_EVERYWHERE && fit_check_possible(job, true, &error) < 0)
+    if (check_still_possible(job, &error) < 0)
         lifecycle_stop(job, JOB_UNRUNNABLE, false, "%s", error.text);
 }
 

@@ -204,7 +204,9 @@ static void start_seats(struct job *job, const struct seat *seats, size_t count)
                                               .cause = POLICY_FASTEST_FREE,
                                               .blind = !seats[i].node->load.fresh};
         for (unsigned task = 0; task < seats[i].tasks; task++, order.index++) {
-            if (!attempt_start(job, seats[i].node, &order)) {
+            bool cancelled = tasks_at(&job->tasks, order.index)->done;
+
+            if (!cancelled && !attempt_start(job, seats[i].node, &order)) {
                 lifecycle_stop(job, JOB_FAILED, true, "the head ran out of memory");
                 return;
             }
