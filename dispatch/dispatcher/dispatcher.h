@@ -1,7 +1,7 @@
 /* The dispatcher: queues jobs, and gives their tasks to workers. Each of its parts has a file, and
  * they reach each other through this struct.
  *
- *   What it knows    node.c resources.c job.c tasks.c attempt.c spool.c
+ *   What it knows    node.c resources.c job.c needs.c tasks.c attempt.c stint.c spool.c
  *   What it decides  schedule.c fit.c claim.c gang.c settle.c lifecycle.c faults.c retention.c
  *   What it keeps    store.c commit.c events.c restore.c
  *   Workers          workers.c admit.c reports.c briefing.c, and metrics.c for their gmonds

@@ -10,6 +10,7 @@
 #include "dispatcher/events.h"
 #include "dispatcher/gang.h"
 #include "dispatcher/groups.h"
+#include "dispatcher/metrics.h"
 #include "dispatcher/schedule.h"
 #include "dispatcher/settle.h"
 #include "dispatcher/store.h"
@@ -133,6 +134,7 @@ static void end(struct job *job)
     briefing_withdraw(job);
     job_mark_ended(job, clock_wall());
     event_ended(job);
+    metrics_note_job_ended(job);
     watch_wake(job);
     spool_close(&job->spool);
     if (!job->awaited)

@@ -36,6 +36,7 @@ struct metrics {
     struct dispatcher *dispatcher;
     struct subscriber *subscriber;
     struct pack required; /* a string_list of what jobs have named, and it follows */
+    bool full;            /* so that others may have been left out */
     bool outdated;
     double unconnected; /* when gmetad was last seen to be away */
     struct datagram_storage storage;
@@ -92,6 +93,7 @@ static void gather_required(struct metrics *metrics, size_t most)
             }
         }
     }
+    metrics->full = count == most;
     NODES_EACH (node, metrics->dispatcher)
         for (struct reading *reading = node->readings; reading; reading = reading->hh.next)
             if (!is_required(metrics, reading->name))
@@ -126,6 +128,13 @@ void metrics_note_job(const struct job *job)
 
     for (size_t i = 0; i < job->needs.requirement_count; i++)
         metrics->outdated |= !is_required(metrics, job->needs.requirements[i].metric);
+}
+
+void metrics_note_job_ended(const struct job *job)
+{
+    struct metrics *metrics = job->dispatcher->metrics;
+
+    metrics->outdated |= metrics->full && job->needs.requirement_count > 0;
 }
 
 void metrics_note_node(const struct node *node)

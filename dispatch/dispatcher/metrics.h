@@ -12,6 +12,9 @@ void metrics_destroy(struct metrics *metrics);
 void metrics_note_job(const struct job *job);
 void metrics_note_node(const struct node *node);
 
+/* Only so many metrics are followed, and this job's may make room for another's. */
+void metrics_note_job_ended(const struct job *job);
+
 /* A WIRE_DATAGRAM. */
 void metrics_forward(const struct node *node, struct unpack *body);
 

@@ -5,7 +5,9 @@ import pytest
 
 import frames
 from harness.paths import BIN
+from harness.user import held
 from harness.waiting import wait_for
+from jobs import wait_for_job
 
 
 def repeated(option, pattern, count):
@@ -33,6 +35,22 @@ def test_an_option_may_be_repeated_up_to_its_limit(running, user, option, patter
 def test_retries(running, user):
     user("run", "--retries", 100, "true", ":::", 1)
     assert "100" in user("run", "--retries", 101, "true", ":::", 1, status=2).stderr
+
+
+def test_a_job_that_requires_one_metric_too_many_waits_until_another_job_ends(cluster, user):
+    cluster.start_gmetad()
+    cluster.start_dispatcher()
+    cluster.start_worker("a", slots=2)
+    for job, count in enumerate([16] * 15 + [5]):
+        user.submit(*repeated("--require", f"absent{job}_{{}}<1", count), "true")
+    user.submit("--require", "mem_total>0", held())
+    excess = user.submit("--require", "cpu_num>0", "true")
+    cluster.start_gmond("a")
+    user.running(1)
+    assert "it reports no cpu_num" in user("why", excess).stdout
+
+    user.open()
+    wait_for_job(user, excess, "to run", state="done")
 
 
 def test_the_arguments_of_a_task(running, user):
