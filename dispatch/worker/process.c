@@ -288,6 +288,7 @@ void process_stop(struct process *process, enum task_outcome outcome, uint32_t c
     process->end.code = code;
     if (process->due < TERMINATE)
         process->due = TERMINATE;
+    process->in_grace = false; /* waking the timer cancels it, so a grace has to start anew */
     event_active(process->timer, EV_WRITE, 0);
 }
 

@@ -11,7 +11,7 @@ from jobs import attempts, history, lines_of
 
 
 def test_a_retry_waits_for_another_node(cluster, user):
-    cluster.start_dispatcher()
+    cluster.start_dispatcher(metrics=False)
     cluster.start_worker("a", slots=4)
     cluster.start_worker("b")
     user.submit("--nodes", "b", held())
@@ -42,8 +42,10 @@ def test_a_node_that_fails_everything_is_set_aside(cluster, user):
 
     cluster.wait_for_node("bad", lambda bad: bad["state"] == "set-aside", "to be set aside")
     client.wait_for_log("bad is set aside")
-    user("resume", "bad")
     user("cancel", 1)
+    user("wait", 1, status=1)
+    user("resume", "bad")
+    assert cluster.nodes()["bad"]["state"] == "up"
     assert user.lines("run", "--nodes", "bad", "echo", ":::", "back") == ["back"]
 
 
@@ -51,7 +53,10 @@ def test_a_job_that_fails_everywhere_sets_no_node_aside(cluster, user):
     cluster.start_dispatcher()
     for name in "ab":
         cluster.start_worker(name)
-    user("run", "--silent", "false", ":::", *range(60), status=1)
+    # A node that was slow over its first task would look like one on which the job does well.
+    code = f"""[ -e once.$VAGUS_NODE ] || {{ touch once.$VAGUS_NODE; exit 1; }}
+               touch twice.$VAGUS_NODE; {held('twice.a')}; {held('twice.b')}; false"""
+    user("run", "--silent", code, ":::", *range(60), status=1)
     assert [node["state"] for node in cluster.nodes().values()] == ["up", "up"]
 
 
@@ -97,12 +102,22 @@ def test_so_does_the_death_of_the_worker(cluster, user):
     wait_for(lambda: not any(map(is_alive, pids)), "all processes to die")
 
 
+def test_a_task_that_is_stopped_after_its_first_process_has_ended_still_ends(cluster, user):
+    cluster.start_dispatcher("--output-quota", "1M")
+    cluster.start_worker("a")
+    job = user.submit("""trap '' TERM
+        (while [ -e /proc/$$ ]; do sleep 0.01; done; head -c 2M /dev/zero; exec sleep 600) &
+        echo $! > pid""")
+    wait_for(lambda: user.json("jobs", job)["ended"], "the job to end")
+    assert not is_alive(user.read_line("pid"))
+
+
 def peak_mebibytes(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def test_large_output_waits_on_disk_for_a_client_that_does_not_read(cluster, user):
-    daemons = [cluster.start_dispatcher(), cluster.start_worker("a")]
+    daemons = [cluster.start_dispatcher(metrics=False), cluster.start_worker("a")]
     before = [peak_mebibytes(daemon.pid) for daemon in daemons]
     code = f"{held()}; head -c 100M /dev/urandom | tee output #"
     client = user.start("run", code, ":::", 1)
