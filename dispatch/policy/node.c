@@ -145,11 +145,6 @@ int policy_set_node(struct policy *policy, size_t node, const struct policy_node
     return 0;
 }
 
-double policy_node_weight(const struct policy *policy, size_t node)
-{
-    return node < policy->node_count ? policy->nodes[node].weight : 0;
-}
-
 struct policy_reason node_reason(const struct policy *policy, size_t index, enum policy_cause cause)
 {
     const struct node *node = &policy->nodes[index];

@@ -78,9 +78,6 @@ void policy_end(struct policy *policy, struct policy_run *run, double wall_secon
 /* The run failed, was lost or was cancelled, so its length teaches nothing. */
 void policy_lose(struct policy *policy, struct policy_run *run);
 
-/* The node's weight as this job's policy sees it. */
-double policy_node_weight(const struct policy *policy, size_t node);
-
 /* Mean wall seconds of recent tasks, and seconds until the job ends. Negative while unknown. */
 double policy_task_seconds(const struct policy *policy);
 double policy_time_left(const struct policy *policy, size_t left, double now);

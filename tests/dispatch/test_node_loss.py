@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+import frames
 from harness.cluster import Cluster
 from harness.user import User, held, is_alive
 from harness.waiting import wait_for
@@ -19,24 +20,30 @@ def start_on_a(user, *options):
     return client, int(user.read_line("pid.a"))
 
 
+def heard_since(cluster, node):
+    """Returns a time after which the head has surely heard from that node's worker."""
+    before = time.time()
+    assert frames.Client(cluster.node_folder(node) / "control.sock").ask(op="nodes") == ""
+    return before
+
+
 def test_the_tasks_of_a_killed_worker_die_and_run_elsewhere(cluster, user):
-    cluster.start_dispatcher()
+    cluster.start_dispatcher(metrics=False)
     worker = cluster.start_worker("a")
     client, pid = start_on_a(user)
     cluster.start_worker("b")
 
-    killed = time.time()
+    heard = heard_since(cluster, "a")
     worker.stop(signal.SIGKILL)
     wait_for(lambda: not is_alive(pid), "the task to die with its worker")
     assert client.wait() == 0
     assert client.log == "b\n"
     assert history(user, 1) == [("a", "retried", "node lost"), ("b", "succeeded", "exit code 0")]
-    # Counted from the last ping, up to a second before.
-    assert attempts(user, 1)[1]["start"] > killed + 3.5
+    assert attempts(user, 1)[1]["start"] > heard + 4.9
 
 
 def test_a_frozen_node_gets_no_work_and_ends_its_stale_copy_later(cluster, user):
-    cluster.start_dispatcher()
+    cluster.start_dispatcher(metrics=False)
     worker = cluster.start_worker("a", slots=2)
     client, pid = start_on_a(user)
     cluster.start_worker("b")
@@ -56,7 +63,7 @@ def test_a_result_from_behind_a_cut_cable_does_not_count_twice(network, tmp_path
     cluster = Cluster(network.add("head"))
     user = User(cluster, tmp_path)
     far = network.add("far")
-    cluster.start_dispatcher()
+    cluster.start_dispatcher(metrics=False)
     cluster.start_worker("a", far)
     client, pid = start_on_a(user)
     cluster.start_worker("b")
@@ -72,7 +79,7 @@ def test_a_result_from_behind_a_cut_cable_does_not_count_twice(network, tmp_path
 
 
 def test_a_broken_connection_costs_no_task(cluster, user):
-    dispatcher = cluster.start_dispatcher()
+    dispatcher = cluster.start_dispatcher(metrics=False)
     cluster.start_worker("a")
     client, _ = start_on_a(user)
 
@@ -84,7 +91,7 @@ def test_a_broken_connection_costs_no_task(cluster, user):
 
 
 def test_no_rerun_marks_the_task_lost(cluster, user):
-    cluster.start_dispatcher()
+    cluster.start_dispatcher(metrics=False)
     worker = cluster.start_worker("a")
     client, _ = start_on_a(user, "--no-rerun", "--retries", 3)
     cluster.start_worker("b")
@@ -96,7 +103,7 @@ def test_no_rerun_marks_the_task_lost(cluster, user):
 
 
 def test_nodes_join_and_leave_during_a_job(cluster, user):
-    cluster.start_dispatcher()
+    cluster.start_dispatcher(metrics=False)
     client = user.start("run", STUCK_ON_A, ":::", 1, 2, 3)
     client.wait_for_log("no node with slots has joined")
     worker = cluster.start_worker("a")
@@ -111,7 +118,7 @@ def test_nodes_join_and_leave_during_a_job(cluster, user):
 
 
 def test_a_task_that_kills_its_workers_is_given_up_and_spares_the_others(cluster, user):
-    cluster.start_dispatcher()
+    cluster.start_dispatcher(metrics=False)
     worker = cluster.start_worker("a", slots=2)
     code = f"""if [ {{}} = guilty ]; then {held('ready')}; rm ready; echo >> kills; kill -9 $PPID
                else touch ready; {held()}; fi"""
@@ -134,13 +141,13 @@ def test_a_task_that_kills_its_workers_is_given_up_and_spares_the_others(cluster
 
 @pytest.mark.slow
 def test_a_long_task_is_waited_for_a_tenth_of_its_time(cluster, user):
-    cluster.start_dispatcher()
+    cluster.start_dispatcher(metrics=False)
     worker = cluster.start_worker("a")
     client, _ = start_on_a(user)
     cluster.start_worker("b")
     wait_for(lambda: user.json("ps")[0]["seconds"] > 120, "the task to grow old", 200)
 
-    frozen = time.time()
+    heard = heard_since(cluster, "a")
     worker.send(signal.SIGSTOP)
     assert client.wait(60) == 0
-    assert attempts(user, 1)[1]["start"] > frozen + 10.5
+    assert attempts(user, 1)[1]["start"] > heard + 11.9

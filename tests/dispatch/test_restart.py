@@ -42,8 +42,7 @@ def test_running_tasks_go_on_and_the_client_reconnects(head, cluster, user):
     with open(user.folder / "output", "wb") as output:
         client = user.start("run", "-k", code, ":::", *"12345", stdout=output)
     user.running(2)
-    wait_for(lambda: any(b"started" in path.read_bytes() for path in head.power.disk.iterdir()),
-             "the job to be on the disk")
+    user("resume", "a")  # returns once all before it is durable
 
     head.cut()
     user.open()

@@ -44,6 +44,19 @@ static void burn(uint32_t microseconds)
         ;
 }
 
+/* The file "stall-NODE" catches a task there for as long as the test likes. */
+static void stall_if_asked(void)
+{
+    const char *node = getenv("VAGUS_NODE");
+    char request[160];
+
+    snprintf(request, sizeof request, "stall-%s", node ? node : "");
+    if (access(request, F_OK) == 0) {
+        touch("stalled");
+        await_file("go");
+    }
+}
+
 static int obey(struct vagus_task *task, const void *input, size_t size, void *context)
 {
     const struct order *order = input;
@@ -62,6 +75,8 @@ static int obey(struct vagus_task *task, const void *input, size_t size, void *c
         usleep(1000);
     if (order->manner == UNTIL_GO)
         await_file("go");
+    if (order->microseconds > 0)
+        stall_if_asked();
     if (order->manner == BURN)
         burn(order->microseconds);
     else if (order->microseconds > 0)

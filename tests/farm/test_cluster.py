@@ -14,6 +14,8 @@ from harness.site import Site
 from harness.waiting import wait_for
 
 ADVISE = BUILD / "tests/bin/advise"
+# Microseconds. Shorter tasks travel in batches, and the rest of one that is held up is dealt anew.
+UNBATCHED = 3000
 
 
 def tasks_by_node(output):
@@ -61,7 +63,8 @@ def test_a_farm_shows_in_vagus_jobs(network):
 
 def test_static_follows_given_weights(network):
     site = Site(network, a=1, b=1, c=1)
-    result = site.launch("--policy", "static", FARM, "alike", 400, 0, env={"WEIGHTS": "a=3,b=1"})
+    result = site.launch("--policy", "static", FARM, "alike", 400, UNBATCHED,
+                         env={"WEIGHTS": "a=3,b=1"})
     shares = tasks_by_node(result.stdout)
     assert set(shares) == {"a", "b"} and shares["a"] == pytest.approx(300, abs=2)
 
@@ -69,7 +72,7 @@ def test_static_follows_given_weights(network):
 def test_static_follows_capacities(cgroup, network):
     site = Site(network, a=1)
     site.add("b", cgroup=cgroup(cores=0.25))
-    result = site.launch("--policy", "static", FARM, "alike", 500, 0)
+    result = site.launch("--policy", "static", FARM, "alike", 500, UNBATCHED)
     assert tasks_by_node(result.stdout)["a"] == pytest.approx(400, abs=2)
 
 
@@ -88,6 +91,8 @@ def test_a_node_that_joins_is_taken_in(network):
 def test_a_lost_nodes_tasks_run_again_and_its_rank_is_replaced(network, fault):
     site = Site(network, a=1, b=1, spare=1)
     run = start_stream(site, "a", "b")
+    (site.folder / "stall-b").touch()
+    wait_for((site.folder / "stalled").exists, "b to be in the middle of a task")
     if fault == "stopped":
         site.workers["b"].stop()
     else:

@@ -44,7 +44,8 @@ def test_a_leader_without_workers_runs_the_tasks(local):
 
 
 def test_static_deals_evenly(local):
-    result = farm(local, 4, "alike", 300, 0, fixed=True, policy="static")
+    # Tasks under 3 ms travel in batches, and the rest of one that is held up is dealt anew.
+    result = farm(local, 4, "alike", 300, 3000, fixed=True, policy="static")
     assert Counter(each.rank for each in results_in(result.stdout)) == {1: 100, 2: 100, 3: 100}
 
 

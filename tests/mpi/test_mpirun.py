@@ -98,6 +98,7 @@ def test_without_retries_a_lost_node_fails_the_run(network):
 def test_a_run_outlives_the_dispatcher(network):
     site = MpiSite(network, a=1, b=1)
     run = site.start_waiting("openmpi")
+    site.cluster.vagus("resume", "a")  # returns once the job is in the journal
     site.dispatcher.stop(signal.SIGKILL)
     site.cluster.start_dispatcher()
     (site.folder / "go").touch()

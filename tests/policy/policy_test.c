@@ -96,6 +96,18 @@ TEST(static_splits_by_fixed_weights_whatever_the_load)
     }
 }
 
+TEST(no_batch_takes_more_than_its_static_share)
+{
+    struct rig rig = make_rig((struct policy_settings){.kind = POLICY_STATIC}, 1, 600);
+
+    for (size_t node = 0; node < NODES; node++)
+        rig.nodes[node].fixed_weight = 3.0 - node;
+    rig.demand.batch = 64;
+    run_until(&rig, 0);
+    assert_tasks(&rig, 300, 200, 100, 0);
+    policy_destroy(rig.policy);
+}
+
 TEST(static_keeps_its_proportions_when_tasks_trickle_in)
 {
     struct rig rig = make_rig((struct policy_settings){.kind = POLICY_STATIC}, 4, 0);
@@ -297,6 +309,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(static_splits_by_fixed_weights_whatever_the_load),
+        cmocka_unit_test(no_batch_takes_more_than_its_static_share),
         cmocka_unit_test(static_keeps_its_proportions_when_tasks_trickle_in),
         cmocka_unit_test(static_deals_out_the_share_of_a_node_that_leaves),
         cmocka_unit_test(wrr_follows_load_that_arrives_during_the_job),
