@@ -46,10 +46,7 @@ int gang_read_option(struct gang *gang, int option, const char *value, struct er
 
 static bool is_chosen(const struct job_request *request, const char *name)
 {
-    STRING_LIST_EACH (chosen, string_list_of(&request->nodes))
-        if (strcmp(chosen, name) == 0)
-            return true;
-    return request->nodes.size == 0;
+    return request->nodes.size == 0 || string_list_has(string_list_of(&request->nodes), name);
 }
 
 static uint32_t cpus_of(const struct gang *gang)

@@ -53,10 +53,7 @@ static struct member *find_member(struct survey *survey, const char *name)
 
 static bool is_wanted(struct string_list wanted, const char *name)
 {
-    STRING_LIST_EACH (item, wanted)
-        if (strcmp(item, name) == 0)
-            return true;
-    return wanted.size == 0;
+    return wanted.size == 0 || string_list_has(wanted, name);
 }
 
 static int choose_members(struct survey *survey, json_t *nodes, struct error *error)

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-#include "job/spec.h"
+#include "pack/string_list.h"
 
 struct survey_settings {
     const char *socket;

@@ -62,9 +62,8 @@ static int add_file(struct stage *stage, const char *path, struct error *error)
 
     if (tidy_path(path, tidy, error) < 0)
         return -1;
-    STRING_LIST_EACH (known, string_list_of(&stage->paths))
-        if (strcmp(known, tidy) == 0)
-            return 0;
+    if (string_list_has(string_list_of(&stage->paths), tidy))
+        return 0;
     if (stage->count == JOB_MAX_STAGED_FILES)
         return error_set(error, E2BIG, "cannot stage %s: a job takes %d files; send an archive",
                          path, JOB_MAX_STAGED_FILES);

@@ -69,7 +69,7 @@ void event_tasks_added(struct job *job, uint32_t first)
         struct string_list arguments = tasks_arguments(&job->tasks, index);
 
         pack_u32(out, tasks_at(&job->tasks, index)->number);
-        pack_bytes(out, arguments.bytes, arguments.size);
+        string_list_pack(out, arguments);
     }
     end(job);
 }

@@ -44,10 +44,7 @@ struct metrics {
 
 static bool is_required(const struct metrics *metrics, const char *metric)
 {
-    STRING_LIST_EACH (name, string_list_of(&metrics->required))
-        if (strcmp(name, metric) == 0)
-            return true;
-    return false;
+    return string_list_has(string_list_of(&metrics->required), metric);
 }
 
 static void set_field(struct node *node, const char *metric, double value, double time)

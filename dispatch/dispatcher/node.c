@@ -144,10 +144,7 @@ void node_changed(struct node *node)
 
 bool node_is_submit_host(const struct node *node)
 {
-    STRING_LIST_EACH (name, string_list_of(&node->dispatcher->settings->submit_hosts))
-        if (strcmp(name, node->name) == 0)
-            return true;
-    return false;
+    return string_list_has(string_list_of(&node->dispatcher->settings->submit_hosts), node->name);
 }
 
 const char *node_state(const struct node *node, const char **reason)

@@ -102,7 +102,7 @@ static void send_result(const struct session *session, uint32_t position)
 
     pack_u32(body, record->index);
     pack_u32(body, tasks_at(&job->tasks, record->index)->number);
-    pack_bytes(body, arguments.bytes, arguments.size);
+    string_list_pack(body, arguments);
     pack_string(body, nodes_name(job->dispatcher, record->node));
     pack_double(body, record->start);
     pack_double(body, record->seconds);

@@ -33,7 +33,7 @@ void wire_pack_hello(struct pack *out, const struct wire_hello *hello)
     pack_string(out, hello->address);
     pack_string(out, hello->network);
     pack_string(out, hello->machine);
-    pack_bytes(out, hello->resources.bytes, hello->resources.size);
+    string_list_pack(out, hello->resources);
     pack_double(out, hello->clock);
 }
 
@@ -66,9 +66,9 @@ void wire_pack_start(struct pack *out, const struct wire_start *start)
     pack_u32(out, start->number);
     pack_u32(out, start->cpus);
     pack_u8(out, start->ahead);
-    pack_bytes(out, start->arguments.bytes, start->arguments.size);
+    string_list_pack(out, start->arguments);
     pack_string(out, start->command);
-    pack_bytes(out, start->variables.bytes, start->variables.size);
+    string_list_pack(out, start->variables);
 }
 
 struct wire_start wire_unpack_start(struct unpack *in)

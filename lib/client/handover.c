@@ -53,7 +53,7 @@ int handover_add_task(struct handover *handover, uint32_t number, struct string_
         return error_set(error, E2BIG, "the arguments of task %u are over the limit of %d bytes",
                          number, JOB_MAX_ARGUMENTS_SIZE);
     pack_u32(&handover->batch, number);
-    pack_bytes(&handover->batch, arguments.bytes, arguments.size);
+    string_list_pack(&handover->batch, arguments);
     handover->batch_count++;
     handover->tasks++;
     if (handover->batch.size >= BATCH_SIZE)

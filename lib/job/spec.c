@@ -7,42 +7,6 @@
 
 #include "parse/parse.h"
 
-void string_list_add(struct pack *pack, const char *item)
-{
-    pack_raw(pack, item, strlen(item) + 1);
-}
-
-struct string_list string_list_of(const struct pack *pack)
-{
-    return (struct string_list){(const char *)pack->data, pack->size};
-}
-
-size_t string_list_count(struct string_list list)
-{
-    size_t count = 0;
-
-    STRING_LIST_EACH (item, list)
-        count++;
-    return count;
-}
-
-struct string_list string_list_unpack(struct unpack *in)
-{
-    struct string_list list;
-
-    list.bytes = (const char *)unpack_bytes(in, &list.size);
-    if (list.size > 0 && list.bytes[list.size - 1] != '\0') {
-        in->failed = true;
-        list.size = 0;
-    }
-    return list;
-}
-
-static void pack_list(struct pack *out, struct string_list list)
-{
-    pack_bytes(out, list.bytes, list.size);
-}
-
 void job_spec_pack(struct pack *out, const struct job_spec *spec)
 {
     pack_u64(out, spec->token);
@@ -52,14 +16,14 @@ void job_spec_pack(struct pack *out, const struct job_spec *spec)
     pack_string(out, spec->command);
     pack_string(out, spec->script);
     pack_string(out, spec->folder);
-    pack_list(out, spec->environment);
+    string_list_pack(out, spec->environment);
     pack_u32(out, spec->umask);
     pack_string(out, spec->policy);
-    pack_list(out, spec->weights);
-    pack_list(out, spec->nodes);
-    pack_list(out, spec->requirements);
-    pack_list(out, spec->resources);
-    pack_list(out, spec->after);
+    string_list_pack(out, spec->weights);
+    string_list_pack(out, spec->nodes);
+    string_list_pack(out, spec->requirements);
+    string_list_pack(out, spec->resources);
+    string_list_pack(out, spec->after);
     pack_u32(out, spec->cpus);
     pack_u64(out, spec->memory);
     pack_u32(out, spec->most_running);

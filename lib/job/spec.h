@@ -4,7 +4,7 @@
 #pragma once
 
 #include "error/error.h"
-#include "pack/pack.h"
+#include "pack/string_list.h"
 
 enum {
     JOB_MAX_TASKS = 10 * 1000 * 1000,
@@ -42,22 +42,6 @@ struct job_halt {
     uint32_t count;
     double percent;
 };
-
-/* Strings one after another, each with its NUL. */
-struct string_list {
-    const char *bytes;
-    size_t size;
-};
-
-#define STRING_LIST_EACH(item, list)                                                            \
-    for (const char *(item) = (list).bytes; (list).size && (item) < (list).bytes + (list).size; \
-         (item) += __builtin_strlen(item) + 1)
-
-/* Build a list by adding to a pack, then look at it. The view lasts until the pack changes. */
-void string_list_add(struct pack *pack, const char *item);
-struct string_list string_list_of(const struct pack *pack);
-size_t string_list_count(struct string_list list);
-struct string_list string_list_unpack(struct unpack *in);
 
 struct staged_file {
     const char *path; /* relative to the job's folder, without ".." */

@@ -1,1 +1,1 @@
-vagus_library(lib_pack SOURCES pack.c unpack.c)
+vagus_library(lib_pack SOURCES pack.c string_list.c unpack.c)

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "pack/pack.h"
+#include "pack/string_list.h"
 
 static const uint8_t wire[] = {1, 0, 2, 0, 0, 0, 3, 0x3f, 0xf8, 0,   0,
                                0, 0, 0, 0, 0, 0, 0, 3,    'h',  'i', 0};
@@ -58,6 +59,18 @@ TEST(formatted_items_of_any_length_follow_each_other)
     pack_release(&pack);
 }
 
+TEST(a_list_has_only_its_whole_strings)
+{
+    struct pack pack = {0};
+
+    assert_false(string_list_has(string_list_of(&pack), ""));
+    string_list_add(&pack, "n10");
+    string_list_add(&pack, "head");
+    assert_true(string_list_has(string_list_of(&pack), "head"));
+    assert_false(string_list_has(string_list_of(&pack), "n1"));
+    pack_release(&pack);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -65,6 +78,7 @@ int main(void)
         cmocka_unit_test(every_cut_is_noticed),
         cmocka_unit_test(a_string_must_end_at_its_only_nul),
         cmocka_unit_test(formatted_items_of_any_length_follow_each_other),
+        cmocka_unit_test(a_list_has_only_its_whole_strings),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,7 +10,7 @@
 #include <jansson.h>
 
 #include "http/reply.h"
-#include "job/spec.h"
+#include "pack/string_list.h"
 
 struct event_base;
 struct request;

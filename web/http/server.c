@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "http/reply.h"
-#include "job/spec.h"
 #include "loop/loop.h"
 #include "net/socket.h"
+#include "pack/string_list.h"
 
 enum { MOST_CONNECTIONS = 2048, IDLE_SECONDS = 20 };
 

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "client/connection.h"
-#include "job/spec.h"
 #include "log/log.h"
 #include "mpi/seat/door.h"
+#include "pack/string_list.h"
 
 enum { EXIT_TROUBLE = 125 };
 

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "job/spec.h"
+#include "pack/string_list.h"
 
 struct event_base;
 
