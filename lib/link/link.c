@@ -138,6 +138,7 @@ static void on_event(struct bufferevent *stream, short what, void *context)
     /* A peer that answers and hangs up fails our next write before we have read the answer. */
     if (link->state == OPEN && what & BEV_EVENT_WRITING && !link->paused) {
         bufferevent_disable(stream, EV_WRITE);
+        bufferevent_enable(stream, EV_READ); /* on TLS, the failure has stopped reading too */
         return;
     }
     end_as(link, link->state == OPEN || link->state == PEER_GONE ? PEER_GONE : BROKEN, why);

@@ -60,8 +60,11 @@ static void on_ended(struct bufferevent *stream, short what, void *context)
         return;
     /* A rank that has hung up may have left words that are yet to be read. */
     if (what & BEV_EVENT_WRITING && side->other->stream &&
-        bufferevent_get_enabled(stream) & EV_READ)
+        bufferevent_get_enabled(stream) & EV_READ) {
+        bufferevent_disable(stream, EV_WRITE);
+        bufferevent_enable(stream, EV_READ); /* on TLS, the failure has stopped reading too */
         return;
+    }
     on_readable(stream, side);
     close_side(side);
     if (side->other->stream && backlog(side->other) == 0)
