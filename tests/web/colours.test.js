@@ -54,7 +54,7 @@ for (const [theme, rules] of Object.entries({ light, dark })) {
 
     test(`${theme}, in ${name}: heat is in the order of lightness`, () => {
       const lightness = HEAT.map((shade) => colour(shade)[0] * (theme === "dark" ? 1 : -1));
-      assert.deepEqual(lightness, lightness.toSorted((a, b) => a - b));
+      assert.deepEqual(lightness, [...lightness].sort((a, b) => a - b));
     });
   }
 }
