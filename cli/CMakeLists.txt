@@ -10,13 +10,11 @@ endforeach()
 file(CONFIGURE OUTPUT commands.inc CONTENT "${command_table}")
 
 # The linker keeps only what is called; tests/layout checks which libraries that comes to.
-set(libraries "")
-foreach(part IN ITEMS cli lib)
-    get_property(folders DIRECTORY ${PROJECT_SOURCE_DIR}/${part} PROPERTY SUBDIRECTORIES)
-    foreach(folder IN LISTS folders)
-        get_property(targets DIRECTORY ${folder} PROPERTY BUILDSYSTEM_TARGETS)
-        list(APPEND libraries ${targets})
-    endforeach()
+set(libraries lib_control lib_ganglia)
+get_property(folders DIRECTORY PROPERTY SUBDIRECTORIES)
+foreach(folder IN LISTS folders)
+    get_property(targets DIRECTORY ${folder} PROPERTY BUILDSYSTEM_TARGETS)
+    list(APPEND libraries ${targets})
 endforeach()
 
 vagus_program(vagus_cli SOURCES main.c ${command_sources} USES ${libraries})

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "command/command.h"
-#include "log/log.h"
 
 #define COMMAND(name) extern const struct command command_##name;
 #include "commands.inc"

@@ -48,6 +48,36 @@ function(vagus_library name)
     vagus_place_in_layout(${name} PUBLIC ${arg_USES})
 endfunction()
 
+# vagus_layer(NAME FOLDER folder [USES target...])
+#
+# A library of all the C below one folder. Layers in one top folder could see each other's headers,
+# so the build also checks that this one includes only those of the layers that it USES.
+function(vagus_layer name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER" "USES")
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${arg_FOLDER}/*.[ch])
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${arg_FOLDER})
+    string(REGEX MATCH "^[^/]+/(.*)" folder ${folder})
+    set(allowed ${CMAKE_MATCH_1})
+    foreach(used IN LISTS arg_USES)
+        if(TARGET ${used})
+            get_target_property(folders ${used} VAGUS_MAY_INCLUDE)
+            if(folders)
+                list(APPEND allowed ${folders})
+            endif()
+        endif()
+    endforeach()
+    list(REMOVE_DUPLICATES allowed)
+
+    set(checker ${PROJECT_SOURCE_DIR}/cmake/check-includes.cmake)
+    add_custom_command(OUTPUT ${name}.checked
+        COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/${folder} "-DALLOWED=${allowed}"
+                -P ${checker}
+        COMMAND ${CMAKE_COMMAND} -E touch ${name}.checked
+        DEPENDS ${files} ${checker} VERBATIM)
+    vagus_library(${name} SOURCES ${files} ${name}.checked USES ${arg_USES})
+    set_target_properties(${name} PROPERTIES VAGUS_MAY_INCLUDE "${allowed}")
+endfunction()
+
 # vagus_shared_library(NAME EXPORTS version-script SOURCES file... [USES target...])
 function(vagus_shared_library name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXPORTS" "SOURCES;USES")

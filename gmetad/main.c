@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/parse.h"
+#include "base/service.h"
 #include "daemon/daemon.h"
 #include "graph/graph.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "parse/parse.h"
-#include "service/service.h"
 #include "web.h"
 
 enum { HTTP_PORT = 8650, OPTION_CHECK = 256 };

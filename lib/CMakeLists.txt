@@ -1,2 +1,15 @@
-# One topic a folder, each a target named lib_TOPIC.
-vagus_add_subfolders()
+# Programs take from these archives only what they call; tests/layout checks what each then loads.
+vagus_layer(lib_base FOLDER base
+    USES PkgConfig::event PkgConfig::jansson PkgConfig::zlib Threads::Threads m)
+vagus_layer(lib_ganglia FOLDER ganglia USES lib_base PkgConfig::xml2)
+vagus_layer(lib_control FOLDER control
+    USES lib_base lib_schema PkgConfig::event_openssl PkgConfig::openssl PkgConfig::nettle)
+
+# The C for the schema. As a system header it is not linted.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(OUTPUT ${generated}/vagus.pb-c.c ${generated}/vagus.pb-c.h
+    COMMAND ${VAGUS_PROTOC} --c_out=${generated} -I. -I${protobuf_c_INCLUDEDIR} vagus.proto
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/control DEPENDS control/vagus.proto)
+vagus_library(lib_schema SOURCES ${generated}/vagus.pb-c.c USES PkgConfig::protobuf_c)
+target_include_directories(lib_schema SYSTEM PUBLIC ${generated})

@@ -1,14 +1,13 @@
 vagus_library(runtime_calls
     SOURCES calls/collective.c calls/groups.c calls/messages.c calls/reduce.c calls/request.c
             calls/spread.c
-    USES runtime_engine lib_template)
+    USES runtime_engine lib_control)
 
 vagus_library(runtime_engine
     SOURCES engine/engine.c engine/envelope.c engine/line.c engine/membership.c engine/progress.c
             engine/transfer.c
-    USES runtime_keeper lib_client lib_clock lib_error lib_file lib_pack m)
+    USES runtime_keeper lib_control m)
 
 vagus_library(runtime_keeper
     SOURCES keeper/entry.c keeper/keeper.c keeper/meeting.c keeper/pump.c keeper/relay.c
-    USES lib_error lib_file lib_hash lib_job lib_key lib_link lib_loop lib_net lib_pack lib_parse
-         lib_ranks lib_secure Threads::Threads)
+    USES lib_control Threads::Threads)

@@ -13,7 +13,7 @@ function(vagus_unit_test name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
     cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME part)
     vagus_program(${part}_${name}_test FOLDER tests/bin SOURCES ${name}_test.c ${arg_SOURCES}
-        USES ${arg_USES} lib_error PkgConfig::cmocka)
+        USES ${arg_USES} lib_base PkgConfig::cmocka)
     add_test(NAME ${part}/${name} COMMAND ${part}_${name}_test
         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set_tests_properties(${part}/${name} PROPERTIES TIMEOUT 120 LABELS unit)

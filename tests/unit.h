@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 #define TEST(name) static void name(void **state UNUSED)
 

@@ -20,6 +20,4 @@ vagus_library(web
         http/assets.c http/events.c http/parameter.c http/reply.c http/request.c http/server.c
         jobs/dispatcher.c jobs/jobs.c jobs/output.c
         select/lookup.c select/pattern.c select/walk.c
-    USES lib_clock lib_error lib_hash lib_json lib_link lib_loop lib_model lib_net
-         lib_offload lib_pack lib_parse PkgConfig::event PkgConfig::jansson PkgConfig::microhttpd
-         PkgConfig::pcre2 PkgConfig::zlib m)
+    USES lib_ganglia PkgConfig::microhttpd PkgConfig::pcre2)

@@ -6,12 +6,12 @@
 #include <string.h>
 
 #include "api/routes.h"
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/loop.h"
 #include "http/assets.h"
 #include "http/events.h"
 #include "http/server.h"
 #include "jobs/dispatcher.h"
-#include "loop/loop.h"
 #include "select/walk.h"
 
 static const double heartbeat_seconds = 2;

@@ -1,8 +1,8 @@
 /* The dashboard, the JSON API and /metrics, served from gmetad's event loop. */
 #pragma once
 
-#include "net/address.h"
-#include "view/view.h"
+#include "base/net/address.h"
+#include "ganglia/view.h"
 
 struct event_base;
 struct web;

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "parse/parse.h"
+#include "base/parse.h"
 
 int main(int argc, char **argv)
 {

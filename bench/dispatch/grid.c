@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parse/parse.h"
+#include "base/parse.h"
 #include "simulator/simulator.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))

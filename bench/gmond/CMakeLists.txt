@@ -1,1 +1,1 @@
-vagus_program(bench_flood FOLDER bench/bin SOURCES flood.c USES lib_clock lib_datagram lib_net lib_parse)
+vagus_program(bench_flood FOLDER bench/bin SOURCES flood.c USES lib_ganglia)

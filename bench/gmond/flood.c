@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock/clock.h"
-#include "datagram/datagram.h"
-#include "net/address.h"
-#include "parse/parse.h"
+#include "base/clock.h"
+#include "base/net/address.h"
+#include "base/parse.h"
+#include "ganglia/datagram/datagram.h"
 
 enum { PORT, HOSTS, RATE, COUNT, NUMBERS };
 enum { METRICS = 30 };

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "runtime/transport.h"
 
 /* Rank 1 counts the trips in the message, which shows that they were made. */

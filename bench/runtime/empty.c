@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "vagus/dispatch.h"
 
 #ifdef OVER_MPI

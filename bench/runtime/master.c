@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 
 enum { IN_FLIGHT = 16, MOST_BATCH = 64 };
 

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "net/address.h"
+#include "base/net/address.h"
 #include "runtime/transport.h"
 
 enum { PORT = 9000, MOST_CALLS = 10000, MICROSECONDS_BETWEEN = 1000 };

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "file/file.h"
-#include "net/socket.h"
+#include "base/file.h"
+#include "base/net/socket.h"
 
 int channel_name_cluster(struct channel *channel, const char *name, struct error *error)
 {

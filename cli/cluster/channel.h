@@ -3,7 +3,7 @@
 
 #include <net/if.h>
 
-#include "net/address.h"
+#include "base/net/address.h"
 
 enum { CLUSTER_NAME_SIZE = 128 };
 

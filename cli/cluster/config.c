@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "file/file.h"
-#include "parse/parse.h"
-#include "state/state.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "control/state_folder.h"
 
 enum { LARGEST_ADDITION = 1 << 20 };
 

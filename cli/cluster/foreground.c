@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/file.h"
+#include "base/loop.h"
 #include "command/command.h"
-#include "file/file.h"
-#include "loop/loop.h"
 
 static int stop(struct foreground *foreground, int status)
 {

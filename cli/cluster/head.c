@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "cluster/config.h"
-#include "file/file.h"
-#include "file/folder.h"
-#include "state/state.h"
+#include "control/state_folder.h"
 
 enum { MOST_CLAIMS = 5 };
 

@@ -7,12 +7,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/parse.h"
 #include "cluster/config.h"
-#include "file/file.h"
-#include "file/folder.h"
-#include "job/spec.h"
-#include "parse/parse.h"
-#include "state/state.h"
+#include "control/job/spec.h"
+#include "control/state_folder.h"
 
 static int pass_on(struct node_options *options, const char *flag, const char *value, int checked,
                    struct error *error)

@@ -5,7 +5,7 @@
 
 #include "cluster/channel.h"
 #include "cluster/supervisor.h"
-#include "key/key.h"
+#include "control/key.h"
 
 enum { NODE_MOST_SLOTS = 4096 };
 

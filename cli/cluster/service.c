@@ -10,9 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "file/folder.h"
-#include "log/log.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/log.h"
 
 enum { EXIT_NOT_STARTED = 127 };
 

@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "error/error.h"
-#include "pack/pack.h"
+#include "base/error.h"
+#include "base/pack.h"
 
 /* Start it zeroed. As with a pack, failure is sticky and shows when it is spawned. */
 struct service {

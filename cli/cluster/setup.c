@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "file/file.h"
-#include "json/json.h"
+#include "base/file.h"
+#include "base/json.h"
 
 #define SETUP_FILE "setup.json"
 

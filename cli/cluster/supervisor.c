@@ -16,9 +16,9 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "file/file.h"
-#include "log/log.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
 
 /* Seconds. The pause before a restart doubles, and starts over after a steady run. */
 static const double FIRST_PAUSE = 0.25;

@@ -1,1 +1,1 @@
-vagus_library(cli_command SOURCES command.c USES lib_error lib_log)
+vagus_library(cli_command SOURCES command.c USES lib_base)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "log/log.h"
+#include "base/log.h"
 
 int command_next_option(const struct command *command, int argc, char **argv, const char *letters,
                         const struct option *options)

@@ -3,7 +3,7 @@
 
 #include <getopt.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 enum exit_status {
     EXIT_DONE = 0,

@@ -6,13 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/query.h"
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "cluster/setup.h"
+#include "control/client/query.h"
+#include "control/state_folder.h"
 #include "doctor/checks.h"
-#include "file/file.h"
 #include "listing/ask.h"
-#include "state/state.h"
 
 extern const struct command command_doctor;
 

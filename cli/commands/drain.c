@@ -2,9 +2,9 @@
 #include <poll.h>
 #include <string.h>
 
+#include "base/json.h"
+#include "base/log.h"
 #include "listing/ask.h"
-#include "log/log.h"
-#include "json/json.h"
 
 extern const struct command command_drain;
 

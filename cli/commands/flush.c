@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "client/connection.h"
+#include "base/file.h"
+#include "base/net/socket.h"
 #include "command/command.h"
-#include "file/file.h"
-#include "net/socket.h"
-#include "state/state.h"
-#include "stream/stream.h"
+#include "control/client/connection.h"
+#include "control/state_folder.h"
+#include "ganglia/stream/stream.h"
 
 extern const struct command command_flush;
 

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/parse.h"
 #include "gang/mpi.h"
 #include "listing/ask.h"
-#include "parse/parse.h"
 
 extern const struct command command_hostfile;
 

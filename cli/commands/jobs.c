@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/parse.h"
 #include "listing/ask.h"
 #include "listing/text.h"
-#include "log/log.h"
-#include "parse/parse.h"
 
 extern const struct command command_jobs;
 

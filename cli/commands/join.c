@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "cluster/foreground.h"
 #include "cluster/node.h"
 #include "cluster/setup.h"
 #include "command/command.h"
-#include "log/log.h"
 
 extern const struct command command_join;
 

@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "client/query.h"
+#include "base/file.h"
 #include "command/command.h"
-#include "file/file.h"
-#include "key/key.h"
-#include "state/state.h"
+#include "control/client/query.h"
+#include "control/key.h"
+#include "control/state_folder.h"
 
 extern const struct command command_key;
 

@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/log.h"
+#include "base/parse.h"
 #include "listing/ask.h"
-#include "log/log.h"
-#include "parse/parse.h"
 
 extern const struct command command_kill;
 

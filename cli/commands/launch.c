@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "control/ranks/protocol.h"
 #include "gang/gang.h"
 #include "gang/here.h"
-#include "ranks/protocol.h"
 
 extern const struct command command_launch;
 

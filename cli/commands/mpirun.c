@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
+#include "control/ranks/seat.h"
 #include "gang/gang.h"
 #include "gang/mpi.h"
-#include "log/log.h"
-#include "ranks/seat.h"
 
 extern const struct command command_mpirun;
 

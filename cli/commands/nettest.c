@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/query.h"
+#include "base/log.h"
+#include "base/parse.h"
 #include "cluster/channel.h"
 #include "command/command.h"
-#include "log/log.h"
+#include "control/client/query.h"
 #include "nettest/exchange.h"
 #include "nettest/matrix.h"
 #include "nettest/probe.h"
 #include "nettest/responder.h"
 #include "nettest/survey.h"
-#include "parse/parse.h"
 
 extern const struct command command_nettest;
 

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "command/command.h"
-#include "file/file.h"
-#include "file/folder.h"
 
 extern const struct command command_plugin;
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "listing/ask.h"
-#include "json/json.h"
 
 extern const struct command command_ps;
 

@@ -1,6 +1,6 @@
 /* vagus resume: puts nodes back in service. */
+#include "base/json.h"
 #include "listing/ask.h"
-#include "json/json.h"
 
 extern const struct command command_resume;
 

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "control/template/template.h"
 #include "follow/follow.h"
 #include "listing/ask.h"
 #include "local/local.h"
-#include "log/log.h"
 #include "request/request.h"
-#include "template/template.h"
 
 extern const struct command command_run;
 

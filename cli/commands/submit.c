@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "control/template/template.h"
 #include "follow/follow.h"
 #include "follow/interrupts.h"
-#include "log/log.h"
 #include "request/request.h"
 #include "request/script.h"
-#include "template/template.h"
 
 extern const struct command command_submit;
 

@@ -5,14 +5,14 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "base/file.h"
+#include "base/parse.h"
 #include "cluster/foreground.h"
 #include "cluster/head.h"
 #include "cluster/node.h"
 #include "cluster/setup.h"
 #include "command/command.h"
-#include "file/file.h"
-#include "parse/parse.h"
-#include "state/state.h"
+#include "control/state_folder.h"
 
 extern const struct command command_up;
 

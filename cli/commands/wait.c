@@ -1,7 +1,7 @@
 /* vagus wait: returns when jobs have ended, and tells how. */
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/parse.h"
 #include "follow/follow.h"
-#include "parse/parse.h"
 
 extern const struct command command_wait;
 

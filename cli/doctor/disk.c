@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/file.h"
 #include "doctor/checks.h"
-#include "file/file.h"
 #include "listing/text.h"
 
 /* One node's RRDs take about the first. */

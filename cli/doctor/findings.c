@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "listing/table.h"
-#include "json/json.h"
 
 enum { LONGEST_TEXT = 2048 };
 

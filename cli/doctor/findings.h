@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 enum verdict {
     VERDICT_OK,

@@ -3,14 +3,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/connection.h"
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "cluster/head.h"
+#include "control/client/connection.h"
+#include "control/state_folder.h"
 #include "doctor/checks.h"
-#include "file/file.h"
+#include "ganglia/stream/stream.h"
 #include "listing/table.h"
-#include "state/state.h"
-#include "stream/stream.h"
 
 /* Seconds. gmetad answers at once with every host that is up, and those that start take this. */
 static const double PATIENCE = 3;

@@ -5,9 +5,9 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
+#include "base/net/socket.h"
 #include "doctor/checks.h"
-#include "file/file.h"
-#include "net/socket.h"
 
 enum { PATIENCE_MILLISECONDS = 4000, MOST_ADDRESSES = 4 };
 

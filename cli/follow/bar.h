@@ -1,7 +1,7 @@
 /* The progress line:  job 7 [#########           ] 45% 450/1000, 8 running, 2 failed, 1m20s left */
 #pragma once
 
-#include "client/job.h"
+#include "control/client/job.h"
 
 enum { BAR_SIZE = 256 };
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "command/command.h"
 #include "follow/bar.h"
 #include "follow/interrupts.h"

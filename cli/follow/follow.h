@@ -1,7 +1,7 @@
 /* Sees a job through: feeds it tasks, prints what comes back, and answers signals. */
 #pragma once
 
-#include "client/job.h"
+#include "control/client/job.h"
 #include "follow/joblog.h"
 #include "follow/printer.h"
 #include "input/input.h"

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 /* Also ignores SIGPIPE. Returns a descriptor that is readable while a signal is pending. */
 int interrupts_catch(struct error *error);

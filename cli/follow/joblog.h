@@ -2,7 +2,7 @@
  * other's. */
 #pragma once
 
-#include "client/job.h"
+#include "control/client/job.h"
 
 enum joblog_resume {
     RESUME_NOTHING,

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "hash/hash.h"
+#include "base/hash.h"
 
 enum { LONGEST_HELD_LINE = 256 << 10 };
 

@@ -2,7 +2,7 @@
  * once, in whole lines. */
 #pragma once
 
-#include "client/job.h"
+#include "control/client/job.h"
 #include "follow/screen.h"
 
 enum tag_kind {

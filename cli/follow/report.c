@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "command/command.h"
-#include "template/template.h"
+#include "control/template/template.h"
 
 /* With grep as the command, most of a million tasks may end in exit code 1. */
 enum { MOST_PLAIN_FAILURES = 20, LONGEST_COMMAND = 200 };

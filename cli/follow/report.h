@@ -1,7 +1,7 @@
 /* What is said about failed tasks, and about how a job has ended. */
 #pragma once
 
-#include "client/job.h"
+#include "control/client/job.h"
 #include "follow/screen.h"
 
 /* Start it zeroed but for the first. */

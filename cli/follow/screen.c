@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "follow/interrupts.h"
 #include "listing/text.h"
-#include "log/log.h"
 
 #define ERASE_TO_END "\033[K"
 

@@ -2,9 +2,9 @@
  * that keeps out of their way. */
 #pragma once
 
+#include "base/error.h"
+#include "base/pack.h"
 #include "control/control.h"
-#include "error/error.h"
-#include "pack/pack.h"
 
 /* Start it zeroed, and call screen_open. */
 struct screen {

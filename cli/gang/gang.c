@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/query.h"
-#include "parse/parse.h"
-#include "ranks/local.h"
-#include "ranks/protocol.h"
-#include "template/template.h"
+#include "base/parse.h"
+#include "control/client/query.h"
+#include "control/ranks/local.h"
+#include "control/ranks/protocol.h"
+#include "control/template/template.h"
 
 void gang_release(struct gang *gang)
 {

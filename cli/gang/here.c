@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "control/ranks/local.h"
 #include "follow/interrupts.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "ranks/local.h"
 
 static const double GRACE_SECONDS = 2;
 

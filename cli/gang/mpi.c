@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "log/log.h"
+#include "base/file.h"
+#include "base/log.h"
 
 /* ldd also lists what the program's libraries need, and the program may be anywhere on PATH. */
 static const char LIST_LIBRARIES[] = "cd \"$2\"; ldd \"$(command -v -- \"$1\")\"";

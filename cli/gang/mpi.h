@@ -1,7 +1,7 @@
 /* Which MPI a program was built for. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 /* Reads the value of --mpi. Returns "openmpi" or "mpich", or NULL. */
 const char *mpi_parse(const char *name, struct error *error);

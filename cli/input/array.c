@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "job/spec.h"
+#include "control/job/spec.h"
 
 /* Reads a number if `sign` and a digit come next, and else leaves `number` as it is. */
 static bool take_number(const char **text, char sign, uint64_t *number)

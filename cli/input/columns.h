@@ -4,8 +4,8 @@
 #include <regex.h>
 #include <stdbool.h>
 
-#include "error/error.h"
-#include "pack/pack.h"
+#include "base/error.h"
+#include "base/pack.h"
 
 /* Start it zeroed: each item is then one argument, as it is. */
 struct columns {

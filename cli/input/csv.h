@@ -2,7 +2,7 @@
  * into a cell is data, as in `5" disk`. */
 #pragma once
 
-#include "pack/pack.h"
+#include "base/pack.h"
 
 /* The CR or LF that ends the row, or NULL if there is none before `end`. `open` then tells whether
  * a quote is still to be closed. */

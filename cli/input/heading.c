@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "log/log.h"
+#include "base/log.h"
 
 enum { MOST_NAMES = 4096, LISTING_SIZE = 200 };
 

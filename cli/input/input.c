@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/log.h"
+#include "base/parse.h"
 #include "input/csv.h"
 #include "input/heading.h"
-#include "log/log.h"
-#include "parse/parse.h"
 
 void input_release(struct input *input)
 {

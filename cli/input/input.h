@@ -1,10 +1,10 @@
 /* A job's tasks, from the options and the lists on a command line. */
 #pragma once
 
+#include "control/template/template.h"
 #include "input/array.h"
 #include "input/columns.h"
 #include "input/sources.h"
-#include "template/template.h"
 
 enum input_option {
     INPUT_LINK = 320,

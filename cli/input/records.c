@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "control/job/spec.h"
 #include "input/csv.h"
-#include "job/spec.h"
-#include "parse/parse.h"
 
 enum { BUFFER_SIZE = 2 * JOB_MAX_ARGUMENTS_SIZE };
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pack/string_list.h"
+#include "base/string_list.h"
 
 void sources_release(struct sources *sources)
 {

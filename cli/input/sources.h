@@ -2,8 +2,8 @@
  * fastest. A first list that is a file is read as it comes; the others are held. */
 #pragma once
 
+#include "base/pack.h"
 #include "input/records.h"
-#include "pack/pack.h"
 
 enum { MOST_SOURCES = 64 };
 

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/query.h"
-#include "json/json.h"
+#include "base/json.h"
+#include "control/client/query.h"
 
 int ask_next_option(struct ask *ask, int argc, char **argv, const char *letters,
                     const struct option *options)

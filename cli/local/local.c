@@ -11,12 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/query.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/log.h"
 #include "cluster/node.h"
-#include "file/file.h"
-#include "file/folder.h"
-#include "log/log.h"
-#include "state/state.h"
+#include "control/client/query.h"
+#include "control/state_folder.h"
 
 enum { LARGEST_LOG = 1 << 20 };
 

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 /* Seconds that a client waits for its dispatcher to come back. */
 enum { LOCAL_PATIENCE = 10 };

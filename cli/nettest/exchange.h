@@ -7,7 +7,7 @@
 
 #include <sys/socket.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 
 #define EXCHANGE_SECRET_VARIABLE "VAGUS_NETTEST_SECRET"
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/query.h"
-#include "log/log.h"
-#include "json/json.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "control/client/query.h"
 
 enum { NARROWEST_COLUMN = 9 };
 

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 void matrix_print(json_t *matrix);
 

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
+#include "base/json.h"
 #include "nettest/exchange.h"
-#include "json/json.h"
 
 enum { PINGS = 50 };
 

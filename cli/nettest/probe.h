@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "net/address.h"
+#include "base/net/address.h"
 
 /* "latency". */
 json_t *probe_idle(const struct address *responder, const char *secret);

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "net/socket.h"
+#include "base/file.h"
+#include "base/net/socket.h"
 #include "nettest/exchange.h"
 
 enum { MOST_CONNECTIONS = 2 * EXCHANGE_MAX_NODES };

@@ -8,14 +8,14 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "client/job.h"
-#include "client/query.h"
-#include "file/folder.h"
-#include "log/log.h"
-#include "net/address.h"
+#include "base/folder.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/net/address.h"
+#include "control/client/job.h"
+#include "control/client/query.h"
+#include "control/template/template.h"
 #include "nettest/exchange.h"
-#include "template/template.h"
-#include "json/json.h"
 
 /* Seconds that a node may take to start a task. */
 enum { TIME_TO_START = 30 };

@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-#include "pack/string_list.h"
+#include "base/string_list.h"
 
 struct survey_settings {
     const char *socket;

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "parse/parse.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "control/template/template.h"
 #include "request/halt.h"
-#include "template/template.h"
 
 enum { MOST_CPUS = 4096, MOST_PRIORITY = 1000 * 1000 };
 

@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "job/spec.h"
+#include "control/job/spec.h"
 #include "listing/ask.h"
 #include "request/stage.h"
 

@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "parse/parse.h"
-#include "template/template.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "control/template/template.h"
 
 enum { LARGEST_SCRIPT = 1 << 20, LONGEST_DIRECTIVE = 4096 };
 

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "digest/digest.h"
-#include "file/file.h"
+#include "base/file.h"
+#include "control/digest.h"
 
 void stage_release(struct stage *stage)
 {

@@ -1,7 +1,7 @@
 /* The files of --stage. */
 #pragma once
 
-#include "job/spec.h"
+#include "control/job/spec.h"
 
 /* Start it zeroed. */
 struct stage {

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "advice/survey.h"
+#include "base/cgroup/cgroup.h"
 #include "calls/collective.h"
-#include "cgroup/cgroup.h"
-#include "client/query.h"
+#include "control/client/query.h"
 #include "policy/wrr.h"
 
 struct vagus_advice {

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "error/error.h"
+#include "base/error.h"
 #include "policy/weight.h"
 #include "vagus/dispatch.h"
 

@@ -3,6 +3,5 @@ vagus_library(dispatch_dispatcher
             fit.c gang.c groups.c job.c lifecycle.c listing.c metrics.c needs.c node.c query.c reports.c
             resources.c restore.c retention.c schedule.c session.c settle.c spool.c stint.c store.c
             submit.c tasks.c watch.c why.c workers.c
-    USES dispatch_policy dispatch_wire lib_datagram lib_journal lib_json lib_log lib_net lib_secure
-         lib_ranks lib_stream lib_template)
+    USES dispatch_policy dispatch_wire lib_ganglia lib_control)
 vagus_program(vagus-dispatcher SOURCES main.c USES dispatch_dispatcher)

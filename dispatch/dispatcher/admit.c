@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/link.h"
 #include "dispatcher/events.h"
 #include "dispatcher/faults.h"
 #include "dispatcher/fit.h"
@@ -10,7 +11,6 @@
 #include "dispatcher/restore.h"
 #include "dispatcher/settle.h"
 #include "dispatcher/workers.h"
-#include "link/link.h"
 
 static const double ALIVE_SECONDS = 3;
 

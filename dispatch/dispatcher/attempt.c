@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/link.h"
 #include "dispatcher/briefing.h"
 #include "dispatcher/events.h"
-#include "link/link.h"
 
 struct attempt *attempts_find(const struct dispatcher *dispatcher, uint64_t id)
 {

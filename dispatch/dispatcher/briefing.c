@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <utlist.h>
 
+#include "base/link.h"
 #include "dispatcher/attempt.h"
 #include "dispatcher/fit.h"
 #include "dispatcher/gang.h"
 #include "dispatcher/lifecycle.h"
 #include "dispatcher/settle.h"
-#include "link/link.h"
 
 static bool is_briefed(const struct stint *stint)
 {

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/log.h"
 #include "dispatcher/spool.h"
-#include "file/file.h"
-#include "file/folder.h"
-#include "log/log.h"
 
 /* A replay holds one segment in memory. */
 enum { SEGMENT_SIZE = 8 << 20 };

@@ -2,7 +2,7 @@
  * loop uses. */
 #pragma once
 
-#include "journal/journal.h"
+#include "base/journal/journal.h"
 
 /* Start it zeroed. */
 struct commit {

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "control/template/template.h"
 #include "dispatcher/attempt.h"
 #include "dispatcher/listing.h"
 #include "dispatcher/why.h"
-#include "template/template.h"
-#include "json/json.h"
 
 /* An attempt that is to be listed: one that has ended, or one that runs, put in the same form. */
 struct row {

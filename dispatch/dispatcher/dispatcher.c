@@ -1,6 +1,9 @@
 #include "dispatcher/dispatcher.h"
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/loop.h"
+#include "control/state_folder.h"
 #include "dispatcher/faults.h"
 #include "dispatcher/groups.h"
 #include "dispatcher/lifecycle.h"
@@ -11,9 +14,6 @@
 #include "dispatcher/session.h"
 #include "dispatcher/store.h"
 #include "dispatcher/workers.h"
-#include "file/file.h"
-#include "loop/loop.h"
-#include "state/state.h"
 
 enum { MOST_THREADS = 8 };
 static const double TICK_SECONDS = 0.25, STALL_SECONDS = 1;

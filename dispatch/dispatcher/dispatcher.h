@@ -11,9 +11,9 @@
  * Nothing here is called back from inside a send, so a part may send to any link at any time. */
 #pragma once
 
-#include "job/spec.h"
-#include "key/key.h"
-#include "net/address.h"
+#include "base/net/address.h"
+#include "control/job/spec.h"
+#include "control/key.h"
 #include "wire/users.h"
 
 struct dispatcher_settings {

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/log.h"
 #include "dispatcher/events.h"
 #include "dispatcher/settle.h"
-#include "log/log.h"
 
 enum { SUSPICIOUS_STREAK = 5 };
 static const double FIRST_ASIDE = 10, LONGEST_ASIDE = 600;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "dispatcher/attempt.h"
 #include "dispatcher/briefing.h"
 #include "dispatcher/claim.h"
@@ -11,7 +12,6 @@
 #include "dispatcher/fit.h"
 #include "dispatcher/lifecycle.h"
 #include "policy/gang.h"
-#include "json/json.h"
 
 struct seat {
     struct node *node;

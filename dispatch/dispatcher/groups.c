@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "control/ranks/coordinator.h"
+#include "control/ranks/protocol.h"
 #include "dispatcher/events.h"
 #include "dispatcher/fit.h"
 #include "dispatcher/lifecycle.h"
 #include "dispatcher/settle.h"
-#include "ranks/coordinator.h"
-#include "ranks/protocol.h"
 
 struct groups {
     struct coordinator *coordinator; /* NULL until a rank joins, and after the job's end */

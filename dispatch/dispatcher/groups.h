@@ -1,5 +1,5 @@
-/* A gang's ranks: gives their coordinator (ranks/coordinator.h) its frames, its news of tasks, and
- * the new tasks that it asks for. None of this is journalled. */
+/* A gang's ranks: gives their coordinator (control/ranks/coordinator.h) its frames, its news of
+ * tasks, and the new tasks that it asks for. None of this is journalled. */
 #pragma once
 
 #include <jansson.h>
@@ -9,7 +9,7 @@
 
 struct groups;
 
-/* For frames of the types in ranks/protocol.h. It ignores others. */
+/* For frames of the types in control/ranks/protocol.h. It ignores others. */
 int groups_take_frame(struct session *session, uint16_t type, struct unpack *body,
                       struct error *error);
 

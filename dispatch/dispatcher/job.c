@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "dispatcher/groups.h"
 #include "dispatcher/watch.h"
 

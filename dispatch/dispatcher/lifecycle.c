@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/loop.h"
 #include "dispatcher/briefing.h"
 #include "dispatcher/claim.h"
 #include "dispatcher/events.h"
@@ -16,7 +17,6 @@
 #include "dispatcher/store.h"
 #include "dispatcher/watch.h"
 #include "dispatcher/why.h"
-#include "loop/loop.h"
 
 static const double UNATTENDED_SECONDS = 60, STUCK_SECONDS = 1;
 

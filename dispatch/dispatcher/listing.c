@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/json.h"
 #include "dispatcher/attempt.h"
 #include "dispatcher/groups.h"
 #include "dispatcher/why.h"
-#include "json/json.h"
 
 static json_t *rounded(double number)
 {

@@ -3,12 +3,12 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/parse.h"
 #include "dispatcher/dispatcher.h"
-#include "file/file.h"
-#include "file/folder.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "parse/parse.h"
 #include "wire/wire.h"
 
 enum { EXIT_CANNOT_START = 2, HELP = 'h' };

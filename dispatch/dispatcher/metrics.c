@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
-#include "datagram/datagram.h"
-#include "link/link.h"
-#include "stream/stream.h"
-#include "stream/subscriber.h"
+#include "base/clock.h"
+#include "base/link.h"
+#include "ganglia/datagram/datagram.h"
+#include "ganglia/stream/stream.h"
+#include "ganglia/stream/subscriber.h"
 
 static const double FRESH_SECONDS = 8, UNHEARD_SECONDS = 3;
 enum { MOST_FOLLOWED = 256, PUBLISHED_SECONDS = 24 * 3600 };

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "parse/parse.h"
+#include "base/parse.h"
 
 static int parse_requirement(struct requirement *requirement, const char *text, struct error *error)
 {

@@ -1,8 +1,8 @@
 /* What each task of a job asks of a node, read once from the job's description. */
 #pragma once
 
+#include "base/hash.h"
 #include "dispatcher/resources.h"
-#include "hash/hash.h"
 #include "policy/policy.h"
 
 struct requirement {

@@ -2,9 +2,9 @@
  * its index, and its memory, for as long as the dispatcher runs. */
 #pragma once
 
+#include "base/hash.h"
 #include "dispatcher/dispatcher.h"
 #include "dispatcher/resources.h"
-#include "hash/hash.h"
 #include "policy/load.h"
 #include "policy/policy.h"
 

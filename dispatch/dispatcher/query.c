@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/frame.h"
 #include "control/control.h"
 #include "dispatcher/details.h"
 #include "dispatcher/events.h"
@@ -17,7 +18,6 @@
 #include "dispatcher/store.h"
 #include "dispatcher/why.h"
 #include "dispatcher/workers.h"
-#include "link/frame.h"
 
 enum { USUAL_JOBS = 200, USUAL_HISTORY = 2000, MOST_ATTEMPTS = 20000 };
 

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "dispatcher/events.h"
 #include "dispatcher/lifecycle.h"
 #include "dispatcher/schedule.h"
 #include "dispatcher/store.h"
-#include "file/file.h"
 
 /* Most starts are never journalled, so each run of the dispatcher takes ids far past the last. */
 static const uint64_t ATTEMPTS_IN_ONE_RUN = 1ULL << 40;

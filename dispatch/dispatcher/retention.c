@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "dispatcher/events.h"
 #include "dispatcher/store.h"
 

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/loop.h"
 #include "dispatcher/attempt.h"
 #include "dispatcher/claim.h"
 #include "dispatcher/fit.h"
 #include "dispatcher/gang.h"
-#include "loop/loop.h"
 
 /* Tasks much shorter than a round trip would leave slots idle, so a worker is sent this much work
  * ahead for each. */

@@ -7,16 +7,16 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/file.h"
+#include "base/net/acceptor.h"
+#include "base/net/socket.h"
 #include "control/control.h"
+#include "control/state_folder.h"
 #include "dispatcher/attempt.h"
 #include "dispatcher/groups.h"
 #include "dispatcher/query.h"
 #include "dispatcher/submit.h"
 #include "dispatcher/watch.h"
-#include "file/file.h"
-#include "net/acceptor.h"
-#include "net/socket.h"
-#include "state/state.h"
 
 /* A client that asks and does not read is not listened to past this backlog. */
 enum { MOST_SESSIONS = 32768, MOST_BACKLOG = 1 << 20 };

@@ -1,8 +1,8 @@
 /* Clients' connections, and who may do what on them. */
 #pragma once
 
+#include "base/link.h"
 #include "dispatcher/job.h"
-#include "link/link.h"
 
 /* How far we believe that the client is `user`. */
 enum trust {

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "dispatcher/events.h"
 #include "dispatcher/faults.h"
 #include "dispatcher/groups.h"

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
 
 int spool_path(const struct spool *spool, char path[PATH_MAX], struct error *error)
 {

@@ -5,8 +5,8 @@
 
 #include <limits.h>
 
-#include "error/error.h"
-#include "pack/pack.h"
+#include "base/error.h"
+#include "base/pack.h"
 
 #define SPOOL_FOLDER "spool"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "dispatcher/job.h"
 
 enum { MOST_SAMPLES = 256 };

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/log.h"
+#include "base/loop.h"
 #include "dispatcher/commit.h"
 #include "dispatcher/events.h"
-#include "file/file.h"
-#include "file/folder.h"
-#include "log/log.h"
-#include "loop/loop.h"
 
 enum { JOURNAL_VERSION = 1, LEAST_GARBAGE = 4 << 20, LARGE_BATCH = 4 << 20 };
 static const double GATHER_SECONDS = 0.05, RETRY_SECONDS = 1;

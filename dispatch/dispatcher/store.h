@@ -5,8 +5,8 @@
  * Every event starts with the u64 id of its job, or 0. */
 #pragma once
 
+#include "base/journal/journal.h"
 #include "dispatcher/job.h"
-#include "journal/journal.h"
 
 struct store *store_create(struct dispatcher *dispatcher, struct error *error);
 

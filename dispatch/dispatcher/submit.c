@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/parse.h"
 #include "control/control.h"
 #include "dispatcher/events.h"
 #include "dispatcher/fit.h"
@@ -11,7 +12,6 @@
 #include "dispatcher/metrics.h"
 #include "dispatcher/schedule.h"
 #include "dispatcher/store.h"
-#include "parse/parse.h"
 
 enum { MOST_UNFINISHED_JOBS = 10000 };
 

@@ -2,8 +2,8 @@
  * output is. Flat arrays, since a job may have millions of tasks. It does no I/O. */
 #pragma once
 
-#include "job/outcome.h"
-#include "job/spec.h"
+#include "control/job/outcome.h"
+#include "control/job/spec.h"
 #include "policy/reason.h"
 
 #define TASKS_NONE UINT32_MAX

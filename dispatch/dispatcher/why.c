@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/json.h"
 #include "dispatcher/attempt.h"
 #include "dispatcher/fit.h"
 #include "dispatcher/schedule.h"
-#include "json/json.h"
 
 enum { MOST_NODE_LINES = 32, LINE_SIZE = 1500 };
 

@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/net/acceptor.h"
+#include "base/net/socket.h"
+#include "control/secure/handshake.h"
 #include "dispatcher/admit.h"
 #include "dispatcher/briefing.h"
 #include "dispatcher/events.h"
@@ -13,11 +18,6 @@
 #include "dispatcher/metrics.h"
 #include "dispatcher/reports.h"
 #include "dispatcher/session.h"
-#include "file/file.h"
-#include "log/log.h"
-#include "net/acceptor.h"
-#include "net/socket.h"
-#include "secure/handshake.h"
 #include "wire/tunnels.h"
 
 enum { MOST_STRANGERS = 1024 };

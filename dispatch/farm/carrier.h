@@ -5,7 +5,7 @@
  * version as libvagus. They are no part of its interface. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 #include "vagus/dispatch.h"
 
 #include <stdbool.h>

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "engine/engine.h"
 #include "farm/leader.h"
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "engine/engine.h"
 
 /* A turn takes system calls, so calls that need not wait make one only this often. */

@@ -2,7 +2,7 @@
  * all little-endian. Each entry's bytes follow it, padded to a multiple of 8. */
 #pragma once
 
-#include "pack/pack.h"
+#include "base/pack.h"
 
 enum { FARM_PROTOCOL_VERSION = 1, FARM_MOST_FUNCTIONS = 1024, FARM_MOST_NAME = 255 };
 enum { FARM_MOST_PAYLOAD = 1 << 30 };

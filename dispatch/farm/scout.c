@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/query.h"
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "control/client/query.h"
 #include "control/control.h"
-#include "ranks/protocol.h"
+#include "control/ranks/protocol.h"
 
 static const double SURVEY_SECONDS = 0.5;
 static const double ANSWER_SECONDS = 0.02;

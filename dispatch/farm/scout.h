@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "advice/survey.h"
-#include "client/connection.h"
+#include "control/client/connection.h"
 
 struct farm_counts {
     const char *policy;

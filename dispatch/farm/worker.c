@@ -6,7 +6,7 @@
 #include <time.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "engine/engine.h"
 #include "farm/farm.h"
 

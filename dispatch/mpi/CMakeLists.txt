@@ -5,7 +5,7 @@ pkg_check_modules(mpich IMPORTED_TARGET GLOBAL mpich)
 foreach(mpi IN ITEMS openmpi mpich)
     if(TARGET PkgConfig::${mpi})
         vagus_shared_library(vagus-${mpi} EXPORTS vagus-mpi.map SOURCES carrier.c counts.c failure.c
-            USES lib_clock)
+            USES lib_base)
         target_link_libraries(vagus-${mpi} PUBLIC vagus PkgConfig::${mpi})
     endif()
 endforeach()
@@ -13,4 +13,4 @@ endforeach()
 vagus_program(vagus-mpi-seat FOLDER libexec/vagus
     SOURCES seat/caller.c seat/child.c seat/door.c seat/launcher.c seat/main.c seat/plan.c
             seat/reach.c seat/seat.c
-    USES lib_cgroup lib_client lib_link lib_log lib_loop lib_net runtime_calls)
+    USES lib_control runtime_calls)

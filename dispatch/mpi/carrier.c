@@ -4,7 +4,7 @@
 #include <time.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "farm/carrier.h"
 #include "mpi/failure.h"
 

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "hash/hash.h"
-#include "loop/loop.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/loop.h"
 #include "wire/wire.h"
 
 enum { WINDOW = 1 << 20 };

@@ -2,7 +2,7 @@
  * Each has a window of its own: a client that stops reading stalls nothing else. */
 #pragma once
 
-#include "link/link.h"
+#include "base/link.h"
 
 enum { TUNNELS_MAX = 8192 }; /* in one link */
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "file/file.h"
+#include "base/file.h"
 
 enum { MOST_PENDING = 4096 };
 

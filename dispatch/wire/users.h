@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "offload/offload.h"
+#include "base/offload.h"
 
 enum { USER_NAME_SIZE = 64 };
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "link/link.h"
-#include "parse/parse.h"
+#include "base/link.h"
+#include "base/parse.h"
 
 /* A quantity that arithmetic can trust: not negative, not NaN, and far from overflowing. */
 static double unpack_amount(struct unpack *in)

@@ -5,8 +5,8 @@
  * with its output, from START until RELEASE, across connections. A job is known by its token. */
 #pragma once
 
-#include "job/outcome.h"
-#include "job/spec.h"
+#include "control/job/outcome.h"
+#include "control/job/spec.h"
 
 enum { WIRE_VERSION = 1, WIRE_DEFAULT_PORT = 8655 };
 

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/link.h"
+#include "base/loop.h"
 #include "control/control.h"
-#include "link/link.h"
-#include "loop/loop.h"
 #include "worker/capture.h"
 #include "worker/process.h"
 

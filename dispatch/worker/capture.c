@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
 
 enum { MOST_IN_MEMORY = 64 << 10 };
 

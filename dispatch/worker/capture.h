@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "pack/pack.h"
+#include "base/pack.h"
 
 struct capture {
     uint64_t size;

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "net/acceptor.h"
-#include "net/socket.h"
-#include "state/state.h"
+#include "base/file.h"
+#include "base/net/acceptor.h"
+#include "base/net/socket.h"
+#include "control/state_folder.h"
 #include "wire/tunnels.h"
 
 struct clients {

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "datagram/datagram.h"
-#include "file/file.h"
-#include "hash/hash.h"
-#include "link/link.h"
-#include "loop/loop.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/link.h"
+#include "base/loop.h"
+#include "ganglia/datagram/datagram.h"
 
 enum { MOST_METRICS = 4096, MOST_IN_ONE_TURN = 64 };
 

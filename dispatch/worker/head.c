@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
-#include "link/link.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "net/socket.h"
-#include "secure/handshake.h"
+#include "base/clock.h"
+#include "base/link.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/net/socket.h"
+#include "control/secure/handshake.h"
 #include "wire/tunnels.h"
 #include "worker/attempts.h"
 #include "worker/forwarder.h"

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "file/folder.h"
+#include "base/folder.h"
 
 int identity_look_up(const char *name, struct identity *identity, struct error *error)
 {

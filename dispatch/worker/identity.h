@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 /* Start it zeroed, which stands for the worker's own user. */
 struct identity {

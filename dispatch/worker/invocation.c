@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "state/state.h"
-#include "template/template.h"
+#include "control/state_folder.h"
+#include "control/template/template.h"
 
 static bool starts_with(const char *text, const char *start)
 {

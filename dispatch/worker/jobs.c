@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "link/link.h"
+#include "base/link.h"
 #include "worker/attempts.h"
 #include "worker/staging.h"
 #include "worker/workspace.h"

@@ -2,7 +2,7 @@
  * cannot run it, the head is told why. */
 #pragma once
 
-#include "hash/hash.h"
+#include "base/hash.h"
 #include "worker/identity.h"
 #include "worker/worker.h"
 

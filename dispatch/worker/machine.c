@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cgroup/cgroup.h"
-#include "clock/clock.h"
-#include "file/file.h"
-#include "net/socket.h"
+#include "base/cgroup/cgroup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/net/socket.h"
 
 enum { NETWORK_TEXT_SIZE = ADDRESS_TEXT_SIZE + sizeof "/128", MACHINE_TEXT_SIZE = 64 };
 

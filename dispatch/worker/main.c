@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "file/folder.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "parse/parse.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/parse.h"
 #include "worker/attempts.h"
 #include "worker/clients.h"
 #include "worker/forwarder.h"

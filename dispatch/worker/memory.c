@@ -12,8 +12,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "cgroup/cgroup.h"
-#include "file/file.h"
+#include "base/cgroup/cgroup.h"
+#include "base/file.h"
 
 #define DAEMONS_GROUP "/daemons"
 

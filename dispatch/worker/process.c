@@ -11,10 +11,10 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/loop.h"
 #include "control/control.h"
-#include "file/file.h"
-#include "loop/loop.h"
 #include "worker/invocation.h"
 #include "worker/memory.h"
 #include "worker/spawn.h"

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "digest/digest.h"
-#include "file/file.h"
-#include "file/folder.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "control/digest.h"
 
 struct staging {
     const struct job_spec *spec;

@@ -1,7 +1,7 @@
 /* A job's staged files on this node. */
 #pragma once
 
-#include "job/spec.h"
+#include "control/job/spec.h"
 
 struct staging;
 

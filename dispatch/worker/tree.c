@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
 
 enum { LARGEST_ENTRY = 16 << 10 };
 

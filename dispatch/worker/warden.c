@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
 #include "worker/identity.h"
 #include "worker/memory.h"
 #include "worker/tree.h"

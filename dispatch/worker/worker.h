@@ -14,8 +14,8 @@
 #include <limits.h>
 #include <sys/resource.h>
 
-#include "key/key.h"
-#include "net/address.h"
+#include "base/net/address.h"
+#include "control/key.h"
 #include "wire/users.h"
 #include "wire/wire.h"
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "template/template.h"
+#include "base/file.h"
+#include "control/template/template.h"
 #include "worker/staging.h"
 
 static int admit_user(struct job *job, struct error *error)

@@ -1,1 +1,1 @@
-vagus_library(gmetad_alerts SOURCES alerts.c commands.c USES gmetad_grid lib_offload)
+vagus_library(gmetad_alerts SOURCES alerts.c commands.c USES gmetad_grid lib_base)

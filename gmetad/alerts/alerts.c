@@ -6,9 +6,9 @@
 #include <utlist.h>
 
 #include "alerts/commands.h"
-#include "clock/clock.h"
-#include "log/log.h"
-#include "loop/loop.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/loop.h"
 
 #define REVIEW_SECONDS 0.25
 

@@ -2,8 +2,8 @@
  * has held for its time, and clears when the condition no longer holds. */
 #pragma once
 
+#include "ganglia/view.h"
 #include "grid/grid.h"
-#include "view/view.h"
 
 struct alerts;
 

@@ -14,10 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "hash/hash.h"
-#include "log/log.h"
-#include "offload/offload.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/offload.h"
 
 enum { LANES = 4, MOST_WAITING_A_LANE = 32768, LONGEST_RUN_SECONDS = 60 };
 

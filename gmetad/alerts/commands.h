@@ -2,7 +2,7 @@
  * alerts. */
 #pragma once
 
-#include "view/view.h"
+#include "ganglia/view.h"
 
 struct commands;
 struct event_base;

@@ -1,2 +1,2 @@
 vagus_library(gmetad_archive SOURCES archive.c create.c fetch.c header.c lock.c names.c updates.c
-    USES lib_file lib_hash lib_parse PkgConfig::rrd PkgConfig::zlib Threads::Threads m)
+    USES lib_base PkgConfig::rrd PkgConfig::zlib Threads::Threads m)

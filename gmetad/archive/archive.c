@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "archive/lock.h"
-#include "file/file.h"
-#include "file/folder.h"
-#include "hash/hash.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/hash.h"
 
 enum { LOCK_ATTEMPTS = 6, FIRST_LOCK_PAUSE_MICROSECONDS = 2000, STAT_BLOCK_SIZE = 512 };
 

@@ -5,8 +5,8 @@
 #include <sys/types.h>
 
 #include "archive/sample.h"
-#include "error/error.h"
-#include "pack/pack.h"
+#include "base/error.h"
+#include "base/pack.h"
 
 enum {
     ARCHIVE_MOST_RRAS = 50,      /* in the settings; one that forecasts makes four more */

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "archive/names.h"
-#include "file/file.h"
-#include "file/folder.h"
-#include "parse/parse.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/parse.h"
 
 #define DRAFT_NAME NAMES_OWN_PREFIX "-draft"
 #define AVERAGE_PREFIX "RRA:AVERAGE:"

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "file/file.h"
+#include "base/file.h"
 
 enum {
     FIRST_READ = 4096,

@@ -8,8 +8,8 @@
 #include <rrd.h>
 #include <sys/stat.h>
 
-#include "error/error.h"
-#include "pack/pack.h"
+#include "base/error.h"
+#include "base/pack.h"
 
 struct header {
     int descriptor;

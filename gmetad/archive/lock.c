@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
 
 int lock_folder(const char *path, struct error *error)
 {

@@ -1,1 +1,1 @@
-vagus_library(gmetad_carbon SOURCES carbon.c line.c USES gmetad_grid gmetad_lookup lib_net)
+vagus_library(gmetad_carbon SOURCES carbon.c line.c USES gmetad_grid gmetad_lookup lib_base)

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/loop.h"
+#include "base/net/socket.h"
 #include "carbon/line.h"
-#include "file/file.h"
-#include "loop/loop.h"
-#include "net/socket.h"
 
 enum {
     MOST_WAITING_BYTES = 64 << 20,

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "config/config.h"
+#include "ganglia/model/model.h"
 #include "lookup/lookup.h"
-#include "model/model.h"
 #include "problems/problems.h"
 
 struct carbon;

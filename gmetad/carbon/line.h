@@ -1,9 +1,9 @@
 /* A sample in Carbon's plain-text protocol, under the name that Ganglia gives it. */
 #pragma once
 
+#include "base/pack.h"
 #include "config/config.h"
-#include "model/model.h"
-#include "pack/pack.h"
+#include "ganglia/model/model.h"
 
 /* Appends "NAME VALUE TIME\n". The series must have a number. */
 void carbon_line(struct pack *out, const struct config *config, const struct series *series,

@@ -1,2 +1,2 @@
 vagus_library(gmetad_config SOURCES condition.c config.c directives.c explain.c lists.c syntax.c
-    USES gmetad_archive lib_file lib_log lib_net lib_parse)
+    USES gmetad_archive lib_base)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "parse/parse.h"
+#include "base/parse.h"
 
 #define BLANKS " \t"
 #define COMPARISON_BYTES "<>=!"

@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 struct condition {
     const char *metric; /* NULL for a host that is down */

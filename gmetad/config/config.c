@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "stream/stream.h"
+#include "ganglia/stream/stream.h"
 
 struct allocation {
     struct allocation *next;

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "base/net/address.h"
 #include "config/condition.h"
-#include "net/address.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/ganglia/gmetad.conf"
 

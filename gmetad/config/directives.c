@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "archive/archive.h"
-#include "log/log.h"
-#include "parse/parse.h"
+#include "base/log.h"
+#include "base/parse.h"
 
 /* Reads one argument into a field of the configuration. */
 typedef int field_reader(struct config *config, void *field, char *word, struct error *error);

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "model/model.h"
-#include "parse/parse.h"
+#include "base/parse.h"
+#include "ganglia/model/model.h"
 
 #define SEPARATORS ", \t"
 

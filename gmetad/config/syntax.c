@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "file/file.h"
-#include "parse/parse.h"
+#include "base/file.h"
+#include "base/parse.h"
 
 #define BLANKS " \t\r"
 

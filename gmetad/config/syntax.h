@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 struct statement {
     const char *file;

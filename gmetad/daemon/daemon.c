@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "file/file.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "state/state.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "control/state_folder.h"
 
 enum { LAST_WRITES_SECONDS = 4 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "view/view.h"
+#include "ganglia/view.h"
 
 struct daemon;
 struct event_base;

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "clock/clock.h"
-#include "loop/loop.h"
+#include "base/clock.h"
+#include "base/loop.h"
 
 enum { HEALTH_SECONDS = 5 };
 

@@ -3,8 +3,8 @@
 
 #include <sys/utsname.h>
 
-#include "clock/clock.h"
-#include "json/json.h"
+#include "base/clock.h"
+#include "base/json.h"
 
 static void add_figure(void *figures, const struct view_figure *figure)
 {

@@ -1,8 +1,8 @@
 /* The daemon as the web module sees it. */
 #include "daemon/private.h"
 
+#include "ganglia/model/roster.h"
 #include "grid/history.h"
-#include "model/roster.h"
 
 static void each_member(void *context, view_member_visitor *visit, void *visitor)
 {

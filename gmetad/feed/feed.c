@@ -7,14 +7,14 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "file/file.h"
-#include "link/link.h"
-#include "loop/loop.h"
-#include "model/roster.h"
-#include "net/acceptor.h"
-#include "net/socket.h"
-#include "stream/stream.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/link.h"
+#include "base/loop.h"
+#include "base/net/acceptor.h"
+#include "base/net/socket.h"
+#include "ganglia/model/roster.h"
+#include "ganglia/stream/stream.h"
 
 #define HEARTBEAT_PAUSE_SECONDS 0.5
 

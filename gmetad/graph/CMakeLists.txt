@@ -1,4 +1,4 @@
 vagus_program(vagus-painter FOLDER libexec/vagus SOURCES paint.c
-    USES lib_error lib_file lib_pack PkgConfig::rrd)
-vagus_library(gmetad_graph SOURCES graph.c painter.c USES lib_error lib_file lib_json lib_pack m)
+    USES lib_base PkgConfig::rrd)
+vagus_library(gmetad_graph SOURCES graph.c painter.c USES lib_base m)
 add_dependencies(gmetad_graph vagus-painter)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "graph/painter.h"
-#include "json/json.h"
 
 static const char *const style[] = {
     "--imgformat=PNG",      "--border=0",          "--disable-rrdtool-tag",

@@ -2,7 +2,7 @@
  * written, and no name of a user's ever becomes a path or a command. */
 #pragma once
 
-#include "view/view.h"
+#include "ganglia/view.h"
 
 /* The `draw` of a view: it blocks. */
 void *graph_draw(const struct view_graph *graph, size_t *size, struct error *error);

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
 #include "graph/painter.h"
 
 enum { MOST_SECONDS = 30 };

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "file/folder.h"
+#include "base/file.h"
+#include "base/folder.h"
 
 static int spawn(char *program, int input, int output, pid_t *child)
 {

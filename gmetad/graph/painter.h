@@ -6,8 +6,8 @@
  * Its output is a PNG, or the reason why there is none. */
 #pragma once
 
-#include "error/error.h"
-#include "pack/pack.h"
+#include "base/error.h"
+#include "base/pack.h"
 
 enum { PAINTER_VERSION = 1 };
 

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "loop/loop.h"
-#include "model/roster.h"
+#include "base/clock.h"
+#include "base/loop.h"
+#include "ganglia/model/roster.h"
 
 enum { GANGLIA_GRID_STEP = 15, PATROL_SECONDS = 1 };
 

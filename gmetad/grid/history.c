@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 
 struct request {
     view_fetched *done;

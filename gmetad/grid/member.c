@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock/clock.h"
-#include "loop/loop.h"
-#include "model/roster.h"
+#include "base/clock.h"
+#include "base/loop.h"
+#include "ganglia/model/roster.h"
 
 enum {
     STEPS_TO_YIELD = 2,   /* of silence, after which another source may set the pace */

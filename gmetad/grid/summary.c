@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/roster.h"
+#include "ganglia/model/roster.h"
 
 enum { MOST_TALLIES = 1 << 18 };
 

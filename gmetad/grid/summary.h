@@ -4,8 +4,8 @@
  * round before it. Then it is published whole. */
 #pragma once
 
-#include "model/descriptions.h"
-#include "model/model.h"
+#include "ganglia/model/descriptions.h"
+#include "ganglia/model/model.h"
 #include "store/store.h"
 
 struct sums {

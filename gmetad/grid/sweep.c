@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "loop/loop.h"
+#include "base/loop.h"
 
 enum { SERIES_A_SLICE = 512 }; /* a query waits for a slice at each of its few turns */
 

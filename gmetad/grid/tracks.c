@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 
 /* Readings that are closer than this, as one heard on two channels, give no telling rate. */
 #define SHORTEST_RATE_SECONDS 0.5

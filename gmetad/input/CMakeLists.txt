@@ -1,2 +1,2 @@
 vagus_library(gmetad_input SOURCES channel.c ingest.c source.c
-    USES gmetad_grid gmetad_lookup lib_intake lib_udp lib_xml)
+    USES gmetad_grid gmetad_lookup lib_ganglia)

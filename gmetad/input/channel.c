@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock/clock.h"
-#include "file/file.h"
-#include "hash/hash.h"
-#include "intake/intake.h"
-#include "loop/loop.h"
-#include "udp/receiver.h"
-#include "udp/udp.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/loop.h"
+#include "ganglia/intake/intake.h"
+#include "ganglia/udp/receiver.h"
+#include "ganglia/udp/udp.h"
 
 /* Between batches. A wake-up costs as much as the datagrams of a host. */
 #define REST_SECONDS 0.04

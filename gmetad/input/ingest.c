@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 
 /* Ages come in whole seconds, so one moment may seem to move by this much from poll to poll. */
 #define JITTER_SECONDS 1.5

@@ -1,8 +1,8 @@
 /* Takes one XML document of a source into the grid, as it arrives. Private to the input. */
 #pragma once
 
+#include "ganglia/xml/reader.h"
 #include "grid/grid.h"
-#include "xml/reader.h"
 
 struct ingest {
     struct grid *grid;

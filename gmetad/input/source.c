@@ -6,12 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "clock/clock.h"
-#include "file/file.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/net/socket.h"
 #include "input/ingest.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "net/socket.h"
 
 enum {
     LONGEST_WAIT_SECONDS = 10, /* for a name, for a connection and its first byte, for the next */

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "loop/loop.h"
-#include "offload/offload.h"
+#include "base/loop.h"
+#include "base/offload.h"
 
 /* Names that get no answer each hold a thread until the system gives up. */
 enum { RESOLVER_THREADS = 32 };

@@ -1,7 +1,7 @@
 /* Looks a host's name up off the loop. A numeric address waits for no resolver. */
 #pragma once
 
-#include "net/address.h"
+#include "base/net/address.h"
 
 enum { LOOKUP_MOST_ADDRESSES = 8 };
 

@@ -6,14 +6,14 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "dump/dump.h"
-#include "dump/markup.h"
-#include "file/file.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "net/acceptor.h"
-#include "net/socket.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/net/acceptor.h"
+#include "base/net/socket.h"
+#include "ganglia/dump/dump.h"
+#include "ganglia/dump/markup.h"
 #include "ports/reply.h"
 #include "ports/trust.h"
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "clock/clock.h"
-#include "dump/markup.h"
-#include "model/roster.h"
+#include "base/clock.h"
+#include "ganglia/dump/markup.h"
+#include "ganglia/model/roster.h"
 
 /* What a request selects among the names of one level. */
 enum selection { SELECT_ONE, SELECT_NONE, SELECT_EACH, SELECT_WHOLE };

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "log/log.h"
-#include "loop/loop.h"
+#include "base/log.h"
+#include "base/loop.h"
 
 enum { RENEWAL_SECONDS = 60, RETRY_SECONDS = 5 };
 

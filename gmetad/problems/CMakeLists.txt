@@ -1,1 +1,1 @@
-vagus_library(gmetad_problems SOURCES problems.c USES lib_clock lib_log)
+vagus_library(gmetad_problems SOURCES problems.c USES lib_base)

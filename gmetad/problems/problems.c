@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "log/log.h"
+#include "base/clock.h"
+#include "base/log.h"
 
 /* A fault that comes and goes is logged at most this often. */
 enum { QUIET_SECONDS = 60 };

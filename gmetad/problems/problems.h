@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 /* Embedded in whatever can go wrong. Start it zeroed. */
 struct problem {

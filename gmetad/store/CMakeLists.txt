@@ -1,2 +1,2 @@
 vagus_library(gmetad_store SOURCES backlog.c batch.c overlay.c recorder.c records.c store.c writer.c
-    USES gmetad_archive gmetad_problems lib_journal lib_loop lib_offload)
+    USES gmetad_archive gmetad_problems lib_base)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "archive/archive.h"
-#include "hash/hash.h"
+#include "base/hash.h"
 
 struct backlog {
     struct sample *samples;

@@ -6,10 +6,10 @@
 #include <utlist.h>
 
 #include "archive/lock.h"
-#include "file/file.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "offload/offload.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/offload.h"
 #include "store/records.h"
 
 #define SYNC_DELAY_SECONDS 0.5

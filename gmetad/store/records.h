@@ -2,7 +2,7 @@
  * Private to the store. */
 #pragma once
 
-#include "journal/journal.h"
+#include "base/journal/journal.h"
 #include "store/backlog.h"
 
 #define RECORDS_KIND "samples"

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock/clock.h"
-#include "loop/loop.h"
-#include "offload/offload.h"
+#include "base/clock.h"
+#include "base/loop.h"
+#include "base/offload.h"
 #include "store/overlay.h"
 #include "store/writer.h"
 

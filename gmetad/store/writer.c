@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "loop/loop.h"
-#include "offload/offload.h"
+#include "base/clock.h"
+#include "base/loop.h"
+#include "base/offload.h"
 #include "store/batch.h"
 
 /* The pace, unless max_write_delay asks for more: gentle even on one spinning disk. */

@@ -8,11 +8,11 @@
 #include <sys/statvfs.h>
 #include <utlist.h>
 
-#include "cgroup/mounts.h"
+#include "base/cgroup/mounts.h"
+#include "base/hash.h"
+#include "base/offload.h"
 #include "collect/collect.h"
 #include "collect/kernel_file.h"
-#include "hash/hash.h"
-#include "offload/offload.h"
 
 enum { TOTAL, FREE, FULLEST, METRICS };
 enum { MOST_SURVEYS = 8 };

@@ -7,9 +7,9 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "base/file.h"
 #include "collect/collect.h"
 #include "collect/kernel_file.h"
-#include "file/file.h"
 
 enum { HEARTBEAT, LOCATION, GEXEC, CORE_METRICS };
 enum { BOOTTIME, SYS_CLOCK, MACHINE_TYPE, OS_NAME, OS_RELEASE, MTU, SYSTEM_METRICS };

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
 
 enum { PAGE_BYTES = 4096, LARGEST_FILE = 64 << 20 };
 

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-#include "log/log.h"
-#include "pack/pack.h"
+#include "base/log.h"
+#include "base/pack.h"
 
 /* Set the first fields, and zero the rest. */
 struct kernel_file {

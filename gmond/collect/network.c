@@ -9,10 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "collect/collect.h"
 #include "collect/kernel_file.h"
-#include "file/file.h"
-#include "hash/hash.h"
 
 enum { BYTES_IN, PACKETS_IN, BYTES_OUT, PACKETS_OUT, COUNTERS };
 enum { LINK_SPEED = COUNTERS, LINK_BYTES, LINK_USE, METRICS };

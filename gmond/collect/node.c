@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cgroup/cgroup.h"
+#include "base/cgroup/cgroup.h"
 #include "collect/collect.h"
 #include "collect/load.h"
 #include "collect/processes.h"

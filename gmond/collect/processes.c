@@ -7,10 +7,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cgroup/cgroup.h"
+#include "base/cgroup/cgroup.h"
+#include "base/file.h"
+#include "base/hash.h"
 #include "collect/kernel_file.h"
-#include "file/file.h"
-#include "hash/hash.h"
 
 #define WORKER_NAME "(vagus-worker)"
 

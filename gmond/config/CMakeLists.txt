@@ -7,5 +7,5 @@ foreach(part IN ITEMS channels groups)
 endforeach()
 
 vagus_library(gmond_config SOURCES acl.c config.c schema.c text.c
-    USES lib_file lib_log lib_model lib_net lib_parse PkgConfig::confuse)
+    USES lib_ganglia PkgConfig::confuse)
 target_include_directories(gmond_config PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

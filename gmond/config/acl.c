@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "parse/parse.h"
+#include "base/parse.h"
 
 enum { V4_BITS = 32, V6_BITS = 128 };
 

@@ -1,7 +1,7 @@
 /* Which addresses a channel listens to. */
 #pragma once
 
-#include "net/address.h"
+#include "base/net/address.h"
 
 struct acl_entry {
     struct address network;

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "config/schema.h"
-#include "datagram/datagram.h"
-#include "file/file.h"
+#include "ganglia/datagram/datagram.h"
 
 const char CONFIG_DEFAULT_CHANNELS[] = {
 #include "default_channels.inc"

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "config/acl.h"
-#include "model/model.h"
+#include "ganglia/model/model.h"
 
 #define CONFIG_USUAL_PATH "/etc/ganglia/gmond.conf"
 

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "config/config.h"
-#include "datagram/datagram.h"
-#include "model/model.h"
+#include "ganglia/datagram/datagram.h"
+#include "ganglia/model/model.h"
 
 static int check_range(cfg_t *section, cfg_opt_t *option, double lowest, double highest)
 {

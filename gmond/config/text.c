@@ -8,8 +8,8 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "file/file.h"
-#include "parse/parse.h"
+#include "base/file.h"
+#include "base/parse.h"
 
 #define BLANKS " \t\r\n"
 #define WORD_ENDS BLANKS "#\"'={}()+,"

@@ -4,8 +4,8 @@
  * miscounts the lines of comments, and it accepts a file that stops in the middle of a section. */
 #pragma once
 
-#include "error/error.h"
-#include "pack/pack.h"
+#include "base/error.h"
+#include "base/pack.h"
 
 enum {
     CONFIG_MOST_BYTES = 4 << 20,

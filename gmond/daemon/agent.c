@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/loop.h"
 #include "collect/collect.h"
 #include "daemon/status.h"
 #include "listen/listeners.h"
-#include "loop/loop.h"
 #include "plugin/plugins.h"
 
 enum { MOST_SOURCES = 16 };

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "log/log.h"
+#include "base/log.h"
 #include "plugin/finder.h"
 #include "send/announcer.h"
 #include "send/message.h"

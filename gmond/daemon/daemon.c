@@ -4,10 +4,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/service.h"
 #include "daemon/agent.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "service/service.h"
 
 struct daemon {
     const struct options *options;

@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/service.h"
 #include "daemon/agent.h"
 #include "daemon/channels.h"
-#include "log/log.h"
-#include "loop/loop.h"
 #include "plugin/trial.h"
 #include "send/message.h"
-#include "service/service.h"
 
 enum { UDP_AND_IP_HEADER_BYTES = 28 };
 

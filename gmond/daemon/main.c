@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "daemon/daemon.h"
 #include "daemon/inspect.h"
-#include "log/log.h"
 
 int main(int argc, char **argv)
 {

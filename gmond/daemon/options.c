@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "log/log.h"
-#include "parse/parse.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/parse.h"
 
 enum { CHECK = 256, TEST_PLUGIN, MODULE };
 

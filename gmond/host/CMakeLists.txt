@@ -1,4 +1,4 @@
-vagus_library(gmond_reply SOURCES reply.c USES lib_error)
+vagus_library(gmond_reply SOURCES reply.c USES lib_base)
 vagus_program(vagus-plugin-host FOLDER libexec/vagus SOURCES plugin_host.c USES gmond_reply)
 
 vagus_program(vagus-module-host FOLDER libexec/vagus SOURCES module_host.c libganglia.c

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/time.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 enum { GANGLIA_ABI_VERSION = 20080913, GANGLIA_ABI_MAGIC = 0x474D3332, GANGLIA_TEXT_SIZE = 64 };
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "file/file.h"
+#include "base/file.h"
 
 enum { LARGEST_FILE = 64 << 20 };
 

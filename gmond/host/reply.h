@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "error/error.h"
+#include "base/error.h"
 #include "plugin/protocol.h"
 
 /* Call it before any foreign code is loaded. That code finds an empty standard input, and its

@@ -1,2 +1,2 @@
 vagus_library(gmond_listen SOURCES clients.c listeners.c
-    USES gmond_config gmond_send lib_dump lib_intake lib_net lib_offload lib_udp)
+    USES gmond_config gmond_send lib_ganglia)

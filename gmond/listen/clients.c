@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "dump/dump.h"
-#include "dump/markup.h"
-#include "file/file.h"
-#include "log/log.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "ganglia/dump/dump.h"
+#include "ganglia/dump/markup.h"
 
 struct client {
     struct clients *clients;

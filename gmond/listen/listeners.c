@@ -4,16 +4,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "datagram/datagram.h"
-#include "file/file.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/net/acceptor.h"
+#include "base/net/socket.h"
+#include "base/offload.h"
+#include "ganglia/datagram/datagram.h"
+#include "ganglia/udp/udp.h"
 #include "listen/clients.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "net/acceptor.h"
-#include "net/socket.h"
-#include "offload/offload.h"
 #include "send/route.h"
-#include "udp/udp.h"
 
 static const double FIRST_RETRY_SECONDS = 0.5;
 static const double LONGEST_RETRY_SECONDS = 15;

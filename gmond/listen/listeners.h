@@ -2,8 +2,8 @@
 #pragma once
 
 #include "config/config.h"
-#include "intake/intake.h"
-#include "udp/receiver.h"
+#include "ganglia/intake/intake.h"
+#include "ganglia/udp/receiver.h"
 
 struct listeners;
 

@@ -1,1 +1,1 @@
-vagus_library(gmond_metric SOURCES metric.c USES lib_datagram)
+vagus_library(gmond_metric SOURCES metric.c USES lib_ganglia)

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "datagram/metadata.h"
+#include "ganglia/datagram/metadata.h"
 
 struct metric_description { // NOLINT(clang-analyzer-optin.performance.Padding): as tables read
     const char *name;

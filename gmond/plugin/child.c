@@ -13,9 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file/file.h"
-#include "log/log.h"
-#include "loop/loop.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
 #include "plugin/protocol.h"
 
 enum { STREAMS = 3, CHUNK_BYTES = 64 << 10, FAREWELL_MILLISECONDS = 500, LAST_WORDS_SIZE = 256 };

@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/log.h"
 #include "collect/collect.h"
-#include "file/file.h"
-#include "file/folder.h"
-#include "log/log.h"
 #include "plugin/launch.h"
 
 #define PYTHON_LOADER "python_module"

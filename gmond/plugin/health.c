@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "log/log.h"
-#include "loop/loop.h"
+#include "base/log.h"
+#include "base/loop.h"
 
 enum { SEND_EVERY_SECONDS = 60, EXPIRY_SECONDS = 300, NAME_SIZE = 128, MOST_DOUBLINGS = 16 };
 

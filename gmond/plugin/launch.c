@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "file/folder.h"
+#include "base/folder.h"
 #include "plugin/protocol.h"
 
 enum { MOST_OWN_VARIABLES = 4 };

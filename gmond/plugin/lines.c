@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parse/parse.h"
+#include "base/parse.h"
 #include "plugin/protocol.h"
 #include "plugin/words.h"
 

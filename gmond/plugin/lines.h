@@ -2,9 +2,9 @@
  * Prometheus text. docs/plugins.md gives the format. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
+#include "ganglia/model/model.h"
 #include "metric/metric.h"
-#include "model/model.h"
 
 /* Its strings point into itself and into the text. tmax and dmax are 0 unless the line sets them,
  * and a value that is not finite gives no reading. */

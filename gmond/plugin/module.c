@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "log/log.h"
-#include "loop/loop.h"
+#include "base/log.h"
+#include "base/loop.h"
 #include "plugin/child.h"
 #include "plugin/health.h"
 #include "plugin/lines.h"

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock/clock.h"
-#include "hash/hash.h"
-#include "loop/loop.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/loop.h"
 #include "plugin/child.h"
 #include "plugin/health.h"
 #include "plugin/protocol.h"

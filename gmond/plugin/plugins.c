@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <utlist.h>
 
-#include "log/log.h"
-#include "loop/loop.h"
+#include "base/log.h"
+#include "base/loop.h"
 #include "plugin/finder.h"
 #include "plugin/module.h"
 #include "plugin/plugin.h"

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "datagram/datagram.h"
-#include "hash/hash.h"
-#include "log/log.h"
-#include "loop/loop.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "ganglia/datagram/datagram.h"
 #include "plugin/child.h"
 #include "plugin/finder.h"
 #include "plugin/plugin.h"

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 #define WORD_BLANKS " \t\r"
 

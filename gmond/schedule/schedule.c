@@ -6,9 +6,9 @@
 #include <time.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "log/log.h"
-#include "loop/loop.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/loop.h"
 #include "schedule/rule.h"
 
 /* What falls due this soon is done now. */

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "clock/clock.h"
-#include "hash/hash.h"
-#include "log/log.h"
-#include "loop/loop.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/loop.h"
 #include "send/message.h"
 #include "send/outlet.h"
 

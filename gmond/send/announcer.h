@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "datagram/datagram.h"
+#include "ganglia/datagram/datagram.h"
 #include "metric/metric.h"
 
 struct announcer;

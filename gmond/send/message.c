@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "datagram/datagram.h"
+#include "ganglia/datagram/datagram.h"
 
 enum { WIRE_NAME_SIZE = 2 * MODEL_NAME_SIZE };
 

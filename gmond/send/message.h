@@ -3,9 +3,9 @@
 
 #include <limits.h>
 
+#include "base/pack.h"
 #include "config/config.h"
 #include "metric/metric.h"
-#include "pack/pack.h"
 
 /* Who sends, and how much fits. */
 struct speaker {

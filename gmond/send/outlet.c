@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "file/file.h"
-#include "log/log.h"
-#include "loop/loop.h"
-#include "offload/offload.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/offload.h"
 #include "send/route.h"
 
 /* A batch fits the socket buffer that a receiver has by default. */

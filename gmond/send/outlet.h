@@ -2,8 +2,8 @@
  * on is tried again until it works, and names are looked up anew each minute. */
 #pragma once
 
+#include "base/pack.h"
 #include "config/config.h"
-#include "pack/pack.h"
 
 struct event_base;
 struct outlet;

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "udp/udp.h"
+#include "ganglia/udp/udp.h"
 
 enum { MOST_ADDRESSES = 16 };
 

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "file/file.h"
-#include "log/log.h"
-#include "parse/parse.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/parse.h"
 #include "send/message.h"
 #include "send/route.h"
 

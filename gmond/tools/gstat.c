@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "log/log.h"
-#include "parse/parse.h"
+#include "base/log.h"
+#include "base/parse.h"
 #include "tools/roll.h"
 
 enum { EXIT_NO_ANSWER = 255 };

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "datagram/value.h"
-#include "file/file.h"
-#include "net/address.h"
-#include "xml/reader.h"
+#include "base/file.h"
+#include "base/net/address.h"
+#include "ganglia/datagram/value.h"
+#include "ganglia/xml/reader.h"
 
 /* Ganglia's gstat has this one limit for every host. */
 enum { DEAD_AFTER_SECONDS = 60 };

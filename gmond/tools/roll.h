@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 enum figure {
     CPU_NUM,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "calls/request.h"
-#include "template/template.h"
+#include "control/template/template.h"
 
 enum { KNOWN_FLAGS = VAGUS_ENCRYPT };
 

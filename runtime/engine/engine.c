@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-#include "file/file.h"
+#include "base/file.h"
 #include "keeper/keeper.h"
 
 struct error *last_error(void)

@@ -4,9 +4,9 @@
  * connections, keeping what no receive has asked for. So two sends cannot block each other. */
 #pragma once
 
-#include "client/connection.h"
+#include "control/client/connection.h"
+#include "control/ranks/protocol.h"
 #include "engine/envelope.h"
-#include "ranks/protocol.h"
 
 /* One that came before its receive. It is on the engine's list and on its sender's. */
 struct message {

@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <string.h>
 
-#include "ranks/protocol.h"
+#include "control/ranks/protocol.h"
 
 enum { TYPE_SHIFT = 56 };
 

@@ -6,8 +6,8 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#include "base/file.h"
 #include "engine/engine.h"
-#include "file/file.h"
 
 enum {
     /* Up to here, copying a message behind its header costs less than a vectored write. */

@@ -6,9 +6,9 @@
 #include <sys/epoll.h>
 #include <utlist.h>
 
+#include "base/file.h"
 #include "control/control.h"
 #include "engine/engine.h"
-#include "file/file.h"
 #include "keeper/keeper.h"
 
 int group_rank_of(const struct vagus_group *group, uint32_t member)

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/epoll.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 #include "engine/engine.h"
 
 static const double POLL_SECONDS = 100e-6;

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "file/file.h"
-#include "job/spec.h"
-#include "net/socket.h"
-#include "parse/parse.h"
-#include "ranks/protocol.h"
+#include "base/file.h"
+#include "base/net/socket.h"
+#include "base/parse.h"
+#include "control/job/spec.h"
+#include "control/ranks/protocol.h"
 
 static int open_inherited(const char *text, struct error *error)
 {

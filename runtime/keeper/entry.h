@@ -2,8 +2,8 @@
  * or by starting a job itself. */
 #pragma once
 
-#include "pack/pack.h"
-#include "ranks/local.h"
+#include "base/pack.h"
+#include "control/ranks/local.h"
 
 /* Start it zeroed. */
 struct entry {

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "base/file.h"
+#include "base/loop.h"
 #include "control/control.h"
-#include "file/file.h"
+#include "control/ranks/protocol.h"
 #include "keeper/entry.h"
 #include "keeper/meeting.h"
-#include "loop/loop.h"
-#include "ranks/protocol.h"
 
 struct keeper {
     struct event_base *base;

@@ -2,12 +2,12 @@
  * other ranks, so that both go on while the program computes.
  *
  * It shares no memory with the program's thread. The two exchange frames on a socket: those below,
- * and the coordinator's (ranks/protocol.h), which it passes on in both directions. */
+ * and the coordinator's (control/ranks/protocol.h), which it passes on in both directions. */
 #pragma once
 
 #include <stdbool.h>
 
-#include "error/error.h"
+#include "base/error.h"
 
 enum keeper_frame {
     /* ---- To the keeper ---- */

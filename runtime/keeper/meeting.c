@@ -8,14 +8,14 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "file/file.h"
-#include "hash/hash.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/loop.h"
+#include "base/net/socket.h"
+#include "control/ranks/protocol.h"
+#include "control/secure/handshake.h"
 #include "keeper/pump.h"
 #include "keeper/relay.h"
-#include "loop/loop.h"
-#include "net/socket.h"
-#include "ranks/protocol.h"
-#include "secure/handshake.h"
 
 /* Long enough for one lost SYN, which is sent again after a second. */
 static const double CONNECT_SECONDS = 1.5;

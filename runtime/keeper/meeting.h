@@ -8,8 +8,8 @@
  * unless either rank asked for encryption. */
 #pragma once
 
-#include "link/link.h"
-#include "net/address.h"
+#include "base/link.h"
+#include "base/net/address.h"
 
 /* The first byte of what one keeper has the coordinator forward to another. */
 enum meeting_signal {

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "error/error.h"
-#include "file/file.h"
+#include "base/error.h"
+#include "base/file.h"
 
 enum { MOST_BACKLOG = 1 << 20, LARGEST_IO = 256 << 10 };
 

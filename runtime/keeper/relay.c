@@ -5,8 +5,8 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
+#include "control/ranks/protocol.h"
 #include "keeper/pump.h"
-#include "ranks/protocol.h"
 
 enum { WINDOW = 512 << 10 };
 

@@ -1,4 +1,4 @@
-vagus_unit_test(template USES lib_template lib_job lib_pack)
+vagus_unit_test(template USES lib_control)
 vagus_program_test(parallel)
 vagus_program_test(lists)
 vagus_program_test(limits)

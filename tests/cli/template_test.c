@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "template/template.h"
+#include "control/template/template.h"
 #include "unit.h"
 
 enum { ARGUMENTS = 12, LONGEST = 24, OUTPUT_SIZE = 4096 };

@@ -2,7 +2,7 @@
 # seeds/NAME. With VAGUS_FUZZ, which scripts/fuzz sets, libFuzzer drives it. In any other build
 # mutate.c does, as a test.
 add_custom_target(fuzzers)
-vagus_library(fuzz_mutate SOURCES mutate.c USES lib_clock lib_file)
+vagus_library(fuzz_mutate SOURCES mutate.c USES lib_base)
 
 function(vagus_fuzzer name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
@@ -19,12 +19,12 @@ function(vagus_fuzzer name)
     endif()
 endfunction()
 
-vagus_fuzzer(datagram USES lib_dump lib_xml)
+vagus_fuzzer(datagram USES lib_ganglia)
 vagus_fuzzer(gmond_config USES gmond_schedule)
 vagus_fuzzer(plugin_lines USES gmond_plugin)
 vagus_fuzzer(dispatcher USES dispatch_dispatcher)
-vagus_fuzzer(job USES lib_client lib_template)
-vagus_fuzzer(segment USES lib_journal)
+vagus_fuzzer(job USES lib_control)
+vagus_fuzzer(segment USES lib_base)
 vagus_fuzzer(gmetad_config USES gmetad_config)
 vagus_fuzzer(xml SOURCES grid_rig.c USES gmetad_input gmetad_ports)
 vagus_fuzzer(query SOURCES grid_rig.c USES gmetad_input gmetad_ports)
@@ -35,6 +35,6 @@ vagus_fuzzer(task_input USES cli_follow cli_input cli_request)
 vagus_fuzzer(http USES web gmetad_graph)
 # It looks for vagus-painter beside the folder that it is in.
 file(CREATE_LINK ../libexec ${PROJECT_BINARY_DIR}/tests/libexec SYMBOLIC)
-vagus_fuzzer(coordinator USES lib_ranks)
+vagus_fuzzer(coordinator USES lib_control)
 vagus_fuzzer(rank USES runtime_calls -Wl,--wrap=malloc)
 vagus_fuzzer(farm USES dispatch_farm)

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "control/ranks/coordinator.h"
+#include "control/ranks/protocol.h"
 #include "fuzz/frames.h"
 #include "fuzz/fuzz.h"
-#include "ranks/coordinator.h"
-#include "ranks/protocol.h"
 
 enum { FIRST_TASKS = 3, MOST_TASKS = 8, MOST_FRAMES = 256 };
 enum { SESSION_CLOSES = 0xf0, TASK_ENDS, TIME_PASSES };

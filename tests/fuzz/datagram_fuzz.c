@@ -1,10 +1,10 @@
 /* Datagrams, each after a 16-bit length. Whatever they hold, the XML made of them must parse. */
 #include <stdlib.h>
 
-#include "dump/markup.h"
 #include "fuzz/fuzz.h"
-#include "model/apply.h"
-#include "xml/reader.h"
+#include "ganglia/dump/markup.h"
+#include "ganglia/model/apply.h"
+#include "ganglia/xml/reader.h"
 
 static void check_xml(const struct cluster *cluster)
 {

@@ -5,17 +5,17 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/folder.h"
+#include "base/frame.h"
+#include "base/loop.h"
 #include "dispatcher/admit.h"
 #include "dispatcher/briefing.h"
 #include "dispatcher/faults.h"
 #include "dispatcher/reports.h"
 #include "dispatcher/session.h"
 #include "dispatcher/store.h"
-#include "file/folder.h"
 #include "fuzz/frames.h"
 #include "fuzz/fuzz.h"
-#include "link/frame.h"
-#include "loop/loop.h"
 
 enum source { CLIENT, WORKER, JOURNAL, RESTART, NEW_CLIENT };
 enum { MOST_FRAMES = 64 };

@@ -1,7 +1,7 @@
 /* Reads a fuzzer's input as frames, each a u16 type, a u16 size and a body. */
 #pragma once
 
-#include "pack/pack.h"
+#include "base/pack.h"
 
 static inline bool next_frame(struct unpack *input, uint16_t *type, struct unpack *body)
 {

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "config/config.h"
-#include "file/file.h"
 #include "fuzz/fuzz.h"
 
 /* An Include would read this machine's files. Quotes and backslashes may stand inside the word. */

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/loop.h"
 #include "input/ingest.h"
-#include "loop/loop.h"
 #include "ports/reply.h"
 
 enum { SLICE_BYTES = 64 };

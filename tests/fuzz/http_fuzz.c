@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/loop.h"
 #include "fuzz/fuzz.h"
+#include "ganglia/model/model.h"
 #include "graph/graph.h"
 #include "http/reply.h"
-#include "loop/loop.h"
-#include "model/model.h"
 #include "web.h"
 
 enum { PORT = 8650, ROWS = 16 };

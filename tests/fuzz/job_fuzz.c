@@ -1,9 +1,9 @@
 /* What workers and clients read of a job: its description, its command, and its results. */
-#include "client/results.h"
+#include "control/client/results.h"
 #include "control/control.h"
+#include "control/template/template.h"
 #include "fuzz/frames.h"
 #include "fuzz/fuzz.h"
-#include "template/template.h"
 
 static void read_job(struct unpack *body)
 {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock/clock.h"
-#include "file/file.h"
+#include "base/clock.h"
+#include "base/file.h"
 #include "fuzz/fuzz.h"
 
 enum { MOST_MUTANTS = 20000, MOST_EDITS = 4, LONGEST_RUN = 16, LARGEST_SAMPLE = 1 << 20 };

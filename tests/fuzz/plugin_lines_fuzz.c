@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "datagram/datagram.h"
 #include "fuzz/fuzz.h"
+#include "ganglia/datagram/datagram.h"
 #include "plugin/lines.h"
 #include "send/message.h"
 

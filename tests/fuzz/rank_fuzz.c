@@ -5,10 +5,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/frame.h"
 #include "engine/engine.h"
 #include "fuzz/frames.h"
 #include "fuzz/fuzz.h"
-#include "link/frame.h"
 
 /* Any other type is the coordinator's. */
 enum { PEER_BYTES = 0, RECEIVE = 1, CANCEL = 2, PROBE = 3, SEND = 4 };

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "archive/archive.h"
-#include "file/file.h"
-#include "file/folder.h"
+#include "base/file.h"
+#include "base/folder.h"
 #include "fuzz/fuzz.h"
 
 enum { THEN = 1700000000 }; /* when the samples in seeds/rrd were last updated */

@@ -1,7 +1,7 @@
 /* The records of gmetad's journal. What is recovered must be in order, and counted. */
 #include <stdlib.h>
 
-#include "file/folder.h"
+#include "base/folder.h"
 #include "fuzz/frames.h"
 #include "fuzz/fuzz.h"
 #include "store/overlay.h"

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/journal/segment.h"
 #include "fuzz/fuzz.h"
-#include "journal/segment.h"
 
 static const struct segment SEGMENT = {.number = 1, .mark = 0x4d41524b};
 static const struct segment_format FORMAT = {"fuzz", 1};

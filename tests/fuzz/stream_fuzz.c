@@ -4,13 +4,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/frame.h"
+#include "base/loop.h"
+#include "base/net/socket.h"
 #include "feed/feed.h"
 #include "fuzz/frames.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/grid_rig.h"
-#include "link/frame.h"
-#include "loop/loop.h"
-#include "net/socket.h"
 
 enum { MOST_FRAMES = 64 };
 

@@ -5,13 +5,13 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "file/file.h"
+#include "base/file.h"
+#include "control/template/template.h"
 #include "follow/joblog.h"
 #include "fuzz/fuzz.h"
 #include "input/input.h"
 #include "request/halt.h"
 #include "request/script.h"
-#include "template/template.h"
 
 enum { MOST_TASKS = 16 };
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "xml/reader.h"
+#include "ganglia/xml/reader.h"
 
 #define IN_HOST(content) \
     "<GANGLIA_XML><CLUSTER NAME=\"c\"><HOST NAME=\"h\">" content "</HOST></CLUSTER></GANGLIA_XML>"

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "collect/collect.h"
-#include "file/file.h"
-#include "file/folder.h"
 
 enum { MOST_METRICS = 16 };
 

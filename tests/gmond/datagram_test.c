@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "datagram/datagram.h"
+#include "ganglia/datagram/datagram.h"
 
 static const struct extra EXTRAS[] = {{"GROUP", "a"}, {"GROUP", ""}};
 static const struct datagram METADATA = {

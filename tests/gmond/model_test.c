@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "model/apply.h"
+#include "ganglia/model/apply.h"
 
 static int create(void **state)
 {

@@ -1,4 +1,4 @@
-vagus_unit_test(journal USES lib_journal)
+vagus_unit_test(journal USES lib_base)
 
 # Preloaded by harness/power.py, into programs with sanitizers too, so it has none of its own.
 add_library(record_syncs MODULE ../harness/record_syncs.c)

@@ -8,9 +8,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "file/file.h"
-#include "file/folder.h"
-#include "journal/journal.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/journal/journal.h"
 
 static char folder[PATH_MAX];
 

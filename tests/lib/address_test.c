@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "net/address.h"
+#include "base/net/address.h"
 
 TEST(endpoints_are_read_in_every_form)
 {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
 
 TEST(any_number_is_a_span_that_a_timer_takes)
 {

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "link/link.h"
+#include "base/link.h"
 
 enum { NUMBER = 1, HANG_UP = 2 };
 

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "pack/pack.h"
-#include "pack/string_list.h"
+#include "base/pack.h"
+#include "base/string_list.h"
 
 static const uint8_t wire[] = {1, 0, 2, 0, 0, 0, 3, 0x3f, 0xf8, 0,   0,
                                0, 0, 0, 0, 0, 0, 0, 3,    'h',  'i', 0};

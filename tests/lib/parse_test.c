@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "parse/parse.h"
+#include "base/parse.h"
 
 TEST(durations)
 {

@@ -5,6 +5,6 @@ vagus_program(ranks FOLDER tests/bin SOURCES ranks.c collectives.c members.c mes
 vagus_program_test(local SLOW)
 vagus_program_test(cluster SLOW)
 vagus_program_test(interface)
-vagus_unit_test(coordinator USES lib_ranks)
+vagus_unit_test(coordinator USES lib_control)
 vagus_unit_test(envelope USES runtime_engine)
-vagus_unit_test(hang_up USES runtime_keeper lib_link lib_secure)
+vagus_unit_test(hang_up USES runtime_keeper lib_control)

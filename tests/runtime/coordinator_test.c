@@ -1,8 +1,8 @@
 /* The coordinator's limits, which are too far out for real processes to reach. */
 #include <errno.h>
 
-#include "ranks/coordinator.h"
-#include "ranks/protocol.h"
+#include "control/ranks/coordinator.h"
+#include "control/ranks/protocol.h"
 #include "unit.h"
 
 /* A job that keeps the latest frame that any of its ranks was sent. */

@@ -7,9 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/link.h"
+#include "control/secure/handshake.h"
 #include "keeper/pump.h"
-#include "link/link.h"
-#include "secure/handshake.h"
 
 static const char EMPTY_FRAME[] = {0, 0, 0, 0, 0, 1};
 

@@ -5,9 +5,9 @@
 
 #include "api/metric.h"
 #include "api/routes.h"
+#include "base/json.h"
 #include "http/parameter.h"
 #include "select/walk.h"
-#include "json/json.h"
 
 enum { MOST_METRICS = 10000, MOST_RESULTS = 1000, USUAL_RESULTS = 20 };
 

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "api/routes.h"
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/json.h"
 #include "http/parameter.h"
 #include "select/lookup.h"
-#include "json/json.h"
 
 enum { MOST_ALERTS = 1000 };
 

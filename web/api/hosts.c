@@ -5,10 +5,10 @@
 
 #include "api/metric.h"
 #include "api/routes.h"
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/json.h"
 #include "http/parameter.h"
 #include "select/walk.h"
-#include "json/json.h"
 
 static json_t *describe_host(const struct host *host, double now)
 {

@@ -1,6 +1,6 @@
 #include "api/metric.h"
 
-#include "json/json.h"
+#include "base/json.h"
 
 json_t *metric_describe(const struct metadata *metadata)
 {

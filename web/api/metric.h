@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "model/model.h"
+#include "ganglia/model/model.h"
 
 json_t *metric_describe(const struct metadata *metadata);
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "api/routes.h"
+#include "base/json.h"
 #include "select/walk.h"
-#include "json/json.h"
 
 enum { MOST_READINGS = 100000 };
 

@@ -10,9 +10,9 @@
 #include <string.h>
 
 #include "api/routes.h"
-#include "hash/hash.h"
+#include "base/hash.h"
+#include "base/json.h"
 #include "select/walk.h"
-#include "json/json.h"
 
 static const char host_prefix[] = "ganglia_";
 

@@ -1,8 +1,8 @@
 /* The routes that compute their answer. docs/openapi.yaml describes each. */
 #pragma once
 
+#include "ganglia/view.h"
 #include "http/request.h"
-#include "view/view.h"
 
 /* What routes answer from. */
 struct api {

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "api/routes.h"
+#include "base/json.h"
 #include "http/parameter.h"
 #include "select/walk.h"
-#include "json/json.h"
 
 enum { MOST_COLUMNS = 8 };
 

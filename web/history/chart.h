@@ -2,8 +2,8 @@
  * one of several formats. */
 #pragma once
 
+#include "ganglia/view.h"
 #include "history/resample.h"
-#include "view/view.h"
 
 enum { MOST_CURVES = 100, MOST_POINTS = 10000 };
 

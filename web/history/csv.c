@@ -4,7 +4,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "json/json.h"
+#include "base/json.h"
 
 /* A spreadsheet reads the cell as this text, and never as a formula. */
 static void add_text(struct pack *out, const char *text)

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "history/csv.h"
 #include "history/plan.h"
 #include "http/parameter.h"
-#include "json/json.h"
 
 enum { SMALLEST_SIDE = 10, LARGEST_SIDE = 2000, EXPORTED_POINTS = 1000 };
 

@@ -1,8 +1,8 @@
 /* /api/v1/history. */
+#include "base/json.h"
 #include "history/csv.h"
 #include "history/plan.h"
 #include "http/parameter.h"
-#include "json/json.h"
 
 enum { USUAL_POINTS = 500 };
 

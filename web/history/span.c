@@ -6,9 +6,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "clock/clock.h"
+#include "base/clock.h"
+#include "base/parse.h"
 #include "http/parameter.h"
-#include "parse/parse.h"
 
 enum { HOUR = 3600, DAY = 24 * HOUR, LONGEST_DAYS = 3660 };
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "parse/parse.h"
+#include "base/parse.h"
 
 /* Takes the next name and value off the list. */
 static bool take(struct string_list *rest, const char **name, const char **value)

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "json/json.h"
+#include "base/json.h"
 
 enum { SHORTEST_WORTH_COMPRESSING = 1024, GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8 };
 

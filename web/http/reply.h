@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "error/error.h"
-#include "pack/pack.h"
+#include "base/error.h"
+#include "base/pack.h"
 
 struct MHD_Connection;
 struct MHD_Response;

@@ -7,10 +7,10 @@
 #include <sys/param.h>
 #include <utlist.h>
 
-#include "hash/hash.h"
+#include "base/hash.h"
+#include "base/loop.h"
+#include "base/offload.h"
 #include "http/server.h"
-#include "loop/loop.h"
-#include "offload/offload.h"
 
 enum { MOST_OPEN = 256, MOST_BYTES_HELD = 256 << 20, MOST_VALUES = 4 << 20 };
 

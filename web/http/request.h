@@ -9,8 +9,8 @@
 
 #include <jansson.h>
 
+#include "base/string_list.h"
 #include "http/reply.h"
-#include "pack/string_list.h"
 
 struct event_base;
 struct request;

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/loop.h"
+#include "base/net/socket.h"
+#include "base/string_list.h"
 #include "http/reply.h"
-#include "loop/loop.h"
-#include "net/socket.h"
-#include "pack/string_list.h"
 
 enum { MOST_CONNECTIONS = 2048, IDLE_SECONDS = 20 };
 

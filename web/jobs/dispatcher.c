@@ -5,9 +5,9 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "base/loop.h"
+#include "base/net/socket.h"
 #include "control/control.h"
-#include "loop/loop.h"
-#include "net/socket.h"
 
 static const double patience_seconds = 3;
 

@@ -2,8 +2,8 @@
  * is nothing to mend when the dispatcher restarts. */
 #pragma once
 
+#include "base/link.h"
 #include "http/request.h"
-#include "link/link.h"
 
 struct dispatcher;
 struct event_base;

@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "api/routes.h"
+#include "base/json.h"
 #include "control/control.h"
 #include "history/span.h"
 #include "http/parameter.h"
 #include "jobs/dispatcher.h"
-#include "json/json.h"
 
 enum { MOST_JOBS = 1000, USUAL_JOBS = 200, MOST_ATTEMPTS = 20000, USUAL_ATTEMPTS = 2000 };
 

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "api/routes.h"
+#include "base/json.h"
 #include "control/control.h"
 #include "http/parameter.h"
 #include "jobs/dispatcher.h"
-#include "json/json.h"
 
 /* Output comes before error output, so the rest of a long one is read to get there, up to a point.
  */

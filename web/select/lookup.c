@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "http/parameter.h"
-#include "json/json.h"
 
 const struct place_parameters API_PLACE = {"cluster", "host", "host_regex"};
 

@@ -4,9 +4,9 @@
  * shown, so that form is taken too. Each function fails with ENOENT, naming the parameter. */
 #pragma once
 
+#include "ganglia/model/model.h"
+#include "ganglia/view.h"
 #include "http/request.h"
-#include "model/model.h"
-#include "view/view.h"
 
 /* Which of a request's parameters say where to look. */
 struct place_parameters {

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "clock/clock.h"
-#include "loop/loop.h"
+#include "base/clock.h"
+#include "base/loop.h"
 #include "select/pattern.h"
 
 static const double slice_seconds = 0.001;

@@ -9,10 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/connection.h"
-#include "log/log.h"
+#include "base/log.h"
+#include "base/string_list.h"
+#include "control/client/connection.h"
 #include "mpi/seat/door.h"
-#include "pack/string_list.h"
 
 enum { EXIT_TROUBLE = 125 };
 

@@ -8,8 +8,8 @@
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 
-#include "file/file.h"
-#include "loop/loop.h"
+#include "base/file.h"
+#include "base/loop.h"
 
 static char **array_of(struct string_list list)
 {

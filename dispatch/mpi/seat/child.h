@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "pack/string_list.h"
+#include "base/string_list.h"
 
 struct event_base;
 

@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "file/file.h"
+#include "base/file.h"
 
 static struct sockaddr_un address_of(const char *doors, int rank)
 {

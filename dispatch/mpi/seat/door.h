@@ -2,7 +2,7 @@
  * sends one frame, and gets DOOR_ENDED. */
 #pragma once
 
-#include "error/error.h"
+#include "base/error.h"
 
 /* The names' common part, and the path of this program, for the launcher's descendants. */
 #define DOORS_VARIABLE "VAGUS_MPI_DOORS"

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/ranks/protocol.h"
+#include "control/ranks/seat.h"
 #include "mpi/seat/door.h"
-#include "ranks/protocol.h"
-#include "ranks/seat.h"
 
 #define ADD_ALL(list, ...) add_all(list, (const char *const[]){__VA_ARGS__, NULL})
 

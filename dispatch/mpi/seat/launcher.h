@@ -1,8 +1,8 @@
 /* The command line of an MPI's launcher, and the environments of a seat's children. */
 #pragma once
 
+#include "base/string_list.h"
 #include "mpi/seat/plan.h"
-#include "pack/string_list.h"
 
 /* Each adds to string_lists. */
 

@@ -10,7 +10,7 @@
  * A caller waits for what it asked for, and ends in the same way. */
 #include <string.h>
 
-#include "log/log.h"
+#include "base/log.h"
 #include "mpi/seat/caller.h"
 #include "mpi/seat/seat.h"
 

@@ -9,9 +9,9 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "cgroup/cgroup.h"
-#include "file/file.h"
-#include "net/socket.h"
+#include "base/cgroup/cgroup.h"
+#include "base/file.h"
+#include "base/net/socket.h"
 
 static void store_u16(uint8_t bytes[2], unsigned value)
 {

@@ -2,7 +2,7 @@
  * ranks come in a row. Every seat has the same plan. */
 #pragma once
 
-#include "net/address.h"
+#include "base/net/address.h"
 #include "vagus/runtime.h"
 
 /* What a seat says of itself. It is all bytes, so unlike machines read it alike. */

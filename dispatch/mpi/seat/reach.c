@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock/clock.h"
-#include "file/file.h"
-#include "log/log.h"
-#include "net/socket.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/net/socket.h"
 
 /* Long enough for two lost SYNs. */
 static const double CONNECT_SECONDS = 3.5;

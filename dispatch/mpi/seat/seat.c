@@ -8,17 +8,17 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/file.h"
+#include "base/link.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/net/acceptor.h"
 #include "calls/request.h"
-#include "file/file.h"
-#include "link/link.h"
-#include "log/log.h"
-#include "loop/loop.h"
+#include "control/ranks/seat.h"
 #include "mpi/seat/child.h"
 #include "mpi/seat/door.h"
 #include "mpi/seat/launcher.h"
 #include "mpi/seat/reach.h"
-#include "net/acceptor.h"
-#include "ranks/seat.h"
 
 /* Hydra waits for ever for an agent that has failed, so the seats keep their own deadlines. */
 static const double START_SECONDS = 60, GRACE_SECONDS = 3;

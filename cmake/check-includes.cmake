@@ -1,0 +1,11 @@
+# Fails if a file below FOLDER includes a header of ours from outside the ALLOWED folders.
+string(JOIN "|" pattern vagus ${ALLOWED})
+string(JOIN ", " names ${ALLOWED})
+file(GLOB_RECURSE files ${FOLDER}/*.[ch])
+foreach(file IN LISTS files)
+    file(STRINGS ${file} lines REGEX "^#include \".*/")
+    list(FILTER lines EXCLUDE REGEX "\"(${pattern})/")
+    if(lines)
+        message(FATAL_ERROR "${file} has ${lines}, and may include only from ${names}")
+    endif()
+endforeach()

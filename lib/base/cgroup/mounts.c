@@ -1,0 +1,60 @@
+#include "base/cgroup/mounts.h"
+
+#include <string.h>
+
+/* The kernel writes a space, tab, line break or backslash as three octal digits. */
+static const char *take_field(char **line)
+{
+    char *field = strsep(line, " ");
+
+    if (!field)
+        return "";
+
+    char *to = field;
+    for (const char *from = field; *from; to++) {
+        if (from[0] == '\\' && strspn(from + 1, "01234567") >= 3) {
+            *to = (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'));
+            from += 4;
+        } else {
+            *to = *from++;
+        }
+    }
+    *to = '\0';
+    return field;
+}
+
+bool mounts_next(char **rest, struct mount *mount)
+{
+    for (char *line; (line = strsep(rest, "\n"));) {
+        char *second_half = strstr(line, " - ");
+
+        if (!second_half)
+            continue;
+        *second_half = '\0';
+        second_half += strlen(" - ");
+        take_field(&line); /* its number */
+        take_field(&line); /* its parent's */
+        mount->device = take_field(&line);
+        mount->root = take_field(&line);
+        mount->point = take_field(&line);
+        mount->read_only = comma_list_has(take_field(&line), "ro");
+        mount->type = take_field(&second_half);
+        mount->source = take_field(&second_half);
+        mount->super_options = take_field(&second_half);
+        return true;
+    }
+    return false;
+}
+
+bool comma_list_has(const char *list, const char *word)
+{
+    for (;;) {
+        size_t length = strcspn(list, ",");
+
+        if (length == strlen(word) && strncmp(list, word, length) == 0)
+            return true;
+        if (!list[length])
+            return false;
+        list += length + 1;
+    }
+}

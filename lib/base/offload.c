@@ -1,0 +1,192 @@
+#include "base/offload.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/error.h"
+
+struct errand {
+    offload_work *work;
+    offload_done *done;
+    void *context;
+    struct errand *prev, *next;
+};
+
+struct offload {
+    int doorbell;
+    struct event *rung;
+    size_t pending;
+    unsigned most_threads;
+    unsigned thread_count;
+
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t changed;
+    struct errand *waiting;
+    struct errand *finished;
+    bool stopping;
+    bool abandoned; /* the last thread to end releases it */
+    pthread_t threads[];
+};
+
+static void report(struct offload *offload, struct errand *errands, bool ran)
+{
+    struct errand *errand, *following;
+
+    DL_FOREACH_SAFE (errands, errand, following) {
+        offload->pending--;
+        errand->done(errand->context, ran);
+        free(errand);
+    }
+}
+
+static void release(struct offload *offload)
+{
+    report(offload, offload->finished, !offload->abandoned);
+    report(offload, offload->waiting, false);
+    if (offload->rung)
+        event_free(offload->rung);
+    if (offload->doorbell >= 0)
+        close(offload->doorbell);
+    pthread_cond_destroy(&offload->changed);
+    pthread_mutex_destroy(&offload->mutex);
+    free(offload);
+}
+
+static void *run_errands(void *context)
+{
+    struct offload *offload = context;
+
+    pthread_mutex_lock(&offload->mutex);
+    while (!offload->stopping) {
+        struct errand *errand = offload->waiting;
+
+        if (!errand) {
+            pthread_cond_wait(&offload->changed, &offload->mutex);
+            continue;
+        }
+        DL_DELETE(offload->waiting, errand);
+        pthread_mutex_unlock(&offload->mutex);
+        errand->work(errand->context);
+        pthread_mutex_lock(&offload->mutex);
+        DL_APPEND(offload->finished, errand);
+        pthread_mutex_unlock(&offload->mutex);
+
+        /* Whoever is woken needs the mutex at once. */
+        eventfd_write(offload->doorbell, 1);
+        pthread_mutex_lock(&offload->mutex);
+    }
+
+    bool is_last = offload->abandoned && --offload->thread_count == 0;
+    pthread_mutex_unlock(&offload->mutex);
+    if (is_last)
+        release(offload);
+    return NULL;
+}
+
+static void on_rung(evutil_socket_t doorbell, short what UNUSED, void *context)
+{
+    struct offload *offload = context;
+    eventfd_t rings;
+
+    eventfd_read(doorbell, &rings);
+    pthread_mutex_lock(&offload->mutex);
+    struct errand *finished = offload->finished;
+    offload->finished = NULL;
+    pthread_mutex_unlock(&offload->mutex);
+    report(offload, finished, true);
+}
+
+struct offload *offload_create(struct event_base *base, unsigned most_threads)
+{
+    struct offload *offload = calloc(1, sizeof *offload + most_threads * sizeof(pthread_t));
+
+    if (!offload)
+        return NULL;
+    offload->most_threads = most_threads;
+    pthread_mutex_init(&offload->mutex, NULL);
+    pthread_cond_init(&offload->changed, NULL);
+    offload->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (offload->doorbell >= 0)
+        offload->rung = event_new(base, offload->doorbell, EV_READ | EV_PERSIST, on_rung, offload);
+    if (!offload->rung || event_add(offload->rung, NULL) < 0) {
+        offload_destroy(offload);
+        return NULL;
+    }
+    return offload;
+}
+
+void offload_destroy(struct offload *offload)
+{
+    int saved_errno = errno;
+
+    if (!offload)
+        return;
+    pthread_mutex_lock(&offload->mutex);
+    offload->stopping = true;
+    pthread_cond_broadcast(&offload->changed);
+    pthread_mutex_unlock(&offload->mutex);
+    for (unsigned i = 0; i < offload->thread_count; i++)
+        pthread_join(offload->threads[i], NULL);
+    release(offload);
+    errno = saved_errno;
+}
+
+void offload_abandon(struct offload *offload)
+{
+    if (!offload || offload->pending == 0) {
+        offload_destroy(offload);
+        return;
+    }
+    event_free(offload->rung);
+    offload->rung = NULL;
+    pthread_mutex_lock(&offload->mutex);
+    offload->stopping = offload->abandoned = true;
+    for (unsigned i = 0; i < offload->thread_count; i++)
+        pthread_detach(offload->threads[i]);
+    pthread_cond_broadcast(&offload->changed);
+    pthread_mutex_unlock(&offload->mutex);
+}
+
+static void add_thread(struct offload *offload)
+{
+    sigset_t all, before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    errno = pthread_create(&offload->threads[offload->thread_count], NULL, run_errands, offload);
+    if (errno == 0)
+        offload->thread_count++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+int offload_submit(struct offload *offload, offload_work *work, offload_done *done, void *context)
+{
+    if (offload->stopping) {
+        errno = ECANCELED;
+        return -1;
+    }
+    if (offload->thread_count <= offload->pending && offload->thread_count < offload->most_threads)
+        add_thread(offload);
+
+    struct errand *errand = offload->thread_count > 0 ? malloc(sizeof *errand) : NULL;
+    if (!errand)
+        return -1;
+    *errand = (struct errand){.work = work, .done = done, .context = context};
+    offload->pending++;
+    pthread_mutex_lock(&offload->mutex);
+    DL_APPEND(offload->waiting, errand);
+    pthread_mutex_unlock(&offload->mutex);
+    pthread_cond_signal(&offload->changed);
+    return 0;
+}
+
+size_t offload_pending(const struct offload *offload)
+{
+    return offload->pending;
+}

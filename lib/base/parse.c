@@ -1,0 +1,115 @@
+#include "base/parse.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+int parse_integer(const char *text, long long lowest, long long highest, long long *value,
+                  struct error *error)
+{
+    char *end;
+
+    errno = 0;
+    long long number = strtoll(text, &end, 10);
+    if (end == text || *end || errno || number < lowest || number > highest)
+        return error_set(error, EINVAL, "\"%s\" is not a whole number from %lld to %lld", text,
+                         lowest, highest);
+    *value = number;
+    return 0;
+}
+
+int parse_real(const char *text, double *value, struct error *error)
+{
+    char *end;
+    double number = strtod(text, &end);
+
+    if (end == text || *end || !isfinite(number))
+        return error_set(error, EINVAL, "\"%s\" is not a number", text);
+    *value = number;
+    return 0;
+}
+
+/* Moves `text` past a number that is not negative, and past the blanks after it. */
+static bool take_amount(const char **text, double *amount)
+{
+    char *end;
+
+    *amount = strtod(*text, &end);
+    if (end == *text || !isfinite(*amount) || *amount < 0)
+        return false;
+    *text = end + strspn(end, " ");
+    return true;
+}
+
+/* Returns 0 where no unit follows. */
+static double take_time_unit(const char **text)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {"w", 604800}};
+
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        size_t length = strlen(units[i].name);
+
+        if (strncasecmp(*text, units[i].name, length) == 0) {
+            *text += length;
+            return units[i].seconds;
+        }
+    }
+    return 0;
+}
+
+int parse_duration(const char *text, double *seconds, struct error *error)
+{
+    const double longest = 100 * 365 * 86400.0;
+    const char *rest = text;
+    double total = 0;
+    double amount;
+
+    while (take_amount(&rest, &amount)) {
+        double unit = take_time_unit(&rest);
+
+        total += unit > 0 ? amount * unit : amount;
+        if (!*rest && total <= longest) {
+            *seconds = total;
+            return 0;
+        }
+        if (unit == 0)
+            break;
+    }
+    return error_set(error, EINVAL, "\"%s\" is not a length of time, such as 30s, 5m or 1h30m",
+                     text);
+}
+
+int parse_size(const char *text, uint64_t *bytes, struct error *error)
+{
+    static const char prefixes[] = "KMGT";
+    const char *rest = text;
+    double amount;
+
+    if (take_amount(&rest, &amount)) {
+        const char *prefix = *rest ? strchr(prefixes, toupper((unsigned char)*rest)) : NULL;
+
+        if (prefix) {
+            amount = ldexp(amount, 10 * (int)(prefix - prefixes + 1));
+            rest++;
+        }
+        if (amount < 0x1p62 &&
+            (!*rest || strcasecmp(rest, "B") == 0 || (prefix && strcasecmp(rest, "iB") == 0))) {
+            *bytes = (uint64_t)amount;
+            return 0;
+        }
+    }
+    return error_set(error, EINVAL, "\"%s\" is not a size, such as 512M or 2G", text);
+}
+
+size_t parse_mark_size(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+
+    return strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+}

@@ -1,0 +1,23 @@
+/* Numbers as people type them in flags and files. The whole text must be the number. The message
+ * quotes the text; the caller adds where it stood, with error_prefix. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+int parse_integer(const char *text, long long lowest, long long highest, long long *value,
+                  struct error *error);
+
+/* Finite. */
+int parse_real(const char *text, double *value, struct error *error);
+
+/* Seconds, or a sum of parts with units ms, s, m, h, d, w: "90", "1.5m", "1h30m". */
+int parse_duration(const char *text, double *seconds, struct error *error);
+
+/* Bytes, or with K, M, G or T (powers of 1024, either case, "B" or "iB" may follow): "1.5G". */
+int parse_size(const char *text, uint64_t *bytes, struct error *error);
+
+/* The length of the UTF-8 byte-order mark with which `text` starts, or 0. */
+size_t parse_mark_size(const char *text);

@@ -1,0 +1,47 @@
+#include "base/string_list.h"
+
+#include <string.h>
+
+void string_list_add(struct pack *pack, const char *item)
+{
+    pack_raw(pack, item, strlen(item) + 1);
+}
+
+struct string_list string_list_of(const struct pack *pack)
+{
+    return (struct string_list){(const char *)pack->data, pack->size};
+}
+
+size_t string_list_count(struct string_list list)
+{
+    size_t count = 0;
+
+    STRING_LIST_EACH (item, list)
+        count++;
+    return count;
+}
+
+bool string_list_has(struct string_list list, const char *item)
+{
+    STRING_LIST_EACH (held, list)
+        if (strcmp(held, item) == 0)
+            return true;
+    return false;
+}
+
+void string_list_pack(struct pack *out, struct string_list list)
+{
+    pack_bytes(out, list.bytes, list.size);
+}
+
+struct string_list string_list_unpack(struct unpack *in)
+{
+    struct string_list list;
+
+    list.bytes = (const char *)unpack_bytes(in, &list.size);
+    if (list.size > 0 && list.bytes[list.size - 1] != '\0') {
+        in->failed = true;
+        list.size = 0;
+    }
+    return list;
+}

@@ -1,0 +1,22 @@
+/* Strings one after another, each with its NUL. */
+#pragma once
+
+#include "base/pack.h"
+
+struct string_list {
+    const char *bytes;
+    size_t size;
+};
+
+#define STRING_LIST_EACH(item, list)                                                            \
+    for (const char *(item) = (list).bytes; (list).size && (item) < (list).bytes + (list).size; \
+         (item) += __builtin_strlen(item) + 1)
+
+/* Build a list by adding to a pack, then look at it. The view lasts until the pack changes. */
+void string_list_add(struct pack *pack, const char *item);
+struct string_list string_list_of(const struct pack *pack);
+size_t string_list_count(struct string_list list);
+bool string_list_has(struct string_list list, const char *item);
+
+void string_list_pack(struct pack *out, struct string_list list);
+struct string_list string_list_unpack(struct unpack *in);

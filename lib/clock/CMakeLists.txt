@@ -1,1 +1,0 @@
-vagus_library(lib_clock SOURCES clock.c)

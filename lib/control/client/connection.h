@@ -1,0 +1,44 @@
+/* Frames over the control socket, for a caller that has no event loop. */
+#pragma once
+
+#include <poll.h>
+
+#include "base/error.h"
+#include "base/pack.h"
+
+enum { CONNECTION_MAX_OTHERS = 7 };
+
+struct connection {
+    int socket;
+    int broken; /* an errno; frames that came before may still be unread */
+    struct pack in, out;
+    size_t in_taken, out_sent;
+    size_t frame_start;
+};
+
+#define CONNECTION_CLOSED ((struct connection){.socket = -1})
+
+int connection_open(struct connection *connection, const char *path, struct error *error);
+void connection_close(struct connection *connection);
+
+/* How long a dispatcher may take over its first answer: $VAGUS_TIMEOUT, or 30 s. */
+double connection_timeout(void);
+
+/* Says why no answer came. Returns -1. */
+int connection_unanswered(const struct connection *connection, const char *path,
+                          struct error *error);
+
+/* Queue a frame by packing its body between the two. */
+struct pack *connection_begin(struct connection *connection, uint16_t type);
+void connection_end(struct connection *connection);
+
+/* Sends what the kernel will take now, and returns whether that was everything. */
+bool connection_flush(struct connection *connection);
+
+/* Sends, then waits up to `seconds` (which may be infinite) for bytes, room to send more, a signal
+ * or an event on `others`. A closed connection only waits. */
+void connection_wait(struct connection *connection, struct pollfd *others, size_t count,
+                     double seconds);
+
+/* The next frame that has come whole. `body` lasts until the next wait. */
+bool connection_next(struct connection *connection, uint16_t *type, struct unpack *body);

@@ -1,0 +1,46 @@
+/* A job's description, staged files and tasks on their way to the dispatcher. All is kept until it
+ * is stored there, so that it can be sent again over a new connection. */
+#pragma once
+
+#include "control/client/connection.h"
+#include "control/job/spec.h"
+
+/* Start it zeroed. */
+struct handover {
+    struct pack packed_spec;
+    struct job_spec spec; /* points into packed_spec */
+
+    uint32_t staged_file; /* the next byte to send */
+    uint64_t staged_offset;
+
+    struct pack batch; /* the latest tasks, which are in no frame yet */
+    uint32_t batch_count;
+    struct pack frames; /* the TASKS frames that are not stored yet */
+    size_t frames_sent;
+    uint32_t tasks;
+
+    bool closed, close_sent;
+    bool failed; /* out of memory */
+};
+
+void handover_release(struct handover *handover);
+
+/* Takes a copy, and checks it. */
+int handover_set_spec(struct handover *handover, const void *packed, size_t size,
+                      struct error *error);
+
+int handover_add_task(struct handover *handover, uint32_t number, struct string_list arguments,
+                      struct error *error);
+bool handover_has_room(const struct handover *handover);
+
+/* Queues SUBMIT, and starts over with all that follows it. */
+void handover_submit(struct handover *handover, struct connection *connection);
+
+/* Sends staged files until they are all queued (1) or the connection is full (0). */
+int handover_send_files(struct handover *handover, struct connection *connection,
+                        struct error *error);
+
+void handover_send_tasks(struct handover *handover, struct connection *connection);
+
+/* Forgets the first `tasks` tasks. */
+void handover_note_stored(struct handover *handover, uint32_t tasks);

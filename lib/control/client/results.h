@@ -1,0 +1,38 @@
+/* Turns RESULT and OUTPUT frames into events, leaving out what came over an earlier connection. */
+#pragma once
+
+#include "control/client/job.h"
+
+struct live_task;
+
+/* How much of one attempt's streams has been passed on. */
+struct shown {
+    uint64_t attempt;
+    uint64_t sizes[2];
+};
+
+/* Start it zeroed. */
+struct results {
+    bool without_output;
+    struct pack bitmap; /* of the indices that are done with */
+
+    /* The result whose output is coming. */
+    struct pack frame;
+    struct client_result result; /* points into frame */
+    uint64_t to_come;
+    enum { RESULT_NONE, RESULT_COMING, RESULT_INTERRUPTED } state;
+    struct shown shown;
+    bool started_over; /* for the owner to report and clear */
+
+    struct live_task *live; /* by index */
+};
+
+void results_release(struct results *results);
+
+/* Packs the last two fields of WATCH for a new connection. */
+void results_resume(struct results *results, struct pack *watch);
+
+/* These return 1 if they fill `event`, else 0, or -1 with errno EPROTO or ENOMEM. */
+int results_take_result(struct results *results, struct unpack *body);
+int results_take_output(struct results *results, struct unpack *body, struct client_event *event);
+int results_next(struct results *results, struct client_event *event);

@@ -1,0 +1,32 @@
+/* The cluster's key, and the keys of nodes, each an HMAC of the node's name under the first.
+ *
+ * As text a key is one line: "vagus-cluster-key-1 HEX" or "vagus-node-key-1 NAME HEX". */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum { KEY_SIZE = 32, NODE_NAME_SIZE = 128, KEY_TEXT_SIZE = 256 };
+
+struct key {
+    char node[NODE_NAME_SIZE]; /* empty for the cluster's key */
+    uint8_t secret[KEY_SIZE];
+};
+
+/* Letters, digits, '.', '-' and '_', starting with a letter or digit. */
+int key_check_node_name(const char *name, struct error *error);
+
+/* Reads a key of either kind. */
+int key_load(const char *path, struct key *key, struct error *error);
+
+/* Reads the cluster's key, which it first makes if the file is missing. */
+int key_load_or_create(const char *path, struct key *key, struct error *error);
+
+/* The key of the node `name`: derived from a cluster key, or `key` itself if it is that node's. */
+int key_for_node(const struct key *key, const char *name, struct key *node_key,
+                 struct error *error);
+
+/* With its newline. Returns `text`. */
+const char *key_text(const struct key *key, char text[KEY_TEXT_SIZE]);

@@ -1,0 +1,369 @@
+/* Members: joining, leaving, dying, and the frames that pass between two of them. */
+#include "control/ranks/roster.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "vagus/runtime.h"
+
+/* Long enough for the news of a real death to come first. */
+static const double SUSPICION_SECONDS = 2;
+
+enum {
+    /* Relayed streams have windows, so only a rank that has stopped reading gets this far. */
+    MOST_BACKLOG = 256 << 20,
+    MOST_HOST_SIZE = 64,
+};
+
+static int expect_member(struct coordinator *coordinator, uint32_t member, struct error *error)
+{
+    if (member >= coordinator->member_room) {
+        uint32_t room = 2 * member + 1;
+        struct member *members = reallocarray(coordinator->members, room, sizeof *members);
+
+        if (!members)
+            return error_no_memory(error);
+        coordinator->members = members;
+        coordinator->member_room = room;
+    }
+    while (coordinator->member_count <= member)
+        coordinator->members[coordinator->member_count++] =
+            (struct member){.recruitment.recruiter = NO_MEMBER};
+    coordinator->members[member].presence = EXPECTED;
+    coordinator->living[coordinator->living_count++] = member;
+    return 0;
+}
+
+/* The last of the living takes its place. */
+static void strike_off(struct coordinator *coordinator, uint32_t member)
+{
+    uint32_t *place = coordinator->living;
+
+    while (*place != member)
+        place++;
+    *place = coordinator->living[--coordinator->living_count];
+}
+
+struct coordinator *coordinator_create(const struct coordinator_host *host, void *context,
+                                       uint32_t tasks, struct error *error)
+{
+    if (tasks < 1 || tasks > RANKS_MOST_AT_ONCE) {
+        error_set(error, EINVAL, "a job has 1 to %d ranks, not %u", RANKS_MOST_AT_ONCE, tasks);
+        return NULL;
+    }
+
+    struct coordinator *coordinator = malloc(sizeof *coordinator);
+    if (!coordinator) {
+        error_no_memory(error);
+        return NULL;
+    }
+    *coordinator =
+        (struct coordinator){.host = host, .context = context, .next_context = FIRST_GROUP_CONTEXT};
+
+    int status = getentropy(coordinator->secret, sizeof coordinator->secret);
+    for (uint32_t task = 0; status == 0 && task < tasks; task++)
+        status = expect_member(coordinator, task, error);
+    if (status == 0 && forming_launch(coordinator, tasks) == 0)
+        return coordinator;
+    error_system(error, "cannot set up the job's ranks");
+    coordinator_destroy(coordinator);
+    return NULL;
+}
+
+void coordinator_destroy(struct coordinator *coordinator)
+{
+    if (!coordinator)
+        return;
+    forming_clear(coordinator);
+    for (uint32_t i = 0; i < coordinator->member_count; i++) {
+        pack_release(&coordinator->members[i].introduction);
+        pack_release(&coordinator->members[i].departure);
+    }
+    free(coordinator->members);
+    pack_release(&coordinator->scratch);
+    free(coordinator);
+}
+
+static bool is_present(const struct coordinator *coordinator, uint32_t member)
+{
+    return member < coordinator->member_count && coordinator->members[member].presence == PRESENT;
+}
+
+static void send_body(struct coordinator *coordinator, void *session, uint16_t type,
+                      const struct pack *body)
+{
+    if (body->size > 0 && !body->failed)
+        coordinator->host->send(session, type, body->data, body->size);
+}
+
+static void tell_all(struct coordinator *coordinator, uint16_t type, const struct pack *body)
+{
+    for (uint32_t i = 0; i < coordinator->living_count; i++) {
+        const struct member *member = &coordinator->members[coordinator->living[i]];
+
+        if (member->presence == PRESENT)
+            send_body(coordinator, member->session, type, body);
+    }
+}
+
+struct pack *roster_begin(struct coordinator *coordinator)
+{
+    pack_reset(&coordinator->scratch);
+    return &coordinator->scratch;
+}
+
+void roster_send(struct coordinator *coordinator, uint32_t member, uint16_t type)
+{
+    if (is_present(coordinator, member))
+        send_body(coordinator, coordinator->members[member].session, type, &coordinator->scratch);
+}
+
+static void refuse(struct coordinator *coordinator, void *session, int code, const char *message)
+{
+    struct pack *out = roster_begin(coordinator);
+
+    pack_u32(out, code);
+    pack_string(out, message);
+    send_body(coordinator, session, RANK_REFUSED, out);
+}
+
+void roster_refuse(struct coordinator *coordinator, uint32_t member, int code, const char *message)
+{
+    if (is_present(coordinator, member))
+        refuse(coordinator, coordinator->members[member].session, code, message);
+}
+
+int roster_start(struct coordinator *coordinator, const struct rank_order *order, uint32_t *member,
+                 struct error *error)
+{
+    if (coordinator->living_count >= RANKS_MOST_AT_ONCE ||
+        coordinator->member_count >= RANKS_MOST_EVER)
+        return error_set(error, EAGAIN, "a job may have %d ranks at once and %d in all",
+                         RANKS_MOST_AT_ONCE, RANKS_MOST_EVER);
+    if (coordinator->host->start(coordinator->context, order, member, error) < 0)
+        return -1;
+    return expect_member(coordinator, *member, error);
+}
+
+static void report_recruit(struct coordinator *coordinator, struct recruitment recruitment,
+                           uint32_t recruit)
+{
+    struct pack *out = roster_begin(coordinator);
+
+    pack_u32(out, recruitment.ticket);
+    pack_u32(out, recruit);
+    roster_send(coordinator, recruitment.recruiter, RANK_RECRUITED);
+}
+
+static void depart(struct coordinator *coordinator, uint32_t id, enum vagus_rank_state state,
+                   const char *why)
+{
+    struct member *member = &coordinator->members[id];
+
+    if (member->presence != EXPECTED && member->presence != PRESENT)
+        return;
+    pack_u32(&member->departure, id);
+    pack_u32(&member->departure, ++coordinator->epoch);
+    pack_u8(&member->departure, state);
+    pack_string(&member->departure, why);
+    tell_all(coordinator, RANK_GONE, &member->departure);
+    if (member->presence == EXPECTED) {
+        report_recruit(coordinator, member->recruitment, NO_MEMBER);
+        member->excused = member->recruitment.recruiter != NO_MEMBER;
+    }
+    member->lost = state == VAGUS_RANK_LOST;
+    member->presence = DEPARTED;
+    member->session = NULL;
+    member->wish.parent = NULL;
+    strike_off(coordinator, id);
+    forming_review(coordinator);
+}
+
+static void introduce_others(struct coordinator *coordinator, void *session)
+{
+    for (uint32_t i = 0; i < coordinator->member_count; i++) {
+        send_body(coordinator, session, RANK_MEMBER, &coordinator->members[i].introduction);
+        send_body(coordinator, session, RANK_GONE, &coordinator->members[i].departure);
+    }
+}
+
+static void enlist(struct coordinator *coordinator, uint32_t id)
+{
+    struct recruitment recruitment = coordinator->members[id].recruitment;
+    struct pack *out = roster_begin(coordinator);
+
+    pack_u32(out, recruitment.context);
+    pack_u32(out, coordinator->epoch);
+    pack_u8(out, ORIGIN_RECRUIT);
+    pack_u32(out, 2);
+    pack_u32(out, recruitment.recruiter);
+    pack_u32(out, id);
+    roster_send(coordinator, id, RANK_GROUP);
+    report_recruit(coordinator, recruitment, id);
+}
+
+static void join(struct coordinator *coordinator, void *session, uint32_t id, const char *node,
+                 struct unpack *body)
+{
+    uint32_t version = unpack_u32(body);
+    const char *host = unpack_string(body);
+    uint16_t port = unpack_u16(body);
+    bool encrypts = unpack_u8(body);
+
+    body->failed |= version == 0 || strlen(host) > MOST_HOST_SIZE;
+    if (body->failed)
+        return;
+    if (id >= coordinator->member_count || coordinator->members[id].presence != EXPECTED) {
+        refuse(coordinator, session, EALREADY, "this task has joined its job before");
+        return;
+    }
+
+    struct pack *out = roster_begin(coordinator);
+    pack_u32(out, id);
+    pack_bytes(out, coordinator->secret, sizeof coordinator->secret);
+    send_body(coordinator, session, RANK_WELCOME, out);
+    introduce_others(coordinator, session);
+
+    struct member *member = &coordinator->members[id];
+    member->presence = PRESENT;
+    member->session = session;
+    coordinator->epoch++;
+    pack_u32(&member->introduction, id);
+    pack_string(&member->introduction, node);
+    pack_string(&member->introduction, host);
+    pack_u16(&member->introduction, port);
+    pack_u8(&member->introduction, encrypts);
+    tell_all(coordinator, RANK_MEMBER, &member->introduction);
+    if (member->recruitment.recruiter != NO_MEMBER)
+        enlist(coordinator, id);
+    forming_review(coordinator);
+}
+
+static void recruit(struct coordinator *coordinator, uint32_t recruiter, struct unpack *body)
+{
+    struct recruitment recruitment = {.recruiter = recruiter};
+    struct rank_order order = {.command = ""};
+    uint32_t id = 0;
+
+    recruitment.ticket = unpack_u32(body);
+    recruitment.context = unpack_u32(body);
+    order.node = unpack_string(body);
+    order.takes_slot = unpack_u8(body);
+    if (!body->failed && roster_start(coordinator, &order, &id, NULL) == 0)
+        coordinator->members[id].recruitment = recruitment;
+    else
+        report_recruit(coordinator, recruitment, NO_MEMBER);
+}
+
+static void forward(struct coordinator *coordinator, uint32_t sender, struct unpack *body)
+{
+    uint32_t receiver = unpack_u32(body);
+
+    if (body->failed || !is_present(coordinator, receiver))
+        return;
+    if (coordinator->host->backlog(coordinator->members[receiver].session) > MOST_BACKLOG) {
+        depart(coordinator, receiver, VAGUS_RANK_LOST, "it does not take what is relayed to it");
+        return;
+    }
+
+    struct pack *out = roster_begin(coordinator);
+    pack_u32(out, sender);
+    pack_raw(out, body->next, body->left);
+    roster_send(coordinator, receiver, RANK_FORWARDED);
+}
+
+static void suspect(struct coordinator *coordinator, uint32_t accuser, uint32_t accused)
+{
+    if (!is_present(coordinator, accused))
+        return;
+
+    /* The younger one goes, so that both ends' reports agree and rank 0 stays. */
+    struct member *younger = &coordinator->members[accuser > accused ? accuser : accused];
+    uint32_t older = accuser > accused ? accused : accuser;
+    if (!younger->suspected || !is_present(coordinator, younger->suspect)) {
+        younger->suspect = older;
+        younger->suspected = true;
+        younger->verdict_due = 0;
+    }
+}
+
+static void excuse(struct coordinator *coordinator, uint32_t member)
+{
+    if (member < coordinator->member_count)
+        coordinator->members[member].excused = true;
+}
+
+void coordinator_frame(struct coordinator *coordinator, void *session, uint32_t task,
+                       const char *node, uint16_t type, struct unpack *body)
+{
+    if (type == RANK_JOIN) {
+        join(coordinator, session, task, node, body);
+        return;
+    }
+    if (!is_present(coordinator, task) || coordinator->members[task].session != session)
+        return;
+    switch (type) {
+    case RANK_LEAVE:
+        depart(coordinator, task, VAGUS_RANK_LEFT, "it has left the job");
+        break;
+    case RANK_FORM:
+        forming_wish(coordinator, task, body);
+        break;
+    case RANK_RELEASE:
+        forming_release(coordinator, task, unpack_u32(body));
+        break;
+    case RANK_BREAK:
+        forming_break(coordinator, unpack_u32(body));
+        break;
+    case RANK_SUSPECT:
+        suspect(coordinator, task, unpack_u32(body));
+        break;
+    case RANK_FORWARD:
+        forward(coordinator, task, body);
+        break;
+    case RANK_RECRUIT:
+        recruit(coordinator, task, body);
+        break;
+    case RANK_EXCUSE:
+        excuse(coordinator, unpack_u32(body));
+        break;
+    default:
+        break;
+    }
+}
+
+void coordinator_session_closed(struct coordinator *coordinator, void *session, uint32_t task)
+{
+    if (is_present(coordinator, task) && coordinator->members[task].session == session)
+        depart(coordinator, task, VAGUS_RANK_LOST,
+               "it ended without vagus_finalize, or was cut off");
+}
+
+void coordinator_task_ended(struct coordinator *coordinator, uint32_t task, const char *why)
+{
+    if (task < coordinator->member_count)
+        depart(coordinator, task, VAGUS_RANK_LOST, why);
+}
+
+bool coordinator_excuses(const struct coordinator *coordinator, uint32_t task)
+{
+    return task < coordinator->member_count && coordinator->members[task].lost &&
+           coordinator->members[task].excused;
+}
+
+void coordinator_tick(struct coordinator *coordinator, double now)
+{
+    for (uint32_t i = coordinator->living_count; i-- > 0;) {
+        uint32_t id = coordinator->living[i];
+        struct member *member = &coordinator->members[id];
+
+        if (!member->suspected || !is_present(coordinator, member->suspect))
+            continue;
+        if (member->verdict_due == 0)
+            member->verdict_due = now + SUSPICION_SECONDS;
+        else if (now >= member->verdict_due)
+            depart(coordinator, id, VAGUS_RANK_LOST, "its connection to another rank broke");
+    }
+}

@@ -1,1 +1,0 @@
-vagus_library(lib_digest SOURCES digest.c USES PkgConfig::nettle)

@@ -1,1 +1,0 @@
-vagus_library(lib_error SOURCES error.c)

@@ -1,0 +1,20 @@
+/* One counted copy of each distinct metadata. Ten thousand hosts describe load_one alike. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/pack.h"
+#include "ganglia/datagram/metadata.h"
+
+/* Start it zeroed. */
+struct descriptions {
+    struct description *table;
+    struct pack key;
+};
+
+const struct metadata *descriptions_acquire(struct descriptions *descriptions,
+                                            const struct metadata *metadata);
+void descriptions_release(struct descriptions *descriptions, const struct metadata *shared);
+size_t descriptions_count(const struct descriptions *descriptions);
+
+bool metadata_equal(const struct metadata *left, const struct metadata *right);

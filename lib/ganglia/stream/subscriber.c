@@ -1,0 +1,135 @@
+#include "ganglia/stream/subscriber.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/link.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/net/socket.h"
+#include "ganglia/stream/stream.h"
+
+#define REDIAL_SECONDS 0.5
+
+enum { MOST_UNSENT_BYTES = 4 << 20 };
+
+struct subscriber {
+    struct event *redial;
+    struct link *link;
+    struct pack request; /* the body of STREAM_FOLLOW */
+    struct complaint absence;
+    void (*received)(void *context, const char *host, const char *metric, double value, double age);
+    void *context;
+    char socket_path[];
+};
+
+static void on_frame(void *context, uint16_t type, struct unpack *body)
+{
+    struct subscriber *subscriber = context;
+
+    if (type != STREAM_VALUE)
+        return;
+
+    const char *host = unpack_string(body);
+    const char *metric = unpack_string(body);
+    double value = unpack_double(body);
+    double age = unpack_double(body);
+    if (!body->failed)
+        subscriber->received(subscriber->context, host, metric, value, age);
+}
+
+static void try_later(struct subscriber *subscriber, const char *why)
+{
+    log_complain(&subscriber->absence, "no live metrics from gmetad: %s", why);
+    loop_after(subscriber->redial, REDIAL_SECONDS);
+}
+
+static void on_closed(void *context, const char *why)
+{
+    struct subscriber *subscriber = context;
+
+    try_later(subscriber, why);
+    link_destroy(subscriber->link);
+    subscriber->link = NULL;
+}
+
+static void on_redial(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
+{
+    static const struct link_handlers handlers = {.frame = on_frame, .closed = on_closed};
+    struct subscriber *subscriber = context;
+    struct event_base *base = event_get_base(subscriber->redial);
+    struct error error;
+    int socket = socket_connect_local(subscriber->socket_path, &error);
+
+    if (socket >= 0 && !(subscriber->link = link_from_socket(base, socket, &handlers, subscriber)))
+        error_no_memory(&error);
+    if (!subscriber->link) {
+        try_later(subscriber, error.text);
+        return;
+    }
+    link_send(subscriber->link, STREAM_FOLLOW, subscriber->request.data, subscriber->request.size);
+    log_recovered(&subscriber->absence, "gmetad sends live metrics again");
+}
+
+int subscriber_follow(struct subscriber *subscriber, const char *const *metrics, size_t count)
+{
+    struct pack *request = &subscriber->request;
+
+    pack_reset(request);
+    pack_u32(request, (uint32_t)count);
+    for (size_t i = 0; i < count; i++)
+        pack_string(request, metrics[i]);
+    if (request->failed)
+        return error_no_memory(NULL);
+    if (subscriber->link)
+        link_send(subscriber->link, STREAM_FOLLOW, request->data, request->size);
+    return 0;
+}
+
+struct subscriber *subscriber_create(struct event_base *base,
+                                     const struct subscriber_settings *settings)
+{
+    size_t path_size = strlen(settings->socket_path) + 1;
+    struct subscriber *subscriber = calloc(1, sizeof *subscriber + path_size);
+
+    if (!subscriber)
+        return NULL;
+    memcpy(subscriber->socket_path, settings->socket_path, path_size);
+    subscriber->received = settings->received;
+    subscriber->context = settings->context;
+    subscriber->redial = evtimer_new(base, on_redial, subscriber);
+    if (!subscriber->redial ||
+        subscriber_follow(subscriber, settings->metrics, settings->metric_count) < 0) {
+        subscriber_destroy(subscriber);
+        return NULL;
+    }
+    loop_after(subscriber->redial, 0);
+    return subscriber;
+}
+
+void subscriber_destroy(struct subscriber *subscriber)
+{
+    if (!subscriber)
+        return;
+    link_destroy(subscriber->link);
+    loop_free_event(subscriber->redial);
+    pack_release(&subscriber->request);
+    free(subscriber);
+}
+
+bool subscriber_is_connected(const struct subscriber *subscriber)
+{
+    return subscriber->link != NULL;
+}
+
+void subscriber_forward(struct subscriber *subscriber, const char *sender, const void *datagram,
+                        size_t size)
+{
+    if (!subscriber->link || link_backlog(subscriber->link) > MOST_UNSENT_BYTES)
+        return;
+
+    struct pack *body = link_begin(subscriber->link, STREAM_DATAGRAM);
+    pack_string(body, sender);
+    pack_bytes(body, datagram, size);
+    link_end(subscriber->link);
+}

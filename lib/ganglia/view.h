@@ -1,0 +1,128 @@
+/* What gmetad shows to the web module: its live state, its history and its drawing.
+ *
+ * Every function is called on the event loop and must not block it. What a function hands to a
+ * callback is valid during that call only. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct model;
+
+/* Where summaries and history belong. With no names it is our own grid. */
+struct view_place {
+    const char *cluster; /* a cluster, or a grid below ours */
+    const char *host;    /* NULL for the summary */
+};
+
+/* A cluster, or a grid below ours, whose hosts are on the pages at its `url`. */
+struct view_member {
+    const char *name;
+    bool is_grid;
+    const char *url; /* may be empty */
+    size_t hosts_up;
+    size_t hosts_down;
+};
+
+struct view_sum {
+    const char *metric;
+    const char *units;
+    double sum;
+    size_t hosts;
+};
+
+/* A rule that is firing for a host. */
+struct view_alert {
+    const char *name;
+    const char *condition; /* as configured: "cpu_temp > 85 for 30s" */
+    const char *cluster;
+    const char *host;
+    const char *metric; /* NULL if the rule is about the host being down */
+    double value;
+    double since; /* seconds since the epoch */
+};
+
+/* One of gmetad's own figures. /metrics shows it as vagus_gmetad_NAME. */
+struct view_figure {
+    const char *name; /* [a-z_]+ in base units; a counter's ends in _total */
+    const char *help;
+    double value;
+};
+
+struct view_query {
+    struct view_place place;
+    const char *metric;
+    int64_t start;
+    int64_t end;
+    unsigned points; /* answer from the coarsest archive that gives this many, else the finest */
+    bool maxima;     /* in place of averages, where the archive keeps them */
+};
+
+/* Value i covers the `step` seconds that end at start + (i + 1) * step, and is NaN for a gap.
+ * The span need not be the query's. A series without history has a count of 0. */
+struct view_history {
+    int64_t start;
+    int64_t step;
+    size_t count;
+    const double *values; /* of a summary: the sums */
+    const double *hosts;  /* of a summary: how many hosts each sum has; else NULL */
+};
+
+struct view_curve {
+    const char *label;
+    uint32_t color; /* 0xRRGGBB */
+    bool stacked;   /* an area on top of the stacked curves before it; else a line */
+    const double *values;
+};
+
+/* Its texts are users' own. The curves are timed as a view_history is. */
+struct view_graph {
+    const char *title;
+    const char *units;
+    unsigned width;
+    unsigned height;
+    double lowest; /* of the value axis; NaN to fit the curves */
+    double highest;
+    bool binary; /* k is 1024 */
+    int64_t start;
+    int64_t step;
+    size_t count;
+    const struct view_curve *curves;
+    size_t curve_count;
+};
+
+typedef void view_member_visitor(void *visitor, const struct view_member *member);
+typedef void view_sum_visitor(void *visitor, const struct view_sum *sum);
+typedef void view_alert_visitor(void *visitor, const struct view_alert *alert);
+typedef void view_figure_visitor(void *visitor, const struct view_figure *figure);
+typedef void view_problem_visitor(void *visitor, const char *message);
+
+/* Either `history` or `failure` is NULL. */
+typedef void view_fetched(void *caller, const struct view_history *history, const char *failure);
+
+struct view {
+    void *context;
+    const char *grid_name;
+    const struct model *model; /* the clusters whose hosts we know */
+
+    void (*each_member)(void *context, view_member_visitor *visit, void *visitor);
+    /* `member` NULL is our own grid. */
+    void (*each_sum)(void *context, const char *member, view_sum_visitor *visit, void *visitor);
+    void (*each_alert)(void *context, view_alert_visitor *visit, void *visitor);
+    void (*each_figure)(void *context, view_figure_visitor *visit, void *visitor);
+    /* What is wrong now, as a sentence each: a full disk, a source that does not answer. */
+    void (*each_problem)(void *context, view_problem_visitor *visit, void *visitor);
+
+    /* History, with what is not yet written, and the last minutes as finely as they arrived.
+     * On success `done` is called exactly once, before or after the return, with a failure if
+     * gmetad stops first. `query` need not outlive the call. The web module caps how many are out.
+     */
+    int (*fetch)(void *context, const struct view_query *query, view_fetched *done, void *caller);
+
+    /* The exception: this blocks, and the web module calls it off the loop, one call at a time.
+     * Returns a PNG for the caller to free. */
+    void *(*draw)(const struct view_graph *graph, size_t *size, struct error *error);
+};

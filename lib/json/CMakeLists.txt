@@ -1,1 +1,0 @@
-vagus_library(lib_json SOURCES json.c USES lib_pack PkgConfig::jansson m)

@@ -1,1 +1,0 @@
-vagus_library(lib_parse SOURCES parse.c USES lib_error m)
