@@ -10,6 +10,7 @@ struct subscriber;
 
 struct subscriber_settings {
     const char *socket_path;
+    const char *cluster;        /* whose hosts count before others of the same name; or NULL */
     const char *const *metrics; /* STREAM_HEARTBEAT may be among them */
     size_t metric_count;
 
