@@ -60,7 +60,7 @@ set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "${same_node}, libc6-dev")
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
 list(JOIN mpi_libraries ", " CPACK_DEBIAN_DEV_PACKAGE_SUGGESTS)
 
-# A package for each MPI, so that no other pulls one in.
+# A package for each MPI, so that no other depends on one.
 foreach(library IN LISTS mpi_libraries)
     string(REPLACE vagus- "" mpi ${library})
     string(TOUPPER CPACK_DEBIAN_${mpi} setting)

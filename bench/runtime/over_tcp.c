@@ -29,11 +29,11 @@ static int answer(const struct sockaddr_in *address)
 static int call(const struct sockaddr_in *address)
 {
     for (int calls = 0; calls < MOST_CALLS; calls++) {
-        int caller = socket(AF_INET, SOCK_STREAM, 0);
+        int client = socket(AF_INET, SOCK_STREAM, 0);
 
-        if (connect(caller, (const struct sockaddr *)address, sizeof *address) == 0)
-            return caller;
-        close(caller);
+        if (connect(client, (const struct sockaddr *)address, sizeof *address) == 0)
+            return client;
+        close(client);
         usleep(MICROSECONDS_BETWEEN);
     }
     errx(1, "the other rank does not answer");

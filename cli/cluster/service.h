@@ -22,8 +22,8 @@ void service_add_all(struct service *service, const struct service *more);
 /* Also closes the socket. */
 void service_release(struct service *service);
 
-/* Starts it in a session of its own, away from the terminal's Ctrl-C. It gets SIGTERM if the caller
- * dies. `notify_socket` may be NULL, and `output` takes all that it prints. */
+/* Starts it in a session of its own, away from the terminal's Ctrl-C. It gets SIGTERM if this
+ * process dies. `notify_socket` may be NULL, and `output` takes all that it prints. */
 pid_t service_spawn(const struct service *service, const char *notify_socket, int output,
                     struct error *error);
 

@@ -148,7 +148,7 @@ static int start_local(struct run *run, struct error *error)
     const struct job_spec *spec = &run->request.spec;
 
     request_scale(&run->request, local_cores());
-    run->follow.role = FOLLOW_KEEPER;
+    run->follow.role = FOLLOW_TIED;
 
     uint64_t slots = (uint64_t)spec->most_running * (spec->cpus > 0 ? spec->cpus : 1);
     return local_start(&run->cluster, slots < UINT32_MAX ? (uint32_t)slots : UINT32_MAX, error);

@@ -13,14 +13,14 @@ enum { PATIENCE_MILLISECONDS = 4000, MOST_ADDRESSES = 4 };
 
 int knock(const struct address *address)
 {
-    struct pollfd door = {socket_connect(address, NULL), POLLOUT, 0};
+    struct pollfd probe = {socket_connect(address, NULL), POLLOUT, 0};
     int failure = ETIMEDOUT;
 
-    if (door.fd < 0)
+    if (probe.fd < 0)
         return -1;
-    if (poll(&door, 1, PATIENCE_MILLISECONDS) > 0)
-        getsockopt(door.fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
-    file_close(door.fd);
+    if (poll(&probe, 1, PATIENCE_MILLISECONDS) > 0)
+        getsockopt(probe.fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
+    file_close(probe.fd);
     errno = failure;
     return failure ? -1 : 0;
 }

@@ -103,7 +103,7 @@ static void take_write_failure(struct follow *follow, int code, const char *why)
     follow->ending.status = EXIT_CANNOT_RUN;
     if (follow->options->role == FOLLOW_OWNER)
         detach(follow);
-    else if (follow->options->role == FOLLOW_KEEPER)
+    else if (follow->options->role == FOLLOW_TIED)
         cancel(follow);
     else
         follow->phase = FINISHED;

@@ -32,7 +32,7 @@ enum follow_option { FOLLOW_TAG = 384, FOLLOW_JOBLOG, FOLLOW_BAR, FOLLOW_NO_BAR,
 struct follow_options {
     enum {
         FOLLOW_OWNER,    /* Ctrl-C cancels the job, and a hang-up leaves it going */
-        FOLLOW_KEEPER,   /* the job cannot outlive this process, so a hang-up cancels it too */
+        FOLLOW_TIED,     /* the job cannot outlive this process, so a hang-up cancels it too */
         FOLLOW_ONLOOKER, /* nothing cancels it */
     } role;
     uint32_t watch_flags;

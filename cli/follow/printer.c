@@ -24,17 +24,18 @@ void printer_note_task(struct printer *printer, struct string_list arguments)
     if (printer->tag_kind != TAG_ARGUMENTS)
         return;
     pack_raw(&printer->arguments, arguments.bytes, arguments.size);
-    pack_raw(&printer->ends, &printer->arguments.size, sizeof(size_t));
+    printer->arguments.failed |= array_push(&printer->ends, printer->arguments.size) < 0;
 }
 
 static struct string_list arguments_of(const struct printer *printer,
                                        const struct client_output *output)
 {
-    const size_t *ends = (const size_t *)printer->ends.data;
+    const size_t *ends = printer->ends.items;
 
     if (output->result)
         return output->result->arguments;
-    if (output->index >= printer->ends.size / sizeof *ends || !printer->arguments.data)
+    if (output->index >= printer->ends.count || !printer->arguments.data ||
+        printer->arguments.failed)
         return (struct string_list){0};
 
     size_t start = output->index > 0 ? ends[output->index - 1] : 0;
@@ -187,5 +188,5 @@ void printer_close(struct printer *printer)
     }
     pack_release(&printer->tag);
     pack_release(&printer->arguments);
-    pack_release(&printer->ends);
+    array_release(&printer->ends);
 }

@@ -2,6 +2,7 @@
  * once, in whole lines. */
 #pragma once
 
+#include "base/array.h"
 #include "control/client/job.h"
 #include "follow/screen.h"
 
@@ -23,7 +24,8 @@ struct printer {
     struct pack tag;
     bool in_line[2];              /* of the result that is being printed */
     struct open_line *open_lines; /* by index */
-    struct pack arguments, ends;  /* of every task of a live job, and where each one's end */
+    struct pack arguments;        /* of every task of a live job */
+    ARRAY(size_t) ends;           /* of each one's arguments */
 };
 
 /* Prints the lines that are still open. */

@@ -90,7 +90,7 @@ int gang_find_cluster(struct gang *gang, struct error *error)
 
 static int start_own_cluster(struct gang *gang, struct error *error)
 {
-    gang->follow.role = FOLLOW_KEEPER;
+    gang->follow.role = FOLLOW_TIED;
     if (local_start(&gang->cluster, gang->ranks * cpus_of(gang), error) < 0)
         return -1;
     memcpy(gang->ask.socket, gang->cluster.socket, sizeof gang->ask.socket);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/loop.h"
@@ -14,7 +15,8 @@ static const double GRACE_SECONDS = 2;
 struct here {
     struct event_base *base;
     struct local_job *job;
-    struct pack failures; /* uint32_t members */
+    ARRAY(uint32_t) failures; /* members */
+    bool failure_unlisted;    /* for lack of memory */
     int signal;
 };
 
@@ -34,7 +36,7 @@ static void on_rank_ended(void *context, uint32_t member, enum task_outcome outc
 
     if (!task_succeeded(outcome, code) && !here->signal && !interrupts_are_pending()) {
         log_error("rank %u failed (%s)", member, task_outcome_text(outcome, code, text));
-        pack_raw(&here->failures, &member, sizeof member);
+        here->failure_unlisted |= array_push(&here->failures, member) < 0;
     }
     if (local_job_running(here->job) == 0)
         event_base_loopbreak(here->base);
@@ -52,12 +54,10 @@ static void on_interrupt(evutil_socket_t descriptor UNUSED, short what UNUSED, v
 
 static int status_of(const struct here *here)
 {
-    const uint32_t *members = (const uint32_t *)here->failures.data;
-
-    for (size_t i = 0; i < here->failures.size / sizeof *members; i++)
-        if (!local_job_excuses(here->job, members[i]))
+    ARRAY_EACH (member, &here->failures)
+        if (!local_job_excuses(here->job, *member))
             return EXIT_TASK_FAILED;
-    return here->failures.failed ? EXIT_TASK_FAILED : EXIT_DONE;
+    return here->failure_unlisted ? EXIT_TASK_FAILED : EXIT_DONE;
 }
 
 static int run(struct here *here, const struct local_settings *settings, struct error *error)
@@ -89,7 +89,7 @@ struct follow_ending here_launch(const struct gang *gang, char *const *argv)
         ending =
             (struct follow_ending){status_of(&here), here.signal ? here.signal : interrupts_take()};
     local_job_destroy(here.job);
-    pack_release(&here.failures);
+    array_release(&here.failures);
     loop_destroy(here.base);
     return ending;
 }

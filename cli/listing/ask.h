@@ -59,7 +59,7 @@ void ask_check_targets(const struct ask *ask, int argc, char **argv, bool with_t
 /* {"op", "job"}, and "task" if it has one. */
 json_t *ask_about(const char *op, struct target target);
 
-/* The one word left on the command line, or without any the caller's newest job. Exits with a
+/* The one word left on the command line, or without any the user's newest job. Exits with a
  * message if there is no such job. */
 struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool with_task);
 
@@ -68,7 +68,7 @@ enum { ASK_MOST_JOBS = 1000 * 1000 };
 /* Newest first. A NULL `user` is everyone. */
 json_t *ask_jobs(struct ask *ask, const char *user, bool ended_too, int limit);
 
-/* The name by which the dispatcher knows the caller. */
+/* The name by which the dispatcher knows this user. */
 const char *ask_own_name(void);
 
 /* The job of an object in an array from ask_jobs. */

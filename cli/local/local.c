@@ -101,14 +101,14 @@ static void add_last_message(const char *log_path, struct error *error)
 }
 
 /* Writes a struct error to `verdict`: an empty one when the cluster is ready. */
-static void keep(const char *folder, uint32_t slots, pid_t parent, int verdict)
+static void supervise(const char *folder, uint32_t slots, pid_t parent, int verdict)
 {
     struct error error = {""};
     struct pack head = {0};
     char log_path[PATH_MAX] = "";
 
     setsid();
-    close_range(STDERR_FILENO + 1, (unsigned)verdict - 1, 0); /* pipes must see the caller go */
+    close_range(STDERR_FILENO + 1, (unsigned)verdict - 1, 0); /* pipes must see the client go */
     close_range((unsigned)verdict + 1, UINT_MAX, 0);
     signal(SIGPIPE, SIG_IGN);
 
@@ -147,7 +147,7 @@ static int make_folder(char folder[PATH_MAX], struct error *error)
 
 int local_start(struct local_cluster *cluster, uint32_t slots, struct error *error)
 {
-    struct error verdict = {"its keeper has died"};
+    struct error verdict = {"its supervisor has died"};
     char folder[PATH_MAX];
     pid_t parent = getpid();
     int ends[2] = {-1, -1};
@@ -155,11 +155,11 @@ int local_start(struct local_cluster *cluster, uint32_t slots, struct error *err
     if (make_folder(folder, error) < 0)
         return -1;
     if (file_path(cluster->socket, NULL, "%s/%s", folder, STATE_CONTROL_SOCKET) < 0 ||
-        pipe2(ends, O_CLOEXEC) < 0 || (cluster->keeper = fork()) < 0) {
+        pipe2(ends, O_CLOEXEC) < 0 || (cluster->supervisor = fork()) < 0) {
         error_system(&verdict, "cannot start a process");
         rmdir(folder);
-    } else if (cluster->keeper == 0) {
-        keep(folder, slots, parent, ends[1]);
+    } else if (cluster->supervisor == 0) {
+        supervise(folder, slots, parent, ends[1]);
         _exit(EXIT_SUCCESS);
     }
     file_close(ends[1]);
@@ -171,10 +171,10 @@ int local_start(struct local_cluster *cluster, uint32_t slots, struct error *err
 
 void local_stop(struct local_cluster *cluster)
 {
-    if (cluster->keeper <= 0)
+    if (cluster->supervisor <= 0)
         return;
-    kill(cluster->keeper, SIGTERM);
-    while (waitpid(cluster->keeper, NULL, 0) < 0 && errno == EINTR)
+    kill(cluster->supervisor, SIGTERM);
+    while (waitpid(cluster->supervisor, NULL, 0) < 0 && errno == EINTR)
         continue;
-    cluster->keeper = 0;
+    cluster->supervisor = 0;
 }

@@ -1,5 +1,5 @@
 /* A cluster of this machine alone, for one `run`: a dispatcher and a worker in a temporary folder.
- * A keeper process supervises them, and clears all away when the caller ends, however it does. */
+ * A child supervises them, and clears all away when this process ends, however it does. */
 #pragma once
 
 #include <limits.h>
@@ -14,7 +14,7 @@ enum { LOCAL_PATIENCE = 10 };
 
 /* Start it zeroed. */
 struct local_cluster {
-    pid_t keeper;
+    pid_t supervisor;
     char socket[PATH_MAX];
 };
 

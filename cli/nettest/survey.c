@@ -88,7 +88,7 @@ static void add_code(struct pack *code, const char *text)
     pack_raw(code, text, strlen(text));
 }
 
-/* A node finds `vagus` where it is here, or else on the caller's PATH. */
+/* A node finds `vagus` where it is here, or else on the user's PATH. */
 static int prepare_tasks(struct survey *survey, struct error *error)
 {
     char prefix[PATH_MAX], secret[sizeof EXCHANGE_SECRET_VARIABLE "=" + EXCHANGE_SECRET_SIZE];

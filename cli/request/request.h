@@ -118,7 +118,7 @@ void request_clear_list(struct job_request *request, int option);
 /* Joins the words into the job's shell code. */
 void request_set_command(struct job_request *request, char *const *words, int count);
 
-/* Adds the caller's folder, environment and umask, and reads the files to stage. */
+/* Adds the user's folder, environment and umask, and reads the files to stage. */
 int request_finish(struct job_request *request, struct error *error);
 
 /* Settles a -j that is relative to the slots there are. */

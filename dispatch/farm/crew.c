@@ -114,15 +114,15 @@ static int send_functions(struct leader *leader, int peer)
     struct vagus_farm *farm = leader->farm;
 
     message_begin(&leader->message);
-    for (size_t i = 0; i < farm->function_count; i++) {
-        const char *name = farm->functions[i].name;
+    for (size_t i = 0; i < farm->functions.count; i++) {
+        const char *name = farm->functions.items[i].name;
 
         message_add(&leader->message,
                     (struct entry){0, (int32_t)i, strlen(name) + 1, (const uint8_t *)name});
     }
     return farm_send(
         farm, peer, &leader->message,
-        (struct message_header){.kind = MESSAGE_FUNCTIONS, .entries = farm->function_count});
+        (struct message_header){.kind = MESSAGE_FUNCTIONS, .entries = farm->functions.count});
 }
 
 static int take_ready(struct leader *leader, int peer, const char *node)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "calls/request.h"
 #include "farm/carrier.h"
 #include "keeper/keeper.h"
@@ -12,39 +13,31 @@ struct embedded {
     struct carrier carrier;
     struct vagus_group *group;
     bool owns_job;
-    struct pack members; /* uint32_t by peer; NO_MEMBER for a recruit that has not come up */
-    struct pack peers;   /* int by member */
+    ARRAY(uint32_t) members; /* by peer; NO_MEMBER for a recruit that has not come up */
+    ARRAY(int) peers;        /* by member */
     size_t departures_taken, recruits_taken; /* of the engine's news, in bytes */
     int given_up; /* peers before this one have been looked at since the coordinator was lost */
 };
 
-static uint32_t *member_of(const struct embedded *embedded, int peer)
-{
-    return (uint32_t *)embedded->members.data + peer;
-}
-
 static int peer_of(const struct embedded *embedded, uint32_t member)
 {
-    return member < embedded->peers.size / sizeof(int) ? ((int *)embedded->peers.data)[member]
-                                                       : NO_PEER;
+    return member < embedded->peers.count ? embedded->peers.items[member] : NO_PEER;
 }
 
 static int add_peer(struct embedded *embedded)
 {
-    pack_raw(&embedded->members, &(uint32_t){NO_MEMBER}, sizeof(uint32_t));
-    if (embedded->members.failed)
+    if (array_push(&embedded->members, NO_MEMBER) < 0)
         return error_no_memory(last_error());
-    return (int)(embedded->members.size / sizeof(uint32_t)) - 1;
+    return (int)embedded->members.count - 1;
 }
 
-static int seat_peer(struct embedded *embedded, int peer, uint32_t member)
+static int bind_peer(struct embedded *embedded, int peer, uint32_t member)
 {
-    while (embedded->peers.size / sizeof(int) <= member && !embedded->peers.failed)
-        pack_raw(&embedded->peers, &(int){NO_PEER}, sizeof(int));
-    if (embedded->peers.failed)
-        return error_no_memory(last_error());
-    ((int *)embedded->peers.data)[member] = peer;
-    *member_of(embedded, peer) = member;
+    while (embedded->peers.count <= member)
+        if (array_push(&embedded->peers, NO_PEER) < 0)
+            return error_no_memory(last_error());
+    embedded->peers.items[member] = peer;
+    embedded->members.items[peer] = member;
     return 0;
 }
 
@@ -55,7 +48,7 @@ static int send_message(struct carrier *carrier, int peer, const void *data, siz
     struct vagus_request request;
 
     if (carrier->rank == 0) {
-        struct envelope envelope = {*member_of(embedded, peer), group->context, TAG_FARM,
+        struct envelope envelope = {embedded->members.items[peer], group->context, TAG_FARM,
                                     VAGUS_BYTE, size};
 
         transfer_post(group->engine, envelope, data);
@@ -94,8 +87,8 @@ static struct unpack news_after(const struct pack *news, size_t taken)
 static void note_gone(struct embedded *embedded, int peer, struct delivery *delivery)
 {
     struct vagus_group *group = embedded->group;
-    uint32_t member = *member_of(embedded, peer);
-    bool left = member != NO_MEMBER && group->engine->peers[member]->fate == FATE_LEFT;
+    uint32_t member = embedded->members.items[peer];
+    bool left = member != NO_MEMBER && group->engine->peers.items[member]->fate == FATE_LEFT;
 
     *delivery = (struct delivery){.peer = peer, .kind = left ? DELIVERY_LEFT : DELIVERY_LOST};
     if (embedded->carrier.rank == 0 && member != NO_MEMBER)
@@ -108,7 +101,7 @@ static void note_gone(struct embedded *embedded, int peer, struct delivery *deli
 static int take_recruits(struct embedded *embedded, struct delivery *delivery)
 {
     struct engine *engine = embedded->group->engine;
-    int peers = (int)(embedded->members.size / sizeof(uint32_t));
+    int peers = (int)embedded->members.count;
 
     for (struct unpack news = news_after(&engine->recruits, embedded->recruits_taken);
          embedded->owns_job && news.left > 0;) {
@@ -122,7 +115,7 @@ static int take_recruits(struct embedded *embedded, struct delivery *delivery)
             note_gone(embedded, peer, delivery);
             return 1;
         }
-        if (seat_peer(embedded, peer, member) < 0)
+        if (bind_peer(embedded, peer, member) < 0)
             return -1;
     }
     return 0;
@@ -131,10 +124,10 @@ static int take_recruits(struct embedded *embedded, struct delivery *delivery)
 /* With the coordinator gone, no recruit that is still awaited will come. */
 static bool give_up_recruit(struct embedded *embedded, struct delivery *delivery)
 {
-    int peers = (int)(embedded->members.size / sizeof(uint32_t));
+    int peers = (int)embedded->members.count;
 
     for (; embedded->group->engine->cut_off && embedded->given_up < peers; embedded->given_up++)
-        if (*member_of(embedded, embedded->given_up) == NO_MEMBER) {
+        if (embedded->members.items[embedded->given_up] == NO_MEMBER) {
             note_gone(embedded, embedded->given_up++, delivery);
             return true;
         }
@@ -206,8 +199,8 @@ static void destroy(struct carrier *carrier)
     struct embedded *embedded = (struct embedded *)carrier;
 
     leave_group(embedded->group, embedded->owns_job);
-    pack_release(&embedded->members);
-    pack_release(&embedded->peers);
+    array_release(&embedded->members);
+    array_release(&embedded->peers);
     free(embedded);
 }
 
@@ -235,7 +228,7 @@ static struct vagus_farm *farm_of(struct vagus_group *group, bool owns_job)
                           .owns_job = owns_job};
     for (int rank = 0; rank < group->size; rank++)
         if (add_peer(embedded) < 0 ||
-            seat_peer(embedded, rank, group->members[rank].peer->member) < 0) {
+            bind_peer(embedded, rank, group->members[rank].peer->member) < 0) {
             destroy(&embedded->carrier);
             return NULL;
         }

@@ -68,9 +68,9 @@ void vagus_farm_destroy(struct vagus_farm *farm)
         leave_unstarted(farm);
     leader_destroy(farm->leader);
     farm->carrier->destroy(farm->carrier);
-    for (size_t i = 0; i < farm->function_count; i++)
-        free(farm->functions[i].name);
-    free(farm->functions);
+    ARRAY_EACH (function, &farm->functions)
+        free(function->name);
+    array_release(&farm->functions);
     json_decref(farm->weights);
     free(farm);
     *last_error() = saved_error;
@@ -84,9 +84,9 @@ static int check_unstarted(const struct vagus_farm *farm)
 
 const struct function *farm_function(const struct vagus_farm *farm, const char *name)
 {
-    for (size_t i = 0; name && i < farm->function_count; i++)
-        if (strcmp(farm->functions[i].name, name) == 0)
-            return &farm->functions[i];
+    for (size_t i = 0; name && i < farm->functions.count; i++)
+        if (strcmp(farm->functions.items[i].name, name) == 0)
+            return &farm->functions.items[i];
     return NULL;
 }
 
@@ -100,18 +100,15 @@ int vagus_farm_register(struct vagus_farm *farm, const char *name, vagus_functio
                          FARM_MOST_NAME);
     if (farm_function(farm, name))
         return error_set(last_error(), EEXIST, "the farm has a function \"%s\" already", name);
-    if (farm->function_count == FARM_MOST_FUNCTIONS)
+    if (farm->functions.count == FARM_MOST_FUNCTIONS)
         return error_set(last_error(), E2BIG, "a farm has at most %d functions",
                          FARM_MOST_FUNCTIONS);
 
-    struct function *all = reallocarray(farm->functions, farm->function_count + 1, sizeof *all);
-    if (!all)
+    struct function added = {strdup(name), function, context};
+    if (!added.name || array_push(&farm->functions, added) < 0) {
+        free(added.name);
         return error_no_memory(last_error());
-    farm->functions = all;
-    all[farm->function_count] = (struct function){strdup(name), function, context};
-    if (!all[farm->function_count].name)
-        return error_no_memory(last_error());
-    farm->function_count++;
+    }
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "advice/survey.h"
+#include "base/array.h"
 #include "farm/carrier.h"
 #include "farm/messages.h"
 #include "policy/policy.h"
@@ -25,8 +26,7 @@ struct vagus_farm {
     bool started;
     int helper; /* the peer that was recruited to use the leader's core, or 0 */
 
-    struct function *functions;
-    size_t function_count;
+    ARRAY(struct function) functions;
     enum policy_kind policy;
     json_t *weights;       /* by node */
     double default_weight; /* negative if none was set */

@@ -161,7 +161,8 @@ int64_t vagus_farm_submit(struct vagus_farm *farm, const char *function, const v
     if (!input && size > 0)
         return error_set(last_error(), EINVAL, "the input of %zu bytes is NULL", size);
 
-    const struct task *task = ledger_add(&leader->ledger, found - farm->functions, input, size);
+    const struct task *task =
+        ledger_add(&leader->ledger, found - farm->functions.items, input, size);
     if (!task)
         return error_no_memory(last_error());
 
@@ -180,7 +181,7 @@ static int run_here(struct leader *leader)
     struct pack out = {0};
 
     leader->in_task = true;
-    worker_run_here(&leader->farm->functions[task->function],
+    worker_run_here(&leader->farm->functions.items[task->function],
                     (struct entry){task->number, 0, task->input_size, task->input}, &out);
     leader->in_task = false;
 

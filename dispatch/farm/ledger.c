@@ -43,27 +43,17 @@ void ledger_release(struct ledger *ledger)
     free_list(ledger->queue);
     free_list(ledger->results);
     free_task(ledger->taken);
-    pack_release(&ledger->window);
-}
-
-static struct task **window_of(const struct ledger *ledger, size_t *count)
-{
-    *count = ledger->window.size / sizeof(struct task *);
-    return (struct task **)ledger->window.data;
+    array_release(&ledger->window);
 }
 
 struct task *ledger_add(struct ledger *ledger, uint16_t function, const void *input, size_t size)
 {
     struct task *task = malloc(sizeof *task + size);
-    struct task **place =
-        task ? (struct task **)pack_extend(&ledger->window, sizeof(struct task *)) : NULL;
 
-    if (!place) {
-        ledger->window.failed = false;
+    if (!task || array_push(&ledger->window, task) < 0) {
         free(task);
         return NULL;
     }
-    *place = task;
     *task = (struct task){
         .number = (int64_t)ledger->submitted++, .input_size = size, .function = function};
     if (size > 0)
@@ -76,19 +66,16 @@ struct task *ledger_add(struct ledger *ledger, uint16_t function, const void *in
 
 struct task *ledger_find(const struct ledger *ledger, int64_t number)
 {
-    size_t count;
-    struct task **window = window_of(ledger, &count);
+    uint64_t place = (uint64_t)number - (uint64_t)ledger->first_number; /* huge if it is before */
 
-    if (number < ledger->first_number || (uint64_t)(number - ledger->first_number) >= count)
-        return NULL;
-    return window[number - ledger->first_number];
+    return place < ledger->window.count ? ledger->window.items[place] : NULL;
 }
 
 /* The window moves on once half of it is behind, so a task costs it a constant time. */
 static void close_task(struct ledger *ledger, const struct task *task)
 {
-    size_t count;
-    struct task **window = window_of(ledger, &count);
+    size_t count = ledger->window.count;
+    struct task **window = ledger->window.items;
 
     window[task->number - ledger->first_number] = NULL;
     ledger->open--;
@@ -96,8 +83,8 @@ static void close_task(struct ledger *ledger, const struct task *task)
         ledger->window_start++;
     if (2 * ledger->window_start < count)
         return;
-    ledger->window.size = (count - ledger->window_start) * sizeof(struct task *);
-    memmove(window, window + ledger->window_start, ledger->window.size);
+    ledger->window.count -= ledger->window_start;
+    memmove(window, window + ledger->window_start, ledger->window.count * sizeof(struct task *));
     ledger->first_number += (int64_t)ledger->window_start;
     ledger->window_start = 0;
 }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/array.h"
 #include "farm/messages.h"
 #include "vagus/dispatch.h"
 
@@ -37,7 +38,7 @@ struct ledger {
     size_t open; /* tasks whose results are still to be taken */
     uint64_t submitted, succeeded, failed, cancelled, repeated;
 
-    struct pack window; /* pointers to the open tasks, or NULL, by number less `first_number` */
+    ARRAY(struct task *) window; /* the open tasks, or NULL, by number less `first_number` */
     int64_t first_number;
     size_t window_start; /* all before it are NULL */
 };

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <utlist.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "engine/engine.h"
 #include "farm/farm.h"
@@ -19,7 +20,7 @@ struct batch {
     struct unpack entries; /* those that have not begun */
     uint32_t left;
     bool cancelled;
-    struct pack cancelled_tasks; /* of int64_t */
+    ARRAY(int64_t) cancelled_tasks;
 };
 
 struct worker {
@@ -78,7 +79,7 @@ static void take_cancel(struct worker *worker, int64_t task)
 
     DL_FOREACH (worker->batches, batch) {
         batch->cancelled |= task == VAGUS_ALL_TASKS;
-        pack_raw(&batch->cancelled_tasks, &task, sizeof task);
+        (void)array_push(&batch->cancelled_tasks, task); /* at worst it runs, to no purpose */
     }
 }
 
@@ -137,12 +138,11 @@ static void look_if_due(struct worker *worker, double now)
 static bool is_cancelled(const struct worker *worker, int64_t task)
 {
     const struct batch *batch = worker->batches;
-    const int64_t *tasks = (const int64_t *)batch->cancelled_tasks.data;
 
     if (batch->cancelled || worker->state != SERVING)
         return true;
-    for (size_t i = 0; i < batch->cancelled_tasks.size / sizeof *tasks; i++)
-        if (tasks[i] == task)
+    ARRAY_EACH (cancelled, &batch->cancelled_tasks)
+        if (*cancelled == task)
             return true;
     return false;
 }
@@ -212,7 +212,7 @@ static void drop_batch(struct worker *worker)
     struct batch *batch = worker->batches;
 
     DL_DELETE(worker->batches, batch);
-    pack_release(&batch->cancelled_tasks);
+    array_release(&batch->cancelled_tasks);
     free(batch->memory);
     free(batch);
 }

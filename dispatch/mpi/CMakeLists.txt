@@ -11,6 +11,6 @@ foreach(mpi IN ITEMS openmpi mpich)
 endforeach()
 
 vagus_program(vagus-mpi-seat FOLDER libexec/vagus
-    SOURCES seat/caller.c seat/child.c seat/door.c seat/launcher.c seat/main.c seat/plan.c
-            seat/reach.c seat/seat.c
+    SOURCES seat/child.c seat/door.c seat/launcher.c seat/main.c seat/plan.c
+            seat/reach.c seat/seat.c seat/stub.c
     USES lib_control runtime_calls)

@@ -6,12 +6,15 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/parse.h"
 
 #define BLANKS " \t\r"
 
 enum { LARGEST_FILE = 16 << 20, DEEPEST_INCLUDE = 8, MOST_FILES = 10000 };
+
+typedef ARRAY(char *) word_array;
 
 struct reader {
     statement_visitor *visit;
@@ -95,17 +98,18 @@ static int scan_word(struct scanner *scanner, struct error *error)
     return 0;
 }
 
-/* Fills `words` with pointers, and moves to the next line. */
-static int scan_line(struct scanner *scanner, struct pack *words, struct error *error)
+/* Fills `words`, and moves to the next line. */
+static int scan_line(struct scanner *scanner, word_array *words, struct error *error)
 {
-    pack_reset(words);
+    words->count = 0;
     scanner->put = scanner->next;
     for (bool more = skip_to_word(scanner); more;) {
         char *word = scanner->put;
 
         if (scan_word(scanner, error) < 0)
             return -1;
-        pack_raw(words, &word, sizeof word);
+        if (array_push(words, word) < 0)
+            return error_no_memory(error);
         if (!(more = skip_to_word(scanner)))
             break;
         *scanner->put++ = '\0';
@@ -113,7 +117,7 @@ static int scan_line(struct scanner *scanner, struct pack *words, struct error *
     scanner->next += *scanner->next == '\n';
     scanner->line++;
     *scanner->put = '\0';
-    return words->failed ? error_no_memory(error) : 0;
+    return 0;
 }
 
 /* A carriage return alone ends a line too. */
@@ -157,7 +161,8 @@ static int include(struct reader *reader, const struct statement *statement, str
 // NOLINTNEXTLINE(misc-no-recursion)
 static int read_file(struct reader *reader, const char *path, struct error *error)
 {
-    struct pack content = {0}, words = {0};
+    struct pack content = {0};
+    word_array words = {0};
     int result = file_read(path, LARGEST_FILE, &content, error);
     struct scanner scanner = {.next = (char *)content.data, .line = 1};
 
@@ -173,8 +178,8 @@ static int read_file(struct reader *reader, const char *path, struct error *erro
         struct statement statement = {.file = path, .line = scanner.line};
 
         result = scan_line(&scanner, &words, error);
-        statement.words = (char **)words.data;
-        statement.count = words.size / sizeof *statement.words;
+        statement.words = words.items;
+        statement.count = words.count;
         if (result == 0 && statement.count > 0)
             result = strcasecmp(statement.words[0], "Include") == 0
                          ? include(reader, &statement, error)
@@ -184,7 +189,7 @@ static int read_file(struct reader *reader, const char *path, struct error *erro
         reader->placed = result < 0;
     }
     pack_release(&content);
-    pack_release(&words);
+    array_release(&words);
     return result;
 }
 

@@ -48,9 +48,10 @@ static void each_problem(void *context, view_problem_visitor *visit, void *visit
         visit(visitor, problem->text);
 }
 
-static int fetch(void *context, const struct view_query *query, view_fetched *done, void *caller)
+static int fetch(void *context, const struct view_query *query, view_fetched *done,
+                 void *done_context)
 {
-    return history_fetch(((struct daemon *)context)->grid, query, done, caller);
+    return history_fetch(((struct daemon *)context)->grid, query, done, done_context);
 }
 
 struct view daemon_view(struct daemon *daemon)

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "graph/painter.h"
 
@@ -58,12 +59,14 @@ static int supply_values(const char *name, UNUSED int function, time_t *start, t
     return 0;
 }
 
-/* Returns an array of pointers to the arguments. */
-static struct pack read_order(void)
+typedef ARRAY(const char *) word_array;
+
+/* Returns the arguments. */
+static word_array read_order(void)
 {
     const size_t size = (size_t)lseek(STDIN_FILENO, 0, SEEK_END);
     void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, STDIN_FILENO, 0);
-    struct pack words = {0};
+    word_array words = {0};
     size_t length;
 
     if (bytes == MAP_FAILED)
@@ -80,19 +83,18 @@ static struct pack read_order(void)
         give_up("the order is cut off");
 
     for (const char *word = text; word < text + length; word += strlen(word) + 1)
-        pack_raw(&words, &word, sizeof word);
-    if (words.failed)
-        give_up("out of memory");
+        if (array_push(&words, word) < 0)
+            give_up("out of memory");
     return words;
 }
 
 int main(void)
 {
-    const struct pack words = read_order();
+    const word_array words = read_order();
 
     alarm(MOST_SECONDS);
     rrd_fetch_cb_register(supply_values);
-    const rrd_info_t *info = rrd_graph_v((int)(words.size / sizeof(char *)), (void *)words.data);
+    const rrd_info_t *info = rrd_graph_v((int)words.count, (void *)words.items);
     while (info && strcmp(info->key, "image") != 0)
         info = info->next;
     if (!info)

@@ -7,7 +7,7 @@
 
 struct request {
     view_fetched *done;
-    void *caller;
+    void *done_context;
     int64_t start;
     int64_t end;
     int64_t step;
@@ -66,7 +66,7 @@ static void answer_in_detail(const struct request *request, const struct archive
                         : recent_in(request, &next, (double)(to - history.step), (double)to);
     }
     history.values = values;
-    request->done(request->caller, values ? &history : NULL, values ? NULL : "out of memory");
+    request->done(request->done_context, values ? &history : NULL, values ? NULL : "out of memory");
     free(values);
 }
 
@@ -75,11 +75,11 @@ static void on_fetched(void *context, const struct archive_rows *rows, const cha
     struct request *request = context;
 
     if (failure)
-        request->done(request->caller, NULL, failure);
+        request->done(request->done_context, NULL, failure);
     else if (request->count > 0 && (rows->count == 0 || rows->step > request->step))
         answer_in_detail(request, rows);
     else
-        request->done(request->caller,
+        request->done(request->done_context,
                       &(struct view_history){rows->start,
                                              rows->step > 0 ? rows->step : request->step,
                                              rows->count, rows->values, rows->hosts},
@@ -124,7 +124,7 @@ static const struct series *detailed_series(const struct grid *grid, const struc
 }
 
 int history_fetch(struct grid *grid, const struct view_query *query, view_fetched *done,
-                  void *caller)
+                  void *done_context)
 {
     const struct series_name name = {query->place.cluster, query->place.host, query->metric};
     const struct archive_query archived = {
@@ -137,7 +137,7 @@ int history_fetch(struct grid *grid, const struct view_query *query, view_fetche
     if (!request)
         return -1;
     *request = (struct request){.done = done,
-                                .caller = caller,
+                                .done_context = done_context,
                                 .start = query->start,
                                 .end = query->end,
                                 .step = step,

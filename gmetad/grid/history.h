@@ -6,4 +6,4 @@
 
 /* As the `fetch` of struct view. */
 int history_fetch(struct grid *grid, const struct view_query *query, view_fetched *done,
-                  void *caller);
+                  void *done_context);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "collect/collect.h"
 #include "collect/kernel_file.h"
 
@@ -56,8 +57,7 @@ struct core {
 struct cpu {
     struct source source;
     struct kernel_file stat;
-    struct core *cores; /* by label */
-    size_t capacity;
+    ARRAY(struct core) cores; /* by label */
     uint64_t reads;
     uint64_t totals[COLUMNS];
 };
@@ -73,18 +73,9 @@ static uint64_t all_time(const uint64_t ticks[COLUMNS])
 
 static struct core *find_core(struct cpu *cpu, uint64_t label)
 {
-    if (label >= cpu->capacity) {
-        size_t capacity = 2 * label + 1;
-        struct core *cores =
-            label < MOST_CPUS ? reallocarray(cpu->cores, capacity, sizeof *cores) : NULL;
-
-        if (!cores)
-            return NULL;
-        memset(cores + cpu->capacity, 0, (capacity - cpu->capacity) * sizeof *cores);
-        cpu->cores = cores;
-        cpu->capacity = capacity;
-    }
-    return &cpu->cores[label];
+    if (label >= MOST_CPUS || array_extend(&cpu->cores, label + 1) < 0)
+        return NULL;
+    return &cpu->cores.items[label];
 }
 
 /* The first read counts all since boot. After it, a CPU counts from its second read in a row. */
@@ -167,7 +158,7 @@ static void destroy(struct source *source)
     struct cpu *cpu = (struct cpu *)source;
 
     kernel_file_close(&cpu->stat);
-    free(cpu->cores);
+    array_release(&cpu->cores);
     free(cpu);
 }
 

@@ -67,9 +67,9 @@ static bool matches(const struct acl_entry *entry, const struct address *address
 
 bool acl_allows(const struct acl *acl, const struct address *address)
 {
-    for (size_t i = 0; i < acl->count; i++) {
-        if (matches(&acl->entries[i], address))
-            return acl->entries[i].allow;
+    for (size_t i = 0; i < acl->entries.count; i++) {
+        if (matches(&acl->entries.items[i], address))
+            return acl->entries.items[i].allow;
     }
     return acl->allow_others;
 }

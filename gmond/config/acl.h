@@ -1,6 +1,7 @@
 /* Which addresses a channel listens to. */
 #pragma once
 
+#include "base/array.h"
 #include "base/net/address.h"
 
 struct acl_entry {
@@ -11,8 +12,7 @@ struct acl_entry {
 
 /* The first entry that matches decides. */
 struct acl {
-    struct acl_entry *entries;
-    size_t count;
+    ARRAY(struct acl_entry) entries;
     bool allow_others;
 };
 

@@ -29,19 +29,9 @@ struct config_source {
     cfg_t *root;
 };
 
-/* Makes room for one more item, and gives it zeroed, or NULL. */
-#define APPEND(array) append((void **)&(array).items, &(array).count, sizeof *(array).items)
-
-static void *append(void **items, size_t *count, size_t size)
-{
-    bool full = (*count & (*count - 1)) == 0;
-    char *grown = full ? reallocarray(*items, *count ? 2 * *count : 1, size) : *items;
-
-    if (!grown)
-        return NULL;
-    *items = grown;
-    return memset(grown + (*count)++ * size, 0, size);
-}
+/* Adds one more item, and gives it zeroed, or NULL. */
+#define APPEND(array) \
+    (array_extend(&(array), (array).count + 1) < 0 ? NULL : &(array).items[(array).count - 1])
 
 int config_blame(const struct config *config, int line, struct error *error)
 {
@@ -121,7 +111,7 @@ static int read_access(struct config *config UNUSED, cfg_t *section, void *conte
                        struct error *error)
 {
     struct acl *acl = context;
-    struct acl_entry *entry = append((void **)&acl->entries, &acl->count, sizeof *entry);
+    struct acl_entry *entry = APPEND(acl->entries);
 
     if (!entry)
         return error_no_memory(error);
@@ -408,7 +398,7 @@ void config_destroy(struct config *config)
     if (!config)
         return;
     for (size_t i = 0; i < config->listeners.count; i++)
-        free(config->listeners.items[i].acl.entries);
+        free(config->listeners.items[i].acl.entries.items);
     for (size_t i = 0; i < config->groups.count; i++)
         free(config->groups.items[i].rules.items);
     for (size_t i = 0; i < config->modules.count; i++)

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "base/array.h"
 #include "config/acl.h"
 #include "ganglia/model/model.h"
 
@@ -16,12 +17,6 @@ enum {
     CONFIG_MOST_PLUGINS = 256, /* and as many modules */
     CONFIG_MOST_PARAMETERS = 256,
 };
-
-#define ARRAY_OF(type) \
-    struct {           \
-        type *items;   \
-        size_t count;  \
-    }
 
 struct send_channel {
     const char *host;         /* or group */
@@ -65,7 +60,7 @@ struct collection_group {
     bool is_default; /* from default_metrics, so it yields to the file's own groups */
     double collect_every;
     double time_threshold;
-    ARRAY_OF(struct metric_rule) rules;
+    ARRAY(struct metric_rule) rules;
 };
 
 struct parameter {
@@ -82,7 +77,7 @@ struct extension {
     double collect_every; /* of a plugin */
     double timeout;
     bool enabled;
-    ARRAY_OF(struct parameter) parameters;
+    ARRAY(struct parameter) parameters;
 };
 
 /* Where the kernel's files are. */
@@ -120,12 +115,12 @@ struct config { // NOLINT(clang-analyzer-optin.performance.Padding): there is on
     const char *plugin_dir;
     double plugin_scan_every;
 
-    ARRAY_OF(struct send_channel) senders;
-    ARRAY_OF(struct listen_channel) listeners;
-    ARRAY_OF(struct collection_group) groups;
-    ARRAY_OF(struct extension) modules;
-    ARRAY_OF(struct extension) plugins;
-    ARRAY_OF(struct error) warnings; /* about what is valid, but not acted on */
+    ARRAY(struct send_channel) senders;
+    ARRAY(struct listen_channel) listeners;
+    ARRAY(struct collection_group) groups;
+    ARRAY(struct extension) modules;
+    ARRAY(struct extension) plugins;
+    ARRAY(struct error) warnings; /* about what is valid, but not acted on */
 
     struct config_source *source;
 };

@@ -43,13 +43,14 @@ static void print_acl(const struct acl *acl)
 {
     char text[ADDRESS_TEXT_SIZE];
 
-    if (acl->count == 0) {
+    if (acl->entries.count == 0) {
         puts(", open to all");
         return;
     }
-    for (size_t i = 0; i < acl->count; i++)
-        printf(", %s %s/%u", acl->entries[i].allow ? "allows" : "denies",
-               address_host_text(&acl->entries[i].network, text), acl->entries[i].prefix_bits);
+    for (size_t i = 0; i < acl->entries.count; i++)
+        printf(", %s %s/%u", acl->entries.items[i].allow ? "allows" : "denies",
+               address_host_text(&acl->entries.items[i].network, text),
+               acl->entries.items[i].prefix_bits);
     printf(", %s others\n", acl->allow_others ? "allows" : "denies");
 }
 

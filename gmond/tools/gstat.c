@@ -64,9 +64,9 @@ static void print_totals(const struct roll *roll)
 {
     size_t dead = 0, gexec = 0;
 
-    for (size_t i = 0; i < roll->count; i++) {
-        dead += roll->hosts[i].dead;
-        gexec += !roll->hosts[i].dead && roll->hosts[i].gexec;
+    for (size_t i = 0; i < roll->hosts.count; i++) {
+        dead += roll->hosts.items[i].dead;
+        gexec += !roll->hosts.items[i].dead && roll->hosts.items[i].gexec;
     }
     printf("CLUSTER INFORMATION\n"
            "       Name: %s\n"
@@ -74,7 +74,7 @@ static void print_totals(const struct roll *roll)
            "Gexec Hosts: %zu\n"
            " Dead Hosts: %zu\n"
            "  Localtime: %s\n",
-           roll->cluster ? roll->cluster : "", roll->count - dead, gexec, dead,
+           roll->cluster ? roll->cluster : "", roll->hosts.count - dead, gexec, dead,
            date_of(roll->localtime));
 }
 
@@ -85,8 +85,7 @@ static void print_dead(const struct call *call, const struct roll *roll)
 
     if (headings)
         puts("DEAD CLUSTER HOSTS");
-    for (const struct roll_host *host = roll->hosts; host && host < roll->hosts + roll->count;
-         host++) {
+    ARRAY_EACH (host, &roll->hosts) {
         if (!host->dead)
             continue;
         if (printed++ == 0 && headings)
@@ -101,8 +100,8 @@ static void print_living(const struct call *call, const struct roll *roll)
 {
     size_t printed = 0;
 
-    for (size_t i = 0; i < roll->count; i++) {
-        const struct roll_host *host = &roll->hosts[i];
+    for (size_t i = 0; i < roll->hosts.count; i++) {
+        const struct roll_host *host = &roll->hosts.items[i];
         const double *figures = host->figures;
 
         if (!is_listed(call, host))
@@ -125,10 +124,10 @@ static void print_living(const struct call *call, const struct roll *roll)
 static void print(const struct call *call, const struct roll *roll)
 {
     if (call->given['m']) {
-        for (size_t i = 0; i < roll->count; i++) {
-            if (is_listed(call, &roll->hosts[i]))
-                printf("%s:%.0f\n", name_of(call, &roll->hosts[i]),
-                       roll->hosts[i].figures[CPU_NUM]);
+        for (size_t i = 0; i < roll->hosts.count; i++) {
+            if (is_listed(call, &roll->hosts.items[i]))
+                printf("%s:%.0f\n", name_of(call, &roll->hosts.items[i]),
+                       roll->hosts.items[i].figures[CPU_NUM]);
         }
         return;
     }

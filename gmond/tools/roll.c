@@ -47,29 +47,26 @@ static void on_group(void *context, const struct xml_group *group)
 static void on_host(void *context, const struct xml_host *host)
 {
     struct roll *roll = context;
-    bool full = (roll->count & (roll->count - 1)) == 0;
-    struct roll_host *hosts =
-        full ? reallocarray(roll->hosts, 2 * roll->count + 1, sizeof *hosts) : roll->hosts;
 
-    if (!hosts) {
+    if (array_reserve(&roll->hosts, roll->hosts.count + 1) < 0) {
         roll->out_of_memory = true;
         return;
     }
-    roll->hosts = hosts;
-    hosts[roll->count++] = (struct roll_host){.name = printable_copy(roll, host->name),
-                                              .address = printable_copy(roll, host->address),
-                                              .reported = roll->localtime - host->age,
-                                              .dead = host->age >= DEAD_AFTER_SECONDS};
+    roll->hosts.items[roll->hosts.count++] =
+        (struct roll_host){.name = printable_copy(roll, host->name),
+                           .address = printable_copy(roll, host->address),
+                           .reported = roll->localtime - host->age,
+                           .dead = host->age >= DEAD_AFTER_SECONDS};
 }
 
 static void on_metric(void *context, const struct xml_metric *metric)
 {
     struct roll *roll = context;
 
-    if (roll->count == 0)
+    if (roll->hosts.count == 0)
         return;
 
-    struct roll_host *host = &roll->hosts[roll->count - 1];
+    struct roll_host *host = &roll->hosts.items[roll->hosts.count - 1];
     if (strcmp(metric->metadata.name, "gexec") == 0)
         host->gexec = strcmp(metric->value, "ON") == 0;
     for (int figure = 0; figure < FIGURES; figure++) {
@@ -148,17 +145,16 @@ int roll_fetch(const char *host, uint16_t port, struct roll *roll, struct error 
     xml_reader_destroy(reader);
     if (roll->out_of_memory)
         return error_no_memory(error);
-    if (roll->count > 0)
-        qsort(roll->hosts, roll->count, sizeof *roll->hosts, compare);
+    array_sort(&roll->hosts, compare);
     return status;
 }
 
 void roll_release(struct roll *roll)
 {
-    for (size_t i = 0; i < roll->count; i++) {
-        free(roll->hosts[i].name);
-        free(roll->hosts[i].address);
+    for (size_t i = 0; i < roll->hosts.count; i++) {
+        free(roll->hosts.items[i].name);
+        free(roll->hosts.items[i].address);
     }
-    free(roll->hosts);
+    array_release(&roll->hosts);
     free(roll->cluster);
 }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "base/array.h"
 #include "base/error.h"
 
 enum figure {
@@ -35,8 +36,7 @@ struct roll_host {
 struct roll {
     char *cluster;
     time_t localtime;
-    struct roll_host *hosts;
-    size_t count;
+    ARRAY(struct roll_host) hosts;
     bool out_of_memory;
 };
 

@@ -43,8 +43,8 @@
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
 
 /* `item` points to each in turn. */
-#define ARRAY_EACH(item, array)                             \
-    for (__typeof__((array)->items)(item) = (array)->items; \
+#define ARRAY_EACH(item, array)                                \
+    for (__typeof__(*(array)->items) *(item) = (array)->items; \
          (item) && (item) < (array)->items + (array)->count; (item)++)
 
 /* For the macros. `items` is the address of the pointer. */

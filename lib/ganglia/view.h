@@ -101,7 +101,7 @@ typedef void view_figure_visitor(void *visitor, const struct view_figure *figure
 typedef void view_problem_visitor(void *visitor, const char *message);
 
 /* Either `history` or `failure` is NULL. */
-typedef void view_fetched(void *caller, const struct view_history *history, const char *failure);
+typedef void view_fetched(void *context, const struct view_history *history, const char *failure);
 
 struct view {
     void *context;
@@ -120,7 +120,8 @@ struct view {
      * On success `done` is called exactly once, before or after the return, with a failure if
      * gmetad stops first. `query` need not outlive the call. The web module caps how many are out.
      */
-    int (*fetch)(void *context, const struct view_query *query, view_fetched *done, void *caller);
+    int (*fetch)(void *context, const struct view_query *query, view_fetched *done,
+                 void *done_context);
 
     /* The exception: this blocks, and the web module calls it off the loop, one call at a time.
      * Returns a PNG for the caller to free. */

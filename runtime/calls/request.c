@@ -42,7 +42,7 @@ void request_start(struct vagus_request *request, struct vagus_group *group, boo
 bool source_is_gone(struct vagus_group *group, uint32_t *member)
 {
     if (*member != NO_MEMBER)
-        return group->engine->peers[*member]->fate != FATE_ALIVE;
+        return group->engine->peers.items[*member]->fate != FATE_ALIVE;
     for (int rank = 0; group->unreported > 0 && rank < group->size; rank++) {
         struct group_member *other = &group->members[rank];
 
@@ -78,7 +78,7 @@ bool request_await(struct vagus_request *request, double deadline)
 {
     struct engine *engine = request->group->engine;
     uint32_t member = request->transfer.envelope.member;
-    struct peer *likely = member == NO_MEMBER ? NULL : engine->peers[member];
+    struct peer *likely = member == NO_MEMBER ? NULL : engine->peers.items[member];
 
     for (bool in_time = true; !request_settle(request);
          in_time = engine_progress(engine, likely, deadline))
@@ -104,7 +104,7 @@ int fail_as_gone(const struct vagus_group *group, uint32_t member)
     if (member == NO_MEMBER)
         return error_set(last_error(), EHOSTDOWN, "no other rank of the group is left");
 
-    const struct peer *peer = group->engine->peers[member];
+    const struct peer *peer = group->engine->peers.items[member];
     return error_set(last_error(), EHOSTDOWN, "rank %d%s%s is gone: %s",
                      group_rank_of(group, member), peer->node ? " on " : "",
                      peer->node ? peer->node : "", peer->why);

@@ -45,14 +45,14 @@ struct engine *engine_create(bool encrypt, struct error *error)
 /* A peer hangs up when it reads the farewell, which proves that it has all that came before. */
 static void say_farewell(struct engine *engine)
 {
-    for (uint32_t member = 0; member < engine->peer_count; member++) {
-        const struct peer *peer = engine->peers[member];
+    for (uint32_t member = 0; member < engine->peers.count; member++) {
+        const struct peer *peer = engine->peers.items[member];
 
         if (peer && (peer->line == LINE_OPEN || peer->line == LINE_ASKED))
             transfer_post(engine, (struct envelope){member, .context = CONTEXT_FAREWELL}, NULL);
     }
-    for (uint32_t member = 0; member < engine->peer_count; member++) {
-        const struct peer *peer = engine->peers[member];
+    for (uint32_t member = 0; member < engine->peers.count; member++) {
+        const struct peer *peer = engine->peers.items[member];
 
         while (peer && peer->outbox && peer->line != LINE_CLOSED)
             engine_progress(engine, NULL, INFINITY);
@@ -106,10 +106,10 @@ void engine_destroy(struct engine *engine)
         inbox_remove(engine, message);
         free(message);
     }
-    for (uint32_t member = 0; member < engine->peer_count; member++)
-        if (engine->peers[member])
-            free_peer(engine, engine->peers[member]);
-    free(engine->peers);
+    for (uint32_t member = 0; member < engine->peers.count; member++)
+        if (engine->peers.items[member])
+            free_peer(engine, engine->peers.items[member]);
+    array_release(&engine->peers);
     pack_release(&engine->departures);
     pack_release(&engine->recruits);
     file_close(engine->poller);
@@ -119,21 +119,13 @@ void engine_destroy(struct engine *engine)
 
 struct peer *engine_peer(struct engine *engine, uint32_t member)
 {
-    if (member >= RANKS_MOST_EVER)
+    if (member >= RANKS_MOST_EVER || array_extend(&engine->peers, member + 1) < 0)
         return NULL;
-    if (member >= engine->peer_count) {
-        uint32_t count = 2 * member + 1;
-        struct peer **peers = reallocarray(engine->peers, count, sizeof(struct peer *));
 
-        if (!peers)
-            return NULL;
-        engine->peers = peers;
-        while (engine->peer_count < count)
-            peers[engine->peer_count++] = NULL;
-    }
-    if (!engine->peers[member] && (engine->peers[member] = malloc(sizeof(struct peer))))
-        *engine->peers[member] = (struct peer){.member = member, .socket = -1};
-    return engine->peers[member];
+    struct peer **peer = &engine->peers.items[member];
+    if (!*peer && (*peer = malloc(sizeof **peer)))
+        **peer = (struct peer){.member = member, .socket = -1};
+    return *peer;
 }
 
 struct pack *engine_begin(struct engine *engine, uint16_t type)

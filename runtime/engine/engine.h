@@ -4,6 +4,7 @@
  * connections, keeping what no receive has asked for. So two sends cannot block each other. */
 #pragma once
 
+#include "base/array.h"
 #include "control/client/connection.h"
 #include "control/ranks/protocol.h"
 #include "engine/envelope.h"
@@ -87,8 +88,7 @@ struct engine {
     bool leaving;
     struct error trouble;
 
-    struct peer **peers; /* by member; NULL for those unheard of */
-    uint32_t peer_count;
+    ARRAY(struct peer *) peers; /* by member; NULL for those unheard of */
     size_t open_lines;
     struct vagus_group *groups; /* that of vagus_init first */
     struct transfer *receives;

@@ -69,8 +69,8 @@ static void cut_off(struct engine *engine, bool expelled, const char *what, cons
     if (!engine->cut_off && !engine->refusal)
         engine->trouble = cause;
     engine->cut_off = true;
-    for (uint32_t member = 0; member < engine->peer_count; member++) {
-        struct peer *peer = engine->peers[member];
+    for (uint32_t member = 0; member < engine->peers.count; member++) {
+        struct peer *peer = engine->peers.items[member];
 
         if (peer && member != engine->self && (expelled || peer->line != LINE_OPEN))
             membership_note_gone(

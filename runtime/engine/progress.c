@@ -75,8 +75,8 @@ static bool poll_briefly(struct engine *engine, struct peer *likely, double now,
 static void inspect_lines(struct engine *engine, double now)
 {
     engine->next_inspection = now + INSPECTION_SECONDS;
-    for (uint32_t member = 0; member < engine->peer_count; member++) {
-        struct peer *peer = engine->peers[member];
+    for (uint32_t member = 0; member < engine->peers.count; member++) {
+        struct peer *peer = engine->peers.items[member];
 
         if (peer && peer->line == LINE_OPEN && line_is_silent(peer))
             line_break(engine, peer);

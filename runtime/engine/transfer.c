@@ -28,7 +28,7 @@ static struct message *message_create(const struct envelope *envelope)
 struct message *inbox_find(const struct engine *engine, const struct envelope *wanted)
 {
     bool any = wanted->member == NO_MEMBER;
-    struct message *message = any ? engine->inbox : engine->peers[wanted->member]->inbox;
+    struct message *message = any ? engine->inbox : engine->peers.items[wanted->member]->inbox;
 
     while (message && !envelope_matches(wanted, &message->envelope))
         message = any ? message->next : message->peer_next;
@@ -38,7 +38,7 @@ struct message *inbox_find(const struct engine *engine, const struct envelope *w
 void inbox_remove(struct engine *engine, struct message *message)
 {
     DL_DELETE(engine->inbox, message);
-    DL_DELETE2(engine->peers[message->envelope.member]->inbox, message, peer_prev, peer_next);
+    DL_DELETE2(engine->peers.items[message->envelope.member]->inbox, message, peer_prev, peer_next);
 }
 
 static int misfit(const struct transfer *receive, const struct envelope *message)
@@ -91,7 +91,8 @@ static void deliver(struct engine *engine, struct message *message)
         free(message);
     } else {
         DL_APPEND(engine->inbox, message);
-        DL_APPEND2(engine->peers[message->envelope.member]->inbox, message, peer_prev, peer_next);
+        DL_APPEND2(engine->peers.items[message->envelope.member]->inbox, message, peer_prev,
+                   peer_next);
     }
 }
 
@@ -199,7 +200,7 @@ static bool put_in_wire_order(struct transfer *send)
 
 void transfer_send(struct engine *engine, struct transfer *send)
 {
-    struct peer *peer = engine->peers[send->envelope.member];
+    struct peer *peer = engine->peers.items[send->envelope.member];
 
     send->sending = true;
     DL_APPEND(peer->outbox, send);
@@ -220,7 +221,7 @@ void transfer_send(struct engine *engine, struct transfer *send)
 /* Puts a copy in the send's place. Without memory for one, the stream cannot be kept whole. */
 static void adopt(struct engine *engine, struct transfer *send)
 {
-    struct peer *peer = engine->peers[send->envelope.member];
+    struct peer *peer = engine->peers.items[send->envelope.member];
     size_t skipped = send->sent > HEADER_SIZE ? send->sent - HEADER_SIZE : 0;
     size_t rest = send->envelope.size - skipped;
     struct transfer *orphan = malloc(sizeof *orphan + rest);
@@ -274,7 +275,7 @@ bool transfer_withdraw(struct engine *engine, struct transfer *transfer)
         if (moving)
             adopt(engine, transfer);
         else
-            transfer_end_send(engine->peers[transfer->envelope.member], transfer, 0);
+            transfer_end_send(engine->peers.items[transfer->envelope.member], transfer, 0);
         return !moving;
     }
     DL_DELETE(engine->receives, transfer);

@@ -37,8 +37,8 @@ struct meeting {
 };
 
 /* Someone who has connected, and is yet to prove anything. */
-struct caller {
-    struct caller *prev, *next;
+struct incoming {
+    struct incoming *prev, *next;
     struct meetings *all;
     struct handshake *handshake;
 };
@@ -50,8 +50,8 @@ struct meetings {
     SSL_CTX *tls;
     struct evconnlistener *listener;
     struct meeting *by_member;
-    struct caller *callers;
-    size_t caller_count;
+    struct incoming *incoming;
+    size_t incoming_count;
 };
 
 static struct meeting *meeting_with(struct meetings *all, uint32_t member)
@@ -121,7 +121,7 @@ static bool wants_tls(const struct meeting *meeting)
     return meeting->encrypts || meeting->all->settings.encrypt;
 }
 
-/* The TLS identity is CALLER-CALLEE-tls or -plain, so the key vouches for all three. */
+/* The TLS identity is CLIENT-SERVER-tls or -plain, so the key vouches for all three. */
 static SSL *introduce(const struct meeting *meeting)
 {
     const struct meetings *all = meeting->all;
@@ -228,24 +228,24 @@ static void dial(struct meeting *meeting)
         give_up(meeting);
 }
 
-static void remove_caller(struct caller *caller)
+static void remove_incoming(struct incoming *incoming)
 {
-    DL_DELETE(caller->all->callers, caller);
-    caller->all->caller_count--;
-    free(caller);
+    DL_DELETE(incoming->all->incoming, incoming);
+    incoming->all->incoming_count--;
+    free(incoming);
 }
 
-static void on_caller_proven(void *context, struct bufferevent *stream, const char *name,
-                             const struct error *error UNUSED)
+static void on_incoming_proven(void *context, struct bufferevent *stream, const char *name,
+                               const struct error *error UNUSED)
 {
-    struct meetings *all = ((struct caller *)context)->all;
+    struct meetings *all = ((struct incoming *)context)->all;
     char *rest;
 
-    remove_caller(context);
+    remove_incoming(context);
     if (!stream)
         return;
 
-    /* The caller may be quicker than the coordinator's news of it. */
+    /* The peer may be quicker than the coordinator's news of it. */
     struct meeting *meeting = meeting_with(all, strtoul(name, &rest, 10));
     bool for_us = *rest == '-' && strtoul(rest + 1, &rest, 10) == all->self;
     bool keep_tls = strcmp(rest, "-tls") == 0;
@@ -257,26 +257,28 @@ static void on_caller_proven(void *context, struct bufferevent *stream, const ch
     }
 }
 
-static void on_called(struct evconnlistener *listener UNUSED, evutil_socket_t socket,
-                      struct sockaddr *address UNUSED, int size UNUSED, void *context)
+static void on_accepted(struct evconnlistener *listener UNUSED, evutil_socket_t socket,
+                        struct sockaddr *address UNUSED, int size UNUSED, void *context)
 {
     struct meetings *all = context;
-    struct caller *caller = all->caller_count < RANKS_MOST_AT_ONCE ? malloc(sizeof *caller) : NULL;
+    struct incoming *incoming =
+        all->incoming_count < RANKS_MOST_AT_ONCE ? malloc(sizeof *incoming) : NULL;
 
-    if (!caller) {
+    if (!incoming) {
         file_close(socket);
         return;
     }
-    caller->all = all;
-    DL_APPEND(all->callers, caller);
-    all->caller_count++;
-    caller->handshake = handshake_start(
-        all->settings.base, socket, psk_accept(all->tls, &all->secret), on_caller_proven, caller);
-    if (!caller->handshake)
-        remove_caller(caller);
+    incoming->all = all;
+    DL_APPEND(all->incoming, incoming);
+    all->incoming_count++;
+    incoming->handshake =
+        handshake_start(all->settings.base, socket, psk_accept(all->tls, &all->secret),
+                        on_incoming_proven, incoming);
+    if (!incoming->handshake)
+        remove_incoming(incoming);
 }
 
-/* Also when descriptors run out: refused at once, a caller passes the turn to us. */
+/* Also when descriptors run out: refused at once, the peer passes the turn to us. */
 static void stop_listening(struct evconnlistener *listener, void *all)
 {
     if (listener)
@@ -300,7 +302,8 @@ struct meetings *meetings_create(const struct meeting_settings *settings, struct
         unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_DISABLED;
 
         if (socket_own_address(listener, address) == 0)
-            all->listener = evconnlistener_new(settings->base, on_called, all, flags, 0, listener);
+            all->listener =
+                evconnlistener_new(settings->base, on_accepted, all, flags, 0, listener);
         if (all->listener) {
             evconnlistener_set_error_cb(all->listener, stop_listening);
             return all;
@@ -314,12 +317,12 @@ struct meetings *meetings_create(const struct meeting_settings *settings, struct
 
 void meetings_lose_session(struct meetings *all)
 {
-    struct caller *caller, *following;
+    struct incoming *incoming, *following;
 
     stop_listening(all->listener, all);
-    DL_FOREACH_SAFE (all->callers, caller, following) {
-        handshake_cancel(caller->handshake);
-        remove_caller(caller);
+    DL_FOREACH_SAFE (all->incoming, incoming, following) {
+        handshake_cancel(incoming->handshake);
+        remove_incoming(incoming);
     }
     for (struct meeting *meeting = all->by_member; meeting; meeting = meeting->hh.next)
         end_attempt(meeting);

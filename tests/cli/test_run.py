@@ -20,7 +20,7 @@ def test_checksums_are_those_of_a_plain_run(user):
     assert user("run", "-k", "sha256sum", ":::", *names, text=False).stdout == expected
 
 
-def test_a_task_has_the_folder_environment_and_umask_of_the_caller(user):
+def test_a_task_has_the_folder_environment_and_umask_of_the_user(user):
     code = 'echo $PWD $MINE ${DISPLAY-none} $(umask) $VAGUS_NODE $VAGUS_TASK {}; cat'
     output = user("run", "--nodes", "b", code, ":::", "x", umask=0o027, input="not for tasks",
                   env={"MINE": "kept", "DISPLAY": ":1"}).stdout

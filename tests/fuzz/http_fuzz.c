@@ -64,12 +64,12 @@ static void each_problem(void *context UNUSED, view_problem_visitor *visit, void
 }
 
 static int fetch(void *context UNUSED, const struct view_query *query, view_fetched *done,
-                 void *caller)
+                 void *done_context)
 {
     static const double values[ROWS] = {1, NAN, -3, 0, 1e12, 2, 2};
     const int64_t step = (query->end - query->start) / ROWS + 1;
 
-    done(caller, &(struct view_history){query->start, step, ROWS, values, values}, NULL);
+    done(done_context, &(struct view_history){query->start, step, ROWS, values, values}, NULL);
     return 0;
 }
 

@@ -73,7 +73,7 @@ static void start(struct rig *rig)
     pack_release(&group);
     if (!engine_await_group(engine, NULL))
         abort();
-    line_open(engine, engine->peers[1], connect_to(&rig->peer));
+    line_open(engine, engine->peers.items[1], connect_to(&rig->peer));
 }
 
 static void end_request(struct rig *rig)

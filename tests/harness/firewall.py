@@ -9,9 +9,9 @@ def add_rule(host: Host, rule: str) -> None:
              f"add rule ip wall in {rule}")
 
 
-def refuse_connections(host: Host, caller: Host) -> None:
-    """As behind NAT: `host` can still call out."""
-    add_rule(host, f"ip saddr {caller.address} tcp flags & (syn | ack) == syn "
+def refuse_connections(host: Host, client: Host) -> None:
+    """As behind NAT: `host` can still connect out."""
+    add_rule(host, f"ip saddr {client.address} tcp flags & (syn | ack) == syn "
              "reject with tcp reset")
 
 

@@ -115,7 +115,7 @@ def ip(*commands: str) -> None:
 
 class Network:
     """A bridge with machines at 10.77.0.1 upwards, whose names resolve through /etc/hosts.
-    The caller is on it too, at 10.77.0.254."""
+    The test is on it too, at 10.77.0.254."""
 
     address = "10.77.0.254"
 

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <utlist.h>
 
+#include "base/array.h"
 #include "base/hash.h"
 #include "base/loop.h"
 #include "base/offload.h"
@@ -36,7 +37,7 @@ struct request {
     struct pack key;           /* strings: the encoding, the path, then the parameters */
     size_t parameters_offset;
     bool takes_gzip;
-    struct pack waiting; /* pointers to suspended connections */
+    ARRAY(struct MHD_Connection *) waiting; /* suspended */
 
     size_t values;
     const struct renderer *renderer;
@@ -59,7 +60,7 @@ static void request_free(struct request *request)
     if (request->response)
         MHD_destroy_response(request->response);
     pack_release(&request->reply.body);
-    pack_release(&request->waiting);
+    array_release(&request->waiting);
     pack_release(&request->key);
     free(request);
 }
@@ -97,14 +98,12 @@ static struct MHD_Response *respond(struct requests *requests, struct reply *rep
 /* Without a response a connection asks again, and is closed. */
 static void resume_waiting(struct request *request)
 {
-    struct MHD_Connection **connections = (void *)request->waiting.data;
-
-    for (size_t i = 0; i < request->waiting.size / sizeof(void *); i++) {
+    ARRAY_EACH (connection, &request->waiting) {
         if (request->response)
-            MHD_queue_response(connections[i], request->reply.status, request->response);
-        server_resume(request->requests->server, connections[i]);
+            MHD_queue_response(*connection, request->reply.status, request->response);
+        server_resume(request->requests->server, *connection);
     }
-    pack_release(&request->waiting);
+    array_release(&request->waiting);
 }
 
 static void finish(struct request *request)
@@ -266,8 +265,7 @@ static int wait_for_answer(struct request *request, struct MHD_Connection *conne
                       MHD_queue_response(connection, request->reply.status, request->response);
         return queued ? 0 : -1;
     }
-    pack_raw(&request->waiting, &connection, sizeof(void *));
-    if (request->waiting.failed)
+    if (array_push(&request->waiting, connection) < 0)
         return -1;
     MHD_suspend_connection(connection);
     return 0;

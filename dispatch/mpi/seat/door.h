@@ -1,4 +1,4 @@
-/* Where callers reach a seat: a socket with an abstract name, for the same user alone. A caller
+/* Where stubs reach a seat: a socket with an abstract name, for the same user alone. A stub
  * sends one frame, and gets DOOR_ENDED. */
 #pragma once
 
@@ -6,7 +6,7 @@
 
 /* The names' common part, and the path of this program, for the launcher's descendants. */
 #define DOORS_VARIABLE "VAGUS_MPI_DOORS"
-#define CALLER_VARIABLE "VAGUS_MPI_CALLER"
+#define STUB_VARIABLE "VAGUS_MPI_CALLER"
 
 enum door_frame {
     DOOR_AGENT = 1, /* string host, string shell code */

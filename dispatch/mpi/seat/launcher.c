@@ -45,7 +45,7 @@ void launcher_add_environment(const struct plan *plan, struct pack *environment)
     pack_format(environment, DOORS_VARIABLE "=%s", plan->doors);
 
     /* Launchers split paths at spaces and colons, which this one never has. */
-    pack_format(environment, CALLER_VARIABLE "=/proc/%d/exe", getpid());
+    pack_format(environment, STUB_VARIABLE "=/proc/%d/exe", getpid());
 }
 
 void launcher_add_rank_environment(struct string_list given, struct pack *environment)
@@ -198,6 +198,6 @@ int launcher_add_command(const struct plan *plan, struct pack *words, struct pac
     add_hosts(plan, words);
     ADD_ALL(words, "-wdir", "/", "-n");
     pack_format(words, "%d", plan->seat_count);
-    ADD_ALL(words, "/bin/sh", "-c", "exec \"$" CALLER_VARIABLE "\" --rank");
+    ADD_ALL(words, "/bin/sh", "-c", "exec \"$" STUB_VARIABLE "\" --rank");
     return words->failed || environment->failed ? error_no_memory(error) : 0;
 }

@@ -6,12 +6,12 @@
 
 /* Each adds to string_lists. */
 
-/* For the launcher and its agents: this seat's own, and what callers need. */
+/* For the launcher and its agents: this seat's own, and what stubs need. */
 void launcher_add_environment(const struct plan *plan, struct pack *environment);
 
 /* `environment` holds the above, and gets the settings that the user has not made. */
 int launcher_add_command(const struct plan *plan, struct pack *words, struct pack *environment,
                          struct error *error);
 
-/* For a rank: what the launcher gave its caller, but with what belongs to this task. */
+/* For a rank: what the launcher gave its stub, but with what belongs to this task. */
 void launcher_add_rank_environment(struct string_list given, struct pack *environment);

@@ -169,7 +169,7 @@ static void on_mail(evutil_socket_t descriptor UNUSED, short what UNUSED, void *
     }
 }
 
-/* ---- Callers ---- */
+/* ---- Stubs ---- */
 
 static void call_for_agent(struct call *call, struct unpack *body)
 {
@@ -218,7 +218,7 @@ static void on_call_frame(void *call, uint16_t type, struct unpack *body)
         call_for_rank(call, body);
 }
 
-/* The launcher ends a rank by ending its caller. */
+/* The launcher ends a rank by ending its stub. */
 static void on_call_closed(void *context, const char *why UNUSED)
 {
     struct call *call = context;

@@ -12,7 +12,7 @@ static const char TOO_MANY_GROUPS[] = "a job may have 4096 groups; free some";
 
 static struct roll *add_roll(struct coordinator *coordinator, uint32_t room)
 {
-    struct roll *roll = calloc(1, sizeof *roll + room * sizeof *roll->seats);
+    struct roll *roll = calloc(1, sizeof *roll + room * sizeof *roll->entries);
 
     if (!roll)
         return NULL;
@@ -42,14 +42,14 @@ static struct roll *find_roll(const struct coordinator *coordinator, uint32_t co
 static struct member *member_at(struct coordinator *coordinator, const struct roll *roll,
                                 uint32_t rank)
 {
-    return &coordinator->members[roll->seats[rank].member];
+    return &coordinator->members[roll->entries[rank].member];
 }
 
-static struct seat *seat_of(struct roll *roll, uint32_t member)
+static struct roll_entry *entry_of(struct roll *roll, uint32_t member)
 {
     for (uint32_t rank = 0; roll && rank < roll->size; rank++)
-        if (roll->seats[rank].member == member)
-            return &roll->seats[rank];
+        if (roll->entries[rank].member == member)
+            return &roll->entries[rank];
     return NULL;
 }
 
@@ -66,9 +66,9 @@ static void announce(struct coordinator *coordinator, const struct roll *roll)
             pack_u8(out, rank < roll->veterans ? ORIGIN_FORM : newcomers);
             pack_u32(out, roll->size);
             for (uint32_t i = 0; i < roll->size; i++)
-                pack_u32(out, roll->seats[i].member);
+                pack_u32(out, roll->entries[i].member);
         }
-        roster_send(coordinator, roll->seats[rank].member, RANK_GROUP);
+        roster_send(coordinator, roll->entries[rank].member, RANK_GROUP);
     }
 }
 
@@ -88,15 +88,15 @@ static void finish_gathering(struct coordinator *coordinator, struct roll *roll)
     uint32_t kept = roll->veterans;
     for (uint32_t rank = kept; rank < roll->size; rank++)
         if (member_at(coordinator, roll, rank)->introduction.size > 0)
-            roll->seats[kept++] = roll->seats[rank];
+            roll->entries[kept++] = roll->entries[rank];
     roll->size = kept;
     if (kept > roll->veterans) {
         announce(coordinator, roll);
         return;
     }
     for (uint32_t rank = 0; rank < kept; rank++) {
-        roll->seats[rank].released = true;
-        roster_refuse(coordinator, roll->seats[rank].member, ECHILD,
+        roll->entries[rank].released = true;
+        roster_refuse(coordinator, roll->entries[rank].member, ECHILD,
                       "every spawned process ended before it called vagus_init");
     }
 }
@@ -110,7 +110,7 @@ static void refuse_wishes(struct coordinator *coordinator, const struct roll *pa
 
         if (wish->parent == parent && !(spare_shrinks && wish->kind == FORM_SHRINK)) {
             wish->parent = NULL;
-            roster_refuse(coordinator, parent->seats[rank].member, code, message);
+            roster_refuse(coordinator, parent->entries[rank].member, code, message);
         }
     }
 }
@@ -130,8 +130,8 @@ static struct roll *seat_wishers(struct coordinator *coordinator, const struct r
 
         uint32_t place = roll->size++;
         for (; place > 0 && member_at(coordinator, roll, place - 1)->wish.key > wish->key; place--)
-            roll->seats[place] = roll->seats[place - 1];
-        roll->seats[place].member = parent->seats[rank].member;
+            roll->entries[place] = roll->entries[place - 1];
+        roll->entries[place].member = parent->entries[rank].member;
         roll->veterans = roll->size;
     }
     if (!roll)
@@ -160,7 +160,7 @@ static void grant_spawn(struct coordinator *coordinator, const struct roll *pare
     if (!roll)
         return;
     for (uint32_t i = 0; i < count; i++)
-        roll->seats[roll->size++].member = started[i];
+        roll->entries[roll->size++].member = started[i];
     roll->gathering = true;
 }
 
@@ -179,7 +179,7 @@ static void grant_splits(struct coordinator *coordinator, const struct roll *par
 
 static bool holds(struct coordinator *coordinator, const struct roll *roll, uint32_t rank)
 {
-    return member_at(coordinator, roll, rank)->presence == PRESENT && !roll->seats[rank].released;
+    return member_at(coordinator, roll, rank)->presence == PRESENT && !roll->entries[rank].released;
 }
 
 /* May free `roll`, and adds new groups only before it in the list. */
@@ -227,7 +227,7 @@ int forming_launch(struct coordinator *coordinator, uint32_t tasks)
     if (!roll)
         return -1;
     for (; roll->size < tasks; roll->size++)
-        roll->seats[roll->size].member = roll->size;
+        roll->entries[roll->size].member = roll->size;
     roll->gathering = true;
     return 0;
 }
@@ -245,18 +245,18 @@ static void note_spawn(struct roll *parent, struct unpack *body)
 void forming_wish(struct coordinator *coordinator, uint32_t member, struct unpack *body)
 {
     struct wish wish = {.parent = find_roll(coordinator, unpack_u32(body))};
-    const struct seat *seat = seat_of(wish.parent, member);
+    const struct roll_entry *entry = entry_of(wish.parent, member);
 
     wish.kind = unpack_u8(body);
     wish.colour = (int32_t)unpack_u32(body);
     wish.key = (int32_t)unpack_u32(body);
-    if (!seat || seat->released || wish.parent->gathering || wish.kind > FORM_SPAWN) {
+    if (!entry || entry->released || wish.parent->gathering || wish.kind > FORM_SPAWN) {
         roster_refuse(coordinator, member, EINVAL, "no group can be made from this one");
         return;
     }
     if (wish.kind == FORM_SPAWN)
         wish.colour = 0;
-    if (wish.kind == FORM_SPAWN && seat == wish.parent->seats)
+    if (wish.kind == FORM_SPAWN && entry == wish.parent->entries)
         note_spawn(wish.parent, body);
     if (body->failed)
         return;
@@ -267,11 +267,11 @@ void forming_wish(struct coordinator *coordinator, uint32_t member, struct unpac
 void forming_release(struct coordinator *coordinator, uint32_t member, uint32_t context)
 {
     struct roll *roll = find_roll(coordinator, context);
-    struct seat *seat = seat_of(roll, member);
+    struct roll_entry *entry = entry_of(roll, member);
 
-    if (!seat)
+    if (!entry)
         return;
-    seat->released = true;
+    entry->released = true;
     coordinator->members[member].wish.parent = NULL;
     review(coordinator, roll);
 }
@@ -285,7 +285,7 @@ void forming_break(struct coordinator *coordinator, uint32_t context)
     roll->broken = true;
     pack_u32(roster_begin(coordinator), context);
     for (uint32_t rank = 0; rank < roll->size; rank++)
-        roster_send(coordinator, roll->seats[rank].member, RANK_BROKEN);
+        roster_send(coordinator, roll->entries[rank].member, RANK_BROKEN);
     review(coordinator, roll);
 }
 

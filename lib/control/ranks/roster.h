@@ -47,10 +47,10 @@ struct roll {
         char *node;
         char *command;
     } spawn; /* what rank 0 has asked for */
-    struct seat {
+    struct roll_entry {
         uint32_t member;
         bool released;
-    } seats[];
+    } entries[];
 };
 
 struct coordinator {

@@ -2,6 +2,6 @@
 #pragma once
 
 /* `words` are rsh's: options, a host, and shell code. */
-int caller_start_agent(char **words);
+int stub_start_agent(char **words);
 
-int caller_start_rank(void);
+int stub_start_rank(void);

@@ -1,4 +1,4 @@
-#include "mpi/seat/caller.h"
+#include "mpi/seat/stub.h"
 
 #include <errno.h>
 #include <math.h>
@@ -48,7 +48,7 @@ static int call(struct connection *connection, int rank)
     return end_as(status);
 }
 
-int caller_start_agent(char **words)
+int stub_start_agent(char **words)
 {
     struct connection connection = CONNECTION_CLOSED;
     struct pack *body = connection_begin(&connection, DOOR_AGENT), code = {0};
@@ -66,7 +66,7 @@ int caller_start_agent(char **words)
     return call(&connection, 0);
 }
 
-int caller_start_rank(void)
+int stub_start_rank(void)
 {
     struct connection connection = CONNECTION_CLOSED;
     const char *rank = getenv("OMPI_COMM_WORLD_RANK");
