@@ -28,10 +28,15 @@ class Person:
         return self.cluster.host.run(*self.entrance, self.programs / "vagus", *arguments,
                                      env=self.environment, **options)
 
+    def start_vagus(self, *arguments, **options):
+        return self.cluster.host.start(*self.entrance, self.programs / "vagus", *arguments,
+                                       env=self.environment, **options)
+
 
 @contextmanager
-def people(cluster, folder):
-    """Yields the two of them. Only the first is in the group `shared`."""
+def accounts(folder):
+    """Yields a function that gives the two of them for a cluster. Only machines that are added in
+    the block know them. Only the first is in the group `shared`."""
     additions = {
         "passwd": [f"{name}:x:{number}:{number}::/:/bin/sh" for name, number in NUMBERS.items()],
         "group": [*(f"{name}:x:{number}:" for name, number in NUMBERS.items()),
@@ -46,6 +51,12 @@ def people(cluster, folder):
         shutil.copy(BIN / program, programs)
     folder.chmod(0o1777)
     try:
-        yield [Person(name, cluster, programs) for name in NUMBERS]
+        yield lambda cluster: [Person(name, cluster, programs) for name in NUMBERS]
     finally:
         subprocess.run(["umount", "/etc/passwd", "/etc/group"], check=True)
+
+
+@contextmanager
+def people(cluster, folder):
+    with accounts(folder) as people_of:
+        yield people_of(cluster)

@@ -11,6 +11,7 @@ Or daemon by daemon, so that a test can kill one and call the same method again:
     dispatcher = cluster.start_dispatcher()
     worker = cluster.start_worker("n1", slots=2)
 """
+import copy
 import itertools
 import json
 import os
@@ -65,6 +66,13 @@ class Cluster:
         self.key = self.folder / "cluster.key"
         self.dashboard = f"http://127.0.0.1:{HTTP_PORT}"
         self.supervisor: Optional[Daemon] = None
+        self.programs = BIN
+
+    def using(self, programs: Path) -> "Cluster":
+        """The same cluster, for starting the programs in another folder, such as a release's."""
+        other = copy.copy(self)
+        other.programs = programs
+        return other
 
     @property
     def environment(self) -> dict[str, str]:
@@ -75,11 +83,12 @@ class Cluster:
         """Runs a command on the head. `options` are those of Host.run."""
         options["env"] = {**self.environment, **options.get("env", {}),
                           "VAGUS_DIR": str(self.folder)}
-        return self.host.run(BIN / "vagus", *arguments, **options)
+        return self.host.run(self.programs / "vagus", *arguments, **options)
 
     def start_vagus(self, *arguments: Word, **options: Any) -> Daemon:
         """The same in the background."""
-        return self.host.start(BIN / "vagus", *arguments, env=self.environment, **options)
+        return self.host.start(self.programs / "vagus", *arguments, env=self.environment,
+                               **options)
 
     def nodes(self) -> dict[str, Node]:
         return {node["name"]: node for node in json.loads(self.vagus("nodes", "--json").stdout)}
@@ -114,14 +123,15 @@ class Cluster:
     def up(self, *arguments: Word, **options: Any) -> "Cluster":
         """`vagus up`, which listens on the host's address. One local node is called n."""
         listen = [] if self.host.address == "127.0.0.1" else ["--listen", self.host.address]
-        self.supervisor = start_ready(self.host, BIN / "vagus", "up", "--dir", self.folder,
-                                      "--name", "n", *listen, *arguments, **options)
+        self.supervisor = start_ready(self.host, self.programs / "vagus", "up",
+                                      "--dir", self.folder, "--name", "n", *listen, *arguments,
+                                      **options)
         return self
 
     def join(self, name: str, host: Optional[Host] = None, *arguments: Word,
              cgroup: Optional[Cgroup] = None) -> Daemon:
         """`vagus join`, with the node's own key."""
-        return start_ready(host or self.host, BIN / "vagus", "join", self.address,
+        return start_ready(host or self.host, self.programs / "vagus", "join", self.address,
                            "--key", self.node_key(name), "--dir", self.node_folder(name),
                            *arguments, cgroup=cgroup)
 
@@ -131,8 +141,8 @@ class Cluster:
         and tells clients when it has lacked them for 10 s."""
         stream: list[Word] = ["--stream-socket", self.folder / "gmetad.sock"] if metrics else []
         self.folder.mkdir(parents=True, exist_ok=True)
-        return start_ready(self.host, *entrance, BIN / "vagus-dispatcher", "--dir", self.folder,
-                           "--listen", self.address, "--cluster", "vagus",
+        return start_ready(self.host, *entrance, self.programs / "vagus-dispatcher",
+                           "--dir", self.folder, "--listen", self.address, "--cluster", "vagus",
                            "--metrics-channel", f"{self.host.address}:{METRICS_PORT}",
                            *stream, *arguments, **options)
 
@@ -140,9 +150,10 @@ class Cluster:
                      **options: Any) -> Daemon:
         """A node with no gmond, unless `start_gmond` adds one."""
         self.node_folder(name).mkdir(exist_ok=True)
-        return start_ready(host or self.host, BIN / "vagus-worker", "--dir", self.node_folder(name),
-                           "--head", self.address, "--key", self.node_key(name), "--name", name,
-                           "--slots", slots, "--allow-root", *arguments, **options)
+        return start_ready(host or self.host, self.programs / "vagus-worker",
+                           "--dir", self.node_folder(name), "--head", self.address,
+                           "--key", self.node_key(name), "--name", name, "--slots", slots,
+                           "--allow-root", *arguments, **options)
 
     def start_gmetad(self, *directives: str) -> Daemon:
         """It hears unicast datagrams at METRICS_PORT of the head's address."""
@@ -155,7 +166,7 @@ class Cluster:
             f'journal_dir "{self.folder}/samples"',
             f'stream_socket "{self.folder}/gmetad.sock"',
             *directives, ""]))
-        return start_ready(self.host, BIN / "gmetad", "--foreground", "-c", config)
+        return start_ready(self.host, self.programs / "gmetad", "--foreground", "-c", config)
 
     def start_gmond(self, name: str, host: Optional[Host] = None, **options: Any) -> Daemon:
         self.node_folder(name).mkdir(exist_ok=True)
@@ -166,4 +177,5 @@ class Cluster:
             cluster {{ name = "vagus" }}
             udp_send_channel {{ host = {self.host.address}  port = {METRICS_PORT} }}
         """)
-        return start_ready(host or self.host, BIN / "gmond", "-f", "-c", config, **options)
+        return start_ready(host or self.host, self.programs / "gmond", "-f", "-c", config,
+                           **options)
