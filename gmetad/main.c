@@ -3,16 +3,18 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/parse.h"
 #include "base/service.h"
+#include "daemon/adopt.h"
 #include "daemon/daemon.h"
 #include "graph/graph.h"
 #include "web.h"
 
-enum { HTTP_PORT = 8650, OPTION_CHECK = 256 };
+enum { HTTP_PORT = 8650, OPTION_CHECK = 256, OPTION_ADOPT };
 
 static const char USAGE[] =
     "Usage: gmetad [OPTION...]\n"
@@ -23,6 +25,7 @@ static const char USAGE[] =
     "  -f, --foreground     do not detach; log to standard error\n"
     "  -d, --debug LEVEL    1 is --foreground; 2 or more also logs details\n"
     "  -p, --pid-file FILE  write the process id there\n"
+    "      --adopt          as root, first open the ports and give the RRDs to setuid_username\n"
     "  -V, --version\n"
     "  -h, --help\n";
 
@@ -32,16 +35,21 @@ struct options {
     long long debug_level; /* -1 if it is not given */
     bool checks;
     bool stays;
+    bool adopts;
 };
 
 /* Exits where there is nothing more to do. */
 static struct options read_options(int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"conf", required_argument, NULL, 'c'},     {"check", no_argument, NULL, OPTION_CHECK},
-        {"foreground", no_argument, NULL, 'f'},     {"debug", required_argument, NULL, 'd'},
-        {"pid-file", required_argument, NULL, 'p'}, {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},           {0}};
+    static const struct option known[] = {{"conf", required_argument, NULL, 'c'},
+                                          {"check", no_argument, NULL, OPTION_CHECK},
+                                          {"foreground", no_argument, NULL, 'f'},
+                                          {"debug", required_argument, NULL, 'd'},
+                                          {"pid-file", required_argument, NULL, 'p'},
+                                          {"version", no_argument, NULL, 'V'},
+                                          {"adopt", no_argument, NULL, OPTION_ADOPT},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     struct options options = {.config_path = CONFIG_DEFAULT_PATH, .debug_level = -1};
     struct error error;
 
@@ -58,6 +66,9 @@ static struct options read_options(int argc, char **argv)
             break;
         case OPTION_CHECK:
             options.checks = true;
+            break;
+        case OPTION_ADOPT:
+            options.adopts = true;
             break;
         case 'd':
             if (parse_integer(optarg, 0, INT_MAX, &options.debug_level, &error) == 0)
@@ -101,6 +112,12 @@ static void tell_web(void *web)
     web_note_change(web);
 }
 
+/* Does nothing a second time, since we are then no longer root. */
+static int give_up_root(const struct config *config, struct error *error)
+{
+    return config->setuid ? service_become(config->setuid_username, error) : 0;
+}
+
 /* `parent` waits for the start to succeed, unless it is -1. */
 static int serve(struct event_base *base, const struct config *config, int parent,
                  struct error *error)
@@ -114,7 +131,8 @@ static int serve(struct event_base *base, const struct config *config, int paren
 
     struct view view = daemon_view(daemon);
     view.draw = graph_draw;
-    if (!config->http_listen || (web = start_web(base, config, &view, error))) {
+    if ((!config->http_listen || (web = start_web(base, config, &view, error))) &&
+        give_up_root(config, error) == 0) {
         daemon_watch(daemon, tell_web, web);
         if (parent >= 0)
             service_announce(parent);
@@ -126,18 +144,20 @@ static int serve(struct event_base *base, const struct config *config, int paren
     return result;
 }
 
-static int run(const struct options *options, const struct config *config, struct error *error)
+static int run(const struct options *options, struct config *config, struct error *error)
 {
     long long debug_level = options->debug_level >= 0 ? options->debug_level : config->debug_level;
+    bool adopts = options->adopts && config->setuid && geteuid() == 0;
     int parent = -1;
 
     log_set_debug(debug_level > 1);
     if ((!options->stays && debug_level == 0 && (parent = service_detach(error)) < 0) ||
-        (options->pid_path && service_write_pid(options->pid_path, error) < 0) ||
-        (config->setuid && service_become(config->setuid_username, error) < 0))
+        (options->pid_path && service_write_pid(options->pid_path, error) < 0))
         return -1;
     /* As in Ganglia, the web server's user can read the RRDs whatever mask we inherit. */
     umask(config->umask | S_IWGRP | S_IWOTH);
+    if ((adopts ? adopt_folders(config, error) : give_up_root(config, error)) < 0)
+        return -1;
 
     struct event_base *base = loop_create(error);
     if (!base)

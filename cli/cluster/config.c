@@ -99,6 +99,13 @@ static void put_escaped(FILE *out, const char *text, char quote)
     }
 }
 
+static void put_setting(FILE *out, const char *start, const char *value, char quote)
+{
+    fprintf(out, "%s %c", start, quote);
+    put_escaped(out, value, quote);
+    fprintf(out, "%c\n", quote);
+}
+
 static void put_send_channel(FILE *out, const struct address *address, const char *interface)
 {
     char host[ADDRESS_TEXT_SIZE];
@@ -106,11 +113,8 @@ static void put_send_channel(FILE *out, const struct address *address, const cha
     fprintf(out, "udp_send_channel {\n  %s = \"%s\"\n  port = %u\n",
             address_is_multicast(address) ? "mcast_join" : "host", address_host_text(address, host),
             address_port(address));
-    if (address_is_multicast(address) && interface[0]) {
-        fputs("  mcast_if = '", out);
-        put_escaped(out, interface, '\'');
-        fputs("'\n", out);
-    }
+    if (address_is_multicast(address) && interface[0])
+        put_setting(out, "  mcast_if =", interface, '\'');
     fputs("}\n", out);
 }
 
@@ -127,17 +131,19 @@ int config_write_gmond(const char *path, const struct node *node, const struct a
     fprintf(draft.out,
             "globals {\n"
             "  daemonize = no\n"
-            "  setuid = no\n"
             "  deaf = yes\n"
             "  override_hostname = \"%s\"\n"
             "  send_metadata_interval = 20\n"
             "  default_metrics = yes\n"
-            "  node_scope = \"cgroup\"\n"
-            "}\n"
-            "cluster {\n  name = '",
+            "  node_scope = \"cgroup\"\n",
             node->name);
-    put_escaped(draft.out, node->channel->cluster, '\'');
-    fputs("'\n}\n", draft.out);
+    if (*node->monitor->name)
+        put_setting(draft.out, "  user =", node->monitor->name, '\'');
+    else
+        fputs("  setuid = no\n", draft.out);
+    fputs("}\ncluster {\n", draft.out);
+    put_setting(draft.out, "  name =", node->channel->cluster, '\'');
+    fputs("}\n", draft.out);
     if (node->channel->address.any.sa_family != AF_UNSPEC)
         put_send_channel(draft.out, &node->channel->address, node->channel->interface);
     if (tunnel)
@@ -161,7 +167,11 @@ int config_write_gmetad(const char *path, const struct head *head, struct error 
         return -1;
 
     FILE *out = draft.out;
-    fputs("setuid off\ncase_sensitive_hostnames 1\nkeep_maxima on\nlisten \"", out);
+    if (*head->monitor.name)
+        put_setting(out, "setuid_username", head->monitor.name, '"');
+    else
+        fputs("setuid off\n", out);
+    fputs("case_sensitive_hostnames 1\nkeep_maxima on\nlisten \"", out);
     put_escaped(out, head->channel.cluster, '"');
     fprintf(out, "\" %u %s", head->step, address_text(&head->channel.address, address));
     fprintf(out, "%s%s\n", head->channel.interface[0] ? " " : "", head->channel.interface);
@@ -177,4 +187,17 @@ int config_write_gmetad(const char *path, const struct head *head, struct error 
     fprintf(out, "xml_listen %s\nxml_port %u\ninteractive_port %u\n",
             address_host_text(&head->xml, address), head->xml_port, head->query_port);
     return finish(&draft, head->folder, path, error);
+}
+
+bool config_may_show_commands(const struct head *head)
+{
+    struct draft additions;
+
+    if (head->show_commands || begin(&additions, "gmetad.conf", NULL) < 0)
+        return head->show_commands;
+    append_additions(&additions, head->folder, NULL);
+
+    bool is_named = fclose(additions.out) == 0 && strcasestr(additions.text, "http_show_commands");
+    free(additions.text);
+    return is_named;
 }

@@ -12,3 +12,6 @@ int config_write_gmond(const char *path, const struct node *node, const struct a
                        struct error *error);
 
 int config_write_gmetad(const char *path, const struct head *head, struct error *error);
+
+/* Whether --show-commands is given, or a file in gmetad.conf.d has a say on it. */
+bool config_may_show_commands(const struct head *head);

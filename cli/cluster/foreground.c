@@ -10,6 +10,8 @@
 static int stop(struct foreground *foreground, int status)
 {
     supervisor_destroy(foreground->supervisor);
+    if (foreground->head)
+        head_tidy(foreground->head);
     file_close(foreground->lock);
     return status;
 }

@@ -1,11 +1,13 @@
 /* What `up` and `join` hold while they stay in the foreground, and how both end. */
 #pragma once
 
+#include "cluster/head.h"
 #include "cluster/supervisor.h"
 
 struct foreground {
     int lock; /* of the state folder */
     struct supervisor *supervisor;
+    const struct head *head; /* NULL unless its daemons have been started */
 };
 
 #define FOREGROUND_EMPTY ((struct foreground){.lock = -1})

@@ -1,6 +1,7 @@
 #include "cluster/head.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
@@ -72,7 +73,8 @@ static int start_gmetad(struct supervisor *supervisor, const struct head *head, 
         file_path(rrds, error, "%s/rrds", head->folder) < 0 ||
         folder_create(rrds, 0755, error) < 0 || config_write_gmetad(config, head, error) < 0)
         return -1;
-    service_add(&gmetad, "gmetad", "--foreground", "-c", config, NULL);
+    account_admit(&head->monitor, head->folder);
+    service_add(&gmetad, "gmetad", "--foreground", "--adopt", "-c", config, NULL);
     return supervisor_start(supervisor, &gmetad, error);
 }
 
@@ -88,6 +90,9 @@ static int start_dispatcher(struct supervisor *supervisor, const struct head *he
                 address_text(&head->dispatcher, listen), "--cluster", head->channel.cluster,
                 "--metrics-channel", address_text(&head->channel.address, channel),
                 "--stream-socket", stream, NULL);
+    /* Other programs may run as that user too, so it reads only what the dashboard shows anyway. */
+    if (*head->monitor.name && config_may_show_commands(head))
+        service_add(&dispatcher, "--reader", head->monitor.name, NULL);
     service_add_all(&dispatcher, &head->dispatcher_options);
     return supervisor_start(supervisor, &dispatcher, error);
 }
@@ -98,4 +103,12 @@ int head_start(struct supervisor *supervisor, const struct head *head, struct er
         start_dispatcher(supervisor, head, error) < 0)
         return -1;
     return supervisor_await(supervisor, error);
+}
+
+void head_tidy(const struct head *head)
+{
+    char stream[PATH_MAX];
+
+    if (file_path(stream, NULL, "%s/%s", head->folder, STATE_STREAM_SOCKET) == 0)
+        unlink(stream);
 }

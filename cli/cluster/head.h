@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "cluster/account.h"
 #include "cluster/channel.h"
 #include "cluster/supervisor.h"
 
@@ -25,6 +26,7 @@ struct head {
     struct channel channel;
     unsigned step;
     bool show_commands;
+    struct account monitor;            /* of gmetad */
     struct service dispatcher_options; /* the words that are passed on */
 };
 
@@ -33,6 +35,9 @@ int head_claim_ports(struct head *head, struct error *error);
 
 /* Starts both daemons, each a stage of its own, and waits until they are ready. */
 int head_start(struct supervisor *supervisor, const struct head *head, struct error *error);
+
+/* Once they have stopped: removes the socket that gmetad, no longer root, could not. */
+void head_tidy(const struct head *head);
 
 /* Where this machine reaches something that listens on `address`. */
 struct address head_local_address(const struct address *address);

@@ -14,15 +14,6 @@
 #include "control/job/spec.h"
 #include "control/state_folder.h"
 
-static int pass_on(struct node_options *options, const char *flag, const char *value, int checked,
-                   struct error *error)
-{
-    if (checked < 0)
-        return error_prefix(error, "%s: ", flag);
-    service_add(&options->worker, flag, value, NULL);
-    return 0;
-}
-
 int node_read_option(struct node_options *options, enum node_option option, const char *value,
                      struct error *error)
 {
@@ -38,17 +29,21 @@ int node_read_option(struct node_options *options, enum node_option option, cons
     case NODE_OPTION_NAME:
         options->name = value;
         return key_check_node_name(value, error) < 0 ? error_prefix(error, "--name: ") : 0;
+    case NODE_OPTION_MONITOR_USER:
+        options->monitor_user = value;
+        return 0;
     case NODE_OPTION_SLOTS:
-        return pass_on(options, "--slots", value,
-                       parse_integer(value, 0, NODE_MOST_SLOTS, &number, error), error);
+        return service_pass_on(&options->worker, "--slots", value,
+                               parse_integer(value, 0, NODE_MOST_SLOTS, &number, error), error);
     case NODE_OPTION_RESOURCE:
-        return pass_on(options, "--resource", value,
-                       job_parse_amount(value, resource, &count, error), error);
+        return service_pass_on(&options->worker, "--resource", value,
+                               job_parse_amount(value, resource, &count, error), error);
     case NODE_OPTION_NICE:
-        return pass_on(options, "--nice", value, parse_integer(value, 0, 19, &number, error),
-                       error);
+        return service_pass_on(&options->worker, "--nice", value,
+                               parse_integer(value, 0, 19, &number, error), error);
     default:
-        return pass_on(options, "--reserve-mem", value, parse_size(value, &bytes, error), error);
+        return service_pass_on(&options->worker, "--reserve-mem", value,
+                               parse_size(value, &bytes, error), error);
     }
 }
 
@@ -154,6 +149,7 @@ int node_start(struct supervisor *supervisor, const struct node *node, struct er
     if (supervisor_start(supervisor, &worker, error) < 0)
         return -1;
 
+    account_admit(node->monitor, node->folder);
     snprintf(gmond.title, sizeof gmond.title, "the gmond of %s", node->name);
     service_add(&gmond, "gmond", "-f", "-c", config, NULL);
     return supervisor_start(supervisor, &gmond, error);

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "cluster/account.h"
 #include "cluster/channel.h"
 #include "cluster/supervisor.h"
 #include "control/key.h"
@@ -17,16 +18,18 @@ enum node_option {
     NODE_OPTION_RESOURCE,
     NODE_OPTION_NICE,
     NODE_OPTION_RESERVE_MEM,
+    NODE_OPTION_MONITOR_USER,
     NODE_OPTION_END,
 };
 
 /* clang-format off */
-#define NODE_OPTIONS                                                  \
-    {"dir", required_argument, NULL, NODE_OPTION_DIR},                \
-    {"name", required_argument, NULL, NODE_OPTION_NAME},              \
-    {"slots", required_argument, NULL, NODE_OPTION_SLOTS},            \
-    {"resource", required_argument, NULL, NODE_OPTION_RESOURCE},      \
-    {"nice", required_argument, NULL, NODE_OPTION_NICE},              \
+#define NODE_OPTIONS                                                     \
+    {"dir", required_argument, NULL, NODE_OPTION_DIR},                   \
+    {"name", required_argument, NULL, NODE_OPTION_NAME},                 \
+    {"slots", required_argument, NULL, NODE_OPTION_SLOTS},               \
+    {"resource", required_argument, NULL, NODE_OPTION_RESOURCE},         \
+    {"nice", required_argument, NULL, NODE_OPTION_NICE},                 \
+    {"monitor-user", required_argument, NULL, NODE_OPTION_MONITOR_USER}, \
     {"reserve-mem", required_argument, NULL, NODE_OPTION_RESERVE_MEM}
 /* clang-format on */
 
@@ -35,6 +38,7 @@ enum node_option {
     "  --resource NAME=COUNT  a counted resource, such as gpu=2; may repeat\n"             \
     "  --nice N               run tasks at this niceness\n"                                \
     "  --reserve-mem SIZE     memory to leave for the machine's owner, such as 4G\n"       \
+    "  --monitor-user NAME    under root, who monitors (default: ganglia, else nobody)\n"  \
     "  --dir FOLDER           the state folder (default: $VAGUS_DIR, else ~/.local/state/" \
     "vagus/HOST)\n"
 
@@ -42,6 +46,7 @@ enum node_option {
 struct node_options {
     const char *dir;
     const char *name;
+    const char *monitor_user;
     struct service worker; /* the words that are passed on */
 };
 
@@ -73,6 +78,7 @@ struct node {
     const struct channel *channel;
     bool tunnel; /* let metrics take the worker's connection if the channel fails */
     const struct node_options *options;
+    const struct account *monitor; /* of gmond */
 };
 
 /* Starts both daemons in the supervisor's present stage. */

@@ -26,6 +26,15 @@ void service_add(struct service *service, ...)
     va_end(words);
 }
 
+int service_pass_on(struct service *service, const char *flag, const char *value, int checked,
+                    struct error *error)
+{
+    if (checked < 0)
+        return error_prefix(error, "%s: ", flag);
+    service_add(service, flag, value, NULL);
+    return 0;
+}
+
 void service_add_all(struct service *service, const struct service *more)
 {
     if (more->words.size > 0)

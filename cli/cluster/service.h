@@ -16,6 +16,10 @@ struct service {
 /* Adds words up to a NULL. */
 void service_add(struct service *service, ...) __attribute__((sentinel));
 
+/* Adds a flag and its value, unless `checked`, the result of parsing that, is negative. */
+int service_pass_on(struct service *service, const char *flag, const char *value, int checked,
+                    struct error *error);
+
 /* Adds the words of `more`. */
 void service_add_all(struct service *service, const struct service *more);
 

@@ -45,6 +45,7 @@ static int serve(const struct request *request)
 {
     char name[NODE_NAME_SIZE], folder[PATH_MAX], head[NODE_HEAD_SIZE];
     struct channel channel;
+    struct account monitor;
     struct node node = {
         .name = name,
         .folder = folder,
@@ -54,11 +55,13 @@ static int serve(const struct request *request)
         .channel = &channel,
         .tunnel = true,
         .options = &request->node,
+        .monitor = &monitor,
     };
     struct foreground held = FOREGROUND_EMPTY;
     struct error error;
 
     if (node_complete_head(request->head, head, &error) < 0 ||
+        account_choose(request->node.monitor_user, &monitor, &error) < 0 ||
         node_name_for_key(&request->node, request->key_path, name, &error) < 0 ||
         (held.lock = node_claim_folder(&request->node, folder, &error)) < 0 ||
         setup_save_node(&node, &error) < 0 ||

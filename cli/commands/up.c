@@ -34,6 +34,10 @@ enum {
     OPTION_CLUSTER,
     OPTION_STEP,
     OPTION_SUBMIT_HOST,
+    OPTION_KEEP,
+    OPTION_HISTORY,
+    OPTION_HALF_LIFE,
+    OPTION_OUTPUT_QUOTA,
 };
 
 static const struct option options[] = {
@@ -53,6 +57,10 @@ static const struct option options[] = {
     {"cluster", required_argument, NULL, OPTION_CLUSTER},
     {"step", required_argument, NULL, OPTION_STEP},
     {"submit-host", required_argument, NULL, OPTION_SUBMIT_HOST},
+    {"keep", required_argument, NULL, OPTION_KEEP},
+    {"history", required_argument, NULL, OPTION_HISTORY},
+    {"half-life", required_argument, NULL, OPTION_HALF_LIFE},
+    {"output-quota", required_argument, NULL, OPTION_OUTPUT_QUOTA},
     {0},
 };
 
@@ -73,8 +81,21 @@ static int read_number(const char *flag, long long lowest, long long highest, lo
     return 0;
 }
 
+static int check_half_life(const char *text, struct error *error)
+{
+    double seconds;
+
+    if (parse_duration(text, &seconds, error) < 0)
+        return -1;
+    return seconds > 0 ? 0 : error_set(error, EINVAL, "it must be longer than 0");
+}
+
 static int read_option(struct request *request, int option, struct error *error)
 {
+    struct service *dispatcher = &request->head.dispatcher_options;
+    double seconds;
+    uint64_t bytes;
+
     switch (option) {
     case OPTION_NODES:
         return read_number("--nodes", 0, MOST_LOCAL_NODES, &request->nodes, error);
@@ -112,8 +133,20 @@ static int read_option(struct request *request, int option, struct error *error)
         request->head.show_commands = true;
         return 0;
     case OPTION_SUBMIT_HOST:
-        service_add(&request->head.dispatcher_options, "--submit-host", optarg, NULL);
-        return key_check_node_name(optarg, error) < 0 ? error_prefix(error, "--submit-host: ") : 0;
+        return service_pass_on(dispatcher, "--submit-host", optarg,
+                               key_check_node_name(optarg, error), error);
+    case OPTION_KEEP:
+        return service_pass_on(dispatcher, "--keep", optarg,
+                               parse_duration(optarg, &seconds, error), error);
+    case OPTION_HISTORY:
+        return service_pass_on(dispatcher, "--history", optarg,
+                               parse_duration(optarg, &seconds, error), error);
+    case OPTION_HALF_LIFE:
+        return service_pass_on(dispatcher, "--half-life", optarg, check_half_life(optarg, error),
+                               error);
+    case OPTION_OUTPUT_QUOTA:
+        return service_pass_on(dispatcher, "--output-quota", optarg,
+                               parse_size(optarg, &bytes, error), error);
     default:
         return node_read_option(&request->node, option, optarg, error);
     }
@@ -162,7 +195,8 @@ static int plan_head(struct request *request, struct error *error)
     head->step = (unsigned)request->step;
     head->xml_port = (uint16_t)request->xml_port;
     head->query_port = (uint16_t)request->query_port;
-    if (channel_name_cluster(&head->channel, request->cluster, error) < 0 ||
+    if (account_choose(request->node.monitor_user, &head->monitor, error) < 0 ||
+        channel_name_cluster(&head->channel, request->cluster, error) < 0 ||
         resolve("--listen", request->listen, request->port, &head->dispatcher, error) < 0 ||
         resolve("--http-listen", request->http_listen, request->http_port, &head->http, error) <
             0 ||
@@ -188,6 +222,7 @@ static int start_nodes(struct supervisor *supervisor, const struct request *requ
         .channel = &channel,
         .tunnel = address_is_multicast(&channel.address),
         .options = &request->node,
+        .monitor = &head->monitor,
     };
 
     channel.address = head_local_address(&channel.address);
@@ -247,8 +282,10 @@ static int serve(struct request *request)
         (held.lock = node_claim_folder(&request->node, request->head.folder, &error)) < 0 ||
         head_claim_ports(&request->head, &error) < 0 ||
         setup_save_head(&request->head, &error) < 0 ||
-        !(held.supervisor = supervisor_create(&error)) ||
-        head_start(held.supervisor, &request->head, &error) < 0 ||
+        !(held.supervisor = supervisor_create(&error)))
+        return foreground_give_up(&held, &error);
+    held.head = &request->head;
+    if (head_start(held.supervisor, &request->head, &error) < 0 ||
         start_nodes(held.supervisor, request, &error) < 0)
         return foreground_give_up(&held, &error);
     print_welcome(request);
@@ -303,6 +340,11 @@ const struct command command_up = {
             "  --http-listen ADDRESS  serve the dashboard there, not on loopback\n"
             "  --show-commands        show jobs' command lines to all who can open the dashboard\n"
             "  --xml-listen ADDRESS   serve Ganglia's XML there, not on loopback\n"
+            "\n"
+            "  --keep DURATION        how long ended jobs' output is kept (default 7d)\n"
+            "  --history DURATION     how long ended jobs are listed (default 365d)\n"
+            "  --output-quota SIZE    the output that one job may keep (default 16G)\n"
+            "  --half-life DURATION   of users' recent use, by which they take turns (default 1d)\n"
             "\n"
             "  --port N               for nodes to join (default 8655; 0 picks a free one)\n"
             "  --metrics-port N       (default 8656; 0 picks a free one)\n"

@@ -23,6 +23,7 @@ struct dispatcher_settings {
     const char *metrics_channel;
     const char *stream_socket; /* NULL to do without metrics */
     struct pack submit_hosts;  /* a string_list */
+    struct pack readers;       /* likewise */
     uint64_t output_quota;     /* of each job */
     double keep_seconds;       /* after a job has ended */
 };

@@ -18,6 +18,7 @@ static const char USAGE[] =
     "Queues jobs and gives their tasks to workers. `vagus up` starts it together with gmetad.\n\n"
     "  --listen ADDRESS[:PORT]   for workers (default: 127.0.0.1:8655; port 0 picks one)\n"
     "  --submit-host NAME        a node whose users may submit\n"
+    "  --reader USER             may see all commands and output, and change nothing\n"
     "  --stream-socket PATH      gmetad's, for metrics\n"
     "  --cluster NAME            the cluster's name, which joining nodes are told\n"
     "  --metrics-channel ADDRESS:PORT\n"
@@ -33,6 +34,9 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"metrics-channel", required_argument, NULL, 'm'},
                                         {"output-quota", required_argument, NULL, 'q'},
                                         {"keep", required_argument, NULL, 'k'},
+                                        {"history", required_argument, NULL, 'i'},
+                                        {"half-life", required_argument, NULL, 'i'},
+                                        {"reader", required_argument, NULL, 'r'},
                                         {"help", no_argument, NULL, HELP},
                                         {0}};
 
@@ -48,6 +52,11 @@ static int take_flag(struct dispatcher_settings *settings, int letter, struct er
         return parse_size(optarg, &settings->output_quota, error);
     case 'k':
         return parse_duration(optarg, &settings->keep_seconds, error);
+    case 'i':
+        return parse_duration(optarg, &(double){0}, error);
+    case 'r':
+        string_list_add(&settings->readers, optarg);
+        return 0;
     case 'd':
         settings->folder = optarg;
         return 0;
@@ -119,5 +128,6 @@ int main(int count, char **words)
     if (status < 0)
         log_error("%s", error.text);
     pack_release(&settings.submit_hosts);
+    pack_release(&settings.readers);
     return status < 0 ? EXIT_CANNOT_START : 0;
 }

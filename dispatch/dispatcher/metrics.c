@@ -246,6 +246,7 @@ struct metrics *metrics_create(struct dispatcher *dispatcher)
     metrics->subscriber = subscriber_create(
         dispatcher->base,
         &(struct subscriber_settings){.socket_path = dispatcher->settings->stream_socket,
+                                      .cluster = dispatcher->settings->cluster,
                                       .received = on_value,
                                       .context = metrics});
     if (!metrics->subscriber) {

@@ -29,7 +29,7 @@ struct sessions {
     uint64_t last_id;
 };
 
-bool session_owns(const struct session *session, const struct job *job)
+static bool may_change(const struct session *session, const struct job *job)
 {
     if (session->trust == TRUST_TASK)
         return job->id == session->ticket_job;
@@ -37,11 +37,19 @@ bool session_owns(const struct session *session, const struct job *job)
            (session->trust == TRUST_USER && strcmp(session->user, job->user->name) == 0);
 }
 
+bool session_owns(const struct session *session, const struct job *job)
+{
+    return may_change(session, job) ||
+           (!session->node && session->trust == TRUST_USER &&
+            string_list_has(string_list_of(&session->dispatcher->settings->readers),
+                            session->user));
+}
+
 struct job *session_find_own_job(const struct session *session, uint64_t id, struct error *error)
 {
     struct job *job = jobs_look_up(session->dispatcher, id, error);
 
-    if (!job || session_owns(session, job))
+    if (!job || (session->attaches ? session_owns : may_change)(session, job))
         return job;
     if (session->trust == TRUST_NONE)
         error_set(error, EACCES, "%s is not a submit host, so its users may only look",
@@ -109,6 +117,10 @@ static int take_ticket(struct session *session, const char *ticket, struct error
 static int take_frame(struct session *session, uint16_t type, struct unpack *body,
                       struct error *error)
 {
+    session->attaches = type == CONTROL_ATTACH;
+    if ((type == CONTROL_TASKS || type == CONTROL_CLOSE_INPUT || type == CONTROL_CANCEL) &&
+        session->job && !session_find_own_job(session, session->job->id, error))
+        return -1;
     switch (type) {
     case CONTROL_QUERY:
         query_answer(session, body);

@@ -25,6 +25,7 @@ struct session {
     struct job *job;     /* that it has submitted or attached to */
     struct job *staging; /* not accepted until its files have come */
     uint64_t staged;
+    bool attaches; /* with the frame at hand */
     struct watch *watch;
 
     struct session *prev, *next; /* of the job */

@@ -103,5 +103,9 @@ struct config {
 struct config *config_read(const char *path, struct error *error);
 void config_destroy(struct config *config);
 
+/* A text that lasts as long as the configuration. */
+char *config_print(struct config *config, struct error *error, const char *format, ...)
+    PRINTF_LIKE(3);
+
 /* Says where data will come from and go to, for --check. It looks names up, and so blocks. */
 void config_explain(const struct config *config, FILE *out);

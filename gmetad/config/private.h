@@ -4,10 +4,8 @@
 #include "config/config.h"
 #include "config/syntax.h"
 
-/* Zeroed memory and copies that last as long as the configuration. */
+/* Zeroed memory that lasts as long as the configuration. */
 void *config_allocate(struct config *config, size_t size, struct error *error);
-char *config_print(struct config *config, struct error *error, const char *format, ...)
-    PRINTF_LIKE(3);
 
 /* A statement_visitor, whose context is the configuration. */
 int config_apply(void *context, const struct statement *statement, struct error *error);

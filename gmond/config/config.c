@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/passage.h"
 #include "config/schema.h"
 #include "ganglia/datagram/datagram.h"
 
@@ -435,8 +436,11 @@ int config_resolve(const struct config *config, const char *path, char resolved[
 {
     const char *slash = config->path && path[0] != '/' ? strrchr(config->path, '/') : NULL;
 
-    return file_path(resolved, NULL, "%.*s%s", slash ? (int)(slash + 1 - config->path) : 0,
-                     slash ? config->path : "", path);
+    if (file_path(resolved, NULL, "%.*s%s", slash ? (int)(slash + 1 - config->path) : 0,
+                  slash ? config->path : "", path) < 0)
+        return -1;
+    passage_route(resolved);
+    return 0;
 }
 
 cfg_t *config_tree(const struct config *config)

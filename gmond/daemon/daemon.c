@@ -8,6 +8,7 @@
 #include "base/loop.h"
 #include "base/service.h"
 #include "daemon/agent.h"
+#include "plugin/finder.h"
 
 struct daemon {
     const struct options *options;
@@ -92,6 +93,8 @@ static int serve(struct daemon *daemon, int parent, struct error *error)
 {
     const struct config *config = daemon->config;
 
+    if (config->user && geteuid() == 0)
+        finder_keep_passages(config);
     if (!(daemon->base = loop_create(error)))
         return -1;
     daemon->model = model_create(&config->model);

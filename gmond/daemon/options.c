@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/parse.h"
+#include "base/passage.h"
 
 enum { CHECK = 256, TEST_PLUGIN, MODULE };
 
@@ -146,8 +147,13 @@ struct options options_parse(int argc, char **argv)
 
 struct config *options_load_config(const struct options *options, struct error *error)
 {
-    struct config *config = config_load(options->config_path, error);
+    char path[PATH_MAX] = "";
 
+    if (options->config_path && file_path(path, error, "%s", options->config_path) < 0)
+        return NULL;
+    passage_route(path);
+
+    struct config *config = config_load(options->config_path ? path : NULL, error);
     if (!config)
         return NULL;
     for (size_t i = 0; i < config->warnings.count; i++)

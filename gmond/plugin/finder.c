@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/log.h"
+#include "base/passage.h"
 #include "collect/collect.h"
 #include "plugin/launch.h"
 
@@ -169,4 +170,30 @@ void find_modules(const struct config *config, finder_visitor *visit, void *cont
                         module->name, module->language);
         }
     }
+}
+
+static void keep_passages_to(const struct extension *sections, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (sections[i].path)
+            passage_keep_parent(sections[i].path);
+        if (sections[i].params && strcmp(sections[i].name, PYTHON_LOADER) == 0)
+            passage_keep(sections[i].params);
+    }
+}
+
+void finder_keep_passages(const struct config *config)
+{
+    char installation[PATH_MAX];
+
+    if (folder_of_installation(installation, NULL) == 0)
+        passage_keep(installation);
+    if (config->path)
+        passage_keep_parent(config->path);
+    if (config->plugin_dir)
+        passage_keep(config->plugin_dir);
+    if (config->module_dir)
+        passage_keep(config->module_dir);
+    keep_passages_to(config->plugins.items, config->plugins.count);
+    keep_passages_to(config->modules.items, config->modules.count);
 }

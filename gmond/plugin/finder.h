@@ -15,5 +15,9 @@ int find_plugins(const struct config *config, finder_visitor *visit, void *conte
 /* Those that are not built in. It warns of any in a language that no host runs. */
 void find_modules(const struct config *config, finder_visitor *visit, void *context);
 
+/* Keeps a passage to each folder that they and their hosts are found in, for when gmond has given
+ * up root. */
+void finder_keep_passages(const struct config *config);
+
 /* The settings of a plugin that has no section. */
 struct extension usual_plugin_settings(const char *name);

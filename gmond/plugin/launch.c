@@ -125,12 +125,14 @@ struct launch *launch_module(const struct config *config, const struct extension
                              const char *path, struct error *error)
 {
     struct draft draft;
+    char file[PATH_MAX];
 
     if (begin(&draft, settings, path, path_has_suffix(path, ".py") ? "python" : "module", error) !=
         0)
         return NULL;
     set_variable(&draft, "", MODULE_PARAMS_VARIABLE, settings->params);
-    set_variable(&draft, "", MODULE_CONFIG_VARIABLE, config->path);
+    if (config->path && config_resolve(config, config->path, file) == 0)
+        set_variable(&draft, "", MODULE_CONFIG_VARIABLE, file);
     return finish(&draft, error);
 }
 

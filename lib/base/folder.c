@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/passage.h"
 
 int folder_create(const char *path, mode_t mode, struct error *error)
 {
@@ -114,5 +115,6 @@ int folder_of_installation(char prefix[PATH_MAX], struct error *error)
     cut_last_name(prefix);
     if (!cut_suffix(prefix, "/libexec/vagus"))
         cut_last_name(prefix);
+    passage_route(prefix);
     return 0;
 }

@@ -4,13 +4,16 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/passage.h"
 
 int service_detach(struct error *error)
 {
@@ -55,9 +58,20 @@ int service_become(const char *user, struct error *error)
     const struct passwd *account = getpwnam(user);
     if (!account)
         return error_set(error, ENOENT, "there is no user \"%s\" to run as", user);
+
+    pid_t parent = getppid();
+    int orphan_signal = 0;
+    prctl(PR_GET_PDEATHSIG, &orphan_signal);
     if (initgroups(user, account->pw_gid) < 0 || setgid(account->pw_gid) < 0 ||
         setuid(account->pw_uid) < 0)
         return error_system(error, "cannot become the user %s", user);
+
+    /* A change of user cancels that signal, and closes /proc/PID/fd to our own children. */
+    prctl(PR_SET_PDEATHSIG, orphan_signal);
+    if (orphan_signal != 0 && getppid() != parent)
+        raise(orphan_signal);
+    if (passage_any_kept())
+        prctl(PR_SET_DUMPABLE, 1);
     return 0;
 }
 

@@ -1,5 +1,5 @@
 /* What Ganglia's daemons do for an init script: detach, write a pid file, give up root.
- * Call these in the order given, before any thread or event loop exists. */
+ * Call these in the order given, from the main thread, and detach before any other exists. */
 #pragma once
 
 #include "base/error.h"

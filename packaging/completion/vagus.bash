@@ -23,7 +23,7 @@ _vagus_candidates() {
     --mpi) printf '%s\n' openmpi mpich ;;
     --node | --nodes) _vagus_listed nodes ;;
     --after) _vagus_listed jobs --mine ;;
-    --user) compgen -u ;;
+    --user | --monitor-user) compgen -u ;;
     -s | --signal) compgen -A signal | sed -n 's/^SIG//p' ;;
     --dir | --joblog) ;;
     *)

@@ -17,7 +17,7 @@ case $previous in
 --mpi) compadd openmpi mpich ;;
 --node | --nodes) compset -P '*,'; _vagus_listed nodes ;;
 --after) _vagus_listed jobs --mine ;;
---user) _users ;;
+--user | --monitor-user) _users ;;
 -s | --signal) _signals ;;
 --dir | --joblog) _files ;;
 *)

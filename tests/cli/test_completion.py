@@ -32,6 +32,8 @@ def test_tab_completes(user, shell, request):
             ("run --policy ad", "run --policy adaptive"),
             ("run --policy=w", "run --policy=wrr"),
             ("run gzip ::: some-", "run gzip ::: some-input"),
+            ("up --half", "up --half-life"),
+            ("up --monitor-user nobod", "up --monitor-user nobody"),
             ("cancel ", f"cancel {job}"),
             ("kill -s WIN", "kill -s WINCH"),
             ("kill ", f"kill {job}.1"),

@@ -7,6 +7,7 @@ set_target_properties(skew_clock PROPERTIES
 
 vagus_program_test(main_job)
 vagus_program_test(up)
+vagus_program_test(privileges)
 vagus_program_test(demo)
 vagus_program_test(scheduling)
 vagus_program_test(nettest)

@@ -85,6 +85,11 @@ def test_an_unwritable_folder_is_named(local, tmp_path):
     (["up", "--listen", "10.77.0.9"], "no address of this machine"),
     (["up", "--group", "239.1.1.1"], "--group needs --listen"),
     (["up", "--resource", "gpu"], "--resource: "),
+    (["up", "--keep", "a week"], "--keep: "),
+    (["up", "--history", "-1d"], "--history: "),
+    (["up", "--half-life", "0"], "--half-life: it must be longer than 0"),
+    (["up", "--output-quota", "lots"], "--output-quota: "),
+    (["up", "--monitor-user", "no one"], '--monitor-user: there is no user "no one"'),
     (["join", "localhost"], "--key is missing"),
     (["join", "localhost", "--key", "absent.key"], "absent.key: No such file"),
     (["join", "localhost", "--key", "/etc/passwd"], "/etc/passwd is not a Vagus key"),
@@ -120,6 +125,14 @@ def test_settings_of_ones_own_are_added(local):
         xml = connection.makefile(encoding="latin-1").read()
     assert '<GRID NAME="Campus"' in xml
     assert re.search(r'<CLUSTER NAME="Tom(\'|&apos;|&#39;)s &quot;\$\{lab\}&quot;"', xml)
+
+
+def test_the_dispatcher_gets_its_settings(local):
+    settings = "--keep 2d --history 52w --half-life 12h --output-quota 1K"
+    cluster = Cluster(local).up(*settings.split())
+    assert settings in live_processes()[pids_of("vagus-dispatcher")[0]]
+    job = cluster.vagus("submit", "seq 9999").stdout.strip()
+    assert cluster.vagus("wait", job, check=False).returncode == 1
 
 
 def test_each_daemon_is_started_again(local):
