@@ -20,4 +20,4 @@ vagus_library(web
         http/assets.c http/events.c http/parameter.c http/reply.c http/request.c http/server.c
         jobs/dispatcher.c jobs/jobs.c jobs/output.c
         select/lookup.c select/pattern.c select/walk.c
-    USES lib_ganglia PkgConfig::microhttpd PkgConfig::pcre2)
+    USES lib_ganglia lib_control PkgConfig::microhttpd PkgConfig::pcre2)

@@ -145,7 +145,7 @@ static int print_commands(struct run *run, struct error *error)
 /* Here -j may ask for more than there are cores, as tasks that mostly wait do well to. */
 static int start_local(struct run *run, struct error *error)
 {
-    const struct job_spec *spec = &run->request.spec;
+    const Pb__JobSpec *spec = &run->request.spec;
 
     request_scale(&run->request, local_cores());
     run->follow.role = FOLLOW_TIED;

@@ -183,7 +183,7 @@ static void feed(struct follow *follow)
 
 static void take_result(struct follow *follow, const struct client_result *result)
 {
-    const struct job_spec *spec = client_spec(follow->client);
+    const Pb__JobSpec *spec = client_spec(follow->client);
 
     printer_end_task(&follow->printer, result->index);
     if (result->outcome == TASK_CANCELLED)

@@ -14,7 +14,7 @@ void report_release(struct report *report)
     pack_release(&report->command);
 }
 
-const char *report_command(struct report *report, const struct job_spec *spec,
+const char *report_command(struct report *report, const Pb__JobSpec *spec,
                            const struct client_result *result)
 {
     if (template_expand(spec, result->arguments, result->number, &report->command, NULL) < 0)

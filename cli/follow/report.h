@@ -14,7 +14,7 @@ struct report {
 void report_release(struct report *report);
 
 /* The shell code that the task ran, until the next call. */
-const char *report_command(struct report *report, const struct job_spec *spec,
+const char *report_command(struct report *report, const Pb__JobSpec *spec,
                            const struct client_result *result);
 
 void report_failure(struct report *report, const struct client *client,

@@ -140,7 +140,12 @@ int gang_avoid(struct gang *gang, const json_t *avoided, struct error *error)
     json_decref(nodes);
     pack_release(&gang->request.nodes);
     gang->request.nodes = others;
-    gang->request.spec.nodes = string_list_of(&others);
+
+    Pb__JobSpec *spec = &gang->request.spec;
+    spec->nodes =
+        message_split_strings(string_list_of(&others), &spec->n_nodes, &gang->request.lists);
+    if (others.failed || !spec->nodes)
+        return error_no_memory(error);
     return others.size > 0 ? 0 : error_set(error, ENODEV, "no other node is left");
 }
 

@@ -132,17 +132,19 @@ static struct client *submit(struct survey *survey, const char *options, uint32_
     }
     pack_u8(&code, 0);
 
-    struct job_spec spec = {
+    struct arena arena = {0};
+    Pb__JobSpec spec = {
+        MESSAGE(job_spec),
         .kind = JOB_EVERYWHERE,
         .flags = flags | JOB_LITERAL | JOB_NO_RERUN,
         .name = "nettest",
         .command = (const char *)code.data,
         .folder = "/",
-        .environment = string_list_of(&survey->environment),
-        .nodes = string_list_of(&names),
+        .environment = message_of_strings(string_list_of(&survey->environment)),
         .timeout = seconds,
     };
-    if (code.failed || names.failed)
+    spec.nodes = message_split_strings(string_list_of(&names), &spec.n_nodes, &arena);
+    if (code.failed || names.failed || !spec.nodes)
         error_no_memory(error);
     else if ((job = client_submit(survey->settings->socket, &spec, error))) {
         client_set_patience(job, TIME_TO_START);
@@ -151,6 +153,7 @@ static struct client *submit(struct survey *survey, const char *options, uint32_
     }
     pack_release(&code);
     pack_release(&names);
+    arena_release(&arena);
     return job;
 }
 

@@ -26,6 +26,7 @@ void request_release(struct job_request *request)
     pack_release(&request->requirements);
     pack_release(&request->resources);
     pack_release(&request->after);
+    arena_release(&request->lists);
     stage_release(&request->stage);
 }
 
@@ -132,7 +133,7 @@ int request_scale_to_cluster(struct job_request *request, struct ask *ask)
     return 0;
 }
 
-static int read_priority(struct job_spec *spec, const char *value, struct error *error)
+static int read_priority(Pb__JobSpec *spec, const char *value, struct error *error)
 {
     long long priority;
 
@@ -142,7 +143,7 @@ static int read_priority(struct job_spec *spec, const char *value, struct error 
     return 0;
 }
 
-static int read_policy(struct job_spec *spec, const char *value, struct error *error)
+static int read_policy(Pb__JobSpec *spec, const char *value, struct error *error)
 {
     static const char *const policies[] = {"adaptive", "wrr", "pull", "static"};
 
@@ -163,7 +164,7 @@ static int blame(const char *flag, int status, struct error *error)
 static int read_scheduling_option(struct job_request *request, int option, const char *value,
                                   struct error *error)
 {
-    struct job_spec *spec = &request->spec;
+    Pb__JobSpec *spec = &request->spec;
 
     switch (option) {
     case 'j':
@@ -183,7 +184,7 @@ static int read_scheduling_option(struct job_request *request, int option, const
         return blame("--retries", read_count(value, 0, JOB_MAX_RETRIES, &spec->retries, error),
                      error);
     case REQUEST_HALT:
-        return blame("--halt", halt_parse(value, &spec->halt, error), error);
+        return blame("--halt", halt_parse(value, spec, error), error);
     case REQUEST_PRIORITY:
         return blame("--priority", read_priority(spec, value, error), error);
     case REQUEST_AFTER:
@@ -276,20 +277,48 @@ static int find_folder(struct job_request *request, struct error *error)
     return status;
 }
 
+static uint64_t *list_job_ids(struct string_list numbers, size_t *count, struct arena *arena)
+{
+    uint64_t *ids = arena_alloc(arena, string_list_count(numbers) * sizeof *ids);
+    long long id;
+
+    *count = 0;
+    if (ids)
+        STRING_LIST_EACH (number, numbers)
+            if (parse_integer(number, 1, LLONG_MAX, &id, NULL) == 0)
+                ids[(*count)++] = (uint64_t)id;
+    return ids;
+}
+
+static int set_lists(struct job_request *request)
+{
+    Pb__JobSpec *spec = &request->spec;
+    struct arena *arena = &request->lists;
+
+    spec->weights =
+        message_split_strings(string_list_of(&request->weights), &spec->n_weights, arena);
+    spec->nodes = message_split_strings(string_list_of(&request->nodes), &spec->n_nodes, arena);
+    spec->requirements =
+        message_split_strings(string_list_of(&request->requirements), &spec->n_requirements, arena);
+    spec->resources =
+        message_split_strings(string_list_of(&request->resources), &spec->n_resources, arena);
+    spec->after = list_job_ids(string_list_of(&request->after), &spec->n_after, arena);
+    return spec->weights && spec->nodes && spec->requirements && spec->resources && spec->after
+               ? 0
+               : -1;
+}
+
 int request_finish(struct job_request *request, struct error *error)
 {
-    struct job_spec *spec = &request->spec;
+    Pb__JobSpec *spec = &request->spec;
 
     for (char **entry = environ; *entry; entry++)
         string_list_add(&request->environment, *entry);
-    if (request->environment.failed || request->command.failed || request->requirements.failed)
+    if (request->environment.failed || request->command.failed || request->requirements.failed ||
+        set_lists(request) < 0)
         return error_no_memory(error);
-    spec->environment = string_list_of(&request->environment);
-    spec->weights = string_list_of(&request->weights);
-    spec->nodes = string_list_of(&request->nodes);
-    spec->requirements = string_list_of(&request->requirements);
-    spec->resources = string_list_of(&request->resources);
-    spec->after = string_list_of(&request->after);
+    spec->base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pb__job_spec__descriptor);
+    spec->environment = message_of_strings(string_list_of(&request->environment));
     spec->folder = request->folder;
     spec->umask = umask(0);
     umask(spec->umask);

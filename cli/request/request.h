@@ -92,7 +92,7 @@ enum request_option {
 
 /* Start it zeroed. `spec` is whole after request_finish, and points into the rest. */
 struct job_request {
-    struct job_spec spec;
+    Pb__JobSpec spec;
     const char *dir;
     const char *workdir;
     bool quote;
@@ -102,6 +102,7 @@ struct job_request {
         long long more;
     } at_once;
     struct pack command, script, environment, weights, nodes, requirements, resources, after;
+    struct arena lists; /* those of `spec` */
     struct stage stage;
     char folder[PATH_MAX];
 };

@@ -99,12 +99,13 @@ int stage_add(struct stage *stage, const char *path, struct error *error)
     return status;
 }
 
-static int read_file(struct staged_file *file, uint8_t *digest, struct error *error)
+static int read_file(Pb__StagedFile *file, struct error *error)
 {
     int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
     struct stat status;
-    int64_t size =
-        descriptor < 0 || fstat(descriptor, &status) < 0 ? -1 : digest_file(descriptor, digest);
+    int64_t size = descriptor < 0 || fstat(descriptor, &status) < 0
+                       ? -1
+                       : digest_file(descriptor, file->digest.data);
 
     file_close(descriptor);
     if (size < 0)
@@ -114,14 +115,17 @@ static int read_file(struct staged_file *file, uint8_t *digest, struct error *er
     return 0;
 }
 
-int stage_describe(struct stage *stage, struct job_spec *spec, struct error *error)
+int stage_describe(struct stage *stage, Pb__JobSpec *spec, struct error *error)
 {
+    spec->staged = stage->list;
     STRING_LIST_EACH (path, string_list_of(&stage->paths)) {
-        uint8_t *digest = stage->digests[spec->staged_count];
-        struct staged_file *file = &spec->staged[spec->staged_count++];
+        size_t i = spec->n_staged++;
 
-        *file = (struct staged_file){.path = path, .digest = digest};
-        if (read_file(file, digest, error) < 0)
+        stage->files[i] =
+            (Pb__StagedFile){MESSAGE(staged_file), .path = path,
+                             .digest = message_bytes(stage->digests[i], JOB_DIGEST_SIZE)};
+        stage->list[i] = &stage->files[i];
+        if (read_file(&stage->files[i], error) < 0)
             return -1;
     }
     return 0;

@@ -7,6 +7,7 @@
 struct stage {
     struct pack paths; /* a string_list, relative to the current folder */
     uint32_t count;
+    Pb__StagedFile files[JOB_MAX_STAGED_FILES], *list[JOB_MAX_STAGED_FILES];
     uint8_t digests[JOB_MAX_STAGED_FILES][JOB_DIGEST_SIZE];
 };
 
@@ -16,4 +17,4 @@ void stage_release(struct stage *stage);
 int stage_add(struct stage *stage, const char *path, struct error *error);
 
 /* Reads them, and lists them in `spec`. */
-int stage_describe(struct stage *stage, struct job_spec *spec, struct error *error);
+int stage_describe(struct stage *stage, Pb__JobSpec *spec, struct error *error);

@@ -78,43 +78,42 @@ static void tell_policy(struct attempt *attempt)
         attempt->run = policy_start(job->policy, &pick, attempt, attempt->since);
 }
 
-static void resume(struct attempt *attempt, const struct wire_started *started)
+static void resume(struct attempt *attempt, const Pb__Started *started)
 {
-    struct link *link = attempt->node->link;
-    struct pack *body = link_begin(link, WIRE_RESUME);
-
-    pack_u64(body, attempt->id);
-    pack_u64(body, attempt->received[0]);
-    pack_u64(body, attempt->received[1]);
-    link_end(link);
+    attempt->node->send(attempt->node->link,
+                        &(Pb__Resume){MESSAGE(resume), .attempt = attempt->id,
+                                      .output_received = attempt->received[0],
+                                      .errors_received = attempt->received[1]});
     attempt->held = true;
     attempt->unconfirmed = false;
     attempt->aborted |= attempt->job->aborting;
     attempt_note_start(attempt, started->pid, started->age);
     tell_policy(attempt);
     if (attempt->aborted)
-        wire_send_id(link, WIRE_ABORT, attempt->id);
+        attempt->node->send(attempt->node->link,
+                            &(Pb__Abort){MESSAGE(abort), .attempt = attempt->id});
 }
 
-static void take_held(struct node *node, struct unpack *in)
+static void take_held(struct node *node, const Pb__Held *held)
 {
-    struct job *job = jobs_find_token(node->dispatcher, unpack_u64(in));
-    struct wire_start start = wire_unpack_start(in);
-    struct wire_started started = wire_unpack_started(in);
-
-    if (in->failed)
+    if (!held->start || !wire_started_is_sound(held->started))
         return;
 
+    struct job *job = jobs_find_token(node->dispatcher, held->start->token);
+    struct wire_start start = {.attempt = held->start->attempt,
+                               .index = held->start->index,
+                               .cpus = held->start->cpus,
+                               .variables = message_strings(held->start->variables)};
     struct attempt *attempt = attempts_find(node->dispatcher, start.attempt);
     if (!attempt)
         attempt = adopt(job, node, &start);
     if (attempt && attempt->node == node)
-        resume(attempt, &started);
+        resume(attempt, held->started);
     else
         settle_disown(node, start.attempt);
 }
 
-void admit_connect(struct node *node, struct unpack *held)
+void admit_connect(struct node *node, const Pb__Hello *hello)
 {
     node->listed = true;
     node->connection++;
@@ -124,8 +123,8 @@ void admit_connect(struct node *node, struct unpack *held)
     event_node(node);
     metrics_note_node(node);
 
-    for (uint32_t count = unpack_u32(held); count > 0 && !held->failed; count--)
-        take_held(node, held);
+    for (size_t i = 0; i < hello->n_held; i++)
+        take_held(node, hello->held[i]);
     for (struct attempt *attempt = node->attempts, *following; attempt; attempt = following) {
         following = attempt->next;
         if (attempt->held)

@@ -13,4 +13,4 @@ struct node *admit_declare(struct dispatcher *dispatcher, const char *name,
                            const struct wire_hello *hello, struct error *error);
 
 /* The node has its new link. `held` is the rest of the HELLO. */
-void admit_connect(struct node *node, struct unpack *held);
+void admit_connect(struct node *node, const Pb__Hello *hello);

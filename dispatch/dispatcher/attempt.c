@@ -77,14 +77,14 @@ struct attempt *attempt_create(struct job *job, struct node *node, const struct 
 
 static void send_start(const struct attempt *attempt, const struct wire_start *start)
 {
-    struct link *link = attempt->node->link;
-
     briefing_give(attempt->stint);
-
-    struct pack *body = link_begin(link, WIRE_START);
-    pack_u64(body, attempt->job->spec.token);
-    wire_pack_start(body, start);
-    link_end(link);
+    attempt->node->send(attempt->node->link,
+                        &(Pb__Start){MESSAGE(start), .token = attempt->job->spec.token,
+                                     .attempt = start->attempt, .index = start->index,
+                                     .number = start->number, .cpus = start->cpus,
+                                     .ahead = start->ahead, .command = start->command,
+                                     .arguments = message_of_strings(start->arguments),
+                                     .variables = message_of_strings(start->variables)});
 }
 
 struct attempt *attempt_start(struct job *job, struct node *node, const struct attempt_order *order)

@@ -31,13 +31,15 @@ void briefing_give(struct stint *stint)
     stint->briefed = node->connection;
     stint->ready = false;
 
-    struct pack *body = link_begin(node->link, WIRE_JOB);
-    pack_u64(body, job->spec.token);
-    pack_u64(body, job->id);
-    pack_string(body, job->user->name);
-    pack_u64(body, job->dispatcher->settings->output_quota);
-    pack_bytes(body, job->packed_spec, job->packed_size);
-    link_end(node->link);
+    struct arena arena = {0};
+    Pb__JobSpec *spec = held_describe(job->packed_spec, job->packed_size, &arena);
+    if (spec)
+        node->send(node->link, &(Pb__Brief){MESSAGE(brief), .job = job->id, .user = job->user->name,
+                                            .output_quota = job->dispatcher->settings->output_quota,
+                                            .spec = spec});
+    else
+        link_finish(node->link, "out of memory");
+    arena_release(&arena);
 }
 
 static void stop_staging(struct stint *stint)
@@ -50,19 +52,18 @@ static void stop_staging(struct stint *stint)
 static void send_staged_part(struct stint *stint)
 {
     struct job *job = stint->job;
-    struct link *link = stint->node->link;
-    uint64_t left = job_spec_staged_size(&job->spec) - stint->staged;
+    uint64_t left = held_staged_size(&job->spec) - stint->staged;
     uint32_t size = left < WIRE_CHUNK ? (uint32_t)left : WIRE_CHUNK;
-    struct pack *body = link_begin(link, WIRE_STAGE);
+    uint8_t bytes[WIRE_CHUNK];
 
     stop_staging(stint);
-    pack_u64(body, job->spec.token);
-    if (spool_read(&job->spool, stint->staged, size, body) < 0) {
+    if (spool_read(&job->spool, stint->staged, size, bytes) < 0) {
         lifecycle_stop(job, JOB_UNRUNNABLE, true, "the head cannot read the staged files: %s",
                        strerror(errno));
         return;
     }
-    link_end(link);
+    stint->node->send(stint->node->link, &(Pb__Files){MESSAGE(files), .token = job->spec.token,
+                                                      .data = message_bytes(bytes, size)});
     stint->staged += size;
     if (size < left)
         DL_APPEND(stint->node->staging, stint);
@@ -104,20 +105,22 @@ static void leave_out(struct stint *stint, const char *why)
         lifecycle_stop(job, JOB_UNRUNNABLE, false, "%s", error.text);
 }
 
-void briefing_take_frame(struct node *node, uint16_t type, struct unpack *body)
+void briefing_take_frame(struct node *node, const Pb__Frame *frame)
 {
-    struct job *job = jobs_find_token(node->dispatcher, unpack_u64(body));
+    bool prepared = frame->kind_case == PB__FRAME__KIND_PREPARED;
+    struct job *job = jobs_find_token(node->dispatcher,
+                                      prepared ? frame->prepared->token : frame->want_files->token);
     struct stint *stint = job && !job->ended ? stint_find(job, node) : NULL;
 
     /* A node gets the files of no job but those that it was asked to run. */
     if (!stint || !is_briefed(stint))
         return;
-    if (type == WIRE_READY) {
+    if (prepared && !frame->prepared->why_unfit[0]) {
         stint->ready = true;
         node_changed(node);
-    } else if (type == WIRE_UNFIT) {
-        leave_out(stint, unpack_string(body));
-    } else if (!stint->prev && job_spec_staged_size(&job->spec) > 0) {
+    } else if (prepared) {
+        leave_out(stint, frame->prepared->why_unfit);
+    } else if (!stint->prev && held_staged_size(&job->spec) > 0) {
         stint->staged = 0;
         DL_APPEND(node->staging, stint);
         briefing_continue(node);
@@ -129,7 +132,8 @@ void briefing_withdraw(struct job *job)
     STINTS_EACH (stint, job) {
         stop_staging(stint);
         if (is_briefed(stint))
-            wire_send_id(stint->node->link, WIRE_FORGET, job->spec.token);
+            stint->node->send(stint->node->link,
+                              &(Pb__Forget){MESSAGE(forget), .token = job->spec.token});
     }
 }
 

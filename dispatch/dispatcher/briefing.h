@@ -9,7 +9,7 @@ void briefing_give(struct stint *stint);
 bool briefing_is_complete(const struct stint *stint);
 
 /* The frames WIRE_READY, WIRE_UNFIT and WIRE_WANT_STAGE. */
-void briefing_take_frame(struct node *node, uint16_t type, struct unpack *body);
+void briefing_take_frame(struct node *node, const Pb__Frame *frame);
 
 /* Sends staged files, as far as the link has room. */
 void briefing_continue(struct node *node);

@@ -187,7 +187,10 @@ static json_t *command_of(const struct session *asker, const struct attempt *att
 
     bool expanded =
         !job->spec.script[0] &&
-        template_expand(&job->spec, tasks_arguments(&job->tasks, attempt->index),
+        template_expand(&(Pb__JobSpec){.command = job->spec.command,
+                                       .script = job->spec.script,
+                                       .flags = job->spec.flags},
+                        tasks_arguments(&job->tasks, attempt->index),
                         tasks_at(&job->tasks, attempt->index)->number, &command, NULL) == 0;
     json_t *text = expanded ? json_of_bytes(command.data, command.size) : json_of_text(job->name);
     pack_release(&command);

@@ -12,8 +12,8 @@
 #pragma once
 
 #include "base/net/address.h"
-#include "control/job/spec.h"
 #include "control/key.h"
+#include "dispatcher/held.h"
 #include "wire/users.h"
 
 struct dispatcher_settings {

@@ -54,7 +54,7 @@ static int read_spec(struct job *job, struct error *error)
     if (job_spec_unpack(job->packed_spec, job->packed_size, &spec, error) < 0)
         return -1;
     job->spec = spec;
-    job->spool.size = job_spec_staged_size(&spec);
+    job->spool.size = held_staged_size(&spec);
     job->blocked = spec.after.size > 0;
     choose_name(job);
     return needs_parse(&job->needs, &spec, error);

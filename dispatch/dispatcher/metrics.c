@@ -144,12 +144,12 @@ static bool is_connected(const struct metrics *metrics)
     return metrics->subscriber && subscriber_is_connected(metrics->subscriber);
 }
 
-void metrics_forward(const struct node *node, struct unpack *body)
+void metrics_forward(const struct node *node, const Pb__Datagram *message)
 {
     struct metrics *metrics = node->dispatcher->metrics;
     struct datagram datagram;
-    size_t size;
-    const uint8_t *bytes = unpack_bytes(body, &size);
+    size_t size = message->data.len;
+    const uint8_t *bytes = message->data.data;
 
     if (!is_connected(metrics) || datagram_decode(bytes, size, &datagram, &metrics->storage) < 0)
         return;
@@ -229,7 +229,7 @@ void metrics_tick(struct metrics *metrics, double now)
         if (node->link && !node->load.fresh && !node->tunnelled &&
             now - fmax(node->connected, metrics->unconnected) > UNHEARD_SECONDS) {
             node->tunnelled = true;
-            link_send(node->link, WIRE_FORWARD, NULL, 0);
+            node->send(node->link, &(Pb__Forward){MESSAGE(forward)});
         }
     }
 }

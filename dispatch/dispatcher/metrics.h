@@ -16,7 +16,7 @@ void metrics_note_node(const struct node *node);
 void metrics_note_job_ended(const struct job *job);
 
 /* A WIRE_DATAGRAM. */
-void metrics_forward(const struct node *node, struct unpack *body);
+void metrics_forward(const struct node *node, const Pb__Datagram *message);
 
 /* The `metrics` of a `publish` query. */
 int metrics_publish(struct metrics *metrics, const json_t *list, struct error *error);

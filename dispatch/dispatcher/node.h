@@ -31,6 +31,7 @@ struct node {
 
     /* Its connection. */
     struct caller *caller;
+    message_sender *send;
     struct link *link;   /* the caller's; both are NULL while there is none */
     uint64_t connection; /* counts them */
     char peer[ADDRESS_TEXT_SIZE];

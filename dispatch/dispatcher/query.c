@@ -182,10 +182,9 @@ static json_t *send_signal(struct query *query)
             (index != TASKS_NONE && attempt->index != index))
             continue;
 
-        struct pack *body = link_begin(link, WIRE_SIGNAL);
-        pack_u64(body, attempt->id);
-        pack_u32(body, signal);
-        link_end(link);
+        attempt->node->send(
+            attempt->node->link,
+            &(Pb__Signal){MESSAGE(signal), .attempt = attempt->id, .signal = signal});
         count++;
     }
     return json_pack("{s:i}", "signalled", count);
@@ -275,13 +274,17 @@ static const struct operation *find_operation(struct query *query)
 static void send_answer(struct session *session, uint32_t id, int code, const char *message,
                         const char *json)
 {
-    struct pack *body = link_begin(session->link, CONTROL_ANSWER);
+    size_t left = strlen(json), most = session->send == message_send ? WIRE_CHUNK : left;
 
-    pack_u32(body, id);
-    pack_u32(body, (uint32_t)code);
-    pack_string(body, message);
-    pack_bytes(body, json, strlen(json));
-    link_end(session->link);
+    do {
+        size_t size = left < most ? left : most;
+
+        session->send(session->link,
+                      &(Pb__Answer){MESSAGE(answer), .id = id, .error = code, .text = message,
+                                    .json = message_bytes(json, size), .more = size < left});
+        json += size;
+        left -= size;
+    } while (left > 0);
 }
 
 static void confirm(struct dispatcher *dispatcher, uint64_t session_id, uint64_t query_id)
@@ -292,12 +295,12 @@ static void confirm(struct dispatcher *dispatcher, uint64_t session_id, uint64_t
         send_answer(session, (uint32_t)query_id, 0, "", "{}");
 }
 
-void query_answer(struct session *session, struct unpack *body)
+void query_answer(struct session *session, const Pb__Query *message)
 {
     struct store *store = session->dispatcher->store;
-    uint32_t id = unpack_u32(body);
-    size_t size;
-    const uint8_t *bytes = unpack_bytes(body, &size);
+    uint32_t id = message->id;
+    size_t size = message->json.len;
+    const uint8_t *bytes = message->json.data;
     struct query query = {session,
                           session->dispatcher,
                           json_loadb((const char *)bytes, size, 0, NULL),
@@ -309,8 +312,6 @@ void query_answer(struct session *session, struct unpack *body)
     char *json = json_dumps(answer, JSON_COMPACT | JSON_REAL_PRECISION(15));
     if (!operation || !json) {
         send_answer(session, id, failure ? failure : ENOMEM, query.error.text, "");
-    } else if (strlen(json) > FRAME_MAX_BODY - sizeof query.error) {
-        send_answer(session, id, E2BIG, "the answer would be over 16 MiB; ask for less", "");
     } else if (operation->journalled && !store_failure(store)) {
         store_after_commit(store, confirm, session->id, id);
         store_hurry(store);

@@ -4,4 +4,4 @@
 #include "dispatcher/session.h"
 
 /* A CONTROL_QUERY. One that changes something is answered once the change is durable. */
-void query_answer(struct session *session, struct unpack *body);
+void query_answer(struct session *session, const Pb__Query *message);

@@ -14,7 +14,7 @@ static bool is_live(const struct attempt *attempt)
 
 static int reserve(struct job *job, uint64_t size, uint64_t *offset)
 {
-    uint64_t quota = job->dispatcher->settings->output_quota + job_spec_staged_size(&job->spec);
+    uint64_t quota = job->dispatcher->settings->output_quota + held_staged_size(&job->spec);
 
     return spool_reserve(&job->spool, size, quota, offset);
 }
@@ -77,7 +77,8 @@ static void take_live_output(struct attempt *attempt, int stream, const uint8_t 
         spool_write(&job->spool, extent.output, bytes, size) < 0 ||
         tasks_add_extent(&job->tasks, &extent) < 0) {
         attempt->output_failure = errno;
-        wire_send_id(attempt->node->link, WIRE_ABORT, attempt->id);
+        attempt->node->send(attempt->node->link,
+                            &(Pb__Abort){MESSAGE(abort), .attempt = attempt->id});
         return;
     }
     attempt->received[stream] += size;
@@ -85,53 +86,63 @@ static void take_live_output(struct attempt *attempt, int stream, const uint8_t 
     watch_wake(job);
 }
 
-static void take_output(struct attempt *attempt, struct unpack *body)
+static int take_output(struct attempt *attempt, const Pb__Printed *printed)
 {
-    int stream = unpack_u8(body);
-    size_t size;
-    const uint8_t *bytes = unpack_bytes(body, &size);
+    int stream = (int)printed->stream;
+    size_t size = printed->data.len;
+    const uint8_t *bytes = printed->data.data;
 
-    body->failed |= stream > STREAM_ERRORS || size > WIRE_CHUNK;
-    if (body->failed || size == 0)
-        return;
+    if (printed->stream > STREAM_ERRORS || size > WIRE_CHUNK)
+        return -1;
+    if (size == 0)
+        return 0;
     if (is_live(attempt)) {
         take_live_output(attempt, stream, bytes, size);
-        return;
+        return 0;
     }
-    if (attempt->received[stream] + size > attempt->end.sizes[stream]) {
-        body->failed = true;
-        return;
-    }
+    if (attempt->received[stream] + size > attempt->end.sizes[stream])
+        return -1;
 
     uint64_t start = attempt->output + (stream == STREAM_ERRORS ? attempt->end.sizes[0] : 0);
     if (spool_write(&attempt->job->spool, start + attempt->received[stream], bytes, size) < 0) {
         lose_output(attempt, errno);
-        return;
+        return 0;
     }
     attempt->received[stream] += size;
     settle_if_whole(attempt);
+    return 0;
 }
 
-void reports_take_frame(struct node *node, uint16_t type, struct unpack *body)
+int reports_take_frame(struct node *node, const Pb__Frame *frame)
 {
-    struct unpack first_field = *body;
-    struct attempt *attempt = attempts_find(node->dispatcher, unpack_u64(&first_field));
+    Pb__Frame__KindCase kind = frame->kind_case;
+    uint64_t id = kind == PB__FRAME__KIND_STARTED    ? frame->started->attempt
+                  : kind == PB__FRAME__KIND_FINISHED ? frame->finished->attempt
+                  : kind == PB__FRAME__KIND_PRINTED  ? frame->printed->attempt
+                                                     : frame->returned->attempt;
+    struct attempt *attempt = attempts_find(node->dispatcher, id);
 
     if (!attempt || attempt->node != node)
-        return;
-    if (type == WIRE_STARTED) {
-        struct wire_started started = wire_unpack_started(body);
+        return 0;
+    if (kind == PB__FRAME__KIND_STARTED) {
+        if (!wire_started_is_sound(frame->started))
+            return -1;
+        attempt_note_start(attempt, frame->started->pid, frame->started->age);
+    } else if (kind == PB__FRAME__KIND_FINISHED) {
+        const Pb__Finished *end = frame->finished;
 
-        attempt_note_start(attempt, started.pid, started.age);
-    } else if (type == WIRE_FINISHED) {
-        struct wire_finished end = wire_unpack_finished(body);
-
-        if (!body->failed)
-            take_finished(attempt, &end);
-    } else if (type == WIRE_OUTPUT) {
-        *body = first_field;
-        take_output(attempt, body);
+        if (!wire_finished_is_sound(end))
+            return -1;
+        take_finished(attempt, &(struct wire_finished){id,
+                                                       end->outcome,
+                                                       end->code,
+                                                       end->seconds,
+                                                       end->cpu_seconds,
+                                                       {end->output_size, end->errors_size}});
+    } else if (kind == PB__FRAME__KIND_PRINTED) {
+        return take_output(attempt, frame->printed);
     } else if (attempt->state == ATTEMPT_SENT) {
         settle_unstarted(attempt);
     }
+    return 0;
 }

@@ -4,4 +4,4 @@
 #include "dispatcher/node.h"
 
 /* The frames WIRE_STARTED, _RETURNED, _FINISHED and _OUTPUT. */
-void reports_take_frame(struct node *node, uint16_t type, struct unpack *body);
+int reports_take_frame(struct node *node, const Pb__Frame *frame);

@@ -4,7 +4,7 @@
  * Workers report those back, so a restarted dispatcher needs no other account of them. */
 #pragma once
 
-#include "wire/wire.h"
+#include "dispatcher/held.h"
 
 struct resource {
     char name[WIRE_RESOURCE_NAME_SIZE];

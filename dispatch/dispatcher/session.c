@@ -12,10 +12,12 @@
 #include "base/net/socket.h"
 #include "control/control.h"
 #include "control/state_folder.h"
+#include "control/v1/refusal.h"
 #include "dispatcher/attempt.h"
 #include "dispatcher/groups.h"
 #include "dispatcher/query.h"
 #include "dispatcher/submit.h"
+#include "dispatcher/v1/v1.h"
 #include "dispatcher/watch.h"
 
 /* A client that asks and does not read is not listened to past this backlog. */
@@ -27,6 +29,7 @@ struct sessions {
     char path[PATH_MAX];
     struct session *by_id;
     uint64_t last_id;
+    struct arena arena;
 };
 
 static bool may_change(const struct session *session, const struct job *job)
@@ -69,11 +72,10 @@ void session_join_job(struct session *session, struct job *job)
 
 void session_refuse(struct session *session, int code, const char *why)
 {
-    struct pack *body = link_begin(session->link, CONTROL_REFUSED);
-
-    pack_u32(body, (uint32_t)code);
-    pack_string(body, why);
-    link_end(session->link);
+    if (session->send)
+        session->send(session->link, &(Pb__Refused){MESSAGE(refused), .error = code, .text = why});
+    else
+        message_refuse_any_version(session->link, code, why);
     link_finish(session->link, why);
 }
 
@@ -117,27 +119,39 @@ static int take_ticket(struct session *session, const char *ticket, struct error
 static int take_frame(struct session *session, uint16_t type, struct unpack *body,
                       struct error *error)
 {
-    session->attaches = type == CONTROL_ATTACH;
-    if ((type == CONTROL_TASKS || type == CONTROL_CLOSE_INPUT || type == CONTROL_CANCEL) &&
+    struct arena *arena = &session->dispatcher->sessions->arena;
+
+    arena_reset(arena);
+    if (!session->send)
+        session->send = type == FRAME_MESSAGE ? message_send : v1_send_to_client;
+
+    const Pb__Frame *frame = type == FRAME_MESSAGE ? message_unpack_frame(body, arena)
+                                                   : v1_read_client_frame(type, body, arena);
+    if (!frame)
+        return groups_take_frame(session, type, body, error);
+    session->attaches = frame->kind_case == PB__FRAME__KIND_ATTACH;
+    if ((frame->kind_case == PB__FRAME__KIND_TASKS ||
+         frame->kind_case == PB__FRAME__KIND_CLOSE_INPUT ||
+         frame->kind_case == PB__FRAME__KIND_CANCEL) &&
         session->job && !session_find_own_job(session, session->job->id, error))
         return -1;
-    switch (type) {
-    case CONTROL_QUERY:
-        query_answer(session, body);
+    switch (frame->kind_case) {
+    case PB__FRAME__KIND_QUERY:
+        query_answer(session, frame->query);
         return 0;
-    case CONTROL_TICKET:
-        return take_ticket(session, unpack_string(body), error);
-    case CONTROL_SUBMIT:
-    case CONTROL_STAGE:
-    case CONTROL_TASKS:
-    case CONTROL_CLOSE_INPUT:
-    case CONTROL_ATTACH:
-    case CONTROL_CANCEL:
-        return submit_take_frame(session, type, body, error);
-    case CONTROL_WATCH:
-        return watch_start(session, body, error);
+    case PB__FRAME__KIND_TICKET:
+        return take_ticket(session, frame->ticket->ticket, error);
+    case PB__FRAME__KIND_SUBMIT:
+    case PB__FRAME__KIND_FILES:
+    case PB__FRAME__KIND_TASKS:
+    case PB__FRAME__KIND_CLOSE_INPUT:
+    case PB__FRAME__KIND_ATTACH:
+    case PB__FRAME__KIND_CANCEL:
+        return submit_take_frame(session, frame, error);
+    case PB__FRAME__KIND_WATCH:
+        return watch_start(session, frame->watch, error);
     default:
-        return groups_take_frame(session, type, body, error);
+        return 0;
     }
 }
 
@@ -269,5 +283,6 @@ void sessions_destroy(struct sessions *sessions)
     }
     unlink(sessions->path);
     acceptor_destroy(sessions->acceptor);
+    arena_release(&sessions->arena);
     free(sessions);
 }

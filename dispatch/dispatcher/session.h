@@ -16,6 +16,7 @@ struct session {
     struct dispatcher *dispatcher;
     uint64_t id;
     struct link *link;
+    message_sender *send; /* NULL until its first frame */
     char user[USER_NAME_SIZE];
     enum trust trust;
     struct node *node;       /* whose worker it came through, or NULL */

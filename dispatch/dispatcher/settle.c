@@ -12,10 +12,10 @@
 
 static void send_release(struct dispatcher *dispatcher, uint64_t node, uint64_t attempt)
 {
-    struct link *link = nodes_at(dispatcher, node)->link;
+    const struct node *to = nodes_at(dispatcher, node);
 
-    if (link)
-        wire_send_id(link, WIRE_RELEASE, attempt);
+    if (to->link)
+        to->send(to->link, &(Pb__Release){MESSAGE(release), .attempt = attempt});
 }
 
 static void release_when_safe(const struct node *node, uint64_t attempt)
@@ -26,7 +26,7 @@ static void release_when_safe(const struct node *node, uint64_t attempt)
 void settle_disown(struct node *node, uint64_t attempt)
 {
     if (node->link)
-        wire_send_id(node->link, WIRE_ABORT, attempt);
+        node->send(node->link, &(Pb__Abort){MESSAGE(abort), .attempt = attempt});
     release_when_safe(node, attempt);
 }
 
@@ -168,7 +168,8 @@ void settle_abort(struct attempt *attempt)
     if (!attempt->node->link) {
         settle_lost(attempt, false);
     } else if (is_news) {
-        wire_send_id(attempt->node->link, WIRE_ABORT, attempt->id);
+        attempt->node->send(attempt->node->link,
+                            &(Pb__Abort){MESSAGE(abort), .attempt = attempt->id});
         if (!attempt->job->aborting)
             event_attempt_started(attempt);
     }

@@ -42,12 +42,9 @@ int spool_write(struct spool *spool, uint64_t offset, const void *bytes, size_t 
     return file_write_at(spool->file, bytes, size, offset);
 }
 
-int spool_read(struct spool *spool, uint64_t offset, uint32_t size, struct pack *out)
+int spool_read(struct spool *spool, uint64_t offset, uint32_t size, void *bytes)
 {
-    pack_u32(out, size);
-
-    uint8_t *bytes = pack_extend(out, size);
-    if (!bytes || open_file(spool, 0) < 0)
+    if (open_file(spool, 0) < 0)
         return -1;
 
     ssize_t got = pread(spool->file, bytes, size, (off_t)offset);

@@ -27,7 +27,7 @@ int spool_reserve(struct spool *spool, uint64_t size, uint64_t quota, uint64_t *
 int spool_write(struct spool *spool, uint64_t offset, const void *bytes, size_t size);
 
 /* Packs them as pack_bytes does. After a failure `out` is not fit to send. */
-int spool_read(struct spool *spool, uint64_t offset, uint32_t size, struct pack *out);
+int spool_read(struct spool *spool, uint64_t offset, uint32_t size, void *bytes);
 
 /* It opens again when needed. */
 void spool_close(struct spool *spool);

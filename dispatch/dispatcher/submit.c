@@ -22,10 +22,9 @@ static void send_stored(struct dispatcher *dispatcher, uint64_t id, uint64_t tas
     if (!session)
         return;
 
-    struct pack *body = link_begin(session->link, CONTROL_STORED);
-    pack_u32(body, (uint32_t)(tasks_and_closed >> 1));
-    pack_u8(body, tasks_and_closed & 1);
-    link_end(session->link);
+    session->send(session->link,
+                  &(Pb__Stored){MESSAGE(stored), .tasks = (uint32_t)(tasks_and_closed >> 1),
+                                .input_closed = tasks_and_closed & 1});
 }
 
 static void confirm_input(const struct session *session)
@@ -41,21 +40,15 @@ static void confirm_input(const struct session *session)
 
 static void accept_job(struct session *session, struct job *job, bool describe)
 {
-    struct pack *body = link_begin(session->link, CONTROL_ACCEPTED);
-    struct pack packed = {0};
+    struct arena arena = {0};
+    Pb__JobSpec *spec = describe ? held_describe(job->packed_spec, job->packed_size, &arena) : NULL;
 
-    if (describe) {
-        struct job_spec spec = job->spec;
-
-        spec.environment.size = 0;
-        job_spec_pack(&packed, &spec);
-    }
-    pack_u64(body, job->id);
-    pack_u32(body, job->tasks.count);
-    pack_u8(body, job->input_closed);
-    pack_bytes(body, packed.data, packed.size);
-    link_end(session->link);
-    pack_release(&packed);
+    if (spec)
+        spec->environment.len = 0;
+    session->send(session->link,
+                  &(Pb__Accepted){MESSAGE(accepted), .job = job->id, .tasks = job->tasks.count,
+                                  .input_closed = job->input_closed, .spec = spec});
+    arena_release(&arena);
     session_join_job(session, job);
 }
 
@@ -91,7 +84,7 @@ static int enlist_if_staged(struct session *session, struct error *error)
 
     if (known)
         return rejoin(session, known, error);
-    if (session->staged < job_spec_staged_size(&job->spec))
+    if (session->staged < held_staged_size(&job->spec))
         return 0;
     if (job_enlist(job, error) < 0)
         return -1;
@@ -127,7 +120,7 @@ static int check_new_job(const struct job *job, struct error *error)
                          "%d jobs are unfinished, which is the limit; one job with "
                          "many tasks, as from --array, takes far less",
                          MOST_UNFINISHED_JOBS);
-    if (job_spec_staged_size(&job->spec) > dispatcher->settings->output_quota)
+    if (held_staged_size(&job->spec) > dispatcher->settings->output_quota)
         return error_set(error, EFBIG, "the staged files are over the head's limit of %llu MiB",
                          (unsigned long long)dispatcher->settings->output_quota >> 20);
     if (check_earlier_jobs(job, error) < 0)
@@ -137,11 +130,10 @@ static int check_new_job(const struct job *job, struct error *error)
                : fit_check_possible(job, false, error);
 }
 
-static int take_submit(struct session *session, struct unpack *body, struct error *error)
+static int take_submit(struct session *session, const Pb__Frame *frame, struct error *error)
 {
     struct dispatcher *dispatcher = session->dispatcher;
-    size_t size;
-    const uint8_t *spec = unpack_bytes(body, &size);
+    struct pack spec = {0};
 
     if (session->trust == TRUST_TASK)
         return error_set(error, EACCES, "a task may act for its own job only");
@@ -150,8 +142,12 @@ static int take_submit(struct session *session, struct unpack *body, struct erro
                          "%s is not a submit host; submit on the head, or start the head with "
                          "--submit-host %s",
                          session->node->name, session->node->name);
-    session->staging =
-        job_create(dispatcher, dispatcher->jobs.last_id + 1, session->user, spec, size, error);
+    if (job_spec_check(frame->submit->spec, error) < 0)
+        return -1;
+    held_pack_spec(&spec, frame->submit->spec);
+    session->staging = job_create(dispatcher, dispatcher->jobs.last_id + 1, session->user,
+                                  spec.data, spec.size, error);
+    pack_release(&spec);
     if (!session->staging)
         return -1;
     if (!jobs_find_token(dispatcher, session->staging->spec.token)) {
@@ -162,15 +158,15 @@ static int take_submit(struct session *session, struct unpack *body, struct erro
     return enlist_if_staged(session, error);
 }
 
-static int take_staged(struct session *session, struct unpack *body, struct error *error)
+static int take_staged(struct session *session, const Pb__Frame *frame, struct error *error)
 {
     struct job *job = session->staging;
-    size_t size;
-    const uint8_t *bytes = unpack_bytes(body, &size);
+    size_t size = frame->files->data.len;
+    const uint8_t *bytes = frame->files->data.data;
 
     if (!job || size == 0)
         return 0; /* sent again, for a job that has its files */
-    if (size > job_spec_staged_size(&job->spec) - session->staged)
+    if (size > held_staged_size(&job->spec) - session->staged)
         return error_set(error, EPROTO, "the staged files are longer than the job says");
     session->staged += size;
     if (spool_write(&job->spool, session->staged - size, bytes, size) < 0)
@@ -178,9 +174,9 @@ static int take_staged(struct session *session, struct unpack *body, struct erro
     return enlist_if_staged(session, error);
 }
 
-static int take_attach(struct session *session, struct unpack *body, struct error *error)
+static int take_attach(struct session *session, const Pb__Frame *frame, struct error *error)
 {
-    struct job *job = session_find_own_job(session, unpack_u64(body), error);
+    struct job *job = session_find_own_job(session, frame->attach->job, error);
 
     if (!job)
         return -1;
@@ -188,7 +184,7 @@ static int take_attach(struct session *session, struct unpack *body, struct erro
     return 0;
 }
 
-static int take_tasks(struct session *session, struct unpack *body, struct error *error)
+static int take_tasks(struct session *session, const Pb__Frame *frame, struct error *error)
 {
     struct job *job = session->job;
     uint32_t before = job->tasks.count;
@@ -199,7 +195,19 @@ static int take_tasks(struct session *session, struct unpack *body, struct error
     if (job->input_closed || job->stopped || job->spec.kind == JOB_EVERYWHERE)
         return 0;
 
-    int failure = tasks_unpack(&job->tasks, body) < 0 ? errno : 0;
+    struct pack packed = {0};
+    pack_u32(&packed, frame->tasks->first);
+    pack_u32(&packed, (uint32_t)frame->tasks->n_tasks);
+    for (size_t i = 0; i < frame->tasks->n_tasks; i++) {
+        const Pb__Task *task = frame->tasks->tasks[i];
+
+        pack_u32(&packed, task->number);
+        pack_bytes(&packed, task->arguments.data, task->arguments.len);
+    }
+
+    struct unpack body = unpack_from(packed.data, packed.size);
+    int failure = tasks_unpack(&job->tasks, &body) < 0 ? errno : 0;
+    pack_release(&packed);
     if (job->tasks.count > before)
         event_tasks_added(job, before);
     if (failure == E2BIG)
@@ -227,21 +235,21 @@ static void take_close(struct session *session)
     confirm_input(session);
 }
 
-int submit_take_frame(struct session *session, uint16_t type, struct unpack *body,
-                      struct error *error)
+int submit_take_frame(struct session *session, const Pb__Frame *frame, struct error *error)
 {
-    if (type == CONTROL_STAGE)
-        return take_staged(session, body, error);
-    if (type == CONTROL_SUBMIT || type == CONTROL_ATTACH) {
+    if (frame->kind_case == PB__FRAME__KIND_FILES)
+        return take_staged(session, frame, error);
+    if (frame->kind_case == PB__FRAME__KIND_SUBMIT || frame->kind_case == PB__FRAME__KIND_ATTACH) {
         if (session->job || session->staging)
             return error_set(error, EPROTO, "a connection has one job at most");
-        return (type == CONTROL_SUBMIT ? take_submit : take_attach)(session, body, error);
+        return (frame->kind_case == PB__FRAME__KIND_SUBMIT ? take_submit
+                                                           : take_attach)(session, frame, error);
     }
     if (!session->job)
         return error_set(error, EPROTO, "this connection has no job yet");
-    if (type == CONTROL_TASKS)
-        return take_tasks(session, body, error);
-    if (type == CONTROL_CLOSE_INPUT)
+    if (frame->kind_case == PB__FRAME__KIND_TASKS)
+        return take_tasks(session, frame, error);
+    if (frame->kind_case == PB__FRAME__KIND_CLOSE_INPUT)
         take_close(session);
     else
         lifecycle_stop(session->job, JOB_CANCELLED, true, "cancelled by %s", session->user);

@@ -5,8 +5,7 @@
 
 /* The frames CONTROL_SUBMIT, _STAGE, _TASKS, _CLOSE_INPUT, _ATTACH and _CANCEL. After a failure the
  * session is to be refused. */
-int submit_take_frame(struct session *session, uint16_t type, struct unpack *body,
-                      struct error *error);
+int submit_take_frame(struct session *session, const Pb__Frame *frame, struct error *error);
 
 /* Drops a job whose files have not all come. */
 void submit_abandon(struct session *session);

@@ -57,17 +57,18 @@ static bool wants_output(const struct watch *watch)
 static int send_output(const struct session *session, const struct extent *piece)
 {
     struct job *job = session->job;
-    struct pack *body = link_begin(session->link, CONTROL_OUTPUT);
+    uint8_t bytes[WIRE_CHUNK];
 
-    pack_u32(body, piece->index);
-    pack_u32(body, tasks_at(&job->tasks, piece->index)->number);
-    pack_string(body, nodes_name(job->dispatcher, piece->node));
-    pack_u64(body, piece->attempt);
-    pack_u8(body, piece->stream);
-    pack_u64(body, piece->offset);
-    if (spool_read(&job->spool, piece->output, piece->size, body) < 0)
+    if (piece->size > sizeof bytes ||
+        spool_read(&job->spool, piece->output, piece->size, bytes) < 0)
         return -1;
-    link_end(session->link);
+    session->send(session->link,
+                  &(Pb__Output){MESSAGE(output), .index = piece->index,
+                                .number = tasks_at(&job->tasks, piece->index)->number,
+                                .node = nodes_name(job->dispatcher, piece->node),
+                                .attempt = piece->attempt, .stream = piece->stream,
+                                .offset = piece->offset,
+                                .data = message_bytes(bytes, piece->size)});
     return 0;
 }
 
@@ -97,21 +98,18 @@ static void send_result(const struct session *session, uint32_t position)
     const struct job *job = session->job;
     const struct record *record = tasks_record(&job->tasks, position);
     struct string_list arguments = tasks_arguments(&job->tasks, record->index);
-    struct pack *body = link_begin(session->link, CONTROL_RESULT);
     bool live = job->spec.flags & JOB_LIVE;
 
-    pack_u32(body, record->index);
-    pack_u32(body, tasks_at(&job->tasks, record->index)->number);
-    string_list_pack(body, arguments);
-    pack_string(body, nodes_name(job->dispatcher, record->node));
-    pack_double(body, record->start);
-    pack_double(body, record->seconds);
-    pack_u8(body, record->outcome);
-    pack_u32(body, record->code);
-    pack_u32(body, tasks_count_attempts(&job->tasks, record->index));
-    pack_u64(body, live ? 0 : record->sizes[STREAM_OUTPUT]);
-    pack_u64(body, live ? 0 : record->sizes[STREAM_ERRORS]);
-    link_end(session->link);
+    session->send(session->link,
+                  &(Pb__Result){MESSAGE(result), .index = record->index,
+                                .number = tasks_at(&job->tasks, record->index)->number,
+                                .arguments = message_of_strings(arguments),
+                                .node = nodes_name(job->dispatcher, record->node),
+                                .start = record->start, .seconds = record->seconds,
+                                .outcome = record->outcome, .code = record->code,
+                                .attempts = tasks_count_attempts(&job->tasks, record->index),
+                                .output_size = live ? 0 : record->sizes[0],
+                                .errors_size = live ? 0 : record->sizes[1]});
     if (!live && wants_output(session->watch) && record->sizes[0] + record->sizes[1] > 0) {
         session->watch->sending = position;
         session->watch->sent = 0;
@@ -179,8 +177,7 @@ static void send_notice(const struct session *session)
 {
     const char *notice = (const char *)session->job->notices.data + session->watch->notice_bytes;
 
-    pack_string(link_begin(session->link, CONTROL_NOTICE), notice);
-    link_end(session->link);
+    session->send(session->link, &(Pb__Notice){MESSAGE(notice), .text = notice});
     session->watch->notice_bytes += strlen(notice) + 1;
 }
 
@@ -224,28 +221,21 @@ void watch_report_progress(struct session *session)
         return;
     watch->progress = now;
 
-    struct pack *body = link_begin(session->link, CONTROL_PROGRESS);
-    pack_u32(body, now.tasks);
-    pack_u32(body, now.running);
-    pack_u32(body, now.succeeded);
-    pack_u32(body, now.failed);
-    pack_u8(body, job->input_closed);
-    pack_double(body, left);
-    link_end(session->link);
+    session->send(session->link,
+                  &(Pb__Progress){MESSAGE(progress), .tasks = now.tasks, .running = now.running,
+                                  .succeeded = now.succeeded, .failed = now.failed,
+                                  .input_closed = job->input_closed, .seconds_left = left});
 }
 
 static void send_ended(struct session *session)
 {
     struct job *job = session->job;
     const struct watch *watch = session->watch;
-    struct pack *body = link_begin(session->link, CONTROL_ENDED);
 
-    pack_u8(body, job_state(job));
-    pack_u32(body, job->tasks.succeeded);
-    pack_u32(body, job->tasks.failed);
-    pack_u32(body, job_waiting(job));
-    pack_string(body, job_reason(job));
-    link_end(session->link);
+    session->send(session->link,
+                  &(Pb__Ended){MESSAGE(ended), .state = job_state(job),
+                               .succeeded = job->tasks.succeeded, .failed = job->tasks.failed,
+                               .never_run = job_waiting(job), .why = job_reason(job)});
     job->collected |= job->spec.kind != JOB_BATCH && watch->only_number == CONTROL_NONE &&
                       wants_output(watch) && !(watch->flags & WATCH_SO_FAR);
     stop_watching(session);
@@ -275,17 +265,13 @@ void watch_wake(struct job *job)
         watch_continue(session);
 }
 
-static int read_request(struct watch *watch, const struct job *job, struct unpack *body,
+static int read_request(struct watch *watch, const struct job *job, const Pb__Watch *request,
                         struct error *error)
 {
-    size_t size;
-
-    watch->flags = unpack_u32(body);
-    watch->only_number = unpack_u32(body);
-
-    const uint8_t *known = unpack_bytes(body, &size);
-    pack_raw(&watch->known, known, size);
-    watch->first = unpack_u32(body);
+    watch->flags = request->flags;
+    watch->only_number = request->one_task ? request->number : CONTROL_NONE;
+    pack_raw(&watch->known, request->known.data, request->known.len);
+    watch->first = request->interrupted ? request->index : CONTROL_NONE;
     while (watch->first < job->tasks.count && watch->known.size <= watch->first / 8 &&
            !watch->known.failed)
         pack_u8(&watch->known, 0);
@@ -296,7 +282,7 @@ static int read_request(struct watch *watch, const struct job *job, struct unpac
     return job_look_up_task(job, watch->only_number, error) == TASKS_NONE ? -1 : 0;
 }
 
-int watch_start(struct session *session, struct unpack *body, struct error *error)
+int watch_start(struct session *session, const Pb__Watch *request, struct error *error)
 {
     const struct job *job = session->job;
 
@@ -306,7 +292,7 @@ int watch_start(struct session *session, struct unpack *body, struct error *erro
     struct watch *watch = calloc(1, sizeof *watch);
     if (!watch)
         return error_no_memory(error);
-    if (read_request(watch, job, body, error) < 0) {
+    if (read_request(watch, job, request, error) < 0) {
         watch_destroy(watch);
         return -1;
     }

@@ -5,7 +5,7 @@
 #include "dispatcher/session.h"
 
 /* A CONTROL_WATCH. */
-int watch_start(struct session *session, struct unpack *body, struct error *error);
+int watch_start(struct session *session, const Pb__Watch *request, struct error *error);
 void watch_destroy(struct watch *watch);
 
 /* The job has more to tell. */

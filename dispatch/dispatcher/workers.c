@@ -18,10 +18,11 @@
 #include "dispatcher/metrics.h"
 #include "dispatcher/reports.h"
 #include "dispatcher/session.h"
+#include "dispatcher/v1/v1.h"
 #include "wire/tunnels.h"
 
 enum { MOST_STRANGERS = 1024 };
-static const double SILENT_SECONDS = 5, PING_SECONDS = 1;
+static const double SILENT_SECONDS = 5, PING_SECONDS = 3;
 
 /* A connection, which is a node's once it has been admitted. */
 struct caller {
@@ -29,6 +30,7 @@ struct caller {
     char peer[ADDRESS_TEXT_SIZE];
     struct handshake *handshake;
     struct link *link;
+    message_sender *send;
     char name[NODE_NAME_SIZE]; /* as its key proves */
     double secured;
     struct node *node;
@@ -43,6 +45,7 @@ struct workers {
     struct caller *strangers, *proven; /* before and after the handshake, oldest first */
     size_t stranger_count;
     double pinged;
+    struct arena arena;
     struct complaint refusals;
 };
 
@@ -94,33 +97,26 @@ static void on_closed(void *context, const char *why)
 static void send_welcome(struct caller *caller)
 {
     const struct dispatcher_settings *settings = caller->workers->dispatcher->settings;
-    struct pack *body = link_begin(caller->link, WIRE_WELCOME);
 
-    pack_string(body, settings->cluster);
-    pack_string(body, settings->metrics_channel);
-    link_end(caller->link);
+    caller->send(caller->link, &(Pb__Welcome){MESSAGE(welcome), .cluster = settings->cluster,
+                                              .metrics_channel = settings->metrics_channel});
 }
 
 static void refuse(struct caller *caller, bool passing, const char *why)
 {
-    struct pack *body = link_begin(caller->link, WIRE_REFUSED);
-
-    pack_u8(body, passing);
-    pack_string(body, why);
-    link_end(caller->link);
+    caller->send(caller->link,
+                 &(Pb__Refused){MESSAGE(refused), .error = passing ? EBUSY : EACCES, .text = why});
     link_finish(caller->link, why);
     log_complain(&caller->workers->refusals, "refused %s at %s: %s", caller->name, caller->peer,
                  why);
 }
 
-static void take_hello(struct caller *caller, struct unpack *body)
+static void take_hello(struct caller *caller, const Pb__Hello *message, struct pack *resources)
 {
     struct dispatcher *dispatcher = caller->workers->dispatcher;
-    struct wire_hello hello = wire_unpack_hello(body);
+    struct wire_hello hello = held_hello(message, resources);
     struct error error;
 
-    if (body->failed)
-        return;
     if (admit_check(dispatcher, caller->name, &hello, &error) < 0) {
         refuse(caller, errno == EBUSY, error.text);
         return;
@@ -132,7 +128,7 @@ static void take_hello(struct caller *caller, struct unpack *body)
     }
 
     struct node *node = admit_declare(dispatcher, caller->name, &hello, &error);
-    caller->tunnels = node ? tunnels_create(dispatcher->base, caller->link) : NULL;
+    caller->tunnels = node ? tunnels_create(dispatcher->base, caller->link, caller->send) : NULL;
     if (!caller->tunnels) {
         refuse(caller, node != NULL, node ? "the head is out of memory" : error.text);
         return;
@@ -140,9 +136,10 @@ static void take_hello(struct caller *caller, struct unpack *body)
     caller->node = node;
     node->caller = caller;
     node->link = caller->link;
+    node->send = caller->send;
     memcpy(node->peer, caller->peer, sizeof node->peer);
     send_welcome(caller);
-    admit_connect(node, body);
+    admit_connect(node, message);
 }
 
 static void take_goodbye(struct node *node)
@@ -152,14 +149,13 @@ static void take_goodbye(struct node *node)
     event_node(node);
 }
 
-static void open_tunnel(struct caller *caller, struct unpack *body)
+static void open_tunnel(struct caller *caller, const Pb__TunnelOpen *message)
 {
-    uint32_t id = unpack_u32(body);
-    const char *user = unpack_string(body);
+    uint32_t id = message->tunnel;
+    const char *user = message->user;
     int ends[2] = {-1, -1};
 
-    if (!body->failed &&
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0)
         sessions_add_remote(caller->workers->dispatcher->sessions, ends[1], user, caller->node);
     tunnels_add(caller->tunnels, id, ends[0]);
 }
@@ -168,36 +164,52 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
 {
     struct caller *caller = context;
     struct node *node = caller->node;
+    struct arena *arena = &caller->workers->arena;
 
+    arena_reset(arena);
+    if (!caller->send)
+        caller->send = type == FRAME_MESSAGE ? message_send : v1_send_to_worker;
+
+    const Pb__Frame *frame = type == FRAME_MESSAGE ? message_unpack_frame(body, arena)
+                                                   : v1_read_worker_frame(type, body, arena);
+    if (!frame)
+        return;
     if (!node) {
-        if (type == WIRE_HELLO)
-            take_hello(caller, body);
+        struct pack resources = {0};
+
+        if (frame->kind_case != PB__FRAME__KIND_HELLO)
+            return;
+        if (wire_info_is_sound(frame->hello->info) && frame->hello->time >= 0 &&
+            frame->hello->time < 1e12)
+            take_hello(caller, frame->hello, &resources);
+        else
+            body->failed = true;
+        pack_release(&resources);
         return;
     }
     node->heard = clock_monotonic();
-    switch (type) {
-    case WIRE_STARTED:
-    case WIRE_RETURNED:
-    case WIRE_FINISHED:
-    case WIRE_OUTPUT:
-        reports_take_frame(node, type, body);
+    switch (frame->kind_case) {
+    case PB__FRAME__KIND_STARTED:
+    case PB__FRAME__KIND_RETURNED:
+    case PB__FRAME__KIND_FINISHED:
+    case PB__FRAME__KIND_PRINTED:
+        body->failed |= reports_take_frame(node, frame) < 0;
         break;
-    case WIRE_READY:
-    case WIRE_UNFIT:
-    case WIRE_WANT_STAGE:
-        briefing_take_frame(node, type, body);
+    case PB__FRAME__KIND_PREPARED:
+    case PB__FRAME__KIND_WANT_FILES:
+        briefing_take_frame(node, frame);
         break;
-    case WIRE_DATAGRAM:
-        metrics_forward(node, body);
+    case PB__FRAME__KIND_DATAGRAM:
+        metrics_forward(node, frame->datagram);
         break;
-    case WIRE_OPEN:
-        open_tunnel(caller, body);
+    case PB__FRAME__KIND_TUNNEL_OPEN:
+        open_tunnel(caller, frame->tunnel_open);
         break;
-    case WIRE_GOODBYE:
+    case PB__FRAME__KIND_GOODBYE:
         take_goodbye(node);
         break;
     default:
-        tunnels_receive(caller->tunnels, type, body);
+        tunnels_receive(caller->tunnels, frame);
     }
 }
 
@@ -269,7 +281,7 @@ void workers_tick(struct workers *workers, double now)
         else if (caller->node && now - caller->node->heard > SILENT_SECONDS)
             workers_disconnect(caller->node, NODE_SILENT, "it has stopped answering");
         else if (caller->node && ping)
-            link_send(caller->link, WIRE_PING, NULL, 0);
+            caller->send(caller->link, &(Pb__Ping){MESSAGE(ping)});
     }
 }
 
@@ -335,5 +347,6 @@ void workers_destroy(struct workers *workers)
     destroy_all(workers->proven);
     acceptor_destroy(workers->acceptor);
     SSL_CTX_free(workers->tls);
+    arena_release(&workers->arena);
     free(workers);
 }

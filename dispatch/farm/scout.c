@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "control/client/answer.h"
 #include "control/client/query.h"
-#include "control/control.h"
 #include "control/ranks/protocol.h"
 
 static const double SURVEY_SECONDS = 0.5;
@@ -33,10 +33,8 @@ static bool connect_to_dispatcher(struct scout *scout)
         return true;
     if (connection_open(&scout->connection, scout->socket, NULL) < 0)
         return false;
-    if (ticket) {
-        pack_string(connection_begin(&scout->connection, CONTROL_TICKET), ticket);
-        connection_end(&scout->connection);
-    }
+    if (ticket)
+        connection_send(&scout->connection, &(Pb__Ticket){MESSAGE(ticket), .ticket = ticket});
     return true;
 }
 
@@ -44,10 +42,10 @@ static void ask(struct scout *scout, const struct farm_counts *counts)
 {
     static const char query[] = "{\"op\":\"nodes\"}";
     struct connection *connection = &scout->connection;
-    struct pack *body;
 
     if (getenv("VAGUS_TICKET")) {
-        body = connection_begin(connection, RANK_FARM_COUNTS);
+        struct pack *body = connection_begin(connection, RANK_FARM_COUNTS);
+
         pack_string(body, counts->policy);
         pack_u64(body, counts->tasks);
         pack_u64(body, counts->running);
@@ -56,39 +54,29 @@ static void ask(struct scout *scout, const struct farm_counts *counts)
         pack_u64(body, counts->repeated);
         connection_end(connection);
     }
-    body = connection_begin(connection, CONTROL_QUERY);
-    pack_u32(body, 0);
-    pack_bytes(body, query, strlen(query));
-    connection_end(connection);
+    connection_send(connection,
+                    &(Pb__Query){MESSAGE(query), .json = message_bytes(query, strlen(query))});
+    pack_reset(&scout->answer);
     scout->asking = true;
 }
 
-static bool take_answer(struct scout *scout, struct unpack *body)
+static bool take_frame(struct scout *scout, const Pb__Frame *frame)
 {
-    size_t size;
+    int status = answer_gather(&scout->answer, frame, NULL);
 
-    unpack_u32(body);
-
-    bool refused = unpack_u32(body) != 0;
-    unpack_string(body);
-
-    const char *text = (const char *)unpack_bytes(body, &size);
-    scout->asking = false;
-    return !refused && !body->failed &&
-           survey_take(&scout->survey, json_loadb(text, size, JSON_ALLOW_NUL, NULL), NULL) == 0;
+    if (status != 0)
+        scout->asking = false;
+    return status > 0 && survey_take(&scout->survey, answer_parse(&scout->answer, NULL), NULL) == 0;
 }
 
 static bool hear(struct scout *scout, double seconds)
 {
     struct connection *connection = &scout->connection;
     bool renewed = false;
-    struct unpack body;
-    uint16_t type;
 
     connection_wait(connection, NULL, 0, seconds);
-    while (connection_next(connection, &type, &body))
-        if (type == CONTROL_ANSWER)
-            renewed = take_answer(scout, &body);
+    for (const Pb__Frame *frame; (frame = connection_next_message(connection));)
+        renewed |= take_frame(scout, frame);
     if (connection->broken) {
         connection_close(connection);
         scout->asking = false;
@@ -133,5 +121,6 @@ void scout_close(struct scout *scout, const struct farm_counts *counts)
         await_answer(scout);
     }
     connection_close(&scout->connection);
+    pack_release(&scout->answer);
     survey_release(&scout->survey);
 }

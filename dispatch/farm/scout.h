@@ -16,6 +16,7 @@ struct scout {
     char socket[PATH_MAX]; /* empty without a cluster */
     struct connection connection;
     bool asking;
+    struct pack answer; /* so far */
     double next_visit;
     struct survey survey;
 };

@@ -27,6 +27,7 @@ struct tunnel {
 struct tunnels {
     struct event_base *base;
     struct link *link;
+    message_sender *send;
     struct tunnel *by_id;
 };
 
@@ -42,8 +43,7 @@ static void tunnel_free(struct tunnel *tunnel)
 
 static void send_close(struct tunnels *tunnels, uint32_t id)
 {
-    pack_u32(link_begin(tunnels->link, WIRE_TUNNEL_CLOSE), id);
-    link_end(tunnels->link);
+    tunnels->send(tunnels->link, &(Pb__TunnelClose){MESSAGE(tunnel_close), .tunnel = id});
 }
 
 static void tunnel_close(struct tunnel *tunnel)
@@ -66,10 +66,9 @@ static void on_readable(evutil_socket_t socket, short what UNUSED, void *context
         return;
     }
 
-    struct pack *body = link_begin(tunnel->all->link, WIRE_TUNNEL_DATA);
-    pack_u32(body, tunnel->id);
-    pack_bytes(body, bytes, (size_t)size);
-    link_end(tunnel->all->link);
+    Pb__TunnelData data = {MESSAGE(tunnel_data), .tunnel = tunnel->id,
+                           .data = message_bytes(bytes, (size_t)size)};
+    tunnel->all->send(tunnel->all->link, &data);
     tunnel->credit -= (size_t)size;
     if (tunnel->credit == 0)
         event_del(tunnel->readable);
@@ -86,11 +85,10 @@ static void write_out(struct tunnel *tunnel)
     size_t left = evbuffer_get_length(tunnel->unwritten);
     tunnel->uncredited += before - left;
     if (tunnel->uncredited >= WINDOW / 4) {
-        struct pack *body = link_begin(tunnel->all->link, WIRE_TUNNEL_CREDIT);
+        Pb__TunnelCredit credit = {MESSAGE(tunnel_credit), .tunnel = tunnel->id,
+                                   .bytes = (uint32_t)tunnel->uncredited};
 
-        pack_u32(body, tunnel->id);
-        pack_u32(body, (uint32_t)tunnel->uncredited);
-        link_end(tunnel->all->link);
+        tunnel->all->send(tunnel->all->link, &credit);
         tunnel->uncredited = 0;
     }
     if (left > 0)
@@ -104,12 +102,12 @@ static void on_writable(evutil_socket_t socket UNUSED, short what UNUSED, void *
     write_out(tunnel);
 }
 
-struct tunnels *tunnels_create(struct event_base *base, struct link *link)
+struct tunnels *tunnels_create(struct event_base *base, struct link *link, message_sender *send)
 {
     struct tunnels *tunnels = malloc(sizeof *tunnels);
 
     if (tunnels)
-        *tunnels = (struct tunnels){.base = base, .link = link};
+        *tunnels = (struct tunnels){.base = base, .link = link, .send = send};
     return tunnels;
 }
 
@@ -158,37 +156,56 @@ void tunnels_add(struct tunnels *tunnels, uint32_t id, int socket)
     }
 }
 
-static void take_data(struct tunnel *tunnel, struct unpack *body)
+static struct tunnel *find_open(const struct tunnels *tunnels, uint32_t id)
 {
-    size_t size;
-    const uint8_t *bytes = unpack_bytes(body, &size);
+    struct tunnel *tunnel = find(tunnels, id);
 
-    if (evbuffer_get_length(tunnel->unwritten) + size > WINDOW ||
-        evbuffer_add(tunnel->unwritten, bytes, size) < 0)
+    return tunnel && !tunnel->closing ? tunnel : NULL;
+}
+
+static void take_data(struct tunnels *tunnels, const Pb__TunnelData *message)
+{
+    struct tunnel *tunnel = find_open(tunnels, message->tunnel);
+
+    if (!tunnel || message->data.len == 0)
+        return;
+    if (evbuffer_get_length(tunnel->unwritten) + message->data.len > WINDOW ||
+        evbuffer_add(tunnel->unwritten, message->data.data, message->data.len) < 0)
         tunnel_close(tunnel);
     else
         write_out(tunnel);
 }
 
-void tunnels_receive(struct tunnels *tunnels, uint16_t type, struct unpack *body)
+static void take_credit(struct tunnels *tunnels, const Pb__TunnelCredit *message)
 {
-    if (type < WIRE_TUNNEL_DATA || type > WIRE_TUNNEL_CLOSE)
+    struct tunnel *tunnel = find_open(tunnels, message->tunnel);
+
+    if (!tunnel)
         return;
 
-    struct tunnel *tunnel = find(tunnels, unpack_u32(body));
-    if (!tunnel || tunnel->closing)
-        return;
-    if (type == WIRE_TUNNEL_DATA) {
-        take_data(tunnel, body);
-    } else if (type == WIRE_TUNNEL_CREDIT) {
-        size_t credit = tunnel->credit + unpack_u32(body);
+    size_t credit = tunnel->credit + message->bytes;
+    tunnel->credit = credit < WINDOW ? credit : WINDOW;
+    if (tunnel->credit > 0)
+        event_add(tunnel->readable, NULL);
+}
 
-        tunnel->credit = credit < WINDOW ? credit : WINDOW;
-        if (tunnel->credit > 0)
-            event_add(tunnel->readable, NULL);
-    } else {
-        tunnel->closing = true;
-        event_del(tunnel->readable);
-        write_out(tunnel);
-    }
+static void take_close(struct tunnels *tunnels, const Pb__TunnelClose *message)
+{
+    struct tunnel *tunnel = find_open(tunnels, message->tunnel);
+
+    if (!tunnel)
+        return;
+    tunnel->closing = true;
+    event_del(tunnel->readable);
+    write_out(tunnel);
+}
+
+void tunnels_receive(struct tunnels *tunnels, const Pb__Frame *frame)
+{
+    if (frame->kind_case == PB__FRAME__KIND_TUNNEL_DATA)
+        take_data(tunnels, frame->tunnel_data);
+    else if (frame->kind_case == PB__FRAME__KIND_TUNNEL_CREDIT)
+        take_credit(tunnels, frame->tunnel_credit);
+    else if (frame->kind_case == PB__FRAME__KIND_TUNNEL_CLOSE)
+        take_close(tunnels, frame->tunnel_close);
 }

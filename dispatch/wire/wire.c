@@ -5,128 +5,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/link.h"
 #include "base/parse.h"
 
-/* A quantity that arithmetic can trust: not negative, not NaN, and far from overflowing. */
-static double unpack_amount(struct unpack *in)
+/* Not negative, not NaN, and far from overflowing. */
+static bool is_amount(double amount)
 {
-    double amount = unpack_double(in);
-
-    if (amount >= 0 && amount < 1e12)
-        return amount;
-    in->failed = true;
-    return 0;
+    return amount >= 0 && amount < 1e12;
 }
 
-void wire_pack_hello(struct pack *out, const struct wire_hello *hello)
+static bool is_size(uint64_t size)
 {
-    pack_u32(out, hello->version);
-    pack_u8(out, hello->probe);
-    pack_u64(out, hello->instance);
-    pack_u32(out, hello->slots);
-    pack_double(out, hello->cores);
-    pack_u64(out, hello->memory);
-    pack_u8(out, hello->memory_enforced);
-    pack_string(out, hello->user);
-    pack_u8(out, hello->runs_root);
-    pack_string(out, hello->address);
-    pack_string(out, hello->network);
-    pack_string(out, hello->machine);
-    string_list_pack(out, hello->resources);
-    pack_double(out, hello->clock);
+    return size >> 60 == 0;
 }
 
-struct wire_hello wire_unpack_hello(struct unpack *in)
+bool wire_info_is_sound(const Pb__NodeInfo *info)
 {
-    struct wire_hello hello;
-
-    hello.version = unpack_u32(in);
-    hello.probe = unpack_u8(in);
-    hello.instance = unpack_u64(in);
-    hello.slots = unpack_u32(in);
-    hello.cores = unpack_amount(in);
-    hello.memory = unpack_u64(in);
-    hello.memory_enforced = unpack_u8(in);
-    hello.user = unpack_string(in);
-    hello.runs_root = unpack_u8(in);
-    hello.address = unpack_string(in);
-    hello.network = unpack_string(in);
-    hello.machine = unpack_string(in);
-    hello.resources = string_list_unpack(in);
-    hello.clock = unpack_amount(in);
-    in->failed |= hello.slots > WIRE_MAX_SLOTS || hello.memory >> 60;
-    return hello;
+    return info && info->slots <= WIRE_MAX_SLOTS && is_amount(info->cores) && is_size(info->memory);
 }
 
-void wire_pack_start(struct pack *out, const struct wire_start *start)
+bool wire_started_is_sound(const Pb__Started *started)
 {
-    pack_u64(out, start->attempt);
-    pack_u32(out, start->index);
-    pack_u32(out, start->number);
-    pack_u32(out, start->cpus);
-    pack_u8(out, start->ahead);
-    string_list_pack(out, start->arguments);
-    pack_string(out, start->command);
-    string_list_pack(out, start->variables);
+    return started && is_amount(started->age);
 }
 
-struct wire_start wire_unpack_start(struct unpack *in)
+bool wire_finished_is_sound(const Pb__Finished *finished)
 {
-    struct wire_start start;
-
-    start.attempt = unpack_u64(in);
-    start.index = unpack_u32(in);
-    start.number = unpack_u32(in);
-    start.cpus = unpack_u32(in);
-    start.ahead = unpack_u8(in);
-    start.arguments = string_list_unpack(in);
-    start.command = unpack_string(in);
-    start.variables = string_list_unpack(in);
-    return start;
-}
-
-void wire_pack_started(struct pack *out, const struct wire_started *started)
-{
-    pack_u64(out, started->attempt);
-    pack_u32(out, started->pid);
-    pack_double(out, started->age);
-}
-
-struct wire_started wire_unpack_started(struct unpack *in)
-{
-    struct wire_started started;
-
-    started.attempt = unpack_u64(in);
-    started.pid = unpack_u32(in);
-    started.age = unpack_amount(in);
-    return started;
-}
-
-void wire_pack_finished(struct pack *out, const struct wire_finished *finished)
-{
-    pack_u64(out, finished->attempt);
-    pack_u8(out, finished->outcome);
-    pack_u32(out, finished->code);
-    pack_double(out, finished->seconds);
-    pack_double(out, finished->cpu_seconds);
-    pack_u64(out, finished->sizes[0]);
-    pack_u64(out, finished->sizes[1]);
-}
-
-struct wire_finished wire_unpack_finished(struct unpack *in)
-{
-    struct wire_finished finished;
-
-    finished.attempt = unpack_u64(in);
-    finished.outcome = unpack_u8(in);
-    finished.code = unpack_u32(in);
-    finished.seconds = unpack_amount(in);
-    finished.cpu_seconds = unpack_amount(in);
-    finished.sizes[0] = unpack_u64(in);
-    finished.sizes[1] = unpack_u64(in);
-    in->failed |= (finished.sizes[0] | finished.sizes[1]) >> 60 != 0;
-    return finished;
+    return finished && finished->outcome <= UINT8_MAX && is_amount(finished->seconds) &&
+           is_amount(finished->cpu_seconds) && is_size(finished->output_size) &&
+           is_size(finished->errors_size);
 }
 
 int wire_parse_resource(const char *entry, char name[WIRE_RESOURCE_NAME_SIZE], unsigned *count,
@@ -146,12 +52,6 @@ int wire_parse_resource(const char *entry, char name[WIRE_RESOURCE_NAME_SIZE], u
         return error_prefix(error, "the count of %s: ", name);
     *count = (unsigned)number;
     return 0;
-}
-
-void wire_send_id(struct link *link, enum wire_frame type, uint64_t id)
-{
-    pack_u64(link_begin(link, type), id);
-    link_end(link);
 }
 
 uint64_t wire_random_id(void)

@@ -6,7 +6,6 @@
 #include <utlist.h>
 
 #include "base/clock.h"
-#include "base/link.h"
 #include "base/loop.h"
 #include "control/control.h"
 #include "worker/capture.h"
@@ -22,14 +21,14 @@ static const double LIVE_SECONDS = 0.05;
 struct attempt {
     struct attempts *all;
     struct job *job;
-    struct wire_start start;
+    Pb__Start start;
     enum { QUEUED, RUNNING, FINISHED } state;
     double since; /* when it was queued, then when it started */
     struct process *process;
     pid_t pid;
     struct capture output[2];
     bool output_failed;
-    struct wire_finished end;
+    Pb__Finished end;
 
     bool released;  /* it is only waiting for its processes to go */
     bool suspended; /* since the connection was lost */
@@ -38,8 +37,7 @@ struct attempt {
 
     UT_hash_handle hh;
     struct attempt *prev, *next; /* in the queue, or the list of those with something to report */
-    size_t packed_size;
-    uint8_t packed_start[];
+    char texts[];                /* what `start` points to */
 };
 
 struct attempts {
@@ -101,39 +99,39 @@ static void send_output(struct attempt *attempt, int stream, struct link *link)
 {
     uint64_t unsent = attempt->output[stream].size - attempt->sent[stream];
     uint32_t size = unsent < WIRE_CHUNK ? (uint32_t)unsent : WIRE_CHUNK;
-    struct pack *body = link_begin(link, WIRE_OUTPUT);
+    uint8_t buffer[WIRE_CHUNK];
+    const void *bytes = capture_read(&attempt->output[stream], attempt->sent[stream], size, buffer);
 
-    pack_u64(body, attempt->start.attempt);
-    pack_u8(body, (uint8_t)stream);
-    pack_u32(body, size);
-    capture_copy(&attempt->output[stream], attempt->sent[stream], size, body);
-    link_end(link);
+    if (bytes)
+        message_send(link, &(Pb__Printed){MESSAGE(printed), .attempt = attempt->start.attempt,
+                                          .stream = (uint32_t)stream,
+                                          .data = message_bytes(bytes, size)});
+    else
+        link_finish(link, "cannot read a task's output back");
     attempt->sent[stream] += size;
 }
 
-static struct wire_started describe_start(const struct attempt *attempt)
+static Pb__Started describe_start(const struct attempt *attempt)
 {
-    return (struct wire_started){attempt->start.attempt, (uint32_t)attempt->pid,
-                                 clock_monotonic() - attempt->since};
+    return (Pb__Started){MESSAGE(started), .attempt = attempt->start.attempt,
+                         .pid = (uint32_t)attempt->pid, .age = clock_monotonic() - attempt->since};
 }
 
 /* Returns false if there was nothing to send. */
 static bool send_next_frame(struct attempt *attempt, struct link *link)
 {
-    bool live = attempt->job->spec.flags & JOB_LIVE;
+    bool live = attempt->job->spec->flags & JOB_LIVE;
     int stream = live || attempt->told_finished ? stream_to_send(attempt) : -1;
 
     if (!attempt->told_started) {
-        struct wire_started started = describe_start(attempt);
+        Pb__Started started = describe_start(attempt);
 
-        wire_pack_started(link_begin(link, WIRE_STARTED), &started);
-        link_end(link);
+        message_send(link, &started);
         attempt->told_started = true;
     } else if (stream >= 0) {
         send_output(attempt, stream, link);
     } else if (attempt->state == FINISHED && !attempt->told_finished) {
-        wire_pack_finished(link_begin(link, WIRE_FINISHED), &attempt->end);
-        link_end(link);
+        message_send(link, &attempt->end);
         attempt->told_finished = true;
     } else {
         return false;
@@ -204,21 +202,27 @@ static void on_output(void *context, int stream, const void *bytes, size_t size)
         attempt->output_failed = true;
         if (attempt->process)
             process_stop(attempt->process, TASK_OUTPUT_LOST, (uint32_t)errno);
-    } else if (job->spec.flags & JOB_LIVE) {
+    } else if (job->spec->flags & JOB_LIVE) {
         bool full = attempt->output[stream].size - attempt->sent[stream] >= WIRE_CHUNK;
 
         report_within(attempt, full ? 0 : LIVE_SECONDS);
     }
 }
 
-static void finish(struct attempt *attempt, const struct wire_finished *end)
+static void finish(struct attempt *attempt, const Pb__Finished *end)
 {
     attempt->state = FINISHED;
     attempt->process = NULL;
-    attempt->end = *end;
-    attempt->end.attempt = attempt->start.attempt;
-    attempt->end.sizes[STREAM_OUTPUT] = attempt->output[STREAM_OUTPUT].size;
-    attempt->end.sizes[STREAM_ERRORS] = attempt->output[STREAM_ERRORS].size;
+    attempt->end = (Pb__Finished){
+        MESSAGE(finished),
+        .attempt = attempt->start.attempt,
+        .outcome = end->outcome,
+        .code = end->code,
+        .seconds = end->seconds,
+        .cpu_seconds = end->cpu_seconds,
+        .output_size = attempt->output[STREAM_OUTPUT].size,
+        .errors_size = attempt->output[STREAM_ERRORS].size,
+    };
 
     const struct attempt *next = attempt->all->queue;
     if (attempt->released)
@@ -227,7 +231,7 @@ static void finish(struct attempt *attempt, const struct wire_finished *end)
         report_within(attempt, next && next->next && next->next->next ? BATCH_SECONDS : 0);
 }
 
-static void on_ended(void *context, const struct wire_finished *end)
+static void on_ended(void *context, const Pb__Finished *end)
 {
     struct attempt *attempt = context;
     struct attempts *attempts = attempt->all;
@@ -257,7 +261,7 @@ static void run(struct attempt *attempt)
         return;
     }
 
-    struct wire_finished end = {.outcome = TASK_NOT_STARTED, .code = (uint32_t)errno};
+    Pb__Finished end = {.outcome = TASK_NOT_STARTED, .code = (uint32_t)errno};
     char message[sizeof error.text + sizeof "vagus: \n"];
     snprintf(message, sizeof message, "vagus: %s\n", error.text);
     on_output(attempt, STREAM_ERRORS, message, strlen(message));
@@ -284,6 +288,13 @@ void attempts_advance(struct attempts *attempts)
         loop_after(attempts->patience, PATIENCE_SECONDS);
 }
 
+static void give_back(struct attempt *attempt)
+{
+    message_send(attempt->all->worker->link,
+                 &(Pb__Returned){MESSAGE(returned), .attempt = attempt->start.attempt});
+    attempt_free(attempt);
+}
+
 static void on_patience(evutil_socket_t descriptor UNUSED, short what UNUSED, void *context)
 {
     struct attempts *attempts = context;
@@ -291,59 +302,106 @@ static void on_patience(evutil_socket_t descriptor UNUSED, short what UNUSED, vo
 
     for (struct attempt *attempt = attempts->queue, *following; attempt; attempt = following) {
         following = attempt->next;
-        if (attempt->start.ahead && now - attempt->since > PATIENCE_SECONDS / 2) {
-            wire_send_id(attempts->worker->link, WIRE_RETURNED, attempt->start.attempt);
-            attempt_free(attempt);
-        }
+        if (attempt->start.ahead && now - attempt->since > PATIENCE_SECONDS / 2)
+            give_back(attempt);
     }
     attempts_advance(attempts);
 }
 
 /* ---- Orders from the head ---- */
 
-static void enqueue(struct attempts *attempts, uint64_t token, struct unpack *body)
+/* Copies the list to `*room`, and moves that on. */
+static ProtobufCBinaryData keep_list(char **room, ProtobufCBinaryData field)
 {
-    struct job *job = jobs_find(attempts->worker, token);
+    struct string_list list = message_strings(field);
+    ProtobufCBinaryData kept = message_bytes(*room, list.size);
+
+    if (list.size > 0)
+        *room = mempcpy(*room, list.bytes, list.size);
+    return kept;
+}
+
+static struct attempt *attempt_create(struct attempts *attempts, const Pb__Start *start)
+{
+    size_t command_size = strlen(start->command) + 1;
+    struct attempt *attempt =
+        malloc(sizeof *attempt + start->arguments.len + start->variables.len + command_size);
+
+    if (!attempt)
+        return NULL;
+    *attempt = (struct attempt){.all = attempts,
+                                .start = *start,
+                                .since = clock_monotonic(),
+                                .output = {CAPTURE_EMPTY, CAPTURE_EMPTY},
+                                .told_started = true};
+    attempt->start.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pb__start__descriptor);
+
+    char *room = attempt->texts;
+    attempt->start.arguments = keep_list(&room, start->arguments);
+    attempt->start.variables = keep_list(&room, start->variables);
+    attempt->start.command = memcpy(room, start->command, command_size);
+    HASH_ADD(hh, attempts->by_id, start.attempt, sizeof start->attempt, attempt);
+    if (!HASH_ADD_FAILED(attempt))
+        return attempt;
+    free(attempt);
+    return NULL;
+}
+
+int attempts_enqueue(struct attempts *attempts, const Pb__Start *start)
+{
+    struct job *job = jobs_find(attempts->worker, start->token);
 
     if (!job || job->state == JOB_UNFIT)
-        return; /* the head has been told that none of its attempts will start */
+        return 0; /* the head has been told that none of its attempts will start */
 
-    struct attempt *attempt = malloc(sizeof *attempt + body->left);
-    if (attempt) {
-        *attempt = (struct attempt){.all = attempts,
-                                    .since = clock_monotonic(),
-                                    .output = {CAPTURE_EMPTY, CAPTURE_EMPTY},
-                                    .told_started = true,
-                                    .packed_size = body->left};
-        memcpy(attempt->packed_start, body->next, body->left);
-
-        struct unpack copy = unpack_from(attempt->packed_start, attempt->packed_size);
-        attempt->start = wire_unpack_start(&copy);
-        if (!copy.failed && !find(attempts, attempt->start.attempt))
-            HASH_ADD(hh, attempts->by_id, start.attempt, sizeof(uint64_t), attempt);
-    }
-    if (!attempt || HASH_ADD_FAILED(attempt)) {
-        free(attempt);
-        body->failed = true; /* after a new HELLO the head knows what we lack */
-        return;
-    }
+    struct attempt *attempt =
+        find(attempts, start->attempt) ? NULL : attempt_create(attempts, start);
+    if (!attempt)
+        return -1;
     attempt->job = job_hold(job);
     DL_APPEND(attempts->queue, attempt);
     attempts_advance(attempts);
+    return 0;
 }
 
-static void abort_attempt(struct attempt *attempt)
+void attempts_abort(struct attempts *attempts, uint64_t id)
 {
-    if (attempt->state == RUNNING) {
+    struct attempt *attempt = find(attempts, id);
+
+    if (attempt && attempt->state == RUNNING)
         process_stop(attempt->process, TASK_CANCELLED, 0);
-    } else if (attempt->state == QUEUED) {
-        wire_send_id(attempt->all->worker->link, WIRE_RETURNED, attempt->start.attempt);
-        attempt_free(attempt);
-    }
+    else if (attempt && attempt->state == QUEUED)
+        give_back(attempt);
 }
 
-static void release(struct attempt *attempt)
+void attempts_signal(struct attempts *attempts, uint64_t id, int signal)
 {
+    struct attempt *attempt = find(attempts, id);
+
+    if (attempt && attempt->process)
+        process_signal(attempt->process, signal);
+}
+
+void attempts_resume(struct attempts *attempts, const Pb__Resume *resume)
+{
+    struct attempt *attempt = find(attempts, resume->attempt);
+    const uint64_t received[] = {resume->output_received, resume->errors_received};
+
+    if (!attempt || !attempt->suspended)
+        return;
+    for (int stream = 0; stream < 2; stream++)
+        attempt->sent[stream] =
+            received[stream] <= attempt->output[stream].size ? received[stream] : 0;
+    attempt->suspended = attempt->told_finished = false;
+    report_within(attempt, 0);
+}
+
+void attempts_release(struct attempts *attempts, uint64_t id)
+{
+    struct attempt *attempt = find(attempts, id);
+
+    if (!attempt)
+        return;
     if (attempt->state != RUNNING) {
         attempt_free(attempt);
         return;
@@ -351,39 +409,6 @@ static void release(struct attempt *attempt)
     unlink_attempt(attempt);
     attempt->released = true;
     process_stop(attempt->process, TASK_CANCELLED, 0);
-}
-
-static void resume(struct attempt *attempt, struct unpack *body)
-{
-    for (int stream = 0; stream < 2; stream++) {
-        uint64_t received = unpack_u64(body);
-
-        attempt->sent[stream] = received <= attempt->output[stream].size ? received : 0;
-    }
-    attempt->suspended = attempt->told_finished = false;
-    report_within(attempt, 0);
-}
-
-void attempts_take_frame(struct attempts *attempts, uint16_t type, struct unpack *body)
-{
-    uint64_t id = unpack_u64(body);
-
-    if (type == WIRE_START) {
-        enqueue(attempts, id, body);
-        return;
-    }
-
-    struct attempt *attempt = find(attempts, id);
-    if (!attempt)
-        return;
-    if (type == WIRE_ABORT)
-        abort_attempt(attempt);
-    else if (type == WIRE_RELEASE)
-        release(attempt);
-    else if (type == WIRE_RESUME && attempt->suspended)
-        resume(attempt, body);
-    else if (type == WIRE_SIGNAL && attempt->process)
-        process_signal(attempt->process, (int)unpack_u32(body));
 }
 
 void attempts_disconnect(struct attempts *attempts)
@@ -398,25 +423,39 @@ void attempts_disconnect(struct attempts *attempts)
     }
 }
 
-void attempts_pack_held(const struct attempts *attempts, struct pack *out)
+static Pb__Held *describe_held(const struct attempt *attempt, struct arena *arena)
 {
-    const struct attempt *attempt;
-    uint32_t count = 0;
+    struct {
+        Pb__Held held;
+        Pb__Start start;
+        Pb__Started started;
+    } *parts = arena_alloc(arena, sizeof *parts);
 
-    for (attempt = attempts->by_id; attempt; attempt = attempt->hh.next)
-        count += !attempt->released;
-    pack_u32(out, count);
-    for (attempt = attempts->by_id; attempt; attempt = attempt->hh.next) {
-        struct wire_started started = describe_start(attempt);
-        struct wire_start start = attempt->start;
+    if (!parts)
+        return NULL;
+    parts->start = attempt->start;
+    parts->start.arguments.len = 0;
+    parts->start.command = NULL;
+    parts->started = describe_start(attempt);
+    parts->held = (Pb__Held){MESSAGE(held), .start = &parts->start, .started = &parts->started};
+    return &parts->held;
+}
 
+int attempts_list_held(const struct attempts *attempts, Pb__Hello *hello, struct arena *arena)
+{
+    hello->held = arena_alloc(arena, HASH_COUNT(attempts->by_id) * sizeof(Pb__Held *));
+    if (!hello->held)
+        return -1;
+    for (const struct attempt *attempt = attempts->by_id; attempt; attempt = attempt->hh.next) {
         if (attempt->released)
             continue;
-        start.arguments.size = 0;
-        pack_u64(out, attempt->job->spec.token);
-        wire_pack_start(out, &start);
-        wire_pack_started(out, &started);
+
+        Pb__Held *held = describe_held(attempt, arena);
+        if (!held)
+            return -1;
+        hello->held[hello->n_held++] = held;
     }
+    return 0;
 }
 
 struct attempts *attempts_create(struct worker *worker)

@@ -9,8 +9,14 @@ struct attempts *attempts_create(struct worker *worker);
 /* After processes_destroy. */
 void attempts_destroy(struct attempts *attempts);
 
-/* The frames WIRE_START, _ABORT, _SIGNAL, _RESUME and _RELEASE. */
-void attempts_take_frame(struct attempts *attempts, uint16_t type, struct unpack *body);
+/* Fails if it cannot be kept. The head learns of that from the next Hello. */
+int attempts_enqueue(struct attempts *attempts, const Pb__Start *start);
+
+/* These pass over an attempt that is not here. */
+void attempts_abort(struct attempts *attempts, uint64_t id);
+void attempts_signal(struct attempts *attempts, uint64_t id, int signal);
+void attempts_resume(struct attempts *attempts, const Pb__Resume *resume);
+void attempts_release(struct attempts *attempts, uint64_t id);
 
 /* Starts what can start now, and drops what waited for a job that proved unfit. */
 void attempts_advance(struct attempts *attempts);
@@ -18,8 +24,8 @@ void attempts_advance(struct attempts *attempts);
 /* Sends results and output, as far as the link has room. */
 void attempts_report(struct attempts *attempts);
 
-/* Drops those that have not started. The others go on, unreported until WIRE_RESUME. */
+/* Drops those that have not started. The others go on, unreported until they are resumed. */
 void attempts_disconnect(struct attempts *attempts);
 
-/* The list that ends a WIRE_HELLO. */
-void attempts_pack_held(const struct attempts *attempts, struct pack *out);
+/* Fills in `held`. Fails for lack of memory. */
+int attempts_list_held(const struct attempts *attempts, Pb__Hello *hello, struct arena *arena);

@@ -44,16 +44,11 @@ int capture_append(struct capture *capture, const void *bytes, size_t size, cons
     return 0;
 }
 
-void capture_copy(const struct capture *capture, uint64_t offset, size_t size, struct pack *out)
+const void *capture_read(const struct capture *capture, uint64_t offset, size_t size, void *buffer)
 {
-    if (capture->file < 0) {
-        pack_raw(out, capture->memory.data + offset, size);
-        return;
-    }
-
-    uint8_t *place = pack_extend(out, size);
-    if (place && pread(capture->file, place, size, (off_t)offset) != (ssize_t)size)
-        out->failed = true;
+    if (capture->file < 0)
+        return capture->memory.data + offset;
+    return pread(capture->file, buffer, size, (off_t)offset) == (ssize_t)size ? buffer : NULL;
 }
 
 void capture_release(struct capture *capture)

@@ -17,7 +17,7 @@ struct capture {
 /* `folder` is where the file goes. After a failure the capture holds what it did before. */
 int capture_append(struct capture *capture, const void *bytes, size_t size, const char *folder);
 
-/* Appends `size` bytes from `offset` to `out`. */
-void capture_copy(const struct capture *capture, uint64_t offset, size_t size, struct pack *out);
+/* The `size` bytes from `offset`: where they lie, or else read into `buffer`. NULL on failure. */
+const void *capture_read(const struct capture *capture, uint64_t offset, size_t size, void *buffer);
 
 void capture_release(struct capture *capture);

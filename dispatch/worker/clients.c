@@ -27,11 +27,8 @@ static void on_identified(void *context, int socket, uid_t user UNUSED, const ch
         file_close(socket);
         return;
     }
-
-    struct pack *body = link_begin(worker->link, WIRE_OPEN);
-    pack_u32(body, ++clients->last_tunnel);
-    pack_string(body, name);
-    link_end(worker->link);
+    message_send(worker->link, &(Pb__TunnelOpen){MESSAGE(tunnel_open),
+                                                 .tunnel = ++clients->last_tunnel, .user = name});
     tunnels_add(worker->tunnels, clients->last_tunnel, socket);
 }
 

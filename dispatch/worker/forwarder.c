@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/link.h"
 #include "base/loop.h"
 #include "ganglia/datagram/datagram.h"
 
@@ -27,10 +26,8 @@ struct forwarder {
 
 static void forward(struct forwarder *forwarder, const void *bytes, size_t size)
 {
-    struct link *link = forwarder->worker->link;
-
-    pack_bytes(link_begin(link, WIRE_DATAGRAM), bytes, size);
-    link_end(link);
+    message_send(forwarder->worker->link,
+                 &(Pb__Datagram){MESSAGE(datagram), .data = message_bytes(bytes, size)});
 }
 
 static struct metric *metric_named(struct forwarder *forwarder, const char *name)

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/link.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/net/socket.h"
@@ -17,7 +16,9 @@
 #include "worker/jobs.h"
 #include "worker/machine.h"
 
-enum { MOST_ADDRESSES = 8, SILENT_PINGS = 10, EXIT_REFUSED = 2 };
+enum { MOST_ADDRESSES = 8, EXIT_REFUSED = 2 };
+/* An idle head pings every 3 s. One of version 1 ignores our Hello, and hangs up after 10. */
+enum { MOST_SILENT_SECONDS = 10, UNANSWERED_SECONDS = 5 };
 static const double FIRST_PAUSE = 0.05, LONGEST_PAUSE = 1;
 /* Long enough for the head to miss a predecessor that lost power. */
 static const double NAME_CLASH_SECONDS = 8;
@@ -30,8 +31,10 @@ struct head {
     struct error resolver_error;
 
     struct handshake *handshake;
-    struct link *link; /* the worker's too, once we are admitted */
-    unsigned silent_pings;
+    struct link *link;  /* the worker's too, once we are admitted */
+    struct arena arena; /* for one frame at a time */
+    unsigned silent_seconds;
+    uint64_t frames_sent; /* a second ago */
     struct event *ping;
     struct event *redial;
     double pause;
@@ -83,6 +86,8 @@ static void on_closed(void *context, const char *why)
 {
     struct head *head = context;
 
+    if (!head->worker->link && head->silent_seconds >= UNANSWERED_SECONDS)
+        why = "it does not answer; if it is of an earlier release, upgrade the head first";
     if (head->worker->stopping)
         event_base_loopbreak(head->worker->base);
     else
@@ -90,18 +95,17 @@ static void on_closed(void *context, const char *why)
     disconnect(head);
 }
 
-static void take_welcome(struct head *head, struct unpack *body)
+static void take_welcome(struct head *head, const Pb__Welcome *welcome)
 {
     struct worker *worker = head->worker;
-    const char *cluster = unpack_string(body);
-    const char *channel = unpack_string(body);
 
     if (worker->settings->probe) {
-        printf("cluster=%s\nchannel=%s\nlocal=%s\n", cluster, channel, worker->address);
+        printf("cluster=%s\nchannel=%s\nlocal=%s\n", welcome->cluster, welcome->metrics_channel,
+               worker->address);
         event_base_loopbreak(worker->base);
         return;
     }
-    worker->tunnels = tunnels_create(worker->base, head->link);
+    worker->tunnels = tunnels_create(worker->base, head->link, message_send);
     if (!worker->tunnels) {
         on_closed(head, "out of memory");
         return;
@@ -114,61 +118,95 @@ static void take_welcome(struct head *head, struct unpack *body)
     head->pause = FIRST_PAUSE;
 }
 
-static void take_refusal(struct head *head, struct unpack *body)
+static void take_refusal(struct head *head, const Pb__Refused *refused)
 {
-    bool passing = unpack_u8(body);
-    const char *why = unpack_string(body);
-
-    if (!passing ||
+    if (refused->error != EBUSY ||
         (!head->ever_admitted && clock_monotonic() - head->created > NAME_CLASH_SECONDS))
-        give_up(head, why);
+        give_up(head, refused->text);
     else
-        on_closed(head, why);
+        on_closed(head, refused->text);
 }
 
-static void take_order(struct worker *worker, uint16_t type, struct unpack *body)
+/* Fails if the connection has to start over. */
+static int take_order(struct worker *worker, const Pb__Frame *frame)
 {
-    switch (type) {
-    case WIRE_JOB:
-        jobs_learn(worker, body);
+    switch (frame->kind_case) {
+    case PB__FRAME__KIND_BRIEF:
+        jobs_learn(worker, frame->brief);
         break;
-    case WIRE_FORGET:
-        jobs_forget(worker, unpack_u64(body));
+    case PB__FRAME__KIND_FORGET:
+        jobs_forget(worker, frame->forget->token);
         break;
-    case WIRE_STAGE:
-        jobs_take_staged(worker, body);
+    case PB__FRAME__KIND_FILES:
+        jobs_take_staged(worker, frame->files);
         break;
-    case WIRE_START:
-    case WIRE_ABORT:
-    case WIRE_SIGNAL:
-    case WIRE_RESUME:
-    case WIRE_RELEASE:
-        attempts_take_frame(worker->attempts, type, body);
+    case PB__FRAME__KIND_START:
+        return attempts_enqueue(worker->attempts, frame->start);
+    case PB__FRAME__KIND_ABORT:
+        attempts_abort(worker->attempts, frame->abort->attempt);
         break;
-    case WIRE_FORWARD:
+    case PB__FRAME__KIND_SIGNAL:
+        attempts_signal(worker->attempts, frame->signal->attempt, (int)frame->signal->signal);
+        break;
+    case PB__FRAME__KIND_RESUME:
+        attempts_resume(worker->attempts, frame->resume);
+        break;
+    case PB__FRAME__KIND_RELEASE:
+        attempts_release(worker->attempts, frame->release->attempt);
+        break;
+    case PB__FRAME__KIND_FORWARD:
         forwarder_start(worker->forwarder);
         break;
     default:
-        tunnels_receive(worker->tunnels, type, body);
+        tunnels_receive(worker->tunnels, frame);
     }
+    return 0;
+}
+
+static int take_frame(struct head *head, const Pb__Frame *frame)
+{
+    if (frame->kind_case == PB__FRAME__KIND_REFUSED)
+        take_refusal(head, frame->refused);
+    else if (head->worker->link)
+        return take_order(head->worker, frame);
+    else if (frame->kind_case == PB__FRAME__KIND_WELCOME)
+        take_welcome(head, frame->welcome);
+    return 0;
 }
 
 static void on_frame(void *context, uint16_t type, struct unpack *body)
 {
     struct head *head = context;
+    const Pb__Frame *frame =
+        type == FRAME_MESSAGE ? message_unpack_frame(body, &head->arena) : NULL;
 
-    head->silent_pings = 0;
-    if (type == WIRE_REFUSED)
-        take_refusal(head, body);
-    else if (head->worker->link)
-        take_order(head->worker, type, body);
-    else if (type == WIRE_WELCOME)
-        take_welcome(head, body);
+    head->silent_seconds = 0;
+    if (frame && take_frame(head, frame) < 0)
+        body->failed = true;
+    arena_reset(&head->arena);
 }
 
 static void on_drained(void *context)
 {
     attempts_report(((struct head *)context)->worker->attempts);
+}
+
+static void say_hello(struct head *head, int socket)
+{
+    struct worker *worker = head->worker;
+    Pb__Hello hello = {
+        MESSAGE(hello),
+        .version = WIRE_VERSION,
+        .probe = worker->settings->probe,
+        .info = machine_describe(worker, socket, &head->arena),
+        .time = clock_wall(),
+    };
+
+    if (hello.info && attempts_list_held(worker->attempts, &hello, &head->arena) == 0)
+        message_send(head->link, &hello);
+    else
+        link_finish(head->link, "out of memory");
+    arena_reset(&head->arena);
 }
 
 static void on_secured(void *context, struct bufferevent *stream, const char *node UNUSED,
@@ -190,12 +228,9 @@ static void on_secured(void *context, struct bufferevent *stream, const char *no
         return;
     }
     head->next_address = head->address_count;
-    head->silent_pings = 0;
-
-    struct pack *body = link_begin(head->link, WIRE_HELLO);
-    machine_pack_hello(head->worker, socket, body);
-    attempts_pack_held(head->worker->attempts, body);
-    link_end(head->link);
+    head->silent_seconds = 0;
+    head->frames_sent = 0;
+    say_hello(head, socket);
 }
 
 static void dial(struct head *head)
@@ -248,10 +283,15 @@ static void on_ping(evutil_socket_t descriptor UNUSED, short what UNUSED, void *
 {
     struct head *head = context;
 
-    if (head->link && ++head->silent_pings > SILENT_PINGS)
+    if (!head->link)
+        return;
+    if (++head->silent_seconds > MOST_SILENT_SECONDS) {
         on_closed(head, "it has gone silent");
-    else if (head->link)
-        link_send(head->link, WIRE_PING, NULL, 0);
+        return;
+    }
+    if (link_frames_sent(head->link) == head->frames_sent)
+        message_send(head->link, &(Pb__Ping){MESSAGE(ping)});
+    head->frames_sent = link_frames_sent(head->link);
 }
 
 struct head *head_create(struct worker *worker, struct error *error)
@@ -280,7 +320,7 @@ void head_take_leave(struct head *head)
     if (!worker->link || worker->exit_status != 0)
         return;
     attempts_report(worker->attempts);
-    link_send(worker->link, WIRE_GOODBYE, NULL, 0);
+    message_send(worker->link, &(Pb__Goodbye){MESSAGE(goodbye)});
     link_finish(worker->link, "stopping");
     attempts_disconnect(worker->attempts);
     event_base_loopexit(worker->base, &(struct timeval){.tv_sec = 1});
@@ -296,5 +336,6 @@ void head_destroy(struct head *head)
     loop_free_event(head->ping);
     loop_free_event(head->redial);
     SSL_CTX_free(head->tls);
+    arena_release(&head->arena);
     free(head);
 }

@@ -48,8 +48,7 @@ static void add_number(struct pack *variables, const char *name, uint64_t value)
     add_variable(variables, name, text);
 }
 
-static void add_own_variables(struct pack *variables, const struct job *job,
-                              const struct wire_start *start)
+static void add_own_variables(struct pack *variables, const struct job *job, const Pb__Start *start)
 {
     const struct worker *worker = job->worker;
     char ticket[64];
@@ -65,8 +64,8 @@ static void add_own_variables(struct pack *variables, const struct job *job,
     snprintf(ticket, sizeof ticket, "%016" PRIx64 "-%016" PRIx64, worker->instance, start->attempt);
     add_variable(variables, "VAGUS_TICKET=", ticket);
     add_variable(variables, "PWD=", job->folder);
-    if (job->spec.cpus > 0 && !find_variable(job->spec.environment, "OMP_NUM_THREADS="))
-        add_number(variables, "OMP_NUM_THREADS=", job->spec.cpus);
+    if (job->spec->cpus > 0 && !find_variable(job->environment, "OMP_NUM_THREADS="))
+        add_number(variables, "OMP_NUM_THREADS=", job->spec->cpus);
 }
 
 /* Room for `extra` more after the list's strings, and a NULL after those. */
@@ -82,22 +81,22 @@ static char **array_of(struct string_list list, size_t extra)
 }
 
 static char **build_environment(struct pack *variables, const struct job *job,
-                                const struct wire_start *start)
+                                const Pb__Start *start)
 {
-    pack_raw(variables, start->variables.bytes, start->variables.size);
+    pack_raw(variables, start->variables.data, start->variables.len);
     add_own_variables(variables, job, start);
     if (variables->failed)
         return NULL;
 
     struct string_list own = string_list_of(variables);
     size_t count = string_list_count(own);
-    char **environment = array_of(own, string_list_count(job->spec.environment));
+    char **environment = array_of(own, string_list_count(job->environment));
     bool initials[256] = {0}; /* spares a search for most of the caller's variables */
 
     STRING_LIST_EACH (entry, own)
         initials[(unsigned char)entry[0]] = true;
     if (environment)
-        STRING_LIST_EACH (entry, job->spec.environment)
+        STRING_LIST_EACH (entry, job->environment)
             if (!belongs_to_a_host(entry) &&
                 !(initials[(unsigned char)entry[0]] && find_variable(own, entry)))
                 environment[count++] = (char *)entry;
@@ -121,25 +120,25 @@ static void add_interpreter(struct pack *words, const char *line)
     }
 }
 
-static void add_script_words(struct pack *words, const struct job *job,
-                             const struct wire_start *start)
+static void add_script_words(struct pack *words, const struct job *job, const Pb__Start *start)
 {
-    if (starts_with(job->spec.script, "#!"))
-        add_interpreter(words, job->spec.script + 2);
+    if (starts_with(job->spec->script, "#!"))
+        add_interpreter(words, job->spec->script + 2);
     if (words->size == 0)
         string_list_add(words, job->shell);
     string_list_add(words, job->script_path);
-    pack_raw(words, start->arguments.bytes, start->arguments.size);
+    pack_raw(words, start->arguments.data, start->arguments.len);
 }
 
 static int add_command_words(struct invocation *invocation, const struct job *job,
-                             const struct wire_start *start, struct error *error)
+                             const Pb__Start *start, struct error *error)
 {
     struct pack expanded = {0};
     const char *code = start->command;
 
     if (!code[0]) {
-        if (template_expand(&job->spec, start->arguments, start->number, &expanded, error) < 0) {
+        if (template_expand(job->spec, message_strings(start->arguments), start->number, &expanded,
+                            error) < 0) {
             pack_release(&expanded);
             return -1;
         }
@@ -148,19 +147,19 @@ static int add_command_words(struct invocation *invocation, const struct job *jo
     string_list_add(&invocation->shell_words, job->shell);
     string_list_add(&invocation->shell_words, "-c");
     string_list_add(&invocation->shell_words, code);
-    if (template_split(code, job->spec.environment, &invocation->direct_words) &&
+    if (template_split(code, job->environment, &invocation->direct_words) &&
         !invocation->direct_words.failed)
         invocation->direct = array_of(string_list_of(&invocation->direct_words), 0);
     pack_release(&expanded);
     return 0;
 }
 
-int invocation_build(struct invocation *invocation, const struct job *job,
-                     const struct wire_start *start, struct error *error)
+int invocation_build(struct invocation *invocation, const struct job *job, const Pb__Start *start,
+                     struct error *error)
 {
-    const char *path = find_variable(start->variables, "PATH=");
+    const char *path = find_variable(message_strings(start->variables), "PATH=");
 
-    if (job->spec.script[0] && !start->command[0])
+    if (job->spec->script[0] && !start->command[0])
         add_script_words(&invocation->shell_words, job, start);
     else if (add_command_words(invocation, job, start, error) < 0)
         return -1;
@@ -168,7 +167,7 @@ int invocation_build(struct invocation *invocation, const struct job *job,
         invocation->shell = array_of(string_list_of(&invocation->shell_words), 0);
     invocation->environment = build_environment(&invocation->variables, job, start);
     if (!path)
-        path = find_variable(job->spec.environment, "PATH=");
+        path = find_variable(job->environment, "PATH=");
     invocation->search_path = path ? path + strlen("PATH=") : NULL;
     return invocation->shell && invocation->environment ? 0 : error_no_memory(error);
 }

@@ -12,6 +12,6 @@ struct invocation {
     struct pack direct_words, shell_words, variables; /* what those point into */
 };
 
-int invocation_build(struct invocation *invocation, const struct job *job,
-                     const struct wire_start *start, struct error *error);
+int invocation_build(struct invocation *invocation, const struct job *job, const Pb__Start *start,
+                     struct error *error);
 void invocation_release(struct invocation *invocation);

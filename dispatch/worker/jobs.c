@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/link.h"
 #include "worker/attempts.h"
 #include "worker/staging.h"
 #include "worker/workspace.h"
@@ -34,12 +33,13 @@ static void job_free(void *context, bool ran UNUSED)
 
     staging_destroy(job->staging);
     identity_release(&job->identity);
+    message_free(job->spec);
     free(job);
 }
 
 static void unlist(struct job *job)
 {
-    if (job->worker->jobs && jobs_find(job->worker, job->spec.token) == job)
+    if (job->worker->jobs && jobs_find(job->worker, job->spec->token) == job)
         HASH_DEL(job->worker->jobs, job);
 }
 
@@ -76,13 +76,10 @@ void jobs_forget_all(struct worker *worker)
         unwant(job);
 }
 
-static void send_unfit(struct worker *worker, uint64_t token, const char *why)
+static void send_prepared(struct worker *worker, uint64_t token, const char *why_unfit)
 {
-    struct pack *body = link_begin(worker->link, WIRE_UNFIT);
-
-    pack_u64(body, token);
-    pack_string(body, why);
-    link_end(worker->link);
+    message_send(worker->link,
+                 &(Pb__Prepared){MESSAGE(prepared), .token = token, .why_unfit = why_unfit});
 }
 
 static void enter_state(struct job *job, int state)
@@ -91,11 +88,12 @@ static void enter_state(struct job *job, int state)
     if (!job->wanted)
         return;
     if (state == JOB_STAGING)
-        wire_send_id(job->worker->link, WIRE_WANT_STAGE, job->spec.token);
+        message_send(job->worker->link,
+                     &(Pb__WantFiles){MESSAGE(want_files), .token = job->spec->token});
     if (state == JOB_READY)
-        wire_send_id(job->worker->link, WIRE_READY, job->spec.token);
+        send_prepared(job->worker, job->spec->token, NULL);
     if (state == JOB_UNFIT)
-        send_unfit(job->worker, job->spec.token, job->why_unfit.text);
+        send_prepared(job->worker, job->spec->token, job->why_unfit.text);
     attempts_advance(job->worker->attempts);
 }
 
@@ -118,71 +116,59 @@ static void prepared(void *context, bool ran)
     job_drop(job);
 }
 
-static struct job *job_create(struct worker *worker, const uint8_t *packed, size_t size,
-                              struct error *error)
+static struct job *job_create(struct worker *worker, const Pb__JobSpec *spec, struct error *error)
 {
-    struct job *job = calloc(1, sizeof *job + size);
-
-    if (!job) {
-        error_no_memory(error);
+    if (job_spec_check(spec, error) < 0)
         return NULL;
-    }
-    job->worker = worker;
-    memcpy(job->packed_spec, packed, size);
-    if (job_spec_unpack(job->packed_spec, size, &job->spec, error) == 0) {
-        HASH_ADD(hh, worker->jobs, spec.token, sizeof job->spec.token, job);
+
+    struct job *job = calloc(1, sizeof *job);
+    if (job && (job->spec = message_clone(spec))) {
+        job->worker = worker;
+        job->environment = message_strings(job->spec->environment);
+        HASH_ADD_KEYPTR(hh, worker->jobs, &job->spec->token, sizeof spec->token, job);
         if (!HASH_ADD_FAILED(job))
             return job;
-        error_no_memory(error);
+        message_free(job->spec);
     }
     free(job);
+    error_no_memory(error);
     return NULL;
 }
 
-void jobs_learn(struct worker *worker, struct unpack *body)
+void jobs_learn(struct worker *worker, const Pb__Brief *brief)
 {
-    uint64_t token = unpack_u64(body);
-    uint64_t id = unpack_u64(body);
-    const char *user = unpack_string(body);
-    uint64_t quota = unpack_u64(body);
-    size_t size;
-    const uint8_t *packed = unpack_bytes(body, &size);
+    uint64_t token = brief->spec ? brief->spec->token : 0;
     struct error error;
-
-    if (body->failed)
-        return;
-
     struct job *known = jobs_find(worker, token);
-    struct job *job = known ? known : job_create(worker, packed, size, &error);
+    struct job *job = known ? known : job_create(worker, brief->spec, &error);
+
     if (!job) {
-        send_unfit(worker, token, error.text);
+        send_prepared(worker, token, error.text);
         return;
     }
     if (!job->wanted)
         job_hold(job)->wanted = true;
-    job->id = id;
-    job->output_quota = quota;
+    job->id = brief->job;
+    job->output_quota = brief->output_quota;
     if (known) {
         enter_state(job, job->state);
         return;
     }
 
-    snprintf(job->user, sizeof job->user, "%s", user);
+    snprintf(job->user, sizeof job->user, "%s", brief->user);
     if (offload_submit(worker->offload, prepare, prepared, job_hold(job)) < 0) {
         error_system(&job->why_unfit, "cannot start a thread");
         prepared(job, true);
     }
 }
 
-void jobs_take_staged(struct worker *worker, struct unpack *body)
+void jobs_take_staged(struct worker *worker, const Pb__Files *files)
 {
-    struct job *job = jobs_find(worker, unpack_u64(body));
-    size_t size;
-    const uint8_t *bytes = unpack_bytes(body, &size);
+    struct job *job = jobs_find(worker, files->token);
 
     if (!job || job->state != JOB_STAGING)
         return;
-    if (staging_write(job->staging, bytes, size, &job->why_unfit) < 0)
+    if (staging_write(job->staging, files->data.data, files->data.len, &job->why_unfit) < 0)
         enter_state(job, JOB_UNFIT);
     else if (staging_is_complete(job->staging))
         enter_state(job, workspace_hand_over(job, &job->why_unfit) < 0 ? JOB_UNFIT : JOB_READY);

@@ -9,6 +9,8 @@
 struct job {
     struct worker *worker;
     uint64_t id;
+    Pb__JobSpec *spec;
+    struct string_list environment; /* the spec's */
     char user[USER_NAME_SIZE];
     uint64_t output_quota;
     enum { JOB_PREPARING, JOB_STAGING, JOB_READY, JOB_UNFIT } state;
@@ -26,13 +28,10 @@ struct job {
     unsigned references;
     bool wanted; /* by the head, which counts as a reference */
     UT_hash_handle hh;
-    struct job_spec spec;
-    uint8_t packed_spec[];
 };
 
-/* The frames WIRE_JOB, WIRE_STAGE and WIRE_FORGET. */
-void jobs_learn(struct worker *worker, struct unpack *body);
-void jobs_take_staged(struct worker *worker, struct unpack *body);
+void jobs_learn(struct worker *worker, const Pb__Brief *brief);
+void jobs_take_staged(struct worker *worker, const Pb__Files *files);
 void jobs_forget(struct worker *worker, uint64_t token);
 
 /* The head describes jobs anew on each connection. */

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/cgroup/cgroup.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/net/socket.h"
 
@@ -84,29 +83,35 @@ static void identify_machine(char text[MACHINE_TEXT_SIZE])
     pack_release(&boot);
 }
 
-void machine_pack_hello(struct worker *worker, int socket, struct pack *out)
+Pb__NodeInfo *machine_describe(struct worker *worker, int socket, struct arena *arena)
 {
     const struct worker_settings *settings = worker->settings;
     struct address own = {.any.sa_family = AF_INET};
-    char network[NETWORK_TEXT_SIZE], machine[MACHINE_TEXT_SIZE];
+    Pb__NodeInfo *info = arena_alloc(arena, sizeof *info);
+    char *network = arena_alloc(arena, NETWORK_TEXT_SIZE);
+    char *machine = arena_alloc(arena, MACHINE_TEXT_SIZE);
     bool root = geteuid() == 0;
 
+    if (!info || !network || !machine)
+        return NULL;
     socket_own_address(socket, &own);
     address_unmap(&own);
     describe_network(own, network);
     identify_machine(machine);
-    wire_pack_hello(out, &(struct wire_hello){.version = WIRE_VERSION,
-                                              .probe = settings->probe,
-                                              .instance = worker->instance,
-                                              .slots = worker->slots,
-                                              .cores = worker->cores,
-                                              .memory = worker->memory,
-                                              .memory_enforced = worker->memory_groups != NULL,
-                                              .user = root ? "" : worker->user,
-                                              .runs_root = root && settings->allow_root,
-                                              .address = address_host_text(&own, worker->address),
-                                              .network = network,
-                                              .machine = machine,
-                                              .resources = string_list_of(&settings->resources),
-                                              .clock = clock_wall()});
+    *info = (Pb__NodeInfo){
+        MESSAGE(node_info),
+        .instance = worker->instance,
+        .slots = worker->slots,
+        .cores = worker->cores,
+        .memory = worker->memory,
+        .memory_enforced = worker->memory_groups != NULL,
+        .user = root ? "" : worker->user,
+        .runs_root = root && settings->allow_root,
+        .address = address_host_text(&own, worker->address),
+        .network = network,
+        .machine = machine,
+    };
+    info->resources =
+        message_split_strings(string_list_of(&settings->resources), &info->n_resources, arena);
+    return info->resources ? info : NULL;
 }

@@ -41,7 +41,7 @@ struct process {
     bool in_grace;
     bool exited;
     bool stopped;
-    struct wire_finished end;
+    Pb__Finished end;
     int status;
     struct process *prev, *next;
 };
@@ -125,7 +125,7 @@ static void note_exit(struct process *process)
 
 static bool used_up_cpu_time(const struct process *process)
 {
-    double limit = process->job->spec.cpu_time;
+    double limit = process->job->spec->cpu_time;
     uint32_t code = process->end.code;
 
     /* A shell reports its child's signal as 128 more. */
@@ -135,7 +135,7 @@ static bool used_up_cpu_time(const struct process *process)
 
 static void judge(struct process *process)
 {
-    struct wire_finished *end = &process->end;
+    Pb__Finished *end = &process->end;
     bool signalled = WIFSIGNALED(process->status);
 
     if (process->stopped) {
@@ -146,9 +146,10 @@ static void judge(struct process *process)
     end->outcome = signalled ? TASK_SIGNALLED : TASK_EXITED;
     end->code = (uint32_t)(signalled ? WTERMSIG(process->status) : WEXITSTATUS(process->status));
     if (end->code != 0 && memory_group_ran_out(process->memory_group))
-        *end = (struct wire_finished){0, TASK_OUT_OF_MEMORY, SIGKILL, end->seconds, 0, {0}};
+        *end =
+            (Pb__Finished){.outcome = TASK_OUT_OF_MEMORY, .code = SIGKILL, .seconds = end->seconds};
     else if (used_up_cpu_time(process))
-        *end = (struct wire_finished){0, TASK_CPU_LIMIT, SIGXCPU, end->seconds, 0, {0}};
+        *end = (Pb__Finished){.outcome = TASK_CPU_LIMIT, .code = SIGXCPU, .seconds = end->seconds};
 }
 
 static void finish(struct process *process)
@@ -161,7 +162,7 @@ static void finish(struct process *process)
     drain_pipes(process);
     judge(process);
 
-    struct wire_finished end = process->end;
+    Pb__Finished end = process->end;
     process_free(process);
     handlers->ended(context, &end);
 }
@@ -344,7 +345,7 @@ static int open_pipe(struct process *process, int stream)
     return fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ? -1 : event_add(process->pipes[stream], NULL);
 }
 
-static int set_up(struct process *process, const struct wire_start *start, struct error *error)
+static int set_up(struct process *process, const Pb__Start *start, struct error *error)
 {
     const struct job *job = process->job;
     struct worker *worker = job->worker;
@@ -352,9 +353,9 @@ static int set_up(struct process *process, const struct wire_start *start, struc
 
     if (invocation_build(&process->invocation, job, start, error) < 0)
         return -1;
-    if (job->spec.memory > 0 && worker->memory_groups) {
+    if (job->spec->memory > 0 && worker->memory_groups) {
         process->memory_group =
-            memory_group_create(worker->memory_groups, start->attempt, job->spec.memory, error);
+            memory_group_create(worker->memory_groups, start->attempt, job->spec->memory, error);
         if (!process->memory_group)
             return -1;
         spawn->cgroup = memory_group_entrance(process->memory_group);
@@ -369,12 +370,12 @@ static int set_up(struct process *process, const struct wire_start *start, struc
     if (!spawn->pid || !process->timer || open_pipe(process, STREAM_OUTPUT) < 0 ||
         open_pipe(process, STREAM_ERRORS) < 0 || start_errand(process, SPAWN) < 0)
         return error_system(error, "cannot start another task");
-    if (job->spec.timeout > 0)
-        loop_after(process->timer, job->spec.timeout);
+    if (job->spec->timeout > 0)
+        loop_after(process->timer, job->spec->timeout);
     return 0;
 }
 
-struct process *process_start(struct job *job, const struct wire_start *start,
+struct process *process_start(struct job *job, const Pb__Start *start,
                               const struct process_handlers *handlers, void *context,
                               struct error *error)
 {
@@ -389,9 +390,9 @@ struct process *process_start(struct job *job, const struct wire_start *start,
                                 .context = context,
                                 .started = clock_monotonic(),
                                 .spawn = {.folder = job->folder,
-                                          .umask = job->spec.umask & 0777,
+                                          .umask = job->spec->umask & 0777,
                                           .nice = job->worker->settings->nice,
-                                          .cpu_seconds = (rlim_t)ceil(job->spec.cpu_time),
+                                          .cpu_seconds = (rlim_t)ceil(job->spec->cpu_time),
                                           .descriptors = job->worker->descriptors,
                                           .identity = &job->identity,
                                           .outputs = {-1, -1},

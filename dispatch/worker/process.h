@@ -11,8 +11,9 @@ struct process;
 struct process_handlers {
     void (*started)(void *context, pid_t pid);
     void (*output)(void *context, int stream, const void *bytes, size_t size);
-    /* Comes last. `end` has no attempt or sizes. The process is freed after the call. */
-    void (*ended)(void *context, const struct wire_finished *end);
+    /* Comes last. `end` has only the outcome, the code and the times. The process is freed after
+     * the call. */
+    void (*ended)(void *context, const Pb__Finished *end);
 };
 
 /* Makes the worker a subreaper, and reaps its children. */
@@ -22,7 +23,7 @@ struct processes *processes_create(struct worker *worker);
 void processes_destroy(struct processes *processes);
 
 /* `job` and what `start` points to must outlive the process. Handlers run later, from the loop. */
-struct process *process_start(struct job *job, const struct wire_start *start,
+struct process *process_start(struct job *job, const Pb__Start *start,
                               const struct process_handlers *handlers, void *context,
                               struct error *error);
 

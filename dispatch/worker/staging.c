@@ -12,7 +12,7 @@
 #include "control/digest.h"
 
 struct staging {
-    const struct job_spec *spec;
+    const Pb__JobSpec *spec;
     const char *folder;
     uint32_t index; /* of the file being written */
     uint64_t left;  /* of its bytes */
@@ -26,18 +26,18 @@ static bool has_digest(int file, const uint8_t *wanted)
     return digest_file(file, digest) >= 0 && memcmp(digest, wanted, sizeof digest) == 0;
 }
 
-bool staging_is_in_place(const struct job_spec *spec, int folder)
+bool staging_is_in_place(const Pb__JobSpec *spec, int folder)
 {
     bool same = true;
 
-    for (uint32_t i = 0; same && i < spec->staged_count; i++) {
-        const struct staged_file *wanted = &spec->staged[i];
+    for (uint32_t i = 0; same && i < spec->n_staged; i++) {
+        const Pb__StagedFile *wanted = spec->staged[i];
         int file = openat(folder, wanted->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         struct stat status;
 
         same = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
                (uint64_t)status.st_size == wanted->size &&
-               !(wanted->mode & S_IXUSR & ~status.st_mode) && has_digest(file, wanted->digest);
+               !(wanted->mode & S_IXUSR & ~status.st_mode) && has_digest(file, wanted->digest.data);
         file_close(file);
     }
     return same;
@@ -45,7 +45,7 @@ bool staging_is_in_place(const struct job_spec *spec, int folder)
 
 static int open_file(struct staging *staging, struct error *error)
 {
-    const struct staged_file *wanted = &staging->spec->staged[staging->index];
+    const Pb__StagedFile *wanted = staging->spec->staged[staging->index];
     char path[PATH_MAX];
 
     if (file_path(path, error, "%s/%s", staging->folder, wanted->path) < 0)
@@ -76,7 +76,7 @@ static int open_unfinished(struct staging *staging, struct error *error)
     return 0;
 }
 
-struct staging *staging_create(const struct job_spec *spec, const char *folder, struct error *error)
+struct staging *staging_create(const Pb__JobSpec *spec, const char *folder, struct error *error)
 {
     struct staging *staging = malloc(sizeof *staging);
 
@@ -106,7 +106,7 @@ int staging_write(struct staging *staging, const uint8_t *bytes, size_t size, st
 
         if (file_write_all(staging->file, bytes, part) < 0)
             return error_system(error, "cannot stage %s in %s",
-                                staging->spec->staged[staging->index].path, staging->folder);
+                                staging->spec->staged[staging->index]->path, staging->folder);
         bytes += part;
         size -= part;
         staging->left -= part;
@@ -118,5 +118,5 @@ int staging_write(struct staging *staging, const uint8_t *bytes, size_t size, st
 
 bool staging_is_complete(const struct staging *staging)
 {
-    return staging->index == staging->spec->staged_count;
+    return staging->index == staging->spec->n_staged;
 }

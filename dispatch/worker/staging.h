@@ -6,11 +6,10 @@
 struct staging;
 
 /* Whether the open folder has every file, with the same content. Blocks. */
-bool staging_is_in_place(const struct job_spec *spec, int folder);
+bool staging_is_in_place(const Pb__JobSpec *spec, int folder);
 
 /* Receives the files, laid end to end, into a new folder. Both arguments must outlive it. */
-struct staging *staging_create(const struct job_spec *spec, const char *folder,
-                               struct error *error);
+struct staging *staging_create(const Pb__JobSpec *spec, const char *folder, struct error *error);
 void staging_destroy(struct staging *staging);
 
 int staging_write(struct staging *staging, const uint8_t *bytes, size_t size, struct error *error);

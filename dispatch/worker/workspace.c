@@ -28,18 +28,18 @@ static int admit_user(struct job *job, struct error *error)
 /* With the user's rights. Returns 1 if the job has staged files that are not in place here. */
 static int inspect(struct job *job, struct error *error)
 {
-    job->shell = template_shell(job->spec.environment);
+    job->shell = template_shell(job->environment);
     if (faccessat(AT_FDCWD, job->shell, X_OK, AT_EACCESS) < 0)
         job->shell = "/bin/sh";
 
-    int folder = open(job->spec.folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int folder = open(job->spec->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     int result = 0;
-    if (job->spec.staged_count > 0)
-        result = folder < 0 || !staging_is_in_place(&job->spec, folder);
+    if (job->spec->n_staged > 0)
+        result = folder < 0 || !staging_is_in_place(job->spec, folder);
     else if (folder < 0 || faccessat(folder, ".", X_OK, AT_EACCESS) < 0)
         result =
             error_set(error, errno, "it cannot enter the folder %s (%s); --workdir names another",
-                      job->spec.folder, strerror(errno));
+                      job->spec->folder, strerror(errno));
     file_close(folder);
     return result;
 }
@@ -61,7 +61,7 @@ static int write_script(struct job *job, struct error *error)
         return -1;
 
     int file = open(job->script_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    int result = file < 0 ? -1 : file_write_all(file, job->spec.script, strlen(job->spec.script));
+    int result = file < 0 ? -1 : file_write_all(file, job->spec->script, strlen(job->spec->script));
     file_close(file);
     return result < 0 ? error_system(error, "cannot write %s", job->script_path) : 0;
 }
@@ -75,17 +75,17 @@ int workspace_prepare(struct job *job, struct error *error)
 
     int must_stage = inspect(job, error);
     identity_give_back(&job->identity);
-    job->folder = must_stage > 0 ? job->staged_folder : job->spec.folder;
-    if (must_stage < 0 || (!must_stage && !job->spec.script[0]))
+    job->folder = must_stage > 0 ? job->staged_folder : job->spec->folder;
+    if (must_stage < 0 || (!must_stage && !job->spec->script[0]))
         return must_stage;
 
     if (make_private_folder(job, error) < 0 ||
-        (job->spec.script[0] && write_script(job, error) < 0))
+        (job->spec->script[0] && write_script(job, error) < 0))
         return -1;
     if (must_stage) {
         if (file_path(job->staged_folder, error, "%s/files", job->private_folder) < 0)
             return -1;
-        job->staging = staging_create(&job->spec, job->staged_folder, error);
+        job->staging = staging_create(job->spec, job->staged_folder, error);
         if (!job->staging)
             return -1;
         if (!staging_is_complete(job->staging))

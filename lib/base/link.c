@@ -20,6 +20,7 @@ struct link {
     const struct link_handlers *handlers;
     void *context;
     struct pack scratch;
+    uint64_t frames_sent;
     enum { OPEN, FINISHING, PEER_GONE, BROKEN, CLOSED } state;
     bool paused;
     bool in_handler;
@@ -202,6 +203,7 @@ void link_end(struct link *link)
     struct pack *frame = &link->scratch;
 
     frame_end(frame, 0);
+    link->frames_sent++;
     if (link->state == OPEN &&
         (frame->failed || bufferevent_write(link->stream, frame->data, frame->size) < 0))
         end_as(link, BROKEN, "a frame was too large to send");
@@ -218,6 +220,11 @@ void link_send(struct link *link, uint16_t type, const void *body, size_t size)
 size_t link_backlog(const struct link *link)
 {
     return evbuffer_get_length(bufferevent_get_output(link->stream));
+}
+
+uint64_t link_frames_sent(const struct link *link)
+{
+    return link->frames_sent;
 }
 
 void link_set_paused(struct link *link, bool paused)

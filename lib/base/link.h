@@ -35,6 +35,9 @@ void link_send(struct link *link, uint16_t type, const void *body, size_t size);
  * and goes on in `drained`. */
 size_t link_backlog(const struct link *link);
 
+/* How many frames have been queued so far. */
+uint64_t link_frames_sent(const struct link *link);
+
 /* While paused no frame is delivered or read, which pushes back on the peer. */
 void link_set_paused(struct link *link, bool paused);
 

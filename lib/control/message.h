@@ -23,13 +23,18 @@ void message_pack(struct pack *out, const void *message);
 void *message_unpack(const ProtobufCMessageDescriptor *type, const void *bytes, size_t size,
                      struct arena *arena);
 
+/* A deep copy on the heap, which reads as an unpacked one does. NULL for lack of memory. */
+void *message_clone(const void *message);
+void message_free(void *clone);
+
 /* Makes `message` the `kind` of an envelope, a Frame or an Event, which must have such a kind. */
 void message_enclose(void *envelope, const void *message);
 
 /* Appends the body of a FRAME_MESSAGE that holds `message`. */
 void message_pack_frame(struct pack *out, const void *message);
 
-/* Takes the body of a FRAME_MESSAGE. One that is malformed gives NULL, and fails `body`. */
+/* Takes the body of a FRAME_MESSAGE. One that is malformed, or would take over 128 MiB of memory,
+ * gives NULL and fails `body`. */
 const Pb__Frame *message_unpack_frame(struct unpack *body, struct arena *arena);
 
 /* A peer of an earlier version gets a sender that translates. */
@@ -41,3 +46,6 @@ ProtobufCBinaryData message_bytes(const void *bytes, size_t size);
 /* A `bytes` field that holds strings. Without its last NUL it reads as an empty list. */
 struct string_list message_strings(ProtobufCBinaryData field);
 ProtobufCBinaryData message_of_strings(struct string_list list);
+
+/* The items of a `repeated string` field, which point into `list`. NULL for lack of memory. */
+const char **message_split_strings(struct string_list list, size_t *count, struct arena *arena);

@@ -7,7 +7,6 @@
 #include <utlist.h>
 
 #include "base/file.h"
-#include "control/control.h"
 #include "engine/engine.h"
 #include "keeper/keeper.h"
 
@@ -150,6 +149,15 @@ static void take_about_peer(struct engine *engine, uint16_t type, struct unpack 
     }
 }
 
+/* Of the dispatcher's own messages, only a refusal concerns a rank. */
+static void take_message(struct engine *engine, const Pb__Frame *frame)
+{
+    if (!frame || frame->kind_case != PB__FRAME__KIND_REFUSED)
+        return;
+    engine->refusal = frame->refused->error;
+    error_set(&engine->trouble, engine->refusal, "%s", frame->refused->text);
+}
+
 static void take_frame(struct engine *engine, uint16_t type, struct unpack *body)
 {
     switch (type) {
@@ -163,7 +171,6 @@ static void take_frame(struct engine *engine, uint16_t type, struct unpack *body
         take_group(engine, body);
         break;
     case RANK_REFUSED:
-    case CONTROL_REFUSED:
         engine->refusal = (int)unpack_u32(body);
         error_set(&engine->trouble, engine->refusal, "%s", unpack_string(body));
         break;
@@ -178,7 +185,7 @@ static void take_frame(struct engine *engine, uint16_t type, struct unpack *body
         cut_off(engine, false, "lost the job's coordinator", unpack_string(body));
         break;
     default:
-        break;
+        take_message(engine, connection_read(&engine->to_keeper, type, body));
     }
 }
 

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/loop.h"
-#include "control/control.h"
+#include "control/message.h"
 #include "control/ranks/protocol.h"
 #include "keeper/entry.h"
 #include "keeper/meeting.h"
@@ -121,10 +121,9 @@ static int join_job(struct keeper *keeper, bool encrypt, struct error *error)
     keeper->meetings = meetings_create(&settings, &address, error);
     if (!keeper->meetings)
         return -1;
-    if (keeper->entry.ticket) {
-        pack_string(link_begin(keeper->session, CONTROL_TICKET), keeper->entry.ticket);
-        link_end(keeper->session);
-    }
+    if (keeper->entry.ticket)
+        message_send(keeper->session,
+                     &(Pb__Ticket){MESSAGE(ticket), .ticket = keeper->entry.ticket});
 
     struct pack *body = link_begin(keeper->session, RANK_JOIN);
     pack_u32(body, RANK_PROTOCOL_VERSION);

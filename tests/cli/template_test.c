@@ -14,7 +14,7 @@ static int expand(const char *command, const char *argument, struct pack *code)
 {
     struct string_list arguments = {argument, strlen(argument) + 1};
 
-    return template_expand(&(struct job_spec){.command = command}, arguments, 1, code, NULL);
+    return template_expand(&(Pb__JobSpec){.command = command}, arguments, 1, code, NULL);
 }
 
 static void run_shell(const char *shell, const char *code, char output[OUTPUT_SIZE])

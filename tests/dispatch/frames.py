@@ -1,4 +1,5 @@
-"""Just enough of the control protocol to say what the command line never would."""
+"""Just enough of the control protocol to say what the command line never would. It speaks version
+1, as a released program does."""
 import json
 import socket
 import struct
@@ -11,10 +12,10 @@ def counted(data):
     return struct.pack(">I", len(data)) + data
 
 
-def plain_job(token):
-    """A packed job_spec that runs `true` in /, with every other field at its default."""
+def plain_job(token, command=b"true"):
+    """The description of a job that runs in /, with every other field at its default."""
     name, command, script, folder, policy = (counted(text + b"\0")
-                                             for text in (b"", b"true", b"", b"/", b""))
+                                             for text in (b"", command, b"", b"/", b""))
     return (struct.pack(">QBI", token, 0, 0) + name + command + script + folder + bytes(8) + policy
             + bytes(100))
 

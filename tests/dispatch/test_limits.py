@@ -21,8 +21,7 @@ def running(cluster):
 
 
 @pytest.mark.parametrize("option, pattern, limit", [
-    ("--require", "metric{}<1", 16), ("--use", "kind{}=1", 8), ("--after", "1", 64),
-    ("--stage", "file{}", 256)])
+    ("--require", "metric{}<1", 16), ("--use", "kind{}=1", 8), ("--stage", "file{}", 256)])
 def test_an_option_may_be_repeated_up_to_its_limit(running, user, option, pattern, limit):
     user.submit("true")
     for number in range(limit + 1):
@@ -30,6 +29,13 @@ def test_an_option_may_be_repeated_up_to_its_limit(running, user, option, patter
     user.submit(*repeated(option, pattern, limit), "true")
     refusal = user("submit", *repeated(option, pattern, limit + 1), "true", status=2).stderr
     assert str(limit) in refusal
+
+
+def test_the_jobs_to_wait_for(running, user):
+    first = user.submit("true")
+    most = repeated("--after", ",".join([str(first)] * 10_000), 10)
+    user("wait", user.submit(*most, "true"))
+    assert "100000" in user("submit", *most, "--after", first, "true", status=2).stderr
 
 
 def test_retries(running, user):
@@ -62,7 +68,7 @@ def test_the_arguments_of_a_task(running, user):
 def test_the_size_of_a_description(cluster):
     cluster.start_dispatcher()
     client = frames.Client(cluster.folder / "control.sock")
-    client.send(frames.SUBMIT, frames.counted(frames.plain_job(1).ljust((4 << 20) + 1, b"\0")))
+    client.send(frames.SUBMIT, frames.counted(frames.plain_job(1, b"x" * (4 << 20))))
     kind, body = client.receive()
     assert kind == frames.REFUSED and b"over the limit" in body
 

@@ -14,6 +14,7 @@
 #include "dispatcher/reports.h"
 #include "dispatcher/session.h"
 #include "dispatcher/store.h"
+#include "dispatcher/v1/v1.h"
 #include "fuzz/frames.h"
 #include "fuzz/fuzz.h"
 
@@ -65,23 +66,32 @@ static void disconnect_worker(struct rig *rig)
 static void take_worker_frame(struct rig *rig, uint16_t type, struct unpack *body)
 {
     static const struct link_handlers handlers = {ignore_frame, ignore_close, NULL};
+    struct arena arena = {0};
+    struct pack resources = {0};
+    const Pb__Frame *frame = v1_read_worker_frame(type, body, &arena);
+    Pb__Frame__KindCase kind = frame ? frame->kind_case : PB__FRAME__KIND__NOT_SET;
 
-    if (type == WIRE_HELLO) {
-        struct wire_hello hello = wire_unpack_hello(body);
+    if (kind == PB__FRAME__KIND_HELLO) {
+        struct wire_hello hello = held_hello(frame->hello, &resources);
 
         disconnect_worker(rig);
-        if (body->failed || !admit_declare(&rig->dispatcher, rig->node->name, &hello, NULL))
-            return;
-        rig->node->link = link_from_socket(rig->base, reconnect(&rig->worker), &handlers, NULL);
-        admit_connect(rig->node, body);
-    } else if (type == WIRE_GOODBYE) {
+        if (wire_info_is_sound(frame->hello->info) && hello.clock >= 0 && hello.clock < 1e12 &&
+            admit_declare(&rig->dispatcher, rig->node->name, &hello, NULL)) {
+            rig->node->link = link_from_socket(rig->base, reconnect(&rig->worker), &handlers, NULL);
+            rig->node->send = v1_send_to_worker;
+            admit_connect(rig->node, frame->hello);
+        }
+    } else if (kind == PB__FRAME__KIND_GOODBYE) {
         disconnect_worker(rig);
         faults_lose_attempts(rig->node, body->left > 0);
-    } else if (rig->node->link && type <= WIRE_OUTPUT) {
-        reports_take_frame(rig->node, type, body);
-    } else if (rig->node->link) {
-        briefing_take_frame(rig->node, type, body);
+    } else if (rig->node->link && frame && kind <= PB__FRAME__KIND_RETURNED) {
+        reports_take_frame(rig->node, frame);
+    } else if (rig->node->link &&
+               (kind == PB__FRAME__KIND_PREPARED || kind == PB__FRAME__KIND_WANT_FILES)) {
+        briefing_take_frame(rig->node, frame);
     }
+    pack_release(&resources);
+    arena_release(&arena);
 }
 
 static void send_client_frame(const struct rig *rig, uint16_t type, const struct unpack *body)

@@ -25,7 +25,7 @@ static void check_quoting(struct string_list arguments)
 {
     struct pack code = {0}, words = {0};
 
-    if (template_expand(&(struct job_spec){.command = "p"}, arguments, 1, &code, NULL) == 0 &&
+    if (template_expand(&(Pb__JobSpec){.command = "p"}, arguments, 1, &code, NULL) == 0 &&
         (!template_split((const char *)code.data, (struct string_list){0}, &words) ||
          words.size != sizeof "p" + arguments.size ||
          (arguments.size > 0 &&
@@ -46,8 +46,8 @@ static void expand_tasks(const char *command, struct choice first, struct choice
         input_read_option(&input, second.option, second.value, &error) >= 0 &&
         input_open(&input, &command, &error) == 0) {
         for (int i = 0; i < MOST_TASKS && input_next(&input, &task, &error) == INPUT_READY; i++) {
-            template_expand(&(struct job_spec){.command = command}, task.arguments, task.number,
-                            &code, &error);
+            template_expand(&(Pb__JobSpec){.command = command}, task.arguments, task.number, &code,
+                            &error);
             check_quoting(task.arguments);
         }
     }
@@ -75,7 +75,7 @@ static void read_all_ways(const char *command, const char *path)
         {INPUT_CSV, NULL},   {INPUT_TRIM, "lr"}, {INPUT_SKIP_FIRST, NULL},
         {INPUT_HEADER, ":"},
     };
-    struct job_halt halt;
+    Pb__JobSpec spec;
     struct error error;
 
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
@@ -83,7 +83,7 @@ static void read_all_ways(const char *command, const char *path)
     expand_tasks(command, (struct choice){INPUT_ARRAY, command}, ways[0]);
     template_check(command, &error);
     template_arguments_used(command);
-    halt_parse(command, &halt, &error);
+    halt_parse(command, &spec, &error);
     joblog_destroy(joblog_create(path, RESUME_FAILED, &error));
     read_as_script(path);
 }

@@ -7,7 +7,7 @@
 
 #include "base/loop.h"
 #include "base/net/socket.h"
-#include "control/control.h"
+#include "control/v1/refusal.h"
 
 static const double patience_seconds = 3;
 
@@ -24,6 +24,7 @@ struct dispatcher_call {
 struct dispatcher {
     struct event_base *base;
     struct dispatcher_call *calls;
+    struct arena arena; /* for one frame at a time */
     char socket[];
 };
 
@@ -42,29 +43,30 @@ static void fail(struct dispatcher_call *call, int code, const char *message)
     hang_up(call);
 }
 
-int dispatcher_read_verdict(struct unpack *body, struct error *error)
+static void take_frame(struct dispatcher_call *call, const Pb__Frame *frame)
 {
-    int code = (int)unpack_u32(body);
-    const char *message = unpack_string(body);
-
-    return code ? error_set(error, code, "%s", message) : 0;
-}
-
-static void on_frame(void *context, uint16_t type, struct unpack *body)
-{
-    struct dispatcher_call *call = context;
     struct error error;
-    int result = type == CONTROL_REFUSED ? dispatcher_read_verdict(body, &error)
-                                         : call->listener->frame(call->state, type, body, &error);
+    int result = frame->kind_case == PB__FRAME__KIND_REFUSED
+                     ? error_set(&error, frame->refused->error, "%s", frame->refused->text)
+                     : call->listener->frame(call->state, frame, &error);
 
-    if (body->failed)
-        return;
     if (result < 0) {
         fail(call, errno, error.text);
     } else if (result > 0) {
         request_render(call->request, &call->listener->renderer, call->state);
         hang_up(call);
     }
+}
+
+static void on_frame(void *context, uint16_t type, struct unpack *body)
+{
+    struct dispatcher_call *call = context;
+    struct arena *arena = &call->dispatcher->arena;
+    const Pb__Frame *frame = message_read_reply(type, body, arena);
+
+    if (frame)
+        take_frame(call, frame);
+    arena_reset(arena);
 }
 
 static void on_closed(void *call, UNUSED const char *why)
@@ -133,5 +135,6 @@ void dispatcher_destroy(struct dispatcher *dispatcher)
         return;
     DL_FOREACH_SAFE (dispatcher->calls, call, next)
         fail(call, EAGAIN, "gmetad is stopping");
+    arena_release(&dispatcher->arena);
     free(dispatcher);
 }

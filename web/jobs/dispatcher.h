@@ -2,7 +2,7 @@
  * is nothing to mend when the dispatcher restarts. */
 #pragma once
 
-#include "base/link.h"
+#include "control/message.h"
 #include "http/request.h"
 
 struct dispatcher;
@@ -15,7 +15,7 @@ void dispatcher_destroy(struct dispatcher *dispatcher);
 
 struct listener {
     /* Returns 1 once it has all that `renderer` needs, 0 for more frames, or -1. */
-    int (*frame)(void *state, uint16_t type, struct unpack *body, struct error *error);
+    int (*frame)(void *state, const Pb__Frame *frame, struct error *error);
     struct renderer renderer;
 };
 
@@ -23,6 +23,3 @@ struct listener {
  * `dispatcher` may be NULL, which fails with ENOENT. */
 struct link *dispatcher_call(struct dispatcher *dispatcher, struct request *request,
                              const struct listener *listener, void *state, struct error *error);
-
-/* Reads the errno and the message that begin a refusal or an answer. */
-int dispatcher_read_verdict(struct unpack *body, struct error *error);

@@ -6,6 +6,7 @@
 
 #include "api/routes.h"
 #include "base/json.h"
+#include "control/client/answer.h"
 #include "control/control.h"
 #include "history/span.h"
 #include "http/parameter.h"
@@ -22,19 +23,9 @@ struct query {
     digest *digest;
 };
 
-static int take_answer(void *state, uint16_t type, struct unpack *body, struct error *error)
+static int take_answer(void *state, const Pb__Frame *frame, struct error *error)
 {
-    struct query *query = state;
-    size_t size;
-
-    if (type != CONTROL_ANSWER)
-        return 0;
-    unpack_u32(body);
-    if (dispatcher_read_verdict(body, error) < 0)
-        return -1;
-    const uint8_t *text = unpack_bytes(body, &size);
-    pack_raw(&query->answer, text, size);
-    return query->answer.failed ? error_no_memory(error) : 1;
+    return answer_gather(&((struct query *)state)->answer, frame, error);
 }
 
 /* The dispatcher trusts gmetad's user with them, but HTTP knows no users. */
@@ -53,11 +44,10 @@ static void hide_commands(json_t *answer)
 static int render_answer(void *state, struct reply *reply, struct error *error)
 {
     struct query *query = state;
-    json_t *answer =
-        json_loadb((const char *)query->answer.data, query->answer.size, JSON_ALLOW_NUL, NULL);
+    json_t *answer = answer_parse(&query->answer, error);
 
     if (!answer)
-        return error_set(error, EPROTO, "the dispatcher's answer is malformed");
+        return -1;
     if (!query->show_commands)
         hide_commands(answer);
     if (query->digest)
@@ -86,12 +76,9 @@ static int ask(const struct api *api, struct request *request, json_t *question,
         *query = (struct query){.show_commands = api->show_commands, .digest = then};
         link = dispatcher_call(api->dispatcher, request, &listener, query, error);
     }
-    if (link) {
-        struct pack *body = link_begin(link, CONTROL_QUERY);
-        pack_u32(body, 1);
-        pack_bytes(body, text, strlen(text));
-        link_end(link);
-    }
+    if (link)
+        message_send(
+            link, &(Pb__Query){MESSAGE(query), .id = 1, .json = message_bytes(text, strlen(text))});
     free(text);
     json_decref(question);
     return link ? 0 : -1;

@@ -19,24 +19,20 @@ struct output {
     bool truncated;
 };
 
-static int take_frame(void *state, uint16_t type, struct unpack *body, UNUSED struct error *error)
+static int take_frame(void *state, const Pb__Frame *frame, UNUSED struct error *error)
 {
     struct output *output = state;
-    size_t size;
 
-    if (type != CONTROL_OUTPUT)
-        return type == CONTROL_ENDED;
-    unpack_u32(body);    /* index */
-    unpack_u32(body);    /* number */
-    unpack_string(body); /* node */
-    unpack_u64(body);    /* attempt */
-    struct pack *stream = &output->streams[unpack_u8(body) == STREAM_ERRORS];
-    if (unpack_u64(body) == 0) /* an offset of 0 begins a later attempt */
+    if (frame->kind_case != PB__FRAME__KIND_OUTPUT)
+        return frame->kind_case == PB__FRAME__KIND_ENDED;
+
+    const Pb__Output *part = frame->output;
+    struct pack *stream = &output->streams[part->stream == STREAM_ERRORS];
+    if (part->offset == 0) /* a later attempt begins */
         pack_reset(stream);
-    const uint8_t *data = unpack_bytes(body, &size);
 
-    size_t room = MOST_KEPT - stream->size;
-    pack_raw(stream, data, size < room ? size : room);
+    size_t size = part->data.len, room = MOST_KEPT - stream->size;
+    pack_raw(stream, part->data.data, size < room ? size : room);
     output->truncated |= size > room;
     output->read += size;
     return output->read > MOST_READ;
@@ -84,13 +80,8 @@ int serve_output(const struct api *api, struct request *request, struct error *e
     if (!link)
         return -1;
 
-    pack_u64(link_begin(link, CONTROL_ATTACH), (uint64_t)job);
-    link_end(link);
-    struct pack *watch = link_begin(link, CONTROL_WATCH);
-    pack_u32(watch, WATCH_SO_FAR);
-    pack_u32(watch, (uint32_t)task);
-    pack_bytes(watch, "", 0);
-    pack_u32(watch, CONTROL_NONE);
-    link_end(link);
+    message_send(link, &(Pb__Attach){MESSAGE(attach), .job = (uint64_t)job});
+    message_send(link, &(Pb__Watch){MESSAGE(watch), .flags = WATCH_SO_FAR, .one_task = true,
+                                    .number = (uint32_t)task});
     return 0;
 }

@@ -9,6 +9,7 @@
 #include "base/frame.h"
 #include "base/net/socket.h"
 #include "base/parse.h"
+#include "control/v1/refusal.h"
 
 enum { READ_SIZE = 256 << 10, USUAL_TIMEOUT = 30, LONGEST_POLL = 3600 };
 
@@ -28,6 +29,7 @@ void connection_close(struct connection *connection)
     file_close(connection->socket);
     pack_release(&connection->in);
     pack_release(&connection->out);
+    arena_release(&connection->arena);
     *connection = CONNECTION_CLOSED;
 }
 
@@ -43,11 +45,15 @@ double connection_timeout(void)
 int connection_unanswered(const struct connection *connection, const char *path,
                           struct error *error)
 {
+    if (connection->broken == EPROTO)
+        return error_set(error, EPROTO, "the dispatcher at %s sent a malformed frame", path);
     if (connection->broken)
         return error_set(error, connection->broken, "lost the dispatcher at %s: %s", path,
                          strerror(connection->broken));
-    return error_set(error, ETIMEDOUT, "the dispatcher at %s did not answer within %g s", path,
-                     connection_timeout());
+    return error_set(error, ETIMEDOUT,
+                     "the dispatcher at %s did not answer within %g s; if it is of an earlier "
+                     "release, upgrade the head first",
+                     path, connection_timeout());
 }
 
 struct pack *connection_begin(struct connection *connection, uint16_t type)
@@ -59,6 +65,12 @@ struct pack *connection_begin(struct connection *connection, uint16_t type)
 void connection_end(struct connection *connection)
 {
     frame_end(&connection->out, connection->frame_start);
+}
+
+void connection_send(struct connection *connection, const void *message)
+{
+    message_pack_frame(connection_begin(connection, FRAME_MESSAGE), message);
+    connection_end(connection);
 }
 
 bool connection_flush(struct connection *connection)
@@ -146,4 +158,25 @@ bool connection_next(struct connection *connection, uint16_t *type, struct unpac
     *body = unpack_from(frame + FRAME_HEADER_SIZE, size);
     connection->in_taken += FRAME_HEADER_SIZE + size;
     return true;
+}
+
+const Pb__Frame *connection_read(struct connection *connection, uint16_t type, struct unpack *body)
+{
+    arena_reset(&connection->arena);
+
+    const Pb__Frame *frame = message_read_reply(type, body, &connection->arena);
+    if (body->failed)
+        connection->broken = EPROTO;
+    return frame;
+}
+
+const Pb__Frame *connection_next_message(struct connection *connection)
+{
+    const Pb__Frame *frame = NULL;
+    struct unpack body;
+    uint16_t type;
+
+    while (!frame && connection->broken != EPROTO && connection_next(connection, &type, &body))
+        frame = connection_read(connection, type, &body);
+    return frame;
 }

@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include "base/error.h"
-#include "base/pack.h"
+#include "control/message.h"
 
 enum { CONNECTION_MAX_OTHERS = 7 };
 
@@ -14,6 +14,7 @@ struct connection {
     struct pack in, out;
     size_t in_taken, out_sent;
     size_t frame_start;
+    struct arena arena; /* holds the latest message */
 };
 
 #define CONNECTION_CLOSED ((struct connection){.socket = -1})
@@ -28,7 +29,10 @@ double connection_timeout(void);
 int connection_unanswered(const struct connection *connection, const char *path,
                           struct error *error);
 
-/* Queue a frame by packing its body between the two. */
+/* Queues one of the kinds of Frame. */
+void connection_send(struct connection *connection, const void *message);
+
+/* Queue a frame of another type by packing its body between the two. */
 struct pack *connection_begin(struct connection *connection, uint16_t type);
 void connection_end(struct connection *connection);
 
@@ -42,3 +46,10 @@ void connection_wait(struct connection *connection, struct pollfd *others, size_
 
 /* The next frame that has come whole. `body` lasts until the next wait. */
 bool connection_next(struct connection *connection, uint16_t *type, struct unpack *body);
+
+/* Reads such a frame as a message, which lasts until the next is read. NULL if it is of another
+ * type, or if it is malformed, which breaks the connection with EPROTO. */
+const Pb__Frame *connection_read(struct connection *connection, uint16_t type, struct unpack *body);
+
+/* The last two in one: the next message that has come whole, or NULL. */
+const Pb__Frame *connection_next_message(struct connection *connection);

@@ -2,45 +2,66 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/frame.h"
-#include "control/control.h"
 
 enum { BATCH_SIZE = 64 << 10, STAGE_PART_SIZE = 256 << 10, MOST_KEPT = 4 << 20 };
+enum { TASK_OVERHEAD = 8 }; /* about what a task takes in a frame, beside its arguments */
 
 void handover_release(struct handover *handover)
 {
-    pack_release(&handover->packed_spec);
-    pack_release(&handover->batch);
+    message_free(handover->spec);
+    array_release(&handover->batch);
+    arena_release(&handover->batch_memory);
     pack_release(&handover->frames);
+    array_release(&handover->sealed);
 }
 
-int handover_set_spec(struct handover *handover, const void *packed, size_t size,
-                      struct error *error)
+int handover_set_spec(struct handover *handover, const Pb__JobSpec *spec, struct error *error)
 {
-    pack_reset(&handover->packed_spec);
-    pack_raw(&handover->packed_spec, packed, size);
-    if (handover->packed_spec.failed)
-        return error_no_memory(error);
-    return job_spec_unpack(handover->packed_spec.data, size, &handover->spec, error);
+    if (job_spec_check(spec, error) < 0)
+        return -1;
+    handover->spec = message_clone(spec);
+    return handover->spec ? 0 : error_no_memory(error);
 }
 
 static void seal_batch(struct handover *handover)
 {
-    if (handover->batch_count == 0)
+    struct pack *frames = &handover->frames;
+
+    if (handover->batch.count == 0)
         return;
 
-    size_t start = frame_begin(&handover->frames, CONTROL_TASKS);
-    pack_u32(&handover->frames, handover->tasks - handover->batch_count);
-    pack_u32(&handover->frames, handover->batch_count);
-    pack_raw(&handover->frames, handover->batch.data, handover->batch.size);
-    frame_end(&handover->frames, start);
-    handover->failed |= handover->batch.failed || handover->frames.failed;
-    pack_reset(&handover->batch);
-    handover->batch_count = 0;
+    size_t start = frame_begin(frames, FRAME_MESSAGE);
+    message_pack_frame(
+        frames,
+        &(Pb__Tasks){MESSAGE(tasks), .first = handover->tasks - (uint32_t)handover->batch.count,
+                     .n_tasks = handover->batch.count, .tasks = handover->batch.items});
+    frame_end(frames, start);
+
+    struct sealed_batch sealed = {frames->size - start, handover->tasks};
+    if (frames->failed || array_push(&handover->sealed, sealed) < 0)
+        handover->failed = true;
+    handover->batch.count = handover->batch_size = 0;
+    arena_reset(&handover->batch_memory);
+}
+
+static int add_to_batch(struct handover *handover, uint32_t number, struct string_list arguments)
+{
+    Pb__Task *task = arena_alloc(&handover->batch_memory, sizeof *task + arguments.size);
+
+    if (!task)
+        return -1;
+    *task = (Pb__Task){MESSAGE(task), .number = number,
+                       .arguments = message_bytes(task + 1, arguments.size)};
+    if (arguments.size > 0)
+        memcpy(task + 1, arguments.bytes, arguments.size);
+    handover->batch_size += TASK_OVERHEAD + arguments.size;
+    return array_push(&handover->batch, task);
 }
 
 int handover_add_task(struct handover *handover, uint32_t number, struct string_list arguments,
@@ -52,11 +73,10 @@ int handover_add_task(struct handover *handover, uint32_t number, struct string_
     if (arguments.size > JOB_MAX_ARGUMENTS_SIZE)
         return error_set(error, E2BIG, "the arguments of task %u are over the limit of %d bytes",
                          number, JOB_MAX_ARGUMENTS_SIZE);
-    pack_u32(&handover->batch, number);
-    string_list_pack(&handover->batch, arguments);
-    handover->batch_count++;
+    if (add_to_batch(handover, number, arguments) < 0)
+        return error_no_memory(error);
     handover->tasks++;
-    if (handover->batch.size >= BATCH_SIZE)
+    if (handover->batch_size >= BATCH_SIZE)
         seal_batch(handover);
     return handover->failed ? error_no_memory(error) : 0;
 }
@@ -68,42 +88,47 @@ bool handover_has_room(const struct handover *handover)
 
 void handover_submit(struct handover *handover, struct connection *connection)
 {
-    pack_bytes(connection_begin(connection, CONTROL_SUBMIT), handover->packed_spec.data,
-               handover->packed_spec.size);
-    connection_end(connection);
+    connection_send(connection, &(Pb__Submit){MESSAGE(submit), .spec = handover->spec,
+                                              .again = handover->submitted});
+    handover->submitted = true;
     handover->staged_file = 0;
     handover->staged_offset = 0;
     handover->frames_sent = 0;
     handover->close_sent = false;
 }
 
-static int queue_part(const char *path, uint64_t offset, size_t size, struct connection *connection,
-                      struct error *error)
+static int read_part(const char *path, uint64_t offset, uint8_t *part, size_t size,
+                     struct error *error)
 {
-    struct pack *body = connection_begin(connection, CONTROL_STAGE);
-
-    pack_u32(body, (uint32_t)size);
-
-    uint8_t *room = pack_extend(body, size);
-    if (!room)
-        return error_no_memory(error);
-
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = file < 0 ? -1 : pread(file, room, size, (off_t)offset);
+    ssize_t got = file < 0 ? -1 : pread(file, part, size, (off_t)offset);
+
     file_close(file);
     if (got < 0)
         return error_system(error, "cannot stage %s", path);
     if ((size_t)got < size)
         return error_set(error, ESTALE, "cannot stage %s: it changed while it was sent", path);
-    connection_end(connection);
     return 0;
+}
+
+static int queue_part(const char *path, uint64_t offset, size_t size, struct connection *connection,
+                      struct error *error)
+{
+    uint8_t *part = malloc(size);
+    int status = part ? read_part(path, offset, part, size, error) : error_no_memory(error);
+
+    if (status == 0)
+        connection_send(connection,
+                        &(Pb__Files){MESSAGE(files), .data = message_bytes(part, size)});
+    free(part);
+    return status;
 }
 
 int handover_send_files(struct handover *handover, struct connection *connection,
                         struct error *error)
 {
-    while (handover->staged_file < handover->spec.staged_count) {
-        const struct staged_file *file = &handover->spec.staged[handover->staged_file];
+    while (handover->staged_file < handover->spec->n_staged) {
+        const Pb__StagedFile *file = handover->spec->staged[handover->staged_file];
         uint64_t left = file->size - handover->staged_offset;
         size_t size = left < STAGE_PART_SIZE ? left : STAGE_PART_SIZE;
 
@@ -134,8 +159,7 @@ void handover_send_tasks(struct handover *handover, struct connection *connectio
         handover->frames_sent = frames->size;
     }
     if (handover->closed && !handover->close_sent) {
-        connection_begin(connection, CONTROL_CLOSE_INPUT);
-        connection_end(connection);
+        connection_send(connection, &(Pb__CloseInput){MESSAGE(close_input)});
         handover->close_sent = true;
     }
 }
@@ -143,22 +167,16 @@ void handover_send_tasks(struct handover *handover, struct connection *connectio
 void handover_note_stored(struct handover *handover, uint32_t tasks)
 {
     struct pack *frames = &handover->frames;
-    size_t dropped = 0;
+    struct sealed_batch *sealed = handover->sealed.items;
+    size_t count = 0, size = 0;
 
-    while (dropped < handover->frames_sent) {
-        struct unpack frame = unpack_from(frames->data + dropped, frames->size - dropped);
-        size_t size = unpack_u32(&frame);
-
-        unpack_u16(&frame);
-
-        uint32_t first = unpack_u32(&frame);
-        if (first + unpack_u32(&frame) > tasks)
-            break;
-        dropped += FRAME_HEADER_SIZE + size;
-    }
-    if (dropped > 0) {
-        frames->size -= dropped;
-        handover->frames_sent -= dropped;
-        memmove(frames->data, frames->data + dropped, frames->size);
-    }
+    while (size < handover->frames_sent && sealed[count].end <= tasks)
+        size += sealed[count++].size;
+    if (count == 0)
+        return;
+    frames->size -= size;
+    handover->frames_sent -= size;
+    memmove(frames->data, frames->data + size, frames->size);
+    handover->sealed.count -= count;
+    memmove(sealed, sealed + count, handover->sealed.count * sizeof *sealed);
 }

@@ -2,20 +2,30 @@
  * is stored there, so that it can be sent again over a new connection. */
 #pragma once
 
+#include "base/array.h"
 #include "control/client/connection.h"
 #include "control/job/spec.h"
 
+/* A Tasks frame. */
+struct sealed_batch {
+    size_t size;
+    uint32_t end; /* the index after its last task */
+};
+
 /* Start it zeroed. */
 struct handover {
-    struct pack packed_spec;
-    struct job_spec spec; /* points into packed_spec */
+    Pb__JobSpec *spec;
+    bool submitted; /* on some connection */
 
     uint32_t staged_file; /* the next byte to send */
     uint64_t staged_offset;
 
-    struct pack batch; /* the latest tasks, which are in no frame yet */
-    uint32_t batch_count;
-    struct pack frames; /* the TASKS frames that are not stored yet */
+    ARRAY(Pb__Task *) batch; /* the latest tasks, which are in no frame yet */
+    struct arena batch_memory;
+    size_t batch_size;
+
+    struct pack frames; /* of the batches that are not stored yet */
+    ARRAY(struct sealed_batch) sealed;
     size_t frames_sent;
     uint32_t tasks;
 
@@ -26,14 +36,13 @@ struct handover {
 void handover_release(struct handover *handover);
 
 /* Takes a copy, and checks it. */
-int handover_set_spec(struct handover *handover, const void *packed, size_t size,
-                      struct error *error);
+int handover_set_spec(struct handover *handover, const Pb__JobSpec *spec, struct error *error);
 
 int handover_add_task(struct handover *handover, uint32_t number, struct string_list arguments,
                       struct error *error);
 bool handover_has_room(const struct handover *handover);
 
-/* Queues SUBMIT, and starts over with all that follows it. */
+/* Queues Submit, and starts over with all that follows it. */
 void handover_submit(struct handover *handover, struct connection *connection);
 
 /* Sends staged files until they are all queued (1) or the connection is full (0). */

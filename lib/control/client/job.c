@@ -28,7 +28,7 @@ struct client {
     bool staging; /* the present connection is not past the staged files */
 
     double patience;
-    double deadline; /* for an ACCEPTED; infinite while all is well */
+    double deadline; /* for an Accepted; infinite while all is well */
     bool lost;
     double retry_at, pause;
 
@@ -42,12 +42,10 @@ static int open_connection(struct client *client, struct error *error)
         return -1;
     client->watch_sent = client->cancel_sent = false;
     client->staging = !client->attached;
-    if (client->attached) {
-        pack_u64(connection_begin(&client->connection, CONTROL_ATTACH), client->job);
-        connection_end(&client->connection);
-    } else {
+    if (client->attached)
+        connection_send(&client->connection, &(Pb__Attach){MESSAGE(attach), .job = client->job});
+    else
         handover_submit(&client->handover, &client->connection);
-    }
     return 0;
 }
 
@@ -69,24 +67,17 @@ static struct client *create(const char *socket, struct error *error)
     return NULL;
 }
 
-static int copy_spec(struct client *client, const struct job_spec *spec, struct error *error)
+static int copy_spec(struct client *client, const Pb__JobSpec *spec, struct error *error)
 {
-    struct job_spec copy = *spec;
-    struct pack packed = {0};
+    Pb__JobSpec copy = *spec;
 
     while (copy.token == 0)
         if (getentropy(&copy.token, sizeof copy.token) < 0)
             return error_system(error, "cannot draw a random number");
-    job_spec_pack(&packed, &copy);
-
-    int status = packed.failed
-                     ? error_no_memory(error)
-                     : handover_set_spec(&client->handover, packed.data, packed.size, error);
-    pack_release(&packed);
-    return status;
+    return handover_set_spec(&client->handover, &copy, error);
 }
 
-struct client *client_submit(const char *socket, const struct job_spec *spec, struct error *error)
+struct client *client_submit(const char *socket, const Pb__JobSpec *spec, struct error *error)
 {
     struct client *client = create(socket, error);
 
@@ -161,9 +152,11 @@ uint64_t client_job_id(const struct client *client)
     return client->job;
 }
 
-const struct job_spec *client_spec(const struct client *client)
+const Pb__JobSpec *client_spec(const struct client *client)
 {
-    return &client->handover.spec;
+    static const Pb__JobSpec unknown = PB__JOB_SPEC__INIT;
+
+    return client->handover.spec ? client->handover.spec : &unknown;
 }
 
 /* Queues whatever the present connection has not carried yet, in the protocol's order. */
@@ -182,17 +175,16 @@ static int queue_frames(struct client *client, struct error *error)
         client->staging = false;
     }
     if (client->watching && !client->watch_sent) {
-        struct pack *body = connection_begin(connection, CONTROL_WATCH);
+        bool one_task = client->watch_task != CONTROL_NONE;
+        Pb__Watch watch = {MESSAGE(watch), .flags = client->watch_flags, .one_task = one_task,
+                           .number = one_task ? client->watch_task : 0};
 
-        pack_u32(body, client->watch_flags);
-        pack_u32(body, client->watch_task);
-        results_resume(&client->results, body);
-        connection_end(connection);
+        results_resume(&client->results, &watch);
+        connection_send(connection, &watch);
         client->watch_sent = true;
     }
     if (client->cancelled && !client->cancel_sent) {
-        connection_begin(connection, CONTROL_CANCEL);
-        connection_end(connection);
+        connection_send(connection, &(Pb__Cancel){MESSAGE(cancel)});
         client->cancel_sent = true;
     }
     if (!client->attached && !client->cancelled)
@@ -225,12 +217,12 @@ static int notice(struct client_event *event, const char *text)
     return 1;
 }
 
-static int take_accepted(struct client *client, struct unpack *body, struct client_event *event,
-                         struct error *error)
+static int take_accepted(struct client *client, const Pb__Accepted *accepted,
+                         struct client_event *event, struct error *error)
 {
     bool was_lost = client->lost;
 
-    client->job = unpack_u64(body);
+    client->job = accepted->job;
     client->deadline = INFINITY;
     client->pause = first_pause;
     client->lost = false;
@@ -238,60 +230,54 @@ static int take_accepted(struct client *client, struct unpack *body, struct clie
         return was_lost ? notice(event, "the dispatcher is back") : 0;
     client->accepted = true;
     event->type = CLIENT_ACCEPTED;
-    if (!client->attached)
-        return 1;
-
-    size_t size;
-    unpack_u32(body);
-    unpack_u8(body);
-
-    const uint8_t *spec = unpack_bytes(body, &size);
-    return handover_set_spec(&client->handover, spec, size, error) < 0 ? -1 : 1;
+    return client->attached && handover_set_spec(&client->handover, accepted->spec, error) < 0 ? -1
+                                                                                               : 1;
 }
 
-static int take_refused(struct client *client, struct unpack *body, struct error *error)
+static int take_refused(struct client *client, const Pb__Refused *refused, struct error *error)
 {
-    int code = (int)unpack_u32(body);
-    const char *message = unpack_string(body);
-
-    /* A worker that is still looking for its head. */
-    if (client->accepted && code == EAGAIN) {
-        client->connection.broken = code;
+    /* A dispatcher that has no room for another client now. The job goes on, so try again. */
+    if (client->accepted && refused->error == EAGAIN) {
+        client->connection.broken = EAGAIN;
         return 0;
     }
-    return error_set(error, code, "%s", message);
+    return error_set(error, refused->error, "%s", refused->text);
 }
 
-static int take_stored(struct client *client, struct unpack *body, struct client_event *event)
+static int take_stored(struct client *client, const Pb__Stored *stored, struct client_event *event)
 {
-    handover_note_stored(&client->handover, unpack_u32(body));
-    if (!unpack_u8(body) || client->attached)
+    handover_note_stored(&client->handover, stored->tasks);
+    if (!stored->input_closed || client->attached)
         return 0;
     client->attached = true;
     event->type = CLIENT_STORED;
     return 1;
 }
 
-static int take_progress(struct unpack *body, struct client_event *event)
+static int take_progress(const Pb__Progress *progress, struct client_event *event)
 {
     event->type = CLIENT_PROGRESS;
-    event->progress.tasks = unpack_u32(body);
-    event->progress.running = unpack_u32(body);
-    event->progress.succeeded = unpack_u32(body);
-    event->progress.failed = unpack_u32(body);
-    event->progress.input_closed = unpack_u8(body);
-    event->progress.seconds_left = unpack_double(body);
+    event->progress = (struct client_progress){
+        .tasks = progress->tasks,
+        .running = progress->running,
+        .succeeded = progress->succeeded,
+        .failed = progress->failed,
+        .input_closed = progress->input_closed,
+        .seconds_left = progress->seconds_left,
+    };
     return 1;
 }
 
-static int take_ended(struct unpack *body, struct client_event *event)
+static int take_ended(const Pb__Ended *ended, struct client_event *event)
 {
     event->type = CLIENT_ENDED;
-    event->end.state = unpack_u8(body);
-    event->end.succeeded = unpack_u32(body);
-    event->end.failed = unpack_u32(body);
-    event->end.never_run = unpack_u32(body);
-    event->end.why = unpack_string(body);
+    event->end = (struct client_end){
+        .state = ended->state,
+        .succeeded = ended->succeeded,
+        .failed = ended->failed,
+        .never_run = ended->never_run,
+        .why = ended->why,
+    };
     return 1;
 }
 
@@ -300,29 +286,28 @@ static int check_results(int status, struct error *error)
     return status < 0 ? error_system(error, "cannot read the job's results") : status;
 }
 
-static int take_frame(struct client *client, uint16_t type, struct unpack *body,
-                      struct client_event *event, struct error *error)
+static int take_frame(struct client *client, const Pb__Frame *frame, struct client_event *event,
+                      struct error *error)
 {
-    switch (type) {
-    case CONTROL_ACCEPTED:
-        return take_accepted(client, body, event, error);
-    case CONTROL_REFUSED:
-        return take_refused(client, body, error);
-    case CONTROL_STORED:
-        return take_stored(client, body, event);
-    case CONTROL_RESULT:
-        return check_results(results_take_result(&client->results, body), error);
-    case CONTROL_OUTPUT:
-        return check_results(results_take_output(&client->results, body, event), error);
-    case CONTROL_PROGRESS:
-        return take_progress(body, event);
-    case CONTROL_NOTICE:
-        return notice(event, unpack_string(body));
-    case CONTROL_ENDED:
-        return take_ended(body, event);
+    switch (frame->kind_case) {
+    case PB__FRAME__KIND_ACCEPTED:
+        return take_accepted(client, frame->accepted, event, error);
+    case PB__FRAME__KIND_REFUSED:
+        return take_refused(client, frame->refused, error);
+    case PB__FRAME__KIND_STORED:
+        return take_stored(client, frame->stored, event);
+    case PB__FRAME__KIND_RESULT:
+        return check_results(results_take_result(&client->results, frame->result), error);
+    case PB__FRAME__KIND_OUTPUT:
+        return check_results(results_take_output(&client->results, frame->output, event), error);
+    case PB__FRAME__KIND_PROGRESS:
+        return take_progress(frame->progress, event);
+    case PB__FRAME__KIND_NOTICE:
+        return notice(event, frame->notice->text);
+    case PB__FRAME__KIND_ENDED:
+        return take_ended(frame->ended, event);
     default:
-        *event = (struct client_event){.type = CLIENT_FRAME, .frame = {type, *body}};
-        return 1;
+        return 0;
     }
 }
 
@@ -336,7 +321,7 @@ static int check_connection(struct client *client, struct client_event *event, s
         return 1;
     }
     if (connection->broken) {
-        if (client->patience <= 0)
+        if (client->patience <= 0 || connection->broken == EPROTO)
             return connection_unanswered(connection, client->socket, error);
         connection_close(connection);
         if (client->accepted && !client->lost) {
@@ -358,9 +343,6 @@ int client_next(struct client *client, struct client_event *event, struct error 
     if (client->failure)
         return error_set(error, client->failure, "%s", client->failure_text.text);
     for (;;) {
-        uint16_t type;
-        struct unpack body;
-
         if (client->results.started_over) {
             client->results.started_over = false;
             return notice(event, "a task whose output had come in part ran again, so its output "
@@ -370,11 +352,11 @@ int client_next(struct client *client, struct client_event *event, struct error 
         int status = check_results(results_next(&client->results, event), error);
         if (status != 0)
             return status;
-        if (!connection_next(&client->connection, &type, &body))
+
+        const Pb__Frame *frame = connection_next_message(&client->connection);
+        if (!frame)
             return check_connection(client, event, error);
-        status = take_frame(client, type, &body, event, error);
-        if (body.failed)
-            return error_set(error, EPROTO, "the dispatcher sent a malformed frame");
+        status = take_frame(client, frame, event, error);
         if (status != 0)
             return status;
     }

@@ -62,7 +62,6 @@ struct client_event {
         CLIENT_PROGRESS,
         CLIENT_NOTICE, /* a sentence for the user */
         CLIENT_ENDED,
-        CLIENT_FRAME, /* of a type that this library does not know */
     } type;
     union {
         struct client_output output;
@@ -70,15 +69,11 @@ struct client_event {
         struct client_progress progress;
         const char *notice;
         struct client_end end;
-        struct {
-            uint16_t type;
-            struct unpack body;
-        } frame;
     };
 };
 
 /* Copies `spec`, with a fresh token if that is 0. Staged files are read from the current folder. */
-struct client *client_submit(const char *socket, const struct job_spec *spec, struct error *error);
+struct client *client_submit(const char *socket, const Pb__JobSpec *spec, struct error *error);
 struct client *client_attach(const char *socket, uint64_t job, struct error *error);
 
 /* The job goes on. */
@@ -114,4 +109,4 @@ int client_await(struct client *client, struct client_event *event, struct error
 uint64_t client_job_id(const struct client *client);
 
 /* After attaching, it has no environment. */
-const struct job_spec *client_spec(const struct client *client);
+const Pb__JobSpec *client_spec(const struct client *client);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "control/client/answer.h"
 #include "control/client/connection.h"
-#include "control/control.h"
 #include "control/state_folder.h"
 
 int client_find(const char *folder, char socket[PATH_MAX], struct error *error)
@@ -20,51 +20,30 @@ static int send_query(struct connection *connection, const json_t *query, struct
     if (!text)
         return error_set(error, EINVAL, "cannot write the query; is all its text UTF-8?");
 
-    struct pack *body = connection_begin(connection, CONTROL_QUERY);
-    pack_u32(body, 1);
-    pack_bytes(body, text, strlen(text));
-    connection_end(connection);
+    connection_send(connection, &(Pb__Query){MESSAGE(query), .id = 1,
+                                             .json = message_bytes(text, strlen(text))});
     free(text);
     return 0;
 }
 
-static json_t *read_answer(uint16_t type, struct unpack *body, struct error *error)
+static int await_answer(struct connection *connection, const char *socket, struct pack *text,
+                        struct error *error)
 {
-    if (type == CONTROL_ANSWER)
-        unpack_u32(body);
-
-    int code = (int)unpack_u32(body);
-    const char *message = unpack_string(body);
-    if (code != 0) {
-        error_set(error, code, "%s", message);
-        return NULL;
-    }
-
-    size_t size;
-    const uint8_t *text = unpack_bytes(body, &size);
-    json_t *answer = json_loadb((const char *)text, size, JSON_ALLOW_NUL, NULL);
-    if (!answer)
-        error_set(error, EPROTO, "the dispatcher's answer is malformed");
-    return answer;
-}
-
-static json_t *await_answer(struct connection *connection, const char *socket, struct error *error)
-{
-    const double deadline = clock_monotonic() + connection_timeout();
+    double deadline = clock_monotonic() + connection_timeout();
 
     for (;;) {
-        uint16_t type;
-        struct unpack body;
+        for (const Pb__Frame *frame; (frame = connection_next_message(connection));) {
+            int status = answer_gather(text, frame, error);
 
-        while (connection_next(connection, &type, &body))
-            if (type == CONTROL_ANSWER || type == CONTROL_REFUSED)
-                return read_answer(type, &body, error);
+            if (status != 0)
+                return status < 0 ? -1 : 0;
+            if (frame->kind_case == PB__FRAME__KIND_ANSWER)
+                deadline = clock_monotonic() + connection_timeout();
+        }
 
         double seconds = deadline - clock_monotonic();
-        if (connection->broken || seconds <= 0) {
-            connection_unanswered(connection, socket, error);
-            return NULL;
-        }
+        if (connection->broken || seconds <= 0)
+            return connection_unanswered(connection, socket, error);
         connection_wait(connection, NULL, 0, seconds);
     }
 }
@@ -72,11 +51,14 @@ static json_t *await_answer(struct connection *connection, const char *socket, s
 json_t *client_query(const char *socket, json_t *query, struct error *error)
 {
     struct connection connection = CONNECTION_CLOSED;
+    struct pack text = {0};
     json_t *answer = NULL;
 
     if (connection_open(&connection, socket, error) == 0 &&
-        send_query(&connection, query, error) == 0)
-        answer = await_answer(&connection, socket, error);
+        send_query(&connection, query, error) == 0 &&
+        await_answer(&connection, socket, &text, error) == 0)
+        answer = answer_parse(&text, error);
+    pack_release(&text);
     connection_close(&connection);
     json_decref(query);
     return answer;

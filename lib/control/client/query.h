@@ -1,4 +1,4 @@
-/* Finding the dispatcher, and asking it questions. Nothing in lib/client prints, exits or touches
+/* Finding the dispatcher, and asking it questions. Nothing in this folder prints, exits or touches
  * signals, so any program may use it. */
 #pragma once
 

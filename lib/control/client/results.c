@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/hash.h"
 
 /* A task of a JOB_LIVE job that has output, and no result yet. */
 struct live_task {
     uint32_t index;
-    struct pack attempts; /* an array of struct shown */
+    ARRAY(struct shown) attempts;
     UT_hash_handle hh;
 };
 
@@ -37,7 +38,7 @@ static struct live_task *add_live(struct results *results, uint32_t index)
 
 static void free_live(struct live_task *task)
 {
-    pack_release(&task->attempts);
+    array_release(&task->attempts);
     free(task);
 }
 
@@ -49,16 +50,12 @@ static struct shown *shown_live(struct results *results, uint32_t index, uint64_
         task = add_live(results, index);
     if (!task)
         return NULL;
-
-    struct shown *all = (struct shown *)task->attempts.data;
-    for (size_t i = 0; i < task->attempts.size / sizeof *all; i++)
-        if (all[i].attempt == attempt)
-            return &all[i];
-
-    struct shown *fresh = (struct shown *)pack_extend(&task->attempts, sizeof *fresh);
-    if (fresh)
-        *fresh = (struct shown){.attempt = attempt};
-    return fresh;
+    ARRAY_EACH (shown, &task->attempts)
+        if (shown->attempt == attempt)
+            return shown;
+    if (array_push(&task->attempts, (struct shown){.attempt = attempt}) < 0)
+        return NULL;
+    return &task->attempts.items[task->attempts.count - 1];
 }
 
 void results_release(struct results *results)
@@ -73,7 +70,7 @@ void results_release(struct results *results)
         task = next;
     }
     pack_release(&results->bitmap);
-    pack_release(&results->frame);
+    pack_release(&results->texts);
 }
 
 static bool is_done(const struct results *results, uint32_t index)
@@ -97,28 +94,40 @@ static int mark_done(struct results *results, uint32_t index)
     return 0;
 }
 
-void results_resume(struct results *results, struct pack *watch)
+void results_resume(struct results *results, Pb__Watch *watch)
 {
     if (results->state != RESULT_NONE)
         results->state = results->shown.sizes[0] + results->shown.sizes[1] > 0 ? RESULT_INTERRUPTED
                                                                                : RESULT_NONE;
-    pack_bytes(watch, results->bitmap.data, results->bitmap.size);
-    pack_u32(watch, results->state == RESULT_NONE ? CONTROL_NONE : results->result.index);
+    watch->known = message_bytes(results->bitmap.data, results->bitmap.size);
+    watch->interrupted = results->state == RESULT_INTERRUPTED;
+    watch->index = watch->interrupted ? results->result.index : 0;
 }
 
-static void unpack_result(struct unpack *in, struct client_result *result)
+/* The result has to outlast its message, since its output comes in later ones. */
+static int keep_result(struct results *results, const Pb__Result *message)
 {
-    result->index = unpack_u32(in);
-    result->number = unpack_u32(in);
-    result->arguments = string_list_unpack(in);
-    result->node = unpack_string(in);
-    result->start = unpack_double(in);
-    result->seconds = unpack_double(in);
-    result->outcome = unpack_u8(in);
-    result->code = unpack_u32(in);
-    result->attempts = unpack_u32(in);
-    result->sizes[STREAM_OUTPUT] = unpack_u64(in);
-    result->sizes[STREAM_ERRORS] = unpack_u64(in);
+    struct string_list arguments = message_strings(message->arguments);
+    struct pack *texts = &results->texts;
+
+    pack_reset(texts);
+    pack_raw(texts, arguments.bytes, arguments.size);
+    string_list_add(texts, message->node);
+    if (texts->failed)
+        return error_no_memory(NULL);
+    results->result = (struct client_result){
+        .index = message->index,
+        .number = message->number,
+        .arguments = {(const char *)texts->data, arguments.size},
+        .node = (const char *)texts->data + arguments.size,
+        .start = message->start,
+        .seconds = message->seconds,
+        .outcome = message->outcome,
+        .code = message->code,
+        .attempts = message->attempts,
+        .sizes = {message->output_size, message->errors_size},
+    };
+    return 0;
 }
 
 static int malformed(void)
@@ -127,20 +136,15 @@ static int malformed(void)
     return -1;
 }
 
-int results_take_result(struct results *results, struct unpack *body)
+int results_take_result(struct results *results, const Pb__Result *message)
 {
     struct client_result *result = &results->result;
     uint32_t previous = result->index;
 
-    pack_reset(&results->frame);
-    pack_raw(&results->frame, body->next, body->left);
-    if (results->frame.failed)
-        return error_no_memory(NULL);
-
-    struct unpack copy = unpack_from(results->frame.data, results->frame.size);
-    unpack_result(&copy, result);
-    if (copy.failed || result->index >= JOB_MAX_TASKS || results->state == RESULT_COMING)
+    if (message->index >= JOB_MAX_TASKS || results->state == RESULT_COMING)
         return malformed();
+    if (keep_result(results, message) < 0)
+        return -1;
     if (results->state != RESULT_INTERRUPTED || result->index != previous) {
         results->started_over = results->state == RESULT_INTERRUPTED;
         results->shown = (struct shown){0};
@@ -150,22 +154,23 @@ int results_take_result(struct results *results, struct unpack *body)
     return 0;
 }
 
-int results_take_output(struct results *results, struct unpack *body, struct client_event *event)
+int results_take_output(struct results *results, const Pb__Output *message,
+                        struct client_event *event)
 {
     struct client_output *output = &event->output;
 
     event->type = CLIENT_OUTPUT;
-    output->index = unpack_u32(body);
-    output->number = unpack_u32(body);
-    output->node = unpack_string(body);
-    output->attempt = unpack_u64(body);
-    output->stream = unpack_u8(body);
-
-    uint64_t offset = unpack_u64(body);
-    output->data = unpack_bytes(body, &output->size);
-    output->result = results->state == RESULT_COMING ? &results->result : NULL;
-    if (body->failed || output->stream > STREAM_ERRORS ||
-        (output->result && output->size > results->to_come))
+    *output = (struct client_output){
+        .index = message->index,
+        .number = message->number,
+        .node = message->node,
+        .attempt = message->attempt,
+        .stream = message->stream,
+        .data = message->data.data,
+        .size = message->data.len,
+        .result = results->state == RESULT_COMING ? &results->result : NULL,
+    };
+    if (message->stream > STREAM_ERRORS || (output->result && output->size > results->to_come))
         return malformed();
     if (output->result)
         results->to_come -= output->size;
@@ -182,8 +187,8 @@ int results_take_output(struct results *results, struct unpack *body, struct cli
     }
 
     uint64_t known = shown->sizes[output->stream];
-    uint64_t end = offset + output->size;
-    if (end <= known)
+    uint64_t offset = message->offset, end = offset + output->size;
+    if (end <= known || output->size == 0)
         return 0;
     if (offset < known) {
         output->data += known - offset;

@@ -1,4 +1,5 @@
-/* Turns RESULT and OUTPUT frames into events, leaving out what came over an earlier connection. */
+/* Turns Result and Output messages into events, leaving out what came over an earlier connection.
+ */
 #pragma once
 
 #include "control/client/job.h"
@@ -17,8 +18,8 @@ struct results {
     struct pack bitmap; /* of the indices that are done with */
 
     /* The result whose output is coming. */
-    struct pack frame;
-    struct client_result result; /* points into frame */
+    struct pack texts;
+    struct client_result result; /* points into texts */
     uint64_t to_come;
     enum { RESULT_NONE, RESULT_COMING, RESULT_INTERRUPTED } state;
     struct shown shown;
@@ -29,10 +30,11 @@ struct results {
 
 void results_release(struct results *results);
 
-/* Packs the last two fields of WATCH for a new connection. */
-void results_resume(struct results *results, struct pack *watch);
+/* Fills in what a new connection need not bring again. */
+void results_resume(struct results *results, Pb__Watch *watch);
 
 /* These return 1 if they fill `event`, else 0, or -1 with errno EPROTO or ENOMEM. */
-int results_take_result(struct results *results, struct unpack *body);
-int results_take_output(struct results *results, struct unpack *body, struct client_event *event);
+int results_take_result(struct results *results, const Pb__Result *message);
+int results_take_output(struct results *results, const Pb__Output *message,
+                        struct client_event *event);
 int results_next(struct results *results, struct client_event *event);

@@ -7,80 +7,6 @@
 
 #include "base/parse.h"
 
-void job_spec_pack(struct pack *out, const struct job_spec *spec)
-{
-    pack_u64(out, spec->token);
-    pack_u8(out, spec->kind);
-    pack_u32(out, spec->flags);
-    pack_string(out, spec->name);
-    pack_string(out, spec->command);
-    pack_string(out, spec->script);
-    pack_string(out, spec->folder);
-    string_list_pack(out, spec->environment);
-    pack_u32(out, spec->umask);
-    pack_string(out, spec->policy);
-    string_list_pack(out, spec->weights);
-    string_list_pack(out, spec->nodes);
-    string_list_pack(out, spec->requirements);
-    string_list_pack(out, spec->resources);
-    string_list_pack(out, spec->after);
-    pack_u32(out, spec->cpus);
-    pack_u64(out, spec->memory);
-    pack_u32(out, spec->most_running);
-    pack_u32(out, (uint32_t)spec->priority);
-    pack_u32(out, spec->retries);
-    pack_double(out, spec->timeout);
-    pack_double(out, spec->cpu_time);
-    pack_u8(out, spec->halt.when);
-    pack_u8(out, spec->halt.on);
-    pack_u32(out, spec->halt.count);
-    pack_double(out, spec->halt.percent);
-    pack_u32(out, spec->staged_count);
-    for (uint32_t i = 0; i < spec->staged_count; i++) {
-        pack_string(out, spec->staged[i].path);
-        pack_u32(out, spec->staged[i].mode);
-        pack_u64(out, spec->staged[i].size);
-        pack_raw(out, spec->staged[i].digest, JOB_DIGEST_SIZE);
-    }
-}
-
-static void unpack_fields(struct unpack *in, struct job_spec *spec)
-{
-    spec->token = unpack_u64(in);
-    spec->kind = unpack_u8(in);
-    spec->flags = unpack_u32(in);
-    spec->name = unpack_string(in);
-    spec->command = unpack_string(in);
-    spec->script = unpack_string(in);
-    spec->folder = unpack_string(in);
-    spec->environment = string_list_unpack(in);
-    spec->umask = unpack_u32(in);
-    spec->policy = unpack_string(in);
-    spec->weights = string_list_unpack(in);
-    spec->nodes = string_list_unpack(in);
-    spec->requirements = string_list_unpack(in);
-    spec->resources = string_list_unpack(in);
-    spec->after = string_list_unpack(in);
-    spec->cpus = unpack_u32(in);
-    spec->memory = unpack_u64(in);
-    spec->most_running = unpack_u32(in);
-    spec->priority = (int32_t)unpack_u32(in);
-    spec->retries = unpack_u32(in);
-    spec->timeout = unpack_double(in);
-    spec->cpu_time = unpack_double(in);
-    spec->halt.when = unpack_u8(in);
-    spec->halt.on = unpack_u8(in);
-    spec->halt.count = unpack_u32(in);
-    spec->halt.percent = unpack_double(in);
-    spec->staged_count = unpack_u32(in);
-    for (uint32_t i = 0; i < spec->staged_count && i < JOB_MAX_STAGED_FILES; i++) {
-        spec->staged[i].path = unpack_string(in);
-        spec->staged[i].mode = unpack_u32(in);
-        spec->staged[i].size = unpack_u64(in);
-        spec->staged[i].digest = unpack_raw(in, JOB_DIGEST_SIZE);
-    }
-}
-
 static bool stays_below(const char *path)
 {
     for (const char *part = path;; part += strcspn(part, "/") + 1) {
@@ -105,40 +31,44 @@ static bool is_span(double seconds)
     return seconds >= 0 && seconds < 1e10;
 }
 
-int job_spec_unpack(const void *bytes, size_t size, struct job_spec *spec, struct error *error)
+static bool is_well_formed(const Pb__JobSpec *spec)
 {
-    struct unpack in = unpack_from(bytes, size);
+    for (size_t i = 0; i < spec->n_staged; i++)
+        if (!spec->staged[i]->path || spec->staged[i]->digest.len != JOB_DIGEST_SIZE)
+            return false;
+    return spec->token != 0 && spec->kind <= JOB_GANG && spec->folder &&
+           message_strings(spec->environment).size == spec->environment.len &&
+           spec->halt_when <= HALT_NOW && spec->halt_on <= HALT_ON_END &&
+           isfinite(spec->halt_percent) && is_span(spec->timeout) && is_span(spec->cpu_time);
+}
 
-    if (check_count(size, JOB_MAX_SPEC_SIZE, "bytes of command and environment", error) < 0)
-        return -1;
-    unpack_fields(&in, spec);
-    if (in.failed || spec->token == 0 || spec->kind > JOB_GANG || spec->halt.when > HALT_NOW ||
-        spec->halt.on > HALT_ON_END || !isfinite(spec->halt.percent) || !is_span(spec->timeout) ||
-        !is_span(spec->cpu_time))
+int job_spec_check(const Pb__JobSpec *spec, struct error *error)
+{
+    if (!spec || !is_well_formed(spec))
         return error_set(error, EINVAL, "the job's description is malformed");
     if (spec->folder[0] != '/')
         return error_set(error, EINVAL, "the job's folder \"%s\" is not absolute", spec->folder);
-    if (check_count(spec->staged_count, JOB_MAX_STAGED_FILES, "staged files", error) < 0 ||
+    if (check_count(spec->n_staged, JOB_MAX_STAGED_FILES, "staged files", error) < 0 ||
         check_count(spec->retries, JOB_MAX_RETRIES, "retries", error) < 0 ||
-        check_count(string_list_count(spec->requirements), JOB_MAX_REQUIREMENTS, "requirements",
-                    error) < 0 ||
-        check_count(string_list_count(spec->resources), JOB_MAX_RESOURCES, "resources", error) <
-            0 ||
-        check_count(string_list_count(spec->after), JOB_MAX_AFTER, "jobs to wait for", error) < 0)
+        check_count(spec->n_requirements, JOB_MAX_REQUIREMENTS, "requirements", error) < 0 ||
+        check_count(spec->n_resources, JOB_MAX_RESOURCES, "resources", error) < 0 ||
+        check_count(spec->n_after, JOB_MAX_AFTER, "jobs to wait for", error) < 0 ||
+        check_count(protobuf_c_message_get_packed_size(&spec->base), JOB_MAX_SPEC_SIZE,
+                    "bytes of command and environment", error) < 0)
         return -1;
-    for (uint32_t i = 0; i < spec->staged_count; i++)
-        if (!stays_below(spec->staged[i].path) || spec->staged[i].size >> 48)
+    for (size_t i = 0; i < spec->n_staged; i++)
+        if (!stays_below(spec->staged[i]->path) || spec->staged[i]->size >> 48)
             return error_set(error, EINVAL, "cannot stage \"%s\": it is not below the job's folder",
-                             spec->staged[i].path);
+                             spec->staged[i]->path);
     return 0;
 }
 
-uint64_t job_spec_staged_size(const struct job_spec *spec)
+uint64_t job_spec_staged_size(const Pb__JobSpec *spec)
 {
     uint64_t total = 0;
 
-    for (uint32_t i = 0; i < spec->staged_count; i++)
-        total += spec->staged[i].size;
+    for (size_t i = 0; i < spec->n_staged; i++)
+        total += spec->staged[i]->size;
     return total;
 }
 

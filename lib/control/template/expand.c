@@ -260,7 +260,7 @@ static void prepend(struct pack *code, const struct pack *front)
     }
 }
 
-int template_expand(const struct job_spec *spec, struct string_list arguments, uint32_t number,
+int template_expand(const Pb__JobSpec *spec, struct string_list arguments, uint32_t number,
                     struct pack *code, struct error *error)
 {
     struct expansion expansion = {

@@ -13,7 +13,7 @@ enum { TEMPLATE_MAX_CODE = (128 << 10) - 1 }; /* what the kernel passes to `sh -
  * are appended to a command that has no placeholder or is JOB_LITERAL; with no command at all they
  * are the code. Fails with E2BIG, or with EINVAL for an argument that the shell would evaluate
  * however it is quoted, as in $(( {} )). */
-int template_expand(const struct job_spec *spec, struct string_list arguments, uint32_t number,
+int template_expand(const Pb__JobSpec *spec, struct string_list arguments, uint32_t number,
                     struct pack *code, struct error *error);
 
 bool template_has_placeholder(const char *text);
