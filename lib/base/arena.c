@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 enum { USUAL_BLOCK_SIZE = 16 << 10 };
@@ -15,6 +16,8 @@ void *arena_alloc(struct arena *arena, size_t size)
 {
     size_t start = (arena->used + alignof(max_align_t) - 1) & -alignof(max_align_t);
 
+    if (size > PTRDIFF_MAX)
+        return NULL;
     if (!arena->blocks || start + size > arena->blocks->size) {
         size_t block_size = size > USUAL_BLOCK_SIZE ? size : USUAL_BLOCK_SIZE;
         struct arena_block *block = malloc(sizeof *block + block_size);
