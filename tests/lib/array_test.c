@@ -4,6 +4,16 @@
 
 #include "base/array.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+
+/* Otherwise an allocation that must fail ends the program. */
+const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1";
+}
+#endif
+
 struct point {
     int x, y;
 };
