@@ -23,9 +23,14 @@ static void on_series_set(void *context, struct series *series, bool is_first)
 {
     struct daemon *daemon = context;
 
-    feed_series_set(daemon->feed, series);
+    feed_series_changed(daemon->feed, series);
     alerts_series_set(daemon->alerts, series, is_first);
     note_change(daemon);
+}
+
+static void on_series_stale(void *context, const struct series *series)
+{
+    feed_series_changed(((struct daemon *)context)->feed, series);
 }
 
 static void on_series_sampled(void *context, const struct series *series, uint32_t time)
@@ -52,20 +57,27 @@ static void on_host_heard(void *context, struct host *host)
 
 static void on_host_turned(void *context, struct host *host, bool up)
 {
-    alerts_host_turned(((struct daemon *)context)->alerts, host, up);
-    note_change(context);
+    struct daemon *daemon = context;
+
+    feed_host_turned(daemon->feed, host, up);
+    alerts_host_turned(daemon->alerts, host, up);
+    note_change(daemon);
 }
 
 static void on_host_released(void *context, struct host *host)
 {
-    alerts_host_released(((struct daemon *)context)->alerts, host);
-    note_change(context);
+    struct daemon *daemon = context;
+
+    feed_host_released(daemon->feed, host);
+    alerts_host_released(daemon->alerts, host);
+    note_change(daemon);
 }
 
 static int start_grid(struct daemon *daemon, struct error *error)
 {
     const struct config *config = daemon->config;
     const struct grid_observer observer = {.series_set = on_series_set,
+                                           .series_stale = on_series_stale,
                                            .series_sampled = on_series_sampled,
                                            .series_released = on_series_released,
                                            .host_heard = on_host_heard,
@@ -145,7 +157,7 @@ static int start_feed(struct daemon *daemon, struct error *error)
     if (!path && file_path(beside_journal, error, "%s/" STATE_STREAM_SOCKET,
                            daemon->config->journal_dir) < 0)
         return -1;
-    daemon->feed = feed_create(daemon->grid, path ? path : beside_journal, daemon->channels[0],
+    daemon->feed = feed_create(daemon->grid, path ? path : beside_journal, daemon->channels,
                                &daemon->problems, error);
     return daemon->feed ? 0 : -1;
 }

@@ -1,7 +1,6 @@
 #include "feed/feed.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,18 +12,14 @@
 #include "base/loop.h"
 #include "base/net/acceptor.h"
 #include "base/net/socket.h"
-#include "ganglia/model/roster.h"
+#include "feed/follower.h"
+#include "ganglia/intake/intake.h"
 #include "ganglia/stream/stream.h"
+#include "grid/namesakes.h"
 
 #define HEARTBEAT_PAUSE_SECONDS 0.5
 
-enum {
-    MOST_CLIENTS = 64,
-    MOST_FOLLOWED = 4096,
-    SLICE_BYTES = 128 * 1024,
-    MOST_UNSENT_BYTES = 16 << 20,
-    RETRY_SECONDS = 2,
-};
+enum { MOST_CLIENTS = 64, RETRY_SECONDS = 2 };
 
 /* The store's answer may outlive the client. */
 struct flush_request {
@@ -35,20 +30,15 @@ struct client {
     struct feed *feed;
     struct link *link;
     struct flush_request *flush;
-    struct pack names; /* the bytes that `followed` borrows */
-    struct roster followed;
-    bool follows_heartbeat;
-
-    /* How far the current values have been sent. */
-    bool is_catching_up;
-    struct cursor cluster;
-    struct cursor host;
+    struct follower follower;
+    struct member *polled; /* its cluster, if that has no channel and has been sent datagrams */
+    struct intake *intake; /* into that */
     struct client *prev, *next;
 };
 
 struct feed {
     struct grid *grid;
-    struct channel *channel;
+    struct channel *const *channels;
     struct problems *problems;
     struct problem problem;
     struct event *retry;
@@ -58,11 +48,13 @@ struct feed {
     char path[];
 };
 
-static void stop_following(struct client *client)
+static void close_intake(struct client *client)
 {
-    free(client->followed.entries);
-    client->followed = (struct roster){0};
-    client->follows_heartbeat = client->is_catching_up = false;
+    if (client->polled)
+        client->polled->holders--;
+    intake_destroy(client->intake);
+    client->polled = NULL;
+    client->intake = NULL;
 }
 
 static void drop_client(struct client *client)
@@ -72,102 +64,53 @@ static void drop_client(struct client *client)
     DL_DELETE(client->feed->clients, client);
     client->feed->client_count--;
     link_destroy(client->link);
-    stop_following(client);
-    pack_release(&client->names);
+    follower_stop(&client->follower);
+    close_intake(client);
     free(client);
 }
 
-static void send_value(struct client *client, const struct host *host, const char *metric,
-                       double value, double when)
+static struct channel *find_channel(const struct feed *feed, const char *cluster)
 {
-    struct pack *body = link_begin(client->link, STREAM_VALUE);
-
-    pack_string(body, host->name);
-    pack_string(body, metric);
-    pack_double(body, value);
-    pack_double(body, fmax(0, clock_monotonic() - when));
-    link_end(client->link);
+    for (struct channel *const *channel = feed->channels; *channel; channel++)
+        if (strcmp(channel_cluster(*channel), cluster) == 0)
+            return *channel;
+    return NULL;
 }
 
-/* A client that is cut off dials again, and then gets all current values. */
-static void send_news(struct client *client, const struct host *host, const char *metric,
-                      double value, double when)
+/* NULL unless the grid has a cluster of that name. */
+static struct intake *intake_into(struct client *client, const char *cluster)
 {
-    if (link_backlog(client->link) < MOST_UNSENT_BYTES) {
-        send_value(client, host, metric, value, when);
-    } else {
-        stop_following(client);
-        link_finish(client->link, "it does not keep up");
+    struct grid *grid = client->feed->grid;
+    struct member *member = grid_find_member(grid, cluster);
+
+    if (member == client->polled)
+        return client->intake;
+    close_intake(client);
+    if (member && member->cluster &&
+        (client->intake = intake_create(grid->base, member->cluster, NULL))) {
+        client->polled = member;
+        member->holders++;
     }
+    return client->intake;
 }
 
-static void send_host(struct client *client, const struct host *host)
+static void take_datagram(struct client *client, struct unpack *body)
 {
-    const char *metric;
-
-    if (client->follows_heartbeat)
-        send_value(client, host, STREAM_HEARTBEAT, host->tmax, host->heard);
-    for (size_t at = 0; (metric = roster_next(&client->followed, &at));) {
-        const struct series *series = host_find_series(host, metric);
-
-        if (series)
-            send_value(client, host, metric, series->number, series->updated);
-    }
-}
-
-static void catch_up(void *context)
-{
-    struct client *client = context;
-    const struct model *model = client->feed->grid->model;
-    const struct cluster *cluster = model_find_cluster(model, client->cluster.name);
-    double now = clock_monotonic();
-
-    while (client->is_catching_up && link_backlog(client->link) < SLICE_BYTES) {
-        const struct host *host = cluster ? cluster_step_host(cluster, &client->host) : NULL;
-
-        if (!host) {
-            *client->host.name = '\0';
-            client->is_catching_up =
-                (cluster = model_step_cluster(model, &client->cluster)) != NULL;
-        } else if (host_is_up(host, now)) {
-            send_host(client, host);
-        }
-    }
-}
-
-static void follow(struct client *client, struct unpack *body)
-{
-    stop_following(client);
-    pack_reset(&client->names);
-    pack_raw(&client->names, body->next, body->left);
-
-    struct unpack names = unpack_from(client->names.data, client->names.size);
-    uint32_t count = unpack_u32(&names);
-    names.failed |= count > MOST_FOLLOWED;
-    for (uint32_t i = 0; i < count && !names.failed; i++) {
-        const char *name = unpack_string(&names);
-        bool found;
-        size_t position = roster_position(&client->followed, name, &found);
-
-        client->follows_heartbeat |= strcmp(name, STREAM_HEARTBEAT) == 0;
-        names.failed |=
-            !found && roster_insert(&client->followed, position, name, (void *)name) < 0;
-    }
-    body->failed = names.failed;
-    client->is_catching_up = !names.failed;
-    *client->cluster.name = '\0';
-    catch_up(client);
-}
-
-static void take_datagram(struct feed *feed, struct unpack *body)
-{
+    const char *cluster = client->follower.cluster ? client->follower.cluster : "";
     const char *sender = unpack_string(body);
     size_t size;
     const uint8_t *bytes = unpack_bytes(body, &size);
     struct address address;
 
-    if (!body->failed && feed->channel && address_parse(sender, 0, &address, NULL) == 0)
-        channel_take(feed->channel, &address, bytes, size);
+    if (body->failed || address_parse(sender, 0, &address, NULL) < 0)
+        return;
+
+    struct channel *channel = find_channel(client->feed, cluster);
+    struct intake *intake = channel ? NULL : intake_into(client, cluster);
+    if (intake)
+        intake_take(intake, &address, bytes, size, clock_monotonic());
+    else if (channel || (channel = client->feed->channels[0]))
+        channel_take(channel, &address, bytes, size);
 }
 
 static void answer_flush(struct client *client, const char *failure)
@@ -211,9 +154,9 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
     struct client *client = context;
 
     if (type == STREAM_FOLLOW)
-        follow(client, body);
+        follower_start(&client->follower, body);
     else if (type == STREAM_DATAGRAM)
-        take_datagram(client->feed, body);
+        take_datagram(client, body);
     else if (type == STREAM_FLUSH)
         flush(client);
 }
@@ -223,9 +166,14 @@ static void on_closed(void *context, const char *why UNUSED)
     drop_client(context);
 }
 
+static void on_drained(void *context)
+{
+    follower_catch_up(&((struct client *)context)->follower);
+}
+
 static void on_accepted(void *context, int socket, const struct address *peer UNUSED)
 {
-    static const struct link_handlers handlers = {on_frame, on_closed, catch_up};
+    static const struct link_handlers handlers = {on_frame, on_closed, on_drained};
     struct feed *feed = context;
     struct client *client = feed->client_count < MOST_CLIENTS ? calloc(1, sizeof *client) : NULL;
 
@@ -236,7 +184,12 @@ static void on_accepted(void *context, int socket, const struct address *peer UN
     client->feed = feed;
     DL_APPEND(feed->clients, client);
     feed->client_count++;
-    if (!(client->link = link_from_socket(feed->grid->base, socket, &handlers, client)))
+    client->link = link_from_socket(feed->grid->base, socket, &handlers, client);
+    client->follower = (struct follower){
+        .link = client->link,
+        .model = feed->grid->model,
+        .usual_cluster = feed->channels[0] ? channel_cluster(feed->channels[0]) : ""};
+    if (!client->link)
         drop_client(client);
 }
 
@@ -263,7 +216,7 @@ static void on_retry(evutil_socket_t unused UNUSED, short what UNUSED, void *con
     }
 }
 
-struct feed *feed_create(struct grid *grid, const char *path, struct channel *channel,
+struct feed *feed_create(struct grid *grid, const char *path, struct channel *const *channels,
                          struct problems *problems, struct error *error)
 {
     struct feed *feed = calloc(1, sizeof *feed + strlen(path) + 1);
@@ -274,7 +227,7 @@ struct feed *feed_create(struct grid *grid, const char *path, struct channel *ch
         return NULL;
     }
     feed->grid = grid;
-    feed->channel = channel;
+    feed->channels = channels;
     feed->problems = problems;
     memcpy(feed->path, path, strlen(path) + 1);
     if (open_socket(feed, error) == 0)
@@ -303,31 +256,48 @@ void feed_destroy(struct feed *feed)
     free(feed);
 }
 
-static void announce(struct feed *feed, const struct series *series, double value, double when)
+static struct client *first_client(const struct feed *feed)
 {
-    for (struct client *client = feed ? feed->clients : NULL; client; client = client->next)
-        if (roster_find(&client->followed, series->metadata->name))
-            send_news(client, series->host, series->metadata->name, value, when);
+    return feed ? feed->clients : NULL;
 }
 
-void feed_series_set(struct feed *feed, const struct series *series)
+void feed_series_changed(struct feed *feed, const struct series *series)
 {
-    announce(feed, series, series->number, series->updated);
+    for (struct client *client = first_client(feed); client; client = client->next)
+        follower_tell_series(&client->follower, series, false);
 }
 
 void feed_series_released(struct feed *feed, const struct series *series)
 {
-    announce(feed, series, NAN, clock_monotonic());
+    for (struct client *client = first_client(feed); client; client = client->next)
+        follower_tell_series(&client->follower, series, true);
 }
 
 void feed_host_heard(struct feed *feed, const struct host *host)
 {
     struct presence *presence = host->data;
 
-    if (!feed || !presence || host->heard < presence->streamed + HEARTBEAT_PAUSE_SECONDS)
+    if (!presence || host->heard < presence->streamed + HEARTBEAT_PAUSE_SECONDS)
         return;
     presence->streamed = host->heard;
-    for (struct client *client = feed->clients; client; client = client->next)
-        if (client->follows_heartbeat)
-            send_news(client, host, STREAM_HEARTBEAT, host->tmax, host->heard);
+    for (struct client *client = first_client(feed); client; client = client->next)
+        follower_tell_heartbeat(&client->follower, host);
+}
+
+void feed_host_turned(struct feed *feed, const struct host *host, bool up)
+{
+    if (!up && !host_has_namesakes(host))
+        return;
+    for (struct client *client = first_client(feed); client; client = client->next)
+        follower_tell_host(&client->follower, host, host_has_namesakes(host));
+}
+
+void feed_host_released(struct feed *feed, const struct host *host)
+{
+    const struct presence *presence = host->data;
+
+    if (!host_has_namesakes(host))
+        return;
+    for (struct client *client = first_client(feed); client; client = client->next)
+        follower_tell_host(&client->follower, presence->namesake, true);
 }

@@ -18,6 +18,7 @@ struct track {
     double total_time;
     double listed_until; /* a polled series is live only while its source lists it; else 0 */
     bool is_unstored;    /* it has had a value since its last sample */
+    bool is_stale;       /* as observers were last told */
     struct recent recent;
     struct backlog *backlog;
     struct tally *tally; /* NULL if it is not summarized */
@@ -28,12 +29,15 @@ struct track {
 struct presence {
     bool up; /* as observers were last told */
     double streamed;
+    double next_stale;     /* none of its series goes stale before this */
+    struct host *namesake; /* the next in their ring, or itself */
     struct watch *watches;
 };
 
 /* `data` is NULL wherever memory ran out. No function may be NULL, or change the grid. */
 struct grid_observer {
     void (*series_set)(void *context, struct series *series, bool is_first);
+    void (*series_stale)(void *context, const struct series *series);
     void (*series_sampled)(void *context, const struct series *series, uint32_t time);
     void (*series_released)(void *context, struct series *series);
     void (*host_heard)(void *context, struct host *host);
@@ -54,6 +58,7 @@ struct member {
     struct cluster *cluster; /* NULL for a grid, of which we keep only the summary */
     char *authority;         /* of a grid */
     struct summary summary;
+    unsigned holders; /* keep it from being forgotten */
 
     /* One source sets the pace, however many add to a cluster. */
     const void *pacer;

@@ -118,13 +118,15 @@ void member_publish(struct member *member, uint32_t time)
         summary_store(&member->summary, member->grid->store, member->name, time, member->step);
 }
 
-static void count_hosts(struct member *member, double now)
+static void check_hosts(struct member *member, double now)
 {
     struct host *host;
     uint32_t up = 0;
 
-    for (size_t at = 0; (host = cluster_next_host(member->cluster, &at));)
+    for (size_t at = 0; (host = cluster_next_host(member->cluster, &at));) {
         up += presence_check(member->grid, host, now);
+        tracks_check(member->grid, host, now);
+    }
     member->summary.hosts_up = up;
     member->summary.hosts_down = member->cluster->hosts.count - up;
 }
@@ -147,11 +149,12 @@ bool member_patrol(struct member *member, double now)
     bool is_silent = now - member->summed > STEPS_TO_SILENCE * member->step;
 
     if (member->cluster)
-        count_hosts(member, now);
+        check_hosts(member, now);
     if (is_silent && !member->cluster)
         give_up_on_grid(member);
     else if (is_silent && !member->sweep.running)
         member_sweep(member, 0, now);
     return now - member->delivered < FORGET_SECONDS + STEPS_TO_SILENCE * member->step ||
-           member->is_heard || (member->cluster && member->cluster->hosts.count > 0);
+           member->is_heard || member->holders > 0 ||
+           (member->cluster && member->cluster->hosts.count > 0);
 }

@@ -15,9 +15,13 @@ struct model_observer tracks_observer(struct grid *grid);
 /* Tells the observer if the host has come up or gone down. Returns whether it is up. */
 bool presence_check(struct grid *grid, struct host *host, double now);
 
+/* Tells the observer of the host's series that have gone stale. */
+void tracks_check(struct grid *grid, const struct host *host, double now);
+
 void member_destroy(struct member *member);
 
-/* Counts the hosts, and notices a source that has fallen silent. False if the member should go. */
+/* Counts the hosts, and notices a series or source that has fallen silent. False if the member
+ * should go. */
 bool member_patrol(struct member *member, double now);
 
 /* The callback of a member's `sweeper`. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "grid/namesakes.h"
 
 /* Readings that are closer than this, as one heard on two channels, give no telling rate. */
 #define SHORTEST_RATE_SECONDS 0.5
@@ -47,6 +48,7 @@ static void on_series_set(void *context, struct series *series)
 {
     struct grid *grid = context;
     struct track *track = series->data;
+    struct presence *presence = series->host->data;
     bool is_first = !track && series->metadata->type != METRIC_STRING;
 
     if (is_first)
@@ -54,10 +56,34 @@ static void on_series_set(void *context, struct series *series)
     if (track) {
         track->listed_until = 0;
         track->is_unstored = true;
+        track->is_stale = false;
         if (update_level(track, series))
             recent_add(&track->recent, &grid->recent, series->updated, track->level);
     }
+    if (presence)
+        presence->next_stale = fmin(presence->next_stale, series_stale_from(series));
     OBSERVE(grid, series_set, series, is_first && track);
+}
+
+void tracks_check(struct grid *grid, const struct host *host, double now)
+{
+    struct presence *presence = host->data;
+    const struct series *series;
+
+    if (!presence || now < presence->next_stale)
+        return;
+    presence->next_stale = INFINITY;
+    for (size_t at = 0; (series = host_next_series(host, &at));) {
+        struct track *track = series->data;
+        double stale_from = series_stale_from(series);
+
+        if (now < stale_from) {
+            presence->next_stale = fmin(presence->next_stale, stale_from);
+        } else if (track && !track->is_stale) {
+            track->is_stale = true;
+            OBSERVE(grid, series_stale, series);
+        }
+    }
 }
 
 static void on_series_released(void *context, struct series *series)
@@ -99,7 +125,9 @@ bool presence_check(struct grid *grid, struct host *host, double now)
         return up;
     if (presence)
         mark_gap(grid, host, up);
-    else if (!(presence = host->data = calloc(1, sizeof *presence)))
+    else if ((presence = host->data = calloc(1, sizeof *presence)))
+        namesakes_join(host);
+    else
         return up;
     presence->up = up;
     OBSERVE(grid, host_turned, host, up);
@@ -118,6 +146,7 @@ static void on_host_heard(void *context, struct host *host)
 
 static void on_host_released(void *context, struct host *host)
 {
+    namesakes_leave(host);
     OBSERVE((struct grid *)context, host_released, host);
     free(host->data);
 }

@@ -166,6 +166,11 @@ void channel_destroy(struct channel *channel)
     free(channel);
 }
 
+const char *channel_cluster(const struct channel *channel)
+{
+    return channel->config->cluster;
+}
+
 void channel_take(struct channel *channel, const struct address *sender, const void *bytes,
                   size_t size)
 {

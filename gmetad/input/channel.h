@@ -18,6 +18,8 @@ struct channel *channel_create(struct grid *grid, const struct channel_config *c
                                struct error *error);
 void channel_destroy(struct channel *channel);
 
+const char *channel_cluster(const struct channel *channel);
+
 /* Takes a datagram that came another way. */
 void channel_take(struct channel *channel, const struct address *sender, const void *bytes,
                   size_t size);

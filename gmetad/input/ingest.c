@@ -131,6 +131,7 @@ static void keep_host(struct ingest *ingest, const struct xml_host *listed, uint
     }
     ingest->host = host;
     memcpy(ingest->host_name, host->name, strlen(host->name) + 1);
+    host_set_delay(host, 2 * ingest->source->step);
     host_set_tags(host, listed->tags);
     host_set_location(host, listed->location);
     host_set_started(host, listed->started);

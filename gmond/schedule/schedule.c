@@ -196,14 +196,17 @@ static int add_entry(struct schedule *schedule, struct group *group, const struc
                      const char *title)
 {
     struct metric_description description = *model->metric->description;
+    double threshold = group->settings->time_threshold;
     struct entry *entry = malloc(sizeof *entry);
 
     if (title[0])
         description.title = title;
 
-    /* Receivers judge by this how long a silence means that the host is down. */
-    if (strcmp(description.name, "heartbeat") == 0)
-        description.tmax = ceil(group->settings->time_threshold);
+    /* Receivers judge by tmax how long a silence means that the host is down, or a value stale.
+     * They allow four times as long, so Ganglia's usual figures can stay where they are close. */
+    if (strcmp(description.name, "heartbeat") == 0 ||
+        (description.tmax > 0 && threshold > 2.0 * description.tmax))
+        description.tmax = (uint32_t)fmin(ceil(threshold), UINT32_MAX);
     if (!entry)
         return -1;
     *entry = *model;

@@ -4,7 +4,10 @@ import os
 import signal
 import sys
 
-from harness.cluster import Cluster
+import pytest
+
+from harness.cluster import METRICS_PORT, Cluster
+from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
 from work import HOG, foreign_load, numbers, shares, wait_until_idle
 
@@ -111,6 +114,61 @@ def test_require_takes_any_metric_and_waits_for_it(local):
     report("n-2", 60)
     assert run.wait() == 0
     assert run.log.count("on n-2") == 6
+
+
+@pytest.mark.parametrize("cause", ["the sensor dies", "gmetad forgets it"])
+def test_require_does_not_hold_on_a_value_that_is_no_longer_sent(local, cause):
+    cluster = Cluster(local)
+    gmetad = cluster.start_gmetad()
+    cluster.start_dispatcher()
+    cluster.start_worker("n")
+    cluster.start_gmond("n")
+
+    def report(tmax):
+        local.run("gmetric", "-c", cluster.node_folder("n") / "gmond.conf", "-n", "inlet_temp",
+                  "-t", "float", "-v", 20, "--tmax", tmax)
+
+    def why(job):
+        return cluster.vagus("why", job, check=False).stdout
+
+    witness = cluster.vagus("submit", "--require", "inlet_temp>85", "true").stdout.strip()
+    cluster.wait_for_metrics()
+    report(1 if cause == "the sensor dies" else 600)
+    wait_for(lambda: "its inlet_temp is 20" in why(witness), "the value")
+    if cause == "gmetad forgets it":
+        gmetad.stop()
+        cluster.start_gmetad()
+    wait_for(lambda: "inlet_temp is 20" not in why(witness), "the value to go", 15)
+    assert cluster.nodes()["n"]["metrics"] != "none"
+
+    job = cluster.vagus("submit", "--require", "inlet_temp<85", "true").stdout.strip()
+    wait_for(lambda: "inlet_temp" in why(job), "the job to wait")
+    report(600)
+    cluster.vagus("wait", job)
+
+
+def test_require_reads_the_host_of_the_dispatchers_cluster(local):
+    cluster = Cluster(local)
+    cluster.start_gmetad('listen "other" 127.0.0.1:8659')
+    cluster.start_dispatcher()
+    cluster.start_worker("n")
+    jobs = [cluster.vagus("submit", "--require", rule, "true").stdout.strip()
+            for rule in ("inlet_temp<85", "marker>0")]
+    node = Spoof("10.0.0.1", "n")
+
+    def report(port, **values):
+        for name, value in values.items():
+            send(port, node.describe(Metric(name)), node.value(name, value))
+
+    def why():
+        return cluster.vagus("why", jobs[0], check=False).stdout
+
+    report(METRICS_PORT, inlet_temp=90)
+    wait_for(lambda: "its inlet_temp is 90" in why(), "the job to wait")
+    report(8659, inlet_temp=20)
+    report(METRICS_PORT, marker=1)
+    cluster.vagus("wait", jobs[1])
+    assert "its inlet_temp is 90" in why()
 
 
 def test_speculate_overtakes_a_straggler(local):

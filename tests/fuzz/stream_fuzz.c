@@ -33,7 +33,7 @@ static void send_frames(struct grid *grid, int client, struct unpack input)
 
 static void on_series_set(void *feed, struct series *series, bool is_first UNUSED)
 {
-    feed_series_set(*(struct feed **)feed, series);
+    feed_series_changed(*(struct feed **)feed, series);
 }
 
 static void on_host_heard(void *feed, struct host *host)
@@ -52,7 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     snprintf(path, sizeof path, "/dev/shm/vagus-fuzz-%d.sock", getpid());
 
     struct channel *channel = channel_create(grid, &listen, NULL, &problems, &error);
-    struct feed *feed = feed_create(grid, path, channel, &problems, &error);
+    struct channel *channels[] = {channel, NULL};
+    struct feed *feed = feed_create(grid, path, channels, &problems, &error);
     int client = socket_connect_local(path, NULL);
     if (!channel || !feed || client < 0)
         abort();

@@ -1,10 +1,7 @@
-"""Channels that are heard directly, and the live stream."""
+"""Channels that are heard directly."""
 import json
-import math
 import os
 import signal
-import socket
-import struct
 import time
 from urllib.request import urlopen
 
@@ -18,7 +15,6 @@ from harness.waiting import wait_for
 
 PORT = 8656
 LISTEN = f'listen "c" 1 127.0.0.1:{PORT}'
-FOLLOW, VALUE, DATAGRAM = 1, 2, 3
 NODE = Spoof("10.0.0.1", "node")
 
 
@@ -125,44 +121,6 @@ def test_a_channel_waits_for_its_address(network, tmp_path):
     wait_for(lambda: not gmetad.problem('listen "c"'), "the channel to open")
     send(PORT, NODE.describe(Metric("m")), NODE.value("m", "1"), address="10.77.0.99")
     wait_for(lambda: gmetad.value("c/node/m") == "1", "the value")
-
-
-def text(string):
-    return struct.pack(">I", len(string) + 1) + string.encode() + b"\0"
-
-
-def frame(kind, body):
-    return struct.pack(">IH", len(body), kind) + body
-
-
-def next_value(stream):
-    size, kind = struct.unpack(">IH", stream.read(6))
-    body = stream.read(size)
-    assert kind == VALUE
-    host_size, = struct.unpack_from(">I", body)
-    return (body[4:3 + host_size].decode(), body[8 + host_size:-17].decode(),
-            struct.unpack(">d", body[-16:-8])[0])
-
-
-def test_the_stream_gives_what_is_followed(start, tmp_path):
-    gmetad = start(LISTEN, f'stream_socket "{tmp_path}/stream"', "write_rrds off")
-    hosts = [Spoof("10.0.0.1", f"{number:060}") for number in range(2000)]  # several slices
-    for number, host in enumerate(hosts):
-        send(PORT, host.describe(Metric("m")), host.value("m", number))
-        if number % 100 == 99:
-            wait_for(lambda: gmetad.figure("series") > number, "the hosts")
-    with socket.socket(socket.AF_UNIX) as link:
-        link.settimeout(30)
-        link.connect(f"{tmp_path}/stream")
-        link.sendall(frame(FOLLOW, struct.pack(">I", 1) + text("m")))
-        stream = link.makefile("rb")
-        assert [next_value(stream)[2] for _ in hosts] == list(range(len(hosts)))
-        for datagram in (NODE.describe(Metric("other")), NODE.value("other", 1),
-                         NODE.describe(Metric("m", dmax=1)), NODE.value("m", 2.5)):
-            link.sendall(frame(DATAGRAM, text("10.0.0.1") + struct.pack(">I", len(datagram))
-                               + datagram))
-        assert next_value(stream) == ("node", "m", 2.5)
-        assert math.isnan(next_value(stream)[2]), "it has expired"
 
 
 def test_the_last_minutes_are_finer_than_the_step(start):

@@ -76,12 +76,34 @@ TEST(a_walk_in_slices_sees_each_lasting_host_once)
     assert_null(cluster_step_host(cluster, &cursor));
 }
 
+static double life_after_value(struct cluster *cluster, double now)
+{
+    const struct metadata metadata = {"m", "", METRIC_DOUBLE, SLOPE_BOTH, .tmax = 10};
+    struct series *series =
+        host_describe_series(cluster_add_host(cluster, "h", "", now), &metadata, now);
+
+    series_set_text(series, "1", now);
+    return series_stale_from(series) - now;
+}
+
+TEST(a_slow_sender_earns_patience_and_an_outage_does_not)
+{
+    assert_true(life_after_value(*state, 0) == 40);
+    assert_true(life_after_value(*state, 5000) == 40);
+    assert_true(life_after_value(*state, 5010) == 40);
+    assert_true(life_after_value(*state, 5100) == 40);
+    assert_true(life_after_value(*state, 5190) == 180);
+    assert_true(life_after_value(*state, 5191) == 180);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(text_is_taken_as_the_number_that_it_is, create, destroy),
         cmocka_unit_test_setup_teardown(what_is_held_follows_what_is_alive, create, destroy),
         cmocka_unit_test_setup_teardown(a_walk_in_slices_sees_each_lasting_host_once, create,
+                                        destroy),
+        cmocka_unit_test_setup_teardown(a_slow_sender_earns_patience_and_an_outage_does_not, create,
                                         destroy),
     };
 

@@ -93,9 +93,9 @@ def rows(path: Path, start: int, end: int, step: int = 1, source: int = 0,
 
 
 def metric_xml(name: str, value: object, kind: str = "double", slope: str = "both", age: int = 0,
-               dmax: int = 0, units: str = "") -> str:
+               dmax: int = 0, units: str = "", tmax: int = 60) -> str:
     return (f'<METRIC NAME="{name}" VAL="{value}" TYPE="{kind}" UNITS="{units}" TN="{age}" '
-            f'TMAX="60" DMAX="{dmax}" SLOPE="{slope}">\n<EXTRA_DATA>\n'
+            f'TMAX="{tmax}" DMAX="{dmax}" SLOPE="{slope}">\n<EXTRA_DATA>\n'
             '<EXTRA_ELEMENT NAME="GROUP" VAL="test"/>\n</EXTRA_DATA>\n</METRIC>\n')
 
 

@@ -14,9 +14,5 @@ json_t *metric_describe(const struct metadata *metadata)
 
 bool metric_is_stale(const struct series *series, double now)
 {
-    const struct metadata *metadata = series->metadata;
-
-    return !host_is_up(series->host, now) ||
-           (metadata->slope != SLOPE_ZERO && metadata->tmax &&
-            now - series->updated > (double)HEARTBEATS_TO_DOWN * metadata->tmax);
+    return !host_is_up(series->host, now) || now >= series_stale_from(series);
 }

@@ -86,6 +86,11 @@ void host_set_limits(struct host *host, uint32_t tmax, uint32_t dmax)
     host->dmax = dmax;
 }
 
+void host_set_delay(struct host *host, uint32_t delay)
+{
+    host->delay = delay;
+}
+
 void host_set_started(struct host *host, uint32_t started)
 {
     host->started = started;

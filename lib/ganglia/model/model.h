@@ -58,6 +58,7 @@ struct host {
     double heard;
     uint32_t tmax;    /* seconds between heartbeats */
     uint32_t dmax;    /* seconds of silence until it expires; 0 for never */
+    uint32_t delay;   /* seconds that its values may take to reach us, as by polls */
     uint32_t started; /* when its gmond did, since the epoch */
     void *data;
 };
@@ -70,6 +71,10 @@ struct series {
     double number; /* NaN for a string, and for whatever is no finite number */
     double updated;
     void *data;
+
+    /* Seconds: between its last two values, and the longest that it has taken twice in a row. */
+    uint16_t last_interval;
+    uint16_t pace;
 
     /* For series_text. */
     enum { SERIES_NO_VALUE, SERIES_NUMBER, SERIES_SHORT_TEXT, SERIES_LONG_TEXT } form;
@@ -147,6 +152,11 @@ struct host *cluster_step_host(const struct cluster *cluster, struct cursor *cur
 
 bool host_is_up(const struct host *host, double now);
 
+/* When its value no longer counts as current, unless another comes: after four times its tmax, or
+ * twice the pace of a sender that is slower than that, and at the latest after its dmax. INFINITY
+ * for a constant that never expires. */
+double series_stale_from(const struct series *series);
+
 /* The value as its sender wants it shown. `room` may be used for it. */
 const char *series_text(const struct series *series, char room[NUMBER_TEXT_SIZE]);
 
@@ -163,6 +173,7 @@ struct host *cluster_add_host(struct cluster *cluster, const char *name, const c
 int host_set_location(struct host *host, const char *location);
 int host_set_tags(struct host *host, const char *tags);
 void host_set_limits(struct host *host, uint32_t tmax, uint32_t dmax);
+void host_set_delay(struct host *host, uint32_t delay);
 void host_set_started(struct host *host, uint32_t started);
 void host_hear(struct host *host, double when); /* never moves `heard` back */
 void host_remove(struct host *host);

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The longest time_threshold in Ganglia's defaults. */
+enum { SLOWEST_PACE_SECONDS = 3600 };
+
 struct series *host_find_series(const struct host *host, const char *name)
 {
     struct series *series = roster_find(&host->series, name);
@@ -133,8 +136,32 @@ static int keep_text(struct series *series, const char *text)
     return 0;
 }
 
+/* Ganglia's gmond declares a module's tmax, however seldom its group is sent. A single long
+ * interval teaches nothing, since it may have been an outage. */
+static void learn_pace(struct series *series, double when)
+{
+    uint16_t interval = (uint16_t)fmax(0, fmin(ceil(when - series->updated), SLOWEST_PACE_SECONDS));
+
+    if (interval > series->pace && series->last_interval > series->pace)
+        series->pace = interval < series->last_interval ? interval : series->last_interval;
+    series->last_interval = interval;
+}
+
+double series_stale_from(const struct series *series)
+{
+    const struct metadata *metadata = series->metadata;
+    double life = metadata->slope == SLOPE_ZERO || metadata->tmax == 0
+                      ? INFINITY
+                      : fmax((double)HEARTBEATS_TO_DOWN * metadata->tmax, 2.0 * series->pace);
+
+    if (metadata->dmax > 0)
+        life = fmin(life, metadata->dmax);
+    return series->updated + life + series->host->delay;
+}
+
 static void announce(struct series *series, double number, double when)
 {
+    learn_pace(series, when);
     series->number = number;
     series->updated = when;
     NOTIFY(series->host->cluster->model, series_set, series);

@@ -11,16 +11,20 @@
 
 enum stream_frame {
     /* To gmetad. u32 count, then that many strings: the metrics to follow, in place of any earlier
-     * list. gmetad answers with their current values on every host that is up, then with each
-     * value as it arrives. */
+     * list. Optionally string cluster, which may be empty. gmetad answers with their current
+     * values on every host that is up, then with each value as it arrives. If `cluster` is there,
+     * it also sends NaN for those that a host lacks, at first and whenever the host comes up.
+     *
+     * Where several clusters have a host of one name, only one host is sent: that of `cluster`;
+     * else one that is up, by preference of the first cluster that gmetad listens to. */
     STREAM_FOLLOW = 1,
 
-    /* From gmetad. string host, string metric, double value (NaN if it is no number, or has
-     * expired), double age in seconds. */
+    /* From gmetad. string host, string metric, double value (NaN if it is no number, is stale or
+     * has expired), double age in seconds. */
     STREAM_VALUE = 2,
 
-    /* To gmetad. string sender's address, bytes datagram: to be taken as if it had been heard on
-     * the first listening channel. */
+    /* To gmetad. string sender's address, bytes datagram: to be taken as if it had been heard in
+     * the cluster of STREAM_FOLLOW, or if gmetad has no such cluster, on its first channel. */
     STREAM_DATAGRAM = 3,
 
     /* To gmetad: bring the RRDs up to date. No fields. */

@@ -17,6 +17,7 @@ struct subscriber {
     struct event *redial;
     struct link *link;
     struct pack request; /* the body of STREAM_FOLLOW */
+    char *cluster;
     struct complaint absence;
     void (*received)(void *context, const char *host, const char *metric, double value, double age);
     void *context;
@@ -79,6 +80,7 @@ int subscriber_follow(struct subscriber *subscriber, const char *const *metrics,
     pack_u32(request, (uint32_t)count);
     for (size_t i = 0; i < count; i++)
         pack_string(request, metrics[i]);
+    pack_string(request, subscriber->cluster);
     if (request->failed)
         return error_no_memory(NULL);
     if (subscriber->link)
@@ -98,7 +100,8 @@ struct subscriber *subscriber_create(struct event_base *base,
     subscriber->received = settings->received;
     subscriber->context = settings->context;
     subscriber->redial = evtimer_new(base, on_redial, subscriber);
-    if (!subscriber->redial ||
+    subscriber->cluster = strdup(settings->cluster ? settings->cluster : "");
+    if (!subscriber->redial || !subscriber->cluster ||
         subscriber_follow(subscriber, settings->metrics, settings->metric_count) < 0) {
         subscriber_destroy(subscriber);
         return NULL;
@@ -114,6 +117,7 @@ void subscriber_destroy(struct subscriber *subscriber)
     link_destroy(subscriber->link);
     loop_free_event(subscriber->redial);
     pack_release(&subscriber->request);
+    free(subscriber->cluster);
     free(subscriber);
 }
 

@@ -14,8 +14,8 @@ struct subscriber_settings {
     const char *const *metrics; /* STREAM_HEARTBEAT may be among them */
     size_t metric_count;
 
-    /* `value` is NaN if it is no number or has expired; `age` is in seconds. It must not destroy
-     * the subscriber. */
+    /* `value` is NaN if it is no number, stale, expired or unknown; `age` is in seconds. It must
+     * not destroy the subscriber. */
     void (*received)(void *context, const char *host, const char *metric, double value, double age);
     void *context;
 };
