@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/disk.h"
 #include "base/file.h"
 #include "doctor/checks.h"
 #include "listing/text.h"
@@ -27,6 +28,8 @@ static void check_disk(json_t *findings, const char *folder)
 
     double free_bytes = (double)disk.f_bavail * (double)disk.f_frsize;
     bool tight = free_bytes < TIGHT_BYTES && disk.f_bavail < TIGHT_PART * (double)disk.f_blocks;
+    int64_t room;
+    bool full = free_bytes < FULL_BYTES || (disk_room(folder, &room) == 0 && room <= 0);
 
     text_size(free_bytes, size);
     if (disk.f_flag & ST_RDONLY) {
@@ -36,10 +39,10 @@ static void check_disk(json_t *findings, const char *folder)
         findings_add(findings, "disk", VERDICT_PROBLEM, "The disk under %s has run out of inodes.",
                      folder);
         findings_advise(findings, "Remove files there; `du --inodes` shows where they are.");
-    } else if (free_bytes < FULL_BYTES || tight) {
-        findings_add(findings, "disk", free_bytes < FULL_BYTES ? VERDICT_PROBLEM : VERDICT_WARNING,
-                     "The disk under %s is %s: %s free.", folder,
-                     free_bytes < FULL_BYTES ? "full" : "nearly full", size);
+    } else if (full || tight) {
+        findings_add(findings, "disk", full ? VERDICT_PROBLEM : VERDICT_WARNING,
+                     "The disk under %s is %s: %s free.", folder, full ? "full" : "nearly full",
+                     size);
         findings_advise(findings, "Free some space, or choose another folder with --dir. History, "
                                   "jobs and their output are stored there.");
     } else {

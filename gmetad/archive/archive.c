@@ -1,5 +1,6 @@
 #include "archive/internal.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -9,6 +10,8 @@
 #include <unistd.h>
 
 #include "archive/lock.h"
+#include "archive/names.h"
+#include "archive/room.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/hash.h"
@@ -134,8 +137,9 @@ static int prepare_file(struct archive *archive, const char *path, const struct 
 {
     struct header header;
     int result = header_open(&header, path, O_RDWR, error);
+    bool creates = result < 0 && errno == ENOENT;
 
-    if (result < 0 && errno == ENOENT && archive_create_file(archive, path, samples, error) == 0)
+    if (creates && archive_create_file(archive, path, samples, error) == 0)
         result = header_open(&header, path, O_RDWR, error);
     if (result == 0 && rewind->bytes.size > 0 &&
         header_rewind(&header, &rewind->bytes, rewind->through) < 0)
@@ -145,6 +149,23 @@ static int prepare_file(struct archive *archive, const char *path, const struct 
         header_expect_rows(&header, samples->items[samples->count - 1].time);
     }
     header_close(&header);
+    return result < 0 ? -1 : creates;
+}
+
+int archive_shift(struct archive *archive, const char *name, int64_t seconds, struct error *error)
+{
+    char path[PATH_MAX];
+    pthread_mutex_t *claim = archive_claim(archive, name, path, error);
+    struct header header;
+
+    if (!claim)
+        return -1;
+
+    int result = header_open(&header, path, O_RDWR, error);
+    if (result == 0 && header_shift(&header, seconds) < 0)
+        result = error_system(error, "cannot write %s", path);
+    header_close(&header);
+    pthread_mutex_unlock(claim);
     return result;
 }
 
@@ -166,8 +187,13 @@ int archive_prepare(struct archive *archive, const struct samples *samples,
 /* librrd writes through a mapping, so a hole that a full disk cannot fill would raise SIGBUS. */
 static int fill_holes(const struct header *header, const char *path, struct error *error)
 {
-    if (header->status.st_blocks * STAT_BLOCK_SIZE >= header->status.st_size ||
-        fallocate(header->descriptor, 0, 0, header->status.st_size) == 0 || errno == EOPNOTSUPP)
+    off_t missing = header->status.st_size - header->status.st_blocks * STAT_BLOCK_SIZE;
+
+    if (missing <= 0)
+        return 0;
+    if (room_check(path, missing, error) < 0)
+        return error_prefix(error, "cannot write %s: ", path);
+    if (fallocate(header->descriptor, 0, 0, header->status.st_size) == 0 || errno == EOPNOTSUPP)
         return 0;
     return error_system(error, "cannot write %s", path);
 }
@@ -229,6 +255,29 @@ int archive_update(struct archive *archive, const struct samples *samples, int64
     pthread_mutex_unlock(claim);
     pack_release(&texts);
     return result;
+}
+
+int64_t archive_last_update(const struct archive *archive)
+{
+    char folder[PATH_MAX], path[PATH_MAX];
+    int64_t latest = 0;
+
+    if (file_path(folder, NULL, "%s/" NAMES_SUMMARY_FOLDER, archive->settings->root) < 0)
+        return 0;
+
+    DIR *entries = opendir(folder);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        struct header header;
+
+        if (file_path(path, NULL, "%s/%s", folder, entry->d_name) < 0)
+            continue;
+        if (header_open(&header, path, O_RDONLY, NULL) == 0 && *header.last_update > latest)
+            latest = *header.last_update;
+        header_close(&header);
+    }
+    if (entries)
+        closedir(entries);
+    return latest;
 }
 
 double archive_free_space(const struct archive *archive)

@@ -42,8 +42,12 @@ struct archive_position {
  * this gives the disk a queue in place of one read at a time. */
 void archive_expect(const struct archive *archive, const struct samples *samples);
 
-/* Makes the file if it is missing, takes it back to `rewind` unless that is empty, and appends its
- * position to `position`. Call archive_settle before relying on that. */
+/* Redates all that a file holds, by whole steps. */
+int archive_shift(struct archive *archive, const char *name, int64_t seconds, struct error *error);
+
+/* Makes the file if it is missing and fits above the disk's floor, and then returns 1. Takes it
+ * back to `rewind` unless that is empty, and appends its position to `position`. Call
+ * archive_settle before relying on that. */
 int archive_prepare(struct archive *archive, const struct samples *samples,
                     const struct archive_position *rewind, struct pack *position,
                     struct error *error);
@@ -57,6 +61,9 @@ int archive_update(struct archive *archive, const struct samples *samples, int64
 
 /* Makes all updates so far durable. */
 int archive_sync(struct archive *archive, struct error *error);
+
+/* Of the summaries of the whole grid, which our own clock dates; 0 if there are none. */
+int64_t archive_last_update(const struct archive *archive);
 
 /* Bytes that are left for us on the root's file system, or NaN. */
 double archive_free_space(const struct archive *archive);

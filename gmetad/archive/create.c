@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "archive/names.h"
+#include "archive/room.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/parse.h"
@@ -147,6 +148,16 @@ static int write_draft(const struct archive *archive, const char *draft,
     return result;
 }
 
+/* Only librrd knows how large a file will be, so the first of a size is found out here. */
+static int check_fit(struct archive *archive, const char *draft, struct error *error)
+{
+    struct stat status;
+
+    if (stat(draft, &status) == 0)
+        archive->new_file_bytes = status.st_size;
+    return room_check(draft, 0, error);
+}
+
 static int publish(const struct archive *archive, const char *draft, const char *path)
 {
     int descriptor = open(draft, O_RDONLY | O_CLOEXEC);
@@ -168,6 +179,8 @@ int archive_create_file(struct archive *archive, const char *path, const struct 
 {
     char folder[PATH_MAX], draft[PATH_MAX];
 
+    if (room_check(path, archive->new_file_bytes, error) < 0)
+        return error_prefix(error, "cannot create %s: ", path);
     if (file_path(folder, error, "%.*s", (int)(strrchr(path, '/') - path), path) < 0 ||
         file_path(draft, error, "%s/" DRAFT_NAME, folder) < 0 ||
         enter_folder(archive, folder, error) < 0)
@@ -175,12 +188,17 @@ int archive_create_file(struct archive *archive, const char *path, const struct 
 
     rrd_clear_error();
     errno = 0;
-    if (write_draft(archive, draft, samples) < 0 || publish(archive, draft, path) < 0) {
+
+    int drafted = write_draft(archive, draft, samples);
+    if (drafted == 0 && check_fit(archive, draft, error) < 0) {
+        error_prefix(error, "cannot create %s: ", path);
+    } else if (drafted < 0 || publish(archive, draft, path) < 0) {
         if (errno == EACCES)
             rrd_clear_error(); /* its text would be about the draft */
         archive_fail(error, "create", path);
-        remove_drafts(folder);
-        return -1;
+    } else {
+        return 0;
     }
-    return 0;
+    remove_drafts(folder);
+    return -1;
 }

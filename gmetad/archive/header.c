@@ -273,3 +273,12 @@ int header_rewind(struct header *header, const struct pack *saved, uint32_t thro
         return -1;
     return file_write_all(header->descriptor, in.next, size);
 }
+
+int header_shift(const struct header *header, int64_t seconds)
+{
+    int64_t step = (int64_t)header->head->pdp_step;
+    time_t shifted = *header->last_update + (seconds - (seconds % step + step) % step);
+
+    return file_write_at(header->descriptor, &shifted, sizeof shifted,
+                         (uint64_t)((const uint8_t *)header->last_update - header->bytes.data));
+}

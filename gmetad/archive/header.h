@@ -47,3 +47,6 @@ void header_save_position(const struct header *header, struct pack *saved);
 /* Puts a saved position back, if updates up to the time `through` can have led from it to the
  * present one. A file that somebody else has since replaced or extended is left alone. */
 int header_rewind(struct header *header, const struct pack *saved, uint32_t through);
+
+/* Moves the file's whole history, since rows are dated by their distance from the last update. */
+int header_shift(const struct header *header, int64_t seconds);

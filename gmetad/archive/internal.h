@@ -20,6 +20,7 @@ struct archive {
 
     /* The rest belongs to the writing thread. */
     char unsettled_folder[PATH_MAX]; /* has a name that is not yet durable; or empty */
+    off_t new_file_bytes;            /* of the last that was drafted */
     struct {
         dev_t number;
         int descriptor;

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define SUMMARY_FOLDER "__SummaryInfo__"
 #define ESCAPED_FOLDER "__Escaped__"
 #define FILE_SUFFIX ".rrd"
 
@@ -47,7 +46,7 @@ static bool needs_escape(const char *name, bool is_folder)
     if (!is_folder)
         return length + strlen(FILE_SUFFIX) > NAME_MAX;
     return length == 0 || length > NAME_MAX || strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
-           strcmp(name, SUMMARY_FOLDER) == 0 || strcmp(name, ESCAPED_FOLDER) == 0;
+           strcmp(name, NAMES_SUMMARY_FOLDER) == 0 || strcmp(name, ESCAPED_FOLDER) == 0;
 }
 
 static void add_escaped(struct path *path, const char *name)
@@ -96,7 +95,7 @@ int names_path(const struct series_name *name, bool lower_case_host, char path[P
     if (host)
         add_name(&built, host, true);
     else
-        add_text(&built, SUMMARY_FOLDER "/");
+        add_text(&built, NAMES_SUMMARY_FOLDER "/");
     add_name(&built, name->metric, false);
     add_byte(&built, '\0');
     if (built.length > PATH_MAX) {

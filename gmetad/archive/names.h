@@ -10,6 +10,8 @@
 /* No cluster, host or metric has a file whose name begins so. */
 #define NAMES_OWN_PREFIX ".vagus"
 
+#define NAMES_SUMMARY_FOLDER "__SummaryInfo__"
+
 struct series_name {
     const char *cluster; /* NULL for the summary of the whole grid */
     const char *host;    /* NULL for a summary */

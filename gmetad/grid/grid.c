@@ -14,12 +14,12 @@ enum { GANGLIA_GRID_STEP = 15, PATROL_SECONDS = 1 };
 /* libevent's clock is coarse, so a timer may fire a few milliseconds early. */
 #define EARLY_SECONDS 0.05
 
-uint32_t metronome_beat(struct event *timer, uint32_t step)
+uint32_t metronome_beat(const struct grid *grid, struct event *timer, uint32_t step)
 {
-    double wall = clock_wall();
-    double beat = floor((wall + EARLY_SECONDS) / step) * step;
+    double now = store_now(grid->store);
+    double beat = floor((now + EARLY_SECONDS) / step) * step;
 
-    loop_after(timer, beat + step - wall);
+    loop_after(timer, beat + step - now);
     return (uint32_t)beat;
 }
 
@@ -46,7 +46,7 @@ const struct summary *grid_summary(struct grid *grid)
 static void on_beat(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
 {
     struct grid *grid = context;
-    uint32_t time = metronome_beat(grid->metronome, grid->step);
+    uint32_t time = metronome_beat(grid, grid->metronome, grid->step);
 
     grid_summary(grid);
     summary_store(&grid->summary, grid->store, NULL, time, grid->step);
@@ -101,7 +101,7 @@ struct grid *grid_create(struct event_base *base, const struct config *config,
         grid_destroy(grid);
         return NULL;
     }
-    metronome_beat(grid->metronome, grid->step);
+    metronome_beat(grid, grid->metronome, grid->step);
     return grid;
 }
 

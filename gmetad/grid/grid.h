@@ -5,6 +5,7 @@
  * learn of changes through an observer. Times are clock_monotonic seconds unless they are whole. */
 #pragma once
 
+#include "base/trusted_clock.h"
 #include "config/config.h"
 #include "grid/recent.h"
 #include "grid/summary.h"
@@ -66,7 +67,8 @@ struct member {
     bool is_heard; /* then our own clock is the pacer */
     double delivered;
     double summed;
-    uint32_t localtime; /* by the pacer's clock, at its last poll */
+    uint32_t localtime;         /* by the pacer's clock, at its last poll */
+    struct trusted_clock clock; /* the pacer's */
 
     struct sweep sweep;
     struct event *sweeper;

@@ -94,7 +94,8 @@ static void on_beat(evutil_socket_t unused UNUSED, short what UNUSED, void *cont
     struct member *member = context;
 
     member->delivered = clock_monotonic();
-    member_sweep(member, metronome_beat(member->metronome, member->step), member->delivered);
+    member_sweep(member, metronome_beat(member->grid, member->metronome, member->step),
+                 member->delivered);
 }
 
 int member_listen(struct member *member, uint32_t step)
@@ -105,7 +106,7 @@ int member_listen(struct member *member, uint32_t step)
         return -1;
     member->is_heard = true;
     member->step = step;
-    metronome_beat(member->metronome, step);
+    metronome_beat(member->grid, member->metronome, step);
     return 0;
 }
 

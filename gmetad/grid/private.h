@@ -27,5 +27,5 @@ bool member_patrol(struct member *member, double now);
 /* The callback of a member's `sweeper`. */
 void sweep_continue(int unused, short what, void *context);
 
-/* Sets the timer for the next multiple of `step` on the wall clock, and returns the last one. */
-uint32_t metronome_beat(struct event *timer, uint32_t step);
+/* Sets the timer for the next multiple of `step` in the samples' time, and returns the last one. */
+uint32_t metronome_beat(const struct grid *grid, struct event *timer, uint32_t step);

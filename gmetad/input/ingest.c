@@ -24,14 +24,35 @@ static void leave_out(struct ingest *ingest, const char *what, const char *name)
     error_set(&ingest->fault, errno, "left out the %s \"%.64s\": %s", what, name, cause);
 }
 
+/* A step of the source's clock is believed at once only if it leads to our own time. */
+static uint32_t steady_time(struct ingest *ingest, uint32_t localtime, double ours)
+{
+    struct member *member = ingest->member;
+    double uptime = clock_uptime();
+
+    if (member->localtime == 0 || fabs(localtime - ours) <= TRUSTED_CLOCK_LARGE_STEP)
+        trusted_clock_start(&member->clock, 0, localtime, uptime);
+
+    double steady = round(trusted_clock_read(&member->clock, localtime, uptime));
+    if (steady != localtime)
+        error_set(&ingest->fault, ERANGE,
+                  "its clock has stepped by %.0f s; its samples are dated as before until that has "
+                  "lasted an hour",
+                  localtime - steady);
+    return (uint32_t)fmin(steady, UINT32_MAX);
+}
+
 static uint32_t time_of(struct ingest *ingest, const struct xml_group *group)
 {
-    uint32_t ours = (uint32_t)clock_wall();
+    uint32_t ours = (uint32_t)store_now(ingest->grid->store);
+    uint32_t theirs = group->localtime > 0 ? group->localtime : ours;
 
-    if (group->localtime <= ours + FURTHEST_AHEAD_SECONDS)
-        return group->localtime > 0 ? group->localtime : ours;
+    if (ingest->paces)
+        theirs = steady_time(ingest, theirs, ours);
+    if (theirs <= ours + FURTHEST_AHEAD_SECONDS)
+        return theirs;
     error_set(&ingest->fault, ERANGE, "its clock is %u s ahead, so its samples get our time",
-              group->localtime - ours);
+              theirs - ours);
     return ours;
 }
 

@@ -1,2 +1,3 @@
-vagus_library(gmetad_store SOURCES backlog.c batch.c overlay.c recorder.c records.c store.c writer.c
+vagus_library(gmetad_store
+    SOURCES backlog.c batch.c dating.c overlay.c recorder.c records.c store.c writer.c
     USES gmetad_archive gmetad_problems lib_base)

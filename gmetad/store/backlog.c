@@ -1,5 +1,6 @@
 #include "store/backlog.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,6 +93,37 @@ void backlog_consume(struct backlog_table *table, struct backlog *backlog, uint3
     }
     memmove(backlog->samples, backlog->samples + count, backlog->count * sizeof *backlog->samples);
     resize(table, backlog, backlog->count);
+}
+
+uint32_t redating_apply(const struct redating *redating, uint32_t time)
+{
+    if (time <= redating->after)
+        return time;
+    return (uint32_t)fmax(1, fmin(time + (double)redating->seconds, UINT32_MAX));
+}
+
+static void redate(struct backlog_table *table, struct backlog *backlog,
+                   const struct redating *redating)
+{
+    uint32_t kept = 0;
+
+    for (uint32_t i = 0; i < backlog->count; i++) {
+        struct sample sample = backlog->samples[i];
+
+        sample.time = redating_apply(redating, sample.time);
+        if (kept == 0 || sample.time > backlog->samples[kept - 1].time)
+            backlog->samples[kept++] = sample;
+    }
+    table->samples -= backlog->count - kept;
+    backlog->count = kept;
+    backlog->last_time =
+        kept > 0 ? backlog->samples[kept - 1].time : redating_apply(redating, backlog->last_time);
+}
+
+void backlogs_redate(struct backlog_table *table, const struct redating *redating)
+{
+    for (struct backlog *backlog = table->first; backlog; backlog = backlog->hh.next)
+        redate(table, backlog, redating);
 }
 
 void backlog_forget_rewind(struct backlog *backlog)

@@ -38,8 +38,11 @@ int batch_add(struct batch *batch, struct backlog *backlog, bool prepares)
     if (!copy)
         return -1;
     samples.items = memcpy(copy, samples.items, samples.count * sizeof *copy);
-    batch->items[batch->count++] =
-        (struct batch_item){.backlog = backlog, .samples = samples, .prepares = prepares};
+    batch->items[batch->count++] = (struct batch_item){.backlog = backlog,
+                                                       .samples = samples,
+                                                       .prepares = prepares || backlog->file_shift,
+                                                       .file_shift = backlog->file_shift};
+    backlog->file_shift = 0;
     batch->sample_count += samples.count;
     return 0;
 }
@@ -65,10 +68,16 @@ void batch_prepare(struct batch *batch)
 
         if (!item->prepares)
             continue;
+        /* If this fails, the file shows as damaged or as ahead of the clock. */
+        if (item->file_shift)
+            archive_shift(batch->archive, item->samples.path, item->file_shift, NULL);
         item->position_offset = batch->positions.size;
-        if (archive_prepare(batch->archive, &item->samples, rewind ? rewind : &nowhere,
-                            &batch->positions, &error) < 0)
+
+        int result = archive_prepare(batch->archive, &item->samples, rewind ? rewind : &nowhere,
+                                     &batch->positions, &error);
+        if (result < 0)
             fail_item(batch, item, &error);
+        item->created = result > 0;
         item->position_size = batch->positions.size - item->position_offset;
     }
     if (archive_settle(batch->archive, &error) < 0)

@@ -10,6 +10,8 @@ struct batch_item {
     struct backlog *backlog; /* the thread reads only `path` and `rewind` */
     struct samples samples;
     bool prepares; /* its position is wanted */
+    bool created;
+    int32_t file_shift;
     size_t position_offset;
     size_t position_size;
     enum { ITEM_WAITING, ITEM_WRITTEN, ITEM_FAILED } outcome;

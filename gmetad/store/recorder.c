@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "archive/lock.h"
+#include "archive/room.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/loop.h"
@@ -54,6 +55,8 @@ struct recorder {
     uint32_t epoch;
     bool broken;
     bool owes_commit;
+    struct doubt doubt; /* as it was last recorded, and in which epoch */
+    uint32_t doubt_epoch;
 
     /* The record of samples that is open at the end of the last turn. */
     struct {
@@ -92,6 +95,10 @@ static int append_turn(struct recorder *recorder, struct turn *turn)
 
     struct pack *batch = turn->definitions.size > 0 ? &turn->definitions : &turn->records;
     batch->failed = turn->definitions.failed || turn->records.failed;
+    if (batch->size > 0 && room_check(recorder->folder, (int64_t)batch->size, &turn->error) < 0) {
+        recorder->has_hole = true;
+        return error_prefix(&turn->error, "cannot write the journal in %s: ", recorder->folder);
+    }
     recorder->has_hole = journal_append(recorder->journal, batch, &turn->error) < 0;
     return recorder->has_hole ? -1 : 0;
 }
@@ -331,6 +338,47 @@ void recorder_add_position(struct recorder *recorder, struct backlog *backlog, c
     pack_u32(&turn->records, backlog->samples[0].time);
     pack_bytes(&turn->records, position, size);
     journal_end(&turn->records, offset);
+}
+
+/* Where to put a record that is about no one series, or NULL while the recorder is broken. */
+static struct pack *open_records(struct recorder *recorder)
+{
+    struct turn *turn = recorder->broken ? NULL : open_turn(recorder);
+
+    if (!turn)
+        return NULL;
+    end_run(recorder);
+    return &turn->records;
+}
+
+void recorder_note_doubt(struct recorder *recorder, const struct doubt *doubt)
+{
+    bool is_known = recorder->doubt_epoch == recorder->epoch &&
+                    recorder->doubt.since == doubt->since && recorder->doubt.lead == doubt->lead;
+    struct pack *records = is_known ? NULL : open_records(recorder);
+
+    if (!records)
+        return;
+
+    size_t offset = journal_begin(records, RECORD_DOUBT);
+    pack_u32(records, doubt->since);
+    pack_u32(records, doubt->lead);
+    journal_end(records, offset);
+    recorder->doubt = *doubt;
+    recorder->doubt_epoch = recorder->epoch;
+}
+
+void recorder_add_redating(struct recorder *recorder, const struct redating *redating)
+{
+    struct pack *records = open_records(recorder);
+
+    if (!records)
+        return;
+
+    size_t offset = journal_begin(records, RECORD_REDATING);
+    pack_u32(records, redating->after);
+    pack_u64(records, (uint64_t)redating->seconds);
+    journal_end(records, offset);
 }
 
 void recorder_commit(struct recorder *recorder)

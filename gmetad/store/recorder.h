@@ -1,7 +1,8 @@
 /* Gathers records on the loop, and has a thread append and sync them. Private to the store.
  *
- * When an append fails the recorder is broken: it drops what it is given, since that is in the
- * backlogs too, and tries the disk each second until it takes writes again. */
+ * When an append fails, or would go below the disk's floor, the recorder is broken: it drops what
+ * it is given, since that is in the backlogs too, and tries the disk each second until it takes
+ * writes again. */
 #pragma once
 
 #include "problems/problems.h"
@@ -34,6 +35,10 @@ void recorder_add_backlog(struct recorder *recorder, struct backlog *backlog);
 /* Where the file stood before the first sample of the series' backlog. */
 void recorder_add_position(struct recorder *recorder, struct backlog *backlog, const void *position,
                            size_t size);
+
+/* Records it, unless the journal has it since the last mark. */
+void recorder_note_doubt(struct recorder *recorder, const struct doubt *doubt);
+void recorder_add_redating(struct recorder *recorder, const struct redating *redating);
 
 /* Syncs now, and later calls `committed` once. */
 void recorder_commit(struct recorder *recorder);

@@ -147,6 +147,24 @@ static int recover_position(struct recovery *recovery, struct unpack *body)
     return backlog->rewind->bytes.failed ? -1 : 0;
 }
 
+static void recover_doubt(struct recovery *recovery, struct unpack *body)
+{
+    struct doubt doubt = {.since = unpack_u32(body)};
+
+    doubt.lead = unpack_u32(body);
+    if (!body->failed)
+        recovery->table->doubt = doubt;
+}
+
+static void recover_redating(struct recovery *recovery, struct unpack *body)
+{
+    struct redating redating = {.after = unpack_u32(body)};
+
+    redating.seconds = (int64_t)unpack_u64(body);
+    if (!body->failed)
+        backlogs_redate(recovery->table, &redating);
+}
+
 static int recover_record(void *context, struct journal_record *record, struct error *error)
 {
     struct recovery *recovery = context;
@@ -168,6 +186,12 @@ static int recover_record(void *context, struct journal_record *record, struct e
     case RECORD_RESUMED:
         for (struct backlog *backlog = recovery->table->first; backlog; backlog = backlog->hh.next)
             backlog_forget_rewind(backlog);
+        break;
+    case RECORD_DOUBT:
+        recover_doubt(recovery, &record->body);
+        break;
+    case RECORD_REDATING:
+        recover_redating(recovery, &record->body);
         break;
     default:
         break;

@@ -25,6 +25,12 @@ enum record_type {
 
     /* Padding. Samples are missing before this record, so no earlier position may be used. */
     RECORD_RESUMED = 5,
+
+    /* u32 since, u32 lead: a struct doubt, which holds until the next. */
+    RECORD_DOUBT = 6,
+
+    /* u32 after, i64 seconds: a struct redating, for the samples recorded so far. */
+    RECORD_REDATING = 7,
 };
 
 /* Fills an empty table with every sample that the RRDs may lack. */

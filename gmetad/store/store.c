@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/loop.h"
 #include "base/offload.h"
+#include "store/dating.h"
 #include "store/overlay.h"
 #include "store/writer.h"
 
@@ -24,6 +25,7 @@ struct store {
     struct archive *archive;
     struct backlog_table table;
     struct writer *writer;
+    struct dating dating;
     struct offload *readers;
     struct event *survey;
     size_t recovered_bytes; /* are allowed beyond max_backlog until they have been written */
@@ -71,6 +73,7 @@ static void on_survey(evutil_socket_t socket UNUSED, short what UNUSED, void *co
     struct store *store = context;
     double now = clock_monotonic();
 
+    dating_now(&store->dating);
     if (now > store->no_room.lasts_until)
         problem_clear(store->problems, &store->no_room.problem, "the backlog has room again");
     if (now > store->clock_behind.lasts_until)
@@ -103,6 +106,9 @@ struct store *store_create(struct event_base *base, const struct store_settings 
         store_destroy(store);
         return NULL;
     }
+    store->dating =
+        (struct dating){.table = &store->table, .writer = store->writer, .problems = problems};
+    dating_start(&store->dating, (double)archive_last_update(store->archive));
     store->recovered_bytes = store->table.bytes;
     store->free_space = archive_free_space(store->archive);
     return store;
@@ -118,6 +124,7 @@ void store_destroy(struct store *store)
         backlog_remove(&store->table, store->table.first);
     archive_close(store->archive);
     loop_free_event(store->survey);
+    dating_stop(&store->dating);
     problem_forget(store->problems, &store->no_room.problem);
     problem_forget(store->problems, &store->clock_behind.problem);
     free(store);
@@ -168,7 +175,12 @@ static bool has_room(const struct store *store, const struct backlog *backlog)
            store->table.bytes < store->recovered_bytes + (backlog->failing ? limit / 4 * 3 : limit);
 }
 
-void store_add(struct store *store, struct backlog *backlog, const struct sample *sample)
+double store_now(struct store *store)
+{
+    return store ? dating_now(&store->dating) : clock_wall();
+}
+
+static void add_sample(struct store *store, struct backlog *backlog, const struct sample *sample)
 {
     bool is_total = backlog->kind == SERIES_COUNTER || backlog->kind == SERIES_DERIVE;
 
@@ -192,8 +204,17 @@ void store_add(struct store *store, struct backlog *backlog, const struct sample
     }
 }
 
+void store_add(struct store *store, struct backlog *backlog, const struct sample *sample)
+{
+    struct sample dated = *sample;
+
+    dated.time = dating_admit(&store->dating, sample->time);
+    add_sample(store, backlog, &dated);
+}
+
 int store_flush(struct store *store, store_flushed *done, void *context)
 {
+    dating_now(&store->dating);
     return writer_flush(store->writer, done, context);
 }
 

@@ -31,6 +31,9 @@ int store_hold(struct store *store, struct backlog **handle, const struct series
                enum series_kind kind, uint32_t step);
 void store_release(struct backlog *backlog);
 
+/* The time of day by which to date samples: see store/dating.h. `store` may be NULL. */
+double store_now(struct store *store);
+
 /* A sample that is not later than the one before it is left out. */
 void store_add(struct store *store, struct backlog *backlog, const struct sample *sample);
 

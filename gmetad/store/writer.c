@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "base/clock.h"
@@ -42,6 +43,7 @@ struct writer {
     struct event *tick;
     struct batch *batch;
     bool busy; /* with a batch or a sync */
+    const struct problem *hold;
 
     struct sweep sweep;
     struct sweep last_sweep;
@@ -117,7 +119,8 @@ static void settle_written(struct writer *writer, const struct batch_item *item)
 
     item->backlog->failing = false;
     item->backlog->file_is_ahead = lead > 0 && item->file_time > clock_wall() + samples->step;
-    backlog_consume(writer->table, item->backlog, (uint32_t)samples->count);
+    /* A redating may have shortened it meanwhile. */
+    backlog_consume(writer->table, item->backlog, MIN(samples->count, item->backlog->count));
     if (!item->backlog->file_is_ahead) {
         writer->written += samples->count;
         return;
@@ -126,7 +129,7 @@ static void settle_written(struct writer *writer, const struct batch_item *item)
     writer->sweep.met_later_file = true;
     problem_raise(writer->problems, &writer->time_problem,
                   "%s/%s was last updated %jd s ahead of its new samples; they are left out until "
-                  "the clock has caught up",
+                  "the clock has caught up, or the file is moved away",
                   writer->settings->archive.root, samples->path, (intmax_t)lead);
 }
 
@@ -170,6 +173,7 @@ static void on_batch_prepared(void *context, bool ran)
     for (size_t i = 0; i < batch->count; i++) {
         const struct batch_item *item = &batch->items[i];
 
+        item->backlog->file_is_new |= item->created;
         if (!item->prepares || item->outcome == ITEM_FAILED || batch->positions.failed)
             continue;
         backlog_forget_rewind(item->backlog);
@@ -296,6 +300,13 @@ static void advance(struct writer *writer)
 
     if (writer->busy)
         return;
+    if (writer->hold) {
+        const char *reason = writer->hold->text ? writer->hold->text : "out of memory";
+
+        answer(&sweep->flushes, reason);
+        answer(&writer->flushes, reason);
+        return;
+    }
     if (!sweep->running || (writer->wants_checkpoint && !sweep->hurries))
         begin_sweep(writer);
     fill_batch(writer);
@@ -376,6 +387,11 @@ void writer_destroy(struct writer *writer)
 struct recorder *writer_recorder(const struct writer *writer)
 {
     return writer->recorder;
+}
+
+void writer_hold(struct writer *writer, const struct problem *reason)
+{
+    writer->hold = reason;
 }
 
 int writer_flush(struct writer *writer, store_flushed *done, void *context)

@@ -18,6 +18,9 @@ void writer_destroy(struct writer *writer);
 
 struct recorder *writer_recorder(const struct writer *writer);
 
+/* Begins no batch, and fails flushes with the text of `reason`, until that is NULL again. */
+void writer_hold(struct writer *writer, const struct problem *reason);
+
 /* As store_flush. */
 int writer_flush(struct writer *writer, store_flushed *done, void *context);
 

@@ -18,6 +18,11 @@ double clock_monotonic(void)
     return seconds_on(CLOCK_MONOTONIC);
 }
 
+double clock_uptime(void)
+{
+    return seconds_on(CLOCK_BOOTTIME);
+}
+
 double clock_wall(void)
 {
     return seconds_on(CLOCK_REALTIME);

@@ -6,6 +6,9 @@
 /* For deadlines and durations: never steps. */
 double clock_monotonic(void);
 
+/* The same, but it also runs while the machine is suspended. */
+double clock_uptime(void);
+
 /* Since the epoch, for what people read and what is stored: may step either way. */
 double clock_wall(void);
 

@@ -153,6 +153,19 @@ def test_a_disk_without_room(local, tmp_path, options, words):
     assert fault.startswith(f"problem: The disk under {rrds} ") and words in fault
 
 
+def test_a_disk_below_its_floor_is_full(local, tmp_path):
+    """It has 33 MiB free, and a floor of 35."""
+    disk = tmp_path / "state"
+    disk.mkdir()
+    local.run("mount", "-t", "tmpfs", "-o", "size=700m", "tmpfs", disk)
+    try:
+        local.run("fallocate", "--length", "667M", disk / "filler")
+        fault = examine(local, "--dir", disk)["disk"]
+    finally:
+        local.run("umount", disk)
+    assert fault.startswith("problem: ") and "is full" in fault
+
+
 def test_the_first_version_of_the_setup_file_is_read(local):
     faults = examine(local, "--dir", SOURCE / "tests/cluster/fixtures/setup-1")
     assert "TCP port 8000 of 127.0.0.1 is closed" in faults["port"]

@@ -1,5 +1,6 @@
 """Disks that are full, read-only or damaged."""
 import fcntl
+import shutil
 import subprocess
 from contextlib import suppress
 
@@ -61,6 +62,50 @@ def test_a_full_disk_is_survived(start, disk, past):
     assert_whole(gmetad, source, past, "old")
     assert_whole(gmetad, source, past, "more19", first + 1)
     assert not list(disk.rglob(".vagus-draft*"))
+
+
+def room(disk):
+    """The bytes above the floor, which is a twentieth of the disk."""
+    space = shutil.disk_usage(disk)
+    return space.free - space.total // 20
+
+
+def test_rrds_stop_at_the_floor(start, disk, past):
+    names = [f"m{number:02}" for number in range(30)]
+    source = counting(past, names)
+    gmetad = start(f'data_source "c" 1 {source.endpoint}', 'RRAs "RRA:AVERAGE:0.5:1:15000"',
+                   "unsummarized_metrics m", f'journal_dir "{disk.parent}/journal"',
+                   f'stream_socket "{disk.parent}/gmetad.sock"', folder=disk.parent)
+    assert "floor of free space" in wait_for(lambda: gmetad.problem("cannot create"), "the problem")
+    assert 0 <= room(disk) < 130_000
+
+    subprocess.run(["mount", "-o", "remount,size=6m", disk], check=True)
+    wait_for(lambda: not gmetad.status()["problems"], "writing to resume")
+    assert rows(disk / "c/h/m29.rrd", past, past + 1) == {past + 1: 1}
+
+
+def test_below_the_floor_nothing_grows_and_rrds_are_still_written(start, disk, past):
+    names = ["old"]
+    source = counting(past, names)
+    gmetad = start(f'data_source "c" 1 {source.endpoint}', "unsummarized_metrics old",
+                   folder=disk.parent)
+    wait_for((disk / "c/h/old.rrd").exists, "the file")
+    (disk / "filler").write_bytes(bytes(room(disk) + 40_000))
+    assert "floor of free space" in wait_for(lambda: gmetad.problem("the journal"), "the problem")
+
+    def sizes():
+        return {path: path.stat().st_size for path in disk.rglob("*")}
+
+    assert_whole(gmetad, source, past, "old")
+    before = sizes()
+    names.append("new")
+    first = source.polls + 1
+    wait_for(lambda: gmetad.problem("cannot create") and source.polls > first, "the other problem")
+    assert sizes().items() <= before.items()
+
+    (disk / "filler").unlink()
+    wait_for(lambda: not gmetad.status()["problems"], "writing to resume")
+    assert_whole(gmetad, source, past, "new", first)
 
 
 def test_a_start_on_a_read_only_disk(start, disk, past):

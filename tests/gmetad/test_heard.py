@@ -1,6 +1,5 @@
 """Channels that are heard directly."""
 import json
-import os
 import signal
 import time
 from urllib.request import urlopen
@@ -9,7 +8,6 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.gmetad import PORTS, Gmetad, rows
-from harness.paths import BUILD
 from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
 
@@ -33,29 +31,6 @@ def test_a_quiet_sender_leaves_no_gap_and_a_dead_one_does(start):
     fives = [when for when in stored if stored[when] == 5]
     assert len(fives) >= 3 and fives == list(range(fives[0], fives[-1] + 1))
     assert 6 in stored.values() and not {down + 1, down + 2, down + 3} & stored.keys()
-
-
-def test_our_own_clock_steps_back(start, tmp_path):
-    skew = tmp_path / "skew"
-    skew.write_bytes(bytes(6))
-    gmetad = start(LISTEN, entrance=[
-        "env", f"LD_PRELOAD={BUILD}/tests/lib/skew_clock.so", f"SKEW_FILE={skew}",
-        f"ASAN_OPTIONS={os.environ['ASAN_OPTIONS']}:verify_asan_link_order=0"])
-    path, began = gmetad.rrds / "c/node/m.rrd", int(time.time())
-    send(PORT, *NODE.heartbeat(60), NODE.describe(Metric("m")), NODE.value("m", "1"))
-    wait_for(lambda: "m" in gmetad.sums("c"), "a sample")
-    gmetad.flush()
-    history = rows(path, began, began + 999)
-
-    skew.write_bytes(b"")
-    send(PORT, NODE.value("m", "2"))
-    gmetad.daemon.wait_for_log("the clock has stepped back")
-    wait_for(lambda: gmetad.value("c/node/m") == "2", "the live view to go on")
-    gmetad.daemon.wait_for_log("the clock has caught up\n")
-    gmetad.flush()
-    stored = rows(path, began, began + 999)
-    assert history and history.items() < stored.items() and stored[max(stored)] == 2
-    assert gmetad.daemon.log.count("stepped back") == 1
 
 
 def test_the_archives_of_vagus_up_keep_maxima(local):
