@@ -6,7 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/folder.h"
+#include "base/passage.h"
 #include "plugin/protocol.h"
 
 enum { MOST_OWN_VARIABLES = 4 };
@@ -75,8 +77,10 @@ static int begin(struct draft *draft, const struct extension *settings, const ch
     struct launch *launch = calloc(
         1, sizeof *launch +
                (settings->parameters.count + MOST_OWN_VARIABLES + inherited + 1) * sizeof(char *));
-    if (!launch)
-        return error_no_memory(error);
+    if (!launch) {
+        error_no_memory(error);
+        return -1;
+    }
     *draft = (struct draft){.launch = launch};
     launch->environment = (char **)(launch + 1);
     launch->timeout = settings->timeout;
@@ -131,8 +135,10 @@ struct launch *launch_module(const struct config *config, const struct extension
         0)
         return NULL;
     set_variable(&draft, "", MODULE_PARAMS_VARIABLE, settings->params);
-    if (config->path && config_resolve(config, config->path, file) == 0)
+    if (config->path && file_path(file, NULL, "%s", config->path) == 0) {
+        passage_route(file);
         set_variable(&draft, "", MODULE_CONFIG_VARIABLE, file);
+    }
     return finish(&draft, error);
 }
 

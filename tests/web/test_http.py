@@ -9,7 +9,6 @@ from urllib.parse import parse_qs, urljoin, urlsplit
 import pytest
 
 from clients import allow_many, ask, read_until, send_request, status_of
-from harness import cluster
 from harness.cluster import HTTP_PORT
 from harness.dashboard import api, fetch
 from harness.paths import BIN, SOURCE
@@ -148,11 +147,11 @@ def test_in_a_crowd_each_gets_the_answer_to_its_own_question(monitor):
         assert answer.json["end"] - answer.json["start"] == 60 + number % 70
 
 
-def test_a_painter_that_is_missing_or_dies_fails_only_its_graph(monitor, monkeypatch):
+def test_a_painter_that_is_missing_or_dies_fails_only_its_graph(monitor):
     programs = monitor.host.folder / "bin"
     programs.mkdir()
     shutil.copy(BIN / "gmetad", programs)
-    monkeypatch.setattr(cluster, "BIN", programs)
+    monitor.programs = programs
     monitor.start()
     painter = monitor.host.folder / "libexec/vagus/vagus-painter"
     assert f"cannot run {painter}" in fetch("/graph.php", g="load_report").json["error"]
