@@ -11,37 +11,40 @@
 
 #include "base/error.h"
 
-struct errand {
+struct request {
     offload_work *work;
     offload_done *done;
     void *context;
-    struct errand *prev, *next;
+    struct request *prev, *next;
+    struct request *earlier, *later; /* among the pending */
 };
 
 struct offload {
     int doorbell;
     struct event *rung;
+    struct request *all_pending;
     size_t pending;
     unsigned most_threads;
     unsigned thread_count;
 
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t changed;
-    struct errand *waiting;
-    struct errand *finished;
+    struct request *waiting;
+    struct request *finished;
     bool stopping;
     bool abandoned; /* the last thread to end releases it */
     pthread_t threads[];
 };
 
-static void report(struct offload *offload, struct errand *errands, bool ran)
+static void report(struct offload *offload, struct request *requests, bool ran)
 {
-    struct errand *errand, *following;
+    struct request *request, *following;
 
-    DL_FOREACH_SAFE (errands, errand, following) {
+    DL_FOREACH_SAFE (requests, request, following) {
+        DL_DELETE2(offload->all_pending, request, earlier, later);
         offload->pending--;
-        errand->done(errand->context, ran);
-        free(errand);
+        request->done(request->context, ran);
+        free(request);
     }
 }
 
@@ -58,23 +61,23 @@ static void release(struct offload *offload)
     free(offload);
 }
 
-static void *run_errands(void *context)
+static void *run_requests(void *context)
 {
     struct offload *offload = context;
 
     pthread_mutex_lock(&offload->mutex);
     while (!offload->stopping) {
-        struct errand *errand = offload->waiting;
+        struct request *request = offload->waiting;
 
-        if (!errand) {
+        if (!request) {
             pthread_cond_wait(&offload->changed, &offload->mutex);
             continue;
         }
-        DL_DELETE(offload->waiting, errand);
+        DL_DELETE(offload->waiting, request);
         pthread_mutex_unlock(&offload->mutex);
-        errand->work(errand->context);
+        request->work(request->context);
         pthread_mutex_lock(&offload->mutex);
-        DL_APPEND(offload->finished, errand);
+        DL_APPEND(offload->finished, request);
         pthread_mutex_unlock(&offload->mutex);
 
         /* Whoever is woken needs the mutex at once. */
@@ -96,7 +99,7 @@ static void on_rung(evutil_socket_t doorbell, short what UNUSED, void *context)
 
     eventfd_read(doorbell, &rings);
     pthread_mutex_lock(&offload->mutex);
-    struct errand *finished = offload->finished;
+    struct request *finished = offload->finished;
     offload->finished = NULL;
     pthread_mutex_unlock(&offload->mutex);
     report(offload, finished, true);
@@ -121,16 +124,38 @@ struct offload *offload_create(struct event_base *base, unsigned most_threads)
     return offload;
 }
 
+static void begin_stopping(struct offload *offload)
+{
+    pthread_mutex_lock(&offload->mutex);
+    offload->stopping = true;
+    pthread_cond_broadcast(&offload->changed);
+    pthread_mutex_unlock(&offload->mutex);
+}
+
+int offload_stop(struct offload *offload, unsigned seconds)
+{
+    struct timespec deadline;
+
+    if (!offload)
+        return 0;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    begin_stopping(offload);
+    for (; offload->thread_count > 0; offload->thread_count--) {
+        errno = pthread_timedjoin_np(offload->threads[offload->thread_count - 1], NULL, &deadline);
+        if (errno != 0)
+            return -1;
+    }
+    return 0;
+}
+
 void offload_destroy(struct offload *offload)
 {
     int saved_errno = errno;
 
     if (!offload)
         return;
-    pthread_mutex_lock(&offload->mutex);
-    offload->stopping = true;
-    pthread_cond_broadcast(&offload->changed);
-    pthread_mutex_unlock(&offload->mutex);
+    begin_stopping(offload);
     for (unsigned i = 0; i < offload->thread_count; i++)
         pthread_join(offload->threads[i], NULL);
     release(offload);
@@ -159,7 +184,7 @@ static void add_thread(struct offload *offload)
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&offload->threads[offload->thread_count], NULL, run_errands, offload);
+    errno = pthread_create(&offload->threads[offload->thread_count], NULL, run_requests, offload);
     if (errno == 0)
         offload->thread_count++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -174,13 +199,14 @@ int offload_submit(struct offload *offload, offload_work *work, offload_done *do
     if (offload->thread_count <= offload->pending && offload->thread_count < offload->most_threads)
         add_thread(offload);
 
-    struct errand *errand = offload->thread_count > 0 ? malloc(sizeof *errand) : NULL;
-    if (!errand)
+    struct request *request = offload->thread_count > 0 ? malloc(sizeof *request) : NULL;
+    if (!request)
         return -1;
-    *errand = (struct errand){.work = work, .done = done, .context = context};
+    *request = (struct request){.work = work, .done = done, .context = context};
+    DL_APPEND2(offload->all_pending, request, earlier, later);
     offload->pending++;
     pthread_mutex_lock(&offload->mutex);
-    DL_APPEND(offload->waiting, errand);
+    DL_APPEND(offload->waiting, request);
     pthread_mutex_unlock(&offload->mutex);
     pthread_cond_signal(&offload->changed);
     return 0;
@@ -189,4 +215,12 @@ int offload_submit(struct offload *offload, offload_work *work, offload_done *do
 size_t offload_pending(const struct offload *offload)
 {
     return offload->pending;
+}
+
+void offload_each_pending(const struct offload *offload, offload_work *work,
+                          void (*visit)(void *context, void *work_context), void *context)
+{
+    for (const struct request *request = offload->all_pending; request; request = request->later)
+        if (request->work == work)
+            visit(context, request->context);
 }

@@ -18,9 +18,13 @@ struct offload *offload_create(struct event_base *base, unsigned most_threads);
 /* Waits for running work, drops the rest, and calls every outstanding `done`. Not from a `done`. */
 void offload_destroy(struct offload *offload);
 
-/* The same without the wait, for work that may hang. Each outstanding `done` is called with `ran`
- * false, even if it ran, and maybe later and on another thread: then it and its work may touch
- * nothing but `context`. */
+/* Starts no more work, and waits that long for what is running. Fails if some still is: the offload
+ * can then not be destroyed. */
+int offload_stop(struct offload *offload, unsigned seconds);
+
+/* offload_destroy without the wait, for work that may hang. Each outstanding `done` is called with
+ * `ran` false, even if it ran, and maybe later and on another thread: then it and its work may
+ * touch nothing but `context`. */
 void offload_abandon(struct offload *offload);
 
 /* On success `done` is called exactly once, later. */
@@ -28,3 +32,7 @@ int offload_submit(struct offload *offload, offload_work *work, offload_done *do
 
 /* Submitted and not yet done, for callers that cap their queue. */
 size_t offload_pending(const struct offload *offload);
+
+/* Visits the context of each of those that has this `work`, so that a caller can join it. */
+void offload_each_pending(const struct offload *offload, offload_work *work,
+                          void (*visit)(void *context, void *work_context), void *context);
