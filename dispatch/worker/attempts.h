@@ -1,5 +1,5 @@
-/* The attempts that the head has sent: they wait for slots, run, are reported, and are kept with
- * their output until the head releases them. */
+/* The attempts that the head has sent: they wait for slots, run, and are kept with their output
+ * until the head releases them. */
 #pragma once
 
 #include "worker/worker.h"
@@ -18,11 +18,11 @@ void attempts_signal(struct attempts *attempts, uint64_t id, int signal);
 void attempts_resume(struct attempts *attempts, const Pb__Resume *resume);
 void attempts_release(struct attempts *attempts, uint64_t id);
 
-/* Starts what can start now, and drops what waited for a job that proved unfit. */
+/* Starts what can start now, and drops what waited for a job that is unfit or held up. */
 void attempts_advance(struct attempts *attempts);
 
-/* Sends results and output, as far as the link has room. */
-void attempts_report(struct attempts *attempts);
+/* Tells the head now of all the job's attempts that have left the queue. */
+void attempts_confirm_starts(struct attempts *attempts, const struct job *job);
 
 /* Drops those that have not started. The others go on, unreported until they are resumed. */
 void attempts_disconnect(struct attempts *attempts);

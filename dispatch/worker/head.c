@@ -15,6 +15,8 @@
 #include "worker/forwarder.h"
 #include "worker/jobs.h"
 #include "worker/machine.h"
+#include "worker/preparation.h"
+#include "worker/reports.h"
 
 enum { MOST_ADDRESSES = 8, EXIT_REFUSED = 2 };
 /* An idle head pings every 3 s. One of version 1 ignores our Hello, and hangs up after 10. */
@@ -188,7 +190,7 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
 
 static void on_drained(void *context)
 {
-    attempts_report(((struct head *)context)->worker->attempts);
+    reports_send(((struct head *)context)->worker->reports);
 }
 
 static void say_hello(struct head *head, int socket)
@@ -285,7 +287,7 @@ static void on_ping(evutil_socket_t descriptor UNUSED, short what UNUSED, void *
 
     if (!head->link)
         return;
-    if (++head->silent_seconds > MOST_SILENT_SECONDS) {
+    if (!preparation_pauses_link(head->worker) && ++head->silent_seconds > MOST_SILENT_SECONDS) {
         on_closed(head, "it has gone silent");
         return;
     }
@@ -319,7 +321,7 @@ void head_take_leave(struct head *head)
 
     if (!worker->link || worker->exit_status != 0)
         return;
-    attempts_report(worker->attempts);
+    reports_send(worker->reports);
     message_send(worker->link, &(Pb__Goodbye){MESSAGE(goodbye)});
     link_finish(worker->link, "stopping");
     attempts_disconnect(worker->attempts);

@@ -91,7 +91,7 @@ static char **build_environment(struct pack *variables, const struct job *job,
     struct string_list own = string_list_of(variables);
     size_t count = string_list_count(own);
     char **environment = array_of(own, string_list_count(job->environment));
-    bool initials[256] = {0}; /* spares a search for most of the caller's variables */
+    bool initials[256] = {0}; /* spares a search for most of the user's variables */
 
     STRING_LIST_EACH (entry, own)
         initials[(unsigned char)entry[0]] = true;

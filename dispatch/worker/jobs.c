@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "worker/attempts.h"
+#include "base/loop.h"
+#include "worker/preparation.h"
 #include "worker/staging.h"
 #include "worker/workspace.h"
 
@@ -22,9 +23,9 @@ struct job *job_hold(struct job *job)
     return job;
 }
 
-static void remove_private_folder(void *job)
+static void remove_private_folder(void *job, struct call *call)
 {
-    identity_remove_folder(((struct job *)job)->private_folder);
+    workspace_remove(job, call);
 }
 
 static void job_free(void *context, bool ran UNUSED)
@@ -33,6 +34,8 @@ static void job_free(void *context, bool ran UNUSED)
 
     staging_destroy(job->staging);
     identity_release(&job->identity);
+    loop_free_event(job->pause_timer);
+    free(job->suspect);
     message_free(job->spec);
     free(job);
 }
@@ -45,12 +48,15 @@ static void unlist(struct job *job)
 
 void job_drop(struct job *job)
 {
+    static const struct call_handlers removing = {remove_private_folder, job_free, NULL};
+
     if (--job->references > 0)
         return;
     unlist(job);
-    if (!job->private_folder[0] || job->worker->stopping ||
-        offload_submit(job->worker->offload, remove_private_folder, job_free, job) < 0)
+    if (!job->private_folder[0] || job->worker->stopping)
         job_free(job, false);
+    else
+        call_submit(&job->call, job->lanes[LANE_SCRATCH], &removing, job);
 }
 
 static void unwant(struct job *job)
@@ -58,8 +64,10 @@ static void unwant(struct job *job)
     if (!job || !job->wanted)
         return;
     job->wanted = false;
-    if (job->state != JOB_READY)
+    if (job->state != JOB_READY) {
         unlist(job); /* if the head wants it again, it starts afresh */
+        preparation_abandon(job);
+    }
     job_drop(job);
 }
 
@@ -74,46 +82,6 @@ void jobs_forget_all(struct worker *worker)
 
     HASH_ITER (hh, worker->jobs, job, following)
         unwant(job);
-}
-
-static void send_prepared(struct worker *worker, uint64_t token, const char *why_unfit)
-{
-    message_send(worker->link,
-                 &(Pb__Prepared){MESSAGE(prepared), .token = token, .why_unfit = why_unfit});
-}
-
-static void enter_state(struct job *job, int state)
-{
-    job->state = state;
-    if (!job->wanted)
-        return;
-    if (state == JOB_STAGING)
-        message_send(job->worker->link,
-                     &(Pb__WantFiles){MESSAGE(want_files), .token = job->spec->token});
-    if (state == JOB_READY)
-        send_prepared(job->worker, job->spec->token, NULL);
-    if (state == JOB_UNFIT)
-        send_prepared(job->worker, job->spec->token, job->why_unfit.text);
-    attempts_advance(job->worker->attempts);
-}
-
-static void prepare(void *context)
-{
-    struct job *job = context;
-
-    if (workspace_prepare(job, &job->why_unfit) == 0)
-        job->why_unfit.text[0] = '\0';
-}
-
-static void prepared(void *context, bool ran)
-{
-    struct job *job = context;
-
-    if (ran)
-        enter_state(job, job->why_unfit.text[0] ? JOB_UNFIT
-                         : job->staging         ? JOB_STAGING
-                                                : JOB_READY);
-    job_drop(job);
 }
 
 static struct job *job_create(struct worker *worker, const Pb__JobSpec *spec, struct error *error)
@@ -143,7 +111,8 @@ void jobs_learn(struct worker *worker, const Pb__Brief *brief)
     struct job *job = known ? known : job_create(worker, brief->spec, &error);
 
     if (!job) {
-        send_prepared(worker, token, error.text);
+        message_send(worker->link,
+                     &(Pb__Prepared){MESSAGE(prepared), .token = token, .why_unfit = error.text});
         return;
     }
     if (!job->wanted)
@@ -151,25 +120,18 @@ void jobs_learn(struct worker *worker, const Pb__Brief *brief)
     job->id = brief->job;
     job->output_quota = brief->output_quota;
     if (known) {
-        enter_state(job, job->state);
+        preparation_repeat(job);
         return;
     }
 
     snprintf(job->user, sizeof job->user, "%s", brief->user);
-    if (offload_submit(worker->offload, prepare, prepared, job_hold(job)) < 0) {
-        error_system(&job->why_unfit, "cannot start a thread");
-        prepared(job, true);
-    }
+    preparation_begin(job);
 }
 
 void jobs_take_staged(struct worker *worker, const Pb__Files *files)
 {
     struct job *job = jobs_find(worker, files->token);
 
-    if (!job || job->state != JOB_STAGING)
-        return;
-    if (staging_write(job->staging, files->data.data, files->data.len, &job->why_unfit) < 0)
-        enter_state(job, JOB_UNFIT);
-    else if (staging_is_complete(job->staging))
-        enter_state(job, workspace_hand_over(job, &job->why_unfit) < 0 ? JOB_UNFIT : JOB_READY);
+    if (job)
+        preparation_take_files(job, files);
 }

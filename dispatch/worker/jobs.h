@@ -1,10 +1,12 @@
-/* What the tasks of a job share on this node. A job is made ready once, off the loop; if this node
- * cannot run it, the head is told why. */
+/* What the tasks of a job share on this node. */
 #pragma once
 
 #include "base/hash.h"
 #include "worker/identity.h"
-#include "worker/worker.h"
+#include "worker/lanes.h"
+
+/* See preparation.h. */
+enum job_readiness { JOB_PREPARING, JOB_STAGING, JOB_READY, JOB_HELD_UP, JOB_UNFIT };
 
 struct job {
     struct worker *worker;
@@ -13,17 +15,31 @@ struct job {
     struct string_list environment; /* the spec's */
     char user[USER_NAME_SIZE];
     uint64_t output_quota;
-    enum { JOB_PREPARING, JOB_STAGING, JOB_READY, JOB_UNFIT } state;
-    struct error why_unfit;
+    unsigned starting; /* its attempts whose start is under way */
 
-    /* Found by workspace_prepare. */
+    /* preparation.c keeps these. */
+    enum job_readiness state;
+    struct lane *lanes[LANE_KINDS];
+    struct call call;              /* its one piece of blocking work at a time */
+    struct pack received, writing; /* of the staged files: waiting for that call, and in it */
+    size_t unwritten;              /* its part of the worker's */
+    struct error why_held_up;
+    bool told_held_up;
+    char *suspect; /* where a start has hung */
+    double pause;
+    struct event *pause_timer;
+
+    /* Written by the call. */
+    enum job_readiness outcome; /* the state that is due once it has returned */
+    struct error why_unfit;
     struct identity identity;
     const char *shell;
-    const char *folder;            /* the caller's, or the one with the staged files */
+    const char *folder;            /* the user's, or the one with the staged files */
     char private_folder[PATH_MAX]; /* "" unless it has a script or staged files */
     char script_path[PATH_MAX];
     char staged_folder[PATH_MAX];
     struct staging *staging; /* while the files come */
+    bool restaged;           /* they had to start over */
 
     unsigned references;
     bool wanted; /* by the head, which counts as a reference */

@@ -19,10 +19,12 @@
 #include "worker/machine.h"
 #include "worker/memory.h"
 #include "worker/process.h"
+#include "worker/reports.h"
 #include "worker/warden.h"
 
-/* A start on a dead file system keeps its thread, so there are enough for others to go on. */
-enum { MOST_THREADS = 64, EXIT_CANNOT_START = 2 };
+/* The lanes bound each user's threads. This is only the sum that no node reaches. */
+enum { MOST_THREADS = 16384, EXIT_CANNOT_START = 2 };
+enum { LAST_CALLS_SECONDS = 1 };
 
 static const char USAGE[] =
     "Usage: vagus-worker --dir DIR --head HOST[:PORT] --key FILE [OPTION]...\n"
@@ -163,12 +165,14 @@ static int start(struct worker *worker, int *lock, struct error *error)
         !(worker->base = loop_create(error)))
         return -1;
     worker->offload = offload_create(worker->base, MOST_THREADS);
+    worker->lanes = lanes_create(worker);
+    worker->reports = reports_create(worker);
     worker->attempts = attempts_create(worker);
-    worker->processes = processes_create(worker);
-    if (!worker->offload || !worker->attempts || !worker->processes ||
+    if (!worker->offload || !worker->lanes || !worker->reports || !worker->attempts ||
         (settings->datagram_socket >= 0 && !(worker->forwarder = forwarder_create(worker))))
         return error_system(error, "cannot start");
-    if (!settings->probe && !(worker->clients = clients_create(worker, error)))
+    if (!(worker->processes = processes_create(worker, error)) ||
+        (!settings->probe && !(worker->clients = clients_create(worker, error))))
         return -1;
     worker->head = head_create(worker, error);
     return worker->head ? 0 : -1;
@@ -181,11 +185,17 @@ static void stop(struct worker *worker)
     if (worker->head)
         head_take_leave(worker->head);
     warden_dismiss(worker->warden);
+    if (offload_stop(worker->offload, LAST_CALLS_SECONDS) < 0) {
+        fflush(stdout);
+        _exit(worker->exit_status); /* what a hung call uses cannot be freed */
+    }
     offload_destroy(worker->offload);
     worker->offload = NULL;
+    lanes_destroy(worker->lanes);
     processes_destroy(worker->processes);
     head_destroy(worker->head);
     attempts_destroy(worker->attempts);
+    reports_destroy(worker->reports);
     forwarder_destroy(worker->forwarder);
     warden_destroy(worker->warden);
     memory_groups_destroy(worker->memory_groups);

@@ -178,6 +178,29 @@ int memory_group_entrance(const struct memory_group *group)
     return group->entrance;
 }
 
+struct enrolment {
+    struct tree *tree;
+    bool any;
+};
+
+static void enrol(void *context, pid_t process)
+{
+    struct enrolment *enrolment = context;
+    pid_t session = process > 0 ? getsid(process) : -1;
+
+    tree_add_session(enrolment->tree, session);
+    enrolment->any |= session > 0;
+}
+
+bool memory_group_add_to_tree(const struct memory_group *group, struct tree *tree)
+{
+    struct enrolment enrolment = {tree, false};
+
+    if (group)
+        cgroup_each_process(group->folder, enrol, &enrolment);
+    return enrolment.any;
+}
+
 bool memory_group_ran_out(const struct memory_group *group)
 {
     static const char label[] = "\noom_kill ";

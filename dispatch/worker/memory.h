@@ -1,6 +1,7 @@
 /* Control groups that hold tasks to their --mem, where this worker is allowed to make them. */
 #pragma once
 
+#include "worker/tree.h"
 #include "worker/worker.h"
 
 struct memory_group;
@@ -18,6 +19,9 @@ void memory_group_destroy(struct memory_group *group);
 
 /* Its open cgroup.procs. */
 int memory_group_entrance(const struct memory_group *group);
+
+/* Adds the sessions of its processes to the tree, and returns whether it has any. */
+bool memory_group_add_to_tree(const struct memory_group *group, struct tree *tree);
 
 /* Whether the kernel has killed a process of it for lack of memory. */
 bool memory_group_ran_out(const struct memory_group *group);

@@ -1,45 +1,48 @@
 #include "worker/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 #include <utlist.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/loop.h"
 #include "control/control.h"
 #include "worker/invocation.h"
 #include "worker/memory.h"
+#include "worker/orphans.h"
+#include "worker/pipes.h"
+#include "worker/preparation.h"
 #include "worker/spawn.h"
-#include "worker/tree.h"
+#include "worker/sweeper.h"
 #include "worker/warden.h"
 
 static const double GRACE_SECONDS = 2;
+/* SIGKILL is repeated, since a process may fork while /proc is read. The pauses double. */
+static const double FIRST_KILL_PAUSE = 0.001, LAST_KILL_PAUSE = 1.1;
 
 struct process {
     struct job *job;
-    const struct process_handlers *handlers;
+    const struct process_handlers *handlers; /* NULL once it has ended, while its start hangs on */
     void *context;
     struct invocation invocation;
     struct spawn spawn;
+    struct call start;
+    atomic_bool start_unwanted;
+    struct pipes pipes;
     struct memory_group *memory_group;
     struct tree tree;
-    struct event *pipes[2]; /* NULL once closed */
-    struct event *timer;    /* its time limit, or the grace before SIGKILL */
+    struct sweep sweep;
     double started;
 
-    /* Each step is an errand off the loop, and only one runs at a time. */
-    enum step { SPAWN, TERMINATE, KILL } done, due;
-    bool on_errand;
-    bool in_grace;
+    enum { RUNNING, IN_GRACE, KILLING } phase;
+    struct event *timer; /* for the end of the phase, or of a pause between kills */
+    double kill_pause;
     bool exited;
+    bool just_reaped;
     bool stopped;
     Pb__Finished end;
     int status;
@@ -49,6 +52,8 @@ struct process {
 struct processes {
     struct process *all;
     struct event *child_ended;
+    struct orphans *orphans;
+    struct sweeper *sweeper;
 };
 
 static pid_t pid_of(const struct process *process)
@@ -56,72 +61,36 @@ static pid_t pid_of(const struct process *process)
     return __atomic_load_n(process->spawn.pid, __ATOMIC_RELAXED);
 }
 
-static void close_pipe(struct process *process, int stream)
-{
-    if (!process->pipes[stream])
-        return;
-
-    int descriptor = event_get_fd(process->pipes[stream]);
-    event_free(process->pipes[stream]);
-    file_close(descriptor);
-    process->pipes[stream] = NULL;
-}
-
-static void close_child_ends(struct spawn *spawn)
-{
-    file_close(spawn->outputs[0]);
-    file_close(spawn->outputs[1]);
-    spawn->outputs[0] = spawn->outputs[1] = -1;
-}
-
 static void process_free(struct process *process)
 {
     struct worker *worker = process->job->worker;
 
     DL_DELETE(worker->processes->all, process);
-    close_pipe(process, STREAM_OUTPUT);
-    close_pipe(process, STREAM_ERRORS);
-    close_child_ends(&process->spawn);
+    pipes_close(&process->pipes);
     loop_free_event(process->timer);
     invocation_release(&process->invocation);
+    sweep_cancel(&process->sweep);
     tree_release(&process->tree);
     memory_group_destroy(process->memory_group);
     warden_vacate(worker->warden, process->spawn.pid);
+    job_drop(process->job);
     free(process);
 }
 
-/* Returns whether there may be more to read now. */
-static bool read_pipe(struct process *process, int stream)
+void process_signal(struct process *process, int signal)
 {
-    char bytes[WIRE_CHUNK];
+    pid_t pid = pid_of(process);
 
-    if (!process->pipes[stream])
-        return false;
-
-    ssize_t size = read(event_get_fd(process->pipes[stream]), bytes, sizeof bytes);
-    if (size > 0)
-        process->handlers->output(process->context, stream, bytes, (size_t)size);
-    else if (size == 0 || errno != EAGAIN)
-        close_pipe(process, stream);
-    return size > 0;
+    if (pid > 0)
+        kill(-pid, signal);
 }
 
-static void drain_pipes(struct process *process)
+void process_set_reading(struct process *process, bool reading)
 {
-    enum { MOST_READS = 16 }; /* the largest pipe that a user can make */
-
-    for (int stream = 0; stream < 2; stream++)
-        for (int i = 0; i < MOST_READS && read_pipe(process, stream); i++)
-            ;
+    pipes_set_reading(&process->pipes, reading);
 }
 
-/* Our own write ends stay open until now, so that a task's end wakes us once and not twice. */
-static void note_exit(struct process *process)
-{
-    process->exited = true;
-    close_child_ends(&process->spawn);
-    drain_pipes(process);
-}
+/* ---- Its end ---- */
 
 static bool used_up_cpu_time(const struct process *process)
 {
@@ -138,6 +107,8 @@ static void judge(struct process *process)
     Pb__Finished *end = &process->end;
     bool signalled = WIFSIGNALED(process->status);
 
+    if (!process->exited)
+        end->seconds = clock_monotonic() - process->started;
     if (process->stopped) {
         if (end->code == 0)
             end->code = signalled ? (uint32_t)WTERMSIG(process->status) : SIGTERM;
@@ -152,151 +123,132 @@ static void judge(struct process *process)
         *end = (Pb__Finished){.outcome = TASK_CPU_LIMIT, .code = SIGXCPU, .seconds = end->seconds};
 }
 
-static void finish(struct process *process)
+static void finish(struct process *process, bool hung)
 {
     const struct process_handlers *handlers = process->handlers;
     void *context = process->context;
 
-    if (pid_of(process) > 0)
-        kill(-pid_of(process), SIGKILL);
-    drain_pipes(process);
+    call_withdraw(&process->start);
+
+    bool start_hangs = call_is_under_way(&process->start);
+    process_signal(process, SIGKILL);
+    if (!start_hangs)
+        pipes_drain(&process->pipes);
     judge(process);
 
     Pb__Finished end = process->end;
-    process_free(process);
-    handlers->ended(context, &end);
-}
-
-static void run_errand(void *context)
-{
-    struct process *process = context;
-
-    if (process->done == SPAWN) {
-        spawn_run(&process->spawn);
-        return;
-    }
-    tree_add_session(&process->tree, pid_of(process));
-    if (process->done == KILL) {
-        tree_kill(&process->tree);
-        return;
-    }
-    tree_signal(&process->tree, SIGTERM);
-    kill(-pid_of(process), SIGCONT); /* a suspended task could not act on it */
-}
-
-static void after_errand(void *context, bool ran);
-
-static int start_errand(struct process *process, enum step step)
-{
-    process->done = step;
-    process->on_errand =
-        offload_submit(process->job->worker->offload, run_errand, after_errand, process) == 0;
-    return process->on_errand ? 0 : -1;
-}
-
-static void start_grace(struct process *process)
-{
-    if (!process->in_grace)
-        loop_after(process->timer, GRACE_SECONDS);
-    process->in_grace = true;
-}
-
-/* Takes whichever step is due, after anything has happened. May free the process. */
-static void advance(struct process *process)
-{
-    if (process->on_errand)
-        return;
-
-    bool quiet = process->exited && !process->pipes[0] && !process->pipes[1];
-    if (quiet && (process->stopped || process->memory_group))
-        process->due = KILL;
-    if (process->due > process->done && pid_of(process) > 0) {
-        if (start_errand(process, process->due) == 0)
-            return;
-        kill(-pid_of(process), SIGKILL);
-    }
-    if (quiet || (process->exited && process->done == KILL))
-        finish(process);
-    else if (process->exited || process->stopped)
-        start_grace(process);
-}
-
-static void after_spawn(struct process *process)
-{
-    const struct spawn *spawn = &process->spawn;
-
-    if (spawn->failed_step) {
-        char message[PATH_MAX];
-
-        snprintf(message, sizeof message,
-                 "vagus: on %s the task cannot %s (%.1000s in %.1000s): %s\n",
-                 process->job->worker->settings->key.node, spawn->failed_step, spawn->shell[0],
-                 spawn->folder, strerror(spawn->failure));
-        process->handlers->output(process->context, STREAM_ERRORS, message, strlen(message));
-        process_stop(process, TASK_NOT_STARTED, (uint32_t)spawn->failure);
-        if (pid_of(process) == 0)
-            note_exit(process);
+    if (start_hangs) {
+        process->handlers = NULL;
+        pipes_set_reading(&process->pipes, false);
+        event_del(process->timer);
+        sweep_cancel(&process->sweep);
     } else {
-        process->handlers->started(process->context, pid_of(process));
+        process_free(process);
     }
-    invocation_release(&process->invocation);
+    handlers->ended(context, &end, hung);
 }
 
-static void after_errand(void *context, bool ran)
+/* Once its first process has exited. */
+static bool has_leftovers(struct process *process)
 {
-    struct process *process = context;
+    return memory_group_add_to_tree(process->memory_group, &process->tree) ||
+           orphans_include(process->job->worker->processes->orphans, &process->tree);
+}
 
-    process->on_errand = false;
-    if (!ran || process->job->worker->stopping)
+/* The process group gets the signal at once. Only those that have left it take a search. */
+static void signal_tree(struct process *process, int signal)
+{
+    process_signal(process, signal);
+    memory_group_add_to_tree(process->memory_group, &process->tree);
+    sweep_start(&process->sweep, process->job->worker->processes->sweeper, signal,
+                signal == SIGKILL ? 0 : pid_of(process));
+}
+
+static void terminate(struct process *process)
+{
+    signal_tree(process, SIGTERM);
+    process_signal(process, SIGCONT); /* a suspended task could not act on it */
+}
+
+static void begin_grace(struct process *process)
+{
+    if (process->phase != RUNNING)
         return;
-    if (process->done == SPAWN)
-        after_spawn(process);
-    advance(process);
+    process->phase = IN_GRACE;
+    loop_after(process->timer, GRACE_SECONDS);
 }
 
-static void on_readable(evutil_socket_t descriptor, short what UNUSED, void *context)
+/* The pause begins when the sweep is done. The timer stands in, should that fail. */
+static void kill_again(struct process *process)
 {
-    struct process *process = context;
-    bool first = process->pipes[0] && event_get_fd(process->pipes[0]) == descriptor;
-
-    read_pipe(process, first ? STREAM_OUTPUT : STREAM_ERRORS);
-    advance(process);
+    process->kill_pause = process->phase == KILLING ? 2 * process->kill_pause : FIRST_KILL_PAUSE;
+    process->phase = KILLING;
+    signal_tree(process, SIGKILL);
+    loop_after(process->timer, GRACE_SECONDS);
 }
 
-static void on_timer(evutil_socket_t descriptor UNUSED, short what, void *context)
+static void on_swept(void *context)
 {
     struct process *process = context;
 
-    if (what & EV_TIMEOUT && process->in_grace)
-        process->due = KILL;
-    else if (what & EV_TIMEOUT)
-        process_stop(process, TASK_TIMED_OUT, 0);
-    /* A child that hangs before its exec holds up its errand, and has no descendants. */
-    if (process->on_errand && process->done == SPAWN && process->stopped) {
-        start_grace(process);
-        if (process->due == KILL && pid_of(process) > 0 && !process->exited)
-            kill(pid_of(process), SIGKILL);
+    if (process->phase == KILLING)
+        loop_after(process->timer, process->kill_pause);
+}
+
+/* Looks whether the task has ended, after anything has happened. May free the process. */
+static void advance(void *context)
+{
+    struct process *process = context;
+    bool may_leave = process->job->spec->kind == JOB_EVERYWHERE && !process->stopped;
+
+    if (!process->exited || call_is_under_way(&process->start))
+        return;
+    if (process->phase == KILLING) {
+        if (!has_leftovers(process))
+            finish(process, false);
+    } else if (!pipes_have_ended(&process->pipes)) {
+        begin_grace(process);
+    } else if (may_leave || !has_leftovers(process)) {
+        finish(process, false);
+    } else {
+        kill_again(process);
     }
-    advance(process);
+}
+
+static void on_timer(evutil_socket_t descriptor UNUSED, short what UNUSED, void *context)
+{
+    struct process *process = context;
+
+    if (process->phase == RUNNING) {
+        process_stop(process, TASK_TIMED_OUT, 0);
+    } else if (2 * process->kill_pause > LAST_KILL_PAUSE || pid_of(process) == 0) {
+        finish(process, false);
+    } else {
+        kill_again(process);
+        advance(process);
+    }
+}
+
+static void name_outcome(struct process *process, enum task_outcome outcome, uint32_t code)
+{
+    if (process->stopped)
+        return;
+    process->stopped = true;
+    process->start_unwanted = true;
+    process->end.outcome = outcome;
+    process->end.code = code;
 }
 
 void process_stop(struct process *process, enum task_outcome outcome, uint32_t code)
 {
     if (process->stopped)
         return;
-    process->stopped = true;
-    process->end.outcome = outcome;
-    process->end.code = code;
-    if (process->due < TERMINATE)
-        process->due = TERMINATE;
-    process->in_grace = false; /* waking the timer cancels it, so a grace has to start anew */
-    event_active(process->timer, EV_WRITE, 0);
-}
-
-void process_signal(struct process *process, int signal)
-{
-    if (pid_of(process) > 0)
-        kill(-pid_of(process), signal);
+    name_outcome(process, outcome, code);
+    begin_grace(process);
+    if (call_withdraw(&process->start))
+        loop_after(process->timer, 0);
+    else if (!call_is_under_way(&process->start) && process->phase != KILLING)
+        terminate(process);
 }
 
 static double seconds_of(struct timeval time)
@@ -304,49 +256,123 @@ static double seconds_of(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
+static void note_exit(struct processes *processes, pid_t pid, int status,
+                      const struct rusage *usage)
+{
+    struct process *process = processes->all;
+
+    while (process && (process->exited || pid_of(process) != pid))
+        process = process->next;
+    if (!process) {
+        orphans_forget(processes->orphans, pid);
+        return;
+    }
+    process->exited = process->just_reaped = true;
+    process->status = status;
+    process->end.seconds = clock_monotonic() - process->started;
+    process->end.cpu_seconds = seconds_of(usage->ru_utime) + seconds_of(usage->ru_stime);
+}
+
 static void on_child_ended(evutil_socket_t signal UNUSED, short what UNUSED, void *context)
 {
     struct processes *processes = context;
+    struct process *process, *following;
     struct rusage usage;
     int status;
 
-    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
-        struct process *process = processes->all;
-
-        while (process && (process->exited || pid_of(process) != pid))
-            process = process->next;
-        if (!process)
-            continue; /* an orphan that came to us */
-        process->status = status;
-        process->end.seconds = clock_monotonic() - process->started;
-        process->end.cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
-        note_exit(process);
-        advance(process);
+    /* All are reaped first, so that no dead orphan is taken for a leftover. */
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;)
+        note_exit(processes, pid, status, &usage);
+    DL_FOREACH_SAFE (processes->all, process, following) {
+        if (process->just_reaped && process->handlers) {
+            process->just_reaped = false;
+            pipes_drain(&process->pipes);
+            advance(process);
+        }
     }
 }
 
-static int open_pipe(struct process *process, int stream)
-{
-    const struct identity *identity = &process->job->identity;
-    int ends[2];
+/* ---- Its start ---- */
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return -1;
-    process->spawn.outputs[stream] = ends[1];
-    process->pipes[stream] =
-        event_new(process->job->worker->base, ends[0], EV_READ | EV_PERSIST, on_readable, process);
-    if (!process->pipes[stream]) {
-        file_close(ends[0]);
-        return -1;
+static void on_output(void *context, int stream, const void *bytes, size_t size)
+{
+    struct process *process = context;
+
+    process->handlers->output(process->context, stream, bytes, size);
+}
+
+static void fail_to_start(struct process *process, int failure, const char *why)
+{
+    char message[PATH_MAX];
+
+    name_outcome(process, TASK_NOT_STARTED, (uint32_t)failure);
+    snprintf(message, sizeof message, "vagus: on %s the task cannot %s\n",
+             process->job->worker->settings->key.node, why);
+    on_output(process, STREAM_ERRORS, message, strlen(message));
+}
+
+static void run_start(void *context, struct call *call)
+{
+    struct process *process = context;
+
+    if (!process->start_unwanted)
+        spawn_run(&process->spawn, call);
+}
+
+static void on_start_done(void *context, bool ran)
+{
+    struct process *process = context;
+    const struct spawn *spawn = &process->spawn;
+    struct error why;
+
+    if (!ran)
+        return;
+    if (!process->handlers) {
+        if (!process->exited)
+            process_signal(process, SIGKILL);
+        process_free(process);
+        return;
     }
-    /* Opening /dev/stdout takes the pipe's owner. */
-    if (identity->foreign && fchown(ends[1], identity->user, identity->group) < 0)
-        return -1;
-    return fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ? -1 : event_add(process->pipes[stream], NULL);
+    if (spawn->failed_step) {
+        error_set(&why, 0, "%s (%.400s in %.400s): %s", spawn->failed_step, spawn->shell[0],
+                  spawn->folder, strerror(spawn->failure));
+        fail_to_start(process, spawn->failure, why.text);
+    }
+    if (pid_of(process) == 0) {
+        finish(process, false);
+        return;
+    }
+    invocation_release(&process->invocation);
+    tree_add_session(&process->tree, pid_of(process));
+    if (!spawn->failed_step) {
+        process->handlers->started(process->context, pid_of(process));
+        if (process->stopped && process->phase != KILLING)
+            terminate(process);
+    }
+    advance(process);
+}
+
+/* None of the task's code has run, so it loses nothing by being killed. */
+static void on_start_hung(void *context, const char *place, const char *why)
+{
+    struct process *process = context;
+    bool was_stopped = process->stopped;
+    struct error text;
+
+    if (!process->handlers) {
+        if (call_withdraw(&process->start))
+            process_free(process);
+        return;
+    }
+    error_set(&text, 0, "start: %s", why);
+    fail_to_start(process, ETIMEDOUT, text.text);
+    preparation_hold_up(process->job, place, why);
+    finish(process, !was_stopped);
 }
 
 static int set_up(struct process *process, const Pb__Start *start, struct error *error)
 {
+    static const struct call_handlers handlers = {run_start, on_start_done, on_start_hung};
     const struct job *job = process->job;
     struct worker *worker = job->worker;
     struct spawn *spawn = &process->spawn;
@@ -364,12 +390,14 @@ static int set_up(struct process *process, const Pb__Start *start, struct error 
     spawn->shell = process->invocation.shell;
     spawn->environment = process->invocation.environment;
     spawn->search_path = process->invocation.search_path;
-    spawn->pid = warden_claim(worker->warden);
+    process->start.child = spawn->pid = warden_claim(worker->warden);
     spawn->mark = process->tree.first_mark = process->tree.last_mark = warden_next_mark(worker);
     process->timer = evtimer_new(worker->base, on_timer, process);
-    if (!spawn->pid || !process->timer || open_pipe(process, STREAM_OUTPUT) < 0 ||
-        open_pipe(process, STREAM_ERRORS) < 0 || start_errand(process, SPAWN) < 0)
+    if (!spawn->pid || !process->timer ||
+        pipes_open(&process->pipes, worker->base, &job->identity) < 0)
         return error_system(error, "cannot start another task");
+    memcpy(spawn->outputs, process->pipes.write_ends, sizeof spawn->outputs);
+    call_submit(&process->start, job->lanes[LANE_STARTS], &handlers, process);
     if (job->spec->timeout > 0)
         loop_after(process->timer, job->spec->timeout);
     return 0;
@@ -385,18 +413,21 @@ struct process *process_start(struct job *job, const Pb__Start *start,
         error_no_memory(error);
         return NULL;
     }
-    *process = (struct process){.job = job,
-                                .handlers = handlers,
-                                .context = context,
-                                .started = clock_monotonic(),
-                                .spawn = {.folder = job->folder,
-                                          .umask = job->spec->umask & 0777,
-                                          .nice = job->worker->settings->nice,
-                                          .cpu_seconds = (rlim_t)ceil(job->spec->cpu_time),
-                                          .descriptors = job->worker->descriptors,
-                                          .identity = &job->identity,
-                                          .outputs = {-1, -1},
-                                          .cgroup = -1}};
+    *process = (struct process){
+        .job = job_hold(job),
+        .handlers = handlers,
+        .context = context,
+        .spawn = {.folder = job->folder,
+                  .umask = job->spec->umask & 0777,
+                  .nice = job->worker->settings->nice,
+                  .cpu_seconds = (rlim_t)ceil(job->spec->cpu_time),
+                  .descriptors = job->worker->descriptors,
+                  .identity = &job->identity,
+                  .cgroup = -1},
+        .pipes = {.read = on_output, .woken = advance, .context = process, .write_ends = {-1, -1}},
+        .sweep = {.tree = &process->tree, .done = on_swept, .context = process},
+        .started = clock_monotonic(),
+    };
     DL_APPEND(job->worker->processes->all, process);
     if (set_up(process, start, error) < 0) {
         process_free(process);
@@ -405,31 +436,37 @@ struct process *process_start(struct job *job, const Pb__Start *start,
     return process;
 }
 
-struct processes *processes_create(struct worker *worker)
+struct processes *processes_create(struct worker *worker, struct error *error)
 {
     struct processes *processes = calloc(1, sizeof *processes);
 
-    if (!processes)
-        return NULL;
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    processes->child_ended = evsignal_new(worker->base, SIGCHLD, on_child_ended, processes);
-    if (!processes->child_ended || event_add(processes->child_ended, NULL) < 0) {
-        processes_destroy(processes);
+    if (!processes) {
+        error_no_memory(error);
         return NULL;
     }
-    return processes;
+    processes->sweeper = sweeper_create(worker->base);
+    processes->child_ended = evsignal_new(worker->base, SIGCHLD, on_child_ended, processes);
+    if (!processes->sweeper || !processes->child_ended ||
+        event_add(processes->child_ended, NULL) < 0)
+        error_system(error, "cannot watch over tasks");
+    else if ((processes->orphans = orphans_create(error)))
+        return processes;
+    processes_destroy(processes);
+    return NULL;
 }
 
 void processes_destroy(struct processes *processes)
 {
+    struct process *process, *following;
+
     if (!processes)
         return;
-    for (struct process *process = processes->all, *following; process; process = following) {
-        following = process->next;
+    DL_FOREACH_SAFE (processes->all, process, following)
         process_free(process);
-    }
     while (waitpid(-1, NULL, WNOHANG) > 0)
         ;
     loop_free_event(processes->child_ended);
+    sweeper_destroy(processes->sweeper);
+    orphans_destroy(processes->orphans);
     free(processes);
 }

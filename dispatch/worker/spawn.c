@@ -1,5 +1,5 @@
 /* The child borrows the worker's memory until it calls exec, which makes a start several times
- * cheaper than fork. So it makes system calls only, and writes to nothing but its struct spawn.
+ * cheaper than fork. So it makes system calls only, and writes to nothing but its spawn and call.
  * posix_spawn works in the same way, but cannot change user, limits or cgroup. */
 #include "worker/spawn.h"
 
@@ -11,14 +11,40 @@
 #include <stdalign.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/file.h"
 
 /* A frame that never returns would leave AddressSanitizer's guard zones on the parent's stack. */
 #define ENDS_IN_EXEC __attribute__((no_sanitize_address))
 
 enum { STACK_SIZE = 64 << 10, CANNOT_RUN = 127 };
+
+int spawn_keep_from_children(int file)
+{
+    enum { ABOVE_ALL_OTHERS = 32768 };
+    struct rlimit limit;
+
+    if (file < 0 || getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return file;
+
+    int high = fcntl(file, F_DUPFD_CLOEXEC, (int)MIN(limit.rlim_cur / 8 * 7, ABOVE_ALL_OTHERS));
+    if (high < 0)
+        return file;
+    file_close(file);
+    return high;
+}
+
+/* The child shares the worker's descriptors until this, which copies only those up to its own. */
+static int copy_descriptors(const struct spawn *spawn)
+{
+    int highest = MAX(MAX(spawn->outputs[0], spawn->outputs[1]), spawn->cgroup);
+
+    return close_range((unsigned)highest + 1, ~0U, CLOSE_RANGE_UNSHARE);
+}
 
 static int connect_streams(const struct spawn *spawn)
 {
@@ -67,7 +93,7 @@ static const char *prepare(const struct spawn *spawn)
     setsid();
     if (spawn->cgroup >= 0 && write(spawn->cgroup, "0", 1) < 0)
         return "join its cgroup";
-    if (connect_streams(spawn) < 0)
+    if (copy_descriptors(spawn) < 0 || connect_streams(spawn) < 0)
         return "connect its streams";
     if (apply_limits(spawn) < 0)
         return "set its limits";
@@ -80,6 +106,21 @@ static const char *prepare(const struct spawn *spawn)
     return NULL;
 }
 
+/* Returns only if it fails. */
+ENDS_IN_EXEC static void execute(const struct spawn *spawn, const char *path, char *const *words)
+{
+    char whole[2 * PATH_MAX];
+    const char *place = path;
+
+    if (path[0] != '/' && strlen(spawn->folder) + strlen(path) + 2 <= sizeof whole) {
+        stpcpy(stpcpy(stpcpy(whole, spawn->folder), "/"), path);
+        place = whole;
+    }
+    errno = EAGAIN;
+    if (call_visit(spawn->call, place) == 0)
+        execve(path, words, spawn->environment);
+}
+
 /* execvpe would search the worker's PATH instead of the task's. */
 ENDS_IN_EXEC static void search_and_execute(const struct spawn *spawn)
 {
@@ -87,7 +128,7 @@ ENDS_IN_EXEC static void search_and_execute(const struct spawn *spawn)
     char path[PATH_MAX];
 
     if (strchr(program, '/')) {
-        execve(program, spawn->direct, spawn->environment);
+        execute(spawn, program, spawn->direct);
         return;
     }
     for (const char *folder = spawn->search_path; folder;) {
@@ -98,7 +139,7 @@ ENDS_IN_EXEC static void search_and_execute(const struct spawn *spawn)
 
         char *end = mempcpy(path, folder, length);
         stpcpy(stpcpy(end, length > 0 ? "/" : ""), program);
-        execve(path, spawn->direct, spawn->environment);
+        execute(spawn, path, spawn->direct);
         if (errno != ENOENT && errno != ENOTDIR)
             return;
         folder = folder[length] ? folder + length + 1 : NULL;
@@ -113,11 +154,15 @@ ENDS_IN_EXEC static int run_child(void *context)
     if (!step) {
         if (spawn->direct)
             search_and_execute(spawn);
-        execve(spawn->shell[0], spawn->shell, spawn->environment);
+        execute(spawn, spawn->shell[0], spawn->shell);
         step = "run its interpreter";
     }
-    spawn->failure = errno;
-    spawn->failed_step = step;
+    if (spawn->call->refused) {
+        __atomic_store_n(spawn->pid, 0, __ATOMIC_RELAXED);
+    } else {
+        spawn->failure = errno;
+        spawn->failed_step = step;
+    }
     return CANNOT_RUN;
 }
 
@@ -126,7 +171,8 @@ static void start_child(struct spawn *spawn, int sharing)
     alignas(16) char stack[STACK_SIZE];
 
     if (clone(run_child, stack + sizeof stack,
-              sharing | CLONE_VFORK | CLONE_PARENT_SETTID | SIGCHLD, spawn, spawn->pid) < 0) {
+              sharing | CLONE_FILES | CLONE_VFORK | CLONE_PARENT_SETTID | SIGCHLD, spawn,
+              spawn->pid) < 0) {
         spawn->failure = errno;
         spawn->failed_step = "create its process";
     }
@@ -135,7 +181,7 @@ static void start_child(struct spawn *spawn, int sharing)
 #ifdef __SANITIZE_THREAD__
 /* ThreadSanitizer takes every clone for a fork, so here the child shares this struct alone. Nor can
  * it see that the copy comes before the child's SIGCHLD, on which the loop changes the struct. */
-__attribute__((no_sanitize_thread)) void spawn_run(struct spawn *spawn)
+__attribute__((no_sanitize_thread)) static void run_and_wait(struct spawn *spawn)
 {
     struct spawn *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -147,8 +193,15 @@ __attribute__((no_sanitize_thread)) void spawn_run(struct spawn *spawn)
     munmap(shared, sizeof *shared);
 }
 #else
-void spawn_run(struct spawn *spawn)
+static void run_and_wait(struct spawn *spawn)
 {
     start_child(spawn, CLONE_VM);
 }
 #endif
+
+void spawn_run(struct spawn *spawn, struct call *call)
+{
+    spawn->call = call;
+    if (call_visit(call, spawn->folder) == 0)
+        run_and_wait(spawn);
+}

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "worker/identity.h"
+#include "worker/lanes.h"
 
 struct spawn {
     char *const *direct; /* tried first, along `search_path`; may be NULL */
@@ -21,7 +22,9 @@ struct spawn {
     int outputs[2];
     int cgroup; /* an open cgroup.procs to join, or -1 */
 
-    pid_t *pid; /* set before the child first runs, so before it can be reaped */
+    /* Set before the child runs, so before it can be reaped. 0 again if a visit is refused. */
+    pid_t *pid;
+    struct call *call;
 
     /* What went wrong, if anything did. */
     const char *failed_step;
@@ -29,5 +32,9 @@ struct spawn {
 };
 
 /* Returns once the child has called exec or given up, which on a dead file system is never: call
- * it off the loop, from a thread that blocks all signals and outlives the task. */
-void spawn_run(struct spawn *spawn);
+ * it as the work of `call`, whose thread blocks all signals and outlives the task. */
+void spawn_run(struct spawn *spawn, struct call *call);
+
+/* Gives an open file a number so high that no child copies it, and returns that; accepts -1. A
+ * child has to close its copies, and on NFS or FUSE each close waits for the server. */
+int spawn_keep_from_children(int file);

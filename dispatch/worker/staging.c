@@ -7,15 +7,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/disk.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "control/digest.h"
+#include "worker/spawn.h"
 
 struct staging {
     const Pb__JobSpec *spec;
     const char *folder;
     uint32_t index; /* of the file being written */
     uint64_t left;  /* of its bytes */
+    uint64_t all_left;
     int file;
 };
 
@@ -32,7 +35,8 @@ bool staging_is_in_place(const Pb__JobSpec *spec, int folder)
 
     for (uint32_t i = 0; same && i < spec->n_staged; i++) {
         const Pb__StagedFile *wanted = spec->staged[i];
-        int file = openat(folder, wanted->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        int file = spawn_keep_from_children(
+            openat(folder, wanted->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
         struct stat status;
 
         same = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
@@ -57,7 +61,8 @@ static int open_file(struct staging *staging, struct error *error)
         return -1;
     *last_slash = '/';
     staging->left = wanted->size;
-    staging->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, wanted->mode & 0777);
+    staging->file = spawn_keep_from_children(
+        open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, wanted->mode & 0777));
     return staging->file < 0 ? error_system(error, "cannot stage %s", path) : 0;
 }
 
@@ -76,6 +81,17 @@ static int open_unfinished(struct staging *staging, struct error *error)
     return 0;
 }
 
+/* Before each write, since others fill the same disk. */
+static int check_room(const struct staging *staging, struct error *error)
+{
+    int64_t room;
+
+    if (staging->all_left == 0 || disk_room(staging->folder, &room) < 0 ||
+        (int64_t)staging->all_left <= room)
+        return 0;
+    return error_set(error, ENOSPC, "it has no room for the staged files in %s", staging->folder);
+}
+
 struct staging *staging_create(const Pb__JobSpec *spec, const char *folder, struct error *error)
 {
     struct staging *staging = malloc(sizeof *staging);
@@ -84,8 +100,9 @@ struct staging *staging_create(const Pb__JobSpec *spec, const char *folder, stru
         error_no_memory(error);
         return NULL;
     }
-    *staging = (struct staging){.spec = spec, .folder = folder, .file = -1};
-    if (open_unfinished(staging, error) < 0) {
+    *staging = (struct staging){
+        .spec = spec, .folder = folder, .all_left = job_spec_staged_size(spec), .file = -1};
+    if (open_unfinished(staging, error) < 0 || check_room(staging, error) < 0) {
         staging_destroy(staging);
         return NULL;
     }
@@ -101,6 +118,8 @@ void staging_destroy(struct staging *staging)
 
 int staging_write(struct staging *staging, const uint8_t *bytes, size_t size, struct error *error)
 {
+    if (check_room(staging, error) < 0)
+        return -1;
     while (size > 0 && !staging_is_complete(staging)) {
         size_t part = size < staging->left ? size : (size_t)staging->left;
 
@@ -110,6 +129,7 @@ int staging_write(struct staging *staging, const uint8_t *bytes, size_t size, st
         bytes += part;
         size -= part;
         staging->left -= part;
+        staging->all_left -= part;
         if (open_unfinished(staging, error) < 0)
             return -1;
     }

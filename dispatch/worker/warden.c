@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "worker/identity.h"
 #include "worker/memory.h"
+#include "worker/proc.h"
 #include "worker/tree.h"
 
 enum { PLACES = 4 * WIRE_MAX_SLOTS };
@@ -106,11 +107,17 @@ struct warden *warden_create(const struct worker *worker, struct error *error)
 
 void warden_dismiss(struct warden *warden)
 {
+    enum { PAUSE_MICROSECONDS = 2000, MOST_QUIET_PAUSES = 1500 };
+    uint64_t wakes = 0;
+
     if (!warden || warden->lifeline < 0)
         return;
     file_close(warden->lifeline);
     warden->lifeline = -1;
-    TEMP_FAILURE_RETRY(waitpid(warden->pid, NULL, 0));
+    for (int quiet = 0; quiet < MOST_QUIET_PAUSES && waitpid(warden->pid, NULL, WNOHANG) == 0;) {
+        usleep(PAUSE_MICROSECONDS);
+        quiet = proc_is_busy(warden->pid, &wakes) ? 0 : quiet + 1;
+    }
 }
 
 void warden_destroy(struct warden *warden)

@@ -7,7 +7,8 @@
 /* Forks, so call it before any thread starts or any socket is opened. */
 struct warden *warden_create(const struct worker *worker, struct error *error);
 
-/* Has the warden clean up now, and waits for it. Places stay valid until warden_destroy. */
+/* Has the warden clean up now, and waits for it, unless it hangs: then it goes on alone. Places
+ * stay valid until warden_destroy. */
 void warden_dismiss(struct warden *warden);
 void warden_destroy(struct warden *warden);
 

@@ -1,13 +1,16 @@
 /* The worker: runs the dispatcher's tasks on this node. Each of its parts has a file, and they
  * reach each other through this struct.
  *
- *   head.c       the connection, and the frames that come over it
- *   jobs.c       what the tasks of a job share: user, folder, environment, staged files
- *   attempts.c   the queue for slots, and reports on each task
- *   process.c    one running task, from its start until its last descendant is gone
- *   clients.c    the control sockets, tunnelled to the dispatcher
- *   forwarder.c  gmond's datagrams, for a head that cannot hear them
- *   warden.c     a second process that ends the tasks if this one dies
+ *   head.c         the connection, and the frames that come over it
+ *   jobs.c         what the tasks of a job share: user, folder, environment, staged files
+ *   preparation.c  makes a job ready, and tells the head whether it can run here
+ *   attempts.c     the queue for slots, and each attempt until the head releases it
+ *   reports.c      tells the head of their starts, output and ends
+ *   process.c      one running task, from its start until its last descendant is gone
+ *   lanes.c        each user's threads, for all that may hang
+ *   clients.c      the control sockets, tunnelled to the dispatcher
+ *   forwarder.c    gmond's datagrams, for a head that cannot hear them
+ *   warden.c       a second process that ends the tasks if this one dies
  */
 #pragma once
 
@@ -52,8 +55,11 @@ struct worker {
     struct tunnels *tunnels; /* likewise */
 
     struct head *head;
+    struct lanes *lanes;
     struct job *jobs;
+    size_t unwritten; /* bytes of staged files that wait for the disk */
     struct attempts *attempts;
+    struct reports *reports;
     struct processes *processes;
     struct memory_groups *memory_groups; /* NULL where cgroups are not delegated */
     struct clients *clients;

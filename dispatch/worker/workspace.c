@@ -8,17 +8,21 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "control/template/template.h"
+#include "worker/spawn.h"
 #include "worker/staging.h"
 
-static int admit_user(struct job *job, struct error *error)
+static int admit_user(struct job *job, struct call *call, struct error *error)
 {
     const struct worker *worker = job->worker;
     bool own = strcmp(job->user, worker->user) == 0;
 
     if (!own && geteuid() != 0)
         return error_set(error, EPERM, "its worker runs tasks for %s only", worker->user);
-    if (!own && identity_look_up(job->user, &job->identity, error) < 0)
+    identity_release(&job->identity);
+    if (!own && (call_visit(call, "the user database") < 0 ||
+                 identity_look_up(job->user, &job->identity, error) < 0))
         return -1;
     if ((own ? geteuid() : job->identity.user) == 0 && !worker->settings->allow_root)
         return error_set(error, EPERM, "its worker runs no tasks as root without --allow-root");
@@ -26,11 +30,15 @@ static int admit_user(struct job *job, struct error *error)
 }
 
 /* With the user's rights. Returns 1 if the job has staged files that are not in place here. */
-static int inspect(struct job *job, struct error *error)
+static int inspect(struct job *job, struct call *call, struct error *error)
 {
     job->shell = template_shell(job->environment);
+    if (call_reach(call, job->shell) < 0)
+        return -1;
     if (faccessat(AT_FDCWD, job->shell, X_OK, AT_EACCESS) < 0)
         job->shell = "/bin/sh";
+    if (call_reach(call, job->spec->folder) < 0)
+        return -1;
 
     int folder = open(job->spec->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     int result = 0;
@@ -60,56 +68,116 @@ static int write_script(struct job *job, struct error *error)
     if (file_path(job->script_path, error, "%s/script", job->private_folder) < 0)
         return -1;
 
-    int file = open(job->script_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int file = spawn_keep_from_children(
+        open(job->script_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     int result = file < 0 ? -1 : file_write_all(file, job->spec->script, strlen(job->spec->script));
     file_close(file);
     return result < 0 ? error_system(error, "cannot write %s", job->script_path) : 0;
 }
 
-int workspace_prepare(struct job *job, struct error *error)
-{
-    if (admit_user(job, error) < 0)
-        return -1;
-    if (identity_borrow(&job->identity) < 0)
-        return error_system(error, "cannot become the user %s", job->user);
-
-    int must_stage = inspect(job, error);
-    identity_give_back(&job->identity);
-    job->folder = must_stage > 0 ? job->staged_folder : job->spec->folder;
-    if (must_stage < 0 || (!must_stage && !job->spec->script[0]))
-        return must_stage;
-
-    if (make_private_folder(job, error) < 0 ||
-        (job->spec->script[0] && write_script(job, error) < 0))
-        return -1;
-    if (must_stage) {
-        if (file_path(job->staged_folder, error, "%s/files", job->private_folder) < 0)
-            return -1;
-        job->staging = staging_create(job->spec, job->staged_folder, error);
-        if (!job->staging)
-            return -1;
-        if (!staging_is_complete(job->staging))
-            return 0;
-        staging_destroy(job->staging); /* empty files only */
-        job->staging = NULL;
-    }
-    return workspace_hand_over(job, error);
-}
-
-/* The top folder goes last, so the user cannot change what is below while root works there. */
-int workspace_hand_over(struct job *job, struct error *error)
+/* Gives the private folder to the user. Its top goes last, so that they cannot change what is below
+ * while root works there. */
+static int hand_over(struct job *job, struct error *error)
 {
     if (!job->identity.foreign)
         return 0;
 
     FTS *walk = fts_open((char *[]){job->private_folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     int result = walk ? 0 : -1;
-    for (const FTSENT *entry; result == 0 && (entry = fts_read(walk));)
+    while (result == 0) {
+        const FTSENT *entry = fts_read(walk);
+
+        if (!entry) {
+            result = errno == 0 ? 0 : -1; /* the end of the walk clears it */
+            break;
+        }
         if (entry->fts_info != FTS_D)
             result = lchown(entry->fts_path, job->identity.user, job->identity.group);
+    }
     if (result < 0)
         error_system(error, "cannot give %s to %s", job->private_folder, job->user);
     if (walk)
         fts_close(walk);
     return result;
+}
+
+static void end_staging(struct job *job)
+{
+    staging_destroy(job->staging);
+    job->staging = NULL;
+}
+
+static int begin_staging(struct job *job, struct error *error)
+{
+    if (file_path(job->staged_folder, error, "%s/files", job->private_folder) < 0)
+        return -1;
+    job->staging = staging_create(job->spec, job->staged_folder, error);
+    if (!job->staging)
+        return -1;
+    if (staging_is_complete(job->staging))
+        end_staging(job); /* empty files only */
+    return 0;
+}
+
+/* It is made anew if an earlier staging was broken off. */
+static int fill_private_folder(struct job *job, bool must_stage, struct error *error)
+{
+    if (job->private_folder[0]) {
+        end_staging(job);
+        folder_remove(job->private_folder, NULL);
+        job->restaged = true;
+    }
+    if (make_private_folder(job, error) < 0 ||
+        (job->spec->script[0] && write_script(job, error) < 0) ||
+        (must_stage && begin_staging(job, error) < 0))
+        return -1;
+    return job->staging ? 0 : hand_over(job, error);
+}
+
+int workspace_prepare(struct job *job, struct call *call, struct error *error)
+{
+    if (admit_user(job, call, error) < 0)
+        return -1;
+    if (identity_borrow(&job->identity) < 0)
+        return error_system(error, "cannot become the user %s", job->user);
+
+    int must_stage = inspect(job, call, error);
+    identity_give_back(&job->identity);
+    if (must_stage < 0)
+        return -1;
+    job->folder = must_stage ? job->staged_folder : job->spec->folder;
+    if (!must_stage && !job->spec->script[0] && !job->private_folder[0])
+        return 0;
+    return call_visit(call, job->worker->scratch) < 0 ? -1
+                                                      : fill_private_folder(job, must_stage, error);
+}
+
+/* A part of the earlier staging may have come late, and been taken for one of this. */
+static int check_restaged(const struct job *job, struct error *error)
+{
+    int folder = open(job->staged_folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    bool intact = folder >= 0 && staging_is_in_place(job->spec, folder);
+
+    file_close(folder);
+    return intact ? 0 : error_set(error, EIO, "the staged files were damaged on their way");
+}
+
+int workspace_add_files(struct job *job, const struct pack *part, struct error *error)
+{
+    if (part->failed)
+        return error_no_memory(error);
+    if (staging_write(job->staging, part->data, part->size, error) < 0)
+        return -1;
+    if (!staging_is_complete(job->staging))
+        return 0;
+    end_staging(job);
+    return job->restaged && check_restaged(job, error) < 0 ? -1 : hand_over(job, error);
+}
+
+void workspace_remove(struct job *job, struct call *call)
+{
+    if (call_visit(call, job->worker->scratch) < 0)
+        return;
+    end_staging(job);
+    identity_remove_folder(job->private_folder);
 }

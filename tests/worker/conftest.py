@@ -1,0 +1,40 @@
+"""A running dispatcher, and file systems that can hang. Each test starts its own workers."""
+import os
+import shutil
+from contextlib import ExitStack, closing
+
+import pytest
+
+from dispatch.people import people
+from harness.cluster import Cluster
+from harness.user import User
+from mounts import Mount
+
+
+@pytest.fixture
+def cluster(local):
+    cluster = Cluster(local)
+    cluster.start_dispatcher(metrics=False)
+    return cluster
+
+
+@pytest.fixture
+def user(cluster, tmp_path):
+    return User(cluster, tmp_path)
+
+
+@pytest.fixture
+def users(real_root, cluster, tmp_path):
+    """Two who are not root, called first and second."""
+    with people(cluster, tmp_path) as both:
+        yield [User(person, tmp_path) for person in both]
+
+
+@pytest.fixture
+def mount(real_root, cluster, tmp_path):
+    """Makes mounts, by name. They answer again before the cluster is stopped."""
+    if not shutil.which("bindfs") or not os.path.exists("/dev/fuse"):
+        pytest.skip("needs FUSE and bindfs")
+    with ExitStack() as stack:
+        yield lambda name, *options: stack.enter_context(
+            closing(Mount(cluster.host, tmp_path / name, *options)))
