@@ -15,6 +15,7 @@ enum { WINDOW = 1 << 20 };
 struct tunnel {
     uint32_t id;
     struct tunnels *all;
+    uid_t user;
     int socket;
     struct event *readable, *writable;
     struct evbuffer *unwritten;
@@ -133,7 +134,23 @@ static struct tunnel *find(const struct tunnels *tunnels, uint32_t id)
     return tunnel;
 }
 
+size_t tunnels_count(const struct tunnels *tunnels, uid_t user)
+{
+    size_t count = 0;
+
+    if (user == TUNNELS_ANY_USER)
+        return HASH_COUNT(tunnels->by_id);
+    for (const struct tunnel *tunnel = tunnels->by_id; tunnel; tunnel = tunnel->hh.next)
+        count += tunnel->user == user;
+    return count;
+}
+
 void tunnels_add(struct tunnels *tunnels, uint32_t id, int socket)
+{
+    tunnels_add_for(tunnels, id, socket, TUNNELS_ANY_USER);
+}
+
+void tunnels_add_for(struct tunnels *tunnels, uint32_t id, int socket, uid_t user)
 {
     bool allowed = socket >= 0 && HASH_COUNT(tunnels->by_id) < TUNNELS_MAX && !find(tunnels, id);
     struct tunnel *tunnel = allowed ? malloc(sizeof *tunnel) : NULL;
@@ -143,7 +160,8 @@ void tunnels_add(struct tunnels *tunnels, uint32_t id, int socket)
         send_close(tunnels, id);
         return;
     }
-    *tunnel = (struct tunnel){.id = id, .all = tunnels, .socket = socket, .credit = WINDOW};
+    *tunnel =
+        (struct tunnel){.id = id, .user = user, .all = tunnels, .socket = socket, .credit = WINDOW};
     tunnel->readable = event_new(tunnels->base, socket, EV_READ | EV_PERSIST, on_readable, tunnel);
     tunnel->writable = event_new(tunnels->base, socket, EV_WRITE, on_writable, tunnel);
     tunnel->unwritten = evbuffer_new();

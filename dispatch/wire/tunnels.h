@@ -2,6 +2,8 @@
  * Each has a window of its own: a client that stops reading stalls nothing else. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "control/message.h"
 
 enum { TUNNELS_MAX = 8192 }; /* in one link */
@@ -15,6 +17,12 @@ void tunnels_destroy(struct tunnels *tunnels);
 /* Joins a non-blocking socket to the tunnel `id`. Takes over the socket; on failure, or if it is
  * -1, the other end is told that the tunnel has closed. */
 void tunnels_add(struct tunnels *tunnels, uint32_t id, int socket);
+
+/* The same, counted as that user's. */
+void tunnels_add_for(struct tunnels *tunnels, uint32_t id, int socket, uid_t user);
+
+#define TUNNELS_ANY_USER ((uid_t)-1)
+size_t tunnels_count(const struct tunnels *tunnels, uid_t user);
 
 /* Takes TunnelData, TunnelCredit and TunnelClose, and ignores other kinds. */
 void tunnels_receive(struct tunnels *tunnels, const Pb__Frame *frame);

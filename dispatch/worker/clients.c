@@ -1,6 +1,7 @@
 #include "worker/clients.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -12,13 +13,14 @@
 struct clients {
     struct worker *worker;
     uint32_t last_tunnel;
-    struct door {
+    size_t most_tunnels;
+    struct listener {
         struct acceptor *acceptor;
         char path[PATH_MAX];
-    } doors[2];
+    } in_state, in_scratch;
 };
 
-static void on_identified(void *context, int socket, uid_t user UNUSED, const char *name)
+static void on_identified(void *context, int socket, uid_t user, const char *name)
 {
     struct clients *clients = context;
     struct worker *worker = clients->worker;
@@ -27,9 +29,12 @@ static void on_identified(void *context, int socket, uid_t user UNUSED, const ch
         file_close(socket);
         return;
     }
+    if (!user_admit(socket, tunnels_count(worker->tunnels, user),
+                    tunnels_count(worker->tunnels, TUNNELS_ANY_USER), clients->most_tunnels))
+        return;
     message_send(worker->link, &(Pb__TunnelOpen){MESSAGE(tunnel_open),
                                                  .tunnel = ++clients->last_tunnel, .user = name});
-    tunnels_add(worker->tunnels, clients->last_tunnel, socket);
+    tunnels_add_for(worker->tunnels, clients->last_tunnel, socket, user);
 }
 
 static void on_accepted(void *context, int socket, const struct address *peer UNUSED)
@@ -39,17 +44,17 @@ static void on_accepted(void *context, int socket, const struct address *peer UN
     user_identify(clients->worker->offload, socket, on_identified, clients);
 }
 
-static int open_door(struct clients *clients, struct door *door, const char *folder,
+static int listen_in(struct clients *clients, struct listener *listener, const char *folder,
                      struct error *error)
 {
-    if (file_path(door->path, error, "%s/" STATE_CONTROL_SOCKET, folder) < 0)
+    if (file_path(listener->path, error, "%s/" STATE_CONTROL_SOCKET, folder) < 0)
         return -1;
 
-    int listener = socket_listen_local(door->path, 0666, error);
-    if (listener < 0)
+    int socket = socket_listen_local(listener->path, 0666, error);
+    if (socket < 0)
         return -1;
-    door->acceptor = acceptor_create(clients->worker->base, listener, on_accepted, clients);
-    return door->acceptor ? 0 : error_no_memory(error);
+    listener->acceptor = acceptor_create(clients->worker->base, socket, on_accepted, clients);
+    return listener->acceptor ? 0 : error_no_memory(error);
 }
 
 struct clients *clients_create(struct worker *worker, struct error *error)
@@ -61,8 +66,9 @@ struct clients *clients_create(struct worker *worker, struct error *error)
         return NULL;
     }
     clients->worker = worker;
-    if (open_door(clients, &clients->doors[0], worker->settings->folder, error) < 0 ||
-        open_door(clients, &clients->doors[1], worker->scratch, error) < 0) {
+    clients->most_tunnels = MIN((size_t)getdtablesize() / 2, TUNNELS_MAX); /* tasks need the rest */
+    if (listen_in(clients, &clients->in_state, worker->settings->folder, error) < 0 ||
+        listen_in(clients, &clients->in_scratch, worker->scratch, error) < 0) {
         clients_destroy(clients);
         return NULL;
     }
@@ -71,10 +77,12 @@ struct clients *clients_create(struct worker *worker, struct error *error)
 
 void clients_destroy(struct clients *clients)
 {
-    for (size_t i = 0; clients && i < sizeof clients->doors / sizeof *clients->doors; i++) {
-        if (clients->doors[i].acceptor)
-            unlink(clients->doors[i].path);
-        acceptor_destroy(clients->doors[i].acceptor);
-    }
+    if (!clients)
+        return;
+    /* The warden removes the one in the scratch folder, whose disk may hang. */
+    if (clients->in_state.acceptor)
+        unlink(clients->in_state.path);
+    acceptor_destroy(clients->in_state.acceptor);
+    acceptor_destroy(clients->in_scratch.acceptor);
     free(clients);
 }
