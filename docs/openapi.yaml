@@ -192,14 +192,32 @@ paths:
     get:
       summary: The jobs, newest first
       parameters:
-        - {name: state, in: query, schema: {enum: [active, all], default: active}}
+        - name: state
+          in: query
+          description: "`active` is waiting or running."
+          schema:
+            enum: [active, all, waiting, running, done, failed, cancelled, unrunnable]
+            default: active
         - {name: user, in: query, schema: {type: string}}
+        - {name: name, in: query, description: The whole name., schema: {type: string}}
+        - name: before
+          in: query
+          description: Only jobs with a lower id.
+          schema: {type: integer, minimum: 1}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 200}}
+        - name: page
+          in: query
+          description: Answer with a JobPage, which tells where the listing goes on.
+          schema: {type: boolean, default: false}
       responses:
         "200":
           description: The jobs.
           content:
-            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Job"}}}
+            application/json:
+              schema:
+                oneOf:
+                  - {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  - {$ref: "#/components/schemas/JobPage"}
         default: *error
   /api/v1/job:
     get:
@@ -214,6 +232,15 @@ paths:
         "200":
           description: The job.
           content: {application/json: {schema: {$ref: "#/components/schemas/JobDetails"}}}
+        default: *error
+  /api/v1/users:
+    get:
+      summary: What each user holds, and their caps
+      responses:
+        "200":
+          description: The default caps, under the name null, and then the users.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/User"}}}
         default: *error
   /api/v1/running:
     get:
@@ -499,6 +526,7 @@ components:
         name: {type: string}
         user: {type: string}
         command: {type: [string, "null"], description: Null without http_show_commands.}
+        command_cut: {type: boolean, description: A listing has only its first 4096 bytes.}
         kind: {enum: [run, batch, exec, gang, farm]}
         state: {enum: [waiting, running, done, failed, cancelled, unrunnable]}
         reason: {type: string}
@@ -514,10 +542,36 @@ components:
         retried: {type: integer}
         task_seconds: *maybe
         seconds_left: *maybe
+    JobPage:
+      type: object
+      required: [jobs, next, waiting, running]
+      properties:
+        jobs:
+          type: array
+          description: It may have fewer than `limit`, or none, and yet not be the last.
+          items: {$ref: "#/components/schemas/Job"}
+        next: {type: [integer, "null"], description: The next page's `before`; null at the end.}
+        waiting: {type: integer, description: "All the jobs that wait, of `user` if given."}
+        running: {type: integer, description: Likewise those that run.}
+    User:
+      type: object
+      required: [name, caps]
+      properties:
+        name: {type: [string, "null"]}
+        slots: {type: integer, description: Held now.}
+        recent: {type: number, description: The mean of the slots held lately.}
+        jobs: {type: integer, description: Those that wait or run.}
+        output: {type: integer, description: Bytes kept on the head.}
+        caps:
+          type: object
+          description: Those in force; null for none. `time` is the most seconds for a task.
+          required: [slots, jobs, output, time]
+          properties: {slots: *maybe, jobs: *maybe, output: *maybe, time: *maybe}
     JobDetails:
       $ref: "#/components/schemas/Job"
-      required: [nodes, attempts, attempts_total]
+      required: [time_limit, nodes, attempts, attempts_total]
       properties:
+        time_limit: {type: [number, "null"], description: "Seconds for a task, by its own word or a cap."}
         nodes:
           type: array
           items:

@@ -46,4 +46,13 @@ function(vagus_program_test name)
     endif()
 endfunction()
 
+# A library for LD_PRELOAD. It goes into programs with sanitizers too, so it has none of its own.
+function(vagus_preload name source)
+    add_library(${name} MODULE ${source})
+    target_compile_options(${name} PRIVATE -fno-sanitize=all)
+    target_link_options(${name} PRIVATE -fno-sanitize=all)
+    set_target_properties(${name} PROPERTIES
+        PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
+endfunction()
+
 vagus_add_subfolders()

@@ -162,6 +162,13 @@ interface Job {
   seconds_left: Maybe;
 }
 
+/** Some jobs, and how many wait and run in all. */
+interface JobPage {
+  jobs: Job[];
+  waiting: number;
+  running: number;
+}
+
 interface JobNode {
   name: string;
   slots: number;

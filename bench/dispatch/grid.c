@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/parse.h"
-#include "simulator/simulator.h"
+#include "simulator/world.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 

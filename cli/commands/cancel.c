@@ -1,38 +1,35 @@
 /* vagus cancel: ends jobs, or single tasks. */
+#include "base/json.h"
 #include "listing/ask.h"
 
 extern const struct command command_cancel;
 
-static const struct option options[] = {ASK_DIR_OPTION, {"all", no_argument, NULL, 'a'}, {0}};
-
-/* Newest first, so that no waiting job starts in the slots of one just cancelled. */
-static int cancel_own_jobs(struct ask *ask)
-{
-    json_t *jobs = ask_jobs(ask, ask_own_name(), false, ASK_MOST_JOBS);
-    int status = jobs ? EXIT_DONE : EXIT_CANNOT_RUN;
-
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        status |= ask_order(ask, ask_about("cancel", ask_listed_job(jobs, i)));
-    json_decref(jobs);
-    return status;
-}
+static const struct option options[] = {
+    ASK_DIR_OPTION,
+    {"all", no_argument, NULL, 'a'},
+    {"user", required_argument, NULL, 'u'},
+    {0},
+};
 
 static int run(int argc, char **argv)
 {
     struct ask ask = {.command = &command_cancel};
-    int status = EXIT_DONE;
+    const char *user = NULL;
     bool all = false;
 
-    while (ask_next_option(&ask, argc, argv, "a", options) == 'a')
-        all = true;
+    for (int option; (option = ask_next_option(&ask, argc, argv, "au:", options)) >= 0;) {
+        all |= option == 'a';
+        if (option == 'u')
+            user = optarg;
+    }
     if (all == (optind < argc))
         return command_misused(&command_cancel, "name jobs, or give --all");
+    if (user && (!all || !user[0]))
+        return command_misused(&command_cancel, "--user takes a name, and goes with --all");
     if (all)
-        return cancel_own_jobs(&ask);
-    ask_check_targets(&ask, argc, argv, true);
-    for (int i = optind; i < argc; i++)
-        status |= ask_order(&ask, ask_about("cancel", ask_target(&ask, argv[i], true)));
-    return status;
+        return ask_order(&ask, json_pack("{s:s, s:b, s:o*}", "op", "cancel", "all", true, "user",
+                                         user ? json_of_text(user) : NULL));
+    return ask_about_each(&ask, json_pack("{s:s}", "op", "cancel"), argc, argv, true, NULL);
 }
 
 const struct command command_cancel = {
@@ -43,6 +40,7 @@ const struct command command_cancel = {
             "Drops the tasks that wait, and ends those that run with all their processes.\n"
             "`vagus wait` returns when they are gone.\n"
             "\n"
-            "  -a, --all             cancel all your own jobs\n" ASK_DIR_HELP,
+            "  -a, --all             cancel all your own jobs\n"
+            "  -u, --user USER       with --all, that user's (for an administrator)\n" ASK_DIR_HELP,
     .run = run,
 };

@@ -1,17 +1,22 @@
 /* vagus jobs: the queue, or all about one job. */
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/parse.h"
+#include "control/job/outcome.h"
 #include "listing/ask.h"
 #include "listing/text.h"
 
 extern const struct command command_jobs;
 
+#define STATES "waiting, running, done, failed, cancelled or unrunnable"
+
 enum { USUAL_LIMIT = 200, MOST_ATTEMPTS = 20 * 1000 };
-enum { OPTION_LIMIT = 512, OPTION_MINE, OPTION_TASKS };
+enum { OPTION_LIMIT = 512, OPTION_MINE, OPTION_STATE, OPTION_NAME, OPTION_BEFORE, OPTION_TASKS };
 
 static const struct option options[] = {
     ASK_DIR_OPTION,
@@ -19,6 +24,9 @@ static const struct option options[] = {
     {"all", no_argument, NULL, 'a'},
     {"user", required_argument, NULL, 'u'},
     {"mine", no_argument, NULL, OPTION_MINE},
+    {"state", required_argument, NULL, OPTION_STATE},
+    {"name", required_argument, NULL, OPTION_NAME},
+    {"before", required_argument, NULL, OPTION_BEFORE},
     {"limit", required_argument, NULL, OPTION_LIMIT},
     {"tasks", no_argument, NULL, OPTION_TASKS},
     {0},
@@ -145,37 +153,124 @@ static int print_job(struct ask *ask, struct target target, bool with_tasks)
     return EXIT_DONE;
 }
 
-static int print_queue(struct ask *ask, const char *user, bool ended_too, int limit)
+/* Prints the jobs as the next items of one array, which the caller closes. */
+static int print_json_items(const json_t *jobs, bool first)
 {
-    json_t *jobs = ask_jobs(ask, user, ended_too, limit + 1);
+    char *text = json_dumps(jobs, ASK_JSON_FORMAT | JSON_EMBED);
+    struct error error;
 
-    if (json_array_size(jobs) > (size_t)limit) {
-        json_array_remove(jobs, (size_t)limit);
-        log_info("these are the newest %d jobs; --limit shows more", limit);
+    if (!text) {
+        error_no_memory(&error);
+        return command_failed(&error);
     }
-    return ask_print(ask, queue_columns, jobs);
+    printf("%c%.*s", first ? '[' : ',', (int)strlen(text) - 1, text); /* less the last newline */
+    free(text);
+    return EXIT_DONE;
+}
+
+/* NaN unless the dispatcher's counts are of just the jobs that the filters let through. */
+static double count_all(const struct job_cursor *cursor)
+{
+    if (cursor->name)
+        return NAN;
+    if (!cursor->state)
+        return cursor->ended_too ? NAN : cursor->waiting + cursor->running;
+    if (strcmp(cursor->state, job_state_name(JOB_WAITING)) == 0)
+        return cursor->waiting;
+    return strcmp(cursor->state, job_state_name(JOB_RUNNING)) == 0 ? cursor->running : NAN;
+}
+
+/* Says so, if the listing has left jobs out. */
+static int mention_rest(struct ask *ask, struct job_cursor *cursor, long long shown, uint64_t last)
+{
+    json_t *rest = ask_next_jobs(ask, cursor, 1);
+    char all[TEXT_SIZE] = "";
+
+    if (!rest)
+        return EXIT_CANNOT_RUN;
+    if (count_all(cursor) > (double)shown)
+        snprintf(all, sizeof all, " of %.0f", count_all(cursor));
+    fflush(stdout);
+    if (json_array_size(rest) > 0)
+        log_info("showed %lld%s job%s; --limit shows more, and --before %ju the older ones", shown,
+                 all, shown == 1 && !all[0] ? "" : "s", (uintmax_t)last);
+    json_decref(rest);
+    return EXIT_DONE;
+}
+
+/* Each page is printed as it comes. After a failure the JSON stays unclosed, so that no reader
+ * takes a part for the whole. */
+static int print_queue(struct ask *ask, struct job_cursor *cursor, long long limit)
+{
+    struct table table = {.columns = queue_columns};
+    long long shown = 0;
+    uint64_t last = 0;
+    int status = EXIT_DONE;
+
+    for (bool more = true; more;) {
+        json_t *jobs = ask_next_jobs(ask, cursor, limit - shown);
+        if (!jobs)
+            return EXIT_CANNOT_RUN;
+
+        size_t count = json_array_size(jobs);
+        more = !cursor->at_end && shown + (long long)count < limit;
+        if (!ask->json)
+            table_print_part(&table, jobs, more);
+        else if (count > 0)
+            status = print_json_items(jobs, shown == 0);
+        shown += (long long)count;
+        last = ask_listed_job(jobs, count - 1).job;
+        json_decref(jobs);
+        if (status != EXIT_DONE || ferror(stdout))
+            return EXIT_CANNOT_RUN;
+    }
+    if (ask->json)
+        puts(shown > 0 ? "\n]" : "[]");
+    return mention_rest(ask, cursor, shown, last);
+}
+
+static const char *read_state(const char *word)
+{
+    for (enum job_state state = JOB_WAITING; state <= JOB_UNRUNNABLE; state++)
+        if (strcasecmp(word, job_state_name(state)) == 0)
+            return job_state_name(state);
+    exit(command_misused(&command_jobs, "--state: \"%s\" is not " STATES, word));
+}
+
+static long long read_positive(const char *option, const char *word)
+{
+    struct error error;
+    long long number;
+
+    if (parse_integer(word, 1, LLONG_MAX, &number, &error) < 0)
+        exit(command_misused(&command_jobs, "%s: %s", option, error.text));
+    return number;
 }
 
 static int run(int argc, char **argv)
 {
     struct ask ask = {.command = &command_jobs};
-    bool ended_too = false, with_tasks = false;
+    struct job_cursor cursor = {0};
     long long limit = USUAL_LIMIT;
-    const char *user = NULL;
-    struct error error;
+    bool with_tasks = false;
 
     for (int option; (option = ask_next_option(&ask, argc, argv, "au:", options)) >= 0;) {
-        ended_too |= option == 'a';
+        cursor.ended_too |= option == 'a';
         with_tasks |= option == OPTION_TASKS;
         if (option == 'u' || option == OPTION_MINE)
-            user = option == 'u' ? optarg : ask_own_name();
-        if (option == OPTION_LIMIT &&
-            parse_integer(optarg, 1, ASK_MOST_JOBS - 1, &limit, &error) < 0)
-            return command_misused(&command_jobs, "--limit: %s", error.text);
+            cursor.user = option == 'u' ? optarg : ask_own_name();
+        else if (option == OPTION_STATE)
+            cursor.state = read_state(optarg);
+        else if (option == OPTION_NAME)
+            cursor.name = optarg;
+        else if (option == OPTION_BEFORE)
+            cursor.before = read_positive("--before", optarg);
+        else if (option == OPTION_LIMIT)
+            limit = strcasecmp(optarg, "all") == 0 ? LLONG_MAX : read_positive("--limit", optarg);
     }
     if (optind < argc || with_tasks)
         return print_job(&ask, ask_target_or_newest(&ask, argc, argv, false), with_tasks);
-    return print_queue(&ask, user, ended_too, (int)limit);
+    return print_queue(&ask, &cursor, limit);
 }
 
 const struct command command_jobs = {
@@ -190,7 +285,10 @@ const struct command command_jobs = {
         "  -a, --all             list those that have ended too\n"
         "  -u, --user USER       only this user's\n"
         "  --mine                only yours\n"
-        "  --limit N             at most N (default 200)\n"
+        "  --state STATE         " STATES "\n"
+        "  --name NAME           only those with just this name\n"
+        "  --before JOB          only those with a lower number\n"
+        "  --limit N             at most N (default 200), or all\n"
         "  --tasks               list each attempt of JOB's tasks too\n" ASK_JSON_HELP ASK_DIR_HELP,
     .run = run,
 };

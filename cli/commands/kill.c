@@ -30,28 +30,18 @@ static int find_signal(const char *word)
     return 0;
 }
 
-static int send_signal(struct ask *ask, const char *word, int number)
+static int check_reached(const char *word, const json_t *answer)
 {
-    json_t *query = ask_about("kill", ask_target(ask, word, true));
-
-    json_object_set_new(query, "signal", json_integer(number));
-
-    json_t *answer = ask_dispatcher(ask, query);
-    if (!answer)
-        return EXIT_CANNOT_RUN;
-
-    bool reached = json_get_number(answer, "signalled") > 0;
-    json_decref(answer);
-    if (!reached)
-        log_error("nothing of %s runs now; `vagus cancel` drops what waits", word);
-    return reached ? EXIT_DONE : EXIT_TASK_FAILED;
+    if (json_get_number(answer, "signalled") > 0)
+        return EXIT_DONE;
+    log_error("nothing of %s runs now; `vagus cancel` drops what waits", word);
+    return EXIT_TASK_FAILED;
 }
 
 static int run(int argc, char **argv)
 {
     struct ask ask = {.command = &command_kill};
     const char *name = "TERM";
-    int worst = EXIT_DONE;
 
     /* As kill(1) has it: -9, -HUP. */
     if (argc > 1 && argv[1][0] == '-' &&
@@ -69,13 +59,8 @@ static int run(int argc, char **argv)
         return command_misused(&command_kill, "\"%s\" is not a signal's name or number", name);
     if (optind == argc)
         return command_misused(&command_kill, "name a job or a task");
-    ask_check_targets(&ask, argc, argv, true);
-    for (int i = optind; i < argc; i++) {
-        int status = send_signal(&ask, argv[i], number);
-
-        worst = status > worst ? status : worst;
-    }
-    return worst;
+    return ask_about_each(&ask, json_pack("{s:s, s:i}", "op", "kill", "signal", number), argc, argv,
+                          true, check_reached);
 }
 
 const struct command command_kill = {

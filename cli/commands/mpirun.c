@@ -103,7 +103,7 @@ static void take_result(struct verdict *verdict, const struct client_result *res
 
 static int judge(const struct gang *gang, struct verdict *verdict, struct error *error)
 {
-    struct client *client = client_attach(gang->ask.socket, gang->job, error);
+    struct client *client = client_attach(gang->ask.socket, gang->job, false, error);
     struct client_event event = {.type = CLIENT_ACCEPTED};
     int status = client ? 0 : -1;
 

@@ -25,7 +25,7 @@ const struct command command_resume = {
     .topic = TOPIC_CLUSTER,
     .summary = "give drained nodes work again",
     .help = "Usage: vagus resume [OPTION...] NODE...\n"
-            "Gives work again to nodes that were drained, or set aside for failing every task.\n"
+            "Gives work again to nodes that were drained, or set aside for failing tasks.\n"
             "For root and the user who runs the dispatcher.\n"
             "\n" ASK_DIR_HELP,
     .run = run,

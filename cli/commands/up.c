@@ -34,8 +34,8 @@ enum {
     OPTION_CLUSTER,
     OPTION_STEP,
     OPTION_SUBMIT_HOST,
+    OPTION_KEEP_OUTPUT,
     OPTION_KEEP,
-    OPTION_HISTORY,
     OPTION_HALF_LIFE,
     OPTION_OUTPUT_QUOTA,
 };
@@ -57,8 +57,8 @@ static const struct option options[] = {
     {"cluster", required_argument, NULL, OPTION_CLUSTER},
     {"step", required_argument, NULL, OPTION_STEP},
     {"submit-host", required_argument, NULL, OPTION_SUBMIT_HOST},
+    {"keep-output", required_argument, NULL, OPTION_KEEP_OUTPUT},
     {"keep", required_argument, NULL, OPTION_KEEP},
-    {"history", required_argument, NULL, OPTION_HISTORY},
     {"half-life", required_argument, NULL, OPTION_HALF_LIFE},
     {"output-quota", required_argument, NULL, OPTION_OUTPUT_QUOTA},
     {0},
@@ -135,11 +135,11 @@ static int read_option(struct request *request, int option, struct error *error)
     case OPTION_SUBMIT_HOST:
         return service_pass_on(dispatcher, "--submit-host", optarg,
                                key_check_node_name(optarg, error), error);
+    case OPTION_KEEP_OUTPUT:
+        return service_pass_on(dispatcher, "--keep-output", optarg,
+                               parse_duration(optarg, &seconds, error), error);
     case OPTION_KEEP:
         return service_pass_on(dispatcher, "--keep", optarg,
-                               parse_duration(optarg, &seconds, error), error);
-    case OPTION_HISTORY:
-        return service_pass_on(dispatcher, "--history", optarg,
                                parse_duration(optarg, &seconds, error), error);
     case OPTION_HALF_LIFE:
         return service_pass_on(dispatcher, "--half-life", optarg, check_half_life(optarg, error),
@@ -341,8 +341,8 @@ const struct command command_up = {
             "  --show-commands        show jobs' command lines to all who can open the dashboard\n"
             "  --xml-listen ADDRESS   serve Ganglia's XML there, not on loopback\n"
             "\n"
-            "  --keep DURATION        how long ended jobs' output is kept (default 7d)\n"
-            "  --history DURATION     how long ended jobs are listed (default 365d)\n"
+            "  --keep DURATION        how long ended jobs are kept (default 365d)\n"
+            "  --keep-output DURATION how long their output is (default: as --keep, or 7d)\n"
             "  --output-quota SIZE    the output that one job may keep (default 16G)\n"
             "  --half-life DURATION   of users' recent use, by which they take turns (default 1d)\n"
             "\n"

@@ -1,4 +1,5 @@
 /* vagus wait: returns when jobs have ended, and tells how. */
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/parse.h"
 #include "follow/follow.h"
@@ -13,26 +14,67 @@ static const struct option options[] = {
     {0},
 };
 
-/* Returns whether to go on to the next job. `worst` keeps the gravest ending so far. */
-static bool await(struct ask *ask, struct target target, const struct follow_options *follow,
-                  struct follow_ending *worst)
-{
-    struct follow_ending ending = follow_attach(ask, target, follow);
+typedef ARRAY(uint64_t) job_list;
 
-    if (ending.signal || ending.status > worst->status)
-        *worst = ending;
-    return !ending.signal && ending.status != EXIT_TIMED_OUT;
+static int add_job(job_list *jobs, struct target target)
+{
+    struct error error;
+
+    if (array_push(jobs, target.job) == 0)
+        return EXIT_DONE;
+    error_no_memory(&error);
+    return command_failed(&error);
 }
 
-static struct follow_ending await_own_jobs(struct ask *ask, const struct follow_options *follow)
+static int list_named_jobs(struct ask *ask, int argc, char **argv, job_list *jobs)
 {
-    json_t *jobs = ask_jobs(ask, ask_own_name(), false, ASK_MOST_JOBS);
-    struct follow_ending worst = {.status = jobs ? EXIT_DONE : EXIT_CANNOT_RUN};
+    int status = EXIT_DONE;
 
-    for (size_t left = json_array_size(jobs); left > 0; left--)
-        if (!await(ask, ask_listed_job(jobs, left - 1), follow, &worst))
+    for (int i = optind; i < argc && status == EXIT_DONE; i++)
+        status = add_job(jobs, ask_target(ask, argv[i], false));
+    return status;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+/* All are listed before any is awaited: a job that fails meanwhile would be missing later. */
+static int list_own_jobs(struct ask *ask, job_list *jobs)
+{
+    struct job_cursor cursor = {.user = ask_own_name()};
+    int status = EXIT_DONE;
+
+    while (!cursor.at_end && status == EXIT_DONE) {
+        json_t *page = ask_next_jobs(ask, &cursor, LLONG_MAX);
+
+        status = page ? EXIT_DONE : EXIT_CANNOT_RUN;
+        for (size_t i = 0; i < json_array_size(page) && status == EXIT_DONE; i++)
+            status = add_job(jobs, ask_listed_job(page, i));
+        json_decref(page);
+    }
+    array_sort(jobs, by_number);
+    return status;
+}
+
+/* Returns the gravest ending. */
+static struct follow_ending await_each(struct ask *ask, const job_list *jobs,
+                                       struct follow_options follow)
+{
+    struct follow_ending worst = {.status = EXIT_DONE};
+
+    ARRAY_EACH (job, jobs) {
+        struct follow_ending ending = follow_attach(ask, (struct target){.job = *job}, &follow);
+
+        if (ending.signal || ending.status > worst.status)
+            worst = ending;
+        if (ending.signal || ending.status == EXIT_TIMED_OUT || ending.unanswered)
             break;
-    json_decref(jobs);
+        follow.expects_dispatcher = true;
+    }
     return worst;
 }
 
@@ -40,7 +82,7 @@ static int run(int argc, char **argv)
 {
     struct ask ask = {.command = &command_wait};
     struct follow_options follow = FOLLOW_WAITING;
-    struct follow_ending worst = {.status = EXIT_DONE};
+    job_list jobs = {0};
     struct error error;
     double seconds;
 
@@ -49,13 +91,14 @@ static int run(int argc, char **argv)
             return command_misused(&command_wait, "--timeout: %s", error.text);
         follow.deadline = seconds > 0 ? clock_monotonic() + seconds : 0;
     }
-    ask_check_targets(&ask, argc, argv, false);
-    if (optind == argc)
-        return follow_exit(await_own_jobs(&ask, &follow));
-    for (int i = optind; i < argc; i++)
-        if (!await(&ask, ask_target(&ask, argv[i], false), &follow, &worst))
-            break;
-    return follow_exit(worst);
+
+    struct follow_ending ending = {.status = optind < argc
+                                                 ? list_named_jobs(&ask, argc, argv, &jobs)
+                                                 : list_own_jobs(&ask, &jobs)};
+    if (ending.status == EXIT_DONE)
+        ending = await_each(&ask, &jobs, follow);
+    array_release(&jobs);
+    return follow_exit(ending);
 }
 
 const struct command command_wait = {

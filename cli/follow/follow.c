@@ -245,8 +245,10 @@ static void take_events(struct follow *follow)
 
     while (follow->phase != FINISHED && (status = client_next(follow->client, &event, &error)) > 0)
         take_event(follow, &event);
-    if (status < 0)
+    if (status < 0) {
+        follow->ending.unanswered = errno == ETIMEDOUT || errno == EPROTO;
         give_up(follow, error.text);
+    }
 }
 
 /* Returns the seconds until it is due again. */
@@ -353,15 +355,16 @@ struct follow_ending follow_attach(struct ask *ask, struct target target,
                                    const struct follow_options *options)
 {
     struct follow follow = {.options = options, .target = target, .stored = true};
-    struct follow_ending ending = {0};
+    struct follow_ending ending = {.status = EXIT_CANNOT_RUN, .unanswered = true};
     struct error error;
 
     if (ask_find(ask) < 0)
-        return (struct follow_ending){.status = EXIT_CANNOT_RUN};
+        return ending;
     if ((options->joblog_path &&
          !(follow.joblog = joblog_create(options->joblog_path, RESUME_NOTHING, &error))) ||
-        !(follow.client = client_attach(ask->socket, target.job, &error)))
-        ending.status = command_failed(&error);
+        !(follow.client =
+              client_attach(ask->socket, target.job, options->expects_dispatcher, &error)))
+        command_failed(&error);
 
     struct joblog *joblog = follow.joblog;
     if (follow.client)

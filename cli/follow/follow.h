@@ -42,7 +42,8 @@ struct follow_options {
     bool silent;
     bool ignores_outcome; /* the exit status is 0 even for a job that has failed */
     const char *joblog_path;
-    double deadline; /* by clock_monotonic, when an onlooker stops; 0 is never */
+    double deadline;         /* by clock_monotonic, when an onlooker stops; 0 is never */
+    bool expects_dispatcher; /* it has just answered, so if it is gone it is restarting */
 };
 
 /* For one who wants only to know how the job ends. */
@@ -56,7 +57,8 @@ enum { EXIT_TIMED_OUT = 124 }; /* as from timeout(1) */
 
 struct follow_ending {
     int status;
-    int signal; /* to die of instead, or 0 */
+    int signal;      /* to die of instead, or 0 */
+    bool unanswered; /* the dispatcher was not reached, so nothing is known of the job */
 };
 
 /* `input` and `joblog` may be NULL. Reports its own errors. */

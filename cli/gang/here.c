@@ -86,8 +86,8 @@ struct follow_ending here_launch(const struct gang *gang, char *const *argv)
     if (!here.base || run(&here, &settings, &error) < 0)
         ending.status = command_failed(&error);
     else
-        ending =
-            (struct follow_ending){status_of(&here), here.signal ? here.signal : interrupts_take()};
+        ending = (struct follow_ending){.status = status_of(&here),
+                                        .signal = here.signal ? here.signal : interrupts_take()};
     local_job_destroy(here.job);
     array_release(&here.failures);
     loop_destroy(here.base);

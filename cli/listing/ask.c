@@ -9,6 +9,8 @@
 #include "base/json.h"
 #include "control/client/query.h"
 
+enum { PAGE_JOBS = 2000 };
+
 int ask_next_option(struct ask *ask, int argc, char **argv, const char *letters,
                     const struct option *options)
 {
@@ -63,7 +65,7 @@ int ask_print_json(json_t *answer)
 {
     if (!answer)
         return EXIT_CANNOT_RUN;
-    json_dumpf(answer, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    json_dumpf(answer, stdout, ASK_JSON_FORMAT);
     putchar('\n');
     json_decref(answer);
     return EXIT_DONE;
@@ -108,16 +110,51 @@ struct target ask_target(const struct ask *ask, const char *word, bool with_task
     return target;
 }
 
-void ask_check_targets(const struct ask *ask, int argc, char **argv, bool with_task)
-{
-    for (int i = optind; i < argc; i++)
-        ask_target(ask, argv[i], with_task);
-}
-
 json_t *ask_about(const char *op, struct target target)
 {
     return json_pack("{s:s, s:I, s:o*}", "op", op, "job", (json_int_t)target.job, "task",
                      target.has_task ? json_integer(target.task) : NULL);
+}
+
+struct tally {
+    char **words;
+    ask_verdict *verdict;
+    int worst;
+};
+
+static void take_answer(void *context, size_t index, json_t *answer, const struct error *error)
+{
+    struct tally *tally = context;
+    int status = !answer          ? command_failed(error)
+                 : tally->verdict ? tally->verdict(tally->words[index], answer)
+                                  : EXIT_DONE;
+
+    tally->worst = status > tally->worst ? status : tally->worst;
+}
+
+int ask_about_each(struct ask *ask, json_t *query, int argc, char **argv, bool with_task,
+                   ask_verdict *verdict)
+{
+    struct tally tally = {argv + optind, verdict, EXIT_DONE};
+    json_t *queries = json_array();
+    struct error error;
+
+    for (int i = optind; i < argc; i++) {
+        json_t *each = ask_about(json_get_text(query, "op"), ask_target(ask, argv[i], with_task));
+
+        if (json_object_update(each, query) < 0) {
+            json_decref(each);
+            each = NULL;
+        }
+        json_append(&queries, each);
+    }
+    if (ask_find(ask) < 0)
+        tally.worst = EXIT_CANNOT_RUN;
+    else if (client_query_each(ask->socket, queries, take_answer, &tally, &error) < 0)
+        tally.worst = command_failed(&error);
+    json_decref(queries);
+    json_decref(query);
+    return tally.worst;
 }
 
 struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool with_task)
@@ -127,7 +164,8 @@ struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool 
     if (optind < argc)
         return ask_target(ask, argv[optind], with_task);
 
-    json_t *jobs = ask_jobs(ask, ask_own_name(), true, 1);
+    struct job_cursor own = {.user = ask_own_name(), .ended_too = true};
+    json_t *jobs = ask_next_jobs(ask, &own, 1);
     if (!jobs)
         exit(EXIT_CANNOT_RUN);
 
@@ -138,10 +176,40 @@ struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool 
     return newest;
 }
 
-json_t *ask_jobs(struct ask *ask, const char *user, bool ended_too, int limit)
+static json_t *query_page(const struct job_cursor *cursor, long long most)
 {
-    return ask_dispatcher(ask, json_pack("{s:s, s:b, s:i, s:o*}", "op", "jobs", "all", ended_too,
-                                         "limit", limit, "user", user ? json_of_text(user) : NULL));
+    /* clang-format off */
+    return json_pack("{s:s, s:b, s:b, s:I, s:o*, s:s*, s:o*, s:o*}",
+                     "op", "jobs",
+                     "page", true,
+                     "all", cursor->ended_too,
+                     "limit", most < PAGE_JOBS ? most : PAGE_JOBS,
+                     "user", cursor->user ? json_of_text(cursor->user) : NULL,
+                     "state", cursor->state,
+                     "name", cursor->name ? json_of_text(cursor->name) : NULL,
+                     "before", cursor->before ? json_integer(cursor->before) : NULL);
+    /* clang-format on */
+}
+
+json_t *ask_next_jobs(struct ask *ask, struct job_cursor *cursor, long long most)
+{
+    /* A page in which the filters matched nothing need not be the last. */
+    while (!cursor->at_end) {
+        json_t *page = ask_dispatcher(ask, query_page(cursor, most));
+        if (!page)
+            return NULL;
+
+        json_t *jobs = json_incref(json_object_get(page, "jobs"));
+        cursor->before = json_integer_value(json_object_get(page, "next"));
+        cursor->at_end = cursor->before == 0;
+        cursor->waiting = json_get_number(page, "waiting");
+        cursor->running = json_get_number(page, "running");
+        json_decref(page);
+        if (json_array_size(jobs) > 0)
+            return jobs;
+        json_decref(jobs);
+    }
+    return json_array();
 }
 
 const char *ask_own_name(void)

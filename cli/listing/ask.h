@@ -43,6 +43,8 @@ int ask_order(struct ask *ask, json_t *query);
 int ask_print(const struct ask *ask, const struct column *columns, json_t *answer);
 int ask_print_json(json_t *answer);
 
+enum { ASK_JSON_FORMAT = JSON_INDENT(2) | JSON_REAL_PRECISION(15) };
+
 /* JOB or JOB.TASK. */
 struct target {
     uint64_t job;
@@ -53,25 +55,39 @@ struct target {
 /* Exits with a message if the word is neither, or has a task and `with_task` is false. */
 struct target ask_target(const struct ask *ask, const char *word, bool with_task);
 
-/* Checks all the words left on the command line, so that none is acted on if one is wrong. */
-void ask_check_targets(const struct ask *ask, int argc, char **argv, bool with_task);
-
 /* {"op", "job"}, and "task" if it has one. */
 json_t *ask_about(const char *op, struct target target);
 
-/* The one word left on the command line, or without any the user's newest job. Exits with a
+/* Returns the exit status for the answer about the job or task that the user typed as `word`. */
+typedef int ask_verdict(const char *word, const json_t *answer);
+
+/* Sends `query`, which it takes over, about each word left on the command line, or about none if
+ * one is mistyped. Prints the errors, and returns the worst exit status. Without a `verdict`, any
+ * answer is a success. */
+int ask_about_each(struct ask *ask, json_t *query, int argc, char **argv, bool with_task,
+                   ask_verdict *verdict);
+
+/* The one word left on the command line, or without any the caller's newest job. Exits with a
  * message if there is no such job. */
 struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool with_task);
 
-enum { ASK_MOST_JOBS = 1000 * 1000 };
+/* Reads a listing of jobs page by page, newest first. Start it zeroed but for the filters. */
+struct job_cursor {
+    const char *user, *state, *name; /* NULL is any */
+    bool ended_too;
+    long long before; /* only lower numbers, unless it is 0; it moves on with each page */
 
-/* Newest first. A NULL `user` is everyone. */
-json_t *ask_jobs(struct ask *ask, const char *user, bool ended_too, int limit);
+    bool at_end;
+    double waiting, running; /* all such jobs, of `user` if there is one */
+};
+
+/* An array of at most `most` jobs, which is empty only at the end. NULL as from ask_dispatcher. */
+json_t *ask_next_jobs(struct ask *ask, struct job_cursor *cursor, long long most);
 
 /* The name by which the dispatcher knows this user. */
 const char *ask_own_name(void);
 
-/* The job of an object in an array from ask_jobs. */
+/* The job of an object in an array from ask_next_jobs. */
 struct target ask_listed_job(const json_t *jobs, size_t index);
 
 json_t *ask_nodes(struct ask *ask);

@@ -107,7 +107,7 @@ static const char *cell_of(const struct column *column, const json_t *row, char 
 }
 
 /* Returns 0 for a column that is left out. */
-static int measure(const struct column *column, const json_t *rows)
+static int measure(const struct column *column, const json_t *rows, bool may_leave_out)
 {
     char cell[CELL_SIZE];
     int widest = 0;
@@ -117,7 +117,7 @@ static int measure(const struct column *column, const json_t *rows)
 
         widest = width > widest ? width : widest;
     }
-    if (widest == 0 && column->flags & COLUMN_OPTIONAL)
+    if (widest == 0 && may_leave_out && column->flags & COLUMN_OPTIONAL)
         return 0;
     return (int)fmax(widest, (double)strlen(column->heading));
 }
@@ -148,18 +148,25 @@ static void print_row(const struct column *columns, const int *widths, const jso
     putchar('\n');
 }
 
-void table_print(const struct column *columns, const json_t *rows)
+void table_print_part(struct table *table, const json_t *rows, bool more)
 {
+    const struct column *columns = table->columns;
     int line_width = (int)text_terminal_width(STDOUT_FILENO);
-    int widths[TABLE_MOST_COLUMNS] = {0};
 
     if (line_width == 0)
         line_width = UNLIMITED;
     for (size_t i = 0; columns[i].heading; i++)
-        widths[i] = measure(&columns[i], rows);
-    print_row(columns, widths, NULL, line_width);
+        table->widths[i] = (int)fmax(table->widths[i], measure(&columns[i], rows, !more));
+    if (!table->begun)
+        print_row(columns, table->widths, NULL, line_width);
+    table->begun = true;
     for (size_t i = 0; i < json_array_size(rows); i++)
-        print_row(columns, widths, json_array_get(rows, i), line_width);
+        print_row(columns, table->widths, json_array_get(rows, i), line_width);
+}
+
+void table_print(const struct column *columns, const json_t *rows)
+{
+    table_print_part(&(struct table){.columns = columns}, rows, false);
 }
 
 void table_print_record(const struct column *columns, const json_t *row)

@@ -27,6 +27,16 @@ struct column {
 /* `columns` ends with a zeroed one. At a terminal, the last column is cut to fit. */
 void table_print(const struct column *columns, const json_t *rows);
 
+/* A table that is too long to hold at once. Start it zeroed but for the first. */
+struct table {
+    const struct column *columns;
+    int widths[TABLE_MOST_COLUMNS];
+    bool begun;
+};
+
+/* A column widens when a later part needs that. None is left out if `more` parts may follow. */
+void table_print_part(struct table *table, const json_t *rows, bool more);
+
 /* One object, a line for each column. */
 void table_print_record(const struct column *columns, const json_t *row);
 

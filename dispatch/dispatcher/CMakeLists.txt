@@ -1,9 +1,10 @@
-add_subdirectory(v1)
+# Each folder may include only itself and what it USES, so the arrows between them run one way.
+vagus_layer(dispatcher_v1 FOLDER v1 USES lib_control)
+vagus_layer(dispatcher_state FOLDER state USES dispatch_wire)
+vagus_layer(dispatcher_plan FOLDER plan USES dispatcher_state dispatch_policy)
+vagus_layer(dispatcher_store FOLDER store USES dispatcher_state dispatcher_v1 PkgConfig::sqlite)
+vagus_layer(dispatcher_workers FOLDER workers USES dispatcher_store lib_ganglia)
+vagus_layer(dispatcher_clients FOLDER clients USES dispatcher_store dispatcher_plan)
 
-vagus_library(dispatch_dispatcher
-    SOURCES admit.c attempt.c briefing.c claim.c commit.c details.c dispatcher.c events.c faults.c
-            fit.c gang.c groups.c held.c job.c lifecycle.c listing.c metrics.c needs.c node.c query.c reports.c
-            resources.c restore.c retention.c schedule.c session.c settle.c spool.c stint.c store.c
-            submit.c tasks.c watch.c why.c workers.c
-    USES dispatcher_v1 dispatch_policy dispatch_wire lib_ganglia lib_control)
-vagus_program(vagus-dispatcher SOURCES main.c USES dispatch_dispatcher)
+vagus_library(dispatcher SOURCES dispatcher.c USES dispatcher_clients dispatcher_workers)
+vagus_program(vagus-dispatcher SOURCES main.c USES dispatcher)

@@ -1,73 +1,44 @@
-/* The dispatcher: queues jobs, and gives their tasks to workers. Each of its parts has a file, and
- * they reach each other through this struct.
+/* The dispatcher: queues jobs, and gives their tasks to workers. This file owns the loop and the
+ * clock, and joins five parts, each of which may use only those below it:
  *
- *   What it knows    node.c resources.c job.c needs.c tasks.c attempt.c stint.c spool.c
- *   What it decides  schedule.c fit.c claim.c gang.c settle.c lifecycle.c faults.c retention.c
- *   What it keeps    store.c commit.c events.c restore.c
- *   Workers          workers.c admit.c reports.c briefing.c, and metrics.c for their gmonds
- *   Clients          session.c submit.c watch.c query.c listing.c details.c why.c
- *   Ranks            groups.c
+ *   clients/  turns requests into events, and the state into answers
+ *   workers/  turns reports into events, and events into orders; it does not use the plan
+ *   store/    makes events durable and replays them; the spools; the history
+ *   plan/     reads the state and decides: whose turn, where, and what to keep free
+ *   state/    jobs, tasks, attempts, nodes and users, and what each event does to them
  *
- * Nothing here is called back from inside a send, so a part may send to any link at any time. */
+ * A task's way is: request, event, state, plan, event, order; report, event, state, answer. v1/
+ * translates for the peers and journals of the first release. */
 #pragma once
 
-#include "base/net/address.h"
-#include "control/key.h"
-#include "dispatcher/held.h"
-#include "wire/users.h"
+#include "dispatcher/clients/clients.h"
+#include "dispatcher/workers/workers.h"
 
 struct dispatcher_settings {
     const char *folder;
     struct endpoint listen;
     const char *cluster;
     const char *metrics_channel;
-    const char *stream_socket; /* NULL to do without metrics */
-    struct pack submit_hosts;  /* a string_list */
-    struct pack readers;       /* likewise */
-    uint64_t output_quota;     /* of each job */
-    double keep_seconds;       /* after a job has ended */
-};
-
-struct nodes {
-    struct node *by_name;
-    struct pack by_index;   /* an array of pointers */
-    struct node *by_change; /* a list, with the latest change last */
-    uint64_t changes;
-    size_t slots, free_slots; /* of those that take work */
-};
-
-struct jobs {
-    struct job *by_id; /* iterates from the oldest */
-    struct job *by_token;
-    struct job *unfinished, *ended; /* lists, the second in the order of their ends */
-    size_t unfinished_count;
-    struct user *users;
-    uint64_t last_id;
+    const char *stream_socket;         /* NULL to do without metrics */
+    struct pack submit_hosts, readers; /* each a string_list */
+    uint64_t output_quota;             /* of each job */
+    double keep_seconds, keep_output_seconds;
+    double half_life;
 };
 
 struct dispatcher {
-    const struct dispatcher_settings *settings;
-    struct key key;
     struct event_base *base;
-    struct offload *offload;
-
-    struct nodes nodes;
-    struct jobs jobs;
-    struct attempt *attempts; /* those that have not ended, by id */
-    uint64_t last_attempt;
-    /* After a restart, jobs from the journal wait until workers have said what they hold. */
-    double recovering_until; /* 0 once that is over */
-
+    struct state *state;
+    struct plan *plan;
     struct store *store;
-    struct scheduler *scheduler;
-    struct lifecycle *lifecycle;
-    struct metrics *metrics;
     struct workers *workers;
-    struct sessions *sessions;
-    struct event *tick;
-    double last_tick;
+    struct clients *clients;
+    struct event *turn, *tick;
+    bool planning;
 };
 
-/* Start it zeroed, with `settings` and `base`. Stop it even after a failure. */
-int dispatcher_start(struct dispatcher *dispatcher, struct error *error);
+/* Start it zeroed, and stop it even after a failure. `settings` must outlive it. If it runs out of
+ * memory it breaks the loop, and its state says so. */
+int dispatcher_start(struct dispatcher *dispatcher, struct event_base *base,
+                     const struct dispatcher_settings *settings, struct error *error);
 void dispatcher_stop(struct dispatcher *dispatcher);

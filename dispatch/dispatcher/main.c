@@ -1,6 +1,8 @@
 /* vagus-dispatcher: its flags, and its state folder. */
 #include <errno.h>
 #include <getopt.h>
+#include <malloc.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -11,7 +13,7 @@
 #include "dispatcher/dispatcher.h"
 #include "wire/wire.h"
 
-enum { EXIT_CANNOT_START = 2, HELP = 'h' };
+enum { EXIT_CANNOT_START = 2, HELP = 'h', DAY = 24 * 3600 };
 
 static const char USAGE[] =
     "Usage: vagus-dispatcher --dir DIR [OPTION]...\n"
@@ -24,7 +26,9 @@ static const char USAGE[] =
     "  --metrics-channel ADDRESS:PORT\n"
     "                            where they are told to send metrics\n"
     "  --output-quota SIZE       of output that one job may keep (default: 16G)\n"
-    "  --keep DURATION           how long ended jobs are kept (default: 7d)\n";
+    "  --keep DURATION           how long ended jobs are kept (default: 365d)\n"
+    "  --keep-output DURATION    how long their output is (default: as --keep if given, else 7d)\n"
+    "  --half-life DURATION      after which a user's past use counts half (default: 1d)\n";
 
 static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"listen", required_argument, NULL, 'l'},
@@ -34,8 +38,8 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"metrics-channel", required_argument, NULL, 'm'},
                                         {"output-quota", required_argument, NULL, 'q'},
                                         {"keep", required_argument, NULL, 'k'},
-                                        {"history", required_argument, NULL, 'i'},
-                                        {"half-life", required_argument, NULL, 'i'},
+                                        {"keep-output", required_argument, NULL, 'o'},
+                                        {"half-life", required_argument, NULL, 'f'},
                                         {"reader", required_argument, NULL, 'r'},
                                         {"help", no_argument, NULL, HELP},
                                         {0}};
@@ -52,8 +56,12 @@ static int take_flag(struct dispatcher_settings *settings, int letter, struct er
         return parse_size(optarg, &settings->output_quota, error);
     case 'k':
         return parse_duration(optarg, &settings->keep_seconds, error);
-    case 'i':
-        return parse_duration(optarg, &(double){0}, error);
+    case 'o':
+        return parse_duration(optarg, &settings->keep_output_seconds, error);
+    case 'f':
+        if (parse_duration(optarg, &settings->half_life, error) < 0)
+            return -1;
+        return settings->half_life > 0 ? 0 : error_set(error, EINVAL, "it must be more than 0");
     case 'r':
         string_list_add(&settings->readers, optarg);
         return 0;
@@ -86,12 +94,18 @@ static int read_flags(struct dispatcher_settings *settings, int count, char **wo
     }
     if (optind < count || !settings->folder)
         return error_set(error, EINVAL, "it takes --dir, and no words but flags");
+
+    if (isnan(settings->keep_output_seconds))
+        settings->keep_output_seconds =
+            isnan(settings->keep_seconds) ? 7 * DAY : settings->keep_seconds;
+    if (isnan(settings->keep_seconds))
+        settings->keep_seconds = fmax(365 * DAY, settings->keep_output_seconds);
     return 0;
 }
 
 static int serve(const struct dispatcher_settings *settings, struct error *error)
 {
-    struct dispatcher dispatcher = {.settings = settings};
+    struct dispatcher dispatcher = {0};
 
     if (folder_create(settings->folder, 0755, error) < 0)
         return -1;
@@ -99,12 +113,13 @@ static int serve(const struct dispatcher_settings *settings, struct error *error
     int lock = folder_lock(settings->folder, "dispatcher.lock", error);
     if (lock < 0)
         return -1;
-    dispatcher.base = loop_create(error);
-
-    bool failed = !dispatcher.base || dispatcher_start(&dispatcher, error) < 0 ||
-                  loop_run(dispatcher.base, error) < 0;
+    struct event_base *base = loop_create(error);
+    bool failed = !base || dispatcher_start(&dispatcher, base, settings, error) < 0 ||
+                  loop_run(base, error) < 0;
+    if (!failed && dispatcher.state->out_of_memory)
+        failed = error_no_memory(error) < 0;
     dispatcher_stop(&dispatcher);
-    loop_destroy(dispatcher.base);
+    loop_destroy(base);
     file_close(lock);
     return failed ? -1 : 0;
 }
@@ -115,10 +130,16 @@ int main(int count, char **words)
                                            .cluster = "vagus",
                                            .metrics_channel = "",
                                            .output_quota = 16ULL << 30,
-                                           .keep_seconds = 7 * 24 * 3600};
+                                           .keep_seconds = NAN,
+                                           .keep_output_seconds = NAN,
+                                           .half_life = USUAL_HALF_LIFE_SECONDS};
     struct error error;
 
     log_open("vagus-dispatcher");
+
+    /* Left to itself malloc raises this, and then keeps the memory of large jobs that have ended.
+     */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
 
     int status = read_flags(&settings, count, words, &error);
     if (status == HELP)

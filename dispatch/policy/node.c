@@ -1,13 +1,13 @@
 /* Keeps each node's weight, and its place among the free nodes, up to date. */
 #include <math.h>
 
-#include "policy/grow.h"
 #include "policy/state.h"
 #include "policy/wrr.h"
 
 double node_health(const struct policy *policy, const struct node *node)
 {
-    return weight_memory_factor(&node->state) * weight_link_factor(&node->state, policy->best_link);
+    return weight_memory_factor(&node->state) *
+           weight_link_factor(&node->state, policy->set->best_link);
 }
 
 double node_cpu_share(const struct policy *policy, const struct node *node, unsigned extra)
@@ -33,7 +33,8 @@ static double weigh(const struct policy *policy, const struct policy_node *state
     double fixed = state->fixed_weight > 0 ? state->fixed_weight : capacity;
     if (policy->settings.kind == POLICY_STATIC || policy->settings.kind == POLICY_PULL)
         return fixed;
-    return fixed / capacity * weight_live(state) * weight_link_factor(state, policy->best_link);
+    return fixed / capacity * weight_live(state) *
+           weight_link_factor(state, policy->set->best_link);
 }
 
 /* Once a link is half full, fewer and fewer tasks may share what is left of it. */
@@ -50,27 +51,27 @@ static bool link_is_taken(const struct policy *policy, const struct node *node)
 
 static void rank_as_free(struct policy *policy, size_t index)
 {
-    const struct node *node = &policy->nodes[index];
+    const struct node *node = &policy->set->nodes.items[index];
     const struct policy_node *state = &node->state;
 
     if (policy->settings.kind == POLICY_PULL) {
-        ranking_set(&policy->free, index, -node->free_since, 0);
+        ranking_set(&policy->set->free, index, -node->free_since, 0);
         return;
     }
 
     double rate = weight_next_rate(state, policy->settings.cpus) *
-                  weight_link_factor(state, policy->best_link);
+                  weight_link_factor(state, policy->set->best_link);
     if (state->fixed_weight > 0)
         rate *= state->fixed_weight / weight_capacity(state);
     /* A slot that is free now comes before a place in line behind a running task. */
     if (state->busy_cpus >= state->slots)
         rate = -1 / rate;
-    ranking_set(&policy->free, index, rate, -state->busy_cpus / state->slots);
+    ranking_set(&policy->set->free, index, rate, -state->busy_cpus / state->slots);
 }
 
 static void refresh_queue(struct policy *policy, size_t index, bool has_room)
 {
-    struct node *node = &policy->nodes[index];
+    struct node *node = &policy->set->nodes.items[index];
     bool taken_by_others = !has_room && node->running == 0;
     bool sits_out = node->weight == 0 ||
                     (policy->settings.kind == POLICY_WRR && (node->stuck || taken_by_others));
@@ -88,66 +89,79 @@ static void refresh_queue(struct policy *policy, size_t index, bool has_room)
 
 void node_refresh(struct policy *policy, size_t index)
 {
-    struct node *node = &policy->nodes[index];
+    struct node *node = &policy->set->nodes.items[index];
 
-    policy->usable_nodes -= node->weight > 0;
+    policy->set->usable_nodes -= node->weight > 0;
     node->weight = weigh(policy, &node->state);
-    policy->usable_nodes += node->weight > 0;
+    policy->set->usable_nodes += node->weight > 0;
 
-    policy->pull -= node->pull;
-    node->pull = node->weight > 0 ? node->running * node->state.speed : 0;
-    policy->pull += node->pull;
+    policy->set->total_rate -= node->rate;
+    node->rate = node->weight > 0 ? node->running * node->state.speed : 0;
+    policy->set->total_rate += node->rate;
 
     bool has_room = node->weight > 0 && node->state.room > 0 && !link_is_taken(policy, node);
     if (has_room)
         rank_as_free(policy, index);
     else
-        ranking_remove(&policy->free, index);
+        ranking_remove(&policy->set->free, index);
     if (policy->rotation)
         refresh_queue(policy, index, has_room);
 }
 
 static int add_nodes(struct policy *policy, size_t count)
 {
-    struct node *nodes = grow(policy->nodes, &policy->node_capacity, count, sizeof *nodes);
-
-    if (!nodes)
-        return -1;
-    policy->nodes = nodes;
-    if (ranking_reserve(&policy->free, count) < 0)
+    if (ranking_reserve(&policy->set->free, count) < 0)
         return -1;
     if (policy->rotation && (ranking_reserve(&policy->ready, count) < 0 ||
                              wrr_set_weight(policy->rotation, count - 1, 0) < 0))
         return -1;
-    policy->node_count = count;
-    return 0;
+    return array_extend(&policy->set->nodes, count);
 }
 
 int policy_set_node(struct policy *policy, size_t node, const struct policy_node *state)
 {
-    if (node >= policy->node_count && add_nodes(policy, node + 1) < 0)
+    if (node >= policy->set->nodes.count && add_nodes(policy, node + 1) < 0)
         return -1;
 
-    struct node *entry = &policy->nodes[node];
+    struct node *entry = &policy->set->nodes.items[node];
     if (entry->state.room == 0 && state->room > 0)
-        entry->free_since = ++policy->events;
+        entry->free_since = ++policy->set->events;
     entry->state = *state;
     if (!(state->speed > 0))
         entry->state.speed = 1;
 
     if (policy->settings.network && state->allowed && state->fresh &&
-        state->link_speed > policy->best_link) {
-        policy->best_link = state->link_speed;
-        for (size_t other = 0; other < policy->node_count; other++)
+        state->link_speed > policy->set->best_link) {
+        policy->set->best_link = state->link_speed;
+        for (size_t other = 0; other < policy->set->nodes.count; other++)
             node_refresh(policy, other);
     }
     node_refresh(policy, node);
     return 0;
 }
 
+struct search {
+    const struct policy_settings *settings;
+    size_t except;
+};
+
+static bool is_acceptable(void *context, size_t node)
+{
+    const struct search *search = context;
+
+    return node != search->except && search->settings->accepts(search->settings->context, node);
+}
+
+size_t node_best(const struct policy *policy, const struct ranking *ranking, size_t except)
+{
+    if (!policy->settings.accepts)
+        return ranking_best(ranking, except);
+    return ranking_search(ranking, is_acceptable, &(struct search){&policy->settings, except});
+}
+
 struct policy_reason node_reason(const struct policy *policy, size_t index, enum policy_cause cause)
 {
-    const struct node *node = &policy->nodes[index];
+    const struct node *node = &policy->set->nodes.items[index];
     enum policy_kind kind = policy->settings.kind;
 
     return (struct policy_reason){

@@ -1,8 +1,8 @@
 /* A policy's life, its picks, and its ledger of runs. */
 #include <errno.h>
 #include <math.h>
+#include <string.h>
 
-#include "policy/grow.h"
 #include "policy/state.h"
 #include "policy/wrr.h"
 
@@ -33,7 +33,12 @@ const char *policy_kind_name(enum policy_kind kind)
     return kind_names[kind];
 }
 
-struct policy *policy_create(const struct policy_settings *settings)
+bool policy_kind_deals(enum policy_kind kind)
+{
+    return kind == POLICY_STATIC || kind == POLICY_WRR;
+}
+
+struct policy *policy_create_like(struct policy *other, const struct policy_settings *settings)
 {
     struct policy *policy = calloc(1, sizeof *policy);
 
@@ -42,23 +47,38 @@ struct policy *policy_create(const struct policy_settings *settings)
     policy->settings = *settings;
     if (!(settings->cpus > 0))
         policy->settings.cpus = 1;
-    if ((settings->kind == POLICY_STATIC || settings->kind == POLICY_WRR) &&
-        !(policy->rotation = wrr_create())) {
+
+    policy->set = other ? other->set : calloc(1, sizeof *policy->set);
+    if (!policy->set) {
+        free(policy);
+        return NULL;
+    }
+    policy->set->policies++;
+    if (policy_kind_deals(settings->kind) && !(policy->rotation = wrr_create())) {
         policy_destroy(policy);
         return NULL;
     }
     return policy;
 }
 
+struct policy *policy_create(const struct policy_settings *settings)
+{
+    return policy_create_like(NULL, settings);
+}
+
 void policy_destroy(struct policy *policy)
 {
     if (!policy)
         return;
-    for (size_t i = 0; i < policy->run_count; i++)
-        free(policy->runs[i]);
-    free(policy->runs);
-    free(policy->nodes);
-    ranking_release(&policy->free);
+    while (policy->runs.count > 0)
+        policy_lose(policy, policy->runs.items[policy->runs.count - 1]);
+    if (--policy->set->policies == 0) {
+        array_release(&policy->set->nodes);
+        ranking_release(&policy->set->free);
+        free(policy->set);
+    }
+    array_release(&policy->runs);
+    array_release(&policy->previous_lengths);
     ranking_release(&policy->ready);
     wrr_destroy(policy->rotation);
     free(policy);
@@ -79,12 +99,12 @@ static bool pick_from_queues(struct policy *policy, const struct policy_demand *
                              struct policy_pick *pick)
 {
     pick->ask_again = queues_deal(policy, demand);
-    pick->node = ranking_best(&policy->ready, RANKING_NONE);
+    pick->node = node_best(policy, &policy->ready, RANKING_NONE);
     if (pick->node == RANKING_NONE)
         return refuse(pick, POLICY_QUEUED_ELSEWHERE);
 
     bool fixed = policy->settings.kind == POLICY_STATIC;
-    pick->tasks = smaller(pick->tasks, policy->nodes[pick->node].queued);
+    pick->tasks = smaller(pick->tasks, policy->set->nodes.items[pick->node].queued);
     pick->reason = node_reason(policy, pick->node, fixed ? POLICY_FIXED_SHARE : POLICY_ITS_TURN);
     return true;
 }
@@ -93,22 +113,25 @@ bool policy_pick(struct policy *policy, const struct policy_demand *demand,
                  struct policy_pick *pick)
 {
     enum policy_kind kind = policy->settings.kind;
-    bool avoiding = demand->avoiding && policy->usable_nodes > 1;
+    bool avoiding = demand->avoiding && policy->set->usable_nodes > 1;
 
     *pick = (struct policy_pick){
         .tasks = smaller(demand->batch ? demand->batch : 1, demand->left),
         .ask_again = INFINITY,
     };
-    if (policy->usable_nodes == 0)
+    if (policy->set->usable_nodes == 0)
         return refuse(pick, POLICY_NO_NODE);
-    if (policy->free.count == 0)
+    if (policy->set->free.count == 0)
         return refuse(pick, POLICY_NO_ROOM);
     if (policy->rotation && !avoiding)
         return pick_from_queues(policy, demand, pick);
 
-    pick->node = ranking_best(&policy->free, avoiding ? demand->avoid : RANKING_NONE);
-    if (pick->node == RANKING_NONE)
-        return refuse(pick, POLICY_ONLY_FAILED_NODE);
+    pick->node = node_best(policy, &policy->set->free, avoiding ? demand->avoid : RANKING_NONE);
+    if (pick->node == RANKING_NONE) {
+        bool has_room =
+            avoiding && node_best(policy, &policy->set->free, RANKING_NONE) != RANKING_NONE;
+        return refuse(pick, has_room ? POLICY_ONLY_FAILED_NODE : POLICY_NO_ROOM);
+    }
     pick->reason = node_reason(policy, pick->node,
                                avoiding              ? POLICY_AVOIDED_FAILURE
                                : kind == POLICY_PULL ? POLICY_FIRST_FREE
@@ -121,31 +144,28 @@ bool policy_pick(struct policy *policy, const struct policy_demand *demand,
 struct policy_run *policy_start(struct policy *policy, const struct policy_pick *pick, void *task,
                                 double now)
 {
-    if (pick->node >= policy->node_count &&
+    if (pick->node >= policy->set->nodes.count &&
         policy_set_node(policy, pick->node, &(struct policy_node){0}) < 0)
         return NULL;
 
-    struct policy_run **runs = grow(policy->runs, &policy->run_capacity, policy->run_count + 1,
-                                    sizeof(struct policy_run *));
-    if (!runs)
+    if (array_reserve(&policy->runs, policy->runs.count + 1) < 0)
         return NULL;
-    policy->runs = runs;
 
     struct policy_run *run = malloc(sizeof *run);
     if (!run)
         return NULL;
 
-    struct node *node = &policy->nodes[pick->node];
+    struct node *node = &policy->set->nodes.items[pick->node];
     *run = (struct policy_run){
         .task = task,
         .node = pick->node,
         .tasks = pick->tasks ? pick->tasks : 1,
-        .place = policy->run_count,
+        .place = policy->runs.count,
         .started = now,
         .cpu_share = node->weight > 0 ? node_cpu_share(policy, node, 1) : 1,
         .copied = pick->reason.cause == POLICY_SECOND_COPY,
     };
-    runs[policy->run_count++] = run;
+    policy->runs.items[policy->runs.count++] = run;
 
     if (!run->copied) {
         size_t dequeued = smaller(run->tasks, node->queued);
@@ -157,7 +177,7 @@ struct policy_run *policy_start(struct policy *policy, const struct policy_pick 
     }
     node->running++;
     node->moved_at = now;
-    node->free_since = ++policy->events;
+    node->free_since = ++policy->set->events;
     node_refresh(policy, pick->node);
     return run;
 }
@@ -168,18 +188,20 @@ void policy_end(struct policy *policy, struct policy_run *run, double wall_secon
     if (!run)
         return;
 
-    struct node *node = &policy->nodes[run->node];
-    if (node->weight > 0 && isfinite(wall_seconds) && wall_seconds >= 0) {
+    struct node *node = &policy->set->nodes.items[run->node];
+    if (node->weight > 0 && isfinite(wall_seconds) && wall_seconds >= 0 &&
+        array_extend(&policy->previous_lengths, run->node + 1) == 0) {
         struct length_sample sample = {
             .tasks = run->tasks,
             .wall = wall_seconds,
             .cpu = cpu_seconds / policy->settings.cpus,
-            .running = policy->run_count - 1,
+            .running = policy->runs.count - 1,
             .cpu_share = fmin(run->cpu_share, node_cpu_share(policy, node, 0)),
         };
-        bool telling = policy->usable_nodes > 1 && node_health(policy, node) >= HEALTHY;
+        bool telling = policy->set->usable_nodes > 1 && node_health(policy, node) >= HEALTHY;
 
-        length_learn(&policy->length, &sample, &node->previous_length, telling ? speed : NULL);
+        length_learn(&policy->length, &sample, &policy->previous_lengths.items[run->node],
+                     telling ? speed : NULL);
     }
     policy_lose(policy, run);
 }
@@ -189,15 +211,15 @@ void policy_lose(struct policy *policy, struct policy_run *run)
     if (!run)
         return;
 
-    struct policy_run *last = policy->runs[--policy->run_count];
+    struct policy_run *last = policy->runs.items[--policy->runs.count];
     last->place = run->place;
-    policy->runs[run->place] = last;
+    policy->runs.items[run->place] = last;
     if (policy->straggler == run)
         policy->straggler = NULL;
 
     /* The rankings wait for policy_set_node: until then the node would seem taken by others. */
-    policy->nodes[run->node].running--;
-    policy->nodes[run->node].stuck = false;
+    policy->set->nodes.items[run->node].running--;
+    policy->set->nodes.items[run->node].stuck = false;
     free(run);
 }
 

@@ -23,10 +23,18 @@ enum policy_kind { POLICY_ADAPTIVE, POLICY_STATIC, POLICY_WRR, POLICY_PULL };
 int policy_kind_parse(const char *name, enum policy_kind *kind);
 const char *policy_kind_name(enum policy_kind kind);
 
+/* Whether it deals tasks to the nodes ahead of time, as static and wrr do. */
+bool policy_kind_deals(enum policy_kind kind);
+
 struct policy_settings {
     enum policy_kind kind;
     double cpus;  /* that each task takes; 0 means 1 */
     bool network; /* also weigh nodes by free link capacity */
+
+    /* Optional: keeps the job off nodes that the policy would take. A pick costs a call for each
+     * node that it passes over. */
+    bool (*accepts)(void *context, size_t node);
+    void *context;
 };
 
 /* Start it zeroed. */
@@ -50,6 +58,11 @@ struct policy;
 struct policy_run; /* a task, or a batch, on a node; policy_end, _lose or _destroy frees it */
 
 struct policy *policy_create(const struct policy_settings *settings);
+
+/* A policy for one more job with the same needs, and so the same kind, `cpus` and `network`. It
+ * shares the nodes and their ranking with `other`, and so costs the same however many there are.
+ * Not for a kind that deals. They may be destroyed in any order. */
+struct policy *policy_create_like(struct policy *other, const struct policy_settings *settings);
 void policy_destroy(struct policy *policy);
 
 /* Nodes are dense indices; those not yet described are not allowed. The policy changes none of the

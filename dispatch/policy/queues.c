@@ -14,7 +14,7 @@ static const double LEAST_PATIENCE_SECONDS = 1;
 
 static void enqueue(struct policy *policy, size_t node, size_t tasks)
 {
-    policy->nodes[node].queued += tasks;
+    policy->set->nodes.items[node].queued += tasks;
     policy->queued += tasks;
     node_refresh(policy, node);
 }
@@ -22,14 +22,14 @@ static void enqueue(struct policy *policy, size_t node, size_t tasks)
 /* For lack of memory it deals nothing, and the rotation does the same work more slowly. */
 static void split_at_once(struct policy *policy, size_t tasks)
 {
-    double *weights = calloc(policy->node_count, sizeof *weights);
-    size_t *shares = calloc(policy->node_count, sizeof *shares);
+    double *weights = calloc(policy->set->nodes.count, sizeof *weights);
+    size_t *shares = calloc(policy->set->nodes.count, sizeof *shares);
 
     if (weights && shares) {
-        for (size_t node = 0; node < policy->node_count; node++)
-            weights[node] = policy->nodes[node].weight;
-        if (weight_split(tasks, weights, policy->node_count, shares) == 0)
-            for (size_t node = 0; node < policy->node_count; node++)
+        for (size_t node = 0; node < policy->set->nodes.count; node++)
+            weights[node] = policy->set->nodes.items[node].weight;
+        if (weight_split(tasks, weights, policy->set->nodes.count, shares) == 0)
+            for (size_t node = 0; node < policy->set->nodes.count; node++)
                 enqueue(policy, node, shares[node]);
     }
     free(weights);
@@ -41,7 +41,7 @@ static void deal_static(struct policy *policy, size_t left)
 {
     size_t node;
 
-    if (left > policy->queued + 1000 * policy->node_count)
+    if (left > policy->queued + 1000 * policy->set->nodes.count)
         split_at_once(policy, left - policy->queued);
     while (policy->queued < left && wrr_pick(policy->rotation, &node) == 0)
         enqueue(policy, node, 1);
@@ -64,7 +64,7 @@ static double deal_in_turn(struct policy *policy, const struct policy_demand *de
 
     while (policy->ready.count == 0 && policy->queued < demand->left &&
            wrr_peek(policy->rotation, &index) == 0) {
-        struct node *node = &policy->nodes[index];
+        struct node *node = &policy->set->nodes.items[index];
         size_t undealt = demand->left - policy->queued;
 
         if (node->queued < QUEUE_DEPTH * batch * ceil(node->state.slots / policy->settings.cpus)) {

@@ -1,33 +1,16 @@
 #include "policy/ranking.h"
 
-#include <stdbool.h>
-
-#include "policy/grow.h"
-
-struct ranked {
-    double score, tie;
-    size_t node;
-};
-
 int ranking_reserve(struct ranking *ranking, size_t nodes)
 {
-    struct ranked *heap = grow(ranking->heap, &ranking->heap_capacity, nodes + 1, sizeof *heap);
-    if (!heap)
-        return -1;
-    ranking->heap = heap;
-
-    size_t *places = grow(ranking->places, &ranking->places_capacity, nodes + 1, sizeof *places);
-    if (!places)
-        return -1;
-    ranking->places = places;
-    return 0;
+    return array_extend(&ranking->heap, nodes + 1) < 0 ? -1
+                                                       : array_extend(&ranking->places, nodes + 1);
 }
 
 void ranking_release(struct ranking *ranking)
 {
-    free(ranking->heap);
-    free(ranking->places);
-    *ranking = (struct ranking){0};
+    array_release(&ranking->heap);
+    array_release(&ranking->places);
+    ranking->count = 0;
 }
 
 static bool beats(const struct ranked *one, const struct ranked *other)
@@ -46,14 +29,14 @@ static size_t better_child(const struct ranking *ranking, size_t place)
 
     if (child > ranking->count)
         return 0;
-    return child +
-           (child < ranking->count && beats(&ranking->heap[child + 1], &ranking->heap[child]));
+    return child + (child < ranking->count &&
+                    beats(&ranking->heap.items[child + 1], &ranking->heap.items[child]));
 }
 
 static void put(struct ranking *ranking, size_t place, struct ranked entry)
 {
-    ranking->heap[place] = entry;
-    ranking->places[entry.node] = place;
+    ranking->heap.items[place] = entry;
+    ranking->places.items[entry.node] = place;
 }
 
 /* Moves the hole at `place` up or down to where `entry` belongs. */
@@ -61,30 +44,30 @@ static void settle(struct ranking *ranking, size_t place, struct ranked entry)
 {
     size_t child;
 
-    for (; place > 1 && beats(&entry, &ranking->heap[place / 2]); place /= 2)
-        put(ranking, place, ranking->heap[place / 2]);
-    for (; (child = better_child(ranking, place)) && beats(&ranking->heap[child], &entry);
+    for (; place > 1 && beats(&entry, &ranking->heap.items[place / 2]); place /= 2)
+        put(ranking, place, ranking->heap.items[place / 2]);
+    for (; (child = better_child(ranking, place)) && beats(&ranking->heap.items[child], &entry);
          place = child)
-        put(ranking, place, ranking->heap[child]);
+        put(ranking, place, ranking->heap.items[child]);
     put(ranking, place, entry);
 }
 
 void ranking_set(struct ranking *ranking, size_t node, double score, double tie)
 {
-    size_t place = ranking->places[node] ? ranking->places[node] : ++ranking->count;
+    size_t place = ranking->places.items[node] ? ranking->places.items[node] : ++ranking->count;
 
     settle(ranking, place, (struct ranked){score, tie, node});
 }
 
 void ranking_remove(struct ranking *ranking, size_t node)
 {
-    size_t place = ranking->places[node];
+    size_t place = ranking->places.items[node];
 
     if (place == 0)
         return;
-    ranking->places[node] = 0;
+    ranking->places.items[node] = 0;
 
-    struct ranked last = ranking->heap[ranking->count--];
+    struct ranked last = ranking->heap.items[ranking->count--];
     if (place <= ranking->count)
         settle(ranking, place, last);
 }
@@ -93,9 +76,31 @@ size_t ranking_best(const struct ranking *ranking, size_t except)
 {
     if (ranking->count == 0)
         return RANKING_NONE;
-    if (ranking->heap[1].node != except)
-        return ranking->heap[1].node;
+    if (ranking->heap.items[1].node != except)
+        return ranking->heap.items[1].node;
 
     size_t second = better_child(ranking, 1);
-    return second ? ranking->heap[second].node : RANKING_NONE;
+    return second ? ranking->heap.items[second].node : RANKING_NONE;
+}
+
+size_t ranking_search(const struct ranking *ranking, bool (*accepts)(void *context, size_t node),
+                      void *context)
+{
+    const struct ranked *best = NULL;
+
+    /* Depth first, and never below a node that was accepted or is no better than the best. */
+    for (size_t place = 1; place > 0;) {
+        const struct ranked *entry = place <= ranking->count ? &ranking->heap.items[place] : NULL;
+        if (entry && (!best || beats(entry, best))) {
+            if (!accepts(context, entry->node)) {
+                place *= 2;
+                continue;
+            }
+            best = entry;
+        }
+        while (place % 2 == 1)
+            place /= 2;
+        place += place > 0;
+    }
+    return best ? best->node : RANKING_NONE;
 }

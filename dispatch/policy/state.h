@@ -1,21 +1,32 @@
 /* The inside of a policy, shared by the files of this folder alone. */
 #pragma once
 
+#include "base/array.h"
 #include "policy/length.h"
 #include "policy/policy.h"
 #include "policy/ranking.h"
 
 struct node {
     struct policy_node state;
-    double weight; /* under this job's policy; 0 if the job cannot use the node */
-    size_t running;
-    double free_since;      /* in events, to put free nodes in order */
-    double previous_length; /* for length_learn */
-    double pull;            /* its part of policy.pull */
+    double weight;     /* under this policy; 0 if its jobs cannot use the node */
+    size_t running;    /* of all the policies that share it */
+    double free_since; /* in events, to put free nodes in order */
+    double rate;       /* its part of node_set.total_rate */
 
     size_t queued;   /* static and wrr: tasks dealt to it and not started */
     double moved_at; /* when a task last started here */
     bool stuck;      /* wrr: out of the rotation until a task ends here */
+};
+
+/* What the policies of jobs with equal needs share. */
+struct node_set {
+    size_t policies;
+    ARRAY(struct node) nodes;
+    size_t usable_nodes;
+    double best_link;
+    double events;
+    struct ranking free; /* usable nodes with room, the next to take a task first */
+    double total_rate;   /* of all runs, were they to wait for nothing but a CPU */
 };
 
 struct policy_run {
@@ -37,18 +48,11 @@ struct sparing {
 
 struct policy {
     struct policy_settings settings;
+    struct node_set *set;
     struct length length;
+    ARRAY(double) previous_lengths; /* by node, for length_learn */
 
-    struct node *nodes;
-    size_t node_count, node_capacity;
-    size_t usable_nodes;
-    double best_link;
-    double events;
-    struct ranking free; /* usable nodes with room, the next to take a task first */
-
-    struct policy_run **runs;
-    size_t run_count, run_capacity;
-    double pull; /* the summed rates of all runs, were they to wait for nothing but a CPU */
+    ARRAY(struct policy_run *) runs;
     struct sparing sparing;
     size_t straggler_cursor;
     struct policy_run *straggler; /* the last one offered */
@@ -57,6 +61,9 @@ struct policy {
     struct ranking ready; /* nodes with room and a queue */
     size_t queued;
 };
+
+/* node.c: the best node of the ranking that the job accepts, other than `except`. */
+size_t node_best(const struct policy *policy, const struct ranking *ranking, size_t except);
 
 /* node.c: brings the weight and the rankings in line with the node's fields. */
 void node_refresh(struct policy *policy, size_t index);

@@ -25,7 +25,8 @@ static const struct policy_run *sample_run(const struct policy *policy, size_t t
 {
     uint64_t fraction = (uint32_t)(turn * 2654435769U);
 
-    return policy->runs[policy->run_count > SAMPLE ? fraction * policy->run_count >> 32 : turn];
+    return policy->runs
+        .items[policy->runs.count > SAMPLE ? fraction * policy->runs.count >> 32 : turn];
 }
 
 /* Tasks that the run has left. */
@@ -36,7 +37,7 @@ static double work_left(const struct policy *policy, const struct policy_run *ru
         return run->tasks;
 
     /* Load may have come or gone at any time since the start. */
-    const struct node *node = &policy->nodes[run->node];
+    const struct node *node = &policy->set->nodes.items[run->node];
     double first_pace = node->state.speed / length_stretch(&policy->length, run->cpu_share);
     double done = (now - run->started) * (pace + first_pace) / 2 / policy->length.work;
 
@@ -54,7 +55,7 @@ static struct offer make_offer(const struct policy *policy, const struct policy_
                                size_t index)
 {
     /* The load that a node would be spared for must be likely to outlast the task. */
-    struct node node = policy->nodes[index];
+    struct node node = policy->set->nodes.items[index];
     node.state.foreign_runnable -= node.state.foreign_new;
 
     /* A job ends with its unluckiest task, so the more lengths vary, the more a slow slot risks. */
@@ -70,7 +71,7 @@ static struct offer make_offer(const struct policy *policy, const struct policy_
 static double tasks_in_time(const struct policy *policy, const struct policy_run *run,
                             struct offer offer, double now)
 {
-    const struct node *node = &policy->nodes[run->node];
+    const struct node *node = &policy->set->nodes.items[run->node];
 
     if (node->weight == 0)
         return 0;
@@ -85,8 +86,8 @@ static double tasks_in_time(const struct policy *policy, const struct policy_run
 static double all_tasks_in_time(const struct policy *policy, const struct policy_demand *demand,
                                 struct offer offer, double errors)
 {
-    bool sampling = policy->run_count > SAMPLE;
-    size_t looked = sampling ? SAMPLE : policy->run_count;
+    bool sampling = policy->runs.count > SAMPLE;
+    size_t looked = sampling ? SAMPLE : policy->runs.count;
     double sum = 0, squares = 0;
 
     for (size_t i = 0; i < looked; i++) {
@@ -103,26 +104,27 @@ static double all_tasks_in_time(const struct policy *policy, const struct policy
         return sum;
 
     double error = sqrt(fmax(squares - sum * sum / SAMPLE, 0));
-    return (sum + errors * error) * policy->run_count / SAMPLE;
+    return (sum + errors * error) * policy->runs.count / SAMPLE;
 }
 
 bool tail_should_wait(struct policy *policy, const struct policy_demand *demand, size_t node,
                       double *ask_again)
 {
-    if (demand->more_to_come || policy->run_count == 0)
+    if (demand->more_to_come || policy->runs.count == 0)
         return false;
 
     struct offer offer = make_offer(policy, demand, node);
     double seconds = offer.span * policy->length.work;
     bool timed = policy->length.samples > 0;
 
-    if (offer.span * policy->pull < demand->left || (timed && seconds < SHORTEST_SECONDS))
+    if (offer.span * policy->set->total_rate < demand->left ||
+        (timed && seconds < SHORTEST_SECONDS))
         return false;
 
     /* A start cannot be taken back, so a verdict from a sample is not drawn again at every call,
      * and is overturned only by clear evidence. */
     struct sparing *sparing = &policy->sparing;
-    bool spared = policy->run_count > SAMPLE && demand->left <= sparing->left &&
+    bool spared = policy->runs.count > SAMPLE && demand->left <= sparing->left &&
                   offer.pace <= sparing->pace / WAITING_MARGIN;
     if (spared && demand->now < sparing->until) {
         *ask_again = sparing->until;
@@ -145,9 +147,9 @@ static double gain_of_copy(const struct policy *policy, const struct policy_run 
     if (run->copied || target == RANKING_NONE)
         return 0;
 
-    double pace = node_pace(policy, &policy->nodes[run->node], 0);
+    double pace = node_pace(policy, &policy->set->nodes.items[run->node], 0);
     double staying = work_left(policy, run, pace, now) / pace;
-    double copying = run->tasks / node_pace(policy, &policy->nodes[target], 1);
+    double copying = run->tasks / node_pace(policy, &policy->set->nodes.items[target], 1);
     return copying < COPYING_MARGIN * staying ? staying - copying : 0;
 }
 
@@ -157,12 +159,13 @@ void *policy_pick_straggler(struct policy *policy, double now, struct policy_pic
 
     *pick = (struct policy_pick){.reason.cause = POLICY_NO_STRAGGLER, .ask_again = INFINITY};
     policy->straggler = NULL;
-    if (policy->free.count == 0 || policy->run_count == 0)
+    if (policy->set->free.count == 0 || policy->runs.count == 0)
         return NULL;
 
-    for (size_t i = 0; i < SAMPLE && i < policy->run_count; i++) {
-        struct policy_run *run = policy->runs[policy->straggler_cursor++ % policy->run_count];
-        size_t target = ranking_best(&policy->free, run->node);
+    for (size_t i = 0; i < SAMPLE && i < policy->runs.count; i++) {
+        struct policy_run *run =
+            policy->runs.items[policy->straggler_cursor++ % policy->runs.count];
+        size_t target = node_best(policy, &policy->set->free, run->node);
         double gain = gain_of_copy(policy, run, target, now);
 
         if (gain > best_gain) {
@@ -183,18 +186,18 @@ void *policy_pick_straggler(struct policy *policy, double now, struct policy_pic
 
 double policy_time_left(const struct policy *policy, size_t left, double now)
 {
-    if (policy->length.samples == 0 || policy->run_count == 0)
-        return left == 0 && policy->run_count == 0 ? 0 : -1;
+    if (policy->length.samples == 0 || policy->runs.count == 0)
+        return left == 0 && policy->runs.count == 0 ? 0 : -1;
 
-    size_t looked = policy->run_count < SAMPLE ? policy->run_count : SAMPLE;
+    size_t looked = policy->runs.count < SAMPLE ? policy->runs.count : SAMPLE;
     double longest = 0, total = 0;
     for (size_t i = 0; i < looked; i++) {
         const struct policy_run *run = sample_run(policy, i);
-        double pace = node_pace(policy, &policy->nodes[run->node], 0);
+        double pace = node_pace(policy, &policy->set->nodes.items[run->node], 0);
         double seconds = work_left(policy, run, pace, now) / pace * policy->length.work;
 
         longest = fmax(longest, seconds);
         total += seconds;
     }
-    return fmax(longest, total / looked + left * policy->length.wall / policy->run_count);
+    return fmax(longest, total / looked + left * policy->length.wall / policy->runs.count);
 }

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "policy/grow.h"
 #include "policy/ranking.h"
 
 struct member {
@@ -15,8 +14,7 @@ struct member {
 };
 
 struct wrr {
-    struct member *members;
-    size_t count, capacity;
+    ARRAY(struct member) members;
     struct ranking turns;
     double time;
 };
@@ -31,7 +29,7 @@ void wrr_destroy(struct wrr *wrr)
     if (!wrr)
         return;
     ranking_release(&wrr->turns);
-    free(wrr->members);
+    array_release(&wrr->members);
     free(wrr);
 }
 
@@ -43,24 +41,19 @@ static double first_wait(size_t node)
 
 static int add_members(struct wrr *wrr, size_t count)
 {
-    struct member *members = grow(wrr->members, &wrr->capacity, count, sizeof *members);
-
-    if (!members)
+    if (array_reserve(&wrr->members, count) < 0 || ranking_reserve(&wrr->turns, count) < 0)
         return -1;
-    wrr->members = members;
-    if (ranking_reserve(&wrr->turns, count) < 0)
-        return -1;
-    for (; wrr->count < count; wrr->count++)
-        members[wrr->count].wait = first_wait(wrr->count);
+    for (size_t node = wrr->members.count; node < count; node++)
+        wrr->members.items[wrr->members.count++] = (struct member){.wait = first_wait(node)};
     return 0;
 }
 
 int wrr_set_weight(struct wrr *wrr, size_t node, double weight)
 {
-    if (node >= wrr->count && add_members(wrr, node + 1) < 0)
+    if (node >= wrr->members.count && add_members(wrr, node + 1) < 0)
         return -1;
 
-    struct member *member = &wrr->members[node];
+    struct member *member = &wrr->members.items[node];
     if (weight == member->weight)
         return 0;
     if (member->weight > 0)
@@ -89,7 +82,7 @@ int wrr_pick(struct wrr *wrr, size_t *node)
     if (wrr_peek(wrr, node) < 0)
         return -1;
 
-    struct member *member = &wrr->members[*node];
+    struct member *member = &wrr->members.items[*node];
     wrr->time = member->next_turn;
     member->next_turn += 1 / member->weight;
     ranking_set(&wrr->turns, *node, -member->next_turn, member->weight);

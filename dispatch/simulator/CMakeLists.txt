@@ -1,1 +1,3 @@
-vagus_library(dispatch_simulator SOURCES simulator.c world.c USES dispatch_policy m)
+vagus_library(dispatch_simulator
+    SOURCES clients.c draw.c machine.c month.c simulator.c workers.c workload.c world.c
+    USES dispatcher_plan m)

@@ -1,240 +1,173 @@
-#include "simulator/simulator.h"
-
+/* The clock, the dispatcher's turns, and its journal. */
 #include <errno.h>
+#include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "policy/load.h"
-#include "policy/ranking.h"
+#include "simulator/internal.h"
 
-static const double NO_WORK = 1e-9;
+/* The time of day at 0 on the clock. */
+static const double EPOCH = 1e9;
 
-/* Seconds. Monitoring runs before a job does, and repeats a value that has not changed. */
-static const double HISTORY = 180;
-static const double REPEAT = 2;
+/* Longer than the plan keeps a job off a node. */
+static const double DEADLOCK_SECONDS = 2 * 3600;
 
-struct slot {
-    struct policy_run *run; /* NULL while it is free */
-    size_t node;
-    double started, work, work_left;
-    struct slot *twin; /* the other copy of its task */
-};
-
-struct machine {
-    struct slot *slots;
-    unsigned busy;
-    size_t turns;
-    double speed;
-    double foreign;
-    struct load_history reported;
-    double time; /* up to which its slots' work is counted */
-};
-
-struct simulator {
-    const struct world *world;
-    const struct simulation *settings;
-    struct policy *policy;
-    struct machine *machines;
-    struct slot *slots;
-    struct ranking agenda; /* machines, by their next event */
-    double *due;
-    double now;
-    size_t started, finished;
-};
-
-static double rate_of(const struct simulator *simulator, const struct machine *machine)
+static void on_change(void *context, const struct change *change)
 {
-    return machine->speed * fmin(1, simulator->world->cores / (machine->foreign + machine->busy));
+    struct simulator *simulator = context;
+    struct state *state = simulator->state;
+
+    simulator->plan_at = state->now;
+    if (change->attempt || change->event->kind_case == PB__EVENT__KIND_SUBMITTED)
+        simulator->last_busy = state->now;
+    if (simulator->settings.keeps_journal && change->event->kind_case < PB__EVENT__KIND_RESTARTED) {
+        Pb__Event *copy = message_clone(change->event);
+        if (!state_check(state, copy && array_push(&simulator->journal, copy) == 0))
+            message_free(copy);
+    }
+    orders_note(simulator, change);
+    history_note(simulator, change);
+    if (simulator->settings.changed)
+        simulator->settings.changed(simulator->settings.context, change);
 }
 
-static void catch_up(struct simulator *simulator, size_t node)
+static int start_dispatcher(struct simulator *simulator, double now)
 {
-    struct machine *machine = &simulator->machines[node];
-    double work = (simulator->now - machine->time) * rate_of(simulator, machine);
+    struct plan_settings planning = {.sweep_seconds = simulator->settings.sweep_seconds,
+                                     .without_samples = true};
+    struct state *state = simulator->state = state_create(simulator->settings.half_life);
 
-    for (unsigned i = 0; i < simulator->world->cores; i++)
-        machine->slots[i].work_left -= work;
-    machine->time = simulator->now;
-}
-
-/* Returns the new part of the foreign load that is reported at `time`. */
-static double hear_metrics(struct simulator *simulator, size_t node, double time, double *next)
-{
-    double delay = simulator->settings->metrics_delay;
-    double foreign = world_foreign(simulator->world, node, time - delay, next);
-    double foreign_new = load_note(&simulator->machines[node].reported, foreign, time);
-
-    *next += delay;
-    if (foreign_new > 0.1)
-        *next = fmin(*next, time + REPEAT);
-    return foreign_new;
-}
-
-/* It will run nothing more, so its load need not be followed through a job's long tail. */
-static bool is_retired(const struct simulator *simulator, const struct machine *machine)
-{
-    return machine->busy == 0 && simulator->started == simulator->world->tasks &&
-           !simulator->settings->speculate;
-}
-
-/* After any change to a machine that has caught up: tells the policy, and plans the next event. */
-static int report(struct simulator *simulator, size_t node)
-{
-    const struct world *world = simulator->world;
-    struct machine *machine = &simulator->machines[node];
-    double due, next_report;
-    double foreign_new = hear_metrics(simulator, node, simulator->now, &next_report);
-
-    machine->foreign = world_foreign(world, node, simulator->now, &due);
-    due = is_retired(simulator, machine) ? INFINITY : fmin(due, next_report);
-    for (unsigned i = 0; i < world->cores; i++)
-        if (machine->slots[i].run)
-            due = fmin(due,
-                       simulator->now + machine->slots[i].work_left / rate_of(simulator, machine));
-    simulator->due[node] = due;
-    ranking_set(&simulator->agenda, node, -due, 0);
-
-    return policy_set_node(simulator->policy, node,
-                           &(struct policy_node){
-                               .slots = world->cores,
-                               .cores = world->cores,
-                               .fresh = !simulator->settings->without_metrics,
-                               .foreign_runnable = machine->reported.latest,
-                               .foreign_new = foreign_new,
-                               .speed = speed_value(&simulator->settings->speeds[node]),
-                               .busy_cpus = machine->busy,
-                               .allowed = true,
-                               .room = world->cores - machine->busy,
-                           });
-}
-
-/* A second copy has the first as its `twin`. */
-static int start(struct simulator *simulator, const struct policy_pick *pick, struct slot *twin)
-{
-    struct machine *machine = &simulator->machines[pick->node];
-    struct slot *slot = machine->slots;
-
-    catch_up(simulator, pick->node);
-    while (slot->run)
-        slot++;
-    *slot = (struct slot){
-        .run = policy_start(simulator->policy, pick, slot, simulator->now),
-        .node = pick->node,
-        .started = simulator->now,
-        .work =
-            twin ? twin->work : world_task_seconds(simulator->world, pick->node, machine->turns++),
-        .twin = twin,
-    };
-    if (!slot->run)
+    if (!state)
         return -1;
-    if (twin)
-        twin->twin = slot;
+    ARRAY_EACH (event, &simulator->journal)
+        state_apply(state, *event);
+    state_advance(state, now, EPOCH + now);
+    if (!(simulator->plan = plan_create(state, &planning)) ||
+        state_subscribe(state, on_change, simulator) < 0)
+        return -1;
+    state_emit(state, NULL, NULL, 0, &(Pb__Restarted){MESSAGE(restarted)});
+    return 0;
+}
+
+static void stop_dispatcher(struct simulator *simulator)
+{
+    plan_destroy(simulator->plan);
+    state_destroy(simulator->state);
+    simulator->plan = NULL;
+    simulator->state = NULL;
+}
+
+struct simulator *simulator_create(const struct simulator_settings *settings)
+{
+    struct simulator *simulator = malloc(sizeof *simulator);
+
+    if (!simulator)
+        return NULL;
+    *simulator = (struct simulator){.settings = *settings};
+    if (settings->sweep_seconds == 0)
+        simulator->settings.sweep_seconds = PLAN_USUAL_SWEEP_SECONDS;
+    if (settings->half_life == 0)
+        simulator->settings.half_life = USUAL_HALF_LIFE_SECONDS;
+    if (start_dispatcher(simulator, 0) == 0)
+        return simulator;
+    simulator_destroy(simulator);
+    return NULL;
+}
+
+void simulator_destroy(struct simulator *simulator)
+{
+    if (!simulator)
+        return;
+    stop_dispatcher(simulator);
+    ARRAY_EACH (worker, &simulator->workers)
+        array_release(&worker->machine.processes);
+    ARRAY_EACH (event, &simulator->journal)
+        message_free(*event);
+    array_release(&simulator->workers);
+    ranking_release(&simulator->agenda);
+    array_release(&simulator->orders);
+    array_release(&simulator->history);
+    array_release(&simulator->ended);
+    array_release(&simulator->journal);
+    free(simulator);
+}
+
+struct state *simulator_state(const struct simulator *simulator)
+{
+    return simulator->state;
+}
+
+struct plan *simulator_plan(const struct simulator *simulator)
+{
+    return simulator->plan;
+}
+
+const Pb__Event *simulator_journal(const struct simulator *simulator, size_t index)
+{
+    return index < simulator->journal.count ? simulator->journal.items[index] : NULL;
+}
+
+int simulator_restart(struct simulator *simulator)
+{
+    double now = simulator->state->now;
+
+    simulator->orders.count = 0;
+    stop_dispatcher(simulator);
+    if (start_dispatcher(simulator, now) < 0)
+        return -1;
+    for (size_t node = 0; node < simulator->workers.count; node++)
+        if (simulator->workers.items[node].alive)
+            worker_connect(simulator, node);
+    return 0;
+}
+
+/* ---- Time ---- */
+
+static void take_turn(struct simulator *simulator)
+{
+    simulator->plan_at = plan_run(simulator->plan);
+    orders_deliver(simulator);
+    history_take_ended(simulator);
+    if (simulator->plan_at > simulator->state->now && simulator->settings.rested)
+        simulator->settings.rested(simulator->settings.context);
+}
+
+/* False if nothing is due by `limit`. The plan hears of each worker's news before the next's. */
+static bool step(struct simulator *simulator, double limit)
+{
+    size_t node = ranking_best(&simulator->agenda, RANKING_NONE);
+    double worker_at = node == RANKING_NONE ? INFINITY : simulator->workers.items[node].due;
+    double time = fmin(worker_at, simulator->plan_at);
+
+    if (time > limit || simulator->state->out_of_memory)
+        return false;
+    state_advance(simulator->state, time, EPOCH + time);
+    if (simulator->plan_at <= worker_at)
+        take_turn(simulator);
     else
-        simulator->started++;
-    slot->work_left = slot->work;
-    machine->busy++;
-    return report(simulator, pick->node);
+        worker_visit(simulator, node);
+    return true;
 }
 
-static void vacate(struct simulator *simulator, struct slot *slot)
+static int fail(int cause)
 {
-    slot->run = NULL;
-    simulator->machines[slot->node].busy--;
-    report(simulator, slot->node);
+    errno = cause;
+    return -1;
 }
 
-static void finish(struct simulator *simulator, struct slot *slot)
+int simulator_run_until(struct simulator *simulator, double time)
 {
-    policy_end(simulator->policy, slot->run, simulator->now - slot->started,
-               slot->work / simulator->machines[slot->node].speed,
-               &simulator->settings->speeds[slot->node]);
-    vacate(simulator, slot);
-    simulator->finished++;
-    if (slot->twin) {
-        catch_up(simulator, slot->twin->node);
-        policy_lose(simulator->policy, slot->twin->run);
-        vacate(simulator, slot->twin);
-    }
+    while (step(simulator, time))
+        continue;
+    state_advance(simulator->state, time, EPOCH + time);
+    return simulator->state->out_of_memory ? fail(ENOMEM) : 0;
 }
 
-static void visit(struct simulator *simulator, size_t node)
+int simulator_finish(struct simulator *simulator)
 {
-    struct slot *slots = simulator->machines[node].slots;
+    const struct state *state = simulator->state;
 
-    catch_up(simulator, node);
-    for (unsigned i = 0; i < simulator->world->cores; i++)
-        if (slots[i].run && slots[i].work_left <= NO_WORK)
-            finish(simulator, &slots[i]);
-    report(simulator, node);
-}
-
-/* Starts all that the policy will. Returns when to ask again, or -1. */
-static double dispatch(struct simulator *simulator)
-{
-    struct policy_demand demand = {.now = simulator->now};
-    struct policy_pick pick = {.ask_again = INFINITY};
-
-    while ((demand.left = simulator->world->tasks - simulator->started) > 0) {
-        if (!policy_pick(simulator->policy, &demand, &pick))
-            return pick.ask_again;
-        if (start(simulator, &pick, NULL) < 0)
-            return -1;
-    }
-    for (struct slot *slow; simulator->settings->speculate &&
-                            (slow = policy_pick_straggler(simulator->policy, demand.now, &pick));)
-        if (start(simulator, &pick, slow) < 0)
-            return -1;
-    return pick.ask_again;
-}
-
-static double run_job(struct simulator *simulator)
-{
-    const struct world *world = simulator->world;
-
-    for (size_t node = 0; node < world->nodes; node++) {
-        simulator->machines[node].slots = &simulator->slots[node * world->cores];
-        simulator->machines[node].speed = world_speed(world, node);
-        for (double time = -HISTORY; time < 0;)
-            hear_metrics(simulator, node, time, &time);
-        if (report(simulator, node) < 0)
-            return -1;
-    }
-    while (simulator->finished < world->tasks) {
-        double ask_again = dispatch(simulator);
-        size_t node = ranking_best(&simulator->agenda, RANKING_NONE);
-
-        if (ask_again < 0)
-            return -1;
-        if (simulator->started == simulator->finished) {
-            errno = EDEADLK;
-            return -1;
-        }
-        simulator->now = fmax(simulator->now, fmin(ask_again, simulator->due[node]));
-        if (simulator->due[node] <= simulator->now)
-            visit(simulator, node);
-    }
-    return simulator->now;
-}
-
-double simulate(const struct world *world, const struct simulation *simulation)
-{
-    struct simulator simulator = {
-        .world = world,
-        .settings = simulation,
-        .policy = policy_create(&(struct policy_settings){.kind = simulation->policy}),
-        .machines = calloc(world->nodes, sizeof(struct machine)),
-        .slots = calloc(world->nodes * world->cores, sizeof(struct slot)),
-        .due = calloc(world->nodes, sizeof(double)),
-    };
-    double seconds = -1;
-
-    if (simulator.policy && simulator.machines && simulator.slots && simulator.due &&
-        ranking_reserve(&simulator.agenda, world->nodes) == 0)
-        seconds = run_job(&simulator);
-    ranking_release(&simulator.agenda);
-    policy_destroy(simulator.policy);
-    free(simulator.machines);
-    free(simulator.slots);
-    free(simulator.due);
-    return seconds;
+    while (simulator->unfinished > 0)
+        if (!step(simulator, state->attempts ? DBL_MAX : simulator->last_busy + DEADLOCK_SECONDS))
+            return fail(state->out_of_memory ? ENOMEM : EDEADLK);
+    return 0;
 }

@@ -1,9 +1,8 @@
-/* A made-up cluster and job. All of it follows from the seed, so every policy meets the same. */
+/* One job on a made-up cluster, to compare policies. All of it follows from the seed, so every
+ * policy meets the same. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "policy/policy.h"
 
 enum world_speeds {
     SPEEDS_EVEN,
@@ -34,9 +33,13 @@ struct world {
 
 double world_speed(const struct world *world, size_t node);
 
-/* The length of the node's task number `turn`. No policy sees a length before it places the task,
- * so tying lengths to nodes leaves each policy's odds as they are, and gives all the same luck. */
-double world_task_seconds(const struct world *world, size_t node, size_t turn);
+struct simulation {
+    enum policy_kind policy;
+    bool speculate;
+    bool without_metrics;
+    double metrics_delay; /* seconds */
+    struct speed *speeds; /* one for each node: what earlier jobs measured, and this one adds to */
+};
 
-/* The node's foreign runnable threads at `time`, which stay so at least `until`. */
-double world_foreign(const struct world *world, size_t node, double time, double *until);
+/* Returns the seconds from the job's submission to its end; or -1, as simulator_finish does. */
+double simulate(const struct world *world, const struct simulation *simulation);

@@ -75,7 +75,7 @@ void message_enclose(void *envelope, const void *message)
 
     while (field->descriptor != ((const ProtobufCMessage *)message)->descriptor)
         if (++field == type->fields + type->n_fields)
-            abort();
+            return;
     memcpy((char *)envelope + field->quantifier_offset, &field->id, sizeof field->id);
     memcpy((char *)envelope + field->offset, &message, sizeof message);
 }

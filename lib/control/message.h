@@ -27,7 +27,8 @@ void *message_unpack(const ProtobufCMessageDescriptor *type, const void *bytes, 
 void *message_clone(const void *message);
 void message_free(void *clone);
 
-/* Makes `message` the `kind` of an envelope, a Frame or an Event, which must have such a kind. */
+/* Makes `message` the `kind` of an envelope, a Frame or an Event. Does nothing if it has none such.
+ */
 void message_enclose(void *envelope, const void *message);
 
 /* Appends the body of a FRAME_MESSAGE that holds `message`. */

@@ -23,6 +23,8 @@ _vagus_candidates() {
     --mpi) printf '%s\n' openmpi mpich ;;
     --node | --nodes) _vagus_listed nodes ;;
     --after) _vagus_listed jobs --mine ;;
+    --before) _vagus_listed jobs --all --limit 20 ;;
+    --state) printf '%s\n' waiting running "done" failed cancelled unrunnable ;;
     --user | --monitor-user) compgen -u ;;
     -s | --signal) compgen -A signal | sed -n 's/^SIG//p' ;;
     --dir | --joblog) ;;
@@ -35,6 +37,13 @@ _vagus_candidates() {
         *:cancel:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
         *:attach:* | *:jobs:* | *:logs:* | *:why:*) _vagus_listed jobs --mine --all --limit 20 ;;
         *:kill:*) _vagus_listed ps --user "$(id -un)" ;;
+        *:limit:*)
+            if [[ $previous =~ ^--(slots|jobs|output|time)$ ]]; then
+                printf '%s\n' none default
+            else
+                compgen -u
+            fi
+            ;;
         *:drain:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
         esac
         ;;

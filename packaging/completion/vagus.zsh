@@ -17,6 +17,8 @@ case $previous in
 --mpi) compadd openmpi mpich ;;
 --node | --nodes) compset -P '*,'; _vagus_listed nodes ;;
 --after) _vagus_listed jobs --mine ;;
+--before) _vagus_listed jobs --all --limit 20 ;;
+--state) compadd waiting running done failed cancelled unrunnable ;;
 --user | --monitor-user) _users ;;
 -s | --signal) _signals ;;
 --dir | --joblog) _files ;;
@@ -34,6 +36,13 @@ case $previous in
     *:cancel:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
     *:attach:* | *:jobs:* | *:logs:* | *:why:*) _vagus_listed jobs --mine --all --limit 20 ;;
     *:kill:*) _vagus_listed ps --user $USERNAME ;;
+    *:limit:*)
+        if [[ $previous == --(slots|jobs|output|time) ]]; then
+            compadd none default
+        else
+            _users
+        fi
+        ;;
     *:drain:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
     *) _files ;;
     esac

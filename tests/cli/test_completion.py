@@ -37,6 +37,9 @@ def test_tab_completes(user, shell, request):
             ("cancel ", f"cancel {job}"),
             ("kill -s WIN", "kill -s WINCH"),
             ("kill ", f"kill {job}.1"),
+            ("jobs --state unr", "jobs --state unrunnable"),
+            ("limit roo", "limit root"),
+            ("limit --output def", "limit --output default"),
             ("drain b", "drain b")]:
         # Ctrl-A goes to the line's start, so that the shell prints the line and does not run it.
         terminal.type(f"vagus {typed}\tend\x01printf '<%s>' \n")

@@ -191,6 +191,65 @@ def test_jobs_lists_and_describes(user):
                for line in described)
 
 
+def test_jobs_filters(user):
+    def listed(*options):
+        return [job["id"] for job in user.json("jobs", *options)]
+
+    name = "filtré, with a name so long that the dispatcher keeps only its start"
+    done, failed = (user.submit("--name", name, code) for code in ("true", "false"))
+    user("wait", done, failed, status=1)
+    running = user.submit("--name", name, held())
+    waiting, cancelled = (user.submit("--name", name, "--after", running, "true") for _ in "ab")
+    other = user.submit("--name", "filtré", "--after", running, "true")
+    user("cancel", cancelled)
+    user("wait", cancelled, status=1)
+    user.running(1)
+
+    for state, job in dict(done=done, failed=failed, Running=running, WAITING=waiting,
+                           cancelled=cancelled).items():
+        assert listed("--name", name, "--state", state) == [job]
+    assert listed("--name", name) == [waiting, running]
+    assert listed("--name", "filtré", "--all") == [other]
+    assert listed("--name", name, "--all", "--mine", "--before", running) == [failed, done]
+    assert listed("--name", name, "--user", "nobody") == listed("--all", "--before", 1) == []
+    assert user.lines("jobs", "--name", "nothing")[0].startswith("JOB")
+
+    assert user("jobs", "--limit", 3).stderr == ""
+    assert f"showed 2 of 3 jobs; --limit shows more, and --before {waiting} " in \
+        user("jobs", "--limit", 2).stderr
+    assert "showed 1 job;" in user("jobs", "--limit", 1, "--name", name).stderr
+    assert user("jobs", "--limit", 1, "--name", "filtré").stderr == ""
+
+
+@pytest.mark.parametrize("words, message", [
+    ("jobs --state asleep", '"asleep" is not waiting, running'), ("jobs --limit 0", "--limit: "),
+    ("jobs --before 1.2", "--before: "), ("cancel --user root 1", "goes with --all"),
+    ("cancel --all --user=", "takes a name"), ("logs --delete", "name the jobs"),
+    ("logs --delete 1.2", "is not a job's number"), ("logs --delete -f 1", "no --follow")])
+def test_a_wrong_call_is_refused(user, words, message):
+    assert message in user(*words.split(), status=2).stderr
+
+
+def test_of_several_jobs_each_unknown_one_is_named_and_a_mistyped_one_stops_all(user):
+    first, second = (user.submit(held()) for _ in "ab")
+    user("cancel", first, "2x", status=2)
+    assert len(user.json("jobs")) == 2
+    errors = user("cancel", 987654, first, 987655, second, status=2).stderr
+    assert errors.count("\n") == 2 and "987654" in errors and "987655" in errors
+    assert user("wait", 987654, first, second, status=2).stderr.count("was cancelled") == 2
+
+
+def test_the_output_of_ended_jobs_can_be_deleted(user):
+    first, second, kept = (user.submit("echo said") for _ in "abc")
+    going = user.submit(f"echo early; {held()}")
+    user("wait", first, second, kept)
+    wait_for(lambda: user.lines("logs", going), "some output")
+    assert str(going) in user("logs", "--delete", first, going, second, status=2).stderr
+    assert [user.lines("logs", job) for job in (first, second, kept, going)] == [
+        [], [], ["said"], ["early"]]
+    assert user.json("jobs", first)["state"] == "done"
+
+
 @pytest.mark.parametrize("size, shown", [(1023, 1023), (1024, 1020)])
 def test_a_command_that_is_cut_short_shows_it(user, size, shown):
     command = ": ".ljust(size, "x")

@@ -8,7 +8,6 @@ import pytest
 from harness.cluster import Cluster, start_ready
 from harness.firewall import add_rule
 from harness.paths import BUILD, SOURCE
-from harness.user import held
 from harness.waiting import wait_for
 from work import HOG, foreign_load
 
@@ -111,15 +110,10 @@ def test_a_wrong_clock_and_no_gmond(local):
 def test_nodes_that_get_no_work(real_root, local):
     cluster = Cluster(local)
     cluster.start_dispatcher(metrics=False)
-    for name in "good", "bad", "banned":
+    for name in "good", "banned":
         cluster.start_worker(name)
     cluster.vagus("key", "--revoke", "banned")
     assert "Key revoked: banned" in examine(local, "--dir", cluster.folder)["revoked"]
-
-    cluster.start_vagus("run", "--retries", 1, "[ $VAGUS_NODE = good ] || exit 9; "
-                        f"[ -e first ] && {held()}; touch first #", ":::", *range(2000))
-    fault = wait_for(lambda: examine(local, "--dir", cluster.folder).get("set-aside"), "a pause")
-    assert "Set aside for a while: bad" in fault
 
     home, key = local.folder / "home", cluster.node_key("desk")
     home.mkdir()

@@ -86,7 +86,7 @@ def test_an_unwritable_folder_is_named(local, tmp_path):
     (["up", "--group", "239.1.1.1"], "--group needs --listen"),
     (["up", "--resource", "gpu"], "--resource: "),
     (["up", "--keep", "a week"], "--keep: "),
-    (["up", "--history", "-1d"], "--history: "),
+    (["up", "--keep-output", "-1d"], "--keep-output: "),
     (["up", "--half-life", "0"], "--half-life: it must be longer than 0"),
     (["up", "--output-quota", "lots"], "--output-quota: "),
     (["up", "--monitor-user", "no one"], '--monitor-user: there is no user "no one"'),
@@ -128,7 +128,7 @@ def test_settings_of_ones_own_are_added(local):
 
 
 def test_the_dispatcher_gets_its_settings(local):
-    settings = "--keep 2d --history 52w --half-life 12h --output-quota 1K"
+    settings = "--keep-output 2d --keep 52w --half-life 12h --output-quota 1K"
     cluster = Cluster(local).up(*settings.split())
     assert settings in live_processes()[pids_of("vagus-dispatcher")[0]]
     job = cluster.vagus("submit", "seq 9999").stdout.strip()

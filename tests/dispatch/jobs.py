@@ -1,4 +1,6 @@
 """Questions about jobs that several of these tests ask."""
+import uuid
+
 from harness.waiting import wait_for
 
 
@@ -17,6 +19,15 @@ def wait_for_job(user, job, what, seconds=30, **expected):
         return result.returncode == 0 and expected.items() <= user.json("jobs", job).items()
 
     wait_for(reached, f"job {job} {what}", seconds)
+
+
+def wait_for_the_history(user):
+    """Returns once a job that ends now is in history.db, and so are those that ended before."""
+    name = uuid.uuid4().hex
+    user("cancel", user.submit("--name", name, "--require", "absent>0", "true"))
+    wait_for(lambda: any(name.encode() in path.read_bytes()
+                         for path in user.cluster.folder.glob("history.db*")),
+             "a job in history.db", 10)
 
 
 def lines_of(path):

@@ -34,6 +34,16 @@ class Person:
 
 
 @contextmanager
+def acting_as(name):
+    """Connections that are made in the block have that user's credentials."""
+    os.seteuid(NUMBERS[name])
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+
+
+@contextmanager
 def accounts(folder):
     """Yields a function that gives the two of them for a cluster. Only machines that are added in
     the block know them. Only the first is in the group `shared`."""

@@ -1,4 +1,4 @@
-#include "dispatcher/tasks.h"
+#include "dispatcher/state/tasks.h"
 #include "unit.h"
 
 static struct tasks with_tasks(uint32_t count)
@@ -10,10 +10,9 @@ static struct tasks with_tasks(uint32_t count)
     return tasks;
 }
 
-static void end_attempt(struct tasks *tasks, uint32_t index, enum standing standing)
+static void end_attempt(struct tasks *tasks, uint32_t index, enum record_kind kind)
 {
-    struct record record = {
-        .attempt = tasks->record_count + 1, .index = index, .standing = standing};
+    struct record record = {.attempt = tasks->records.count + 1, .index = index, .kind = kind};
 
     assert_int_equal(tasks_add_record(tasks, &record), 0);
     tasks_drop_copy(tasks, index);
@@ -24,7 +23,7 @@ TEST(a_failed_task_is_never_the_next_fresh_one)
     struct tasks tasks = with_tasks(3);
 
     tasks_add_copy(&tasks, tasks_next_fresh(&tasks));
-    end_attempt(&tasks, 0, STANDING_FAILURE);
+    end_attempt(&tasks, 0, RECORD_FAILURE);
     assert_int_equal(tasks_next_again(&tasks), 0);
     assert_int_equal(tasks_next_fresh(&tasks), 1);
     tasks_release(&tasks);
@@ -36,8 +35,8 @@ TEST(only_the_first_result_of_two_copies_counts)
 
     tasks_add_copy(&tasks, 0);
     tasks_add_copy(&tasks, 0);
-    end_attempt(&tasks, 0, STANDING_RESULT);
-    end_attempt(&tasks, 0, STANDING_RESULT);
+    end_attempt(&tasks, 0, RECORD_RESULT);
+    end_attempt(&tasks, 0, RECORD_RESULT);
     assert_int_equal(tasks.succeeded, 1);
     assert_int_equal(tasks.running, 0);
     assert_int_equal(tasks_record(&tasks, tasks_at(&tasks, 0)->last_record)->attempt, 1);
@@ -71,7 +70,7 @@ TEST(whatever_happens_every_waiting_task_stays_in_a_queue)
         else if (move == 3 && tasks_at(&tasks, any)->copies > 0)
             tasks_drop_copy(&tasks, any);
         else if (tasks_at(&tasks, any)->copies > 0)
-            end_attempt(&tasks, any, move % 2 ? STANDING_RESULT : STANDING_FAILURE);
+            end_attempt(&tasks, any, move % 2 ? RECORD_RESULT : RECORD_FAILURE);
     }
     assert_int_equal(tasks.succeeded, COUNT);
     tasks_release(&tasks);

@@ -33,33 +33,6 @@ def test_retries_run_out_on_a_lone_node(cluster, user):
     assert result.stdout == "3\n"
 
 
-def test_a_node_that_fails_everything_is_set_aside(cluster, user):
-    cluster.start_dispatcher()
-    cluster.start_worker("bad")
-    cluster.start_worker("good")
-    code = f"[ $VAGUS_NODE = good ] || exit 9; [ -e first ] && {held()}; touch first #"
-    client = user.start("run", "--retries", 1, code, ":::", *range(2000))
-
-    cluster.wait_for_node("bad", lambda bad: bad["state"] == "set-aside", "to be set aside")
-    client.wait_for_log("bad is set aside")
-    user("cancel", 1)
-    user("wait", 1, status=1)
-    user("resume", "bad")
-    assert cluster.nodes()["bad"]["state"] == "up"
-    assert user.lines("run", "--nodes", "bad", "echo", ":::", "back") == ["back"]
-
-
-def test_a_job_that_fails_everywhere_sets_no_node_aside(cluster, user):
-    cluster.start_dispatcher()
-    for name in "ab":
-        cluster.start_worker(name)
-    # A node that was slow over its first task would look like one on which the job does well.
-    code = f"""[ -e once.$VAGUS_NODE ] || {{ touch once.$VAGUS_NODE; exit 1; }}
-               touch twice.$VAGUS_NODE; {held('twice.a')}; {held('twice.b')}; false"""
-    user("run", "--silent", code, ":::", *range(60), status=1)
-    assert [node["state"] for node in cluster.nodes().values()] == ["up", "up"]
-
-
 def test_a_task_over_its_memory_says_so(real_root, cluster, user):
     cluster.start_dispatcher()
     cluster.start_worker("a")

@@ -98,24 +98,6 @@ def test_a_frame_is_refused_by_its_header(cluster):
     assert frames.Client(cluster.folder / "control.sock").ask(op="nodes") == ""
 
 
-def submit_without_input(cluster, token):
-    client = frames.Client(cluster.folder / "control.sock")
-    client.send(frames.SUBMIT, frames.counted(frames.plain_job(token)))
-    return client.receive()
-
-
-@pytest.mark.slow
-def test_unfinished_jobs_and_then_ended_ones(running, cluster, user):
-    for token in range(1, 10001):
-        assert submit_without_input(cluster, token)[0] == frames.ACCEPTED
-    assert "10000 jobs are unfinished" in user("submit", "true", status=2).stderr
-
-    user("cancel", "--all")
-    user("wait", user.submit("true"))
-    wait_for(lambda: len(user.json("jobs", "--all", "--limit", 20000)) == 10000,
-             "one job to be forgotten")
-
-
 def test_more_clients_than_descriptors_only_have_to_wait(cluster):
     dispatcher = cluster.start_dispatcher(entrance=("prlimit", "--nofile=64"))
     clients = [frames.Client(cluster.folder / "control.sock") for _ in range(100)]

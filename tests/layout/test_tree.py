@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness.paths import BIN, SOURCE
+from harness.paths import BIN, BUILD, SOURCE
 
 HEAD_ONLY = {"librrd", "libxml2", "libmicrohttpd"}
 PARTS = "include lib gmond plugins gmetad web runtime dispatch cli examples bench tests".split()
@@ -34,10 +34,18 @@ def test_no_include_climbs_out_of_its_part():
     assert found and not [(path, name) for path, name in found if ".." in name or name[-2:] == ".c"]
 
 
-def test_policies_use_no_clock_and_no_io():
-    names = {name for _, name in includes("dispatch/policy/*.[ch]")}
-    assert {name for name in names if not name.startswith("policy/")} <= {
-        "errno.h", "math.h", "stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h"}
+def called_by(library):
+    [path] = BUILD.glob(f"dispatch/**/lib{library}.a")
+    listing = subprocess.check_output(["nm", "--undefined-only", "--just-symbols", path], text=True)
+    return set(listing.split())
+
+
+@pytest.mark.parametrize("library", ["dispatch_policy", "dispatcher_state", "dispatcher_plan"])
+def test_state_and_plan_use_no_clock_and_no_io(library):
+    impure = re.compile(r"(__)?(clock_|event_|loop_|log_|file_|link_|socket|journal_|sqlite|time$|"
+                        r"gettime|f?open|p?read|p?write|f?printf|f?puts|getenv|rand|getrandom)")
+    assert any(map(impure.match, called_by("dispatcher_store")))
+    assert not list(filter(impure.match, called_by(library)))
 
 
 def anchors(page):

@@ -1,5 +1,5 @@
 /* Whole jobs in simulated time. bench/dispatch has the full grid. */
-#include "simulator/simulator.h"
+#include "simulator/world.h"
 
 #include "policy/checks.h"
 

@@ -4,6 +4,7 @@ import pwd
 
 import scene
 from chromium import assert_passes, start_browser
+from harness.backlog import queue_jobs
 from harness.dashboard import api
 from harness.waiting import wait_for
 from scene import MARKUP
@@ -23,3 +24,11 @@ def test_jobs(monitor):
     assert_passes(start_browser(monitor, "jobs", ENDED=ended, RUNNING=running, WAITING=waiting,
                                 USER=pwd.getpwuid(os.getuid()).pw_name,
                                 DISPATCHER=monitor.dispatcher.pid))
+
+
+def test_a_long_queue(monitor):
+    monitor.start_with_dispatcher().start_worker("n1")
+    monitor.submit("oldest", "sleep 600")
+    wait_for(lambda: api("running"), "a running task")
+    queue_jobs(monitor, 1200)
+    assert_passes(start_browser(monitor, "queue"))

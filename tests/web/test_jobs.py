@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from clients import ask
+from harness.backlog import queue_jobs
 from harness.dashboard import api, fetch
 from harness.waiting import wait_for
 from openapi import checked
@@ -35,6 +36,42 @@ def test_a_job_has_its_attempts_with_their_reasons(cluster):
     assert fetch("/api/v1/job", job=job["id"] + 1).status == 404
 
 
+def test_jobs_are_filtered_and_paged(monitor):
+    def ids(**query):
+        return [job["id"] for job in checked("jobs", **query)]
+
+    monitor.start_with_dispatcher()
+    queue_jobs(monitor, 2500, name="many")
+    odd = monitor.submit("odd one", "true")
+    monitor.vagus("cancel", 7)
+    ended(7)
+    assert ids() == list(range(odd, odd - 200, -1))
+    assert ids(name="odd one") == [odd] and ids(name="odd") == ids(user="nobody") == []
+    assert ids(state="cancelled") == [7] and ids(state="running") == []
+    assert ids(before=9, limit=2) == [8, 6] and ids(before=9, limit=2, state="all") == [8, 7]
+
+    seen, before = [], ""
+    while before is not None:
+        page = checked("jobs", page="true", name="many", limit=1000, before=before)
+        seen += [job["id"] for job in page["jobs"]]
+        before = page["next"]
+        assert (page["waiting"], page["running"]) == (2500, 0)
+    assert seen == [job for job in range(2500, 0, -1) if job != 7]
+    for name, value in dict(state="asleep", before=0, page="2").items():
+        assert fetch("/api/v1/jobs", **{name: value}).json["error"].startswith(f"{name}: ")
+
+
+def test_users_have_their_use_and_their_caps(cluster):
+    cluster.vagus("limit", "--jobs", 50)
+    cluster.vagus("limit", "root", "--slots", 1)
+    cluster.submit("long", "--array", "1-3", "sleep 600 # {}")
+    wait_for(lambda: api("running"), "a running task")
+    default, root = checked("users")
+    assert default == {"name": None, "caps": dict(slots=None, jobs=50, output=None, time=None)}
+    assert (root["name"], root["slots"], root["jobs"]) == ("root", 1, 1)
+    assert root["caps"] == {**default["caps"], "slots": 1}
+
+
 def test_running_work_is_counted_by_node(cluster):
     job = cluster.submit("long", "--array", "1-3", "sleep 600 # {}")
     wait_for(lambda: [(work["node"], work["job"], work["tasks"]) for work in checked("running")]
@@ -49,6 +86,7 @@ def test_commands_and_output_are_hidden_unless_configured(cluster):
     cluster.vagus("submit", f"TOKEN={SECRET} sleep 600")
     wait_for(lambda: api("running"), "a running task")
     for route, query in [("jobs", {"state": "all"}), ("job", {"job": job}), ("running", {}),
+                         ("jobs", {"state": "all", "page": "true"}),
                          ("attempts", {"node": "n1"}), ("why", {"job": job, "task": task})]:
         assert SECRET not in str(api(route, **query)), route
     assert fetch("/api/v1/output", job=job, task=task).status == 403
@@ -56,6 +94,7 @@ def test_commands_and_output_are_hidden_unless_configured(cluster):
     cluster.gmetad.stop()
     cluster.start(f'dispatcher_socket "{cluster.folder}/control.sock"', "http_show_commands on")
     assert SECRET in api("job", job=job)["command"]
+    assert SECRET in api("jobs", page="true")["jobs"][0]["command"]
     assert checked("output", job=job, task=task) == {
         "output": f"{SECRET}\n", "errors": "no\n", "truncated": False}
 

@@ -9,8 +9,6 @@ from harness.user import held
 from harness.waiting import wait_for
 from mounts import wait_for_reason
 
-pytestmark = pytest.mark.xfail(strict=True, reason="the dispatcher ignores Prepared.for_now")
-
 
 def recover_and_wait(user, job, mount):
     wait_for_reason(user, job, "does not answer")

@@ -36,7 +36,8 @@ static void hide_commands(json_t *answer)
 
     if (json_object_get(answer, "command"))
         json_object_set_new(answer, "command", json_null());
-    json_array_foreach (answer, i, item)
+    /* A page has its array under "jobs". */
+    json_array_foreach (json_is_array(answer) ? answer : json_object_get(answer, "jobs"), i, item)
         if (json_object_get(item, "command"))
             json_object_set_new(item, "command", json_null());
 }
@@ -89,18 +90,42 @@ int serve_nodes(const struct api *api, struct request *request, struct error *er
     return ask(api, request, json_pack("{ss}", "op", "nodes"), NULL, error);
 }
 
+static json_t *text_if_given(const struct request *request, const char *name)
+{
+    const char *text = parameter(request, name);
+
+    return text ? json_of_text(text) : NULL;
+}
+
 int serve_jobs(const struct api *api, struct request *request, struct error *error)
 {
-    const char *user = parameter(request, "user");
-    int all = parameter_choice(request, "state", "active all", error);
-    long long limit = USUAL_JOBS;
+    enum { ACTIVE, ALL };
+    int state = parameter_choice(
+        request, "state", "active all waiting running done failed cancelled unrunnable", error);
+    int page = state < 0 ? -1 : parameter_choice(request, "page", "false true", error);
+    long long limit = USUAL_JOBS, before = 0;
 
-    if (all < 0 || parameter_integer(request, "limit", 1, MOST_JOBS, &limit, error) < 0)
+    if (page < 0 || parameter_integer(request, "limit", 1, MOST_JOBS, &limit, error) < 0 ||
+        parameter_integer(request, "before", 1, LLONG_MAX, &before, error) < 0)
         return -1;
-    return ask(api, request,
-               json_pack("{ss sb sI so*}", "op", "jobs", "all", all, "limit", limit, "user",
-                         user ? json_of_text(user) : NULL),
-               NULL, error);
+
+    /* clang-format off */
+    json_t *question = json_pack("{ss sb sb sI ss* so* so* so*}",
+                                 "op", "jobs",
+                                 "page", page,
+                                 "all", state == ALL,
+                                 "limit", limit,
+                                 "state", state > ALL ? parameter(request, "state") : NULL,
+                                 "user", text_if_given(request, "user"),
+                                 "name", text_if_given(request, "name"),
+                                 "before", before ? json_integer(before) : NULL);
+    /* clang-format on */
+    return ask(api, request, question, NULL, error);
+}
+
+int serve_users(const struct api *api, struct request *request, struct error *error)
+{
+    return ask(api, request, json_pack("{ss}", "op", "users"), NULL, error);
 }
 
 int serve_job(const struct api *api, struct request *request, struct error *error)

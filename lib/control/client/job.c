@@ -87,7 +87,7 @@ struct client *client_submit(const char *socket, const Pb__JobSpec *spec, struct
     return NULL;
 }
 
-struct client *client_attach(const char *socket, uint64_t job, struct error *error)
+struct client *client_attach(const char *socket, uint64_t job, bool expected, struct error *error)
 {
     struct client *client = create(socket, error);
 
@@ -95,7 +95,7 @@ struct client *client_attach(const char *socket, uint64_t job, struct error *err
         return NULL;
     client->job = job;
     client->attached = client->handover.closed = true;
-    if (open_connection(client, error) == 0)
+    if (open_connection(client, error) == 0 || expected)
         return client;
     client_destroy(client);
     return NULL;

@@ -74,7 +74,10 @@ struct client_event {
 
 /* Copies `spec`, with a fresh token if that is 0. Staged files are read from the current folder. */
 struct client *client_submit(const char *socket, const Pb__JobSpec *spec, struct error *error);
-struct client *client_attach(const char *socket, uint64_t job, struct error *error);
+
+/* With `expected`, a dispatcher that is not there is taken to be restarting, and gets as long as
+ * for any first answer. */
+struct client *client_attach(const char *socket, uint64_t job, bool expected, struct error *error);
 
 /* The job goes on. */
 void client_destroy(struct client *client);

@@ -44,7 +44,7 @@ const char *task_outcome_text(enum task_outcome outcome, uint32_t code,
         break;
     case TASK_OUTPUT_LOST:
         snprintf(text, size, "output not kept: %s",
-                 code == EDQUOT ? "over the job's quota" : strerror((int)code));
+                 code == EDQUOT ? "over the job's quota" : code == EFBIG ? "over its user's cap" : strerror((int)code));
         break;
     default:
         snprintf(text, size, "unknown");

@@ -35,46 +35,54 @@ export async function get(route, query) {
   return answer;
 }
 
+/** @param {unknown} error */
+function returnRefusal(error) {
+  if (error instanceof Refusal) return error;
+  throw error;
+}
+
 /**
  * For a part of a page that the rest can do without: a refusal is returned, not thrown.
  * @param {string} route
  * @param {Query} [query]
  * @returns {Promise<any>}
  */
-export function attempt(route, query) {
-  return get(route, query).catch((error) => {
-    if (error instanceof Refusal) return error;
-    throw error;
-  });
-}
+export const attempt = (route, query) => get(route, query).catch(returnRefusal);
 
 /**
- * A list from the dispatcher, for a page that must not wait long for it.
- * @template Item
+ * An answer of the dispatcher, for a page that must not wait long for it.
+ * @template Answer
  */
-export class WorkList {
-  /** @type {Item[]} Empty where there is no dispatcher, or it is away. */
-  items = [];
+export class Work {
   /** @type {Refusal | undefined} */
   refusal;
   answered = false;
   /** @type {Promise<void> | undefined} */
   #pending;
-  #route;
+  #ask;
+  #none;
 
-  /** @param {string} route */
-  constructor(route) {
-    this.#route = route;
+  /**
+   * @param {(query?: Query) => Promise<Answer>} ask
+   * @param {Answer} none Stands in where there is no dispatcher, or it is away.
+   */
+  constructor(ask, none) {
+    this.#ask = ask;
+    this.#none = none;
+    this.answer = none;
   }
 
   /** @param {Grid} grid @param {Query} [query] */
   async refresh(grid, query) {
     if (!grid.dispatcher) return;
-    this.#pending ??= attempt(this.#route, query).then((answer) => {
+    this.#pending ??= this.#ask(query).catch(returnRefusal).then((answer) => {
       this.refusal = answer instanceof Refusal ? answer : undefined;
-      this.items = this.refusal ? [] : answer;
+      this.answer = answer instanceof Refusal ? this.#none : answer;
       this.answered = true;
     }).finally(() => { this.#pending = undefined; });
     await Promise.race([this.#pending, new Promise((resolve) => setTimeout(resolve, GRACE_MS))]);
   }
 }
+
+/** @param {string} route One that gives an array. @returns {Work<any[]>} */
+export const workList = (route) => new Work((query) => get(route, query), []);

@@ -1,7 +1,7 @@
 // One host: the figures that matter, the main charts with the tasks that ran, then every metric.
 
 import { address, linkTo } from "../core/address.js";
-import { get, WorkList } from "../core/api.js";
+import { get, workList } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { ago, duration, plain, quantity, split } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
@@ -56,7 +56,7 @@ export function create() {
     .map((name) => el("div", name));
   const charts = mainCharts();
   const groups = new Groups();
-  const [nodes, attempts] = [new WorkList("nodes"), new WorkList("attempts")];
+  const [nodes, attempts] = ["nodes", "attempts"].map(workList);
   /** @type {import("./tasks.js").Stay[]} */
   let stays = [];
   /** @type {import("../parts/chart.js").Look} */
@@ -69,11 +69,11 @@ export function create() {
     const [host, alerts] = await Promise.all([
       get("host", place), grid.alerts ? get("alerts", place) : [], nodes.refresh(grid),
       attempts.refresh(grid, { node: place.host, ...span.query })]);
-    const node = nodes.items.find(({ name }) => name === host.name);
+    const node = nodes.answer.find(({ name }) => name === host.name);
     const values = new Map(host.metrics.map(({ name, value }) => [name, value]));
     /** @param {string} name */
     const read = (name) => Number(values.get(name) ?? NaN);
-    stays = staysOf(attempts.items);
+    stays = staysOf(attempts.answer);
 
     update(top, el("div", {},
       heading([[host.cluster, linkTo({ c: host.cluster })]], host.name,

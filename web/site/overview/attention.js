@@ -48,13 +48,13 @@ export function attention(down, alerts, work) {
     : el("p", "calm", "No host is down, and no alert is firing."));
 }
 
-/** @param {import("../core/api.js").WorkList<Job>} active */
-export function jobsInBrief({ items: jobs, refusal, answered }) {
+/** @param {import("../core/api.js").Work<JobPage>} active */
+export function jobsInBrief({ answer: { jobs, running, waiting }, refusal, answered }) {
   if (!answered) return card("Jobs", null, el("p", "muted", "Loading…"));
   if (refusal) return card("Jobs", null, el("p", "notice warn", `Unknown: ${refusal.message}.`));
   const first = jobs.toSorted((a, b) => b.running - a.running || a.id - b.id).slice(0, MOST_JOBS);
   const all = el("a", { href: linkTo({ page: "jobs" }) },
-    jobs.length > first.length ? `All ${plain(jobs.length)}` : "All");
+    running + waiting > first.length ? `All ${plain(running + waiting)}` : "All");
   return card("Jobs", all, jobs.length
     ? el("ul", "list", first.map((job) => el("li", {},
       el("div", "line", el("span", {}, jobAnchor(job.id, job.name), " ",

@@ -1,7 +1,7 @@
 // The grid, or one cluster: is it well, which host is not, and whose job is on it.
 
 import { address, linkTo } from "../core/address.js";
-import { get, Refusal, WorkList } from "../core/api.js";
+import { get, Refusal, Work, workList } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { counted, plain, quantity } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
@@ -10,9 +10,11 @@ import { memoryUsed, readSums, vitals } from "../parts/vitals.js";
 import {
   badge, card, countOf, heading, meter, rangePicker, stat, table,
 } from "../parts/widgets.js";
-import { workByNode } from "../parts/work.js";
+import { getQueue, workByNode } from "../parts/work.js";
 import { attention, jobsInBrief } from "./attention.js";
 import { HeatMap } from "./heatmap.js";
+
+const MOST_QUEUED = 100; // of each state, among which the busiest are shown
 
 /** @param {Member[]} members @param {"hosts_up" | "hosts_down"} which */
 const count = (members, which) => members.reduce((total, member) => total + member[which], 0);
@@ -84,7 +86,8 @@ export function create() {
   const map = new HeatMap();
   const hosts = el("div", "hosts-row", map.element, side);
   const charts = mainCharts();
-  const [running, jobs, nodes] = ["running", "jobs", "nodes"].map((route) => new WorkList(route));
+  const [running, nodes] = ["running", "nodes"].map(workList);
+  const jobs = new Work(() => getQueue(MOST_QUEUED), { jobs: [], running: 0, waiting: 0 });
 
   /** @param {Grid} grid @param {Member[]} shown @param {import("../core/range.js").Span} span */
   async function showPresent(grid, shown, span) {
@@ -94,14 +97,14 @@ export function create() {
       map.fetch(cluster), running.refresh(grid), jobs.refresh(grid), nodes.refresh(grid)]);
     const [up, down] = [count(shown, "hosts_up"), count(shown, "hosts_down")];
     const firing = cluster ? alerts.length : grid.alerts;
-    const work = workByNode(running.items);
+    const work = workByNode(running.answer);
 
     update(top, title(grid, cluster, verdict(up, down, firing)), rangePicker(span));
     update(notices, grid.problems.map((problem) => el("p", "notice warn", problem)),
       lowerGrid && lowerGridNotice(lowerGrid));
     update(strip,
       stat("Hosts up", countOf(up), { note: `of ${plain(up + down)}`, share: up / (up + down) }),
-      vitals(readSums(shown)), nodes.items.length > 0 && slotsStat(nodes.items));
+      vitals(readSums(shown)), nodes.answer.length > 0 && slotsStat(nodes.answer));
     hosts.hidden = Boolean(lowerGrid);
     map.show(alerts, work);
     update(side, attention(map.down, alerts, work), grid.dispatcher && jobsInBrief(jobs));

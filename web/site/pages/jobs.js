@@ -8,25 +8,26 @@ import {
   badge, boundInput, card, countOf, empty, heading, meter, stat, table,
 } from "../parts/widgets.js";
 import {
-  isActive, jobAnchor, jobTitle, outlook, progressBar, tasksDone, workByNode,
+  getQueue, isActive, jobAnchor, jobTitle, outlook, progressBar, tasksDone, workByNode,
 } from "../parts/work.js";
 
 const MOST_ROWS = 200;
+const MOST_QUEUED = 500; // of each state
 const SOURCES = new Map([["none", "no metrics, so its weight is its capacity"],
   ["tunnelled", "metrics come through its worker"]]);
 
 /** @template Item @param {Item[]} items @param {(item: Item) => number} figure */
 const total = (items, figure) => items.reduce((sum, item) => sum + figure(item), 0);
 
-/** @param {Job[]} active @param {WorkerNode[]} nodes */
-function figures(active, nodes) {
+/** @param {JobPage} active @param {WorkerNode[]} nodes @param {Running[]} work */
+function figures({ jobs, running, waiting }, nodes, work) {
   const up = nodes.filter(({ state }) => state === "up");
   const [used, slots] = [total(nodes, (node) => node.used), total(up, (node) => node.slots)];
-  const running = active.filter(({ state }) => state === "running").length;
+  const atLeast = jobs.length < running + waiting ? "at least " : "";
   return [
-    stat("Jobs running", countOf(running), { note: `${plain(active.length - running)} waiting` }),
-    stat("Tasks running", countOf(total(active, (job) => job.running)),
-      { note: `${plain(total(active, (job) => job.waiting))} waiting` }),
+    stat("Jobs running", countOf(running), { note: `${plain(waiting)} waiting` }),
+    stat("Tasks running", countOf(total(work, (some) => some.tasks)),
+      { note: `${atLeast}${plain(total(jobs, (job) => job.waiting))} waiting` }),
     stat("Slots in use", countOf(used), { note: `of ${plain(slots)}`, share: used / slots }),
     stat("Nodes up", countOf(up.length),
       { note: `of ${plain(nodes.length)}`, share: up.length / nodes.length }),
@@ -43,13 +44,16 @@ function commonCells(job) {
 const jobTable = (label, columns, rows) => el("div", "job-list",
   table(label, ["Job", "User", "State", "Progress", ">Tasks", ">Failed", ...columns], rows));
 
-/** @param {Job[]} jobs @param {boolean} filtered */
-function queue(jobs, filtered) {
-  const rows = jobs.toSorted((a, b) => Number(b.running > 0) - Number(a.running > 0) || a.id - b.id)
+/** @param {JobPage} active @param {(job: Job) => boolean} matches */
+function queue({ jobs, running, waiting }, matches) {
+  const rows = jobs.filter(matches)
+    .toSorted((a, b) => Number(b.running > 0) - Number(a.running > 0) || a.id - b.id)
     .map((job) => [...commonCells(job), plain(job.running), moment(job.submitted), outlook(job)]);
-  return card("Queue", null, rows.length
+  const note = jobs.length < running + waiting &&
+    `${plain(jobs.length)} of ${counted(running + waiting, "job")}`;
+  return card("Queue", el("span", "muted", note), rows.length
     ? jobTable("Queue", [">Running", "Submitted", "Outlook"], rows)
-    : filtered ? empty("No job in the queue matches.")
+    : jobs.length ? empty("No job in the queue matches.")
       : empty("Nothing is running or waiting.", ["Try ", el("code", {}, "vagus run --help")]));
 }
 
@@ -86,16 +90,16 @@ export function create() {
   const [strip, lists] = [el("div", "strip"), el("div", "stack")];
 
   async function refresh() {
-    /** @type {[Job[], Job[], WorkerNode[], Running[]]} */
+    /** @type {[JobPage, Job[], WorkerNode[], Running[]]} */
     const [active, latest, nodes, running] = await Promise.all([
-      get("jobs", { limit: 1000 }), get("jobs", { state: "all", limit: MOST_ROWS }), get("nodes"),
+      getQueue(MOST_QUEUED), get("jobs", { state: "all", limit: MOST_ROWS }), get("nodes"),
       get("running")]);
     const text = filter.sync().toLowerCase();
     /** @param {Job} job */
     const matches = (job) =>
       `${jobTitle(job.id, job.name)} ${job.user} ${job.state}`.toLowerCase().includes(text);
-    update(strip, figures(active, nodes));
-    update(lists, queue(active.filter(matches), Boolean(text)),
+    update(strip, figures(active, nodes, running));
+    update(lists, queue(active, matches),
       ended(latest.filter((job) => !isActive(job) && matches(job))),
       nodeTable(nodes, workByNode(running)));
   }

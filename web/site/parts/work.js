@@ -1,6 +1,7 @@
 // How jobs appear, wherever they do.
 
 import { jobLink } from "../core/address.js";
+import { get } from "../core/api.js";
 import { el } from "../core/dom.js";
 import { counted, duration, plain } from "../core/format.js";
 
@@ -12,6 +13,21 @@ export const jobAnchor = (id, name) => el("a", { href: jobLink(id) }, jobTitle(i
 
 /** @param {Job} job */
 export const isActive = (job) => job.state === "waiting" || job.state === "running";
+
+/**
+ * The newest `limit` of the jobs that run, and of those that wait. They are asked for apart, since
+ * in a long queue all the newest wait.
+ * @param {number} limit
+ * @returns {Promise<JobPage>}
+ */
+export async function getQueue(limit) {
+  /** @type {JobPage[]} */
+  const [running, waiting] = await Promise.all(
+    ["running", "waiting"].map((state) => get("jobs", { state, limit, page: "true" })));
+  // A job that starts between the two answers may be in both.
+  const jobs = new Map([...waiting.jobs, ...running.jobs].map((job) => [job.id, job]));
+  return { jobs: [...jobs.values()], running: running.running, waiting: running.waiting };
+}
 
 /** @param {Job} job */
 export function progressBar(job) {

@@ -1,0 +1,231 @@
+/* Answers that list attempts. */
+#include <math.h>
+
+#include "base/json.h"
+#include "control/template/template.h"
+#include "dispatcher/clients/query.h"
+#include "dispatcher/plan/why.h"
+
+enum { USUAL_HISTORY = 2000, MOST_ATTEMPTS = 20000 };
+
+static json_t *describe(const struct attempt_row *row)
+{
+    const struct record *record = &row->record;
+    char outcome[TASK_OUTCOME_TEXT_SIZE], why[POLICY_REASON_TEXT_SIZE];
+    const char *state = row->running                    ? "running"
+                        : record->kind != RECORD_RESULT ? "retried"
+                        : record_has_succeeded(record)  ? "succeeded"
+                                                        : "failed";
+
+    task_outcome_text(record->outcome, record->code, outcome);
+    /* clang-format off */
+    return json_pack("{s:I, s:I, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:s}",
+                     "job", (json_int_t)row->job,
+                     "task", (json_int_t)row->number,
+                     "name", json_of_text(row->name),
+                     "user", json_of_text(row->user),
+                     "node", row->node,
+                     "state", state,
+                     "start", json_of_number(record->start),
+                     "seconds", json_of_number(round(record->seconds * 1e6) / 1e6),
+                     "outcome", json_of_text(row->running ? NULL : outcome),
+                     "why", why_placed(row, why));
+    /* clang-format on */
+}
+
+/* ---- Samples of attempts ---- */
+
+struct selection {
+    const struct node *node; /* or NULL for all */
+    double from, to;
+    struct sampler sampler;
+    bool counted; /* the first sweep is over */
+    bool failed;
+    ARRAY(struct attempt_row) rows;
+};
+
+static void offer(struct selection *selection, const struct attempt_row *row, size_t weight)
+{
+    if (!selection->counted)
+        selection->sampler.total[row_is_notable(row)] += weight;
+    else if (sampler_takes(&selection->sampler, row_is_notable(row), weight))
+        selection->failed |= array_push(&selection->rows, *row) < 0;
+}
+
+static bool is_in_range(const struct selection *selection, const struct record *record)
+{
+    return record->node && (!selection->node || record->node == selection->node) &&
+           record->start <= selection->to && record->start + record->seconds >= selection->from;
+}
+
+static void sweep_job(struct selection *selection, const struct job *job)
+{
+    if (!job || (selection->node && !tallies_find(&job->tallies, selection->node)))
+        return;
+    for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next) {
+        struct attempt_row row = row_of_attempt(attempt);
+        if (attempt->stage != ATTEMPT_SENT_AHEAD && is_in_range(selection, &row.record))
+            offer(selection, &row, 1);
+    }
+    ARRAY_EACH (record, &job->tasks.records) {
+        if (is_in_range(selection, record)) {
+            struct attempt_row row = row_of_record(job, record);
+            offer(selection, &row, 1);
+        }
+    }
+}
+
+static int by_start(const void *left, const void *right)
+{
+    double a = ((const struct attempt_row *)left)->record.start;
+    double b = ((const struct attempt_row *)right)->record.start;
+
+    return (a > b) - (a < b);
+}
+
+static json_t *list_selected(struct selection *selection)
+{
+    json_t *list = selection->failed ? NULL : json_array();
+
+    array_sort(&selection->rows, by_start);
+    ARRAY_EACH (row, &selection->rows)
+        json_append(&list, describe(row));
+    array_release(&selection->rows);
+    return list;
+}
+
+/* ---- Of one node ---- */
+
+static struct selection history_selection(const struct query *query)
+{
+    return (struct selection){.from = query_number(query, "from", 0),
+                              .to = query_number(query, "to", INT64_MAX / 2.0),
+                              .sampler.most =
+                                  query_whole(query, "limit", USUAL_HISTORY, MOST_ATTEMPTS)};
+}
+
+static void read_history(struct sql *sql, void *context)
+{
+    struct query *query = context;
+    struct selection selection = history_selection(query);
+
+    history_sample_attempts(sql, query_text(query, "node"), selection.from, selection.to,
+                            selection.sampler.most, &query->rows, &query->arena);
+}
+
+static json_t *answer_history(struct query *query)
+{
+    const struct jobs *jobs = &query->state->jobs;
+    struct selection selection = history_selection(query);
+
+    selection.node = nodes_find(query->state, query_text(query, "node"));
+    for (int sweep = 0; sweep < 2; sweep++, selection.counted = true) {
+        ARRAY_EACH (old, &query->rows)
+            if (!jobs_find(query->state, old->row.job))
+                offer(&selection, &old->row, old->weight);
+        if (!selection.node)
+            continue;
+        ARRAY_EACH (entry, &jobs->ended.entries)
+            sweep_job(&selection, entry->job);
+        ARRAY_EACH (entry, &jobs->running.entries)
+            sweep_job(&selection, entry->job);
+    }
+    return list_selected(&selection);
+}
+
+json_t *list_history(struct query *query)
+{
+    if (!query_text(query, "node")[0])
+        return json_array();
+    return query_read_history(query, read_history, answer_history);
+}
+
+/* ---- Of one job ---- */
+
+static json_t *describe_tally(const struct tally *tally)
+{
+    json_t *samples = json_array();
+
+    ARRAY_EACH (sample, &tally->samples)
+        json_append(&samples,
+                    json_pack("[oooo]", json_of_number(sample->time), json_rounded(sample->weight),
+                              json_rounded(sample->foreign), json_of_number(sample->used)));
+    return json_pack("{s:s, s:i, s:i, s:i, s:o, s:o}", "name", tally->node->name, "slots",
+                     tally->slots, "tasks", tally->succeeded + tally->failed, "failed",
+                     tally->failed, "seconds", json_of_number(tally->seconds), "samples", samples);
+}
+
+json_t *show_job(struct query *query)
+{
+    const struct job *job = query->job;
+    struct selection selection = {.from = -INFINITY,
+                                  .to = INFINITY,
+                                  .sampler.most = query_whole(query, "tasks", 0, MOST_ATTEMPTS)};
+    json_t *nodes = json_array(), *details = describe_job(query, job, SIZE_MAX);
+
+    TALLIES_EACH (tally, &job->tallies)
+        if (tally->running > 0 || tally->seconds > 0)
+            json_append(&nodes, describe_tally(tally));
+    sweep_job(&selection, job);
+    selection.counted = true;
+    if (selection.sampler.most > 0)
+        sweep_job(&selection, job);
+
+    size_t total = selection.sampler.total[false] + selection.sampler.total[true];
+    json_t *more = json_pack("{s:o, s:o, s:o, s:I}", "time_limit",
+                             json_of_number(job_time_limit(job)), "nodes", nodes, "attempts",
+                             list_selected(&selection), "attempts_total", (json_int_t)total);
+    if (json_object_update_new(details, more) == 0)
+        return details;
+    json_decref(details);
+    return NULL;
+}
+
+/* ---- Those that run now ---- */
+
+/* `spec` is NULL for one who may not see the command. */
+static json_t *describe_running(const struct attempt *attempt, const Pb__JobSpec *spec)
+{
+    struct attempt_row row = row_of_attempt(attempt);
+    struct pack code = {0};
+    json_t *entry = describe(&row);
+
+    bool expanded = spec && !spec->script[0] &&
+                    template_expand(spec, tasks_arguments(&attempt->job->tasks, attempt->index),
+                                    row.number, &code, NULL) == 0;
+    bool cut = expanded && code.size > SUMMARY_COMMAND_SIZE;
+    json_t *command = expanded ? json_of_bytes(code.data, cut ? SUMMARY_COMMAND_SIZE : code.size)
+                               : json_of_text(spec ? row.name : NULL);
+    json_object_update_new(entry, json_pack("{s:o, s:i, s:o, s:b}", "pid",
+                                            attempt->pid ? json_integer(attempt->pid) : json_null(),
+                                            "cpus", attempt->slots, "command", command,
+                                            "command_cut", cut));
+    pack_release(&code);
+    return entry;
+}
+
+static void add_running(struct query *query, const struct job *job, json_t **list)
+{
+    if (!job || !job->attempts)
+        return;
+
+    const Pb__JobSpec *spec = session_may_read(query->session, job->user->name, job->id)
+                                  ? job_spec(job, &query->arena)
+                                  : NULL;
+    for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next)
+        if (attempt->stage == ATTEMPT_RUNNING)
+            json_append(list, describe_running(attempt, spec));
+    arena_reset(&query->arena);
+}
+
+json_t *list_running(struct query *query)
+{
+    json_t *list = json_array();
+
+    if (query->job)
+        add_running(query, query->job, &list);
+    else
+        ARRAY_EACH (entry, &query->state->jobs.running.entries)
+            add_running(query, entry->job, &list);
+    return list;
+}

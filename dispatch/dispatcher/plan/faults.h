@@ -1,0 +1,16 @@
+/* Nodes that fail tasks which do not fail elsewhere, and nodes that are away. */
+#pragma once
+
+#include "dispatcher/plan/memory.h"
+
+/* Whether the job is to keep off the node for now. */
+bool faults_avoids(const struct job *job, const struct node *node);
+
+/* Tells the job's user of a node that it keeps off. Once that has happened to two users there, with
+ * no success between, the node is set aside for all. */
+void faults_report(struct job *job, struct tally *tally);
+
+void faults_hear(struct plan *plan, const struct change *change);
+
+/* Gives up attempts on nodes that have been away too long, and lets set-aside nodes work again. */
+void faults_sweep(struct plan *plan);

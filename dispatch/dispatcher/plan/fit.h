@@ -1,0 +1,37 @@
+/* Whether a job's tasks may run on a node, and how many. */
+#pragma once
+
+#include "dispatcher/plan/memory.h"
+
+enum fit_horizon {
+    FIT_NOW,
+    FIT_ONCE_CLEAR, /* of our own tasks, and of claims */
+    FIT_EVER,       /* by what its worker declared */
+};
+
+/* How many more tasks fit. If none does, `why` (which may be NULL) gets a clause that says why. */
+unsigned fit_count(const struct job *job, const struct node *node, enum fit_horizon horizon,
+                   struct error *why);
+
+/* Whether one fits on some node other than `except`, which may be NULL. */
+bool fit_any_node(const struct job *job, enum fit_horizon horizon, const struct node *except);
+
+/* The same for any job with these needs, whatever it has had to do with the node, and without
+ * claims. `ahead` is how many tasks may wait on the node for each slot. */
+unsigned fit_count_needs(const struct needs *needs, const struct node *node,
+                         enum fit_horizon horizon, unsigned ahead);
+
+/* The slots that it must get at once to start anything. */
+uint64_t fit_slots_at_once(const struct job *job);
+
+/* What a node has free, of the things that some job asks for. It may be negative. */
+struct room {
+    int64_t slots, memory;
+    int64_t resources[JOB_MAX_RESOURCES]; /* in the order of the job's needs */
+};
+
+struct room room_on(const struct node *node, const struct needs *needs, enum fit_horizon horizon);
+
+/* Adds what that many tasks of `holder` take; a negative count takes it away. */
+void room_add(struct room *room, const struct needs *needs, const struct job *holder, int tasks);
+unsigned room_count(const struct room *room, const struct needs *needs, uint64_t memory);

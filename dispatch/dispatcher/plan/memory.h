@@ -1,0 +1,113 @@
+/* What the plan remembers, for the files of this folder alone. It hangs from the state's jobs,
+ * users, nodes and needs, and a restart rebuilds it. */
+#pragma once
+
+#include "dispatcher/plan/heap.h"
+#include "dispatcher/plan/plan.h"
+#include "policy/load.h"
+#include "policy/policy.h"
+
+enum queue_status {
+    QUEUE_AWAKE,
+    /* The others are parked: a pass does not look at them until something wakes them. */
+    QUEUE_FULL,     /* the nodes that it could use have no room for it */
+    QUEUE_HESITANT, /* its policy would rather wait than take the room that there is */
+    QUEUE_UNUSABLE, /* no node would take it even if all our tasks ended */
+    QUEUE_STATUSES
+};
+
+/* From a job's submission to its end. */
+struct job_plan {
+    struct heap_item in_queue;
+    struct job *job;
+    struct queue *queue;   /* NULL unless it has tasks that only lack a place */
+    struct job_turns *own; /* NULL until it is first served, so that waiting takes little memory */
+};
+
+struct job_turns {
+    /* Its place in line: behind the jobs up to that id, and behind those whose turn was earlier. */
+    uint64_t behind_job, turn;
+
+    struct policy *policy;
+    bool deals; /* then the policy has nodes of its own, and these two are for them */
+    uint64_t seen_change;
+    double recheck_at; /* if some were left out for their failures; else 0 */
+
+    /* For the pick that is being made. */
+    unsigned ahead_per_slot;
+    bool sparing_claims; /* even those that do not bind it */
+    bool placing_suspect;
+
+    struct claim *claim;
+    double claiming_since; /* or NaN */
+
+    bool told_blind;
+    bool saw_bad_streak;
+    bool found_unfit; /* some node, since its last review */
+    double next_sample;
+    struct job_turns *prev, *next; /* while it may copy stragglers */
+    struct job *job;
+};
+
+struct user_plan {
+    struct user *user;
+    item_heap queues[QUEUE_STATUSES];
+    size_t sweep_cursors[QUEUE_STATUSES];
+    uint64_t turn;           /* when they last got a slot, on the plan's count */
+    uint64_t capped_in_pass; /* the last one in which they were at their cap */
+    double recent, recent_at;
+    struct job *claimant;          /* their one job that waits with a claim */
+    struct job *wanting;           /* a job that is to claim room before another job takes any */
+    struct user_plan *prev, *next; /* while they have queues */
+};
+
+struct node_plan {
+    struct claim *claim;
+    unsigned claimed_tasks;
+    double clear_by; /* when it should have room for those; NaN if that is out of date */
+    enum { NODE_QUIET, NODE_FREED, NODE_ADMITS_MORE } news; /* for parked queues */
+    bool watched; /* it is among the plan's troubled nodes */
+
+    struct speed speed;
+    struct load_history load_history;
+    double foreign_new;
+
+    const struct user *accuser; /* whose job failed there last, since anyone's success */
+    double aside_seconds;
+};
+
+/* Shared by the jobs with these needs. */
+struct needs_plan {
+    size_t jobs;
+    struct policy *nodes; /* never starts a task itself; NULL until some node has had room */
+    uint64_t seen_change;
+};
+
+struct plan {
+    struct state *state;
+    struct plan_settings settings;
+
+    struct queue *queues; /* by key */
+    size_t queue_counts[QUEUE_STATUSES];
+    struct user_plan *users; /* a list of those who have queues */
+    size_t user_count;
+    uint64_t turns, passes;
+    ARRAY(struct node *) news;
+
+    struct claim *claims; /* a list */
+    bool claims_wanted;
+
+    struct job_turns *speculating; /* a list */
+    ARRAY(uint64_t) reviews;       /* of these jobs */
+    ARRAY(struct node *) troubled; /* away with attempts, or set aside */
+    double sweep_at, hesitant_at;
+};
+
+/* Makes it if need be. NULL for lack of memory. */
+struct job_turns *job_turns(struct job *job);
+
+/* NULL if it has none, as a job that is only being checked. */
+static inline struct job_turns *job_turns_if_any(const struct job *job)
+{
+    return job->plan ? job->plan->own : NULL;
+}

@@ -1,0 +1,23 @@
+/* Who goes first.
+ *
+ * Among users, the one with the least use: the slots that they hold now, plus those that they have
+ * held on average lately. Among one user's jobs, the highest priority, then the fewest slots. Ties
+ * go to whoever has waited longest for a turn. */
+#pragma once
+
+#include "dispatcher/plan/memory.h"
+
+bool order_user_precedes(struct user_plan *a, struct user_plan *b);
+
+/* For two jobs of one user. */
+bool order_job_precedes(const struct job *a, const struct job *b);
+
+/* For any two. A job that has, or wants, a claim gains on all others as it waits, or else light
+ * users could take its slots for ever. */
+bool order_precedes(const struct job *a, const struct job *b);
+
+/* The job is about to get a slot. */
+void order_take_turn(struct plan *plan, struct job_turns *own);
+
+/* It has given one back. It has not been waiting meanwhile, so it is behind the jobs that have. */
+void order_end_turn(const struct plan *plan, struct job_turns *own);

@@ -1,0 +1,272 @@
+/* Hears events, and runs the plan's steps in order. */
+#include "dispatcher/plan/plan.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "dispatcher/plan/claim.h"
+#include "dispatcher/plan/faults.h"
+#include "dispatcher/plan/order.h"
+#include "dispatcher/plan/pass.h"
+#include "dispatcher/plan/place.h"
+#include "dispatcher/plan/queue.h"
+#include "dispatcher/plan/review.h"
+
+/* After a restart, so long may pass with no missing node coming back. */
+static const double RECOVERY_SECONDS = 3;
+
+/* A job's nodes are sampled this often at first, and later this many times in its age. */
+static const double FIRST_SAMPLE_STEP = 0.2, SAMPLES_PER_AGE = 128;
+
+/* Load changes all the time, and a hesitant policy need not hear of each change. */
+static const double RETHINK_SECONDS = 0.02;
+
+struct job_turns *job_turns(struct job *job)
+{
+    struct job_turns **own = &job->plan->own;
+
+    if (!*own && (*own = state_alloc(job->state, sizeof **own)))
+        **own = (struct job_turns){.job = job, .behind_job = job->id, .claiming_since = NAN};
+    return *own;
+}
+
+static bool meet_node(struct node *node)
+{
+    return node->plan || (node->plan = state_alloc(node->state, sizeof *node->plan));
+}
+
+static bool meet_job(struct job *job)
+{
+    struct user *user = job->user;
+    struct needs *needs = job->needs;
+
+    if (!user->plan && (user->plan = malloc(sizeof *user->plan)))
+        *user->plan = (struct user_plan){.user = user, .recent_at = NAN};
+    if (!needs->plan)
+        needs->plan = calloc(1, sizeof *needs->plan);
+    if (!user->plan || !needs->plan || !(job->plan = malloc(sizeof *job->plan)))
+        return state_check(job->state, false);
+    *job->plan = (struct job_plan){.job = job};
+    needs->plan->jobs++;
+    return true;
+}
+
+static void forget_job(struct plan *plan, struct job *job)
+{
+    struct needs *needs = job->needs;
+
+    if (!job->plan)
+        return;
+    claim_withdraw(plan, job);
+    queue_leave(plan, job);
+    place_forget(plan, job);
+    free(job->plan->own);
+    free(job->plan);
+    job->plan = NULL;
+    if (--needs->plan->jobs == 0) {
+        policy_destroy(needs->plan->nodes);
+        free(needs->plan);
+        needs->plan = NULL;
+    }
+}
+
+/* Call it after anything that may change whether the job waits, or let it begin or end. */
+static void reconsider(struct plan *plan, struct job *job)
+{
+    if (!job || !job->plan)
+        return;
+    queue_update(plan, job);
+    if (!job->plan->queue)
+        claim_withdraw(plan, job);
+    place_note_progress(plan, job);
+    if (review_is_due(job))
+        state_check(plan->state, array_push(&plan->reviews, job->id) == 0);
+}
+
+static void reconsider_all(struct plan *plan)
+{
+    ARRAY_EACH (entry, &plan->state->jobs.all.entries)
+        reconsider(plan, entry->job);
+}
+
+static void hear_metric(struct plan *plan, const struct change *change)
+{
+    const Pb__Measured *measured = change->event->measured;
+    struct node *node = change->node;
+    double now = plan->state->now;
+
+    if (node && strcmp(text_of(measured->metric), METRIC_FOREIGN_RUNNABLE) == 0)
+        node->plan->foreign_new =
+            load_note(&node->plan->load_history, node->load.foreign_runnable, now);
+    if (plan->queue_counts[QUEUE_HESITANT] > 0)
+        plan->hesitant_at = fmin(plan->hesitant_at, now + RETHINK_SECONDS);
+}
+
+static void hear_job_ended(struct plan *plan, struct job *job)
+{
+    forget_job(plan, job);
+    ARRAY_EACH (id, &job->dependents)
+        reconsider(plan, jobs_find(plan->state, *id));
+}
+
+static void on_change(void *context, const struct change *change)
+{
+    struct plan *plan = context;
+
+    if (change->node && !meet_node(change->node))
+        return;
+    faults_hear(plan, change);
+    place_hear(change);
+
+    switch (change->event->kind_case) {
+    case PB__EVENT__KIND_SUBMITTED:
+        if (meet_job(change->job))
+            reconsider(plan, change->job);
+        break;
+    case PB__EVENT__KIND_FINISHED:
+    case PB__EVENT__KIND_RECORD:
+    case PB__EVENT__KIND_DROPPED:
+        if (change->attempt && job_turns(change->job)) {
+            order_end_turn(plan, change->job->plan->own);
+            queue_note_news(plan, change->node, NODE_FREED);
+        }
+        /* fall through */
+    case PB__EVENT__KIND_ASSIGNED:
+    case PB__EVENT__KIND_TASKS:
+    case PB__EVENT__KIND_INPUT_CLOSED:
+    case PB__EVENT__KIND_PREPARED:
+    case PB__EVENT__KIND_STOPPED:
+        reconsider(plan, change->job);
+        break;
+    case PB__EVENT__KIND_JOB_ENDED:
+        hear_job_ended(plan, change->job);
+        break;
+    case PB__EVENT__KIND_NODE_JOINED:
+    case PB__EVENT__KIND_NODE_GONE:
+    case PB__EVENT__KIND_DRAINED:
+    case PB__EVENT__KIND_SET_ASIDE:
+    case PB__EVENT__KIND_BACKLOGGED:
+        queue_note_news(plan, change->node, NODE_ADMITS_MORE);
+        break;
+    case PB__EVENT__KIND_MEASURED:
+        hear_metric(plan, change);
+        break;
+    case PB__EVENT__KIND_RESTARTED:
+    case PB__EVENT__KIND_RECOVERED:
+        reconsider_all(plan);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Reviews that these bring about wait for the next run, so that others hear the events first. */
+static void run_reviews(struct plan *plan)
+{
+    size_t count = plan->reviews.count;
+
+    for (size_t i = 0; i < count; i++) {
+        struct job *job = jobs_find(plan->state, plan->reviews.items[i]);
+        if (job && review_is_due(job))
+            review(job);
+    }
+    plan->reviews.count -= count;
+    if (plan->reviews.count > 0)
+        memmove(plan->reviews.items, plan->reviews.items + count,
+                plan->reviews.count * sizeof *plan->reviews.items);
+}
+
+static void sample_busy_jobs(struct plan *plan)
+{
+    const struct state *state = plan->state;
+
+    for (struct job *job = state->jobs.busy; job; job = job->next) {
+        struct job_turns *own = job_turns(job);
+        if (!own || state->now < own->next_sample ||
+            (plan->settings.without_samples && !own->saw_bad_streak))
+            continue;
+        own->next_sample =
+            state->now + fmax(FIRST_SAMPLE_STEP, (state->time - job->started) / SAMPLES_PER_AGE);
+        TALLIES_EACH (tally, &job->tallies) {
+            if (!plan->settings.without_samples)
+                place_sample(job, tally);
+            faults_report(job, tally);
+        }
+    }
+}
+
+static void sweep(struct plan *plan)
+{
+    plan->sweep_at = plan->state->now + plan->settings.sweep_seconds;
+    faults_sweep(plan);
+    sample_busy_jobs(plan);
+    claims_sweep(plan);
+    queues_sweep(plan);
+}
+
+static bool needs_sweeps(const struct plan *plan)
+{
+    return plan->state->jobs.busy || plan->troubled.count > 0 || plan->state->recovering ||
+           HASH_COUNT(plan->queues) > plan->queue_counts[QUEUE_AWAKE];
+}
+
+double plan_run(struct plan *plan)
+{
+    struct state *state = plan->state;
+
+    if (state->recovering &&
+        (state->nodes.missing == 0 || state->now > state->last_return + RECOVERY_SECONDS))
+        state_emit(state, NULL, NULL, 0, &(Pb__Recovered){MESSAGE(recovered)});
+    run_reviews(plan);
+    if (state->now >= plan->sweep_at)
+        sweep(plan);
+    if (state->now >= plan->hesitant_at) {
+        plan->hesitant_at = INFINITY;
+        queues_wake_hesitant(plan);
+    }
+
+    if (!pass_run(plan) || plan->reviews.count > 0)
+        return state->now;
+    return fmin(plan->hesitant_at, needs_sweeps(plan) ? plan->sweep_at : INFINITY);
+}
+
+struct plan *plan_create(struct state *state, const struct plan_settings *settings)
+{
+    struct plan *plan = malloc(sizeof *plan);
+
+    if (!plan)
+        return NULL;
+    *plan = (struct plan){.state = state, .settings = *settings, .hesitant_at = INFINITY};
+    NODES_EACH (node, state)
+        meet_node(node);
+    ARRAY_EACH (entry, &state->jobs.all.entries)
+        if (entry->job && !job_has_ended(entry->job))
+            meet_job(entry->job);
+    if (!state->out_of_memory && state_subscribe(state, on_change, plan) == 0)
+        return plan;
+    plan_destroy(plan);
+    return NULL;
+}
+
+void plan_destroy(struct plan *plan)
+{
+    if (!plan)
+        return;
+
+    /* From the newest, which are at the bottom of their queues. */
+    struct job_index *jobs = &plan->state->jobs.all;
+    size_t cursor = job_index_seek(jobs, UINT64_MAX);
+    for (struct job *job; (job = job_index_previous(jobs, &cursor));)
+        forget_job(plan, job);
+    USERS_EACH (user, plan->state) {
+        for (int status = 0; user->plan && status < QUEUE_STATUSES; status++)
+            array_release(&user->plan->queues[status]);
+        free(user->plan);
+    }
+    NODES_EACH (node, plan->state)
+        free(node->plan);
+    array_release(&plan->news);
+    array_release(&plan->reviews);
+    array_release(&plan->troubled);
+    free(plan);
+}

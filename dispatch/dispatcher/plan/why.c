@@ -1,0 +1,286 @@
+#include "dispatcher/plan/why.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "dispatcher/plan/claim.h"
+#include "dispatcher/plan/fit.h"
+#include "dispatcher/plan/order.h"
+#include "dispatcher/plan/queue.h"
+
+enum { MOST_NODE_LINES = 32 };
+
+PRINTF_LIKE(2) static bool because(struct error *why, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(why->text, sizeof why->text, format, arguments);
+    va_end(arguments);
+    return true;
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* ---- Why a job waits ---- */
+
+static const struct node *nearest_to_fitting(const struct job *job)
+{
+    const struct node *nearest = NULL;
+    int nearness = -1;
+
+    NODES_EACH (node, job->state) {
+        if (!node->listed || node->info->slots == 0)
+            continue;
+
+        int rank = 2 * plan_could_run(job, node) + node_takes_work(node);
+        if (rank > nearness) {
+            nearest = node;
+            nearness = rank;
+        }
+    }
+    return nearest;
+}
+
+bool why_stuck(const struct job *job, struct error *why)
+{
+    struct queue *queue = job->plan ? job->plan->queue : NULL;
+    struct error obstacle;
+
+    if (queue && queue->explained_at != job->state->now) {
+        queue->explained_at = job->state->now;
+        queue->stuck = !fit_any_node(job, FIT_ONCE_CLEAR, NULL);
+        queue->nearest = queue->stuck ? nearest_to_fitting(job) : NULL;
+    }
+    if (!queue || !queue->stuck)
+        return false;
+    if (!queue->nearest)
+        return because(why, "no node with slots has joined");
+    return fit_count(job, queue->nearest, FIT_ONCE_CLEAR, &obstacle) == 0 &&
+           because(why, "no node can take a task now; as for %s, %.800s", queue->nearest->name,
+                   obstacle.text);
+}
+
+static bool why_blocked(const struct job *job, struct error *why)
+{
+    struct arena arena = {0};
+    const Pb__JobSpec *spec = job_spec(job, &arena);
+    const struct job *earlier = NULL;
+
+    for (size_t i = 0; spec && i < spec->n_after && (!earlier || job_has_ended(earlier)); i++)
+        earlier = jobs_find(job->state, spec->after[i]);
+    arena_release(&arena);
+    if (!earlier || job_has_ended(earlier))
+        return false;
+    if (job->predecessors > 1)
+        return because(why, "it comes after job %" PRIu64 " and %u more, which have not ended",
+                       earlier->id, job->predecessors - 1);
+    return because(why, "it comes after job %" PRIu64 ", which has not ended", earlier->id);
+}
+
+static bool why_capped(const struct job *job, struct error *why)
+{
+    const struct user *user = job->user;
+    uint64_t cap = user_caps(job->state, user).slots;
+
+    return user->slots + fit_slots_at_once(job) > cap &&
+           because(why, "%s holds %zu slot%s and has a cap of %" PRIu64 ", and it needs %" PRIu64,
+                   user->name, user->slots, plural(user->slots), cap, fit_slots_at_once(job));
+}
+
+static const struct job *first_in_line(const struct plan *plan, const struct job *job)
+{
+    for (const struct user_plan *user = plan->users; user; user = user->next) {
+        for (int status = QUEUE_AWAKE; status <= QUEUE_FULL; status++) {
+            const item_heap *queues = &user->queues[status];
+            if (queues->count > 0 && order_precedes(queue_first(queues->items[0]), job))
+                job = queue_first(queues->items[0]);
+        }
+    }
+    return job;
+}
+
+static bool why_behind(const struct plan *plan, const struct job *job, struct error *why)
+{
+    const struct job *first = first_in_line(plan, job);
+
+    if (first == job)
+        return because(why, "every slot is taken, and it is first in line");
+    if (first->user != job->user)
+        return because(why,
+                       "every slot is taken, and it is the turn of %s, who has %zu in use and has "
+                       "lately used %.2g on average",
+                       first->user->name, first->user->slots, user_recent(first->user));
+    return because(why, "every slot is taken, and job %" PRIu64 " goes first%s", first->id,
+                   first->terms.priority > job->terms.priority ? ", by its priority" : "");
+}
+
+static bool why_refused(const struct plan *plan, const struct job *job, struct error *why)
+{
+    const struct job_turns *own = job->plan->own;
+    const struct queue *queue = job->plan->queue;
+    const char *claim = own && own->claim ? "; room is being cleared for it" : "";
+    char text[POLICY_REASON_TEXT_SIZE];
+
+    if (job->state->nodes.free_slots == 0)
+        return why_behind(plan, job, why);
+    if (job->terms.kind == JOB_GANG)
+        return because(why, "it needs room for all %u tasks at once%s", job->tasks.count, claim);
+
+    struct policy_reason full = {.cause = POLICY_NO_ROOM};
+    bool hesitant = queue && queue->status == QUEUE_HESITANT;
+    return because(why, "%s%s", policy_reason_text(hesitant ? queue->refusal : full, text), claim);
+}
+
+bool why_waits(const struct plan *plan, const struct job *job, struct error *why)
+{
+    if (job_is_stopped(job))
+        return false;
+    if (job->phase == PHASE_BLOCKED && why_blocked(job, why))
+        return true;
+    if (job->input == INPUT_OPEN && (job_waiting(job) == 0 || job->terms.kind == JOB_GANG))
+        return because(why, "more of its input is to come");
+    if (job_waiting(job) == 0)
+        return false;
+    if (job_is_recovering(job))
+        return because(why, "the head has restarted, and is hearing from its workers");
+    if (job->terms.most_running > 0 && job->tasks.running >= job->terms.most_running)
+        return because(why, "it may run only %u at once", job->terms.most_running);
+    return why_stuck(job, why) || why_capped(job, why) || why_refused(plan, job, why);
+}
+
+/* ---- Whole answers ---- */
+
+const char *why_placed(const struct attempt_row *row, char text[POLICY_REASON_TEXT_SIZE])
+{
+    struct placement placement = row->record.placement;
+
+    if (row->everywhere)
+        return "the job runs once on every node";
+    return policy_reason_text(
+        (struct policy_reason){placement.weight, placement.cause, placement.blind}, text);
+}
+
+static void say_share(struct pack *lines, const struct job *job, const struct tally *tally)
+{
+    const struct load_sample *last =
+        tally->samples.count > 0 ? &tally->samples.items[tally->samples.count - 1] : NULL;
+    uint32_t ran = tally->succeeded + tally->failed;
+    char weight[160] = "";
+
+    if (last && last->foreign >= 0)
+        snprintf(weight, sizeof weight, " Its last weight was %.2f, with %.1f foreign threads.",
+                 last->weight, last->foreign);
+    else if (last)
+        snprintf(weight, sizeof weight, " It had no metrics, so its weight was its capacity, %.2f.",
+                 last->weight);
+    if (job_has_ended(job))
+        pack_format(lines, "%s ran %u task%s.%s", tally->node->name, ran, plural(ran), weight);
+    else
+        pack_format(lines, "%s has run %u task%s, and has %u now.%s", tally->node->name, ran,
+                    plural(ran), tally->running, weight);
+}
+
+static void say_nodes(struct pack *lines, const struct job *job, bool shares)
+{
+    bool waits = !job_is_stopped(job) && job->phase != PHASE_BLOCKED && job_waiting(job) > 0;
+    size_t said = 0;
+    struct error obstacle;
+
+    NODES_EACH (node, job->state) {
+        const struct tally *tally = tallies_find(&job->tallies, node);
+        bool has_share = shares && tally && (tally->running > 0 || tally->seconds > 0);
+        size_t before = lines->size;
+
+        if (said == MOST_NODE_LINES) {
+            pack_format(lines, "There are more nodes; `vagus nodes` lists them.");
+            return;
+        }
+        if (has_share)
+            say_share(lines, job, tally);
+        if (tally_why_unfit(tally))
+            pack_format(lines, "%s is left out: %s.", node->name, tally->why_unfit);
+        else if (waits && node->listed && (!has_share || tally->running == 0) &&
+                 fit_count(job, node, FIT_NOW, &obstacle) == 0)
+            pack_format(lines, "%s takes no task of it now: %s.", node->name, obstacle.text);
+        said += lines->size > before;
+    }
+}
+
+void why_job(const struct plan *plan, const struct job *job, struct pack *lines)
+{
+    const char *reason = job_reason(job);
+    const struct tasks *tasks = &job->tasks;
+    struct error why;
+
+    pack_format(lines, "Job %" PRIu64 " %s %s%s%s.", job->id,
+                job_has_ended(job) ? "ended as" : "is", job_state_name(job_state(job)),
+                reason[0] ? ": " : "", reason);
+    pack_format(
+        lines, "Of its %u task%s, %u succeeded, %u failed, %u run and %u %s. Its policy is %s.",
+        tasks->count, plural(tasks->count), tasks->succeeded, tasks->failed, job_running(job),
+        job_waiting(job), job_has_ended(job) ? "never ran" : "wait", job->terms.policy);
+    if (why_waits(plan, job, &why))
+        pack_format(lines, "It waits: %s.", why.text);
+    say_nodes(lines, job, true);
+}
+
+static void say_record(struct pack *lines, const struct job *job, const struct record *record)
+{
+    char outcome[TASK_OUTCOME_TEXT_SIZE], placement[POLICY_REASON_TEXT_SIZE];
+    struct attempt_row row = row_of_record(job, record);
+
+    task_outcome_text(record->outcome, record->code, outcome);
+    if (!record->node) {
+        pack_format(lines, "Task %u ended without running: %s.", row.number, outcome);
+        return;
+    }
+    pack_format(lines, "Task %u ran on %s: %s.", row.number, row.node, why_placed(&row, placement));
+    pack_format(lines, "It ended after %.2f s: %s.%s", record->seconds, outcome,
+                record->kind == RECORD_RESULT ? "" : " That run does not count.");
+}
+
+static void say_records(struct pack *lines, const struct job *job, uint32_t index)
+{
+    const struct tasks *tasks = &job->tasks;
+    ARRAY(uint32_t) chain = {0};
+
+    for (uint32_t at = tasks_at(tasks, index)->last_record; at != TASKS_NONE;
+         at = tasks_record(tasks, at)->previous)
+        lines->failed |= array_push(&chain, at) < 0;
+    for (size_t i = chain.count; i-- > 0;)
+        say_record(lines, job, tasks_record(tasks, chain.items[i]));
+    array_release(&chain);
+}
+
+static void say_attempt(struct pack *lines, const struct attempt *attempt)
+{
+    struct attempt_row row = row_of_attempt(attempt);
+    char placement[POLICY_REASON_TEXT_SIZE];
+
+    pack_format(lines, "Task %u has been on %s for %.1f s: %s.%s", row.number, row.node,
+                row.record.seconds, why_placed(&row, placement),
+                node_is_connected(attempt->node) ? "" : " The head has lost touch with that node.");
+}
+
+void why_task(const struct plan *plan, const struct job *job, uint32_t index, struct pack *lines)
+{
+    const struct task *task = tasks_at(&job->tasks, index);
+    struct error why;
+
+    say_records(lines, job, index);
+    for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next)
+        if (attempt->index == index)
+            say_attempt(lines, attempt);
+    if (task->done || task->copies > 0)
+        return;
+    if (why_waits(plan, job, &why))
+        pack_format(lines, "Task %u waits: %s.", task->number, why.text);
+    else
+        pack_format(lines, "Task %u will not run: %s.", task->number, job_reason(job));
+    say_nodes(lines, job, false);
+}

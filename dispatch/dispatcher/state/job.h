@@ -1,0 +1,133 @@
+/* A job. A million may wait, so it holds only what scheduling asks for, beside its description in
+ * packed form. */
+#pragma once
+
+#include "dispatcher/state/needs.h"
+#include "dispatcher/state/tasks.h"
+
+enum { JOB_NAME_SIZE = 64, JOB_REASON_SIZE = 400, JOB_POLICY_SIZE = 12 };
+
+/* A job only moves down this list, and may skip any step. */
+enum job_phase {
+    PHASE_BLOCKED,  /* by the jobs that it comes after */
+    PHASE_QUEUED,   /* no task of it has started */
+    PHASE_RUNNING,  /* some task has */
+    PHASE_STOPPING, /* it starts no more tasks */
+    PHASE_ABORTING, /* and its running ones are being ended */
+    PHASE_ENDED,
+};
+
+enum job_input { INPUT_OPEN, INPUT_CLOSED, INPUT_CUT_SHORT };
+
+/* What a scheduler needs of a JobSpec beyond `needs`, under the same names. */
+struct job_terms {
+    uint64_t memory, staged_size;
+    double timeout, halt_percent;
+    int32_t priority;
+    uint32_t most_running, halt_count;
+    uint16_t flags;
+    uint8_t kind, retries, halt_when, halt_on;
+    bool by_admin;
+    char policy[JOB_POLICY_SIZE];
+};
+
+struct farm_counts {
+    char policy[JOB_POLICY_SIZE];
+    uint64_t tasks, running, succeeded, failed, repeated;
+};
+
+struct job {
+    struct state *state;
+    uint64_t id, token;
+    struct user *user;
+    struct needs *needs;
+    struct environment *environment; /* NULL for an empty one */
+    struct job_terms terms;
+
+    enum job_phase phase;
+    enum job_input input;
+    enum job_state verdict; /* from PHASE_STOPPING on: the state in which it ends */
+    enum job_state predecessor_state;
+    char *reason;                     /* for the verdict, or NULL */
+    double submitted, started, ended; /* since the epoch; 0 until then */
+
+    uint64_t failed_predecessor; /* a job that it comes after, which ended in that state; or 0 */
+    uint32_t predecessors;       /* that have not ended */
+    ARRAY(uint64_t) dependents;  /* the jobs that come after it */
+
+    struct tasks tasks;
+    struct attempt *attempts;
+    uint32_t slots;      /* that they hold */
+    uint32_t sent_ahead; /* those that wait on a worker for a slot */
+    uint32_t unaborted;  /* those that have not been told to end */
+    struct tallies tallies;
+
+    uint64_t spool_size;      /* where the next output goes: the staged files come first */
+    uint64_t output;          /* bytes in the spool */
+    uint64_t held_bytes;      /* of memory: its description and tasks */
+    bool collected;           /* a client has had all its output */
+    bool output_gone;         /* from the disk; only for a job from the history */
+    ARRAY(char) notices;      /* a string_list */
+    struct farm_counts *farm; /* NULL unless it is one */
+
+    struct job_plan *plan;  /* the plan's */
+    uint64_t journal_bytes; /* the store's, as is the next */
+    uint32_t holds;
+
+    /* Of the part that talks to clients. */
+    bool has_news;
+    struct session *sessions;
+    struct groups *groups;
+    double unattended_since;
+
+    struct job *prev, *next; /* while it is busy */
+    UT_hash_handle hh;       /* by token */
+    const char *name;
+    uint32_t spec_size;
+    uint8_t spec[]; /* without the environment; then the name */
+};
+
+/* A job that is in no table, as for a check before it is submitted. Fails with EINVAL, saying why,
+ * or with ENOMEM. */
+struct job *job_create(struct state *state, uint64_t id, const Pb__Submitted *submitted,
+                       struct error *error);
+void job_destroy(struct job *job);
+void jobs_release(struct state *state);
+
+struct job *jobs_find(const struct state *state, uint64_t id);
+struct job *jobs_find_token(const struct state *state, uint64_t token);
+
+bool job_emit(struct job *job, const void *message);
+
+/* A sentence for whoever watches the job, now or later. */
+void job_notice(struct job *job, const char *format, ...) PRINTF_LIKE(2);
+
+struct string_list job_notices(const struct job *job);
+
+/* Its description, without the environment, until the arena is reset. NULL for lack of memory. */
+Pb__JobSpec *job_spec(const struct job *job, struct arena *arena);
+
+/* As users see it, and why; "" for no reason. */
+enum job_state job_state(const struct job *job);
+const char *job_reason(const struct job *job);
+
+bool job_has_ended(const struct job *job);
+bool job_is_stopped(const struct job *job); /* or has ended */
+bool job_is_live(const struct job *job);
+
+/* Whether it is from the journal; and whether workers may yet turn out to hold tasks of it. */
+bool job_is_restored(const struct job *job);
+bool job_is_recovering(const struct job *job);
+
+/* Whether a task of it may go to another node, once it has gone to one. */
+bool job_is_movable(const struct job *job);
+
+/* Seconds after which a task is ended, by the job's own word or by a cap. INFINITY for none. */
+double job_time_limit(const struct job *job);
+
+/* Tasks that run, and that wait. Those sent ahead count as waiting. */
+uint32_t job_running(const struct job *job);
+uint32_t job_waiting(const struct job *job);
+
+/* For a number that a user has typed: the task's index, or TASKS_NONE and what is wrong. */
+uint32_t job_look_up_task(const struct job *job, uint32_t number, struct error *error);

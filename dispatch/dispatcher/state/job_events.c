@@ -1,0 +1,304 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "dispatcher/state/apply.h"
+#include "dispatcher/state/environment.h"
+
+enum { MOST_NOTICE_BYTES = 64 << 10, MOST_SAMPLES = 256 };
+
+void job_count_bytes(struct job *job, int64_t held, int64_t output)
+{
+    job->held_bytes += held;
+    job->user->held_bytes += held;
+    job->output += output;
+    job->user->output += output;
+}
+
+static char *keep_reason(struct state *state, const char *text)
+{
+    char *copy = strndup(text, JOB_REASON_SIZE);
+
+    state_check(state, copy);
+    return copy;
+}
+
+/* ---- Coming after other jobs ---- */
+
+static void note_predecessor_ended(struct job *job, uint64_t id, enum job_state state)
+{
+    if (state != JOB_DONE && !job->failed_predecessor) {
+        job->failed_predecessor = id;
+        job->predecessor_state = state;
+    }
+}
+
+/* One that is no longer in the state had succeeded, or else the event names it. */
+static void find_predecessors(struct job *job, const Pb__Submitted *submitted)
+{
+    if (submitted->failed_predecessor)
+        note_predecessor_ended(job, submitted->failed_predecessor, submitted->predecessor_state);
+    for (size_t i = 0; i < submitted->spec->n_after; i++) {
+        struct job *earlier = jobs_find(job->state, submitted->spec->after[i]);
+
+        if (earlier && job_has_ended(earlier))
+            note_predecessor_ended(job, earlier->id, earlier->verdict);
+        else if (earlier && state_check(job->state, array_push(&earlier->dependents, job->id) == 0))
+            job->predecessors++;
+    }
+    if (job->predecessors > 0 || job->failed_predecessor)
+        job->phase = PHASE_BLOCKED;
+}
+
+static void unblock_dependents(const struct job *job)
+{
+    ARRAY_EACH (id, &job->dependents) {
+        struct job *later = jobs_find(job->state, *id);
+
+        if (!later || later->phase != PHASE_BLOCKED)
+            continue;
+        note_predecessor_ended(later, job->id, job->verdict);
+        if (--later->predecessors == 0 && !later->failed_predecessor)
+            later->phase = PHASE_QUEUED;
+    }
+}
+
+/* ---- From submission to the start ---- */
+
+bool apply_submitted(struct state *state, struct change *change)
+{
+    const Pb__Submitted *submitted = change->event->submitted;
+    struct environment *environment = environments_find(state, submitted->environment);
+
+    if (change->job || change->event->job == 0 || !submitted->spec ||
+        (submitted->environment && !environment))
+        return false;
+
+    struct job *job = job_create(state, change->event->job, submitted, NULL);
+    if (!job) {
+        state_check(state, errno != ENOMEM);
+        return false;
+    }
+    job->submitted = change->event->time;
+    find_predecessors(job, submitted);
+    if (!state_check(state, job_index_add(&state->jobs.all, job) == 0)) {
+        job_destroy(job);
+        return false;
+    }
+    job->environment = environment;
+    if (environment)
+        environment->jobs++;
+
+    size_t own_environment = environment && environment->jobs == 1 ? environment->size : 0;
+    job_count_bytes(job, (int64_t)(sizeof *job + job->spec_size + own_environment),
+                    (int64_t)job->terms.staged_size);
+    job->user->unfinished++;
+    job->user->execs += job->terms.kind == JOB_EVERYWHERE;
+    HASH_ADD(hh, state->jobs.by_token, token, sizeof job->token, job);
+    change->job = job;
+    return state_check(state, !HASH_ADD_FAILED(job) && job_index_add(&job->user->jobs, job) == 0);
+}
+
+/* A gang gains tasks after its input is closed, when it spawns ranks. */
+bool apply_tasks(struct state *state, struct change *change)
+{
+    const Pb__Tasks *tasks = change->event->tasks;
+    struct job *job = change->job;
+    uint32_t before = job->tasks.count;
+
+    if (job_has_ended(job) || tasks->first > before ||
+        tasks->first + tasks->n_tasks > JOB_MAX_TASKS)
+        return false;
+    for (size_t i = before - tasks->first; i < tasks->n_tasks; i++) {
+        struct string_list arguments = message_strings(tasks->tasks[i]->arguments);
+
+        if (!state_check(state, tasks_add(&job->tasks, tasks->tasks[i]->number, arguments) == 0))
+            return false;
+        job_count_bytes(job, (int64_t)(sizeof(struct task) + arguments.size), 0);
+    }
+    return job->tasks.count > before;
+}
+
+bool apply_input_closed(struct state *state UNUSED, struct change *change)
+{
+    const Pb__InputClosed *closed = change->event->input_closed;
+    struct job *job = change->job;
+
+    if (job->input != INPUT_OPEN || job_has_ended(job) || closed->tasks != job->tasks.count)
+        return false;
+    job->input = closed->cut_short ? INPUT_CUT_SHORT : INPUT_CLOSED;
+    return true;
+}
+
+void job_note_start(struct job *job, double time)
+{
+    if (job->phase < PHASE_RUNNING)
+        job->phase = PHASE_RUNNING;
+    if (job->started == 0) {
+        job->user->running++;
+        state_check(job->state, job_index_add(&job->state->jobs.running, job) == 0);
+    }
+    if (job->started == 0 || time < job->started)
+        job->started = time > 0 ? time : 1;
+}
+
+/* ---- Its dealings with nodes, and what it tells its user ---- */
+
+static struct tally *tally_of(const struct change *change)
+{
+    return job_has_ended(change->job) ? NULL
+                                      : tallies_find_or_add(&change->job->tallies, change->node);
+}
+
+bool apply_briefed(struct state *state UNUSED, struct change *change)
+{
+    struct tally *tally = tally_of(change);
+
+    if (!tally || tally_is_briefed(tally) || !node_is_connected(change->node))
+        return false;
+    tally->briefed = change->node->connection;
+    tally->ready = false;
+    if (tally->unfit_for_now) {
+        free(tally->why_unfit);
+        tally->why_unfit = NULL;
+    }
+    return true;
+}
+
+bool apply_prepared(struct state *state, struct change *change)
+{
+    const char *why = text_of(change->event->prepared->why_unfit);
+    struct tally *tally = tally_of(change);
+
+    if (!tally || (tally->why_unfit && !tally->unfit_for_now))
+        return false;
+    tally->ready = !why[0];
+    free(tally->why_unfit);
+    tally->why_unfit = why[0] ? keep_reason(state, why) : NULL;
+    tally->unfit_for_now = change->event->prepared->for_now;
+    node_changed(change->node);
+    return true;
+}
+
+bool apply_sample(struct state *state, struct change *change)
+{
+    const Pb__LoadSample *sample = change->event->sample;
+    struct tally *tally = tally_of(change);
+
+    if (!tally)
+        return false;
+    if (tally->samples.count == MOST_SAMPLES) {
+        tally->samples.count = MOST_SAMPLES / 2;
+        for (size_t i = 0; i < tally->samples.count; i++)
+            tally->samples.items[i] = tally->samples.items[2 * i];
+    }
+    tally->slots = sample->slots;
+
+    struct load_sample added = {change->event->time, sample->weight, sample->foreign, sample->used};
+    return state_check(state, array_push(&tally->samples, added) == 0);
+}
+
+bool apply_notice(struct state *state, struct change *change)
+{
+    const char *text = text_of(change->event->notice->text);
+    struct job *job = change->job;
+    size_t before = job->notices.count, size = strlen(text) + 1;
+
+    if (before > MOST_NOTICE_BYTES || job_has_ended(job) ||
+        !state_check(state, array_extend(&job->notices, before + size) == 0))
+        return false;
+    memcpy(job->notices.items + before, text, size);
+    return true;
+}
+
+bool apply_farm(struct state *state, struct change *change)
+{
+    const Pb__FarmCounts *farm = change->event->farm;
+    struct job *job = change->job;
+
+    if (job_has_ended(job) || (!job->farm && !(job->farm = state_alloc(state, sizeof *job->farm))))
+        return false;
+    *job->farm = (struct farm_counts){.tasks = farm->tasks,
+                                      .running = farm->running,
+                                      .succeeded = farm->succeeded,
+                                      .failed = farm->failed,
+                                      .repeated = farm->repeated};
+    snprintf(job->farm->policy, sizeof job->farm->policy, "%s", text_of(farm->policy));
+    return true;
+}
+
+/* ---- The end ---- */
+
+/* The first verdict stands, unless a later one is a cancel. */
+bool apply_stopped(struct state *state, struct change *change)
+{
+    const Pb__Stopped *stopped = change->event->stopped;
+    enum job_phase phase = stopped->abort ? PHASE_ABORTING : PHASE_STOPPING;
+    struct job *job = change->job;
+
+    if (job->phase >= phase || stopped->verdict < JOB_DONE || stopped->verdict > JOB_UNRUNNABLE)
+        return false;
+    if (!job_is_stopped(job) || stopped->verdict == JOB_CANCELLED) {
+        job->verdict = stopped->verdict;
+        free(job->reason);
+        job->reason = keep_reason(state, text_of(stopped->reason));
+    }
+    job->phase = phase;
+    return true;
+}
+
+static void leave_unfinished(struct job *job)
+{
+    struct user *user = job->user;
+
+    attempts_drop_all_of(job);
+    job_index_remove(&job->state->jobs.running, job);
+    user->unfinished--;
+    user->running -= job->started > 0;
+    user->execs -= job->terms.kind == JOB_EVERYWHERE;
+    job_count_bytes(job, -(int64_t)job->held_bytes, 0);
+}
+
+/* From here on nothing changes the job but Collected, so another thread may read it. */
+bool apply_job_ended(struct state *state, struct change *change)
+{
+    const Pb__JobEnded *ended = change->event->job_ended;
+    struct job *job = change->job;
+    const struct tasks *tasks = &job->tasks;
+    bool complete = job->input != INPUT_OPEN && tasks->succeeded + tasks->failed == tasks->count;
+
+    if (job_has_ended(job) || ended->succeeded != tasks->succeeded ||
+        ended->failed != tasks->failed || !(complete || job_is_stopped(job)))
+        return false;
+    if (!job_is_stopped(job))
+        job->verdict = tasks->failed > 0 || job->input == INPUT_CUT_SHORT ? JOB_FAILED : JOB_DONE;
+    leave_unfinished(job);
+    job->phase = PHASE_ENDED;
+    job->ended = change->event->time;
+    job->output_gone = ended->output_gone;
+    if (ended->started > 0)
+        job->started = ended->started;
+    unblock_dependents(job);
+    return state_check(state, job_index_add(&state->jobs.ended, job) == 0);
+}
+
+bool apply_collected(struct state *state UNUSED, struct change *change)
+{
+    change->job->collected = true;
+    return true;
+}
+
+/* The job has ended, unless the journal has lost that. */
+bool apply_archived(struct state *state, struct change *change)
+{
+    struct job *job = change->job;
+
+    if (!job_has_ended(job))
+        leave_unfinished(job);
+    job_count_bytes(job, 0, -(int64_t)job->output);
+    job_index_remove(&state->jobs.all, job);
+    job_index_remove(&state->jobs.ended, job);
+    job_index_remove(&job->user->jobs, job);
+    HASH_DEL(state->jobs.by_token, job);
+    return true;
+}

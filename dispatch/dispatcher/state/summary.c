@@ -1,0 +1,110 @@
+#include "dispatcher/state/summary.h"
+
+#include <math.h>
+#include <string.h>
+
+static double mean_task_seconds(const struct job *job)
+{
+    double seconds = 0, attempts = 0;
+
+    TALLIES_EACH (tally, &job->tallies) {
+        seconds += tally->seconds;
+        attempts += tally->succeeded + tally->failed;
+    }
+    return attempts > 0 ? seconds / attempts : NAN;
+}
+
+static void count_as_farm(Pb__JobSummary *summary, const struct job *job)
+{
+    const struct farm_counts *farm = job->farm;
+
+    summary->kind = "farm";
+    summary->policy = farm->policy;
+    summary->tasks = farm->tasks;
+    summary->running = job_has_ended(job) ? 0 : farm->running;
+    summary->succeeded = farm->succeeded;
+    summary->failed = farm->failed;
+    summary->waiting = farm->tasks - summary->running - farm->succeeded - farm->failed;
+    summary->retried = farm->repeated;
+    summary->task_seconds = summary->seconds_left = NAN;
+}
+
+Pb__JobSummary *job_summarize(const struct job *job, size_t most_command, struct arena *arena)
+{
+    static const char *const kinds[] = {
+        [JOB_RUN] = "run", [JOB_BATCH] = "batch", [JOB_EVERYWHERE] = "exec", [JOB_GANG] = "gang"};
+    const struct tasks *tasks = &job->tasks;
+    Pb__JobSpec *spec = job_spec(job, arena);
+    Pb__JobSummary *summary = arena_alloc(arena, sizeof *summary);
+
+    if (!spec || !summary)
+        return NULL;
+    *summary = (Pb__JobSummary){MESSAGE(job_summary),
+                                .id = job->id,
+                                .name = job->name,
+                                .user = job->user->name,
+                                .command = spec->command[0] ? spec->command : job->name,
+                                .command_cut = strlen(spec->command) > most_command,
+                                .kind = kinds[job->terms.kind],
+                                .state = job_state(job),
+                                .reason = job_reason(job),
+                                .policy = job->terms.policy,
+                                .priority = job->terms.priority,
+                                .cpus = job->needs->slots,
+                                .memory = job->terms.memory,
+                                .submitted = job->submitted,
+                                .started = job->started,
+                                .ended = job->ended,
+                                .tasks = tasks->count,
+                                .waiting = job_waiting(job),
+                                .running = job_running(job),
+                                .succeeded = tasks->succeeded,
+                                .failed = tasks->failed,
+                                .retried = tasks->records.count - tasks->succeeded - tasks->failed,
+                                .task_seconds = mean_task_seconds(job),
+                                .seconds_left = job_has_ended(job) ? 0 : NAN};
+    if (summary->command_cut)
+        ((char *)spec->command)[most_command] = '\0'; /* the arena's own copy */
+    if (job->farm)
+        count_as_farm(summary, job);
+    return summary;
+}
+
+struct attempt_row row_of_record(const struct job *job, const struct record *record)
+{
+    return (struct attempt_row){.job = job->id,
+                                .number = tasks_at(&job->tasks, record->index)->number,
+                                .name = job->name,
+                                .user = job->user->name,
+                                .node = record->node ? record->node->name : "",
+                                .everywhere = job->terms.kind == JOB_EVERYWHERE,
+                                .record = *record};
+}
+
+struct attempt_row row_of_attempt(const struct attempt *attempt)
+{
+    const struct job *job = attempt->job;
+    struct attempt_row row =
+        row_of_record(job, &(struct record){.node = attempt->node,
+                                            .start = attempt->start,
+                                            .seconds = (float)(job->state->now - attempt->since),
+                                            .index = attempt->index,
+                                            .placement = attempt->placement});
+
+    row.running = true;
+    return row;
+}
+
+bool row_is_notable(const struct attempt_row *row)
+{
+    return row->running || !record_has_succeeded(&row->record);
+}
+
+bool sampler_takes(struct sampler *sampler, bool notable, size_t weight)
+{
+    size_t total = sampler->total[notable], taken_first = notable ? 0 : sampler->total[true];
+    size_t room = sampler->most > taken_first ? sampler->most - taken_first : 0;
+    size_t before = sampler->seen[notable], after = sampler->seen[notable] += weight;
+
+    return room >= total || after * room / total > before * room / total;
+}

@@ -1,0 +1,89 @@
+#include "dispatcher/state/tally.h"
+
+#include "dispatcher/state/node.h"
+
+struct tally *tallies_find(const struct tallies *tallies, const struct node *node)
+{
+    struct tally *tally;
+
+    HASH_FIND_PTR(tallies->by_node, &node, tally);
+    return tally;
+}
+
+struct tally *tallies_find_or_add(struct tallies *tallies, struct node *node)
+{
+    struct tally *tally = tallies_find(tallies, node);
+
+    if (tally || !(tally = state_alloc(node->state, sizeof *tally)))
+        return tally;
+    *tally = (struct tally){.node = node, .slots = node->info->slots};
+    HASH_ADD_PTR(tallies->by_node, node, tally);
+    if (state_check(node->state, !HASH_ADD_FAILED(tally)))
+        return tally;
+    free(tally);
+    return NULL;
+}
+
+void tallies_release(struct tallies *tallies)
+{
+    struct tally *tally = tallies->by_node;
+
+    HASH_CLEAR(hh, tallies->by_node);
+    for (struct tally *following; tally; tally = following) {
+        following = tally->hh.next;
+        array_release(&tally->samples);
+        free(tally->why_unfit);
+        free(tally);
+    }
+}
+
+bool tally_is_briefed(const struct tally *tally)
+{
+    return tally && node_is_connected(tally->node) && tally->briefed == tally->node->connection;
+}
+
+const char *tally_why_unfit(const struct tally *tally)
+{
+    return tally && (!tally->unfit_for_now || tally_is_briefed(tally)) ? tally->why_unfit : NULL;
+}
+
+static uint32_t healthy_part(const struct tally *tally)
+{
+    return tally->streak < TALLY_BAD_STREAK ? tally->running + tally->succeeded : 0;
+}
+
+void tally_add_running(struct tallies *tallies, struct tally *tally, int count)
+{
+    tallies->healthy -= healthy_part(tally);
+    tally->running += count;
+    tallies->healthy += healthy_part(tally);
+}
+
+/* The others are the user's doing, or the head's, or have rules of their own. */
+static bool may_be_fault_of_node(enum task_outcome outcome)
+{
+    return outcome <= TASK_NOT_STARTED;
+}
+
+void tally_add_end(struct tallies *tallies, struct tally *tally, const Pb__Record *record)
+{
+    const struct node *node = tally->node;
+
+    tallies->healthy -= healthy_part(tally);
+    tally->seconds += (float)record->seconds; /* as the ledger keeps it */
+    if (task_succeeded(record->outcome, record->code)) {
+        tally->succeeded++;
+        tallies->sporadic += tally->streak;
+        tally->streak = 0;
+    } else if (record->outcome != TASK_CANCELLED) {
+        tally->failed++;
+    }
+    if (!task_succeeded(record->outcome, record->code) && may_be_fault_of_node(record->outcome)) {
+        if (tally->last_failure < node->forgiven)
+            tally->streak = 0;
+        if (tally->streak++ == 0)
+            tally->streak_began = node->state->now;
+        tally->last_failure = node->state->now;
+    }
+    tallies->healthy += healthy_part(tally);
+}

@@ -1,0 +1,179 @@
+#include "dispatcher/state/tasks.h"
+
+#include <string.h>
+
+void tasks_release(struct tasks *tasks)
+{
+    array_release(&tasks->table);
+    array_release(&tasks->arguments);
+    array_release(&tasks->records);
+    array_release(&tasks->extents);
+    array_release(&tasks->again);
+}
+
+const struct task *tasks_at(const struct tasks *tasks, uint32_t index)
+{
+    return &tasks->table.items[index];
+}
+
+const struct record *tasks_record(const struct tasks *tasks, uint32_t position)
+{
+    return position == TASKS_NONE ? NULL : &tasks->records.items[position];
+}
+
+struct string_list tasks_arguments(const struct tasks *tasks, uint32_t index)
+{
+    uint64_t start = tasks_at(tasks, index)->arguments;
+    uint64_t end =
+        index + 1 < tasks->count ? tasks_at(tasks, index + 1)->arguments : tasks->arguments.count;
+
+    return (struct string_list){end > start ? tasks->arguments.items + start : NULL, end - start};
+}
+
+int tasks_add(struct tasks *tasks, uint32_t number, struct string_list arguments)
+{
+    struct task task = {
+        .arguments = tasks->arguments.count, .number = number, .last_record = TASKS_NONE};
+
+    if (array_reserve(&tasks->arguments, task.arguments + arguments.size) < 0 ||
+        array_push(&tasks->table, task) < 0)
+        return -1;
+    if (arguments.size > 0)
+        memcpy(tasks->arguments.items + task.arguments, arguments.bytes, arguments.size);
+    tasks->arguments.count += arguments.size;
+    tasks->count++;
+    return 0;
+}
+
+bool record_has_succeeded(const struct record *record)
+{
+    return record->kind == RECORD_RESULT && task_succeeded(record->outcome, record->code);
+}
+
+int tasks_add_record(struct tasks *tasks, const struct record *record)
+{
+    struct task *task = &tasks->table.items[record->index];
+    uint32_t position = (uint32_t)tasks->records.count;
+
+    if (array_push(&tasks->records, *record) < 0)
+        return -1;
+
+    struct record *added = &tasks->records.items[position];
+    if (task->done) {
+        /* The result stays at the head of the chain. */
+        struct record *result = &tasks->records.items[task->last_record];
+        added->kind = RECORD_VOID;
+        added->previous = result->previous;
+        result->previous = position;
+        return 0;
+    }
+    added->previous = task->last_record;
+    task->last_record = position;
+    task->failures += record->kind == RECORD_FAILURE;
+    task->deaths += record->kind == RECORD_DEATH;
+    if (record->kind == RECORD_RESULT) {
+        task->done = true;
+        tasks->running -= task->copies > 0;
+        *(record_has_succeeded(record) ? &tasks->succeeded : &tasks->failed) += 1;
+    }
+    return 0;
+}
+
+uint32_t tasks_find(const struct tasks *tasks, uint32_t number)
+{
+    if (number - 1 < tasks->count && tasks_at(tasks, number - 1)->number == number)
+        return number - 1;
+    for (uint32_t index = 0; index < tasks->count; index++)
+        if (tasks_at(tasks, index)->number == number)
+            return index;
+    return TASKS_NONE;
+}
+
+bool tasks_has_record(const struct tasks *tasks, uint32_t index, uint64_t attempt)
+{
+    const struct record *record = tasks_record(tasks, tasks_at(tasks, index)->last_record);
+
+    while (record && record->attempt != attempt)
+        record = tasks_record(tasks, record->previous);
+    return record;
+}
+
+uint32_t tasks_count_attempts(const struct tasks *tasks, uint32_t index)
+{
+    uint32_t count = 0;
+
+    for (const struct record *record = tasks_record(tasks, tasks_at(tasks, index)->last_record);
+         record; record = tasks_record(tasks, record->previous))
+        count += record->node != NULL;
+    return count;
+}
+
+uint32_t tasks_waiting(const struct tasks *tasks)
+{
+    return tasks->count - tasks->running - tasks->succeeded - tasks->failed;
+}
+
+static bool is_waiting(const struct tasks *tasks, uint32_t index)
+{
+    return !tasks_at(tasks, index)->done && tasks_at(tasks, index)->copies == 0;
+}
+
+static void queue_again(struct tasks *tasks, uint32_t index)
+{
+    if (index < tasks->next_fresh && array_push(&tasks->again, index) < 0)
+        tasks->next_fresh = index; /* slower, and loses nothing */
+}
+
+void tasks_add_copy(struct tasks *tasks, uint32_t index)
+{
+    tasks->running += is_waiting(tasks, index);
+    tasks->table.items[index].copies++;
+}
+
+void tasks_drop_copy(struct tasks *tasks, uint32_t index)
+{
+    tasks->table.items[index].copies--;
+    if (is_waiting(tasks, index)) {
+        tasks->running--;
+        queue_again(tasks, index);
+    }
+}
+
+/* A task that has failed may have to wait for another node, and must not hold up the fresh ones. */
+static void pass_over_used(struct tasks *tasks)
+{
+    for (uint32_t index; (index = tasks->next_fresh) < tasks->count; tasks->next_fresh++) {
+        if (!is_waiting(tasks, index))
+            continue;
+        if (tasks_at(tasks, index)->last_record == TASKS_NONE ||
+            array_push(&tasks->again, index) < 0)
+            return;
+    }
+}
+
+uint32_t tasks_next_again(struct tasks *tasks)
+{
+    pass_over_used(tasks);
+
+    uint32_t *indices = tasks->again.items;
+    while (tasks->again_taken < tasks->again.count &&
+           !is_waiting(tasks, indices[tasks->again_taken]))
+        tasks->again_taken++;
+    if (tasks->again_taken > tasks->again.count / 2) {
+        tasks->again.count -= tasks->again_taken;
+        memmove(indices, indices + tasks->again_taken, tasks->again.count * sizeof *indices);
+        tasks->again_taken = 0;
+    }
+    return tasks->again_taken < tasks->again.count ? indices[tasks->again_taken] : TASKS_NONE;
+}
+
+void tasks_defer(struct tasks *tasks)
+{
+    queue_again(tasks, tasks->again.items[tasks->again_taken++]);
+}
+
+uint32_t tasks_next_fresh(struct tasks *tasks)
+{
+    pass_over_used(tasks);
+    return tasks->next_fresh < tasks->count ? tasks->next_fresh : TASKS_NONE;
+}

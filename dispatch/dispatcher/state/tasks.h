@@ -1,0 +1,108 @@
+/* The ledger of one job: its tasks, the record of each attempt that has ended, and where the live
+ * output is. Flat arrays, since a job may have millions of tasks. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+#include "base/string_list.h"
+#include "control/job/outcome.h"
+
+#define TASKS_NONE UINT32_MAX
+
+struct task {
+    uint64_t arguments; /* where they start; they end where the next task's do */
+    uint32_t number;
+    uint32_t last_record; /* its result, once it is done; or TASKS_NONE */
+    uint8_t copies;       /* attempts that have not ended */
+    uint8_t failures;
+    uint8_t deaths; /* of workers, while it ran there */
+    bool done;
+};
+
+/* What an attempt that has ended counts as. These numbers are stored. */
+enum record_kind {
+    RECORD_RESULT = 0,
+    RECORD_FAILURE = 1, /* it uses up a retry */
+    RECORD_DEATH = 2,   /* its worker died */
+    RECORD_VOID = 3,    /* through no fault of the task's */
+};
+
+/* Why a task went to its node, in the plan's terms. */
+struct placement {
+    float weight;
+    uint8_t cause;
+    bool blind;
+};
+
+struct record {
+    uint64_t attempt;
+    const struct node *node; /* NULL for a task that went to none */
+    uint64_t place;    /* in the spool, unless the job is live: the output, then the error output */
+    uint64_t sizes[2]; /* by control_stream; 0 in a live job */
+    double start;      /* since the epoch */
+    float seconds;
+    uint32_t index;
+    uint32_t previous; /* the task's record before this, or TASKS_NONE */
+    uint32_t code;
+    struct placement placement;
+    uint8_t outcome; /* enum task_outcome */
+    uint8_t kind;    /* enum record_kind */
+};
+
+/* A piece of live output. */
+struct extent {
+    uint64_t attempt;
+    const struct node *node;
+    uint64_t offset; /* in that stream of that attempt */
+    uint64_t place;  /* in the spool */
+    uint32_t size;
+    uint32_t index;
+    uint8_t stream;
+    bool discarded;
+};
+
+/* Start it zeroed. */
+struct tasks {
+    uint32_t count, running, succeeded, failed;
+    ARRAY(struct task) table;
+    ARRAY(char) arguments;
+    ARRAY(struct record) records;
+    ARRAY(struct extent) extents;
+
+    /* The queue: first the tasks that came back, then those from `next_fresh` on. */
+    ARRAY(uint32_t) again;
+    uint32_t again_taken;
+    uint32_t next_fresh;
+};
+
+void tasks_release(struct tasks *tasks);
+
+const struct task *tasks_at(const struct tasks *tasks, uint32_t index);
+const struct record *tasks_record(const struct tasks *tasks, uint32_t position); /* NULL for NONE */
+struct string_list tasks_arguments(const struct tasks *tasks, uint32_t index);
+
+/* The index of the task with this number, or TASKS_NONE. */
+uint32_t tasks_find(const struct tasks *tasks, uint32_t number);
+bool tasks_has_record(const struct tasks *tasks, uint32_t index, uint64_t attempt);
+uint32_t tasks_count_attempts(const struct tasks *tasks, uint32_t index);
+uint32_t tasks_waiting(const struct tasks *tasks);
+bool record_has_succeeded(const struct record *record);
+
+/* The first waiting task of those that came back, and of the others; or TASKS_NONE. A task leaves
+ * the queue by getting a copy or a result. These three only move the queue's cursors. */
+uint32_t tasks_next_again(struct tasks *tasks);
+uint32_t tasks_next_fresh(struct tasks *tasks);
+
+/* Moves the task that tasks_next_again has just returned behind the others that came back. */
+void tasks_defer(struct tasks *tasks);
+
+/* For events. The first two fail for lack of memory only, and then change nothing. Pointers into
+ * the ledger last until the next of them. */
+int tasks_add(struct tasks *tasks, uint32_t number, struct string_list arguments);
+int tasks_add_record(struct tasks *tasks, const struct record *record);
+
+/* A task that is not done goes back to the queue when its last copy is dropped. */
+void tasks_add_copy(struct tasks *tasks, uint32_t index);
+void tasks_drop_copy(struct tasks *tasks, uint32_t index);

@@ -1,0 +1,170 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "dispatcher/store/history.h"
+
+static void *unpack_column(struct sql *sql, sqlite3_stmt *rows, int column,
+                           const ProtobufCMessageDescriptor *type, struct arena *arena)
+{
+    const void *bytes = sqlite3_column_blob(rows, column);
+    void *message = message_unpack(type, bytes, (size_t)sqlite3_column_bytes(rows, column), arena);
+
+    if (!message)
+        sql_fail(sql, "a row is damaged");
+    return message;
+}
+
+enum job_state history_state_of(struct sql *sql, uint64_t id)
+{
+    return sql_integer(sql,
+                       sql_query(sql, "SELECT state FROM jobs WHERE id = ?", "i", (int64_t)id));
+}
+
+uint64_t history_find_token(struct sql *sql, uint64_t token)
+{
+    return sql_integer(sql,
+                       sql_query(sql, "SELECT id FROM jobs WHERE token = ?", "i", (int64_t)token));
+}
+
+/* ---- One whole job ---- */
+
+static void apply_packed(struct state *state, const void *bytes, size_t size, struct arena *arena)
+{
+    const Pb__Event *event = message_unpack(&pb__event__descriptor, bytes, size, arena);
+
+    if (event)
+        state_apply(state, event);
+    arena_reset(arena);
+}
+
+static void apply_outline(struct sql *sql, int64_t id, struct state *state, struct arena *arena)
+{
+    sqlite3_stmt *rows =
+        sql_query(sql, "SELECT events FROM outlines WHERE job = ? ORDER BY position", "i", id);
+
+    while (sql_next(sql, rows)) {
+        const void *chunk = sqlite3_column_blob(rows, 0);
+        struct unpack events = unpack_from(chunk, (size_t)sqlite3_column_bytes(rows, 0));
+
+        while (events.left > 0 && !events.failed) {
+            size_t size;
+            const uint8_t *event = unpack_bytes(&events, &size);
+            apply_packed(state, event, size, arena);
+        }
+    }
+}
+
+static void apply_attempts(struct sql *sql, int64_t id, struct state *state, struct arena *arena)
+{
+    sqlite3_stmt *rows =
+        sql_query(sql, "SELECT event FROM attempts WHERE job = ? ORDER BY position", "i", id);
+
+    while (sql_next(sql, rows)) {
+        const void *event = sqlite3_column_blob(rows, 0);
+        apply_packed(state, event, (size_t)sqlite3_column_bytes(rows, 0), arena);
+    }
+}
+
+void history_load(struct sql *sql, uint64_t id, struct state *state)
+{
+    sqlite3_stmt *row =
+        sql_query(sql, "SELECT ending, output_gone FROM jobs WHERE id = ?", "i", (int64_t)id);
+    struct arena arena = {0};
+
+    if (!sql_next(sql, row))
+        return;
+    apply_outline(sql, (int64_t)id, state, &arena);
+    apply_attempts(sql, (int64_t)id, state, &arena);
+
+    Pb__Event *ending = unpack_column(sql, row, 0, &pb__event__descriptor, &arena);
+    bool whole = ending && ending->kind_case == PB__EVENT__KIND_JOB_ENDED;
+    if (whole)
+        ending->job_ended->output_gone = sqlite3_column_int(row, 1);
+    if (!whole || !state_apply(state, ending))
+        sql_fail(sql, state->out_of_memory ? "out of memory" : "the job's rows are damaged");
+    arena_release(&arena);
+}
+
+/* ---- Listings ---- */
+
+#define LISTING(user_test)                                     \
+    "SELECT summary FROM jobs WHERE " user_test " AND id < ?2" \
+    "  AND (?3 IS NULL OR name = ?3) AND (?4 < 0 OR state = ?4) ORDER BY id DESC"
+
+bool history_list(struct sql *sql, const struct job_filter *filter, size_t most, size_t most_bytes,
+                  job_summaries *jobs, struct arena *arena)
+{
+    char name[JOB_NAME_SIZE];
+
+    snprintf(name, sizeof name, "%s", text_of(filter->name));
+
+    /* Two statements, so that each is planned with the right index. */
+    sqlite3_stmt *rows = sql_query(sql, filter->user ? LISTING("user = ?1") : LISTING("?1 IS NULL"),
+                                   "titi", filter->user, (int64_t)filter->before,
+                                   filter->name ? name : NULL, (int64_t)filter->state);
+
+    for (size_t bytes = 0; sql_next(sql, rows); bytes += (size_t)sqlite3_column_bytes(rows, 0)) {
+        if (jobs->count >= most || bytes > most_bytes)
+            return true;
+
+        Pb__JobSummary *job = unpack_column(sql, rows, 0, &pb__job_summary__descriptor, arena);
+        if (job && array_push(jobs, job) < 0)
+            sql_fail(sql, "out of memory");
+    }
+    return false;
+}
+
+static void add_row(struct sql *sql, sqlite3_stmt *key, size_t weight, weighted_rows *rows,
+                    struct arena *arena)
+{
+    sqlite3_stmt *row = sql_query(sql,
+                                  "SELECT event, summary, task FROM attempts JOIN jobs ON id = job"
+                                  "  WHERE job = ? AND position = ?",
+                                  "ii", (int64_t)sqlite3_column_int64(key, 0),
+                                  (int64_t)sqlite3_column_int64(key, 1));
+
+    if (!sql_next(sql, row))
+        return;
+    const Pb__Event *event = unpack_column(sql, row, 0, &pb__event__descriptor, arena);
+    const Pb__JobSummary *job = unpack_column(sql, row, 1, &pb__job_summary__descriptor, arena);
+    if (!event || !job || event->kind_case != PB__EVENT__KIND_RECORD)
+        return;
+
+    struct weighted_row added = {{.job = job->id,
+                                  .number = (uint32_t)sqlite3_column_int64(row, 2),
+                                  .name = job->name,
+                                  .user = job->user,
+                                  .node = event->node,
+                                  .everywhere = strcmp(job->kind, "exec") == 0,
+                                  .record = record_of(event)},
+                                 weight};
+    if (array_push(rows, added) < 0)
+        sql_fail(sql, "out of memory");
+}
+
+#define ON_NODE " FROM attempts WHERE node = ? AND ended >= ? AND started <= ?"
+
+void history_sample_attempts(struct sql *sql, const char *node, double from, double to, size_t most,
+                             weighted_rows *rows, struct arena *arena)
+{
+    struct sampler sampler = {.most = most};
+    size_t passed[2] = {0};
+    sqlite3_stmt *found =
+        sql_query(sql, "SELECT count(*), total(notable)" ON_NODE, "tdd", node, from, to);
+
+    if (!sql_next(sql, found))
+        return;
+    sampler.total[true] = (size_t)sqlite3_column_int64(found, 1);
+    sampler.total[false] = (size_t)sqlite3_column_int64(found, 0) - sampler.total[true];
+
+    found = sql_query(sql, "SELECT job, position, notable" ON_NODE, "tdd", node, from, to);
+    while (sql_next(sql, found)) {
+        bool notable = sqlite3_column_int(found, 2);
+
+        passed[notable]++;
+        if (sampler_takes(&sampler, notable, 1)) {
+            add_row(sql, found, passed[notable], rows, arena);
+            passed[notable] = 0;
+        }
+    }
+}

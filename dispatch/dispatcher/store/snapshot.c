@@ -1,0 +1,130 @@
+#include "dispatcher/store/snapshot.h"
+
+enum { TASKS_PER_EVENT = 256 };
+
+struct snapshot {
+    const struct job *job;
+    snapshot_visitor *visit;
+    void *context;
+    int status;
+};
+
+static void give(struct snapshot *snapshot, Pb__Event event, const void *message)
+{
+    event.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pb__event__descriptor);
+    event.job = snapshot->job->id;
+    message_enclose(&event, message);
+    if (snapshot->status == 0)
+        snapshot->status = snapshot->visit(snapshot->context, &event);
+}
+
+static void give_submitted(struct snapshot *snapshot)
+{
+    const struct job *job = snapshot->job;
+    struct arena arena = {0};
+    Pb__JobSpec *spec = job_spec(job, &arena);
+
+    if (!spec)
+        snapshot->status = -1;
+    give(snapshot, (Pb__Event){.time = job->submitted},
+         &(Pb__Submitted){MESSAGE(submitted), .user = job->user->name, .spec = spec,
+                          .by_admin = job->terms.by_admin});
+    arena_release(&arena);
+}
+
+static void give_input(struct snapshot *snapshot)
+{
+    const struct job *job = snapshot->job;
+    Pb__Task tasks[TASKS_PER_EVENT], *pointers[TASKS_PER_EVENT];
+
+    for (uint32_t first = 0, count; first < job->tasks.count; first += count) {
+        for (count = 0; count < TASKS_PER_EVENT && first + count < job->tasks.count; count++) {
+            tasks[count] = (Pb__Task){
+                MESSAGE(task), .number = tasks_at(&job->tasks, first + count)->number,
+                .arguments = message_of_strings(tasks_arguments(&job->tasks, first + count))};
+            pointers[count] = &tasks[count];
+        }
+        give(snapshot, (Pb__Event){0},
+             &(Pb__Tasks){MESSAGE(tasks), .first = first, .n_tasks = count, .tasks = pointers});
+    }
+    if (job->input != INPUT_OPEN)
+        give(snapshot, (Pb__Event){0},
+             &(Pb__InputClosed){MESSAGE(input_closed), .tasks = job->tasks.count,
+                                .cut_short = job->input == INPUT_CUT_SHORT});
+}
+
+static void give_tally(struct snapshot *snapshot, const struct tally *tally)
+{
+    Pb__Event on_node = {.node = tally->node->name};
+    Pb__NodeInfo info = {MESSAGE(node_info), .slots = tally->slots};
+
+    give(snapshot, on_node, &(Pb__NodeJoined){MESSAGE(node_joined), .info = &info});
+    give(snapshot, on_node, &(Pb__Prepared){MESSAGE(prepared), .why_unfit = tally->why_unfit});
+    ARRAY_EACH (sample, &tally->samples) {
+        on_node.time = sample->time;
+        give(snapshot, on_node,
+             &(Pb__LoadSample){MESSAGE(load_sample), .weight = sample->weight,
+                               .foreign = sample->foreign, .used = sample->used,
+                               .slots = tally->slots});
+    }
+}
+
+static void give_what_it_said(struct snapshot *snapshot)
+{
+    const struct job *job = snapshot->job;
+    const struct farm_counts *farm = job->farm;
+
+    ARRAY_EACH (extent, &job->tasks.extents)
+        if (!extent->discarded)
+            give(snapshot, (Pb__Event){.node = extent->node->name, .attempt = extent->attempt},
+                 &(Pb__Spooled){MESSAGE(spooled), .stream = extent->stream,
+                                .offset = extent->offset, .size = extent->size,
+                                .place = extent->place, .index = extent->index});
+    STRING_LIST_EACH (text, job_notices(job))
+        give(snapshot, (Pb__Event){0}, &(Pb__Notice){MESSAGE(notice), .text = text});
+    if (farm)
+        give(snapshot, (Pb__Event){0},
+             &(Pb__FarmCounts){MESSAGE(farm_counts), .policy = farm->policy, .tasks = farm->tasks,
+                               .succeeded = farm->succeeded, .failed = farm->failed,
+                               .repeated = farm->repeated});
+    if (job->reason)
+        give(snapshot, (Pb__Event){0},
+             &(Pb__Stopped){MESSAGE(stopped), .verdict = job->verdict, .reason = job->reason});
+}
+
+int snapshot_outline(const struct job *job, snapshot_visitor *visit, void *context)
+{
+    struct snapshot snapshot = {job, visit, context, 0};
+
+    give_submitted(&snapshot);
+    give_input(&snapshot);
+    TALLIES_EACH (tally, &job->tallies)
+        give_tally(&snapshot, tally);
+    give_what_it_said(&snapshot);
+    return snapshot.status;
+}
+
+int snapshot_record(const struct job *job, const struct record *record, snapshot_visitor *visit,
+                    void *context)
+{
+    struct snapshot snapshot = {job, visit, context, 0};
+    Pb__Placement placement = placement_message(record->placement);
+
+    give(&snapshot,
+         (Pb__Event){.node = record->node ? record->node->name : NULL, .attempt = record->attempt},
+         &(Pb__Record){MESSAGE(record), .index = record->index, .start = record->start,
+                       .seconds = record->seconds, .outcome = record->outcome, .code = record->code,
+                       .kind = record->kind, .placement = &placement, .place = record->place,
+                       .output_size = record->sizes[0], .errors_size = record->sizes[1]});
+    return snapshot.status;
+}
+
+int snapshot_ending(const struct job *job, snapshot_visitor *visit, void *context)
+{
+    struct snapshot snapshot = {job, visit, context, 0};
+
+    give(&snapshot, (Pb__Event){.time = job->ended},
+         &(Pb__JobEnded){MESSAGE(job_ended), .succeeded = job->tasks.succeeded,
+                         .failed = job->tasks.failed, .started = job->started});
+    return snapshot.status;
+}

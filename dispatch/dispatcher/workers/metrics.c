@@ -1,0 +1,215 @@
+/* Without metrics a node counts by its capacity. */
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "dispatcher/workers/worker.h"
+#include "ganglia/datagram/datagram.h"
+#include "ganglia/stream/stream.h"
+#include "ganglia/stream/subscriber.h"
+
+enum { MOST_FOLLOWED = 4096, MOST_OF_USER = 246, PUBLISHED_SECONDS = 24 * 3600 };
+static const double UNHEARD_SECONDS = 3;
+
+struct metrics {
+    struct workers *workers;
+    struct subscriber *subscriber;
+    uint64_t changes; /* to the state's metrics, that it has followed */
+    uint64_t subscriptions;
+    bool outdated;
+    double unconnected; /* when gmetad was last seen to be away */
+    struct datagram_storage storage;
+};
+
+static void on_value(void *context, const char *host, const char *metric, double value, double age)
+{
+    struct state *state = ((struct metrics *)context)->workers->state;
+    struct node *node = nodes_find(state, host);
+
+    if (!node || !(age >= 0))
+        return;
+    if (isnan(value) && strcmp(metric, STREAM_HEARTBEAT) == 0)
+        value = 0; /* a sign of life all the same */
+    store_advance(state);
+    node_emit(node,
+              &(Pb__Measured){MESSAGE(measured), .metric = metric, .value = value, .age = age});
+}
+
+static bool is_among(const char *const *names, size_t count, const char *name)
+{
+    while (count > 0 && strcmp(names[count - 1], name) != 0)
+        count--;
+    return count > 0;
+}
+
+/* The same number for each user, so that nobody's can crowd out another's. A job that requires one
+ * past that waits, as for a metric that no node reports. */
+static size_t each_users_part(const struct state *state, size_t room)
+{
+    size_t users = 0;
+
+    USERS_EACH (user, state)
+        users += user->metrics != NULL;
+    return users > room / MOST_OF_USER ? room / users : MOST_OF_USER;
+}
+
+static void subscribe(struct metrics *metrics)
+{
+    const struct state *state = metrics->workers->state;
+    const char *names[MOST_FOLLOWED] = {STREAM_HEARTBEAT};
+    size_t always = 1;
+
+    for (; node_load_metric(always - 1); always++)
+        names[always] = node_load_metric(always - 1);
+
+    size_t count = always, part = each_users_part(state, MOST_FOLLOWED - always);
+    metrics->subscriptions++;
+    USERS_EACH (user, state) {
+        const struct required_metric *required = user->metrics;
+
+        for (size_t i = 0; required && i < part; i++, required = required->hh.next) {
+            struct metric *metric = required->metric;
+
+            if (metric->followed_in != metrics->subscriptions &&
+                !is_among(names, always, metric->name))
+                names[count++] = metric->name;
+            metric->followed_in = metrics->subscriptions;
+        }
+    }
+    metrics->changes = state->metric_changes;
+    metrics->outdated = subscriber_follow(metrics->subscriber, names, count) < 0;
+}
+
+void metrics_note_node(struct metrics *metrics, const struct node *node)
+{
+    metrics->outdated |= !node->fresh;
+}
+
+static bool is_connected(const struct metrics *metrics)
+{
+    return metrics->subscriber && subscriber_is_connected(metrics->subscriber);
+}
+
+/* A node speaks only for itself. */
+void metrics_forward(struct worker *worker, const Pb__Datagram *message)
+{
+    struct metrics *metrics = worker->all->metrics;
+    struct datagram datagram;
+
+    if (!is_connected(metrics) ||
+        datagram_decode(message->data.data, message->data.len, &datagram, &metrics->storage) < 0)
+        return;
+
+    const char *colon = strrchr(datagram.host, ':');
+    if (!datagram.spoofed || strcmp(colon ? colon + 1 : datagram.host, worker->name) == 0)
+        subscriber_forward(metrics->subscriber, worker->peer, message->data.data,
+                           message->data.len);
+}
+
+static void send_datagram(struct metrics *metrics, const struct node *node,
+                          const struct datagram *datagram)
+{
+    struct pack bytes = {0};
+
+    datagram_encode(datagram, &bytes);
+    if (!bytes.failed)
+        subscriber_forward(metrics->subscriber, node->peer, bytes.data, bytes.size);
+    pack_release(&bytes);
+}
+
+static int publish_one(struct metrics *metrics, json_t *entry, struct error *error)
+{
+    struct extra extras[] = {{"GROUP", ""}, {"TITLE", ""}};
+    const char *host, *name, *units = "";
+    char spoof[2 * NODE_NAME_SIZE];
+    double value;
+
+    if (json_unpack(entry, "{s:s, s:s, s:F, s?s, s?s, s?s}", "host", &host, "name", &name, "value",
+                    &value, "units", &units, "group", &extras[0].value, "title",
+                    &extras[1].value) < 0 ||
+        strncmp(name, "net_", strlen("net_")) != 0)
+        return error_set(error, EINVAL, "a metric needs a host, a value, and a name from net_");
+
+    const struct node *node = nodes_find(metrics->workers->state, host);
+    if (!node || !node->worker)
+        return error_set(error, ENOENT, "no node %s is connected", host);
+    snprintf(spoof, sizeof spoof, "%s:%s", node->name, node->name);
+
+    struct datagram datagram = {DATAGRAM_METADATA, spoof, name, .spoofed = true,
+                                .metadata = {.name = name,
+                                             .units = units,
+                                             .type = METRIC_DOUBLE,
+                                             .slope = SLOPE_BOTH,
+                                             .tmax = PUBLISHED_SECONDS,
+                                             .extra_count = sizeof extras / sizeof *extras,
+                                             .extras = extras}};
+    send_datagram(metrics, node, &datagram);
+    datagram.kind = DATAGRAM_VALUE;
+    datagram.value = (struct value){.kind = VALUE_DOUBLE, .format = "%g", .number = value};
+    send_datagram(metrics, node, &datagram);
+    return 0;
+}
+
+int workers_publish(struct workers *workers, const json_t *metrics, struct error *error)
+{
+    if (!is_connected(workers->metrics))
+        return error_set(error, ENOTCONN, "the dispatcher has no connection to gmetad");
+    for (size_t i = 0; i < json_array_size(metrics); i++)
+        if (publish_one(workers->metrics, json_array_get(metrics, i), error) < 0)
+            return -1;
+    return 0;
+}
+
+void metrics_tick(struct metrics *metrics)
+{
+    struct state *state = metrics->workers->state;
+
+    if (!metrics->subscriber)
+        return;
+    if (!is_connected(metrics))
+        metrics->unconnected = state->now;
+    if (metrics->outdated || metrics->changes != state->metric_changes)
+        subscribe(metrics);
+
+    ARRAY_EACH (each, &state->nodes.by_index) {
+        struct node *node = *each;
+
+        if (node->fresh && state->now - node->measured > NODE_FRESH_SECONDS)
+            node_emit(node, &(Pb__MetricsStale){MESSAGE(metrics_stale)});
+        if (!node->fresh && node->worker && !node->tunnelled &&
+            state->now - fmax(node->connected, metrics->unconnected) > UNHEARD_SECONDS)
+            node_emit(node, &(Pb__Forward){MESSAGE(forward)});
+    }
+}
+
+struct metrics *metrics_create(struct workers *workers)
+{
+    struct metrics *metrics = calloc(1, sizeof *metrics);
+
+    if (!metrics)
+        return NULL;
+    metrics->workers = workers;
+    if (!workers->settings.stream_socket)
+        return metrics;
+
+    metrics->subscriber = subscriber_create(
+        workers->base, &(struct subscriber_settings){.socket_path = workers->settings.stream_socket,
+                                                     .cluster = workers->settings.cluster,
+                                                     .received = on_value,
+                                                     .context = metrics});
+    if (!metrics->subscriber) {
+        free(metrics);
+        return NULL;
+    }
+    subscribe(metrics);
+    return metrics;
+}
+
+void metrics_destroy(struct metrics *metrics)
+{
+    if (!metrics)
+        return;
+    subscriber_destroy(metrics->subscriber);
+    free(metrics);
+}

@@ -1,0 +1,125 @@
+#include <math.h>
+
+#include "dispatcher/state/environment.h"
+#include "dispatcher/workers/worker.h"
+
+enum { MOST_UNRELEASED = 4096 };
+
+static void send_brief(struct workers *workers, struct worker *worker, const struct job *job)
+{
+    const struct environment *environment = job->environment;
+    Pb__JobSpec *spec = job_spec(job, &workers->orders);
+
+    if (!state_check(job->state, spec))
+        return;
+    if (environment)
+        spec->environment = message_bytes(environment->variables, environment->size);
+    spec->timeout = isfinite(job_time_limit(job)) ? job_time_limit(job) : 0;
+    spec->n_after = 0;
+    worker_send(worker, &(Pb__Brief){MESSAGE(brief), .job = job->id, .user = job->user->name,
+                                     .output_quota = workers->settings.output_quota, .spec = spec});
+    arena_reset(&workers->orders);
+}
+
+static void send_start(struct worker *worker, const struct attempt *attempt,
+                       const Pb__Assigned *assigned)
+{
+    const struct job *job = attempt->job;
+
+    worker_send(
+        worker,
+        &(Pb__Start){MESSAGE(start), .token = job->token, .attempt = attempt->id,
+                     .index = attempt->index, .number = attempt_task(attempt)->number,
+                     .cpus = attempt->slots, .ahead = assigned->ahead,
+                     .arguments = message_of_strings(tasks_arguments(&job->tasks, attempt->index)),
+                     .command = assigned->command, .variables = assigned->variables});
+}
+
+static void send_abort(const struct attempt *attempt)
+{
+    if (attempt->stage != ATTEMPT_COLLECTING)
+        worker_send(attempt->node->worker, &(Pb__Abort){MESSAGE(abort), .attempt = attempt->id});
+}
+
+static void send_forget(const struct job *job)
+{
+    TALLIES_EACH (tally, &job->tallies)
+        if (tally_is_briefed(tally))
+            worker_send(tally->node->worker, &(Pb__Forget){MESSAGE(forget), .token = job->token});
+}
+
+void orders_check_backlog(struct worker *worker)
+{
+    struct node *node = worker->node;
+    const struct workers *workers = worker->all;
+    bool backlogged = node->index < workers->unreleased.count &&
+                      workers->unreleased.items[node->index] >= MOST_UNRELEASED;
+
+    if (backlogged != node->backlogged)
+        node_emit(node, &(Pb__Backlogged){MESSAGE(backlogged), .backlogged = backlogged});
+}
+
+static void send_release(void *context, uint64_t node, uint64_t attempt)
+{
+    struct workers *workers = context;
+    struct worker *worker = workers->state->nodes.by_index.items[node]->worker;
+
+    workers->unreleased.items[node]--;
+    if (worker) {
+        worker_send(worker, &(Pb__Release){MESSAGE(release), .attempt = attempt});
+        orders_check_backlog(worker);
+    }
+}
+
+void orders_release(struct workers *workers, struct node *node, uint64_t attempt)
+{
+    if (!state_check(workers->state, array_extend(&workers->unreleased, node->index + 1) == 0))
+        return;
+    workers->unreleased.items[node->index]++;
+    store_after_commit(workers->store, send_release, workers, node->index, attempt);
+}
+
+void orders_hear(struct workers *workers, const struct change *change)
+{
+    const Pb__Event *event = change->event;
+    const struct attempt *attempt = change->attempt;
+    struct node *node = change->node;
+
+    switch (event->kind_case) {
+    case PB__EVENT__KIND_BRIEFED:
+        send_brief(workers, node->worker, change->job);
+        break;
+    case PB__EVENT__KIND_ASSIGNED:
+        if (!event->assigned->adopted)
+            send_start(node->worker, attempt, event->assigned);
+        break;
+    case PB__EVENT__KIND_SIGNAL:
+        worker_send(node->worker, &(Pb__Signal){MESSAGE(signal), .attempt = attempt->id,
+                                                .signal = event->signal->signal});
+        break;
+    case PB__EVENT__KIND_ABORT:
+    case PB__EVENT__KIND_OUTPUT_DISCARDED:
+        send_abort(attempt);
+        break;
+    case PB__EVENT__KIND_RECORD:
+        /* If it has not finished, another copy of its task has overtaken it. */
+        if (attempt && node->worker) {
+            send_abort(attempt);
+            orders_release(workers, node, attempt->id);
+        }
+        break;
+    case PB__EVENT__KIND_JOB_ENDED:
+        send_forget(change->job);
+        break;
+    case PB__EVENT__KIND_FORWARD:
+        worker_send(node->worker, event->forward);
+        break;
+    case PB__EVENT__KIND_SET_ASIDE:
+        if (event->set_aside->seconds > 0)
+            log_warning("%s is set aside for %.0f s: it fails the jobs of several users",
+                        node->name, event->set_aside->seconds);
+        break;
+    default:
+        break;
+    }
+}

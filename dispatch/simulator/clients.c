@@ -1,0 +1,98 @@
+/* Submissions, and the history of what became of them. */
+#include <math.h>
+
+#include "dispatcher/state/settle.h"
+#include "dispatcher/state/submission.h"
+#include "simulator/internal.h"
+
+const struct job_history *simulator_history(const struct simulator *simulator, uint64_t job)
+{
+    return &simulator->history.items[job - 1];
+}
+
+void history_note(struct simulator *simulator, const struct change *change)
+{
+    const struct job *job = change->job;
+    struct job_history *history = job ? &simulator->history.items[job->id - 1] : NULL;
+    unsigned kind = change->event->kind_case;
+
+    if (history && kind == PB__EVENT__KIND_ASSIGNED && isnan(history->started))
+        history->started = job->state->now;
+    if (!history || kind != PB__EVENT__KIND_JOB_ENDED)
+        return;
+    history->ended = job->state->now;
+    history->verdict = job->verdict;
+    history->succeeded = job->tasks.succeeded;
+    history->failed = job->tasks.failed;
+    simulator->unfinished--;
+    if (!simulator->settings.keeps_ended_jobs)
+        state_check(job->state, array_push(&simulator->ended, job->id) == 0);
+}
+
+void history_take_ended(struct simulator *simulator)
+{
+    ARRAY_EACH (id, &simulator->ended)
+        job_emit(jobs_find(simulator->state, *id), &(Pb__Archived){MESSAGE(archived)});
+    simulator->ended.count = 0;
+}
+
+static int check(struct state *state, const Pb__Submitted *submitted, struct error *error)
+{
+    struct job *imagined = job_create(state, 0, submitted, error);
+    int status = imagined ? plan_check(imagined, error) : -1;
+
+    job_destroy(imagined);
+    return status;
+}
+
+static void name_failed_predecessor(const struct simulator *simulator, Pb__Submitted *submitted)
+{
+    for (size_t i = 0; i < submitted->spec->n_after; i++) {
+        enum job_state verdict = simulator_history(simulator, submitted->spec->after[i])->verdict;
+
+        if (verdict > JOB_DONE) {
+            submitted->failed_predecessor = submitted->spec->after[i];
+            submitted->predecessor_state = verdict;
+        }
+    }
+}
+
+static void give_input(struct job *job, uint32_t tasks)
+{
+    struct error error;
+
+    for (uint32_t number = 1; number <= tasks; number++)
+        submission_add_task(job, number);
+    if (job->terms.kind == JOB_GANG && plan_check_gang(job, &error) < 0)
+        settle_stop(job, JOB_UNRUNNABLE, false, "%s", error.text);
+    settle_close_input(job, false);
+}
+
+uint64_t simulator_submit(struct simulator *simulator, const char *user, Pb__JobSpec spec,
+                          uint32_t tasks, struct error *error)
+{
+    struct state *state = simulator->state;
+    uint64_t id = simulator->history.count + 1;
+    Pb__Submitted submitted = {MESSAGE(submitted), .user = user, .spec = &spec};
+    struct job_history history = {.submitted = state->now, .started = NAN, .ended = NAN};
+
+    spec.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pb__job_spec__descriptor);
+    spec.token = id;
+    spec.folder = "/";
+    spec.command = spec.command ? spec.command : "task";
+    name_failed_predecessor(simulator, &submitted);
+    if (check(state, &submitted, error) < 0)
+        return 0;
+
+    struct job *job = state_check(state, array_push(&simulator->history, history) == 0)
+                          ? submission_enter(state, id, submitted)
+                          : NULL;
+    if (!job) {
+        error_no_memory(error);
+        return 0;
+    }
+    simulator->unfinished++;
+    if (spec.kind != JOB_EVERYWHERE)
+        give_input(job, tasks);
+    return id;
+}

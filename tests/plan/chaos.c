@@ -1,0 +1,161 @@
+#include "plan/chaos.h"
+
+#include "dispatcher/state/settle.h"
+#include "simulator/draw.h"
+
+enum { NODES = 5, STEPS = 60 };
+
+static const char *const USERS[] = {"ann", "bob", "cy", "di"};
+
+#define PICK(seed, array) (array)[draw(seed, sizeof(array) / sizeof *(array))]
+
+static bool one_in(uint64_t *seed, unsigned count)
+{
+    return draw(seed, count) == 0;
+}
+
+static double foreign(void *context UNUSED, size_t node, double time, double *until)
+{
+    double round = floor(time / 20 + 1e-9);
+
+    *until = 20 * (round + 1);
+    return draw_uniform(node, 0, (uint64_t)(round + 1), 0) < 0.2 ? 12 : 0;
+}
+
+static void choose_needs(uint64_t *seed, Pb__JobSpec *spec)
+{
+    static const char *gpu[] = {"gpu=1"}, *nodes[] = {"n2", "n3"};
+    static const char *calm[] = {METRIC_FOREIGN_RUNNABLE "<1"};
+
+    spec->cpus = one_in(seed, 3) ? 1U << draw(seed, 4) : 1;
+    spec->memory = one_in(seed, 4) ? (1 + draw(seed, 12)) * GIB / 2 : 0;
+    spec->resources = gpu;
+    spec->n_resources = one_in(seed, 8);
+    spec->nodes = nodes;
+    spec->n_nodes = one_in(seed, 8) ? 2 : 0;
+    spec->requirements = calm;
+    spec->n_requirements = spec->kind != JOB_GANG && one_in(seed, 10);
+}
+
+static void submit(struct site *site, uint64_t *seed)
+{
+    static const enum job_kind kinds[] = {JOB_BATCH, JOB_BATCH, JOB_BATCH, JOB_BATCH,     JOB_RUN,
+                                          JOB_RUN,   JOB_GANG,  JOB_GANG,  JOB_EVERYWHERE};
+    static const char *const policies[] = {"", "", "", "pull", "wrr", "static"};
+    static const char *const environments[] = {"A=1", "B=2"};
+    static const uint32_t flags[] = {0, 0, JOB_ONE_NETWORK, JOB_SPECULATE, JOB_NO_RERUN};
+    struct request request = {.user = PICK(seed, USERS), .spread = 0.5};
+    Pb__JobSpec *spec = &request.spec;
+    uint64_t after[2] = {0};
+
+    spec->kind = PICK(seed, kinds);
+    request.tasks = one_in(seed, 3) ? 1 : 1 + draw(seed, spec->kind == JOB_GANG ? 8 : 20);
+    request.seconds = 1 + draw(seed, 15);
+    request.fails_on = one_in(seed, 5) ? draw(seed, 1 << NODES) : 0;
+    if (spec->kind == JOB_RUN && one_in(seed, 6)) { /* so short that they are sent ahead */
+        request.tasks = 200;
+        request.seconds = 0.002;
+    }
+    if (spec->kind != JOB_EVERYWHERE)
+        choose_needs(seed, spec);
+    spec->policy = PICK(seed, policies);
+    spec->flags = PICK(seed, flags);
+    spec->environment = message_bytes(PICK(seed, environments), sizeof "A=1");
+    spec->timeout = one_in(seed, 2) ? 1 + draw(seed, 40) : 0;
+    spec->priority = one_in(seed, 4) ? (int32_t)draw(seed, 3) - 1 : 0;
+    spec->retries = draw(seed, 3);
+    spec->most_running = spec->kind <= JOB_BATCH && one_in(seed, 6) ? 2 : 0;
+    spec->halt_when = one_in(seed, 6) ? draw(seed, 3) : HALT_NEVER;
+    spec->after = after;
+    while (spec->n_after < 2 && site->requests.count > 0 && one_in(seed, 5))
+        after[spec->n_after++] = site->requests.count - draw(seed, 4) % site->requests.count;
+    site_try(site, request);
+}
+
+static void cancel(struct site *site, uint64_t *seed)
+{
+    struct job *job = jobs_find(site_state(site), site->requests.count - draw(seed, 6));
+
+    if (!job || job_has_ended(job))
+        return;
+    if (job->tasks.count == 0 || one_in(seed, 2)) {
+        settle_stop(job, JOB_CANCELLED, true, "cancelled");
+        return;
+    }
+
+    uint32_t index = draw(seed, job->tasks.count);
+    if (tasks_at(&job->tasks, index)->copies > 0)
+        settle_abort_all(job, index);
+    else if (!tasks_at(&job->tasks, index)->done)
+        settle_without_attempt(job, index, TASK_CANCELLED);
+}
+
+static void drain(struct site *site, size_t node, bool drained)
+{
+    node_emit(site_node(site, node), &(Pb__Drained){MESSAGE(drained), .drained = drained});
+}
+
+static void mend(struct site *site, size_t node)
+{
+    simulator_revive_node(site->simulator, node);
+    if (site_node(site, node)->drained)
+        drain(site, node, false);
+}
+
+static void act(struct site *site, uint64_t *seed)
+{
+    unsigned choice = draw(seed, 30), node = draw(seed, NODES);
+    const char *user = PICK(seed, USERS);
+
+    if (choice < 18)
+        submit(site, seed);
+    else if (choice < 21)
+        cancel(site, seed);
+    else if (choice < 25)
+        mend(site, node);
+    else if (choice < 27)
+        simulator_crash_node(site->simulator, node);
+    else if (choice == 27)
+        drain(site, node, true);
+    else if (choice == 28)
+        site_cap(site, user, (struct caps){.slots = draw(seed, 10), .seconds = 10 * node});
+    else
+        require(simulator_restart(site->simulator) == 0);
+}
+
+struct site *chaos_run(struct chaos chaos)
+{
+    static const struct machine_spec machines[NODES] = {
+        {8, .memory = 8 * GIB, .resource = "gpu=2"},
+        {4, .speed = 0.5, .memory = 16 * GIB},
+        {8, .cores = 4, .memory = 4 * GIB, .resource = "gpu=1"},
+        {1, .memory = GIB},
+        {3, .speed = 2, .memory = 6 * GIB},
+    };
+    struct site *site =
+        site_create((struct simulator_settings){.sweep_seconds = CHAOS_SWEEP_SECONDS,
+                                                .half_life = MINUTE,
+                                                .metrics_delay = 2,
+                                                .keeps_ended_jobs = chaos.seed % 2,
+                                                .keeps_journal = true,
+                                                .foreign = foreign},
+                    0, 0);
+    uint64_t seed = chaos.seed;
+
+    site->rested = chaos.rested;
+    site->context = chaos.context;
+    for (size_t node = 0; node < NODES; node++)
+        require(simulator_add_node(site->simulator, machines[node]) == 0);
+    for (int step = 0; step < STEPS; step++) {
+        act(site, &seed);
+        if (!one_in(&seed, 3))
+            site_run(site, draw(&seed, 8000) / 1000.0);
+    }
+    for (size_t node = 0; node < NODES; node++)
+        mend(site, node);
+    for (size_t user = 0; user < sizeof USERS / sizeof *USERS; user++)
+        site_cap(site, USERS[user], (struct caps){0});
+    if (simulator_finish(site->simulator) < 0)
+        fail_msg("with seed %d, some job never ends", (int)chaos.seed);
+    return site;
+}
