@@ -1,8 +1,12 @@
-"""The dispatcher beside xargs and GNU parallel, and its policies beside each other."""
+"""The dispatcher beside xargs and GNU parallel, at scale, and its policies beside each other."""
 from benchlib import report
 from dispatch.overhead import latency, million, throughput
+from dispatch.queued import behind, busy, mixed, unmet
+from dispatch.sharing import month
 from dispatch.simulated import grid, huge_grid, large_grid
+from dispatch.sizes import chain, million_jobs, mix_running, workers
 from dispatch.uneven import control, few_tasks, many_tasks, other_counts
 
-report.main([throughput, latency, million, many_tasks, few_tasks, other_counts, control, grid,
-             large_grid, huge_grid])
+report.main([throughput, latency, million, behind, unmet, busy, mixed, million_jobs, chain,
+             mix_running, workers, many_tasks, few_tasks, other_counts, control, grid, large_grid,
+             huge_grid, month])
