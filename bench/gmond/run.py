@@ -13,8 +13,10 @@ from benchlib import report
 from benchlib.report import Row
 from benchlib.scratch import scratch
 from benchlib.usage import cpu_seconds, kilobytes
-from harness.gmond import PORT, Ear, Gmond, debian_configuration, udp_socket_state
+from harness.cgroups import Cgroup
+from harness.gmond import PORT, Ear, Gmond, debian_configuration, group, udp_socket_state
 from harness.hosts import Host, Network
+from harness.many_threads import ManyThreads
 from harness.paths import BUILD
 from harness.waiting import wait_for
 
@@ -23,6 +25,7 @@ METRICS = 30
 IDLE_SECONDS = 120  # a multiple of the 20 and 40 s of Debian's groups
 STARTING_SECONDS = 30
 SLEEPERS = 300  # processes; our default configuration looks at each, every second
+THREADS_SECONDS = 30
 RECEIVER = """globals { mute = yes }
 udp_recv_channel { port = 8649 } tcp_accept_channel { port = 8649 }"""
 
@@ -191,4 +194,39 @@ def reaction() -> Iterator[Row]:
               f"{max(delays):.2f} s", "", "2 s", max(delays) <= 2)
 
 
-report.main([agents, thousand_hosts, ten_thousand_hosts, reaction])
+def beside_threads(processes: int, threads: int) -> Iterator[Row]:
+    """In a cgroup with a quota, so that the rest of the machine is not in the count."""
+    size = f"{processes} x {threads:,} sleeping threads"
+    delays = []
+    with closing(Cgroup(cores=1.5)) as node, scratch(Host) as host, closing(Ear()) as ear:
+        server = ManyThreads(host, processes, threads, cgroup=node)
+        gmond = Gmond(host, ear.channel + 'globals { default_metrics = yes  node_scope = cgroup  '
+                      'sys_root = "/sys" }' + group("node_foreign_runnable", every=1, threshold=1),
+                      port=None, cgroup=node)
+
+        def load() -> float:
+            return float(ear.until("node_foreign_runnable")[-1].value or 0)
+
+        host.start("sh", "-c", f"for _ in $(seq {4 * THREADS_SECONDS}); do sleep 0.5; done")
+        ear.until("node_foreign_runnable", 5)
+        (cpu,) = milliseconds_a_minute([gmond.daemon.pid], THREADS_SECONDS)
+        ear.skip_backlog()
+        for step, busy in enumerate([1, 4, 0, 6]):
+            load()
+            time.sleep(step / 4)
+            began = time.monotonic()
+            server.set_busy(busy)
+            while load() != busy and time.monotonic() - began < 10:
+                continue
+            delays.append(time.monotonic() - began)
+    yield Row(f"CPU beside {size}", f"{cpu / 600:.2g}% of a core", "", "0.5%", cpu / 600 < 0.5)
+    yield Row("The count is right after some wake or stop; slowest of 4", f"{max(delays):.2f} s",
+              "", "2 s", max(delays) <= 2)
+
+
+def many_threads() -> Iterator[Row]:
+    for processes, threads in (1, 2000), (1, 20000), (20, 1000):
+        yield from beside_threads(processes, threads)
+
+
+report.main([agents, thousand_hosts, ten_thousand_hosts, reaction, many_threads])

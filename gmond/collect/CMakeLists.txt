@@ -1,4 +1,4 @@
 vagus_library(gmond_collect
-    SOURCES collect.c cpu.c disk.c identity.c kernel_file.c load.c memory.c network.c node.c
-            processes.c
+    SOURCES census.c collect.c cpu.c disk.c foreign_memory.c identity.c kernel_file.c load.c
+            memory.c network.c node.c ownership.c processes.c task_meter.c threads.c
     USES gmond_config gmond_metric lib_base)

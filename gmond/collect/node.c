@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/cgroup/cgroup.h"
+#include "collect/census.h"
 #include "collect/collect.h"
 #include "collect/load.h"
-#include "collect/processes.h"
 
 enum { CPU_PRESSURE, MEMORY_PRESSURE, IO_PRESSURE, PRESSURES };
 enum {
@@ -52,7 +52,7 @@ struct node {
     struct source source;
     const struct config *config;
     struct kernel_file meminfo, loadavg;
-    struct processes *processes;
+    struct census *census;
     double hidden_runnable; /* at the last census */
 
     double limits_read;
@@ -61,9 +61,9 @@ struct node {
     cpu_set_t affinity;
 };
 
-static const char *limiting_group(const struct cgroup_limit *limit)
+static const struct cgroup_limit *limiting_group(const struct cgroup_limit *limit)
 {
-    return isfinite(limit->amount) ? limit->folder : NULL;
+    return isfinite(limit->amount) ? limit : NULL;
 }
 
 static void read_limits(struct node *node, double now)
@@ -86,47 +86,52 @@ static struct load_line read_load(struct node *node)
     return load_line_read(&node->loadavg, &line) == 0 ? line : (struct load_line){0};
 }
 
-static int take_census(struct node *node, struct census *census)
+/* Returns the bytes in use. */
+static double report_memory(struct node *node, const char *meminfo)
 {
+    const struct cgroup_limit *limit = &node->limits.memory;
+    double total = kernel_labelled(meminfo, "MemTotal:");
+    double available = kernel_labelled(meminfo, "MemAvailable:");
+
+    if (limit->amount / 1024 < total) {
+        double used = cgroup_memory_in_use(node->config->roots.proc, limit->folder, limit->unified);
+
+        total = limit->amount / 1024;
+        available = fmax(fmin(available, total - used / 1024), 0);
+    }
+    metric_set_number(&node->source.metrics[MEMORY_TOTAL], total);
+    metric_set_number(&node->source.metrics[MEMORY_AVAILABLE], available);
+    return (total - available) * 1024;
+}
+
+static int take_census(struct node *node, double now, const char *meminfo, double bytes_in_use,
+                       struct census_result *result)
+{
+    struct load_line before = read_load(node);
     struct census_scope scope = {
         .cpu_group = limiting_group(&node->limits.cores),
         .memory_group = limiting_group(&node->limits.memory),
         .cpus = node->usable_cpus < node->online_cpus ? &node->affinity : NULL,
+        .newest_id = before.newest_id,
+        .runnable_per_cpu = (before.runnable - 1.0) / node->online_cpus,
+        .bytes_in_use = bytes_in_use,
+        .shared_bytes = kernel_labelled(meminfo, "Shmem:") * 1024,
     };
-    struct load_line before = read_load(node);
 
-    if (processes_count(node->processes, &scope, before.newest_id, census) < 0)
+    if (census_take(node->census, &scope, now, result) < 0)
         return -1;
 
     /* What we cannot see is the kernel's count less what we can. A short task of ours may fall
      * between the two, so it is believed only when it shows twice in a row. */
     double hidden = 0;
-    if (census->partial && !scope.cpu_group && !scope.cpus) {
+    if (result->partial) {
         double others = fmin(before.runnable, read_load(node).runnable) - 1;
 
-        hidden = fmax(others - census->own_runnable - census->foreign_runnable, 0);
+        hidden = fmax(others - result->own_runnable - result->foreign_runnable, 0);
     }
-    census->foreign_runnable += fmin(hidden, node->hidden_runnable);
+    result->foreign_runnable += fmin(hidden, node->hidden_runnable);
     node->hidden_runnable = hidden;
     return 0;
-}
-
-static void report_memory(struct node *node, double own_kilobytes)
-{
-    const struct cgroup_limit *limit = &node->limits.memory;
-    const char *meminfo = kernel_file_read(&node->meminfo);
-    double total = kernel_labelled(meminfo, "MemTotal:");
-    double available = kernel_labelled(meminfo, "MemAvailable:");
-
-    if (limit->amount / 1024 < total) {
-        total = limit->amount / 1024;
-        available = fmax(fmin(available, total - cgroup_memory_in_use(limit) / 1024), 0);
-    }
-
-    double foreign = total - available - own_kilobytes;
-    metric_set_number(&node->source.metrics[MEMORY_TOTAL], total);
-    metric_set_number(&node->source.metrics[MEMORY_AVAILABLE], available);
-    metric_set_number(&node->source.metrics[MEMORY_FOREIGN], foreign < 0 ? 0 : foreign);
 }
 
 /* Only the groups of v2 keep pressure figures. */
@@ -149,7 +154,7 @@ static void refresh(struct source *source, double now)
 {
     struct node *node = (struct node *)source;
     struct metric *metrics = source->metrics;
-    struct census census;
+    struct census_result result;
 
     if (now - node->limits_read >= LIMITS_EVERY_SECONDS)
         read_limits(node, now);
@@ -159,10 +164,13 @@ static void refresh(struct source *source, double now)
             metric_set_number(&metrics[resource], read_pressure(node, resource));
     }
 
+    const char *meminfo = kernel_file_read(&node->meminfo);
+    double bytes_in_use = report_memory(node, meminfo);
     bool counted = (metrics[FOREIGN_RUNNABLE].wanted || metrics[MEMORY_FOREIGN].wanted) &&
-                   take_census(node, &census) == 0;
-    metric_set_number(&metrics[FOREIGN_RUNNABLE], counted ? census.foreign_runnable : NAN);
-    report_memory(node, counted ? census.own_bytes / 1024 : NAN);
+                   take_census(node, now, meminfo, bytes_in_use, &result) == 0;
+
+    metric_set_number(&metrics[FOREIGN_RUNNABLE], counted ? round(result.foreign_runnable) : NAN);
+    metric_set_number(&metrics[MEMORY_FOREIGN], counted ? result.foreign_bytes / 1024 : NAN);
 }
 
 static void destroy(struct source *source)
@@ -171,7 +179,7 @@ static void destroy(struct source *source)
 
     kernel_file_close(&node->meminfo);
     kernel_file_close(&node->loadavg);
-    processes_destroy(node->processes);
+    census_destroy(node->census);
     free(node);
 }
 
@@ -189,8 +197,8 @@ struct source *node_source_create(const struct collect_settings *settings)
     node->loadavg = (struct kernel_file){.folder = proc_root, .name = "loadavg"};
     node->limits_read = -INFINITY;
     node->limits.cores.amount = node->limits.memory.amount = INFINITY;
-    node->processes = processes_create(proc_root);
-    if (node->processes)
+    node->census = census_create(settings);
+    if (node->census)
         return &node->source;
     free(node);
     return NULL;

@@ -4,91 +4,129 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/cgroup/cgroup.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "collect/kernel_file.h"
 
 #define WORKER_NAME "(vagus-worker)"
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum { STATE_FIELD = 3, PARENT_FIELD = 4, FLAGS_FIELD = 9, THREADS_FIELD = 20, CPU_FIELD = 39 };
-enum { KERNEL_THREAD_FLAG = 0x00200000, STAT_SIZE = 1024, DEEPEST_FAMILY = 256 };
-
-/* A process has its id a moment before it shows in /proc, so one listing may miss it. */
-enum { LISTINGS_AFTER_A_START = 2 };
-
-/* A process that has used less CPU than this since the last census is no load, even if we happen to
- * catch it awake. */
-static const double NOTABLE_SECONDS = 0.001;
-
-struct task_state {
-    bool is_worker;
-    bool is_kernel;
-    bool runnable;
-    pid_t parent;
-    unsigned threads;
-    unsigned cpu;
+enum {
+    STATE_FIELD = 3,
+    PARENT_FIELD = 4,
+    FLAGS_FIELD = 9,
+    FAULTS_FIELD = 10,
+    USER_TICKS_FIELD = 14,
+    SYSTEM_TICKS_FIELD = 15,
+    THREADS_FIELD = 20,
+    RESIDENT_FIELD = 24,
+    CPU_FIELD = 39,
 };
+enum { FORKED_FLAG = 0x40, KERNEL_THREAD_FLAG = 0x00200000, STAT_SIZE = 1024 };
 
-struct process {
-    pid_t id;
-    ino_t inode; /* of its folder, which tells it from an earlier one with the same id */
-    struct task_state state;
-    bool has_clock;
-    clockid_t clock;
-    double cpu_seconds;
-    double recent_seconds;
-    double bytes; /* NaN until it is needed */
-    bool present, in_cpu_group, in_memory_group;
-    UT_hash_handle hh;
-};
+/* A process's own `stat` sums over its threads. Past this many, that of its first is read. */
+enum { MOST_THREADS_SUMMED = 64 };
+
+/* With more new ids than this, a listing is cheaper than a try of each. One is made now and then
+ * anyway, for the kernel's threads that have ended and for processes that chose their own ids. */
+enum { MOST_IDS_TRIED = 1000, MOST_UPDATES_UNLISTED = 120 };
 
 struct processes {
     const char *root;
     bool is_ours; /* the ids in it are those that our system calls take */
+    bool updated;
     DIR *folder;
     struct process *table;
-    uint64_t newest_id;
-    unsigned listings; /* since that id was given out */
+    unsigned updates_unlisted;
+
+    /* At the last update and the one before. A process has its id a moment before it shows in
+     * /proc, so each id is tried twice. */
+    uint64_t newest_id, older_id;
 };
 
-static bool parse_state(const char *stat, struct task_state *state)
+static void parse_field(int field, const char *text, struct process_state *state)
+{
+    uint64_t count = kernel_count(&text);
+
+    switch (field) {
+    case STATE_FIELD:
+        state->runnable = *text == 'R';
+        break;
+    case PARENT_FIELD:
+        state->parent = (pid_t)count;
+        break;
+    case FLAGS_FIELD:
+        state->is_kernel = count & KERNEL_THREAD_FLAG;
+        state->forked = count & FORKED_FLAG;
+        break;
+    case FAULTS_FIELD:
+        state->faults = count;
+        break;
+    case USER_TICKS_FIELD:
+    case SYSTEM_TICKS_FIELD:
+        state->ticks += count;
+        break;
+    case THREADS_FIELD:
+        state->threads = count;
+        break;
+    case RESIDENT_FIELD:
+        state->resident_pages = count;
+        break;
+    case CPU_FIELD:
+        state->cpu = count;
+        break;
+    default:
+        break;
+    }
+}
+
+static bool parse_state(const char *stat, struct process_state *state)
 {
     const char *name = strchr(stat, '('), *next = strrchr(stat, ')');
 
     if (!name || !next || next[1] != ' ')
         return false;
-    *state = (struct task_state){.is_worker = next + 1 - name == sizeof WORKER_NAME - 1 &&
-                                              strncmp(name, WORKER_NAME, next + 1 - name) == 0};
-    for (int field = STATE_FIELD; field <= CPU_FIELD && (next = strchr(next, ' ')); field++) {
-        next++;
-        if (field == STATE_FIELD)
-            state->runnable = *next == 'R';
-        else if (field == PARENT_FIELD)
-            state->parent = (pid_t)kernel_count(&next);
-        else if (field == FLAGS_FIELD)
-            state->is_kernel = kernel_count(&next) & KERNEL_THREAD_FLAG;
-        else if (field == THREADS_FIELD)
-            state->threads = kernel_count(&next);
-        else if (field == CPU_FIELD)
-            state->cpu = kernel_count(&next);
-    }
+    *state =
+        (struct process_state){.named_worker = next + 1 - name == sizeof WORKER_NAME - 1 &&
+                                               strncmp(name, WORKER_NAME, next + 1 - name) == 0};
+    for (int field = STATE_FIELD; field <= CPU_FIELD && (next = strchr(next, ' ')); field++)
+        parse_field(field, ++next, state);
     return true;
+}
+
+bool process_read_thread(const char *proc_root, pid_t process, pid_t thread,
+                         struct process_state *state)
+{
+    char stat[STAT_SIZE];
+
+    return parse_state(
+        kernel_peek(stat, sizeof stat, "%s/%d/task/%d/stat", proc_root, process, thread), state);
 }
 
 static bool read_state(const struct processes *processes, struct process *process)
 {
+    uint64_t pages_before = process->state.resident_pages;
     char stat[STAT_SIZE];
+    bool found =
+        process->has_clock && process->state.threads > MOST_THREADS_SUMMED
+            ? process_read_thread(processes->root, process->id, process->id, &process->state)
+            : parse_state(
+                  kernel_peek(stat, sizeof stat, "%s/%d/stat", processes->root, process->id),
+                  &process->state);
 
-    return parse_state(kernel_peek(stat, sizeof stat, "%s/%d/stat", processes->root, process->id),
-                       &process->state);
+    process->resident_is_current &= process->state.resident_pages == pages_before;
+    return found;
 }
 
-static struct process *find(const struct processes *processes, pid_t id)
+struct process *processes_first(const struct processes *processes)
+{
+    return processes->table;
+}
+
+struct process *processes_find(const struct processes *processes, pid_t id)
 {
     struct process *process;
 
@@ -99,6 +137,7 @@ static struct process *find(const struct processes *processes, pid_t id)
 static void forget(struct processes *processes, struct process *process)
 {
     HASH_DELETE(hh, processes->table, process); // NOLINT(clang-analyzer-unix.Malloc)
+    free(process->sample);
     free(process);
 }
 
@@ -108,7 +147,7 @@ static struct process *add(struct processes *processes, pid_t id, ino_t inode)
 
     if (!process)
         return NULL;
-    *process = (struct process){.id = id, .inode = inode, .bytes = NAN};
+    *process = (struct process){.id = id, .inode = inode};
     process->has_clock = processes->is_ours && clock_getcpuclockid(id, &process->clock) == 0;
     if (read_state(processes, process)) {
         HASH_ADD(hh, processes->table, id, sizeof id, process);
@@ -124,27 +163,23 @@ static void update(const struct processes *processes, struct process *process, b
     struct timespec used;
 
     process->present = true;
-    process->in_cpu_group = process->in_memory_group = false;
     if (process->state.is_kernel)
         return;
 
-    process->recent_seconds = INFINITY;
-    if (process->has_clock && clock_gettime(process->clock, &used) == 0) {
-        double seconds = used.tv_sec + used.tv_nsec / 1e9;
+    bool timed = process->has_clock && clock_gettime(process->clock, &used) == 0;
+    double seconds = timed ? (double)used.tv_sec + (double)used.tv_nsec / 1e9 : NAN;
 
-        if (!is_new)
-            process->recent_seconds = fabs(seconds - process->cpu_seconds);
-        process->cpu_seconds = seconds;
-    }
-    if (!is_new && process->recent_seconds > 0) {
-        process->bytes = NAN;
+    if (!is_new && seconds != process->cpu_seconds)
         process->present = read_state(processes, process);
-    }
+    if (!timed)
+        seconds = (double)process->state.ticks / (double)sysconf(_SC_CLK_TCK);
+    process->recent_seconds = processes->updated ? fabs(seconds - process->cpu_seconds) : NAN;
+    process->cpu_seconds = seconds;
 }
 
 static void note(struct processes *processes, pid_t id, ino_t inode)
 {
-    struct process *process = find(processes, id);
+    struct process *process = processes_find(processes, id);
 
     if (process && process->inode == inode) {
         update(processes, process, false);
@@ -168,21 +203,42 @@ static int list_processes(struct processes *processes)
         if (id > 0 && !*next)
             note(processes, id, entry->d_ino);
     }
-    processes->listings++;
     return 0;
 }
 
-static int update_all(struct processes *processes, uint64_t newest_id)
+/* Only the id of a process has a clock; not that of a further thread, nor one that is free again.
+ */
+static void try_id(struct processes *processes, pid_t id)
 {
-    if (newest_id != processes->newest_id || newest_id == 0 || !processes->is_ours)
-        processes->listings = 0;
-    processes->newest_id = newest_id;
-    if (processes->listings >= LISTINGS_AFTER_A_START) {
-        for (struct process *process = processes->table; process; process = process->hh.next)
+    char path[PATH_MAX];
+    struct stat folder;
+    clockid_t clock;
+    const struct process *known = processes_find(processes, id);
+
+    /* A thread of the kernel may have ended unnoticed, and left its id to this one. */
+    if ((!known || known->state.is_kernel) && clock_getcpuclockid(id, &clock) == 0 &&
+        file_path(path, NULL, "%s/%d", processes->root, id) == 0 && stat(path, &folder) == 0)
+        note(processes, id, folder.st_ino);
+}
+
+int processes_update(struct processes *processes, uint64_t newest_id)
+{
+    uint64_t older_id = processes->older_id;
+
+    if (processes->is_ours && older_id > 0 && older_id <= processes->newest_id &&
+        processes->newest_id <= newest_id && newest_id - older_id <= MOST_IDS_TRIED &&
+        processes->updates_unlisted++ < MOST_UPDATES_UNLISTED) {
+        PROCESSES_EACH (process, processes)
             update(processes, process, false);
-    } else if (list_processes(processes) < 0) {
+        for (uint64_t id = older_id + 1; id <= newest_id; id++)
+            try_id(processes, (pid_t)id);
+    } else if (list_processes(processes) == 0) {
+        processes->updates_unlisted = 0;
+    } else {
         return -1;
     }
+    processes->older_id = processes->newest_id;
+    processes->newest_id = newest_id;
 
     for (struct process *process = processes->table, *next; process; process = next) {
         next = process->hh.next;
@@ -191,117 +247,23 @@ static int update_all(struct processes *processes, uint64_t newest_id)
         else
             process->present = false;
     }
+    processes->updated = true;
     return 0;
 }
 
-static bool is_own(const struct processes *processes, struct process *process)
+struct process *processes_parent(const struct processes *processes, struct process *process)
 {
-    for (int depth = 0; process && depth < DEEPEST_FAMILY; depth++) {
-        if (process->state.is_worker)
-            return true;
+    struct process *parent = processes_find(processes, process->state.parent);
 
-        /* One that has slept since its parent ended has been adopted meanwhile. */
-        struct process *parent = find(processes, process->state.parent);
-        if (!parent && process->state.parent > 1 && read_state(processes, process))
-            parent = find(processes, process->state.parent);
-        process = parent;
-    }
-    return false;
+    /* One that has slept since its parent ended has been adopted meanwhile. */
+    if (!parent && process->state.parent > 1 && read_state(processes, process))
+        parent = processes_find(processes, process->state.parent);
+    return parent;
 }
 
-static bool counts(const struct task_state *state, const cpu_set_t *cpus)
+pid_t processes_self(const struct processes *processes)
 {
-    return state->runnable && (!cpus || CPU_ISSET(state->cpu, cpus));
-}
-
-static unsigned count_runnable(const struct processes *processes, const struct process *process,
-                               const cpu_set_t *cpus)
-{
-    char path[PATH_MAX], stat[STAT_SIZE];
-    unsigned count = 0;
-
-    if (process->state.threads <= 1)
-        return counts(&process->state, cpus);
-
-    DIR *threads = file_path(path, NULL, "%s/%d/task", processes->root, process->id) == 0
-                       ? opendir(path)
-                       : NULL;
-    if (!threads)
-        return 0;
-    for (const struct dirent *thread; (thread = readdir(threads));) {
-        struct task_state state;
-
-        if (thread->d_name[0] != '.' &&
-            parse_state(kernel_peek(stat, sizeof stat, "%s/%s/stat", path, thread->d_name), &state))
-            count += counts(&state, cpus);
-    }
-    closedir(threads);
-    return count;
-}
-
-static double private_bytes(const struct processes *processes, struct process *process)
-{
-    if (isnan(process->bytes)) {
-        char statm[128];
-        const char *next =
-            kernel_peek(statm, sizeof statm, "%s/%d/statm", processes->root, process->id);
-
-        kernel_count(&next); /* its address space */
-        double resident = kernel_count(&next);
-        process->bytes = fmax(resident - kernel_count(&next), 0) * getpagesize();
-    }
-    return process->bytes;
-}
-
-static void mark_cpu_member(void *context, pid_t id)
-{
-    struct process *process = find(context, id);
-
-    if (process)
-        process->in_cpu_group = true;
-}
-
-static void mark_memory_member(void *context, pid_t id)
-{
-    struct process *process = find(context, id);
-
-    if (process)
-        process->in_memory_group = true;
-}
-
-int processes_count(struct processes *processes, const struct census_scope *scope,
-                    uint64_t newest_id, struct census *census)
-{
-    pid_t self = processes->is_ours ? getpid() : 0;
-    bool any_worker = false;
-
-    if (update_all(processes, newest_id) < 0)
-        return -1;
-    if (scope->cpu_group)
-        cgroup_each_process(scope->cpu_group, mark_cpu_member, processes);
-
-    *census = (struct census){.partial = true};
-    for (const struct process *process = processes->table; process; process = process->hh.next) {
-        any_worker |= process->state.is_worker;
-        census->partial &= !process->state.is_kernel;
-    }
-    if (scope->memory_group && any_worker)
-        cgroup_each_process(scope->memory_group, mark_memory_member, processes);
-
-    for (struct process *process = processes->table; process; process = process->hh.next) {
-        if (process->state.is_kernel || process->id == self)
-            continue;
-
-        bool own = any_worker && is_own(processes, process);
-        if (own && (!scope->memory_group || process->in_memory_group))
-            census->own_bytes += private_bytes(processes, process);
-        if (process->recent_seconds < NOTABLE_SECONDS ||
-            (scope->cpu_group && !process->in_cpu_group))
-            continue;
-        *(own ? &census->own_runnable : &census->foreign_runnable) +=
-            count_runnable(processes, process, scope->cpus);
-    }
-    return 0;
+    return processes->is_ours ? getpid() : 0;
 }
 
 struct processes *processes_create(const char *proc_root)

@@ -303,6 +303,7 @@ static void read_globals(struct config *config, cfg_t *globals)
                                    .sys = cfg_getstr(globals, "sys_root"),
                                    .mounts = cfg_getstr(globals, "mount_root")};
     config->node_is_cgroup = is_word(globals, "node_scope", "cgroup");
+    config->worker_dir = optional(globals, "worker_dir");
     config->module_dir = optional(globals, "module_dir");
     config->plugin_dir = optional(globals, "plugin_dir");
     config->plugin_scan_every = cfg_getfloat(globals, "plugin_scan_every");

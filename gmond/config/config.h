@@ -111,6 +111,7 @@ struct config { // NOLINT(clang-analyzer-optin.performance.Padding): there is on
 
     struct roots roots;
     bool node_is_cgroup;
+    const char *worker_dir; /* or NULL */
     const char *module_dir;
     const char *plugin_dir;
     double plugin_scan_every;

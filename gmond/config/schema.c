@@ -97,6 +97,7 @@ static cfg_opt_t GLOBALS[] = {
     /* Ganglia has none of the rest. */
     FLAG("default_metrics", false),
     CHOICE("node_scope", "host", scope_name),
+    TEXT("worker_dir", ""),
     TEXT("proc_root", "/proc"),
     TEXT("sys_root", "/sys"),
     TEXT("mount_root", ""),

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/loop.h"
 #include "collect/collect.h"
 
 enum { MOST_METRICS = 16 };
@@ -15,6 +16,7 @@ enum { MOST_METRICS = 16 };
 static struct {
     char root[32];
     struct config config;
+    struct event_base *base;
     struct source *source;
     struct reading before[MOST_METRICS];
     double now;
@@ -25,13 +27,15 @@ static int enter_tree(void **state UNUSED)
     snprintf(tree.root, sizeof tree.root, "/tmp/vagus-XXXXXX");
     tree.config = (struct config){.roots = {"proc", "sys", ""}};
     tree.source = NULL;
-    return mkdtemp(tree.root) ? chdir(tree.root) : -1;
+    tree.base = event_base_new();
+    return tree.base && mkdtemp(tree.root) ? chdir(tree.root) : -1;
 }
 
 static int leave_tree(void **state UNUSED)
 {
     if (tree.source)
         tree.source->destroy(tree.source);
+    event_base_free(tree.base);
     return folder_remove(tree.root, NULL);
 }
 
@@ -59,7 +63,7 @@ PRINTF_LIKE(2) static void put(const char *text, const char *path_format, ...)
 static void read_again(source_constructor *create)
 {
     if (!tree.source)
-        tree.source = create(&(struct collect_settings){.config = &tree.config});
+        tree.source = create(&(struct collect_settings){.base = tree.base, .config = &tree.config});
     require(tree.source);
     for (size_t i = 0; i < tree.source->count; i++) {
         tree.before[i] = tree.source->metrics[i].reading;
@@ -195,10 +199,23 @@ static void add_process(int id, const char *name, char state, int parent)
 {
     char stat[256];
 
-    snprintf(stat, sizeof stat, "%d (%s) %c %d 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 1 0\n", id, name,
-             state, parent);
+    snprintf(stat, sizeof stat, "%d (%s) %c %d 0 0 0 0 0 0 0 0 0 0 0 0 0 0 1 0\n", id, name, state,
+             parent);
     put(stat, "proc/%d/stat", id);
-    put("900 300 44\n", "proc/%d/statm", id);
+    put("Name:\tx\nRssAnon:\t1024 kB\nRssFile:\t44 kB\nRssShmem:\t0 kB\n", "proc/%d/status", id);
+}
+
+static void add_worker(int id, const char *folder)
+{
+    char path[32];
+
+    add_process(id, "vagus-worker", 'S', 1);
+    snprintf(path, sizeof path, "proc/%d/cmdline", id);
+
+    FILE *file = fopen(path, "w");
+    require(file);
+    fprintf(file, "vagus-worker%c--dir%c%s%c", 0, 0, folder, 0);
+    fclose(file);
 }
 
 TEST(tasks_of_a_worker_are_no_foreign_load)
@@ -206,7 +223,7 @@ TEST(tasks_of_a_worker_are_no_foreign_load)
     put("MemTotal: 1000000 kB\nMemAvailable: 400000 kB\n", "proc/meminfo");
     put("0.00 0.00 0.00 5/9 99\n", "proc/loadavg");
     put("some avg10=12.50 avg60=0.00\n", "proc/pressure/io");
-    add_process(10, "vagus-worker", 'S', 1);
+    add_worker(10, "/srv/node");
     add_process(11, "sh", 'R', 10);
     add_process(12, "a) R 1 (b", 'R', 11);
     add_process(20, "hog", 'R', 1);
@@ -214,18 +231,94 @@ TEST(tasks_of_a_worker_are_no_foreign_load)
     add_process(22, "idle", 'S', 1);
     read_again(node_source_create);
     assert_metric("node_foreign_runnable", 2);
-    assert_metric("node_mem_foreign", 600000 - 3 * 256 * getpagesize() / 1024.0);
+    assert_metric("node_mem_foreign", 600000 - 3 * 1024);
     assert_metric("node_pressure_io", 12.5);
     assert_true(isnan(value_of("node_pressure_cpu")));
 }
 
-TEST(the_lowest_limit_up_the_tree_binds)
+TEST(a_star_stands_for_the_folders_directly_within)
 {
-    tree.config.node_is_cgroup = true;
+    static const char *const folders[] = {"/s/nodes/a", "/s/nodes/b", "/s/nodes/a/b", "/s/nodes2"};
+
+    tree.config.worker_dir = "/s/nodes/*";
     put("MemTotal: 1000000 kB\nMemAvailable: 400000 kB\n", "proc/meminfo");
     put("0.00 0.00 0.00 1/9 99\n", "proc/loadavg");
-    put("0::/a/b\n", "proc/self/cgroup");
-    put("1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n", "proc/self/mountinfo");
+    for (int i = 0; i < 4; i++) {
+        add_worker(10 + i, folders[i]);
+        for (int task = 0; task < 1 << i; task++)
+            add_process(100 * (i + 1) + task, "hog", 'R', 10 + i);
+    }
+    read_again(node_source_create);
+    assert_metric("node_foreign_runnable", 4 + 8);
+}
+
+/* gmond is in the group a/b. */
+static void enter_cgroup(int version)
+{
+    tree.config.node_is_cgroup = true;
+    put("MemTotal: 1000000 kB\nMemAvailable: 900000 kB\nSReclaimable: 30000 kB\n", "proc/meminfo");
+    put("0.00 0.00 0.00 1/9 99\n", "proc/loadavg");
+    put(version == 1 ? "4:memory:/a/b\n" : "0::/a/b\n", "proc/self/cgroup");
+    put(version == 1 ? "1 0 0:1 / /sys/fs/cgroup rw - cgroup cgroup rw,memory\n"
+                     : "1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n",
+        "proc/self/mountinfo");
+}
+
+TEST(v2_tells_which_slab_is_reclaimable)
+{
+    enter_cgroup(2);
+    put("409600000\n", "sys/fs/cgroup/a/memory.max");
+    put("307200000\n", "sys/fs/cgroup/a/memory.current");
+    put("anon 10240000\ninactive_file 20480000\nactive_file 10240000\nslab_reclaimable 256000000\n"
+        "slab_unreclaimable 10240000\nslab 266240000\n",
+        "sys/fs/cgroup/a/memory.stat");
+    read_again(node_source_create);
+    assert_metric("node_mem_available", 380000);
+    assert_metric("node_mem_foreign", 20000);
+}
+
+TEST(in_v1_no_more_is_reclaimable_than_on_the_whole_host)
+{
+    enter_cgroup(1);
+    put("409600000\n", "sys/fs/cgroup/a/memory.limit_in_bytes");
+    put("102400000\n", "sys/fs/cgroup/a/memory.usage_in_bytes");
+    put("20480000\n", "sys/fs/cgroup/a/memory.kmem.usage_in_bytes");
+    put("active_file 7\ntotal_inactive_file 1024000\ntotal_active_file 0\n",
+        "sys/fs/cgroup/a/memory.stat");
+    read_again(node_source_create);
+    assert_metric("node_mem_available", 321000);
+    put("92160000\n", "sys/fs/cgroup/a/memory.kmem.usage_in_bytes");
+    read_again(node_source_create);
+    assert_metric("node_mem_available", 331000);
+}
+
+/* As under the packaged unit. 12 is an orphan of the task 11; 13 has no group of its own. */
+TEST(a_tasks_own_group_of_v2_counts_once_and_whole)
+{
+    enter_cgroup(2);
+    add_worker(10, "/var/lib/vagus/node");
+    for (int id = 11; id <= 13; id++) {
+        add_process(id, "task", 'S', 10);
+        put(id < 13 ? "0::/unit/tasks/1\n" : "0::/unit/daemons\n", "proc/%d/cgroup", id);
+    }
+    put("10\n13\n", "sys/fs/cgroup/unit/daemons/cgroup.procs");
+    put("40960000\n", "sys/fs/cgroup/unit/daemons/memory.current");
+    put("11\n12\n", "sys/fs/cgroup/unit/tasks/1/cgroup.procs");
+    put("61440000\n", "sys/fs/cgroup/unit/tasks/1/memory.current");
+    put("shmem 40960000\ninactive_file 10240000\n", "sys/fs/cgroup/unit/tasks/1/memory.stat");
+    read_again(node_source_create);
+    assert_metric("node_mem_foreign", 100000 - 4 * 1024);
+
+    /* Tasks that are still there are measured on a thread, which then wakes the loop. */
+    read_again(node_source_create);
+    event_base_loop(tree.base, EVLOOP_ONCE);
+    read_again(node_source_create);
+    assert_metric("node_mem_foreign", 100000 - 2 * 1024 - 50000);
+}
+
+TEST(the_lowest_limit_up_the_tree_binds)
+{
+    enter_cgroup(2);
     put("cpu memory\n", "sys/fs/cgroup/cgroup.controllers");
     put("25000 100000\n", "sys/fs/cgroup/a/cpu.max");
     put("50000 100000\n", "sys/fs/cgroup/a/b/cpu.max");
@@ -251,6 +344,10 @@ int main(void)
         IN_TREE(the_only_link_of_a_container_counts),
         IN_TREE(counters_that_wrap_reset_come_or_go_make_no_spike),
         IN_TREE(tasks_of_a_worker_are_no_foreign_load),
+        IN_TREE(a_star_stands_for_the_folders_directly_within),
+        IN_TREE(v2_tells_which_slab_is_reclaimable),
+        IN_TREE(in_v1_no_more_is_reclaimable_than_on_the_whole_host),
+        IN_TREE(a_tasks_own_group_of_v2_counts_once_and_whole),
         IN_TREE(the_lowest_limit_up_the_tree_binds),
     };
 

@@ -1,6 +1,7 @@
 """A gmond, ours or stock, and what it serves and sends."""
 import gzip
 import itertools
+import select
 import socket
 import struct
 from contextlib import nullcontext
@@ -157,6 +158,10 @@ class Ear:
             heard.append(decode(self.socket.recv(65536)))
             count -= heard[-1].name == name and heard[-1].value is not None
         return heard
+
+    def skip_backlog(self) -> None:
+        while select.select([self.socket], [], [], 0)[0]:
+            self.socket.recv(65536)
 
     def close(self) -> None:
         self.socket.close()

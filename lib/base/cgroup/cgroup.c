@@ -4,6 +4,7 @@
 #include <fts.h>
 #include <math.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -66,8 +67,8 @@ static double memory_allowed(const char *folder, bool unified)
     return bytes < NO_MEMORY_LIMIT_ABOVE ? bytes : NAN;
 }
 
-/* Finds this process's group in /proc/self/cgroup. A controller that v1 does not have is of v2. */
-static const char *find_own_group(char *lines, const char *controller, bool *unified)
+/* Finds a process's group in /proc/PID/cgroup. A controller that v1 does not have is of v2. */
+static const char *find_group(char *lines, const char *controller, bool *unified)
 {
     const char *in_v2 = NULL;
 
@@ -86,16 +87,19 @@ static const char *find_own_group(char *lines, const char *controller, bool *uni
     return in_v2;
 }
 
-/* A container may see only a part of the tree. Returns NULL if `group` lies outside it. */
-static const char *below_mount(const struct mount *mount, const char *group)
+/* The rest of `group` after `top`, or NULL if it lies outside that. A cgroup namespace names what
+ * is outside it by way of "..". */
+static const char *below(const char *top, const char *group)
 {
-    size_t length = strcmp(mount->root, "/") == 0 ? 0 : strlen(mount->root);
+    size_t length = strcmp(top, "/") == 0 ? 0 : strlen(top);
 
-    if (strncmp(group, mount->root, length) != 0 || (group[length] && group[length] != '/'))
+    if (strncmp(group, top, length) != 0 || (group[length] && group[length] != '/') ||
+        strncmp(group + length, "/..", strlen("/..")) == 0)
         return NULL;
     return strcmp(group + length, "/") == 0 ? "" : group + length;
 }
 
+/* A container may see only a part of the tree. */
 static int find_folder(char *mountinfo, const char *sys_root, const char *controller,
                        const char *group, struct cgroup_place *place)
 {
@@ -104,11 +108,12 @@ static int find_folder(char *mountinfo, const char *sys_root, const char *contro
                                     : strcmp(mount.type, "cgroup") == 0 &&
                                           comma_list_has(mount.super_options, controller);
         bool in_sys = strncmp(mount.point, "/sys/", strlen("/sys/")) == 0;
-        const char *below = suits ? below_mount(&mount, group) : NULL;
+        const char *rest = suits ? below(mount.root, group) : NULL;
 
-        if (below && file_path(place->folder, NULL, "%s%s%s", in_sys ? sys_root : "",
-                               mount.point + (in_sys ? strlen("/sys") : 0), below) == 0) {
-            place->top = strlen(place->folder) - strlen(below);
+        if (rest && file_path(place->folder, NULL, "%s%s%s", in_sys ? sys_root : "",
+                              mount.point + (in_sys ? strlen("/sys") : 0), rest) == 0) {
+            snprintf(place->group, sizeof place->group, "%s", strcmp(group, "/") ? group : "");
+            place->top = strlen(place->folder) - strlen(rest);
             return 0;
         }
     }
@@ -116,12 +121,22 @@ static int find_folder(char *mountinfo, const char *sys_root, const char *contro
     return -1;
 }
 
-int cgroup_find_own(const char *proc_root, const char *sys_root, const char *controller,
-                    struct cgroup_place *place)
+/* Returns the group's name, which is in `content`, or NULL. */
+static const char *read_group(const char *proc_root, pid_t process, const char *controller,
+                              struct pack *content, bool *unified)
+{
+    char name[32] = "self/cgroup";
+
+    if (process > 0)
+        snprintf(name, sizeof name, "%d/cgroup", process);
+    return find_group(read_in(proc_root, name, content), controller, unified);
+}
+
+int cgroup_find(const char *proc_root, const char *sys_root, pid_t process, const char *controller,
+                struct cgroup_place *place)
 {
     struct pack groups = {0}, mounts = {0};
-    const char *group =
-        find_own_group(read_in(proc_root, "self/cgroup", &groups), controller, &place->unified);
+    const char *group = read_group(proc_root, process, controller, &groups, &place->unified);
     int result = find_folder(read_in(proc_root, "self/mountinfo", &mounts), sys_root, controller,
                              group, place);
 
@@ -130,12 +145,18 @@ int cgroup_find_own(const char *proc_root, const char *sys_root, const char *con
     return result;
 }
 
+int cgroup_find_own(const char *proc_root, const char *sys_root, const char *controller,
+                    struct cgroup_place *place)
+{
+    return cgroup_find(proc_root, sys_root, 0, controller, place);
+}
+
 static void find_lowest(const char *proc_root, const char *sys_root, const char *controller,
                         double (*allowed)(const char *, bool), struct cgroup_limit *limit)
 {
     struct cgroup_place place;
 
-    *limit = (struct cgroup_limit){.amount = INFINITY};
+    *limit = (struct cgroup_limit){.amount = INFINITY, .controller = controller};
     if (cgroup_find_own(proc_root, sys_root, controller, &place) < 0)
         return;
     limit->unified = place.unified;
@@ -146,11 +167,13 @@ static void find_lowest(const char *proc_root, const char *sys_root, const char 
         if (amount <= limit->amount) {
             limit->amount = amount;
             memcpy(limit->folder, place.folder, strlen(place.folder) + 1);
+            memcpy(limit->group, place.group, strlen(place.group) + 1);
         }
 
         char *last_slash = strrchr(place.folder + place.top, '/');
         if (!last_slash)
             return;
+        place.group[strlen(place.group) - strlen(last_slash)] = '\0';
         *last_slash = '\0';
     }
 }
@@ -159,6 +182,17 @@ void cgroup_read_limits(const char *proc_root, const char *sys_root, struct cgro
 {
     find_lowest(proc_root, sys_root, "cpu", cores_allowed, &limits->cores);
     find_lowest(proc_root, sys_root, "memory", memory_allowed, &limits->memory);
+}
+
+bool cgroup_holds(const char *proc_root, const struct cgroup_limit *limit, pid_t process)
+{
+    struct pack groups = {0};
+    bool unified;
+    const char *group = read_group(proc_root, process, limit->controller, &groups, &unified);
+    bool holds = group && below(limit->group, group);
+
+    pack_release(&groups);
+    return holds;
 }
 
 double cgroup_usable_cores(const struct cgroup_limits *limits)
@@ -171,21 +205,40 @@ double cgroup_usable_cores(const struct cgroup_limits *limits)
     return fmin((double)cpus, limits->cores.amount);
 }
 
-double cgroup_memory_in_use(const struct cgroup_limit *memory)
+/* The number after `label` in a file with a figure on each line, or 0. */
+static double labelled(const char *lines, const char *label)
 {
-    const char *usage = memory->unified ? "memory.current" : "memory.usage_in_bytes";
-    const char *active = memory->unified ? "active_file" : "total_active_file";
-    const char *inactive = memory->unified ? "inactive_file" : "total_inactive_file";
-    struct pack content = {0};
-    char *lines = read_in(memory->folder, "memory.stat", &content);
-    double bytes = read_number(memory->folder, usage, 0);
-
-    for (char *line; (line = strsep(&lines, "\n"));) {
-        const char *name = strsep(&line, " ");
-
-        if (line && (strcmp(name, active) == 0 || strcmp(name, inactive) == 0))
-            bytes -= strtod(line, NULL);
+    for (const char *line = lines; line && (line = strstr(line, label)); line++) {
+        if (line == lines || line[-1] == '\n')
+            return strtod(line + strlen(label), NULL);
     }
+    return 0;
+}
+
+/* v1 gives only the sum of a group's kernel memory. All of that may be reclaimable slab, but no
+ * more of it than the whole host has. */
+static double reclaimable_slab_of_v1(const char *proc_root, const char *folder)
+{
+    struct pack meminfo = {0};
+    double of_group = read_number(folder, "memory.kmem.usage_in_bytes", 0);
+    double of_host = labelled(read_in(proc_root, "meminfo", &meminfo), "SReclaimable:") * 1024;
+
+    pack_release(&meminfo);
+    return isnan(of_group) ? 0 : fmin(of_group, of_host);
+}
+
+double cgroup_memory_in_use(const char *proc_root, const char *folder, bool unified)
+{
+    struct pack content = {0};
+    const char *stat = read_in(folder, "memory.stat", &content);
+    double bytes = read_number(folder, unified ? "memory.current" : "memory.usage_in_bytes", 0);
+
+    if (unified)
+        bytes -= labelled(stat, "active_file ") + labelled(stat, "inactive_file ") +
+                 labelled(stat, "slab_reclaimable ");
+    else
+        bytes -= labelled(stat, "total_active_file ") + labelled(stat, "total_inactive_file ") +
+                 reclaimable_slab_of_v1(proc_root, folder);
     pack_release(&content);
     return bytes < 0 ? 0 : bytes;
 }
