@@ -126,6 +126,7 @@ interface WorkerNode {
   reason: string;
   slots: number;
   used: number;
+  used_exact: number;
   weight: number;
   cores: Maybe;
   foreign: Maybe;
@@ -158,6 +159,7 @@ interface Job {
   succeeded: number;
   failed: number;
   retried: number;
+  requeued: number;
   task_seconds: Maybe;
   seconds_left: Maybe;
 }
@@ -184,10 +186,13 @@ interface Attempt {
   name: string;
   user: string;
   node: string;
-  state: "running" | "succeeded" | "failed" | "retried";
+  state: "running" | "succeeded" | "failed" | "retried" | "requeued";
   start: number;
   seconds: number;
   outcome: string | null;
+  detail: string | null;
+  cpu_seconds: Maybe;
+  peak_memory: Maybe;
   why: string;
 }
 

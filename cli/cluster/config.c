@@ -137,6 +137,7 @@ int config_write_gmond(const char *path, const struct node *node, const struct a
             "  default_metrics = yes\n"
             "  node_scope = \"cgroup\"\n",
             node->name);
+    put_setting(draft.out, "  worker_dir =", node->worker_dir, '\'');
     if (*node->monitor->name)
         put_setting(draft.out, "  user =", node->monitor->name, '\'');
     else

@@ -73,6 +73,7 @@ struct node {
     const char *name;
     const char *folder;
     const char *state_folder; /* the same, or the head's */
+    const char *worker_dir;   /* for gmond: the folder, or a pattern for all the head's nodes */
     const char *head;         /* HOST:PORT */
     const char *key_path;
     const struct channel *channel;

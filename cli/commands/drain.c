@@ -36,7 +36,7 @@ static int await_empty(struct ask *ask, const char *name)
 
         const char *state = state_of(nodes, name);
         bool busy = strcmp(state, "draining") == 0 || strcmp(state, "silent") == 0;
-        bool resumed = strcmp(state, "up") == 0;
+        bool resumed = strcmp(state, "up") == 0 || strcmp(state, "paused") == 0;
         json_decref(nodes);
         if (resumed)
             log_error("%s was resumed before it was empty", name);

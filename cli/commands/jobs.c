@@ -9,6 +9,7 @@
 #include "base/parse.h"
 #include "control/job/outcome.h"
 #include "listing/ask.h"
+#include "listing/job.h"
 #include "listing/text.h"
 
 extern const struct command command_jobs;
@@ -47,29 +48,6 @@ static void cell_elapsed(const json_t *job, const char *key, char cell[CELL_SIZE
         text_duration((isnan(end) ? clock_wall() : end) - start, cell);
 }
 
-static void cell_left(const json_t *job, const char *key, char cell[CELL_SIZE])
-{
-    if (isnan(json_get_number(job, "ended")))
-        cell_duration(job, key, cell);
-}
-
-static void cell_memory(const json_t *job, const char *key, char cell[CELL_SIZE])
-{
-    if (json_get_number(job, key) > 0)
-        cell_size(job, key, cell);
-}
-
-static void cell_counts(const json_t *job, const char *key, char cell[CELL_SIZE])
-{
-    static const char *const kinds[] = {"succeeded", "failed", "running", "waiting", "retried"};
-    int size = snprintf(cell, CELL_SIZE, "%.0f", json_get_number(job, key));
-
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        if (json_get_number(job, kinds[i]) > 0)
-            size += snprintf(cell + size, (size_t)(CELL_SIZE - size), ", %lld %s",
-                             json_integer_value(json_object_get(job, kinds[i])), kinds[i]);
-}
-
 static const struct column queue_columns[] = {
     {"JOB", cell_number, "id", COLUMN_RIGHT},
     {"USER", cell_text, "user", 0},
@@ -85,53 +63,6 @@ static const struct column queue_columns[] = {
     {0},
 };
 
-static const struct column job_lines[] = {
-    {"Job", cell_number, "id", 0},
-    {"Name", cell_text, "name", 0},
-    {"User", cell_text, "user", 0},
-    {"Command", cell_text, "command", 0},
-    {"Kind", cell_text, "kind", 0},
-    {"State", cell_text, "state", 0},
-    {"Reason", cell_text, "reason", 0},
-    {"Tasks", cell_counts, "tasks", 0},
-    {"Policy", cell_text, "policy", 0},
-    {"Priority", cell_number, "priority", 0},
-    {"CPUs a task", cell_number, "cpus", 0},
-    {"Memory a task", cell_memory, "memory", 0},
-    {"Time a task", cell_duration, "task_seconds", 0},
-    {"Submitted", cell_time, "submitted", 0},
-    {"Started", cell_time, "started", 0},
-    {"Ended", cell_time, "ended", 0},
-    {"Time left", cell_left, "seconds_left", 0},
-    {0},
-};
-
-static const struct column node_columns[] = {
-    {"NODE", cell_text, "name", 0},
-    {"TASKS", cell_number, "tasks", COLUMN_RIGHT},
-    {"FAILED", cell_number, "failed", COLUMN_RIGHT},
-    {"TIME", cell_duration, "seconds", COLUMN_RIGHT},
-    {0},
-};
-
-static const struct column attempt_columns[] = {
-    {"TASK", cell_task, "task", 0},
-    {"NODE", cell_text, "node", 0},
-    {"STATE", cell_text, "state", 0},
-    {"STARTED", cell_time, "start", 0},
-    {"TIME", cell_duration, "seconds", COLUMN_RIGHT},
-    {"OUTCOME", cell_text, "outcome", 0},
-    {0},
-};
-
-static void print_section(const struct column *columns, const json_t *rows)
-{
-    if (json_array_size(rows) > 0) {
-        putchar('\n');
-        table_print(columns, rows);
-    }
-}
-
 static int print_job(struct ask *ask, struct target target, bool with_tasks)
 {
     json_t *query = ask_about("job", target);
@@ -142,13 +73,15 @@ static int print_job(struct ask *ask, struct target target, bool with_tasks)
     if (!job || ask->json)
         return ask_print_json(job);
 
-    const json_t *attempts = json_object_get(job, "attempts");
-    table_print_record(job_lines, job);
-    print_section(node_columns, json_object_get(job, "nodes"));
-    print_section(attempt_columns, attempts);
-    if (with_tasks && json_get_number(job, "attempts_total") > (double)json_array_size(attempts))
+    size_t listed = json_array_size(json_object_get(job, "attempts"));
+    if (target.has_task)
+        job_print_task(job);
+    else
+        job_print(job);
+    fflush(stdout);
+    if (with_tasks && json_get_number(job, "attempts_total") > (double)listed)
         log_info("these are %zu of %.0f attempts; `vagus attach --joblog FILE` logs every task",
-                 json_array_size(attempts), json_get_number(job, "attempts_total"));
+                 listed, json_get_number(job, "attempts_total"));
     json_decref(job);
     return EXIT_DONE;
 }
@@ -269,7 +202,7 @@ static int run(int argc, char **argv)
             limit = strcasecmp(optarg, "all") == 0 ? LLONG_MAX : read_positive("--limit", optarg);
     }
     if (optind < argc || with_tasks)
-        return print_job(&ask, ask_target_or_newest(&ask, argc, argv, false), with_tasks);
+        return print_job(&ask, ask_target_or_newest(&ask, argc, argv, true), with_tasks);
     return print_queue(&ask, &cursor, limit);
 }
 
@@ -278,9 +211,10 @@ const struct command command_jobs = {
     .topic = TOPIC_JOBS,
     .summary = "list the jobs, or describe one",
     .help =
-        "Usage: vagus jobs [OPTION...] [JOB]\n"
-        "Lists the jobs that wait or run, newest first. With JOB, describes that one and says\n"
-        "which node ran how much of it.\n"
+        "Usage: vagus jobs [OPTION...] [JOB[.TASK]]\n"
+        "Lists the jobs that wait or run, newest first. With JOB, shows what that one asked for\n"
+        "and what it used, with advice, and which node ran how much of it. With JOB.TASK, shows\n"
+        "that task's attempts, and their CPU and memory over time.\n"
         "\n"
         "  -a, --all             list those that have ended too\n"
         "  -u, --user USER       only this user's\n"
@@ -289,6 +223,7 @@ const struct command command_jobs = {
         "  --name NAME           only those with just this name\n"
         "  --before JOB          only those with a lower number\n"
         "  --limit N             at most N (default 200), or all\n"
-        "  --tasks               list each attempt of JOB's tasks too\n" ASK_JSON_HELP ASK_DIR_HELP,
+        "  --tasks               list each attempt too, with what it used\n" ASK_JSON_HELP
+            ASK_DIR_HELP,
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/parse.h"
 #include "cluster/foreground.h"
 #include "cluster/node.h"
 #include "cluster/setup.h"
@@ -12,12 +13,13 @@
 extern const struct command command_join;
 
 enum { LONGEST_PAUSE = 30 };
-enum { OPTION_KEY = NODE_OPTION_END, OPTION_WAIT };
+enum { OPTION_KEY = NODE_OPTION_END, OPTION_WAIT, OPTION_YIELD };
 
 static const struct option options[] = {
     NODE_OPTIONS,
     {"key", required_argument, NULL, OPTION_KEY},
     {"wait", no_argument, NULL, OPTION_WAIT},
+    {"yield", optional_argument, NULL, OPTION_YIELD},
     {0},
 };
 
@@ -50,6 +52,7 @@ static int serve(const struct request *request)
         .name = name,
         .folder = folder,
         .state_folder = folder,
+        .worker_dir = folder,
         .head = head,
         .key_path = request->key_path,
         .channel = &channel,
@@ -75,6 +78,22 @@ static int serve(const struct request *request)
     return foreground_serve(&held);
 }
 
+/* `time` may be NULL. */
+static int pass_on_yield(struct service *worker, const char *time, struct error *error)
+{
+    char flag[64] = "--yield";
+    double seconds;
+
+    if (time && parse_duration(time, &seconds, error) < 0)
+        return error_prefix(error, "--yield: ");
+    if (time && seconds <= 0)
+        return error_set(error, EINVAL, "--yield: the time must be more than 0");
+    if (time)
+        snprintf(flag, sizeof flag, "--yield=%.9gs", seconds);
+    service_add(worker, flag, NULL);
+    return 0;
+}
+
 static int read_request(struct request *request, int argc, char **argv, struct error *error)
 {
     for (int option;
@@ -83,7 +102,9 @@ static int read_request(struct request *request, int argc, char **argv, struct e
             request->key_path = optarg;
         else if (option == OPTION_WAIT)
             request->wait = true;
-        else if (node_read_option(&request->node, option, optarg, error) < 0)
+        else if ((option == OPTION_YIELD
+                      ? pass_on_yield(&request->node.worker, optarg, error)
+                      : node_read_option(&request->node, option, optarg, error)) < 0)
             return -1;
     }
     if (argc - optind != 1)
@@ -116,6 +137,8 @@ const struct command command_join = {
             "\n"
             "  --key FILE             this node's key, from `vagus key NAME`; or the cluster's\n"
             "  --name NAME            (default: the name in the key, else this machine's)\n"
+            "  --yield[=TIME]         for a desktop: pause tasks while its owner needs it, and\n"
+            "                         move them after TIME (default: 1m); implies --nice 19\n"
             "  --wait                 keep trying while the head is away or "
             "refuses\n" NODE_OPTIONS_HELP,
     .run = run,

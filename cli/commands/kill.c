@@ -1,7 +1,5 @@
 /* vagus kill: a signal for tasks, on whichever nodes they run. */
 #include <ctype.h>
-#include <signal.h>
-#include <string.h>
 
 #include "base/log.h"
 #include "base/parse.h"
@@ -14,21 +12,6 @@ static const struct option options[] = {
     {"signal", required_argument, NULL, 's'},
     {0},
 };
-
-/* Takes 9, KILL, kill and SIGKILL. Returns 0 for what is no signal. */
-static int find_signal(const char *word)
-{
-    long long number;
-
-    if (parse_integer(word, 1, NSIG - 1, &number, NULL) == 0)
-        return (int)number;
-    if (strncasecmp(word, "SIG", strlen("SIG")) == 0)
-        word += strlen("SIG");
-    for (int candidate = 1; candidate < NSIG; candidate++)
-        if (sigabbrev_np(candidate) && strcasecmp(word, sigabbrev_np(candidate)) == 0)
-            return candidate;
-    return 0;
-}
 
 static int check_reached(const char *word, const json_t *answer)
 {
@@ -45,7 +28,7 @@ static int run(int argc, char **argv)
 
     /* As kill(1) has it: -9, -HUP. */
     if (argc > 1 && argv[1][0] == '-' &&
-        (find_signal(argv[1] + 1) || isdigit((unsigned char)argv[1][1]) ||
+        (parse_signal(argv[1] + 1) || isdigit((unsigned char)argv[1][1]) ||
          isupper((unsigned char)argv[1][1]))) {
         name = argv[1] + 1;
         argc--;
@@ -54,7 +37,7 @@ static int run(int argc, char **argv)
     while (ask_next_option(&ask, argc, argv, "s:", options) == 's')
         name = optarg;
 
-    int number = find_signal(name);
+    int number = parse_signal(name);
     if (number == 0)
         return command_misused(&command_kill, "\"%s\" is not a signal's name or number", name);
     if (optind == argc)

@@ -33,12 +33,6 @@ static void cell_user(const json_t *user, const char *key, char cell[CELL_SIZE])
         snprintf(cell, CELL_SIZE, "(default)");
 }
 
-static void cell_mean(const json_t *user, const char *key, char cell[CELL_SIZE])
-{
-    if (!isnan(json_get_number(user, key)))
-        snprintf(cell, CELL_SIZE, "%.2f", json_get_number(user, key));
-}
-
 static void cell_cap(const json_t *user, const char *key, char cell[CELL_SIZE])
 {
     const json_t *caps = json_object_get(user, "caps");
@@ -55,8 +49,8 @@ static void cell_cap(const json_t *user, const char *key, char cell[CELL_SIZE])
 
 static const struct column columns[] = {
     {"USER", cell_user, "name", 0},
-    {"SLOTS", cell_number, "slots", COLUMN_RIGHT},
-    {"RECENT", cell_mean, "recent", COLUMN_RIGHT},
+    {"SLOTS", cell_share, "slots_exact", COLUMN_RIGHT},
+    {"RECENT", cell_fraction, "recent", COLUMN_RIGHT},
     {"JOBS", cell_number, "jobs", COLUMN_RIGHT},
     {"OUTPUT", cell_size, "output", COLUMN_RIGHT},
     {"MAX-SLOTS", cell_cap, "slots", COLUMN_RIGHT},
@@ -72,8 +66,8 @@ static json_t *find_user(const json_t *users, const char *name)
     for (size_t i = 1; i < json_array_size(users); i++)
         if (strcmp(json_get_text(json_array_get(users, i), "name"), name) == 0)
             return json_incref(json_array_get(users, i));
-    return json_pack("{s:o, s:i, s:i, s:i, s:i, s:O?}", "name", json_of_text(name), "slots", 0,
-                     "recent", 0, "jobs", 0, "output", 0, "caps",
+    return json_pack("{s:o, s:i, s:i, s:i, s:i, s:i, s:O?}", "name", json_of_text(name), "slots", 0,
+                     "slots_exact", 0, "recent", 0, "jobs", 0, "output", 0, "caps",
                      json_object_get(json_array_get(users, 0), "caps"));
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "control/ranks/seat.h"
+#include "follow/report.h"
 #include "gang/gang.h"
 #include "gang/mpi.h"
 
@@ -78,11 +79,12 @@ static int prepare(struct mpirun *mpirun, int count, char **words, struct error 
     return gang_prepare(gang, SEAT_COMMAND, words, count, error);
 }
 
-static void take_result(struct verdict *verdict, const struct client_result *result)
+static void take_result(struct verdict *verdict, const struct client *client,
+                        const struct client_result *result)
 {
     uint32_t code = result->outcome == TASK_EXITED ? result->code : 0;
     bool lost = result->outcome == TASK_NODE_LOST || result->outcome == TASK_KILLS_WORKERS;
-    char text[TASK_OUTCOME_TEXT_SIZE];
+    char text[REPORT_OUTCOME_SIZE];
 
     if (result->index == 0 && result->outcome == TASK_EXITED)
         verdict->status = (int)code;
@@ -91,7 +93,7 @@ static void take_result(struct verdict *verdict, const struct client_result *res
     if (lost || result->outcome == TASK_OUT_OF_MEMORY ||
         (result->index == 0 && result->outcome != TASK_EXITED))
         log_error("rank %u on %s: %s", result->index, result->node,
-                  task_outcome_text(result->outcome, result->code, text));
+                  report_outcome(client, result, text));
 
     /* A seat is deserted when a node was cut off, even if that came back in time. */
     verdict->lost |= lost || (result->index > 0 && code == SEAT_DESERTED && verdict->status < 128);
@@ -113,7 +115,7 @@ static int judge(const struct gang *gang, struct verdict *verdict, struct error 
     while (status == 0 && (status = client_await(client, &event, error)) == 0 &&
            event.type != CLIENT_ENDED)
         if (event.type == CLIENT_RESULT)
-            take_result(verdict, event.result);
+            take_result(verdict, client, event.result);
     if (event.type == CLIENT_ENDED && event.end.state == JOB_CANCELLED) {
         log_error("job %ju was %s", (uintmax_t)gang->job, event.end.why);
         verdict->lost = verdict->unreachable = false;

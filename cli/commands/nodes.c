@@ -1,6 +1,4 @@
 /* vagus nodes: who is in the cluster, and what each can give. */
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "listing/ask.h"
@@ -11,16 +9,8 @@ static const struct option options[] = {ASK_DIR_OPTION, ASK_JSON_OPTION, {0}};
 
 static void cell_slots(const json_t *node, const char *key, char cell[CELL_SIZE])
 {
-    snprintf(cell, CELL_SIZE, "%.0f/%.0f", json_get_number(node, "used"),
-             json_get_number(node, key));
-}
-
-static void cell_fraction(const json_t *node, const char *key, char cell[CELL_SIZE])
-{
-    double number = json_get_number(node, key);
-
-    if (!isnan(number))
-        snprintf(cell, CELL_SIZE, "%.2f", number);
+    cell_share(node, "used_exact", cell);
+    cell_append(cell, "/", "%.0f", json_get_number(node, key));
 }
 
 static void cell_resources(const json_t *node, const char *key, char cell[CELL_SIZE])
@@ -28,19 +18,9 @@ static void cell_resources(const json_t *node, const char *key, char cell[CELL_S
     const char *name;
     json_t *counts;
 
-    json_object_foreach (json_object_get(node, key), name, counts) {
-        size_t size = strlen(cell);
-
-        snprintf(cell + size, CELL_SIZE - size, "%s%s=%.0f/%.0f", size > 0 ? "," : "", name,
-                 json_get_number(counts, "used"), json_get_number(counts, "total"));
-    }
-}
-
-static void add_note(char cell[CELL_SIZE], const char *note, const char *more)
-{
-    size_t size = strlen(cell);
-
-    snprintf(cell + size, CELL_SIZE - size, "%s%s%s", size > 0 ? "; " : "", note, more);
+    json_object_foreach (json_object_get(node, key), name, counts)
+        cell_append(cell, ",", "%s=%.0f/%.0f", name, json_get_number(counts, "used"),
+                    json_get_number(counts, "total"));
 }
 
 static void cell_notes(const json_t *node, const char *key, char cell[CELL_SIZE])
@@ -49,17 +29,17 @@ static void cell_notes(const json_t *node, const char *key, char cell[CELL_SIZE]
 
     cell_text(node, key, cell);
     if (json_is_true(json_object_get(node, "submit_host")))
-        add_note(cell, "submit host", "");
+        cell_append(cell, "; ", "submit host");
     if (strcmp(json_get_text(node, "state"), "up") != 0 || json_get_number(node, "slots") == 0)
         return;
     if (strcmp(metrics, "none") == 0)
-        add_note(cell, "no metrics: weighted by capacity", "");
+        cell_append(cell, "; ", "no metrics: weighted by capacity");
     if (strcmp(metrics, "tunnelled") == 0)
-        add_note(cell, "metrics tunnelled", "");
+        cell_append(cell, "; ", "metrics tunnelled");
     if (json_is_false(json_object_get(node, "memory_enforced")))
-        add_note(cell, "--mem only reserves", "");
+        cell_append(cell, "; ", "--mem only reserves");
     if (json_get_text(node, "user")[0])
-        add_note(cell, "only for ", json_get_text(node, "user"));
+        cell_append(cell, "; ", "only for %s", json_get_text(node, "user"));
 }
 
 static const struct column columns[] = {

@@ -23,13 +23,24 @@ static void cell_command(const json_t *task, const char *key, char cell[CELL_SIZ
         snprintf(cell, CELL_SIZE, "[%s]", json_get_text(task, "name"));
 }
 
+static void cell_state(const json_t *task, const char *key UNUSED, char cell[CELL_SIZE])
+{
+    if (json_is_true(json_object_get(task, "paused")))
+        snprintf(cell, CELL_SIZE, "paused");
+    else if (json_is_true(json_object_get(task, "starved")))
+        snprintf(cell, CELL_SIZE, "starved");
+}
+
 static const struct column columns[] = {
     {"TASK", cell_task, "task", 0},
     {"USER", cell_text, "user", 0},
     {"NODE", cell_text, "node", 0},
     {"PID", cell_number, "pid", COLUMN_RIGHT},
-    {"CPUS", cell_number, "cpus", COLUMN_RIGHT},
+    {"CPUS", cell_share, "slots", COLUMN_RIGHT},
     {"TIME", cell_duration, "seconds", COLUMN_RIGHT},
+    {"%CPU", cell_percent, "cpu", COLUMN_RIGHT},
+    {"MEMORY", cell_size, "memory", COLUMN_RIGHT},
+    {"STATE", cell_state, NULL, COLUMN_OPTIONAL},
     {"COMMAND", cell_command, "command", 0},
     {0},
 };
@@ -66,11 +77,14 @@ const struct command command_ps = {
     .name = "ps",
     .topic = TOPIC_JOBS,
     .summary = "list the tasks that run, on every node",
-    .help = "Usage: vagus ps [OPTION...] [JOB]\n"
-            "Lists the tasks that run now. For a job of another user, its name stands in brackets\n"
-            "in place of the command.\n"
-            "\n"
-            "  -n, --node NODE       only those on this node\n"
-            "  -u, --user USER       only this user's\n" ASK_JSON_HELP ASK_DIR_HELP,
+    .help =
+        "Usage: vagus ps [OPTION...] [JOB]\n"
+        "Lists the tasks that run now. CPUS are the slots that a task holds; %CPU, where 100%\n"
+        "is one core, and MEMORY are what it used a second or two ago. A task is starved if it\n"
+        "gets under half of the CPU that it wants, and paused while its node's owner needs the\n"
+        "node. For a job of another user, its name stands in brackets in place of the command.\n"
+        "\n"
+        "  -n, --node NODE       only those on this node\n"
+        "  -u, --user USER       only this user's\n" ASK_JSON_HELP ASK_DIR_HELP,
     .run = run,
 };

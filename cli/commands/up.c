@@ -213,10 +213,12 @@ static int start_nodes(struct supervisor *supervisor, const struct request *requ
     struct channel channel = head->channel;
     char stem[NODE_NAME_SIZE], name[NODE_NAME_SIZE + 32];
     char folder[PATH_MAX], key_path[PATH_MAX], address[ADDRESS_TEXT_SIZE];
+    char all_folders[PATH_MAX];
     struct node node = {
         .name = name,
         .folder = folder,
         .state_folder = head->folder,
+        .worker_dir = all_folders,
         .head = address_text(&dispatcher, address),
         .key_path = key_path,
         .channel = &channel,
@@ -227,6 +229,7 @@ static int start_nodes(struct supervisor *supervisor, const struct request *requ
 
     channel.address = head_local_address(&channel.address);
     if ((request->nodes > 0 && node_choose_name(&request->node, stem, error) < 0) ||
+        file_path(all_folders, error, "%s/nodes/*", head->folder) < 0 ||
         file_path(key_path, error, "%s/%s", head->folder, STATE_CLUSTER_KEY) < 0)
         return -1;
     for (long long number = 1; number <= request->nodes; number++) {

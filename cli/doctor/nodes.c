@@ -55,6 +55,11 @@ static bool is_set_aside(const json_t *node, char detail[DETAIL_SIZE])
     return in_state(node, "set-aside", detail);
 }
 
+static bool is_paused(const json_t *node, char detail[DETAIL_SIZE] UNUSED)
+{
+    return has(node, "state", "paused");
+}
+
 static bool is_revoked(const json_t *node, char detail[DETAIL_SIZE])
 {
     return in_state(node, "revoked", detail);
@@ -123,6 +128,8 @@ static const struct symptom {
      "`vagus key --restore NAME` admits a node again."},
     {"drained", is_drained, VERDICT_WARNING, "Drained",
      "`vagus resume NAME` gives a node work again."},
+    {"paused", is_paused, VERDICT_WARNING, "Paused for its owner",
+     "A node that joined with --yield takes work again once its owner leaves it idle."},
     {"set-aside", is_set_aside, VERDICT_WARNING, "Set aside for a while",
      "Try a failed command with `vagus exec --nodes NAME`; `vagus resume NAME` ends the pause."},
     {"metrics", is_unheard, VERDICT_PROBLEM, "No fresh metrics",

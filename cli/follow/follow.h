@@ -46,9 +46,10 @@ struct follow_options {
     bool expects_dispatcher; /* it has just answered, so if it is gone it is restarting */
 };
 
-/* For one who wants only to know how the job ends. */
-#define FOLLOW_WAITING \
-    ((struct follow_options){.role = FOLLOW_ONLOOKER, .watch_flags = WATCH_NO_RESULTS})
+/* For one who wants only to know how the job ends, and how much memory was too little. */
+#define FOLLOW_WAITING                                \
+    ((struct follow_options){.role = FOLLOW_ONLOOKER, \
+                             .watch_flags = WATCH_NO_OUTPUT | WATCH_OUT_OF_MEMORY})
 
 /* Returns whether `option` is one of those above. */
 bool follow_read_option(struct follow_options *options, int option, const char *value);

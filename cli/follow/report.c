@@ -22,11 +22,25 @@ const char *report_command(struct report *report, const Pb__JobSpec *spec,
     return (const char *)report->command.data;
 }
 
+const char *report_outcome(const struct client *client, const struct client_result *result,
+                           char text[REPORT_OUTCOME_SIZE])
+{
+    const Pb__JobSpec *spec = client_spec(client);
+    bool may_rerun = job_kind_reruns(spec->kind, spec->flags);
+    char outcome[TASK_OUTCOME_TEXT_SIZE], memory[TASK_OUTCOME_TEXT_SIZE];
+
+    task_memory_text(result->outcome, result->peak_memory, spec->memory, may_rerun, memory);
+    snprintf(text, REPORT_OUTCOME_SIZE, "%s%s%s",
+             task_outcome_text(result->outcome, result->code, outcome), memory[0] ? ": " : "",
+             memory);
+    return text;
+}
+
 void report_failure(struct report *report, const struct client *client,
                     const struct client_result *result)
 {
     uintmax_t job = client_job_id(client);
-    char outcome[TASK_OUTCOME_TEXT_SIZE], attempts[48] = "";
+    char outcome[REPORT_OUTCOME_SIZE], attempts[48] = "";
 
     if (result->outcome == TASK_EXITED && report->plain_failures++ >= MOST_PLAIN_FAILURES) {
         if (report->plain_failures == MOST_PLAIN_FAILURES + 1)
@@ -38,9 +52,8 @@ void report_failure(struct report *report, const struct client *client,
 
     const char *command = report_command(report, client_spec(client), result);
     screen_say(report->screen, "task %ju.%u failed%s%s (%s%s)%s%.*s%s", job, result->number,
-               result->node[0] ? " on " : "", result->node,
-               task_outcome_text(result->outcome, result->code, outcome), attempts,
-               command[0] ? ": " : "", LONGEST_COMMAND, command,
+               result->node[0] ? " on " : "", result->node, report_outcome(client, result, outcome),
+               attempts, command[0] ? ": " : "", LONGEST_COMMAND, command,
                strlen(command) > LONGEST_COMMAND ? "..." : "");
 }
 

@@ -24,3 +24,8 @@ void report_failure(struct report *report, const struct client *client,
 void report_end(struct report *report, uint64_t job, const struct client_end *end);
 
 int report_exit_status(const struct client_end *end);
+
+/* How the task ended, with the amounts if it ran out of memory. */
+enum { REPORT_OUTCOME_SIZE = 2 * TASK_OUTCOME_TEXT_SIZE + 2 };
+const char *report_outcome(const struct client *client, const struct client_result *result,
+                           char text[REPORT_OUTCOME_SIZE]);

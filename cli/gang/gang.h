@@ -19,6 +19,9 @@ enum { GANG_LOCAL = 512, GANG_OWN_OPTIONS };
     {"stage", required_argument, NULL, REQUEST_STAGE},          \
     {"nodes", required_argument, NULL, REQUEST_NODES},          \
     {"timeout", required_argument, NULL, REQUEST_TIMEOUT},      \
+    {"signal", required_argument, NULL, REQUEST_SIGNAL},        \
+    {"grace", required_argument, NULL, REQUEST_GRACE},          \
+    {"auto", no_argument, NULL, REQUEST_AUTO},                  \
     {"cpus", required_argument, NULL, REQUEST_CPUS},            \
     {"mem", required_argument, NULL, REQUEST_MEM},              \
     {"use", required_argument, NULL, REQUEST_USE},              \
@@ -35,6 +38,8 @@ enum { GANG_LOCAL = 512, GANG_OWN_OPTIONS };
     "  --stage PATH          send a file or folder to nodes that lack it; may repeat\n"  \
     "  --nodes NODE,...      use only these nodes\n"                                     \
     "  --timeout TIME        end the ranks after this long, such as 90, 5m or 1h30m\n"   \
+    WARNING_HELP                                                                         \
+    "  --auto                it is safe to start again: move it when load catches it\n"  \
     "  --cpus N              slots for each rank; sets OMP_NUM_THREADS\n"                \
     "  --mem SIZE            memory for each rank, such as 512M\n"                       \
     "  --use NAME=COUNT      a counted resource for each rank, such as gpu=1\n"          \

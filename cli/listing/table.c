@@ -2,6 +2,7 @@
 
 #include <locale.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,10 +26,45 @@ const char *json_get_text(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+void cell_append(char cell[CELL_SIZE], const char *separator, const char *format, ...)
+{
+    size_t size = strlen(cell);
+    char text[CELL_SIZE + 1];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (size + (size_t)snprintf(cell + size, CELL_SIZE - size, "%s%s", size > 0 ? separator : "",
+                                text) >=
+        CELL_SIZE)
+        memcpy(cell + CELL_SIZE - sizeof "...", "...", sizeof "...");
+}
+
 void cell_text(const json_t *row, const char *key, char cell[CELL_SIZE])
 {
-    if (snprintf(cell, CELL_SIZE, "%s", json_get_text(row, key)) >= CELL_SIZE)
-        memcpy(cell + CELL_SIZE - sizeof "...", "...", sizeof "...");
+    cell_append(cell, "", "%s", json_get_text(row, key));
+}
+
+void cell_fraction(const json_t *node, const char *key, char cell[CELL_SIZE])
+{
+    double number = json_get_number(node, key);
+
+    if (!isnan(number))
+        snprintf(cell, CELL_SIZE, "%.2f", number);
+}
+
+void cell_share(const json_t *row, const char *key, char cell[CELL_SIZE])
+{
+    double slots = json_get_number(row, key);
+
+    (slots == floor(slots) ? cell_number : cell_fraction)(row, key, cell);
+}
+
+void cell_percent(const json_t *row, const char *key, char cell[CELL_SIZE])
+{
+    if (!isnan(json_get_number(row, key)))
+        snprintf(cell, CELL_SIZE, "%.0f%%", 100 * json_get_number(row, key));
 }
 
 void cell_number(const json_t *row, const char *key, char cell[CELL_SIZE])

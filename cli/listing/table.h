@@ -5,12 +5,21 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "base/error.h"
+
 enum { CELL_SIZE = 1024, TABLE_MOST_COLUMNS = 16 };
 
 /* Writes what `row` has under `key`. It may leave the cell empty. */
 typedef void cell_writer(const json_t *row, const char *key, char cell[CELL_SIZE]);
 
 cell_writer cell_text, cell_number, cell_size, cell_duration, cell_time, cell_task;
+cell_writer cell_fraction; /* "0.50" */
+cell_writer cell_share;    /* of slots: "2", "0.25" */
+cell_writer cell_percent;
+
+/* The separator is left out in an empty cell. What does not fit ends in "...". */
+void cell_append(char cell[CELL_SIZE], const char *separator, const char *format, ...)
+    PRINTF_LIKE(3);
 
 enum column_flag {
     COLUMN_RIGHT = 1 << 0,

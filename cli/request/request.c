@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <math.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -156,6 +158,32 @@ static int read_policy(Pb__JobSpec *spec, const char *value, struct error *error
     return error_set(error, EINVAL, "\"%s\" is not adaptive, wrr, pull or static", value);
 }
 
+static int read_warning(Pb__JobSpec *spec, const char *value, struct error *error)
+{
+    const char *at = strchr(value, '@');
+    char name[32];
+
+    if (!at)
+        return error_set(error, EINVAL, "\"%s\" is not of the form SIGNAL@TIME, such as USR1@60",
+                         value);
+    snprintf(name, sizeof name, "%.*s", (int)(at - value), value);
+
+    int number = parse_signal(name);
+    if (number == 0 || number == SIGKILL || number == SIGSTOP)
+        return error_set(error, EINVAL, "\"%s\" is not a signal that a task can catch", name);
+    spec->warning_signal = (uint32_t)number;
+    return parse_duration(at + 1, &spec->warning_seconds, error);
+}
+
+/* In a JobSpec 0 is the default, so no grace at all is sent as a millisecond. */
+static int read_grace(Pb__JobSpec *spec, const char *value, struct error *error)
+{
+    if (parse_duration(value, &spec->grace, error) < 0)
+        return -1;
+    spec->grace = fmax(spec->grace, 0.001);
+    return 0;
+}
+
 static int blame(const char *flag, int status, struct error *error)
 {
     return status < 0 ? error_prefix(error, "%s: ", flag) : 1;
@@ -191,6 +219,9 @@ static int read_scheduling_option(struct job_request *request, int option, const
         return blame("--after", read_list(&request->after, value, add_job, error), error);
     case REQUEST_REQUIRE:
         string_list_add(&request->requirements, value);
+        return 1;
+    case REQUEST_AUTO:
+        spec->flags |= JOB_AUTO;
         return 1;
     case REQUEST_NET:
         spec->flags |= JOB_NET;
@@ -228,6 +259,10 @@ int request_read_option(struct job_request *request, int option, const char *val
         return blame("--nodes", read_list(&request->nodes, value, add_name, error), error);
     case REQUEST_TIMEOUT:
         return blame("--timeout", parse_duration(value, &request->spec.timeout, error), error);
+    case REQUEST_SIGNAL:
+        return blame("--signal", read_warning(&request->spec, value, error), error);
+    case REQUEST_GRACE:
+        return blame("--grace", read_grace(&request->spec, value, error), error);
     case REQUEST_CPU_TIME:
         return blame("--cpu-time", parse_duration(value, &request->spec.cpu_time, error), error);
     default:
@@ -308,10 +343,25 @@ static int set_lists(struct job_request *request)
                : -1;
 }
 
+static int check_contradictions(const Pb__JobSpec *spec, struct error *error)
+{
+    if ((spec->flags & JOB_AUTO) && (spec->flags & JOB_NO_RERUN))
+        return error_set(error, EINVAL,
+                         "--auto lets tasks start again, and --no-rerun forbids that; drop one");
+    if (spec->timeout > 0 && spec->warning_seconds >= spec->timeout)
+        return error_set(error, EINVAL,
+                         "--signal: %g s before a --timeout of %g s, no task has started yet; give "
+                         "a shorter time",
+                         spec->warning_seconds, spec->timeout);
+    return 0;
+}
+
 int request_finish(struct job_request *request, struct error *error)
 {
     Pb__JobSpec *spec = &request->spec;
 
+    if (check_contradictions(spec, error) < 0)
+        return -1;
     for (char **entry = environ; *entry; entry++)
         string_list_add(&request->environment, *entry);
     if (request->environment.failed || request->command.failed || request->requirements.failed ||

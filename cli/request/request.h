@@ -29,6 +29,9 @@ enum request_option {
     REQUEST_HALT,
     REQUEST_PRIORITY,
     REQUEST_AFTER,
+    REQUEST_AUTO,
+    REQUEST_SIGNAL,
+    REQUEST_GRACE,
 };
 
 /* clang-format off */
@@ -42,10 +45,13 @@ enum request_option {
     {"stage", required_argument, NULL, REQUEST_STAGE},          \
     {"nodes", required_argument, NULL, REQUEST_NODES},          \
     {"timeout", required_argument, NULL, REQUEST_TIMEOUT},      \
+    {"signal", required_argument, NULL, REQUEST_SIGNAL},        \
+    {"grace", required_argument, NULL, REQUEST_GRACE},          \
     {"cpu-time", required_argument, NULL, REQUEST_CPU_TIME}
 
 #define SCHEDULING_LETTERS "j:P:"
 #define SCHEDULING_OPTIONS                                      \
+    {"auto", no_argument, NULL, REQUEST_AUTO},                  \
     {"jobs", required_argument, NULL, 'j'},                     \
     {"max-procs", required_argument, NULL, 'j'},                \
     {"policy", required_argument, NULL, REQUEST_POLICY},        \
@@ -63,6 +69,10 @@ enum request_option {
     {"priority", required_argument, NULL, REQUEST_PRIORITY},    \
     {"after", required_argument, NULL, REQUEST_AFTER}
 
+#define WARNING_HELP                                                                      \
+    "  --signal SIGNAL@TIME  send that so long before a time limit or a move: USR1@60\n"  \
+    "  --grace TIME          how long SIGKILL waits after SIGTERM (default 2s)\n"
+
 #define REQUEST_HELP                                                                      \
     "  -q, --quote           take the words of COMMAND as they are, not as shell code\n"  \
     "  --name NAME           what listings call the job\n"                                \
@@ -71,9 +81,12 @@ enum request_option {
     "  --nodes NODE,...      use only these nodes\n"                                      \
     "  --timeout TIME        end a task after this long, such as 90, 5m or 1h30m\n"       \
     "  --cpu-time TIME       end a task that has used this much CPU time\n"               \
+    WARNING_HELP                                                                          \
     "  --dir FOLDER          the cluster's state folder (default: $VAGUS_DIR)\n"
 
 #define SCHEDULING_HELP                                                                   \
+    "  --auto                tasks are safe to start again: pack, order and move them\n"  \
+    "                        by what they are measured to use\n"                          \
     "  -j, --jobs N          at most N tasks at a time; N%, +N, -N go by all the slots\n" \
     "  --policy NAME         adaptive (default), wrr, pull or static\n"                   \
     "  --weights NODE=W,...  fixed weights; other nodes get no work\n"                    \

@@ -61,7 +61,7 @@ void crew_describe(struct leader *leader, int peer)
         suspect || worker->run_count > leader->depth ? 0 : leader->depth - worker->run_count;
     state.busy_cpus = worker->run_count > 0;
     if (worker->speed.evidence > 0)
-        state.speed = speed_value(&worker->speed);
+        state.speed = speed_value(&worker->speed, leader->turned);
     if (leader->heeds_shares)
         share_apply(&worker->share, &state, leader->turned);
     policy_set_node(leader->policy, peer, &state);

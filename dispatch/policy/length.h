@@ -11,9 +11,17 @@ struct length {
     double wall;      /* seconds */
     double work;      /* seconds on an idle node of usual speed */
     double computing; /* the part of `work` that is spent on a CPU */
-    double log_work;
 
-    /* Of log_work, from pairs of tasks on one node, so that uneven nodes do not add to it. */
+    /* For speeds: the logarithms of the nodes' latest tasks, each node weighted by how many have
+     * lately ended there. */
+    double latest_logs, latest_weights; /* sums */
+    double age;                         /* weights fall by a factor of e as this grows by 1 */
+    double most_running;
+    double common;         /* by how much tasks on any node have lately been under that mean */
+    bool common_is_shared; /* it stands out, and not by one node alone */
+    double too_short;      /* the part of the runs that say nothing of a node */
+
+    /* Of the logarithm, from pairs of tasks on one node, so that uneven nodes do not add to it. */
     double pairs;
     double variance;
 
@@ -28,11 +36,18 @@ struct length_sample {
     double wall, cpu; /* seconds for all of the tasks; CPU time per CPU that they were given */
     double running;   /* other runs of the job */
     double cpu_share; /* weight_cpu_share() while they ran */
+    double now;
 };
 
-/* `previous` belongs to the sample's node in this job, and starts as zero. `speed` may be NULL. */
-void length_learn(struct length *length, const struct length_sample *sample, double *previous,
-                  struct speed *speed);
+/* The job's latest tasks on one node. Start it zeroed. */
+struct length_latest {
+    double alone;            /* seconds of the last */
+    double log, weight, age; /* as they went into the sums */
+};
+
+/* `latest` is of the sample's node, as is `speed`, which may be NULL. */
+void length_learn(struct length *length, const struct length_sample *sample,
+                  struct length_latest *latest, struct speed *speed);
 
 /* How many times longer than `work` a task takes with this share of a core. */
 double length_stretch(const struct length *length, double cpu_share);

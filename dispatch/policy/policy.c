@@ -48,16 +48,16 @@ struct policy *policy_create_like(struct policy *other, const struct policy_sett
     if (!(settings->cpus > 0))
         policy->settings.cpus = 1;
 
-    policy->set = other ? other->set : calloc(1, sizeof *policy->set);
+    if (policy_kind_deals(settings->kind))
+        policy->rotation = wrr_create();
+    if (policy->rotation || !policy_kind_deals(settings->kind))
+        policy->set = other ? other->set : calloc(1, sizeof *policy->set);
     if (!policy->set) {
+        wrr_destroy(policy->rotation);
         free(policy);
         return NULL;
     }
     policy->set->policies++;
-    if (policy_kind_deals(settings->kind) && !(policy->rotation = wrr_create())) {
-        policy_destroy(policy);
-        return NULL;
-    }
     return policy;
 }
 
@@ -78,7 +78,7 @@ void policy_destroy(struct policy *policy)
         free(policy->set);
     }
     array_release(&policy->runs);
-    array_release(&policy->previous_lengths);
+    array_release(&policy->latest);
     ranking_release(&policy->ready);
     wrr_destroy(policy->rotation);
     free(policy);
@@ -190,17 +190,18 @@ void policy_end(struct policy *policy, struct policy_run *run, double wall_secon
 
     struct node *node = &policy->set->nodes.items[run->node];
     if (node->weight > 0 && isfinite(wall_seconds) && wall_seconds >= 0 &&
-        array_extend(&policy->previous_lengths, run->node + 1) == 0) {
+        array_extend(&policy->latest, run->node + 1) == 0) {
         struct length_sample sample = {
             .tasks = run->tasks,
             .wall = wall_seconds,
             .cpu = cpu_seconds / policy->settings.cpus,
             .running = policy->runs.count - 1,
             .cpu_share = fmin(run->cpu_share, node_cpu_share(policy, node, 0)),
+            .now = run->started + wall_seconds,
         };
         bool telling = policy->set->usable_nodes > 1 && node_health(policy, node) >= HEALTHY;
 
-        length_learn(&policy->length, &sample, &policy->previous_lengths.items[run->node],
+        length_learn(&policy->length, &sample, &policy->latest.items[run->node],
                      telling ? speed : NULL);
     }
     policy_lose(policy, run);

@@ -16,17 +16,34 @@ static const double SIGNIFICANCE = 3;
 
 static const double WIDEST_LOGARITHM = 3;
 
-double speed_value(const struct speed *speed)
-{
-    double error = 1 / sqrt(PRIOR_PRECISION + speed->evidence);
-    double doubt = fmax(SMALLEST_DIFFERENCE, SIGNIFICANCE * error);
+/* A node that is thought slow gets few tasks with which to prove otherwise. So once as many tasks
+ * as this could have ended there and none has, the belief fades. */
+static const double TASKS_BEFORE_FADING = 10, HALF_LIFE_SECONDS = 3600;
 
-    return fabs(speed->logarithm) > doubt ? exp(speed->logarithm) : 1;
+static double part_left(const struct speed *speed, double now)
+{
+    return now > speed->fades_from ? exp2((speed->fades_from - now) / HALF_LIFE_SECONDS) : 1;
 }
 
-void speed_observe(struct speed *speed, double logarithm, double variance)
+double speed_value(const struct speed *speed, double now)
 {
-    speed->evidence = speed->evidence * (1 - FORGETTING) + 1 / variance;
+    if (fabs(speed->logarithm) <= SMALLEST_DIFFERENCE)
+        return 1;
+
+    double left = part_left(speed, now), logarithm = left * speed->logarithm;
+    double error = 1 / sqrt(PRIOR_PRECISION + left * speed->evidence);
+
+    return fabs(logarithm) > fmax(SMALLEST_DIFFERENCE, SIGNIFICANCE * error) ? exp(logarithm) : 1;
+}
+
+void speed_observe(struct speed *speed, double logarithm, double variance, double now,
+                   double seconds)
+{
+    double left = part_left(speed, now);
+
+    speed->fades_from = fmax(speed->fades_from, now + TASKS_BEFORE_FADING * seconds);
+    speed->logarithm *= left;
+    speed->evidence = left * speed->evidence * (1 - FORGETTING) + 1 / variance;
 
     double gain = 1 / variance / (PRIOR_PRECISION + speed->evidence);
     double moved = speed->logarithm + gain * (logarithm - speed->logarithm);

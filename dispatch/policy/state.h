@@ -50,7 +50,7 @@ struct policy {
     struct policy_settings settings;
     struct node_set *set;
     struct length length;
-    ARRAY(double) previous_lengths; /* by node, for length_learn */
+    ARRAY(struct length_latest) latest; /* by node */
 
     ARRAY(struct policy_run *) runs;
     struct sparing sparing;

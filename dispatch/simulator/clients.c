@@ -57,12 +57,17 @@ static void name_failed_predecessor(const struct simulator *simulator, Pb__Submi
     }
 }
 
-static void give_input(struct job *job, uint32_t tasks)
+static void give_input(const struct simulator_settings *settings, struct job *job, uint32_t tasks)
 {
     struct error error;
 
-    for (uint32_t number = 1; number <= tasks; number++)
-        submission_add_task(job, number);
+    for (uint32_t index = 0; index < tasks; index++) {
+        Pb__Task *task = &(Pb__Task){MESSAGE(task), .number = index + 1};
+
+        if (settings->size)
+            task->size = settings->size(settings->context, job->id, index);
+        job_emit(job, &(Pb__Tasks){MESSAGE(tasks), .first = index, .n_tasks = 1, .tasks = &task});
+    }
     if (job->terms.kind == JOB_GANG && plan_check_gang(job, &error) < 0)
         settle_stop(job, JOB_UNRUNNABLE, false, "%s", error.text);
     settle_close_input(job, false);
@@ -93,6 +98,6 @@ uint64_t simulator_submit(struct simulator *simulator, const char *user, Pb__Job
     }
     simulator->unfinished++;
     if (spec.kind != JOB_EVERYWHERE)
-        give_input(job, tasks);
+        give_input(&simulator->settings, job, tasks);
     return id;
 }

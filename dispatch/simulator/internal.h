@@ -15,7 +15,7 @@ struct made_up_worker {
 /* What the head has sent to a worker. A subscriber may apply no event, so the answer comes later.
  */
 struct order {
-    enum { ORDER_BRIEF, ORDER_START, ORDER_ABORT } kind;
+    enum { ORDER_BRIEF, ORDER_START, ORDER_ABORT, ORDER_EVICT, ORDER_PAUSE } kind;
     uint32_t node;
     uint64_t job;
     struct process process;

@@ -1,8 +1,8 @@
 /* The dispatcher's own state and plan, on made-up machines and a made-up clock.
  *
  * It stands in for the workers, the clients and the store, and tells the state what they would, by
- * the same events. The plan so learns only what a dispatcher does: late metrics, and the times of
- * tasks that have ended. Messages take no time, and tasks print nothing.
+ * the same events. The plan so learns only what a dispatcher does: late metrics, and what workers
+ * report of their tasks. Messages take no time, and tasks print nothing.
  *
  * What a client or an administrator does, such as a cancel or a drain, is done to simulator_state
  * between two runs. A failed allocation makes the next run fail with ENOMEM. */
@@ -16,7 +16,9 @@ struct simulator_settings {
     double half_life;     /* 0 for the dispatcher's default */
     double metrics_delay; /* seconds */
     bool without_metrics;
-    bool keeps_ended_jobs; /* in the state, rather than archiving them at once */
+    bool measures; /* workers report on running tasks, and on more than CPU time. That is slower */
+    double server_capacity; /* tasks that the cluster's one server serves at full pace */
+    bool keeps_ended_jobs;  /* in the state, rather than archiving them at once */
     bool keeps_journal;
 
     /* Called once for each attempt, as it is assigned. */
@@ -24,6 +26,9 @@ struct simulator_settings {
 
     /* The rest are optional. A node's foreign runnable threads at `time`, which stay so `until`. */
     double (*foreign)(void *context, size_t node, double time, double *until);
+
+    /* The bytes in the files that a task names. */
+    uint64_t (*size)(void *context, uint64_t job, uint32_t index);
 
     /* Hears every event, after the plan. It must not apply any. */
     void (*changed)(void *context, const struct change *change);
@@ -57,6 +62,9 @@ int simulator_add_node(struct simulator *simulator, struct machine_spec spec);
 /* The node's worker dies with its tasks; and a new one joins. */
 void simulator_crash_node(struct simulator *simulator, size_t node);
 void simulator_revive_node(struct simulator *simulator, size_t node);
+
+/* From now on, others use that many bytes of the node. Its metrics say so at once. */
+void simulator_set_foreign_memory(struct simulator *simulator, size_t node, double bytes);
 
 /* ---- Jobs ---- */
 

@@ -20,7 +20,8 @@ static bool is_size(uint64_t size)
 
 bool wire_info_is_sound(const Pb__NodeInfo *info)
 {
-    return info && info->slots <= WIRE_MAX_SLOTS && is_amount(info->cores) && is_size(info->memory);
+    return info && info->slots <= WIRE_MAX_SLOTS && is_amount(info->cores) &&
+           is_size(info->memory) && is_amount(info->yield_seconds);
 }
 
 bool wire_started_is_sound(const Pb__Started *started)
@@ -28,10 +29,30 @@ bool wire_started_is_sound(const Pb__Started *started)
     return started && is_amount(started->age);
 }
 
+static bool curve_is_sound(const Pb__Curve *curve)
+{
+    return !curve || (is_amount(curve->step) && curve->n_cpu == curve->n_memory &&
+                      curve->n_cpu <= USE_MOST_POINTS);
+}
+
+bool wire_use_is_sound(const Pb__Use *use)
+{
+    return !use || (use->basis <= UINT8_MAX && is_amount(use->cpu_seconds) &&
+                    is_amount(use->wait_seconds) && is_amount(use->peak_at) &&
+                    use->peak_memory >> 50 == 0 && is_size(use->read_bytes) &&
+                    is_size(use->written_bytes) && curve_is_sound(use->curve));
+}
+
+bool wire_running_is_sound(const Pb__Running *running)
+{
+    return running && running->use && is_amount(running->seconds) && is_size(running->memory) &&
+           wire_use_is_sound(running->use);
+}
+
 bool wire_finished_is_sound(const Pb__Finished *finished)
 {
     return finished && finished->outcome <= UINT8_MAX && is_amount(finished->seconds) &&
-           is_amount(finished->cpu_seconds) && is_size(finished->output_size) &&
+           wire_use_is_sound(finished->use) && is_size(finished->output_size) &&
            is_size(finished->errors_size);
 }
 

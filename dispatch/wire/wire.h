@@ -20,6 +20,8 @@ enum {
 /* Whether the message is there, and its numbers are ones that arithmetic can trust. */
 bool wire_info_is_sound(const Pb__NodeInfo *info);
 bool wire_started_is_sound(const Pb__Started *started);
+bool wire_use_is_sound(const Pb__Use *use); /* or absent */
+bool wire_running_is_sound(const Pb__Running *running);
 bool wire_finished_is_sound(const Pb__Finished *finished);
 
 /* Reads NAME=COUNT. The name has to be fit for an environment variable. */

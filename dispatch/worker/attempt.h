@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/capture.h"
+#include "worker/process.h"
 
 struct attempt {
     struct attempts *all;
@@ -18,7 +19,7 @@ struct attempt {
     pid_t pid;
     struct capture output[2];
     bool output_failed;
-    Pb__Finished end; /* without its id and sizes */
+    struct process_end end;
 
     bool released; /* it is only waiting for its processes to go */
     bool was_held; /* a Hello has listed it, or will, so the head takes it for started */
@@ -26,7 +27,8 @@ struct attempt {
     /* reports.c keeps these. */
     struct report {
         bool suspended; /* since the connection was lost */
-        bool start_due, told_finished;
+        bool start_due, use_due, told_finished;
+        double curve_sent; /* the seconds that it covered */
         uint64_t sent[2];
         bool cut; /* no output is sent beyond `cut_at` */
         uint64_t cut_at[2];

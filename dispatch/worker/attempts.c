@@ -40,6 +40,7 @@ static void attempt_free(struct attempt *attempt)
     capture_release(&attempt->output[STREAM_OUTPUT]);
     capture_release(&attempt->output[STREAM_ERRORS]);
     job_drop(attempt->job);
+    free(attempt->end.curve);
     free(attempt);
 }
 
@@ -108,38 +109,43 @@ static void on_started(void *context, pid_t pid)
     preparation_advance(attempt->job);
 }
 
-static void finish(struct attempt *attempt, const Pb__Finished *end)
+static void on_measured(void *context)
+{
+    report_use(context);
+}
+
+static void finish(struct attempt *attempt)
 {
     const struct attempt *next = attempt->all->queue;
     bool busy_for_a_while = next && next->next && next->next->next;
 
     attempt->state = ATTEMPT_FINISHED;
     attempt->process = NULL;
-    attempt->end = *end;
     if (attempt->released) {
         attempt_free(attempt);
         return;
     }
     /* A cancel must not wait for a disk. */
-    if (end->outcome == TASK_CANCELLED &&
+    if (attempt->end.outcome == TASK_CANCELLED &&
         (capture_is_hung(&attempt->output[0]) || capture_is_hung(&attempt->output[1])))
         report_cut_output(attempt);
     report_end(attempt, !busy_for_a_while);
 }
 
-static void on_ended(void *context, const Pb__Finished *end, bool hung)
+static void on_ended(void *context, const struct process_end *end, bool hung)
 {
     struct attempt *attempt = context;
     struct attempts *attempts = attempt->all;
     struct job *job = job_hold(attempt->job);
 
+    attempt->end = *end;
     attempts->used_slots -= attempt->start.cpus;
     job->starting -= attempt->state == ATTEMPT_STARTING;
     /* A task of a gang cannot go elsewhere, since the others have begun. */
     if (hung && !attempt->was_held && job->spec->kind != JOB_GANG)
         drop_unstarted(attempt);
     else
-        finish(attempt, end);
+        finish(attempt);
     preparation_advance(job);
     job_drop(job);
     attempts_advance(attempts);
@@ -147,7 +153,7 @@ static void on_ended(void *context, const Pb__Finished *end, bool hung)
 
 static void run(struct attempt *attempt)
 {
-    static const struct process_handlers handlers = {on_started, on_output, on_ended};
+    static const struct process_handlers handlers = {on_started, on_output, on_measured, on_ended};
     struct error error;
 
     DL_DELETE(attempt->all->queue, attempt);
@@ -160,11 +166,12 @@ static void run(struct attempt *attempt)
         return;
     }
 
-    Pb__Finished end = {.outcome = TASK_NOT_STARTED, .code = (uint32_t)errno};
+    attempt->end = (struct process_end){
+        .outcome = TASK_NOT_STARTED, .code = (uint32_t)errno, .use = {MESSAGE(use)}};
     char message[sizeof error.text + sizeof "vagus: \n"];
     snprintf(message, sizeof message, "vagus: %s\n", error.text);
     on_output(attempt, STREAM_ERRORS, message, strlen(message));
-    finish(attempt, &end);
+    finish(attempt);
 }
 
 void attempts_advance(struct attempts *attempts)
@@ -178,8 +185,10 @@ void attempts_advance(struct attempts *attempts)
         if (cannot_start(attempt->job)) {
             drop_unstarted(attempt);
         } else if (attempt->job->state == JOB_READY) {
-            full |= attempts->used_slots + cpus > attempts->worker->slots;
-            if (!full || cpus == 0)
+            bool needs_slots = cpus > 0 && !attempt->start.at_once;
+
+            full |= needs_slots && attempts->used_slots + cpus > attempts->worker->slots;
+            if (!full || !needs_slots)
                 run(attempt);
         }
     }
@@ -274,6 +283,16 @@ void attempts_abort(struct attempts *attempts, uint64_t id)
         process_stop(attempt->process, TASK_CANCELLED, 0);
     else if (attempt && attempt->state == ATTEMPT_QUEUED)
         give_back(attempt);
+}
+
+void attempts_evict(struct attempts *attempts, uint64_t id)
+{
+    struct attempt *attempt = find(attempts, id);
+
+    if (attempt && attempt->process)
+        process_evict(attempt->process);
+    else
+        attempts_abort(attempts, id);
 }
 
 void attempts_signal(struct attempts *attempts, uint64_t id, int signal)

@@ -14,6 +14,7 @@ int attempts_enqueue(struct attempts *attempts, const Pb__Start *start);
 
 /* These pass over an attempt that is not here. */
 void attempts_abort(struct attempts *attempts, uint64_t id);
+void attempts_evict(struct attempts *attempts, uint64_t id);
 void attempts_signal(struct attempts *attempts, uint64_t id, int signal);
 void attempts_resume(struct attempts *attempts, const Pb__Resume *resume);
 void attempts_release(struct attempts *attempts, uint64_t id);

@@ -16,6 +16,7 @@
 #include "worker/jobs.h"
 #include "worker/machine.h"
 #include "worker/preparation.h"
+#include "worker/process.h"
 #include "worker/reports.h"
 
 enum { MOST_ADDRESSES = 8, EXIT_REFUSED = 2 };
@@ -146,6 +147,12 @@ static int take_order(struct worker *worker, const Pb__Frame *frame)
         return attempts_enqueue(worker->attempts, frame->start);
     case PB__FRAME__KIND_ABORT:
         attempts_abort(worker->attempts, frame->abort->attempt);
+        break;
+    case PB__FRAME__KIND_EVICT:
+        attempts_evict(worker->attempts, frame->evict->attempt);
+        break;
+    case PB__FRAME__KIND_PAUSE:
+        processes_pause(worker->processes, frame->pause->paused);
         break;
     case PB__FRAME__KIND_SIGNAL:
         attempts_signal(worker->attempts, frame->signal->attempt, (int)frame->signal->signal);

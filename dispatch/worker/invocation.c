@@ -56,6 +56,7 @@ static void add_own_variables(struct pack *variables, const struct job *job, con
     add_variable(variables, "VAGUS_NODE=", worker->settings->key.node);
     add_number(variables, "VAGUS_JOB=", job->id);
     add_number(variables, "VAGUS_TASK=", start->number);
+    add_number(variables, "VAGUS_ATTEMPT=", start->ordinal > 0 ? start->ordinal : 1);
     add_variable(variables, "VAGUS_ADDRESS=", worker->address);
     add_variable(variables, "VAGUS_PREFIX=", worker->prefix);
     add_variable(variables, "VAGUS_DIR=", worker->scratch);

@@ -42,7 +42,8 @@ struct job {
     bool restaged;           /* they had to start over */
 
     unsigned references;
-    bool wanted; /* by the head, which counts as a reference */
+    bool wanted;         /* by the head, which counts as a reference */
+    bool last_was_brief; /* of its tasks that have ended here */
     UT_hash_handle hh;
 };
 

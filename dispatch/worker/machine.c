@@ -104,12 +104,13 @@ Pb__NodeInfo *machine_describe(struct worker *worker, int socket, struct arena *
         .slots = worker->slots,
         .cores = worker->cores,
         .memory = worker->memory,
-        .memory_enforced = worker->memory_groups != NULL,
+        .memory_enforced = worker->groups != NULL,
         .user = root ? "" : worker->user,
         .runs_root = root && settings->allow_root,
         .address = address_host_text(&own, worker->address),
         .network = network,
         .machine = machine,
+        .yield_seconds = settings->yield_seconds,
     };
     info->resources =
         message_split_strings(string_list_of(&settings->resources), &info->n_resources, arena);

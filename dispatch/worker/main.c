@@ -15,16 +15,16 @@
 #include "worker/attempts.h"
 #include "worker/clients.h"
 #include "worker/forwarder.h"
+#include "worker/groups.h"
 #include "worker/head.h"
 #include "worker/machine.h"
-#include "worker/memory.h"
 #include "worker/process.h"
 #include "worker/reports.h"
 #include "worker/warden.h"
 
 /* The lanes bound each user's threads. This is only the sum that no node reaches. */
 enum { MOST_THREADS = 16384, EXIT_CANNOT_START = 2 };
-enum { LAST_CALLS_SECONDS = 1 };
+enum { LAST_CALLS_SECONDS = 1, LOWEST_PRIORITY = 19 };
 
 static const char USAGE[] =
     "Usage: vagus-worker --dir DIR --head HOST[:PORT] --key FILE [OPTION]...\n"
@@ -33,6 +33,8 @@ static const char USAGE[] =
     "  --slots N              tasks to run at once (default: the usable cores)\n"
     "  --resource NAME=COUNT  a counted resource, such as gpu=2\n"
     "  --nice N               run tasks at this niceness\n"
+    "  --yield[=TIME]         pause tasks for others' load, and move them after TIME (default: "
+    "1m)\n"
     "  --reserve-mem SIZE     memory that tasks may not reserve\n"
     "  --allow-root           run root's own tasks too\n"
     "  --datagram-fd FD       a UDP socket to which this node's gmond sends\n"
@@ -45,6 +47,7 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"slots", required_argument, NULL, 's'},
                                         {"resource", required_argument, NULL, 'r'},
                                         {"nice", required_argument, NULL, 'N'},
+                                        {"yield", optional_argument, NULL, 'y'},
                                         {"reserve-mem", required_argument, NULL, 'm'},
                                         {"allow-root", no_argument, NULL, 'R'},
                                         {"datagram-fd", required_argument, NULL, 'f'},
@@ -68,6 +71,13 @@ static int parse_int(const char *text, int lowest, int highest, int *value, stru
     return 0;
 }
 
+static int parse_yield(const char *text, double *seconds, struct error *error)
+{
+    if (parse_duration(text, seconds, error) < 0)
+        return -1;
+    return *seconds > 0 ? 0 : error_set(error, EINVAL, "the time must be more than 0");
+}
+
 static int take_flag(struct flags *flags, int letter, struct error *error)
 {
     struct worker_settings *settings = &flags->settings;
@@ -83,7 +93,9 @@ static int take_flag(struct flags *flags, int letter, struct error *error)
         string_list_add(&settings->resources, optarg);
         return wire_parse_resource(optarg, resource, &count, error);
     case 'N':
-        return parse_int(optarg, 0, 19, &settings->nice, error);
+        return parse_int(optarg, 0, LOWEST_PRIORITY, &settings->nice, error);
+    case 'y':
+        return parse_yield(optarg ? optarg : "1m", &settings->yield_seconds, error);
     case 'm':
         return parse_size(optarg, &settings->reserved_memory, error);
     case 'f':
@@ -118,6 +130,8 @@ static int read_flags(struct flags *flags, int count, char **words, struct error
     }
     if (flags->help)
         return 0;
+    if (settings->nice < 0)
+        settings->nice = settings->yield_seconds > 0 ? LOWEST_PRIORITY : 0;
     if (optind < count || !settings->folder || !settings->head.host[0] || !flags->key_path)
         return error_set(error, EINVAL, "it takes --dir, --head and --key, and no other words");
     if (key_load(flags->key_path, &key, error) < 0)
@@ -150,7 +164,7 @@ static int take_over_node(struct worker *worker, int *lock, struct error *error)
         (*lock = folder_lock(settings->folder, "worker.lock", error)) < 0 ||
         folder_of_installation(worker->prefix, error) < 0 || make_scratch(worker, error) < 0)
         return -1;
-    worker->memory_groups = worker->slots > 0 ? memory_groups_create(worker->instance) : NULL;
+    worker->groups = worker->slots > 0 ? groups_create(worker->instance) : NULL;
     worker->warden = warden_create(worker, error);
     return worker->warden ? 0 : -1;
 }
@@ -198,13 +212,13 @@ static void stop(struct worker *worker)
     reports_destroy(worker->reports);
     forwarder_destroy(worker->forwarder);
     warden_destroy(worker->warden);
-    memory_groups_destroy(worker->memory_groups);
+    groups_destroy(worker->groups);
     loop_destroy(worker->base);
 }
 
 int main(int count, char **words)
 {
-    struct flags flags = {.settings = {.slots = -1, .datagram_socket = -1}};
+    struct flags flags = {.settings = {.slots = -1, .nice = -1, .datagram_socket = -1}};
     struct worker worker = {.settings = &flags.settings, .instance = wire_random_id()};
     struct error error;
     int lock = -1;

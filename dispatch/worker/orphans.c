@@ -17,11 +17,12 @@ struct orphan {
 
 struct orphans {
     int children; /* the main thread's file in /proc */
+    pid_t warden; /* its one child from the start */
     struct pack text;
     struct orphan *by_pid;
 };
 
-struct orphans *orphans_create(struct error *error)
+struct orphans *orphans_create(pid_t warden, struct error *error)
 {
     static const char path[] = "/proc/thread-self/children";
     struct orphans *orphans = calloc(1, sizeof *orphans);
@@ -30,6 +31,7 @@ struct orphans *orphans_create(struct error *error)
         error_no_memory(error);
         return NULL;
     }
+    orphans->warden = warden;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     orphans->children = open(path, O_RDONLY | O_CLOEXEC);
     if (orphans->children >= 0)
@@ -95,17 +97,42 @@ static int read_children(struct orphans *orphans)
     return size < 0 || text->failed ? -1 : 0;
 }
 
-bool orphans_include(struct orphans *orphans, const struct tree *tree)
+bool orphan_belongs(struct orphans *orphans, pid_t pid, const struct tree *tree)
 {
+    const struct orphan *orphan = find_or_add(orphans, pid);
+
+    return orphan && tree_claims(tree, orphan->session, orphan->mark);
+}
+
+void orphans_list(struct orphans *orphans, const struct tree *tree, pid_list *list)
+{
+    list->count = 0;
     if (read_children(orphans) < 0)
-        return true;
+        return;
+
+    char *next = (char *)orphans->text.data;
+    for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10)) > 0;)
+        if (orphan_belongs(orphans, pid, tree) && array_push(list, pid) < 0)
+            return;
+}
+
+enum orphans_found orphans_search(struct orphans *orphans, const struct tree *tree)
+{
+    enum orphans_found found = NO_ORPHANS;
+
+    if (read_children(orphans) < 0)
+        return ORPHANS_OF_TREE;
 
     char *next = (char *)orphans->text.data;
     for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10)) > 0;) {
+        if (pid == orphans->warden)
+            continue;
+
         const struct orphan *orphan = find_or_add(orphans, pid);
 
         if (!orphan || tree_claims(tree, orphan->session, orphan->mark))
-            return true;
+            return ORPHANS_OF_TREE;
+        found = ORPHANS_OF_OTHERS;
     }
-    return false;
+    return found;
 }

@@ -11,11 +11,18 @@ struct orphans;
 
 /* Makes the worker a subreaper. Call it from the main thread, to which Linux gives the orphans;
  * tasks are the children of other threads. */
-struct orphans *orphans_create(struct error *error);
+struct orphans *orphans_create(pid_t warden, struct error *error);
 void orphans_destroy(struct orphans *orphans);
 
 /* Tell it of each child that is reaped, since its number may be used again. */
 void orphans_forget(struct orphans *orphans, pid_t pid);
 
-/* Whether any belongs to the tree. Also true if that cannot be told. */
-bool orphans_include(struct orphans *orphans, const struct tree *tree);
+/* Whether that child of the worker belongs to the tree. */
+bool orphan_belongs(struct orphans *orphans, pid_t pid, const struct tree *tree);
+
+/* Replaces the list with those that belong to the tree. */
+void orphans_list(struct orphans *orphans, const struct tree *tree, pid_list *list);
+
+/* The last also if it cannot be told. */
+enum orphans_found { NO_ORPHANS, ORPHANS_OF_OTHERS, ORPHANS_OF_TREE };
+enum orphans_found orphans_search(struct orphans *orphans, const struct tree *tree);

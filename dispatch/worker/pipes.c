@@ -65,9 +65,10 @@ int pipes_open(struct pipes *pipes, struct event_base *base, const struct identi
         }
         /* Opening /dev/stdout takes the pipe's owner. */
         if ((owner->foreign && fchown(ends[1], owner->user, owner->group) < 0) ||
-            fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 || event_add(pipes->events[stream], NULL) < 0)
+            fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0)
             return -1;
     }
+    pipes->held_back = true;
     return 0;
 }
 
@@ -80,6 +81,7 @@ void pipes_close(struct pipes *pipes)
 
 void pipes_set_reading(struct pipes *pipes, bool reading)
 {
+    pipes->held_back = false;
     for (int stream = 0; stream < 2; stream++) {
         if (pipes->events[stream] && reading)
             event_add(pipes->events[stream], NULL);

@@ -11,12 +11,13 @@ typedef void pipes_reader(void *context, int stream, const void *bytes, size_t s
 struct pipes {
     int write_ends[2];       /* for the task */
     struct event *events[2]; /* NULL once closed */
+    bool held_back;          /* nobody has yet said whether to read them */
     pipes_reader *read;
     void (*woken)(void *context); /* after a read from the loop; may close the pipes */
     void *context;
 };
 
-/* After a failure they still have to be closed. */
+/* They are not read before pipes_set_reading. After a failure they still have to be closed. */
 int pipes_open(struct pipes *pipes, struct event_base *base, const struct identity *owner);
 void pipes_close(struct pipes *pipes);
 

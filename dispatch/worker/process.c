@@ -5,73 +5,53 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
+#include <unistd.h>
 #include <utlist.h>
 
-#include "base/clock.h"
+#include "base/file.h"
 #include "base/loop.h"
+#include "base/offload.h"
 #include "control/control.h"
-#include "worker/invocation.h"
-#include "worker/memory.h"
-#include "worker/orphans.h"
-#include "worker/pipes.h"
+#include "worker/ending.h"
 #include "worker/preparation.h"
-#include "worker/spawn.h"
-#include "worker/sweeper.h"
+#include "worker/shortage.h"
 #include "worker/warden.h"
 
-static const double GRACE_SECONDS = 2;
-/* SIGKILL is repeated, since a process may fork while /proc is read. The pauses double. */
-static const double FIRST_KILL_PAUSE = 0.001, LAST_KILL_PAUSE = 1.1;
+/* A task that follows one this brief is likely to be over before anything about it matters. So for
+ * a moment neither its start nor its output wakes the worker, which saves a good part of its cost.
+ */
+static const double BRIEF_SECONDS = 0.005, HUSH_SECONDS = 0.01;
 
-struct process {
-    struct job *job;
-    const struct process_handlers *handlers; /* NULL once it has ended, while its start hangs on */
-    void *context;
-    struct invocation invocation;
-    struct spawn spawn;
-    struct call start;
-    atomic_bool start_unwanted;
-    struct pipes pipes;
-    struct memory_group *memory_group;
-    struct tree tree;
-    struct sweep sweep;
-    double started;
-
-    enum { RUNNING, IN_GRACE, KILLING } phase;
-    struct event *timer; /* for the end of the phase, or of a pause between kills */
-    double kill_pause;
-    bool exited;
-    bool just_reaped;
-    bool stopped;
-    Pb__Finished end;
-    int status;
-    struct process *prev, *next;
-};
-
-struct processes {
-    struct process *all;
-    struct event *child_ended;
-    struct orphans *orphans;
-    struct sweeper *sweeper;
-};
-
-static pid_t pid_of(const struct process *process)
+pid_t process_pid(const struct process *process)
 {
     return __atomic_load_n(process->spawn.pid, __ATOMIC_RELAXED);
 }
 
-static void process_free(struct process *process)
+bool process_is_running(const struct process *process)
+{
+    return process->handlers && !call_is_under_way(&process->start) && process_pid(process) > 0;
+}
+
+struct usage *process_usage(const struct process *process)
+{
+    return meter_usage(process->meter);
+}
+
+void process_free(struct process *process)
 {
     struct worker *worker = process->job->worker;
 
     DL_DELETE(worker->processes->all, process);
+    worker->processes->count--;
     pipes_close(&process->pipes);
     loop_free_event(process->timer);
     invocation_release(&process->invocation);
     sweep_cancel(&process->sweep);
     tree_release(&process->tree);
-    memory_group_destroy(process->memory_group);
+    meter_destroy(process->meter);
+    group_give_back(process->group, process->vacated);
     warden_vacate(worker->warden, process->spawn.pid);
     job_drop(process->job);
     free(process);
@@ -79,7 +59,7 @@ static void process_free(struct process *process)
 
 void process_signal(struct process *process, int signal)
 {
-    pid_t pid = pid_of(process);
+    pid_t pid = process_pid(process);
 
     if (pid > 0)
         kill(-pid, signal);
@@ -90,204 +70,97 @@ void process_set_reading(struct process *process, bool reading)
     pipes_set_reading(&process->pipes, reading);
 }
 
-/* ---- Its end ---- */
-
-static bool used_up_cpu_time(const struct process *process)
-{
-    double limit = process->job->spec->cpu_time;
-    uint32_t code = process->end.code;
-
-    /* A shell reports its child's signal as 128 more. */
-    return limit > 0 && (code == SIGXCPU + (WIFEXITED(process->status) ? 128U : 0) ||
-                         (code % 128 == SIGKILL && process->end.cpu_seconds >= limit));
-}
-
-static void judge(struct process *process)
-{
-    Pb__Finished *end = &process->end;
-    bool signalled = WIFSIGNALED(process->status);
-
-    if (!process->exited)
-        end->seconds = clock_monotonic() - process->started;
-    if (process->stopped) {
-        if (end->code == 0)
-            end->code = signalled ? (uint32_t)WTERMSIG(process->status) : SIGTERM;
-        return;
-    }
-    end->outcome = signalled ? TASK_SIGNALLED : TASK_EXITED;
-    end->code = (uint32_t)(signalled ? WTERMSIG(process->status) : WEXITSTATUS(process->status));
-    if (end->code != 0 && memory_group_ran_out(process->memory_group))
-        *end =
-            (Pb__Finished){.outcome = TASK_OUT_OF_MEMORY, .code = SIGKILL, .seconds = end->seconds};
-    else if (used_up_cpu_time(process))
-        *end = (Pb__Finished){.outcome = TASK_CPU_LIMIT, .code = SIGXCPU, .seconds = end->seconds};
-}
-
-static void finish(struct process *process, bool hung)
-{
-    const struct process_handlers *handlers = process->handlers;
-    void *context = process->context;
-
-    call_withdraw(&process->start);
-
-    bool start_hangs = call_is_under_way(&process->start);
-    process_signal(process, SIGKILL);
-    if (!start_hangs)
-        pipes_drain(&process->pipes);
-    judge(process);
-
-    Pb__Finished end = process->end;
-    if (start_hangs) {
-        process->handlers = NULL;
-        pipes_set_reading(&process->pipes, false);
-        event_del(process->timer);
-        sweep_cancel(&process->sweep);
-    } else {
-        process_free(process);
-    }
-    handlers->ended(context, &end, hung);
-}
-
-/* Once its first process has exited. */
-static bool has_leftovers(struct process *process)
-{
-    return memory_group_add_to_tree(process->memory_group, &process->tree) ||
-           orphans_include(process->job->worker->processes->orphans, &process->tree);
-}
-
-/* The process group gets the signal at once. Only those that have left it take a search. */
-static void signal_tree(struct process *process, int signal)
-{
-    process_signal(process, signal);
-    memory_group_add_to_tree(process->memory_group, &process->tree);
-    sweep_start(&process->sweep, process->job->worker->processes->sweeper, signal,
-                signal == SIGKILL ? 0 : pid_of(process));
-}
-
-static void terminate(struct process *process)
-{
-    signal_tree(process, SIGTERM);
-    process_signal(process, SIGCONT); /* a suspended task could not act on it */
-}
-
-static void begin_grace(struct process *process)
-{
-    if (process->phase != RUNNING)
-        return;
-    process->phase = IN_GRACE;
-    loop_after(process->timer, GRACE_SECONDS);
-}
-
-/* The pause begins when the sweep is done. The timer stands in, should that fail. */
-static void kill_again(struct process *process)
-{
-    process->kill_pause = process->phase == KILLING ? 2 * process->kill_pause : FIRST_KILL_PAUSE;
-    process->phase = KILLING;
-    signal_tree(process, SIGKILL);
-    loop_after(process->timer, GRACE_SECONDS);
-}
-
-static void on_swept(void *context)
+static void on_sampled(void *context, bool is_news)
 {
     struct process *process = context;
 
-    if (process->phase == KILLING)
-        loop_after(process->timer, process->kill_pause);
+    if (is_news)
+        process->handlers->measured(process->context);
+    ending_check_memory(process);
 }
 
-/* Looks whether the task has ended, after anything has happened. May free the process. */
-static void advance(void *context)
-{
-    struct process *process = context;
-    bool may_leave = process->job->spec->kind == JOB_EVERYWHERE && !process->stopped;
+/* ---- Brief tasks ---- */
 
-    if (!process->exited || call_is_under_way(&process->start))
+static void hush(struct processes *processes)
+{
+    const struct process *process;
+
+    /* A task may exit before its start has returned, and its slot then waits for that. */
+    DL_FOREACH (processes->all, process)
+        if (process->exited && call_is_under_way(&process->start))
+            break;
+    offload_set_hushed(processes->offload, !process);
+    if (!evtimer_pending(processes->hush_over, NULL))
+        loop_after(processes->hush_over, HUSH_SECONDS);
+}
+
+static void on_hush_over(evutil_socket_t descriptor UNUSED, short what UNUSED, void *context)
+{
+    struct processes *processes = context;
+    struct process *process;
+
+    offload_set_hushed(processes->offload, false);
+    DL_FOREACH (processes->all, process)
+        if (process->pipes.held_back)
+            pipes_set_reading(&process->pipes, true);
+}
+
+/* ---- Reaping ---- */
+
+static struct process *find_owner(struct processes *processes, pid_t pid)
+{
+    struct process *process;
+
+    DL_FOREACH (processes->all, process)
+        if (!process->exited && process_pid(process) == pid)
+            return process;
+    DL_FOREACH (processes->all, process)
+        if (orphan_belongs(processes->orphans, pid, &process->tree))
+            break;
+    orphans_forget(processes->orphans, pid);
+    return process;
+}
+
+static void reap(struct processes *processes, pid_t pid)
+{
+    struct process *process = find_owner(processes, pid);
+    struct remains remains;
+
+    reaper_reap(processes->reaper, pid, &remains);
+    if (!process)
         return;
-    if (process->phase == KILLING) {
-        if (!has_leftovers(process))
-            finish(process, false);
-    } else if (!pipes_have_ended(&process->pipes)) {
-        begin_grace(process);
-    } else if (may_leave || !has_leftovers(process)) {
-        finish(process, false);
-    } else {
-        kill_again(process);
+
+    bool is_first = !process->exited && process_pid(process) == pid;
+    meter_take_remains(process->meter, &remains, is_first);
+    process->just_reaped = true;
+    if (is_first) {
+        process->exited = true;
+        process->status = remains.status;
+        process->end.seconds = meter_seconds(process->meter);
+        process->job->last_was_brief = process->end.seconds < BRIEF_SECONDS;
+        if (call_is_under_way(&process->start))
+            offload_set_hushed(processes->offload, false);
     }
 }
 
-static void on_timer(evutil_socket_t descriptor UNUSED, short what UNUSED, void *context)
-{
-    struct process *process = context;
-
-    if (process->phase == RUNNING) {
-        process_stop(process, TASK_TIMED_OUT, 0);
-    } else if (2 * process->kill_pause > LAST_KILL_PAUSE || pid_of(process) == 0) {
-        finish(process, false);
-    } else {
-        kill_again(process);
-        advance(process);
-    }
-}
-
-static void name_outcome(struct process *process, enum task_outcome outcome, uint32_t code)
-{
-    if (process->stopped)
-        return;
-    process->stopped = true;
-    process->start_unwanted = true;
-    process->end.outcome = outcome;
-    process->end.code = code;
-}
-
-void process_stop(struct process *process, enum task_outcome outcome, uint32_t code)
-{
-    if (process->stopped)
-        return;
-    name_outcome(process, outcome, code);
-    begin_grace(process);
-    if (call_withdraw(&process->start))
-        loop_after(process->timer, 0);
-    else if (!call_is_under_way(&process->start) && process->phase != KILLING)
-        terminate(process);
-}
-
-static double seconds_of(struct timeval time)
-{
-    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
-}
-
-static void note_exit(struct processes *processes, pid_t pid, int status,
-                      const struct rusage *usage)
-{
-    struct process *process = processes->all;
-
-    while (process && (process->exited || pid_of(process) != pid))
-        process = process->next;
-    if (!process) {
-        orphans_forget(processes->orphans, pid);
-        return;
-    }
-    process->exited = process->just_reaped = true;
-    process->status = status;
-    process->end.seconds = clock_monotonic() - process->started;
-    process->end.cpu_seconds = seconds_of(usage->ru_utime) + seconds_of(usage->ru_stime);
-}
-
-static void on_child_ended(evutil_socket_t signal UNUSED, short what UNUSED, void *context)
+static void on_child_ended(evutil_socket_t signals, short what UNUSED, void *context)
 {
     struct processes *processes = context;
     struct process *process, *following;
-    struct rusage usage;
-    int status;
+    struct signalfd_siginfo signal;
+
+    if (read(signals, &signal, sizeof signal) < 0)
+        return;
+    offload_collect(processes->offload);
 
     /* All are reaped first, so that no dead orphan is taken for a leftover. */
-    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;)
-        note_exit(processes, pid, status, &usage);
+    for (pid_t pid; (pid = reaper_peek()) > 0;)
+        reap(processes, pid);
     DL_FOREACH_SAFE (processes->all, process, following) {
-        if (process->just_reaped && process->handlers) {
+        if (process->just_reaped && process->exited && process->handlers) {
             process->just_reaped = false;
             pipes_drain(&process->pipes);
-            advance(process);
+            ending_advance(process);
         }
     }
 }
@@ -305,7 +178,7 @@ static void fail_to_start(struct process *process, int failure, const char *why)
 {
     char message[PATH_MAX];
 
-    name_outcome(process, TASK_NOT_STARTED, (uint32_t)failure);
+    ending_name(process, TASK_NOT_STARTED, (uint32_t)failure);
     snprintf(message, sizeof message, "vagus: on %s the task cannot %s\n",
              process->job->worker->settings->key.node, why);
     on_output(process, STREAM_ERRORS, message, strlen(message));
@@ -338,18 +211,20 @@ static void on_start_done(void *context, bool ran)
                   spawn->folder, strerror(spawn->failure));
         fail_to_start(process, spawn->failure, why.text);
     }
-    if (pid_of(process) == 0) {
-        finish(process, false);
+    if (process_pid(process) == 0) {
+        ending_finish(process, false);
         return;
     }
     invocation_release(&process->invocation);
-    tree_add_session(&process->tree, pid_of(process));
+    process_usage(process)->reaped.written_bytes -= (double)spawn->written;
+    tree_add_session(&process->tree, process_pid(process));
     if (!spawn->failed_step) {
-        process->handlers->started(process->context, pid_of(process));
-        if (process->stopped && process->phase != KILLING)
-            terminate(process);
+        process->handlers->started(process->context, process_pid(process));
+        meter_follow(process->meter, process->exited ? 0 : process_pid(process),
+                     process->job->worker->processes->orphans, &process->tree);
+        ending_catch_up(process);
     }
-    advance(process);
+    ending_advance(process);
 }
 
 /* None of the task's code has run, so it loses nothing by being killed. */
@@ -367,7 +242,7 @@ static void on_start_hung(void *context, const char *place, const char *why)
     error_set(&text, 0, "start: %s", why);
     fail_to_start(process, ETIMEDOUT, text.text);
     preparation_hold_up(process->job, place, why);
-    finish(process, !was_stopped);
+    ending_finish(process, !was_stopped);
 }
 
 static int set_up(struct process *process, const Pb__Start *start, struct error *error)
@@ -379,27 +254,29 @@ static int set_up(struct process *process, const Pb__Start *start, struct error 
 
     if (invocation_build(&process->invocation, job, start, error) < 0)
         return -1;
-    if (job->spec->memory > 0 && worker->memory_groups) {
-        process->memory_group =
-            memory_group_create(worker->memory_groups, start->attempt, job->spec->memory, error);
-        if (!process->memory_group)
-            return -1;
-        spawn->cgroup = memory_group_entrance(process->memory_group);
-    }
+    /* A task that has no limit to be held to can do without. */
+    if (worker->groups)
+        spawn->group = process->group = group_take(worker->groups, job->spec->memory, error);
+    if (worker->groups && !process->group && job->spec->memory > 0)
+        return -1;
     spawn->direct = process->invocation.direct;
     spawn->shell = process->invocation.shell;
     spawn->environment = process->invocation.environment;
     spawn->search_path = process->invocation.search_path;
     process->start.child = spawn->pid = warden_claim(worker->warden);
     spawn->mark = process->tree.first_mark = process->tree.last_mark = warden_next_mark(worker);
-    process->timer = evtimer_new(worker->base, on_timer, process);
-    if (!spawn->pid || !process->timer ||
+    process->meter =
+        meter_create(worker, process->group, job->spec->flags & JOB_AUTO, on_sampled, process);
+    if (!spawn->pid || !process->meter || ending_prepare(process) < 0 ||
         pipes_open(&process->pipes, worker->base, &job->identity) < 0)
         return error_system(error, "cannot start another task");
     memcpy(spawn->outputs, process->pipes.write_ends, sizeof spawn->outputs);
+    if (job->last_was_brief)
+        hush(worker->processes);
+    else
+        pipes_set_reading(&process->pipes, true);
     call_submit(&process->start, job->lanes[LANE_STARTS], &handlers, process);
-    if (job->spec->timeout > 0)
-        loop_after(process->timer, job->spec->timeout);
+    shortage_watch(worker->processes->shortage);
     return 0;
 }
 
@@ -423,17 +300,38 @@ struct process *process_start(struct job *job, const Pb__Start *start,
                   .cpu_seconds = (rlim_t)ceil(job->spec->cpu_time),
                   .descriptors = job->worker->descriptors,
                   .identity = &job->identity,
-                  .cgroup = -1},
-        .pipes = {.read = on_output, .woken = advance, .context = process, .write_ends = {-1, -1}},
-        .sweep = {.tree = &process->tree, .done = on_swept, .context = process},
-        .started = clock_monotonic(),
+                  .has_memory_request = job->spec->memory > 0},
+        .pipes = {.read = on_output,
+                  .woken = ending_advance,
+                  .context = process,
+                  .write_ends = {-1, -1}},
+        .holds_slots = start->cpus > 0 || start->at_once,
     };
     DL_APPEND(job->worker->processes->all, process);
+    job->worker->processes->count++;
     if (set_up(process, start, error) < 0) {
         process_free(process);
         return NULL;
     }
     return process;
+}
+
+/* A signalfd takes fewer system calls than libevent's handler. The other threads block all signals.
+ */
+static int watch_children(struct processes *processes, struct event_base *base)
+{
+    sigset_t child_ended;
+
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, the kernel would reap them */
+    pthread_sigmask(SIG_BLOCK, &child_ended, NULL);
+    processes->signals = signalfd(-1, &child_ended, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (processes->signals < 0)
+        return -1;
+    processes->child_ended =
+        event_new(base, processes->signals, EV_READ | EV_PERSIST, on_child_ended, processes);
+    return processes->child_ended ? event_add(processes->child_ended, NULL) : -1;
 }
 
 struct processes *processes_create(struct worker *worker, struct error *error)
@@ -444,12 +342,16 @@ struct processes *processes_create(struct worker *worker, struct error *error)
         error_no_memory(error);
         return NULL;
     }
+    spawn_hasten_thread();
     processes->sweeper = sweeper_create(worker->base);
-    processes->child_ended = evsignal_new(worker->base, SIGCHLD, on_child_ended, processes);
-    if (!processes->sweeper || !processes->child_ended ||
-        event_add(processes->child_ended, NULL) < 0)
+    processes->reaper = reaper_create();
+    processes->shortage = shortage_create(worker);
+    processes->offload = worker->offload;
+    processes->hush_over = evtimer_new(worker->base, on_hush_over, processes);
+    if (watch_children(processes, worker->base) < 0 || !processes->sweeper || !processes->reaper ||
+        !processes->shortage || !processes->hush_over)
         error_system(error, "cannot watch over tasks");
-    else if ((processes->orphans = orphans_create(error)))
+    else if ((processes->orphans = orphans_create(warden_pid(worker->warden), error)))
         return processes;
     processes_destroy(processes);
     return NULL;
@@ -466,6 +368,10 @@ void processes_destroy(struct processes *processes)
     while (waitpid(-1, NULL, WNOHANG) > 0)
         ;
     loop_free_event(processes->child_ended);
+    loop_free_event(processes->hush_over);
+    file_close(processes->signals);
+    shortage_destroy(processes->shortage);
+    reaper_destroy(processes->reaper);
     sweeper_destroy(processes->sweeper);
     orphans_destroy(processes->orphans);
     free(processes);

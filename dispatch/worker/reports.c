@@ -108,14 +108,38 @@ static void send_started(struct attempt *attempt)
     attempt->report.start_due = false;
 }
 
+static void send_running(struct attempt *attempt)
+{
+    const struct usage *usage = process_usage(attempt->process);
+    Pb__Use use = usage_describe(usage);
+    Pb__Curve curve;
+
+    if (usage->curve && curve_whole_seconds(usage->curve) > attempt->report.curve_sent) {
+        attempt->report.curve_sent = curve_whole_seconds(usage->curve);
+        curve = curve_describe(usage->curve);
+        use.curve = curve.n_cpu > 1 ? &curve : NULL;
+    }
+    message_send(attempt->job->worker->link,
+                 &(Pb__Running){MESSAGE(running), .attempt = attempt->start.attempt,
+                                .seconds = usage->seconds, .use = &use,
+                                .memory = (uint64_t)usage->memory});
+    attempt->report.use_due = false;
+}
+
 static void send_finished(struct attempt *attempt)
 {
-    const Pb__Finished *end = &attempt->end;
+    const struct process_end *end = &attempt->end;
+    Pb__Use use = end->use;
+    Pb__Curve curve;
 
+    if (end->curve) {
+        curve = curve_describe(end->curve);
+        use.curve = &curve;
+    }
     message_send(attempt->job->worker->link,
                  &(Pb__Finished){MESSAGE(finished), .attempt = attempt->start.attempt,
                                  .outcome = end->outcome, .code = end->code,
-                                 .seconds = end->seconds, .cpu_seconds = end->cpu_seconds,
+                                 .seconds = end->seconds, .use = &use,
                                  .output_size = size_of(attempt, STREAM_OUTPUT),
                                  .errors_size = size_of(attempt, STREAM_ERRORS)});
     attempt->report.told_finished = true;
@@ -129,6 +153,8 @@ static bool send_next_frame(struct attempt *attempt)
 
     if (attempt->report.start_due)
         send_started(attempt);
+    else if (attempt->report.use_due && attempt->process)
+        send_running(attempt);
     else if (stream >= 0)
         return send_output(attempt, stream);
     else if (attempt->state == ATTEMPT_FINISHED && !attempt->report.told_finished)
@@ -193,6 +219,12 @@ static void report_within(struct attempt *attempt, double seconds)
 void report_start(struct attempt *attempt)
 {
     attempt->report.start_due = true;
+    report_within(attempt, BATCH_SECONDS);
+}
+
+void report_use(struct attempt *attempt)
+{
+    attempt->report.use_due = true;
     report_within(attempt, BATCH_SECONDS);
 }
 
@@ -272,6 +304,8 @@ void report_resume(struct attempt *attempt, const Pb__Resume *resume)
     for (int stream = 0; stream < 2; stream++)
         report->sent[stream] = received[stream] <= size_of(attempt, stream) ? received[stream] : 0;
     report->suspended = report->told_finished = false;
+    report->curve_sent = 0;
+    report->use_due = attempt->process && process_usage(attempt->process)->seconds > 0;
     report_within(attempt, 0);
 }
 

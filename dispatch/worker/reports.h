@@ -1,4 +1,4 @@
-/* Tells the head of each attempt's start, output and end, as far as the link has room. */
+/* Tells the head of each attempt's start, use, output and end, as far as the link has room. */
 #pragma once
 
 #include "worker/attempt.h"
@@ -12,6 +12,7 @@ void reports_send(struct reports *reports);
 /* Call these when the attempt has something new. With `hurry` the head waits for the slot. */
 void report_start(struct attempt *attempt);
 void report_output(struct attempt *attempt, int stream);
+void report_use(struct attempt *attempt);
 void report_end(struct attempt *attempt, bool hurry);
 
 /* Makes sure now that the head counts the attempt as started, however full the link is. */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -14,6 +15,7 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -22,6 +24,31 @@
 #define ENDS_IN_EXEC __attribute__((no_sanitize_address))
 
 enum { STACK_SIZE = 64 << 10, CANNOT_RUN = 127 };
+
+void spawn_hasten_thread(void)
+{
+    enum { SHORTEST_SLICE_NANOSECONDS = 100 * 1000 };
+    static _Thread_local bool is_hastened;
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes; /* struct sched_attr, which glibc lacks */
+
+    if (is_hastened)
+        return;
+    is_hastened = true;
+
+    /* Tasks are not to inherit the slice. That flag would also take a negative nice from them. */
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0 ||
+        attributes.policy != SCHED_OTHER || attributes.nice < 0)
+        return;
+    attributes.flags = SCHED_FLAG_RESET_ON_FORK;
+    attributes.runtime = SHORTEST_SLICE_NANOSECONDS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 int spawn_keep_from_children(int file)
 {
@@ -41,7 +68,7 @@ int spawn_keep_from_children(int file)
 /* The child shares the worker's descriptors until this, which copies only those up to its own. */
 static int copy_descriptors(const struct spawn *spawn)
 {
-    int highest = MAX(MAX(spawn->outputs[0], spawn->outputs[1]), spawn->cgroup);
+    int highest = MAX(spawn->outputs[0], spawn->outputs[1]);
 
     return close_range((unsigned)highest + 1, ~0U, CLOSE_RANGE_UNSHARE);
 }
@@ -74,6 +101,17 @@ static int apply_limits(const struct spawn *spawn)
     return setrlimit(RLIMIT_NOFILE, &spawn->descriptors);
 }
 
+/* When memory runs out the kernel is to take a task, and first one that has asked for none. */
+static void offer_to_oom_killer(struct spawn *spawn)
+{
+    const char *score = spawn->has_memory_request ? "800" : "1000";
+    int file = open("/proc/self/oom_score_adj", O_WRONLY);
+
+    if (file_write_all(file, score, strlen(score)) == 0)
+        spawn->written += strlen(score);
+    file_close(file);
+}
+
 /* The worker's handlers must not run here, and what it ignores a task must not. */
 static void restore_signals(void)
 {
@@ -88,13 +126,17 @@ static void restore_signals(void)
 }
 
 /* Returns the step that failed, or NULL. */
-static const char *prepare(const struct spawn *spawn)
+static const char *prepare(struct spawn *spawn)
 {
     setsid();
-    if (spawn->cgroup >= 0 && write(spawn->cgroup, "0", 1) < 0)
+
+    int written = spawn->group && !spawn->born_in_group ? group_enter(spawn->group) : 0;
+    if (written < 0)
         return "join its cgroup";
+    spawn->written = (size_t)written;
     if (copy_descriptors(spawn) < 0 || connect_streams(spawn) < 0)
         return "connect its streams";
+    offer_to_oom_killer(spawn);
     if (apply_limits(spawn) < 0)
         return "set its limits";
     if (identity_assume(spawn->identity) < 0)
@@ -166,13 +208,42 @@ ENDS_IN_EXEC static int run_child(void *context)
     return CANNOT_RUN;
 }
 
+#ifdef __x86_64__
+/* Moving a process into a group of v2 can take tens of milliseconds, while being born there is
+ * free. glibc has no clone3, and syscall() will not do: as after vfork, the child runs on this
+ * stack, and must not return from a function. Returns whether there is a child. */
+ENDS_IN_EXEC static bool start_child_in_group(struct spawn *spawn, int flags, int group)
+{
+    struct clone_args arguments = {.flags = (uint64_t)flags | CLONE_INTO_CGROUP,
+                                   .parent_tid = (uintptr_t)spawn->pid,
+                                   .exit_signal = SIGCHLD,
+                                   .cgroup = (uint64_t)group};
+    int (*volatile child)(void *) = run_child; /* not inlined, so it has a frame of its own */
+    long result = SYS_clone3;
+
+    spawn->born_in_group = true;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(&arguments), "S"(sizeof arguments)
+                     : "rcx", "r11", "memory");
+    if (result == 0)
+        _exit(child(spawn));
+    spawn->born_in_group = result > 0;
+    return result > 0;
+}
+#endif
+
 static void start_child(struct spawn *spawn, int sharing)
 {
     alignas(16) char stack[STACK_SIZE];
+    int flags = sharing | CLONE_FILES | CLONE_VFORK | CLONE_PARENT_SETTID;
 
-    if (clone(run_child, stack + sizeof stack,
-              sharing | CLONE_FILES | CLONE_VFORK | CLONE_PARENT_SETTID | SIGCHLD, spawn,
-              spawn->pid) < 0) {
+#ifdef __x86_64__
+    int group = spawn->group ? group_descriptor(spawn->group) : -1;
+    if (group >= 0 && start_child_in_group(spawn, flags, group))
+        return;
+#endif
+    if (clone(run_child, stack + sizeof stack, flags | SIGCHLD, spawn, spawn->pid) < 0) {
         spawn->failure = errno;
         spawn->failed_step = "create its process";
     }
@@ -188,6 +259,7 @@ __attribute__((no_sanitize_thread)) static void run_and_wait(struct spawn *spawn
 
     *shared = *spawn;
     start_child(shared, 0);
+    spawn->written = shared->written;
     spawn->failure = shared->failure;
     spawn->failed_step = shared->failed_step;
     munmap(shared, sizeof *shared);
@@ -201,6 +273,7 @@ static void run_and_wait(struct spawn *spawn)
 
 void spawn_run(struct spawn *spawn, struct call *call)
 {
+    spawn_hasten_thread();
     spawn->call = call;
     if (call_visit(call, spawn->folder) == 0)
         run_and_wait(spawn);

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
+#include "worker/groups.h"
 #include "worker/identity.h"
 #include "worker/lanes.h"
 
@@ -20,11 +21,14 @@ struct spawn {
     uint64_t mark; /* see tree.h */
     const struct identity *identity;
     int outputs[2];
-    int cgroup; /* an open cgroup.procs to join, or -1 */
+    const struct group *group; /* or NULL */
+    bool has_memory_request;
 
     /* Set before the child runs, so before it can be reaped. 0 again if a visit is refused. */
     pid_t *pid;
     struct call *call;
+    bool born_in_group;
+    size_t written; /* bytes, by the child before exec, which are not the task's */
 
     /* What went wrong, if anything did. */
     const char *failed_step;
@@ -38,3 +42,7 @@ void spawn_run(struct spawn *spawn, struct call *call);
 /* Gives an open file a number so high that no child copies it, and returns that; accepts -1. A
  * child has to close its copies, and on NFS or FUSE each close waits for the server. */
 int spawn_keep_from_children(int file);
+
+/* Asks for short time slices for this thread. From Linux 6.12 it then gets a core as soon as it
+ * wakes, rather than waiting behind one task while another core idles. */
+void spawn_hasten_thread(void);

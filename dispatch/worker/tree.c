@@ -89,6 +89,8 @@ size_t tree_signal(struct tree *tree, process_table *table, int signal, pid_t sp
         if (seen->belongs && seen->group != spared) {
             tree_add_session(tree, seen->session);
             signalled += kill(seen->pid, signal) == 0;
+            if (signal == SIGTERM)
+                kill(seen->pid, SIGCONT);
         }
     }
     return signalled;

@@ -11,10 +11,12 @@
 
 #include "base/array.h"
 
+typedef ARRAY(pid_t) pid_list;
+
 /* Start it zeroed, set the marks, and add the first session. */
 struct tree {
     uint64_t first_mark, last_mark;
-    ARRAY(pid_t) sessions;
+    pid_list sessions;
 };
 
 void tree_add_session(struct tree *tree, pid_t session);
@@ -31,7 +33,8 @@ typedef ARRAY(struct sighting) process_table;
 void process_table_read(process_table *table);
 
 /* Signals those that belong, but for the process group `spared`, and returns how many they were.
- * Their sessions join the tree, so that they are found again after their parents have died. */
+ * Their sessions join the tree, so that they are found again after their parents have died.
+ * SIGCONT follows SIGTERM, on which a stopped process could not act. */
 size_t tree_signal(struct tree *tree, process_table *table, int signal, pid_t spared);
 
 /* SIGKILL until none is left, for a few seconds at most. Blocks. */

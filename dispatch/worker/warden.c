@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "worker/groups.h"
 #include "worker/identity.h"
-#include "worker/memory.h"
 #include "worker/proc.h"
 #include "worker/tree.h"
 
@@ -72,7 +72,7 @@ static void keep_watch(const struct worker *worker, const pid_t *sessions, int l
         tree_add_session(&tasks, sessions[i]);
     tree_kill(&tasks);
     tree_release(&tasks);
-    memory_groups_remove_all(worker->memory_groups);
+    groups_remove_all(worker->groups);
     remove_scratch(worker->scratch);
 }
 
@@ -127,6 +127,11 @@ void warden_destroy(struct warden *warden)
     warden_dismiss(warden);
     munmap(warden->sessions, PLACES * sizeof *warden->sessions);
     free(warden);
+}
+
+pid_t warden_pid(const struct warden *warden)
+{
+    return warden ? warden->pid : 0;
 }
 
 pid_t *warden_claim(struct warden *warden)

@@ -12,6 +12,9 @@ struct warden *warden_create(const struct worker *worker, struct error *error);
 void warden_dismiss(struct warden *warden);
 void warden_destroy(struct warden *warden);
 
+/* 0 for NULL. */
+pid_t warden_pid(const struct warden *warden);
+
 /* A zeroed place, shared with the warden, for the session of one task; NULL if all are taken. */
 pid_t *warden_claim(struct warden *warden);
 void warden_vacate(struct warden *warden, pid_t *place);

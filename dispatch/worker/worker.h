@@ -7,6 +7,9 @@
  *   attempts.c     the queue for slots, and each attempt until the head releases it
  *   reports.c      tells the head of their starts, output and ends
  *   process.c      one running task, from its start until its last descendant is gone
+ *   ending.c       its limits, warnings, pauses and kills, and its outcome
+ *   meter.c        samples what it uses
+ *   shortage.c     has a task give way when memory runs short
  *   lanes.c        each user's threads, for all that may hang
  *   clients.c      the control sockets, tunnelled to the dispatcher
  *   forwarder.c    gmond's datagrams, for a head that cannot hear them
@@ -29,6 +32,7 @@ struct worker_settings {
     long long slots; /* -1 for the usable cores */
     struct pack resources;
     int nice;
+    double yield_seconds; /* or 0 */
     uint64_t reserved_memory;
     bool allow_root;
     bool probe;
@@ -58,10 +62,11 @@ struct worker {
     struct lanes *lanes;
     struct job *jobs;
     size_t unwritten; /* bytes of staged files that wait for the disk */
+    unsigned samples; /* of tasks, that are under way */
     struct attempts *attempts;
     struct reports *reports;
     struct processes *processes;
-    struct memory_groups *memory_groups; /* NULL where cgroups are not delegated */
+    struct groups *groups; /* NULL where cgroups are not delegated */
     struct clients *clients;
     struct forwarder *forwarder;
     struct warden *warden;

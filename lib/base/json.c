@@ -82,3 +82,11 @@ void json_append(json_t **array, json_t *item)
         *array = NULL;
     }
 }
+
+json_t *json_merge(json_t *object, json_t *more)
+{
+    if (json_object_update_new(object, more) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}

@@ -17,5 +17,8 @@ json_t *json_of_number(double number);
  * so that no array is ever short of an item. */
 void json_append(json_t **array, json_t *item);
 
+/* Takes over both objects, and returns the first with the keys of the second; or NULL. */
+json_t *json_merge(json_t *object, json_t *more);
+
 /* Appends what json_of_bytes would hold, for other formats that demand UTF-8. */
 void pack_as_utf8(struct pack *out, const void *bytes, size_t size);

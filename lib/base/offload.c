@@ -31,6 +31,7 @@ struct offload {
     pthread_cond_t changed;
     struct request *waiting;
     struct request *finished;
+    bool hushed;
     bool stopping;
     bool abandoned; /* the last thread to end releases it */
     pthread_t threads[];
@@ -78,6 +79,8 @@ static void *run_requests(void *context)
         request->work(request->context);
         pthread_mutex_lock(&offload->mutex);
         DL_APPEND(offload->finished, request);
+        if (offload->hushed)
+            continue;
         pthread_mutex_unlock(&offload->mutex);
 
         /* Whoever is woken needs the mutex at once. */
@@ -92,17 +95,31 @@ static void *run_requests(void *context)
     return NULL;
 }
 
-static void on_rung(evutil_socket_t doorbell, short what UNUSED, void *context)
+void offload_set_hushed(struct offload *offload, bool hushed)
 {
-    struct offload *offload = context;
-    eventfd_t rings;
+    pthread_mutex_lock(&offload->mutex);
+    offload->hushed = hushed;
+    bool is_due = !hushed && offload->finished;
+    pthread_mutex_unlock(&offload->mutex);
+    if (is_due)
+        eventfd_write(offload->doorbell, 1);
+}
 
-    eventfd_read(doorbell, &rings);
+void offload_collect(struct offload *offload)
+{
     pthread_mutex_lock(&offload->mutex);
     struct request *finished = offload->finished;
     offload->finished = NULL;
     pthread_mutex_unlock(&offload->mutex);
     report(offload, finished, true);
+}
+
+static void on_rung(evutil_socket_t doorbell, short what UNUSED, void *offload)
+{
+    eventfd_t rings;
+
+    eventfd_read(doorbell, &rings);
+    offload_collect(offload);
 }
 
 struct offload *offload_create(struct event_base *base, unsigned most_threads)

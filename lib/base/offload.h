@@ -30,6 +30,12 @@ void offload_abandon(struct offload *offload);
 /* On success `done` is called exactly once, later. */
 int offload_submit(struct offload *offload, offload_work *work, offload_done *done, void *context);
 
+/* While it is hushed, finished work does not wake the loop, and waits for offload_collect. */
+void offload_set_hushed(struct offload *offload, bool hushed);
+
+/* Calls `done` for all the work that has finished. Not from a `done`. */
+void offload_collect(struct offload *offload);
+
 /* Submitted and not yet done, for callers that cap their queue. */
 size_t offload_pending(const struct offload *offload);
 

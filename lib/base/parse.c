@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,6 +106,20 @@ int parse_size(const char *text, uint64_t *bytes, struct error *error)
         }
     }
     return error_set(error, EINVAL, "\"%s\" is not a size, such as 512M or 2G", text);
+}
+
+int parse_signal(const char *text)
+{
+    long long number = 0;
+
+    if (parse_integer(text, 1, NSIG - 1, &number, NULL) == 0)
+        return (int)number;
+    if (strncasecmp(text, "SIG", strlen("SIG")) == 0)
+        text += strlen("SIG");
+    for (int candidate = 1; candidate < NSIG; candidate++)
+        if (sigabbrev_np(candidate) && strcasecmp(text, sigabbrev_np(candidate)) == 0)
+            return candidate;
+    return 0;
 }
 
 size_t parse_mark_size(const char *text)

@@ -19,5 +19,8 @@ int parse_duration(const char *text, double *seconds, struct error *error);
 /* Bytes, or with K, M, G or T (powers of 1024, either case, "B" or "iB" may follow): "1.5G". */
 int parse_size(const char *text, uint64_t *bytes, struct error *error);
 
+/* Takes 9, KILL, kill and SIGKILL. Returns 0 for what is no signal. */
+int parse_signal(const char *text);
+
 /* The length of the UTF-8 byte-order mark with which `text` starts, or 0. */
 size_t parse_mark_size(const char *text);

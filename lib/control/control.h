@@ -5,10 +5,11 @@
 #include <stdint.h>
 
 enum control_watch {
-    WATCH_IN_ORDER = 1 << 0,   /* results by index, not as they come */
-    WATCH_NO_OUTPUT = 1 << 1,  /* results with their sizes, and no Output */
-    WATCH_NO_RESULTS = 1 << 2, /* neither: for one who only waits */
-    WATCH_SO_FAR = 1 << 3,     /* Ended, with the present state, follows what there is now */
+    WATCH_IN_ORDER = 1 << 0,      /* results by index, not as they come */
+    WATCH_NO_OUTPUT = 1 << 1,     /* results with their sizes, and no Output */
+    WATCH_NO_RESULTS = 1 << 2,    /* neither: for one who only waits */
+    WATCH_SO_FAR = 1 << 3,        /* Ended, with the present state, follows what there is now */
+    WATCH_OUT_OF_MEMORY = 1 << 4, /* only the results of tasks that ran out of memory */
 };
 
 enum control_stream { STREAM_OUTPUT = 0, STREAM_ERRORS = 1 };

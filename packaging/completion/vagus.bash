@@ -24,9 +24,17 @@ _vagus_candidates() {
     --node | --nodes) _vagus_listed nodes ;;
     --after) _vagus_listed jobs --mine ;;
     --before) _vagus_listed jobs --all --limit 20 ;;
+    --by) printf '%s\n' user name node ;;
+    --since | --until) printf '%s\n' today yesterday now ;;
     --state) printf '%s\n' waiting running "done" failed cancelled unrunnable ;;
     --user | --monitor-user) compgen -u ;;
-    -s | --signal) compgen -A signal | sed -n 's/^SIG//p' ;;
+    -s | --signal)
+        if [ "${COMP_WORDS[1]}" = kill ]; then
+            compgen -A signal | sed -n 's/^SIG//p'
+        else
+            printf '%s@60\n' HUP INT TERM USR1 USR2
+        fi
+        ;;
     --dir | --joblog) ;;
     *)
         case $COMP_CWORD:${COMP_WORDS[1]}:$word in

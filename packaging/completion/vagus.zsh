@@ -18,9 +18,13 @@ case $previous in
 --node | --nodes) compset -P '*,'; _vagus_listed nodes ;;
 --after) _vagus_listed jobs --mine ;;
 --before) _vagus_listed jobs --all --limit 20 ;;
+--by) compset -P '*,'; compadd user name node ;;
+--since | --until) compadd today yesterday now ;;
 --state) compadd waiting running done failed cancelled unrunnable ;;
 --user | --monitor-user) _users ;;
--s | --signal) _signals ;;
+-s | --signal)
+    if [[ $words[2] == kill ]]; then _signals; else compadd {HUP,INT,TERM,USR1,USR2}@60; fi
+    ;;
 --dir | --joblog) _files ;;
 *)
     case $CURRENT:$words[2]:$PREFIX in

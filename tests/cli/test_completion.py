@@ -38,6 +38,9 @@ def test_tab_completes(user, shell, request):
             ("kill -s WIN", "kill -s WINCH"),
             ("kill ", f"kill {job}.1"),
             ("jobs --state unr", "jobs --state unrunnable"),
+            ("usage --by no", "usage --by node"),
+            ("usage --since yes", "usage --since yesterday"),
+            ("run --signal USR1", "run --signal USR1@60"),
             ("limit roo", "limit root"),
             ("limit --output def", "limit --output default"),
             ("drain b", "drain b")]:

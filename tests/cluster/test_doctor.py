@@ -8,7 +8,6 @@ import pytest
 from harness.cluster import Cluster, start_ready
 from harness.firewall import add_rule
 from harness.paths import BUILD, SOURCE
-from harness.waiting import wait_for
 from work import HOG, foreign_load
 
 # These depend on what else this machine does.

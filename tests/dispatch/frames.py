@@ -6,6 +6,7 @@ import struct
 
 QUERY, SUBMIT, TASKS, ATTACH, TICKET = 1, 2, 4, 6, 9
 ANSWER, ACCEPTED, REFUSED = 64, 65, 66
+FARM_COUNTS = 300
 
 
 def counted(data):

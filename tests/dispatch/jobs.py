@@ -32,3 +32,9 @@ def wait_for_the_history(user):
 
 def lines_of(path):
     return path.read_text().splitlines() if path.exists() else []
+
+
+def compact_the_journal(cluster, user):
+    user("run", ": #", input=("x" * 50_000 + "\n") * 200)
+    wait_for(lambda: sum(path.stat().st_size for path in (cluster.folder / "jobs").iterdir())
+             < 1_000_000, "the journal to shrink")

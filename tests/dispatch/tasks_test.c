@@ -6,7 +6,7 @@ static struct tasks with_tasks(uint32_t count)
     struct tasks tasks = {0};
 
     for (uint32_t number = 1; number <= count; number++)
-        assert_int_equal(tasks_add(&tasks, number, (struct string_list){"x", 2}), 0);
+        assert_int_equal(tasks_add(&tasks, number, (struct string_list){"x", 2}, 0), 0);
     return tasks;
 }
 

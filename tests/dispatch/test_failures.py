@@ -40,6 +40,10 @@ def test_a_task_over_its_memory_says_so(real_root, cluster, user):
     result = user("run", "--mem", "32M", hog, ":::", 8, 200, status=1)
     assert cluster.nodes()["a"]["memory_enforced"] and "out of memory" in result.stderr
     assert [each["outcome"] for each in attempts(user, 1)] == ["exit code 0", "out of memory"]
+    for said in result.stderr, user("wait", 1, status=1).stderr, user("jobs", "--tasks", 1).stdout:
+        assert re.search(r"out of memory[:;] it had reached (2[4-9]|3\d)M, and its --mem is 32M",
+                         said)
+    assert "asked for 32M, and 1 attempt ran out of memory" in user("jobs", 1).stdout
 
 
 ESCAPES = """

@@ -34,10 +34,7 @@ def end_a_job_in_each_way(user):
 
 def test_queries(cluster, user, move):
     def described(job):
-        details = user.json("jobs", "--tasks", job)
-        for node in details["nodes"]:
-            del node["samples"]  # they are not journalled
-        return details, user.lines("why", job)[:2]
+        return user.json("jobs", "--tasks", job), user.lines("why", job)[:2]
 
     end_a_job_in_each_way(user)
     before = [described(job) for job in range(1, 5)]

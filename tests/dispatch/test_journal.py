@@ -1,9 +1,11 @@
 """The journal over time: compaction, a full disk, and one that an earlier release wrote."""
 import shutil
 import signal
+import struct
 import subprocess
 from pathlib import Path
 
+import frames
 from harness.paths import BIN
 from harness.user import held
 from harness.waiting import wait_for
@@ -35,6 +37,28 @@ def test_forgotten_jobs_leave_the_disk_and_the_others_stay(cluster, user):
     assert user.lines("logs", kept) == ["early", "late"]
     cluster.wait_for_node("b", lambda b: b["state"] == "drained", "to be back")
     assert user.submit("true") == kept + 2
+
+
+def test_a_farm_s_counts_do_not_flood_the_journal_and_the_last_are_kept(cluster, user):
+    dispatcher = cluster.start_dispatcher(metrics=False)
+    cluster.start_worker("a")
+    run = user.start("launch", "-n", 1, "sh", "-c",
+                     f"echo $VAGUS_SOCKET $VAGUS_TICKET >ticket; {held()}")
+    path, ticket = user.read_line("ticket").split()
+    before = bytes_in(cluster.folder / "jobs")
+    leader = frames.Client(path)
+    leader.send(frames.TICKET, frames.counted(ticket.encode() + b"\0"))
+    for done in range(5001):
+        leader.send(frames.FARM_COUNTS,
+                    frames.counted(b"pull\0") + struct.pack(">5Q", 5000, 0, done, 0, 0))
+    wait_for(lambda: user.json("jobs", 1)["succeeded"] == 5000, "the last counts")
+    user.open()
+    assert run.wait() == 0
+    user.submit("--require", "absent>0", "true")  # returns once all is synced
+    assert bytes_in(cluster.folder / "jobs") - before < 30_000
+    dispatcher.stop(signal.SIGKILL)
+    cluster.start_dispatcher(metrics=False)
+    assert user.json("jobs", 1)["succeeded"] == 5000
 
 
 def test_events_that_a_compaction_left_twice_count_once(cluster, user):
@@ -105,3 +129,21 @@ def test_version_1_of_the_state_folder_opens_whole(cluster, user):
     cluster.start_worker("b")
     user("wait", 4)
     assert user.lines("logs", 4) == ["staged 5", "staged 7"]
+
+
+def test_version_2_of_the_state_folder_opens_whole(cluster, user):
+    shutil.copytree(FIXTURES / "state-2", cluster.folder)
+    cluster.start_dispatcher("--keep", "1000w", "--half-life", "1000w", metrics=False)
+
+    assert [(job["id"], job["state"]) for job in user.json("jobs", "--all")] == [
+        (3, "waiting"), (2, "done"), (1, "failed")]
+    assert user("attach", 1, status=1).stdout == "out 0\nout 3\n"
+    assert user.lines("logs", 2) == ["live"]
+    [attempt] = user.json("jobs", "--tasks", 2)["attempts"]
+    assert attempt["peak_memory"] > 30 << 20 and len(attempt["curve"]["memory"]) >= 3
+    assert user.json("limit", "root")[0]["caps"]["slots"] == 5
+    assert "root's jobs named fill" in user("why", 3).stdout
+
+    cluster.start_worker("b")
+    user("wait", 3)
+    assert user.lines("logs", 3) == ["waited 5", "waited 7"]

@@ -6,7 +6,7 @@ import pytest
 
 from harness.user import held
 from harness.waiting import wait_for
-from jobs import lines_of
+from jobs import compact_the_journal, lines_of
 from queries import usage_of
 
 
@@ -20,12 +20,6 @@ def order_of_turns(user, *people):
     user("resume", "a")
     user("wait", *jobs)
     return lines_of(order)
-
-
-def compact_the_journal(cluster, user):
-    user("run", ": #", input=("x" * 50_000 + "\n") * 200)
-    wait_for(lambda: sum(path.stat().st_size for path in (cluster.folder / "jobs").iterdir())
-             < 1_000_000, "the journal to shrink")
 
 
 @pytest.mark.parametrize("between", ["nothing", "a stop", "a crash", "a compaction and a crash"])

@@ -104,6 +104,7 @@ def test_a_restart_on_a_disk_that_is_full_to_the_last_byte(cluster, user, end):
     cluster.wait_for_node("a", lambda a: a["state"] == "up", "to be back")
 
     (cluster.folder / "ballast").unlink()
+    wait_for(lambda: cluster.vagus("submit", "true", check=False).returncode == 0, "room again")
     user.open()
     user("wait", running, waiting)
     assert [user.lines("logs", job) for job in (running, waiting)] == [["late"], ["last"]]

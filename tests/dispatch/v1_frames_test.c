@@ -123,7 +123,8 @@ TEST(from_a_worker)
     FROM_WORKER(3, "8:1 4:2 d:0.5", "started{attempt=1 pid=2 age=0.5}");
     FROM_WORKER(4, "8:1", "returned{attempt=1}");
     FROM_WORKER(5, "8:1 1:2 4:3 d:4.5 d:5.5 8:6 8:7",
-                "finished{attempt=1 outcome=2 code=3 seconds=4.5 cpu_seconds=5.5 output_size=6 "
+                "finished{attempt=1 outcome=2 code=3 seconds=4.5 use{basis=1 cpu_seconds=5.5} "
+                "output_size=6 "
                 "errors_size=7}");
     FROM_WORKER(6, "8:2 1:1 b:text", "printed{attempt=2 stream=1 data=text}");
     FROM_WORKER(7, "8:1 s:no_folder", "prepared{token=1 why_unfit=no folder}");

@@ -21,7 +21,9 @@ TEST(amounts_are_finite_and_not_negative)
         assert_int_equal(wire_info_is_sound(&(Pb__NodeInfo){.cores = amounts[i]}), sound);
         assert_int_equal(wire_started_is_sound(&(Pb__Started){.age = amounts[i]}), sound);
         assert_int_equal(wire_finished_is_sound(&(Pb__Finished){.seconds = amounts[i]}), sound);
-        assert_int_equal(wire_finished_is_sound(&(Pb__Finished){.cpu_seconds = amounts[i]}), sound);
+        assert_int_equal(
+            wire_finished_is_sound(&(Pb__Finished){.use = &(Pb__Use){.cpu_seconds = amounts[i]}}),
+            sound);
     }
 }
 

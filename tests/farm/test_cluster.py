@@ -1,6 +1,7 @@
 """Farms and advice across namespaces."""
 import json
 import re
+import signal
 import subprocess
 from collections import Counter
 
@@ -59,6 +60,23 @@ def test_a_farm_shows_in_vagus_jobs(network):
     wait_for(lambda: listed() == [("farm", "pull", 7, 2, 0)], "the farm's counts")
     (site.folder / "go").touch()
     assert run.wait() == 0 and listed() == [("farm", "pull", 7, 0, 7)]
+
+
+def test_a_farm_s_counts_outlast_a_crash_of_the_head_right_after_its_end(network):
+    site = Site(network, a=1, b=1)
+    site.launch("--policy", "pull", FARM, "alike", 300, UNBATCHED)
+    site.cluster.vagus("submit", "--require", "absent>0", "true")  # returns once all is synced
+    site.dispatcher.stop(signal.SIGKILL)
+    site.cluster.start_dispatcher(metrics=False)
+
+    def counts():
+        job = site.jobs()[-1]
+        return job["kind"], job["policy"], job["tasks"], job["succeeded"]
+
+    assert counts() == ("farm", "pull", 300, 300)
+    wait_for(lambda: any(b"pull" in path.read_bytes()
+                         for path in site.cluster.folder.glob("history.db*")), "the move")
+    assert counts() == ("farm", "pull", 300, 300)
 
 
 def test_static_follows_given_weights(network):

@@ -55,7 +55,7 @@ static void connect_worker(struct rig *rig)
     struct workers *workers = rig->dispatcher.workers;
     struct worker *worker = malloc(sizeof *worker);
 
-    if (!worker)
+    if (!workers || !worker)
         abort();
     *worker = (struct worker){.all = workers, .name = "node", .heard = workers->state->now};
     worker->link = link_from_socket(rig->base, reconnect(&rig->worker), &WORKER_HANDLERS, worker);

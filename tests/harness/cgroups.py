@@ -41,8 +41,20 @@ class Cgroup:
             folder.mkdir()
         for path, value in settings.items():
             path.write_text(value)
-        joining = "".join(f"echo $$ >'{folder}/cgroup.procs'; " for folder in self.folders)
+        leaves = self.folders
+        if cpu_folder == memory_folder:  # as systemd's Delegate=yes and a worker would leave it
+            os.setxattr(memory_folder, "user.delegate", b"1")
+            leaves = [memory_folder / "daemons"]
+            leaves[0].mkdir()
+        joining = "".join(f"echo $$ >'{folder}/cgroup.procs'; " for folder in leaves)
         self.entrance: list[Word] = ["sh", "-ec", joining + 'exec "$@"', "sh"]
+
+    def memory_kills(self) -> int:
+        """Not 0 once the kernel has killed a process in it, or below it, for lack of memory."""
+        return sum(int(line.split()[1]) for folder in self.folders
+                   for name in ("memory.events", "memory.oom_control")
+                   for path in folder.rglob(name) for line in path.read_text().splitlines()
+                   if line.startswith("oom_kill "))
 
     def close(self) -> None:
         wait_for(self._try_to_remove, "the cgroup to empty")

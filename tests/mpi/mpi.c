@@ -42,6 +42,17 @@ static void play_wait(char **arguments)
     announce("%d ends on %s with %d", rank, variable("VAGUS_NODE"), sum_of_ranks());
 }
 
+/* The same, but it keeps a core busy. */
+static void play_spin(char **arguments)
+{
+    (void)arguments;
+    sum_of_ranks();
+    announce("%d spins on %s", rank, variable("VAGUS_NODE"));
+    for (double deadline = seconds_now() + 120; access("go", F_OK) < 0;)
+        CHECK(seconds_now() < deadline);
+    sum_of_ranks();
+}
+
 /* CODE: the last rank aborts with it, or dies of signal -CODE. */
 static void play_fail(char **arguments)
 {
@@ -74,11 +85,9 @@ static void play_counts(char **arguments)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"hello", play_hello},
-                                                {"wait", play_wait},
-                                                {"fail", play_fail},
-                                                {"counts", play_counts},
-                                                {0}};
+    static const struct scenario scenarios[] = {{"hello", play_hello},   {"wait", play_wait},
+                                                {"spin", play_spin},     {"fail", play_fail},
+                                                {"counts", play_counts}, {0}};
 
     CHECK(!vagus_mpi_farm_over(MPI_COMM_WORLD));
     CHECK_SAYS("between MPI_Init and MPI_Finalize");

@@ -182,3 +182,23 @@ def test_hostfile_lists_the_best_nodes_in_each_format(cgroup, network):
     assert hostfile("-n", 1, "--names").stdout == "b slots=1\n"
     result = hostfile("-n", 4, check=False)
     assert result.returncode == 2 and "more than 3 free slots" in result.stderr
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_under_auto_all_ranks_start_again_away_from_a_loaded_node(cgroup, network, mpi):
+    group = cgroup(cores=0.3)
+    site = MpiSite(network, a=1)
+    site.add("loaded", cgroup=group)
+    run = site.cluster.host.start(
+        BIN / "vagus", "mpirun", "-n", 2, "--auto", PROGRAMS[mpi], "spin", cwd=site.folder,
+        env={**mpi_environment(), "VAGUS_DIR": str(site.cluster.folder)})
+    wait_for(lambda: run.log.count(" spins on ") == 2, "the ranks")
+    for _ in range(3):
+        site.cluster.host.start(BUILD / "tests/bin/mimic", 10, 1, 0, cgroup=group)
+    site.add("b", slots=2)
+
+    wait_for(lambda: run.log.count(" spins on ") == 4, "the ranks to start again", 60)
+    (site.folder / "go").touch()
+    assert run.wait() == 0
+    assert "loaded" not in re.findall(r" spins on (\w+)", run.log)[2:]
+    assert_cleaned_up()

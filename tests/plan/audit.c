@@ -1,13 +1,16 @@
 #include "plan/audit.h"
 
+#include <math.h>
+
+#include "dispatcher/plan/memory.h"
 #include "dispatcher/state/environment.h"
 #include "unit.h"
 
 /* cmocka's own checks are calls, which millions of these cannot afford. */
-#define same(kept, recounted)                          \
-    do {                                               \
-        if ((uint64_t)(kept) != (uint64_t)(recounted)) \
-            assert_int_equal(kept, recounted);         \
+#define same(kept, recounted)                                                               \
+    do {                                                                                    \
+        if ((double)(kept) != (double)(recounted))                                          \
+            fail_msg("%s is %.17g, not %.17g", #kept, (double)(kept), (double)(recounted)); \
     } while (0)
 
 #define JOBS_EACH(item, index)                                           \
@@ -15,7 +18,8 @@
         for (const struct job *(item); ((item) = job_index_previous(index, &cursor));)
 
 struct held {
-    uint64_t slots, memory, resources, suspects;
+    double slots, runnable;
+    uint64_t memory, requested_memory, resources, suspects, tasks, resized;
 };
 
 static struct held held_on(const struct node *node)
@@ -29,8 +33,15 @@ static struct held held_on(const struct node *node)
         held.suspects += attempt->suspect;
         if (attempt->slots == 0)
             continue;
-        held.slots += attempt->slots;
-        held.memory += attempt->job->terms.memory;
+        require(attempt->share > 0 && attempt->share == share_of(attempt->share));
+        require(attempt->job->needs->packs || attempt->share == attempt->slots);
+        require(!attempt->job->terms.memory || attempt->memory == attempt->job->terms.memory);
+        held.slots += attempt->share;
+        held.runnable += (double)attempt->plan.cpu + attempt->plan.wait;
+        held.memory += attempt->memory;
+        held.requested_memory += attempt->job->terms.memory;
+        held.tasks++;
+        held.resized += attempt->share != attempt->slots;
         ARRAY_EACH (need, &attempt->job->needs->resources)
             held.resources += need->count;
     }
@@ -56,13 +67,24 @@ static void audit_resources(const struct node *node)
             resources_mark(&recounted, attempt_variables(attempt), true);
     for (size_t i = 0; i < recounted.count; i++) {
         same(node->resources.all[i].used, recounted.all[i].used);
-        same(node->resources.all[i].taken[0], recounted.all[i].taken[0]);
+        require(node->resources.all[i].taken[0] == recounted.all[i].taken[0]);
     }
+}
+
+static size_t moving_to(const struct node *node)
+{
+    size_t count = 0;
+
+    for (const struct attempt *attempt = node->state->attempts; attempt; attempt = attempt->hh.next)
+        count += attempt->plan.moving_to == node;
+    return count;
 }
 
 static void audit_nodes(const struct state *state)
 {
-    size_t slots = 0, free_slots = 0, with_room = 0, listed_as_free = 0, missing = 0;
+    size_t slots = 0, with_room = 0, listed_as_free = 0, missing = 0, resized = 0;
+    double free_slots = 0;
+    uint64_t memory = 0;
 
     NODES_EACH (node, state) {
         struct held held = held_on(node);
@@ -73,6 +95,13 @@ static void audit_nodes(const struct state *state)
         audit_resources(node);
         same(node->suspects, held.suspects);
         same(node->free_slots, own > held.slots ? own - held.slots : 0);
+        same(node->tasks, held.tasks);
+        same(node->resized_tasks, held.resized);
+        require(!node->plan || fabs(node->plan->runnable - held.runnable) < 1e-6);
+        require(!node->plan || node->plan->incoming == 0 ||
+                node->plan->incoming == moving_to(node));
+        resized += held.resized;
+        memory += own > 0 ? node_usable_memory(node) : 0;
         slots += own;
         free_slots += node->free_slots;
         with_room += node->free_slots > 0;
@@ -86,6 +115,8 @@ static void audit_nodes(const struct state *state)
     same(state->nodes.free_slots, free_slots);
     same(state->nodes.free_count, with_room);
     same(listed_as_free, with_room);
+    same(state->nodes.resized_tasks, resized);
+    same(state->nodes.memory, memory);
     same(state->nodes.missing, missing);
 }
 
@@ -110,14 +141,32 @@ static void audit_tasks(const struct job *job)
     same(copies, attempts);
 }
 
-/* Returns the slots that count against its user. */
-static size_t audit_attempts(const struct job *job)
+static void audit_experience(const struct state *state, const struct experience *experience)
 {
-    size_t slots = 0, ahead = 0, unaborted = 0, holding = 0, tallied = 0, healthy = 0, counted = 0;
+    size_t attempts = 0;
+
+    for (const struct attempt *attempt = state->attempts; attempt; attempt = attempt->hh.next)
+        attempts += attempt->experience == experience;
+    same(experience->attempts, attempts);
+    require(experience->finished_count <= EXPERIENCE_FINISHED);
+    require(experience->running_count <= EXPERIENCE_RUNNING);
+    for (size_t i = 0; i < experience->running_count; i++) {
+        const struct attempt *attempt = attempts_find(state, experience->running[i].attempt);
+
+        require(attempt && attempt->experience == experience);
+    }
+}
+
+/* Returns the slots that count against its user. */
+static double audit_attempts(const struct job *job)
+{
+    size_t ahead = 0, unaborted = 0, holding = 0, tallied = 0, healthy = 0;
+    double slots = 0, counted = 0;
 
     for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next) {
-        size_t own = attempt_holds_room(attempt) ? attempt->slots : 0;
+        double own = attempt_holds_room(attempt) ? attempt->share : 0;
 
+        require((attempt->experience != NULL) == (own > 0));
         slots += own;
         counted += attempt->stage == ATTEMPT_SENT_AHEAD ? 0 : own;
         ahead += attempt->stage == ATTEMPT_SENT_AHEAD;
@@ -133,12 +182,15 @@ static size_t audit_attempts(const struct job *job)
     same(job->unaborted, unaborted);
     same(tallied, holding);
     same(job->tallies.healthy, healthy);
+    if (job->experience && job->attempts)
+        audit_experience(job->state, job->experience);
     return counted;
 }
 
 static void audit_user(const struct user *user)
 {
-    size_t jobs = 0, unfinished = 0, running = 0, execs = 0, slots = 0;
+    size_t jobs = 0, unfinished = 0, running = 0, execs = 0;
+    double slots = 0;
     uint64_t held_bytes = 0, output = 0;
 
     JOBS_EACH(job, &user->jobs)
@@ -158,6 +210,8 @@ static void audit_user(const struct user *user)
         audit_tasks(job);
         slots += audit_attempts(job);
     }
+    for (const struct profile *profile = user->profiles; profile; profile = profile->hh.next)
+        audit_experience(user->state, &profile->experience);
     same(user->jobs.count, jobs);
     same(user->unfinished, unfinished);
     same(user->running, running);
@@ -198,7 +252,7 @@ static void audit_indices(const struct state *state)
     same(jobs->all.count, all);
     same(jobs->running.count, running);
     same(jobs->ended.count, ended);
-    same(HASH_COUNT(jobs->by_token), all);
+    same(jobs->by_token.count, all);
     same(listed_as_busy, busy);
     same(of_users, all);
     same(of_needs, all);
@@ -226,8 +280,11 @@ void audit_assignment(const struct attempt *attempt)
     require(!job->needs->choices || needs_choice(job->needs, node->name));
     if (attempt->slots == 0)
         return;
-    require(held.slots <= node->info->slots || attempt->stage == ATTEMPT_SENT_AHEAD);
-    require(held.memory <= node->info->memory);
+    /* Measured shares may overlap by a sliver. Running tasks may have outgrown their estimates. */
+    require(held.slots <= node->info->slots + (job->needs->packs ? 0.5 : 0) ||
+            attempt->stage == ATTEMPT_SENT_AHEAD);
+    require(held.requested_memory <= node->info->memory);
+    require(attempt->memory == 0 || held.memory <= node_usable_memory(node));
     require(held.resources == resources_in_use(node)); /* so no index is given out twice */
     require(job->user->slots <= user_caps(job->state, job->user).slots);
     require(job->terms.most_running == 0 || job->tasks.running <= job->terms.most_running);

@@ -1,5 +1,6 @@
 #include "plan/chaos.h"
 
+#include "dispatcher/plan/fit.h"
 #include "dispatcher/state/settle.h"
 #include "simulator/draw.h"
 
@@ -37,6 +38,21 @@ static void choose_needs(uint64_t *seed, Pb__JobSpec *spec)
     spec->n_requirements = spec->kind != JOB_GANG && one_in(seed, 10);
 }
 
+static void choose_behaviour(uint64_t *seed, struct request *request)
+{
+    static const char *const names[] = {"align", "sort", "fetch"};
+
+    request->spec.name = PICK(seed, names);
+    request->spec.flags |= one_in(seed, 2) && !(request->spec.flags & JOB_NO_RERUN) ? JOB_AUTO : 0;
+    request->spec.cpus = request->spec.cpus > 1 ? request->spec.cpus : 0;
+    request->sized = one_in(seed, 2);
+    request->like = (struct behaviour){.threads = one_in(seed, 5) ? 3 : 0,
+                                       .waiting = one_in(seed, 3) ? 0.9 : 0,
+                                       .grows_for = draw(seed, 4)};
+    if (request->spec.memory == 0 && one_in(seed, 2))
+        request->like.memory = (1 + draw(seed, 8)) * GIB / 2.0;
+}
+
 static void submit(struct site *site, uint64_t *seed)
 {
     static const enum job_kind kinds[] = {JOB_BATCH, JOB_BATCH, JOB_BATCH, JOB_BATCH,     JOB_RUN,
@@ -69,6 +85,8 @@ static void submit(struct site *site, uint64_t *seed)
     spec->after = after;
     while (spec->n_after < 2 && site->requests.count > 0 && one_in(seed, 5))
         after[spec->n_after++] = site->requests.count - draw(seed, 4) % site->requests.count;
+    if (site->measured && spec->kind != JOB_EVERYWHERE)
+        choose_behaviour(seed, &request);
     site_try(site, request);
 }
 
@@ -107,6 +125,8 @@ static void act(struct site *site, uint64_t *seed)
     unsigned choice = draw(seed, 30), node = draw(seed, NODES);
     const char *user = PICK(seed, USERS);
 
+    if (site->measured && one_in(seed, 10))
+        simulator_set_foreign_memory(site->simulator, node, draw(seed, 4) * GIB / 4.0);
     if (choice < 18)
         submit(site, seed);
     else if (choice < 21)
@@ -123,6 +143,21 @@ static void act(struct site *site, uint64_t *seed)
         require(simulator_restart(site->simulator) == 0);
 }
 
+static void fail_for_stuck_job(const struct site *site, uint64_t seed)
+{
+    ARRAY_EACH (entry, &site_state(site)->jobs.all.entries) {
+        if (!entry->job || job_has_ended(entry->job))
+            continue;
+        NODES_EACH (node, site_state(site)) {
+            struct error why = {"it has room"};
+
+            fit_count(entry->job, node, FIT_NOW, &why);
+            print_error("job %d, on %s: %s\n", (int)entry->job->id, node->name, why.text);
+        }
+    }
+    fail_msg("with seed %d, some job never ends", (int)seed);
+}
+
 struct site *chaos_run(struct chaos chaos)
 {
     static const struct machine_spec machines[NODES] = {
@@ -136,6 +171,7 @@ struct site *chaos_run(struct chaos chaos)
         site_create((struct simulator_settings){.sweep_seconds = CHAOS_SWEEP_SECONDS,
                                                 .half_life = MINUTE,
                                                 .metrics_delay = 2,
+                                                .measures = chaos.seed % 3 != 0,
                                                 .keeps_ended_jobs = chaos.seed % 2,
                                                 .keeps_journal = true,
                                                 .foreign = foreign},
@@ -144,18 +180,25 @@ struct site *chaos_run(struct chaos chaos)
 
     site->rested = chaos.rested;
     site->context = chaos.context;
-    for (size_t node = 0; node < NODES; node++)
-        require(simulator_add_node(site->simulator, machines[node]) == 0);
+    for (size_t node = 0; node < NODES; node++) {
+        struct machine_spec machine = machines[node];
+
+        machine.yield_seconds = site->measured && node == NODES - 1 ? 5 : 0;
+        site_add_node(site, machine);
+    }
     for (int step = 0; step < STEPS; step++) {
         act(site, &seed);
         if (!one_in(&seed, 3))
             site_run(site, draw(&seed, 8000) / 1000.0);
     }
-    for (size_t node = 0; node < NODES; node++)
+    for (size_t node = 0; node < NODES; node++) {
         mend(site, node);
+        if (site->measured)
+            simulator_set_foreign_memory(site->simulator, node, 0);
+    }
     for (size_t user = 0; user < sizeof USERS / sizeof *USERS; user++)
         site_cap(site, USERS[user], (struct caps){0});
     if (simulator_finish(site->simulator) < 0)
-        fail_msg("with seed %d, some job never ends", (int)chaos.seed);
+        fail_for_stuck_job(site, chaos.seed);
     return site;
 }

@@ -1,5 +1,6 @@
 /* Seeded runs with a bit of everything: several users, every kind of job and policy, uneven nodes
- * with foreign load, failures, cancels, drains, caps, crashes and restarts. */
+ * with foreign load, failures, cancels, drains, caps, crashes and restarts. With a seed
+ * that is no multiple of 3, workers also measure, and tasks use memory, wait, move and pause. */
 #pragma once
 
 #include "plan/site.h"

@@ -10,7 +10,7 @@ enum { SEEDS = 24, MOST_JOBS = 64 };
 
 TEST(every_job_ends_and_leaves_nothing_behind)
 {
-    size_t verdicts[JOB_UNRUNNABLE + 1] = {0};
+    size_t verdicts[JOB_UNRUNNABLE + 1] = {0}, gave_way = 0, moved = 0;
 
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         struct site *site = chaos_run((struct chaos){.seed = seed});
@@ -26,8 +26,11 @@ TEST(every_job_ends_and_leaves_nothing_behind)
         }
         assert_null(site_state(site)->attempts);
         assert_true(!plan->queues && !plan->users && !plan->claims && !plan->speculating);
+        gave_way += site->outcomes[TASK_GAVE_WAY];
+        moved += site->outcomes[TASK_MOVED];
         site_destroy(site);
     }
+    assert_true(gave_way > 0 && moved > 0);
     assert_int_equal(verdicts[JOB_WAITING] + verdicts[JOB_RUNNING], 0);
     for (enum job_state verdict = JOB_DONE; verdict <= JOB_UNRUNNABLE; verdict++)
         assert_true(verdicts[verdict] > 0);
@@ -62,8 +65,8 @@ static bool could_start(const struct job *job)
         return false;
     if (job->terms.kind == JOB_GANG)
         return gang_room(job, FIT_NOW).together >= tasks->count;
-    return (strcmp(job->terms.policy, "pull") == 0 ||
-            (strcmp(job->terms.policy, "adaptive") == 0 && !job->attempts)) &&
+    return (strcmp(job->needs->policy, "pull") == 0 ||
+            (strcmp(job->needs->policy, "adaptive") == 0 && !job->attempts)) &&
            fit_any_node(job, FIT_NOW, NULL);
 }
 
@@ -108,9 +111,13 @@ static size_t check_not_bound(const struct node *node, const struct job *claiman
             continue;
 
         struct room room = room_on(node, job->needs, FIT_NOW);
-        unsigned unclaimed = room_count(&room, job->needs, job->terms.memory);
-        assert_int_equal(fit_count(job, node, FIT_NOW, NULL), unclaimed);
-        count += unclaimed > 0;
+        unsigned unclaimed = room_count(&room, job->needs, fit_amount(job, node));
+        struct error why;
+        unsigned fitting = fit_count(job, node, FIT_NOW, &why);
+
+        /* It may be held back for other reasons. */
+        assert_true(fitting > 0 ? fitting == unclaimed : !strstr(why.text, "being cleared"));
+        count += fitting > 0;
     }
     return count;
 }

@@ -1,5 +1,6 @@
 /* The journal's events alone rebuild the state. */
 #include "dispatcher/state/environment.h"
+#include "dispatcher/state/experience.h"
 #include "plan/audit.h"
 #include "plan/chaos.h"
 
@@ -22,25 +23,42 @@ static uint64_t micro(double amount)
     return (uint64_t)llround(amount * 1e6);
 }
 
+static void add_observation(uint64_t *digest, const struct observation *seen)
+{
+    ADD(digest, micro(seen->seconds), micro(seen->cpu_seconds), micro(seen->wait_seconds),
+        seen->peak_memory, micro(seen->peak_at), seen->size);
+}
+
+static void add_experience(uint64_t *digest, const struct experience *experience)
+{
+    for (size_t i = 0; i < experience->finished_count; i++)
+        add_observation(digest, &experience->finished[i]);
+}
+
 static void add_job(uint64_t *digest, const struct job *job)
 {
     ADD(digest, job->id, job->user->name[0], job->phase, job->input, job->verdict,
         job->predecessors, job->failed_predecessor, micro(job->submitted), micro(job->started),
-        micro(job->ended), job->slots, job->held_bytes, strlen(job_reason(job)),
+        micro(job->ended), job->held_bytes, strlen(job_reason(job)),
         job->environment ? job->environment->variables[0] : 0);
     ARRAY_EACH (task, &job->tasks.table)
         ADD(digest, task->number, task->last_record, task->copies, task->failures, task->deaths,
             task->done);
     ARRAY_EACH (record, &job->tasks.records)
         ADD(digest, record->attempt, record->node ? record->node->index : 0, record->index,
-            micro(record->seconds), record->outcome, record->code, record->kind);
+            micro(record->seconds), record->outcome, record->code, record->kind,
+            record->use.peak_memory, micro(record->share));
     for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next)
         ADD(digest, attempt->id, attempt->index, attempt->node->index, attempt->stage,
-            attempt->aborted, attempt->variables_size, micro(attempt->start));
+            attempt->aborted, attempt->evicted, attempt->variables_size, micro(attempt->start),
+            micro(attempt->placement.share), attempt->placement.memory);
+    if (job->experience)
+        add_experience(digest, job->experience);
 }
 
-/* Of all that a restart must not lose. */
-static uint64_t digest_of(const struct state *state)
+/* Of all that a restart must not lose. What running tasks hold is among that only if they are not
+ * measured: otherwise their next reports bring it back. */
+static uint64_t digest_of(const struct state *state, bool measured)
 {
     uint64_t digest = 0;
 
@@ -49,13 +67,29 @@ static uint64_t digest_of(const struct state *state)
         if (entry->job)
             add_job(&digest, entry->job);
     NODES_EACH (node, state)
-        ADD(&digest, node->info->slots, node->info->instance, node->drained, node->used_slots,
-            node->reserved_memory);
+        ADD(&digest, node->info->slots, node->info->instance, node->drained, node->tasks,
+            measured ? 0 : node->used_slots, measured ? 0 : node->reserved_memory);
     /* A user with nothing is the same as none, so their order says nothing. */
     USERS_EACH (user, state) {
         uint64_t own = 0;
-        ADD(&own, user->slots, user->unfinished, user->held_bytes, user->caps.slots,
+        ADD(&own, measured ? 0 : user->slots, user->unfinished, user->held_bytes, user->caps.slots,
             user->caps.seconds);
+        digest += own * (uint64_t)user->name[0];
+    }
+    return digest;
+}
+
+static uint64_t learning_in(const struct state *state)
+{
+    uint64_t digest = 0;
+
+    USERS_EACH (user, state) {
+        uint64_t own = 0;
+
+        for (const struct profile *each = user->profiles; each; each = each->hh.next)
+            add_experience(&own, &each->experience);
+        for (const struct precedent *each = user->precedents; each; each = each->hh.next)
+            add_observation(&own, &each->observation);
         digest += own * (uint64_t)user->name[0];
     }
     return digest;
@@ -75,6 +109,8 @@ struct mark {
     size_t events;
     uint64_t digest;
     double now, recent_use;
+    bool measured;
+    uint64_t learning;
 };
 
 typedef ARRAY(struct mark) marks;
@@ -88,15 +124,17 @@ static void mark_state(struct site *site)
     while (simulator_journal(site->simulator, events))
         events++;
     if (events > before)
-        require(array_push(list, (struct mark){events, digest_of(state), state->now,
-                                               recent_use_in(state)}) == 0);
+        require(array_push(list, (struct mark){events, digest_of(state, site->measured), state->now,
+                                               recent_use_in(state), site->measured,
+                                               learning_in(state)}) == 0);
 }
 
 static void assert_is_as_marked(struct state *state, const struct mark *mark)
 {
     state_advance(state, mark->now, state->time);
-    assert_int_equal(digest_of(state), mark->digest);
-    assert_near(recent_use_in(state), mark->recent_use);
+    assert_int_equal(digest_of(state, mark->measured), mark->digest);
+    if (!mark->measured)
+        assert_near(recent_use_in(state), mark->recent_use);
 }
 
 static void apply(struct state *state, const struct site *site, size_t first, size_t end)
@@ -129,6 +167,7 @@ TEST(every_prefix_of_the_journal_gives_the_state_as_it_was)
                 audit_counts(replayed);
             }
             assert_is_as_marked(replayed, mark);
+            assert_int_equal(learning_in(replayed), mark->learning);
         }
         state_destroy(replayed);
         array_release(&list);

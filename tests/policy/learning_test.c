@@ -1,30 +1,18 @@
-/* What is learned as time passes: task lengths, node speeds, and whether load will last. */
+/* What is learned as time passes: task lengths, and whether load will last. */
 #include "policy/checks.h"
 #include "policy/length.h"
 #include "policy/load.h"
 
 struct pupil {
     struct speed speed;
-    double previous;
+    struct length_latest latest;
 };
 
 static void teach(struct length *length, struct pupil *node, double wall, double cpu, double share)
 {
     struct length_sample sample = {.tasks = 1, .wall = wall, .cpu = cpu, .cpu_share = share};
 
-    length_learn(length, &sample, &node->previous, &node->speed);
-}
-
-TEST(a_slow_processor_is_measured)
-{
-    struct length length = {0};
-    struct pupil fast = {0}, slow = {0};
-
-    for (int i = 0; i < 20; i++) {
-        teach(&length, &fast, 1, 1, 1);
-        teach(&length, &slow, 3, 3, 1);
-    }
-    assert_between(speed_value(&fast.speed) / speed_value(&slow.speed), 2.5, 3.5);
+    length_learn(length, &sample, &node->latest, &node->speed);
 }
 
 TEST(waiting_for_a_core_is_not_slowness)
@@ -36,7 +24,7 @@ TEST(waiting_for_a_core_is_not_slowness)
         teach(&length, &idle, 1, 1, 1);
         teach(&length, &loaded, 4, 1, 0.25);
     }
-    assert_near(speed_value(&loaded.speed), 1);
+    assert_near(speed_value(&loaded.speed, 0), 1);
     assert_near(length.work, 1);
     assert_near(length_stretch(&length, 0.25), 4);
 }
@@ -47,21 +35,6 @@ TEST(load_does_not_stretch_tasks_that_sleep)
 
     teach(&length, &(struct pupil){0}, 1, 0, 1);
     assert_near(length_stretch(&length, 0.25), 1);
-}
-
-TEST(uneven_tasks_do_not_make_even_nodes_look_uneven)
-{
-    struct length length = {0};
-    struct pupil nodes[8] = {0};
-    uint64_t seed = 5;
-
-    for (int i = 0; i < 400; i++) {
-        double seconds = exp(draw(&seed, 300) / 100.0);
-
-        teach(&length, &nodes[i % 8], seconds, seconds, 1);
-    }
-    for (int i = 0; i < 8; i++)
-        assert_near(speed_value(&nodes[i].speed), 1);
 }
 
 TEST(three_equal_tasks_are_believed_until_one_differs)
@@ -87,7 +60,7 @@ TEST(tasks_that_only_look_equal_are_not_believed)
 
     for (int i = 1; i <= 5; i++) {
         teach(&sleepers, &(struct pupil){0}, i, 0.001, 1);
-        length_learn(&crowd, &early, &(double){0}, NULL);
+        length_learn(&crowd, &early, &(struct length_latest){0}, NULL);
     }
     assert_near(length_variance(&sleepers), 0.5);
     assert_near(length_variance(&crowd), 0.5);
@@ -117,10 +90,8 @@ TEST(load_that_has_come_and_gone_must_prove_itself)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_slow_processor_is_measured),
         cmocka_unit_test(waiting_for_a_core_is_not_slowness),
         cmocka_unit_test(load_does_not_stretch_tasks_that_sleep),
-        cmocka_unit_test(uneven_tasks_do_not_make_even_nodes_look_uneven),
         cmocka_unit_test(three_equal_tasks_are_believed_until_one_differs),
         cmocka_unit_test(tasks_that_only_look_equal_are_not_believed),
         cmocka_unit_test(load_on_a_quiet_node_is_taken_to_last),

@@ -84,7 +84,7 @@ TEST(short_tasks_ending_first_do_not_make_even_nodes_look_slow)
 
         assert_true(simulate(&world, &(struct simulation){.speeds = speeds}) > 0);
         for (size_t node = 0; node < NODES; node++)
-            misjudged += speed_value(&speeds[node]) != 1;
+            misjudged += speed_value(&speeds[node], 0) != 1;
     }
     assert_between(misjudged, 0, 0.1 * 25 * NODES);
 }

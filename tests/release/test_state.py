@@ -36,7 +36,8 @@ def record_of(user, listed):
         del node["samples"]  # the release keeps these in memory alone
     for attempt in details["attempts"]:
         if attempt["state"] == "running":
-            del attempt["seconds"], attempt["start"]
+            # The release journals a start only once the task has run for a while.
+            del attempt["seconds"], attempt["start"], attempt["why"]
     logs = user("logs", "--tag", listed["id"])
     record = {"listed": lasting(listed), "details": lasting(details),
               "logs": [logs.stdout, logs.stderr]}

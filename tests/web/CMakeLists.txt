@@ -1,5 +1,4 @@
 vagus_unit_test(resample USES web)
-vagus_unit_test(span USES web)
 
 foreach(name colours format)
     add_test(NAME web/${name} COMMAND node --test ${name}.test.js

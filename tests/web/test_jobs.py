@@ -36,6 +36,27 @@ def test_a_job_has_its_attempts_with_their_reasons(cluster):
     assert fetch("/api/v1/job", job=job["id"] + 1).status == 404
 
 
+def test_use_is_served(cluster):
+    job = cluster.submit("=long", "--mem", "1G", "--array", "1-2", "sleep 600 # {}")
+    wait_for(lambda: [bool(task["curve"]) for task in checked("tasks", job=job)] == [True, True],
+             "two curves")
+    assert all(task["memory"] and task["curve_omitted"] and not task["command"]
+               for task in checked("tasks"))
+    details = checked("job", job=job, task=2)
+    assert [(attempt["task"], bool(attempt["curve"])) for attempt in details["attempts"]] == \
+        [(2, True)]
+    assert details["advice"][0].startswith("asked for 1.0G") and details["folder"] is None
+
+    [row] = checked("usage", by="name,node", since="1h", user="root")["rows"]
+    assert (row["name"], row["node"], row["attempts"]) == ("=long", "n1", 2)
+    assert checked("usage", until="-1h")["rows"] == checked("usage", node="n2")["rows"] == []
+    assert fetch("/api/v1/usage", by="name", format="csv").body.splitlines()[1].startswith(
+        b"'=long,1,2,0,")
+    for name, value in dict(by="queue", since="soon", until="later", format="xml").items():
+        refusal = fetch("/api/v1/usage", **{name: value})
+        assert refusal.status == 400 and refusal.json["error"].startswith(f"{name}: ")
+
+
 def test_jobs_are_filtered_and_paged(monitor):
     def ids(**query):
         return [job["id"] for job in checked("jobs", **query)]
@@ -93,7 +114,7 @@ def test_commands_and_output_are_hidden_unless_configured(cluster):
 
     cluster.gmetad.stop()
     cluster.start(f'dispatcher_socket "{cluster.folder}/control.sock"', "http_show_commands on")
-    assert SECRET in api("job", job=job)["command"]
+    assert SECRET in api("job", job=job)["command"] and api("job", job=job)["folder"]
     assert SECRET in api("jobs", page="true")["jobs"][0]["command"]
     assert checked("output", job=job, task=task) == {
         "output": f"{SECRET}\n", "errors": "no\n", "truncated": False}

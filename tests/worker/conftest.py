@@ -9,6 +9,7 @@ from dispatch.people import people
 from harness.cluster import Cluster
 from harness.user import User
 from mounts import Mount
+from played_head import READ_ONLY_CGROUPS, Head
 
 
 @pytest.fixture
@@ -38,3 +39,23 @@ def mount(real_root, cluster, tmp_path):
     with ExitStack() as stack:
         yield lambda name, *options: stack.enter_context(
             closing(Mount(cluster.host, tmp_path / name, *options)))
+
+
+@pytest.fixture
+def head(local, tmp_path):
+    """In place of `cluster`."""
+    return Head(local, tmp_path)
+
+
+@pytest.fixture(params=["cgroups", "sampled"])
+def node(request, cgroup, head):
+    """Starts a worker under such limits, with a cgroup for each task and then without."""
+    def start(*arguments, **limits):
+        with_groups = request.param == "cgroups"
+        head.cgroup = cgroup(**limits)
+        head.start_worker(*arguments, cgroup=head.cgroup,
+                          entrance=[] if with_groups else READ_ONLY_CGROUPS)
+        assert bool(head.info.memory_enforced) == with_groups
+        return head
+
+    return start

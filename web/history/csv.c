@@ -1,32 +1,9 @@
 #include "history/csv.h"
 
 #include <math.h>
-#include <string.h>
 #include <time.h>
 
-#include "base/json.h"
-
-/* A spreadsheet reads the cell as this text, and never as a formula. */
-static void add_text(struct pack *out, const char *text)
-{
-    const char first = text[strspn(text, " ")];
-    const bool needs_quotes = strpbrk(text, ",;\"\t\r\n");
-
-    if (needs_quotes)
-        text_add(out, "\"");
-    if (first && strchr("=+-@\t\r\n", first))
-        text_add(out, "'");
-    while (*text) {
-        size_t length = strcspn(text, "\"");
-
-        pack_as_utf8(out, text, length);
-        text += length;
-        for (; *text == '"'; text++)
-            text_add(out, "\"\"");
-    }
-    if (needs_quotes)
-        text_add(out, "\"");
-}
+#include "base/spreadsheet.h"
 
 static void add_time(struct pack *out, time_t time)
 {
@@ -42,12 +19,12 @@ void csv_write(const struct chart *chart, const char *time_heading, const char *
 {
     struct pack *out = &reply->body;
 
-    reply->type = "text/csv; charset=utf-8";
+    reply->type = TYPE_CSV;
     reply->disposition = "attachment; filename=\"history.csv\"";
     text_add(out, time_heading);
     for (size_t i = 0; i < chart->curve_count; i++) {
         text_add(out, ",");
-        add_text(out, chart->curves[i].label);
+        spreadsheet_add_text(out, chart->curves[i].label);
     }
     text_add(out, "\n");
 

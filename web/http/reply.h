@@ -10,6 +10,7 @@ struct MHD_Connection;
 struct MHD_Response;
 
 #define TYPE_JSON "application/json"
+#define TYPE_CSV "text/csv; charset=utf-8"
 #define TYPE_TEXT "text/plain; charset=utf-8"
 
 struct reply {

@@ -91,7 +91,8 @@ static int dial(struct dispatcher_call *call, struct error *error)
     call->deadline = evtimer_new(base, on_deadline, call);
     if (!call->link || !call->deadline)
         return error_no_memory(error);
-    loop_after(call->deadline, patience_seconds);
+    loop_after(call->deadline,
+               call->listener->patience > 0 ? call->listener->patience : patience_seconds);
     return 0;
 }
 

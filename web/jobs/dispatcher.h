@@ -17,6 +17,7 @@ struct listener {
     /* Returns 1 once it has all that `renderer` needs, 0 for more frames, or -1. */
     int (*frame)(void *state, const Pb__Frame *frame, struct error *error);
     struct renderer renderer;
+    double patience; /* seconds; 0 for the usual few */
 };
 
 /* Returns the link on which to send the question. It takes over `state`, even when it fails.

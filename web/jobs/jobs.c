@@ -1,18 +1,23 @@
 /* The dispatcher's queries (docs/protocols.md) that only read, as routes. */
 #include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/routes.h"
+#include "base/clock.h"
 #include "base/json.h"
+#include "base/when.h"
 #include "control/client/answer.h"
+#include "control/client/usage.h"
 #include "control/control.h"
 #include "history/span.h"
 #include "http/parameter.h"
 #include "jobs/dispatcher.h"
 
 enum { MOST_JOBS = 1000, USUAL_JOBS = 200, MOST_ATTEMPTS = 20000, USUAL_ATTEMPTS = 2000 };
+enum { USAGE_PATIENCE = 15 }; /* seconds, since it may read the whole history */
 
 /* Takes over the answer, and returns another. */
 typedef json_t *digest(json_t *answer);
@@ -28,18 +33,25 @@ static int take_answer(void *state, const Pb__Frame *frame, struct error *error)
     return answer_gather(&((struct query *)state)->answer, frame, error);
 }
 
-/* The dispatcher trusts gmetad's user with them, but HTTP knows no users. */
+static void hide_keys(json_t *object)
+{
+    static const char *const keys[] = {"command", "script", "folder", "staged"};
+
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        if (json_object_get(object, keys[i]))
+            json_object_set_new(object, keys[i], json_null());
+}
+
+/* The dispatcher trusts gmetad's user with commands and paths, but HTTP knows no users. */
 static void hide_commands(json_t *answer)
 {
     json_t *item;
     size_t i;
 
-    if (json_object_get(answer, "command"))
-        json_object_set_new(answer, "command", json_null());
+    hide_keys(answer);
     /* A page has its array under "jobs". */
     json_array_foreach (json_is_array(answer) ? answer : json_object_get(answer, "jobs"), i, item)
-        if (json_object_get(item, "command"))
-            json_object_set_new(item, "command", json_null());
+        hide_keys(item);
 }
 
 static int render_answer(void *state, struct reply *reply, struct error *error)
@@ -56,6 +68,19 @@ static int render_answer(void *state, struct reply *reply, struct error *error)
     return reply_take_json(reply, answer, error);
 }
 
+static int render_usage_csv(void *state, struct reply *reply, struct error *error)
+{
+    json_t *answer = answer_parse(&((struct query *)state)->answer, error);
+
+    if (!answer)
+        return -1;
+    reply->type = TYPE_CSV;
+    reply->disposition = "attachment; filename=\"usage.csv\"";
+    usage_write_csv(answer, &reply->body);
+    json_decref(answer);
+    return reply->body.failed ? error_no_memory(error) : 0;
+}
+
 static void release_query(void *state)
 {
     pack_release(&((struct query *)state)->answer);
@@ -63,10 +88,9 @@ static void release_query(void *state)
 }
 
 /* Takes over `question`. */
-static int ask(const struct api *api, struct request *request, json_t *question, digest *then,
-               struct error *error)
+static int ask_with(const struct api *api, struct request *request, const struct listener *listener,
+                    json_t *question, digest *then, struct error *error)
 {
-    static const struct listener listener = {take_answer, {render_answer, release_query, false}};
     char *text = json_dumps(question, JSON_COMPACT);
     struct query *query = text ? malloc(sizeof *query) : NULL;
     struct link *link = NULL;
@@ -75,7 +99,7 @@ static int ask(const struct api *api, struct request *request, json_t *question,
         error_no_memory(error);
     } else {
         *query = (struct query){.show_commands = api->show_commands, .digest = then};
-        link = dispatcher_call(api->dispatcher, request, &listener, query, error);
+        link = dispatcher_call(api->dispatcher, request, listener, query, error);
     }
     if (link)
         message_send(
@@ -83,6 +107,14 @@ static int ask(const struct api *api, struct request *request, json_t *question,
     free(text);
     json_decref(question);
     return link ? 0 : -1;
+}
+
+static int ask(const struct api *api, struct request *request, json_t *question, digest *then,
+               struct error *error)
+{
+    static const struct listener listener = {take_answer, {render_answer, release_query, false}, 0};
+
+    return ask_with(api, request, &listener, question, then, error);
 }
 
 int serve_nodes(const struct api *api, struct request *request, struct error *error)
@@ -130,12 +162,15 @@ int serve_users(const struct api *api, struct request *request, struct error *er
 
 int serve_job(const struct api *api, struct request *request, struct error *error)
 {
-    long long job, attempts = USUAL_ATTEMPTS;
+    long long job, task = -1, attempts = USUAL_ATTEMPTS;
 
     if (parameter_identifier(request, "job", LLONG_MAX, &job, error) < 0 ||
+        parameter_integer(request, "task", 0, CONTROL_NONE - 1, &task, error) < 0 ||
         parameter_integer(request, "attempts", 0, MOST_ATTEMPTS, &attempts, error) < 0)
         return -1;
-    return ask(api, request, json_pack("{ss sI sI}", "op", "job", "job", job, "tasks", attempts),
+    return ask(api, request,
+               json_pack("{ss sI sI so*}", "op", "job", "job", job, "tasks", attempts, "task",
+                         task < 0 ? NULL : json_integer(task)),
                NULL, error);
 }
 
@@ -165,6 +200,55 @@ int serve_attempts(const struct api *api, struct request *request, struct error 
                json_pack("{ss so sI sI sI}", "op", "history", "node", json_of_text(node), "from",
                          (json_int_t)span.start, "to", (json_int_t)span.end, "limit", limit),
                NULL, error);
+}
+
+int serve_tasks(const struct api *api, struct request *request, struct error *error)
+{
+    long long job = -1;
+
+    if (parameter_integer(request, "job", 0, LLONG_MAX, &job, error) < 0)
+        return -1;
+    return ask(api, request,
+               json_pack("{ss so*}", "op", "ps", "job", job < 0 ? NULL : json_integer(job)), NULL,
+               error);
+}
+
+/* It leaves `time` as it is when the parameter is absent. */
+static int read_time(const struct request *request, const char *name, double *time,
+                     struct error *error)
+{
+    const char *text = parameter(request, name);
+
+    return text && when_parse(text, clock_wall(), time, error) < 0
+               ? error_prefix(error, "%s: ", name)
+               : 0;
+}
+
+int serve_usage(const struct api *api, struct request *request, struct error *error)
+{
+    static const struct listener formats[] = {
+        {take_answer, {render_answer, release_query, false}, USAGE_PATIENCE},
+        {take_answer, {render_usage_csv, release_query, false}, USAGE_PATIENCE}};
+    int format = parameter_choice(request, "format", "json csv", error);
+    double since = NAN, until = NAN;
+
+    if (format < 0 || read_time(request, "since", &since, error) < 0 ||
+        read_time(request, "until", &until, error) < 0)
+        return -1;
+    if (since >= until)
+        return error_set(error, EINVAL, "since: it must be before until");
+
+    /* clang-format off */
+    json_t *question = json_pack("{ss so so so* so* so* so*}",
+                                 "op", "usage",
+                                 "since", json_of_number(since),
+                                 "until", json_of_number(until),
+                                 "by", text_if_given(request, "by"),
+                                 "user", text_if_given(request, "user"),
+                                 "name", text_if_given(request, "name"),
+                                 "node", text_if_given(request, "node"));
+    /* clang-format on */
+    return ask_with(api, request, &formats[format], question, NULL, error);
 }
 
 /* `groups` finds the entries of `list` again. */

@@ -63,7 +63,7 @@ static void release_output(void *state)
 
 int serve_output(const struct api *api, struct request *request, struct error *error)
 {
-    static const struct listener listener = {take_frame, {render_output, release_output, false}};
+    static const struct listener listener = {take_frame, {render_output, release_output, false}, 0};
     long long job, task;
 
     if (!api->show_commands)

@@ -93,7 +93,7 @@ static void add(struct clients *clients, int socket, const char *user, enum trus
         clients->descriptors += descriptors_of(session);
         HASH_ADD(hh, clients->sessions, id, sizeof session->id, session);
     }
-    if (HASH_ADD_FAILED(session))
+    if (!session->account || HASH_ADD_FAILED(session))
         session_destroy(session);
     else
         check_bounds(session);
@@ -137,10 +137,12 @@ static void on_change(void *context, const struct change *change)
     struct clients *clients = context;
     struct job *job = change->job;
 
+    if (!job)
+        return;
+    if (job_has_ended(job) || (job->moving && !job->attempts))
+        groups_destroy(job->groups);
     switch (change->event->kind_case) {
     case PB__EVENT__KIND_JOB_ENDED:
-        groups_destroy(job->groups);
-        /* fall through */
     case PB__EVENT__KIND_RECORD:
     case PB__EVENT__KIND_SPOOLED:
     case PB__EVENT__KIND_NOTICE:

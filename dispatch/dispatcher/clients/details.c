@@ -4,39 +4,15 @@
 #include "base/json.h"
 #include "control/template/template.h"
 #include "dispatcher/clients/query.h"
-#include "dispatcher/plan/why.h"
 
 enum { USUAL_HISTORY = 2000, MOST_ATTEMPTS = 20000 };
-
-static json_t *describe(const struct attempt_row *row)
-{
-    const struct record *record = &row->record;
-    char outcome[TASK_OUTCOME_TEXT_SIZE], why[POLICY_REASON_TEXT_SIZE];
-    const char *state = row->running                    ? "running"
-                        : record->kind != RECORD_RESULT ? "retried"
-                        : record_has_succeeded(record)  ? "succeeded"
-                                                        : "failed";
-
-    task_outcome_text(record->outcome, record->code, outcome);
-    /* clang-format off */
-    return json_pack("{s:I, s:I, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:s}",
-                     "job", (json_int_t)row->job,
-                     "task", (json_int_t)row->number,
-                     "name", json_of_text(row->name),
-                     "user", json_of_text(row->user),
-                     "node", row->node,
-                     "state", state,
-                     "start", json_of_number(record->start),
-                     "seconds", json_of_number(round(record->seconds * 1e6) / 1e6),
-                     "outcome", json_of_text(row->running ? NULL : outcome),
-                     "why", why_placed(row, why));
-    /* clang-format on */
-}
+enum { MOST_CURVES = 200 }; /* in one answer; a question about one task gets all of its own */
 
 /* ---- Samples of attempts ---- */
 
 struct selection {
     const struct node *node; /* or NULL for all */
+    uint32_t index;          /* of one task, or TASKS_NONE for all */
     double from, to;
     struct sampler sampler;
     bool counted; /* the first sweep is over */
@@ -54,7 +30,8 @@ static void offer(struct selection *selection, const struct attempt_row *row, si
 
 static bool is_in_range(const struct selection *selection, const struct record *record)
 {
-    return record->node && (!selection->node || record->node == selection->node) &&
+    return (selection->index == TASKS_NONE || record->index == selection->index) && record->node &&
+           (!selection->node || record->node == selection->node) &&
            record->start <= selection->to && record->start + record->seconds >= selection->from;
 }
 
@@ -83,13 +60,13 @@ static int by_start(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static json_t *list_selected(struct selection *selection)
+static json_t *list_selected(struct selection *selection, size_t curves)
 {
     json_t *list = selection->failed ? NULL : json_array();
 
     array_sort(&selection->rows, by_start);
     ARRAY_EACH (row, &selection->rows)
-        json_append(&list, describe(row));
+        json_append(&list, describe_attempt(row, &curves));
     array_release(&selection->rows);
     return list;
 }
@@ -98,7 +75,8 @@ static json_t *list_selected(struct selection *selection)
 
 static struct selection history_selection(const struct query *query)
 {
-    return (struct selection){.from = query_number(query, "from", 0),
+    return (struct selection){.index = TASKS_NONE,
+                              .from = query_number(query, "from", 0),
                               .to = query_number(query, "to", INT64_MAX / 2.0),
                               .sampler.most =
                                   query_whole(query, "limit", USUAL_HISTORY, MOST_ATTEMPTS)};
@@ -130,7 +108,7 @@ static json_t *answer_history(struct query *query)
         ARRAY_EACH (entry, &jobs->running.entries)
             sweep_job(&selection, entry->job);
     }
-    return list_selected(&selection);
+    return list_selected(&selection, 0);
 }
 
 json_t *list_history(struct query *query)
@@ -161,8 +139,14 @@ json_t *show_job(struct query *query)
     struct selection selection = {.from = -INFINITY,
                                   .to = INFINITY,
                                   .sampler.most = query_whole(query, "tasks", 0, MOST_ATTEMPTS)};
-    json_t *nodes = json_array(), *details = describe_job(query, job, SIZE_MAX);
 
+    if (query_find_task(query, &selection.index) < 0)
+        return NULL;
+    bool one_task = selection.index != TASKS_NONE;
+    if (one_task)
+        selection.sampler.most = MOST_ATTEMPTS;
+
+    json_t *nodes = json_array(), *details = describe_job(query, job, SIZE_MAX);
     TALLIES_EACH (tally, &job->tallies)
         if (tally->running > 0 || tally->seconds > 0)
             json_append(&nodes, describe_tally(tally));
@@ -174,21 +158,37 @@ json_t *show_job(struct query *query)
     size_t total = selection.sampler.total[false] + selection.sampler.total[true];
     json_t *more = json_pack("{s:o, s:o, s:o, s:I}", "time_limit",
                              json_of_number(job_time_limit(job)), "nodes", nodes, "attempts",
-                             list_selected(&selection), "attempts_total", (json_int_t)total);
-    if (json_object_update_new(details, more) == 0)
-        return details;
-    json_decref(details);
-    return NULL;
+                             list_selected(&selection, one_task ? SIZE_MAX : MOST_CURVES),
+                             "attempts_total", (json_int_t)total);
+    details = json_merge(details, describe_request(query, job));
+    return json_merge(json_merge(details, describe_advice(job)), more);
 }
 
 /* ---- Those that run now ---- */
 
+static json_t *describe_present(const struct attempt *attempt)
+{
+    bool measured = use_is_measured(&attempt->use);
+    bool paused = attempt->node->paused && attempt->slots > 0;
+
+    /* clang-format off */
+    return json_pack("{s:o, s:i, s:o, s:o, s:b, s:b}",
+                     "pid", attempt->pid ? json_integer(attempt->pid) : json_null(),
+                     "cpus", attempt->slots,
+                     "cpu", json_rounded(measured ? attempt->now.cpu : NAN),
+                     "memory", json_of_number(measured ? (double)attempt->now.memory : NAN),
+                     "starved", !paused && plan_is_starved(attempt),
+                     "paused", paused);
+    /* clang-format on */
+}
+
 /* `spec` is NULL for one who may not see the command. */
-static json_t *describe_running(const struct attempt *attempt, const Pb__JobSpec *spec)
+static json_t *describe_running(const struct attempt *attempt, const Pb__JobSpec *spec,
+                                size_t *curves)
 {
     struct attempt_row row = row_of_attempt(attempt);
     struct pack code = {0};
-    json_t *entry = describe(&row);
+    json_t *entry = json_merge(describe_attempt(&row, curves), describe_present(attempt));
 
     bool expanded = spec && !spec->script[0] &&
                     template_expand(spec, tasks_arguments(&attempt->job->tasks, attempt->index),
@@ -196,15 +196,11 @@ static json_t *describe_running(const struct attempt *attempt, const Pb__JobSpec
     bool cut = expanded && code.size > SUMMARY_COMMAND_SIZE;
     json_t *command = expanded ? json_of_bytes(code.data, cut ? SUMMARY_COMMAND_SIZE : code.size)
                                : json_of_text(spec ? row.name : NULL);
-    json_object_update_new(entry, json_pack("{s:o, s:i, s:o, s:b}", "pid",
-                                            attempt->pid ? json_integer(attempt->pid) : json_null(),
-                                            "cpus", attempt->slots, "command", command,
-                                            "command_cut", cut));
     pack_release(&code);
-    return entry;
+    return json_merge(entry, json_pack("{s:o, s:b}", "command", command, "command_cut", cut));
 }
 
-static void add_running(struct query *query, const struct job *job, json_t **list)
+static void add_running(struct query *query, const struct job *job, json_t **list, size_t *curves)
 {
     if (!job || !job->attempts)
         return;
@@ -214,18 +210,19 @@ static void add_running(struct query *query, const struct job *job, json_t **lis
                                   : NULL;
     for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next)
         if (attempt->stage == ATTEMPT_RUNNING)
-            json_append(list, describe_running(attempt, spec));
+            json_append(list, describe_running(attempt, spec, curves));
     arena_reset(&query->arena);
 }
 
 json_t *list_running(struct query *query)
 {
     json_t *list = json_array();
+    size_t curves = query->job ? MOST_CURVES : 0;
 
     if (query->job)
-        add_running(query, query->job, &list);
+        add_running(query, query->job, &list, &curves);
     else
         ARRAY_EACH (entry, &query->state->jobs.running.entries)
-            add_running(query, entry->job, &list);
+            add_running(query, entry->job, &list, &curves);
     return list;
 }

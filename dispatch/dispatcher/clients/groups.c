@@ -9,12 +9,13 @@
 #include "dispatcher/state/settle.h"
 #include "policy/policy.h"
 
-/* From when the first rank joins until the job ends. */
+/* From when the first rank joins until the job ends or moves. */
 struct groups {
     struct clients *clients;
     struct job *job;
     struct coordinator *coordinator;
     size_t records_told;
+    size_t records_before; /* of which those that are no result are from before a move */
     struct groups *prev, *next;
 };
 
@@ -59,7 +60,8 @@ static void conclude(struct job *job)
     uint32_t excused = 0;
 
     ARRAY_EACH (record, &job->tasks.records)
-        excused += !task_succeeded(record->outcome, record->code) &&
+        excused += record->kind == RECORD_RESULT &&
+                   !task_succeeded(record->outcome, record->code) &&
                    coordinator_excuses(job->groups->coordinator, record->index);
     if (excused > 0 && excused == job->tasks.failed)
         settle_stop(job, JOB_DONE, false, "it went on without %u rank%s", excused,
@@ -75,8 +77,9 @@ void groups_catch_up(struct job *job)
         return;
     while (groups->records_told < job->tasks.records.count) {
         struct record record = job->tasks.records.items[groups->records_told++];
-        coordinator_task_ended(groups->coordinator, record.index,
-                               task_outcome_text(record.outcome, record.code, why));
+        if (record.kind == RECORD_RESULT || groups->records_told > groups->records_before)
+            coordinator_task_ended(groups->coordinator, record.index,
+                                   task_outcome_text(record.outcome, record.code, why));
     }
     if (!job->attempts)
         conclude(job);
@@ -98,6 +101,7 @@ static int begin_coordinating(struct clients *clients, const struct attempt *att
     *groups =
         (struct groups){.clients = clients,
                         .job = job,
+                        .records_before = job->tasks.records.count,
                         .coordinator = coordinator_create(&host, job, job->tasks.count, error)};
     DL_APPEND(clients->groups, groups);
     if (groups->coordinator)

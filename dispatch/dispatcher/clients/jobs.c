@@ -1,5 +1,6 @@
 /* The listing of jobs: those in the state and those in the history, as one, in pages. */
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -10,7 +11,7 @@ enum {
     USUAL_JOBS = 200,
     MOST_JOBS_ON_PAGE = 10000,
     MOST_LOOKED_AT = 100000, /* for one page, of the jobs in the state */
-    BYTES_OF_JOB = 400,      /* in JSON, beside its texts */
+    BYTES_OF_JOB = 460,      /* in JSON, beside its texts */
     PAGE_BYTES = 4 << 20,
     UNPAGED_BYTES = 16 << 20,
 };
@@ -23,11 +24,12 @@ static json_t *time_or_null(double time)
 static json_t *describe_summary(const struct session *asker, const Pb__JobSummary *job)
 {
     bool shows_command = session_may_read(asker, job->user, job->id);
+    bool is_measured = job->cpu_seconds > 0 || job->peak_memory > 0;
 
     /* clang-format off */
     return json_pack(
         "{s:I, s:o, s:o, s:o, s:b, s:s, s:s, s:o, s:s, s:i, s:i, s:I, s:o, s:o, s:o, s:I, s:I, s:I, "
-        "s:I, s:I, s:I, s:o, s:o}",
+        "s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o}",
         "id", (json_int_t)job->id,
         "name", json_of_text(job->name),
         "user", json_of_text(job->user),
@@ -49,6 +51,9 @@ static json_t *describe_summary(const struct session *asker, const Pb__JobSummar
         "succeeded", (json_int_t)job->succeeded,
         "failed", (json_int_t)job->failed,
         "retried", (json_int_t)job->retried,
+        "requeued", (json_int_t)job->requeued,
+        "cpu_seconds", json_rounded(is_measured ? job->cpu_seconds : NAN),
+        "peak_memory", json_of_number(job->peak_memory > 0 ? (double)job->peak_memory : NAN),
         "task_seconds", json_of_number(job->task_seconds),
         "seconds_left", json_rounded(job->seconds_left));
     /* clang-format on */

@@ -50,13 +50,14 @@ static json_t *describe_node(const struct clients *clients, const struct node *n
 
     /* clang-format off */
     return json_pack(
-        "{s:s, s:s, s:o, s:i, s:i, s:o, s:o, s:o, s:o, s:s, s:o, s:I, s:I, s:o, s:b, s:o, s:o, s:o, "
+        "{s:s, s:s, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:I, s:I, s:o, s:b, s:o, s:o, s:o, "
         "s:o, s:o, s:b, s:o, s:o, s:o}",
         "name", node->name,
         "state", state,
         "reason", json_of_text(reason),
         "slots", info->slots,
-        "used", (int)view.busy_cpus,
+        "used", json_of_number(ceil(view.busy_cpus)),
+        "used_exact", json_of_number(view.busy_cpus),
         "weight", json_rounded(view.allowed && info->slots > 0 ? weight_live(&view) : 0),
         "cores", json_rounded(cores),
         "foreign", json_rounded(view.fresh ? view.foreign_runnable : NAN),
@@ -129,9 +130,11 @@ json_t *list_users(struct query *query)
 
     USERS_EACH (user, query->state)
         if (is_worth_listing(user))
-            json_append(&list, json_pack("{s:o, s:I, s:o, s:I, s:I, s:o}", "name",
-                                         json_of_text(user->name), "slots", (json_int_t)user->slots,
-                                         "recent", json_of_number(user_recent(user)), "jobs",
+            json_append(&list, json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:o}", "name",
+                                         json_of_text(user->name), "slots",
+                                         json_of_number(ceil(user->slots)), "slots_exact",
+                                         json_of_number(user->slots), "recent",
+                                         json_of_number(user_recent(user)), "jobs",
                                          (json_int_t)user->unfinished, "output",
                                          (json_int_t)user_output(user), "caps",
                                          describe_caps(user_caps(query->state, user))));

@@ -23,6 +23,7 @@ static const struct operation {
     {"job", show_job, TRUST_NONE, NAMES_JOB, false},
     {"ps", list_running, TRUST_NONE, MAY_NAME_JOB, false},
     {"history", list_history, TRUST_NONE, NO_JOB, false},
+    {"usage", report_usage, TRUST_NONE, NO_JOB, false},
     {"place", list_places, TRUST_NONE, NO_JOB, false},
     {"why", explain, TRUST_NONE, NAMES_JOB, false},
     {"cancel", cancel, TRUST_NONE, MAY_NAME_JOB, true},
@@ -97,6 +98,8 @@ void query_destroy(struct query *query)
     arena_release(&query->arena);
     array_release(&query->jobs);
     array_release(&query->rows);
+    array_release(&query->counted);
+    usage_report_clear(&query->usage);
     free(query);
 }
 

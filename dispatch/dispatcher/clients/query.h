@@ -11,7 +11,7 @@ struct query {
     uint32_t id;
     json_t *request;
     const struct operation *operation;
-    struct job *job;    /* the one that it names; held */
+    struct job *job;    /* the one that it names, or is counting; held */
     struct error error; /* says "out of memory" unless a handler has failed otherwise */
 
     /* For a handler that waits. */
@@ -21,6 +21,8 @@ struct query {
     struct arena arena;
     job_summaries jobs;
     weighted_rows rows;
+    struct usage_report usage;
+    id_list counted;
     bool has_more;
     uint64_t cursor;
     int64_t count;
@@ -57,8 +59,21 @@ query_handler list_nodes, list_users, list_places, explain;
 query_handler list_jobs;
 json_t *describe_job(struct query *query, const struct job *job, size_t most_command);
 
+/* attempts.c. It gets its curve if any are left, and counts that off. */
+json_t *describe_attempt(const struct attempt_row *row, size_t *curves_left);
+
 /* details.c */
 query_handler show_job, list_running, list_history;
+
+/* request.c: all that was submitted. */
+json_t *describe_request(struct query *query, const struct job *job);
+
+/* advice.c: {"use", "advice"}. */
+json_t *describe_advice(const struct job *job);
+
+/* usage.c */
+query_handler report_usage;
+json_t *describe_usage(const struct usage *usage);
 
 /* control.c */
 query_handler cancel, send_signal, discard_output, drain, resume, revoke_key, set_caps, publish;

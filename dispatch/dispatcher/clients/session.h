@@ -4,7 +4,7 @@
  *   session.c   one connection, and who may do what on it
  *   submit.c    a new job            input.c    its tasks
  *   watch.c     its results          groups.c   its ranks
- *   query.c     queries, which listing.c, jobs.c, details.c and control.c answer */
+ *   query.c     queries; query.h says which file answers each */
 #pragma once
 
 #include "dispatcher/clients/clients.h"

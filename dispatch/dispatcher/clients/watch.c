@@ -64,8 +64,12 @@ static void stop_watching(struct session *session)
 
 static bool wants_task(const struct watch *watch, const struct job *job, uint32_t index)
 {
-    if (watch->only_number != CONTROL_NONE &&
-        tasks_at(&job->tasks, index)->number != watch->only_number)
+    const struct task *task = tasks_at(&job->tasks, index);
+
+    if (watch->only_number != CONTROL_NONE && task->number != watch->only_number)
+        return false;
+    if (watch->flags & WATCH_OUT_OF_MEMORY && task->done &&
+        tasks_record(&job->tasks, task->last_record)->outcome != TASK_OUT_OF_MEMORY)
         return false;
     return index / 8 >= watch->known.count || !(watch->known.items[index / 8] >> index % 8 & 1);
 }
@@ -169,6 +173,7 @@ static void begin_result(const struct session *session, uint32_t position)
                          .seconds = record->seconds,
                          .outcome = record->outcome,
                          .code = record->code,
+                         .peak_memory = record->use.peak_memory,
                          .attempts = tasks_count_attempts(&job->tasks, record->index),
                          .output_size = job->output_gone ? 0 : record->sizes[STREAM_OUTPUT],
                          .errors_size = job->output_gone ? 0 : record->sizes[STREAM_ERRORS]};

@@ -63,10 +63,10 @@ int plan_check(const struct job *job, struct error *error)
 {
     enum policy_kind kind;
 
-    if (policy_kind_parse(job->terms.policy, &kind) < 0)
+    if (policy_kind_parse(job->needs->policy, &kind) < 0)
         return error_set(error, EINVAL,
                          "there is no policy \"%s\": use static, wrr, pull or adaptive",
-                         job->terms.policy);
+                         job->needs->policy);
     if (check_caps(job, job->needs->slots, error) < 0 || check_named_nodes(job, error) < 0)
         return -1;
     if (job->terms.kind == JOB_EVERYWHERE && !job->needs->choices)

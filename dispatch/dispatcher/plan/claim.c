@@ -11,7 +11,15 @@
 
 bool claim_is_large(const struct job *job)
 {
-    return fit_slots_at_once(job) > 1 || job->terms.memory > 0 || job->needs->resources.count > 0;
+    const struct nodes *nodes = &job->state->nodes;
+
+    if (fit_slots_at_once(job) > 1 || job->terms.memory > 0 || job->needs->resources.count > 0)
+        return true;
+
+    struct expectation expected = expect_next(job);
+    double slots = job->needs->packs && expected.cores > 0 ? demand_slots(expected.cores, 1) : 1;
+    return slots > 1 || (slots == 1 && nodes->resized_tasks > 0) ||
+           (double)expected.memory > (double)nodes->memory / (double)(nodes->slots + 1);
 }
 
 bool claim_could_be_met(const struct job *job)
@@ -51,7 +59,7 @@ bool claim_binds(struct claim *claim, const struct job *job)
 
     if (claim->job == job || job->needs->slots == 0)
         return false;
-    if (isfinite(limit) && job->state->now + limit <= start_by(claim))
+    if (isfinite(limit) && job->state->now + limit + job->terms.grace <= start_by(claim))
         return false;
     return (own && own->sparing_claims) || !order_precedes(job, claim->job);
 }
@@ -245,7 +253,7 @@ static unsigned tasks_with_room(const struct job *job, const struct node *node)
 {
     struct room room = room_on(node, job->needs, FIT_NOW);
 
-    return room_count(&room, job->needs, job->terms.memory);
+    return room_count(&room, job->needs, fit_amount(job, node));
 }
 
 /* The claim's node that will be clear last, or NULL if all are. */

@@ -17,7 +17,7 @@ struct claim {
     struct claim *prev, *next;
 };
 
-/* Whether a free slot may be too little for it. */
+/* Whether the room that any one task leaves may be too little for it. */
 bool claim_is_large(const struct job *job);
 
 /* Whether there would be room for it if all our tasks ended. */

@@ -9,8 +9,12 @@
 
 #include "dispatcher/plan/claim.h"
 #include "dispatcher/plan/faults.h"
+#include "dispatcher/plan/resize.h"
 
 static const double MIB = 1 << 20;
+
+/* After a move, a task keeps off all the nodes that it has left for this long. */
+static const double SHUN_SECONDS = 60;
 
 /* Most callers want no text, and ask often. */
 PRINTF_LIKE(2) static unsigned none(struct error *why, const char *format, ...)
@@ -27,11 +31,42 @@ PRINTF_LIKE(2) static unsigned none(struct error *why, const char *format, ...)
 
 /* ---- Amounts ---- */
 
+double fit_share(const struct node *node, double cores)
+{
+    struct policy_node view = plan_view_of(node);
+
+    return share_of(
+        fmin(demand_slots(cores, weight_cpu_share(&view, view.slots)), fmax(view.slots, 1)));
+}
+
+struct amount fit_amount(const struct job *job, const struct node *node)
+{
+    struct expectation expected = expect_next(job);
+    struct amount amount = {.slots = job->needs->slots, .memory = job->terms.memory};
+
+    /* Measured shares never add up to whole slots, and a sliver must not stay idle for that. */
+    if (job->needs->packs) {
+        amount.slots = expected.cores > 0 ? fit_share(node, expected.cores) : 1;
+        amount.slots = fmin(amount.slots, fmax((double)user_caps(job->state, job->user).slots, 1));
+        amount.slack = node->resized_tasks > 0 ? fmin(amount.slots, 1) / 2 : 0;
+    }
+    if (expected.memory > 0) {
+        uint64_t usable = node_usable_memory(node);
+        bool nearly =
+            usable < expected.memory && (double)usable >= NEARLY_ALL * (double)expected.memory;
+
+        amount.memory = nearly ? usable : expected.memory;
+    }
+    if (amount.memory < expected.least_memory)
+        amount.memory = expected.least_memory;
+    return amount;
+}
+
 struct room room_on(const struct node *node, const struct needs *needs, enum fit_horizon horizon)
 {
     bool now = horizon == FIT_NOW;
     uint64_t memory = horizon == FIT_EVER ? node->info->memory : node_usable_memory(node);
-    struct room room = {.slots = (int64_t)node->info->slots - (now ? node->used_slots : 0),
+    struct room room = {.slots = node->info->slots - (now ? node->used_slots : 0),
                         .memory = (int64_t)memory - (int64_t)(now ? node->reserved_memory : 0)};
 
     for (size_t i = 0; i < needs->resources.count; i++) {
@@ -42,14 +77,15 @@ struct room room_on(const struct node *node, const struct needs *needs, enum fit
     return room;
 }
 
-void room_add(struct room *room, const struct needs *needs, const struct job *holder, int tasks)
+void room_add(struct room *room, const struct needs *needs, const struct needs *held,
+              struct amount amount, int tasks)
 {
-    room->slots += tasks * (int64_t)holder->needs->slots;
-    room->memory += tasks * (int64_t)holder->terms.memory;
+    room->slots += tasks * amount.slots;
+    room->memory += tasks * (int64_t)amount.memory;
     for (size_t i = 0; i < needs->resources.count; i++)
-        ARRAY_EACH (held, &holder->needs->resources)
-            if (strcasecmp(held->name, needs->resources.items[i].name) == 0)
-                room->resources[i] += tasks * (int64_t)held->count;
+        ARRAY_EACH (need, &held->resources)
+            if (strcasecmp(need->name, needs->resources.items[i].name) == 0)
+                room->resources[i] += tasks * (int64_t)need->count;
 }
 
 static unsigned at_most(unsigned count, int64_t free, uint64_t each)
@@ -61,9 +97,12 @@ static unsigned at_most(unsigned count, int64_t free, uint64_t each)
     return (uint64_t)free / each < count ? (unsigned)((uint64_t)free / each) : count;
 }
 
-unsigned room_count(const struct room *room, const struct needs *needs, uint64_t memory)
+unsigned room_count(const struct room *room, const struct needs *needs, struct amount amount)
 {
-    unsigned count = at_most(at_most(UINT_MAX, room->slots, needs->slots), room->memory, memory);
+    unsigned count = at_most(UINT_MAX, room->memory, amount.memory);
+
+    count = at_most(count, (int64_t)((room->slots + amount.slack) / LEAST_SHARE),
+                    (uint64_t)(amount.slots / LEAST_SHARE));
 
     for (size_t i = 0; i < needs->resources.count; i++)
         count = at_most(count, room->resources[i], needs->resources.items[i].count);
@@ -71,7 +110,7 @@ unsigned room_count(const struct room *room, const struct needs *needs, uint64_t
 }
 
 static void explain_lack(const struct job *job, const struct node *node, const struct room *room,
-                         enum fit_horizon horizon, struct error *why)
+                         struct amount amount, enum fit_horizon horizon, struct error *why)
 {
     const struct needs *needs = job->needs;
     unsigned slots = node->info->slots;
@@ -83,33 +122,19 @@ static void explain_lack(const struct job *job, const struct node *node, const s
             none(why, "it has %.0f %s%s, and a task takes %u", fmax((double)room->resources[i], 0),
                  need->name, some_taken ? " free" : "", need->count);
     }
-    if (job->terms.memory > 0 && room->memory < (int64_t)job->terms.memory)
-        none(why, "it has %.0f MiB of memory%s, and a task takes %.0f",
+    if (amount.memory > 0 && room->memory < (int64_t)amount.memory)
+        none(why, "it has %.0f MiB of memory%s, and a task %s %.0f",
              fmax((double)room->memory, 0) / MIB, horizon == FIT_EVER ? "" : " free",
-             ceil((double)job->terms.memory / MIB));
+             job->terms.memory > 0 ? "takes" : "is expected to need",
+             ceil((double)amount.memory / MIB));
     if (needs->slots > slots)
         none(why, "it has %u slot%s, and a task takes %u", slots, slots == 1 ? "" : "s",
              needs->slots);
-    else if (needs->slots > 0 && room->slots < needs->slots)
-        none(why, "%.0f of its %u slots are taken", fmin(node->used_slots, slots), slots);
+    else if (amount.slots > 0 && room->slots + amount.slack < amount.slots)
+        none(why, "%.3g of its %u slots are taken", fmin(node->used_slots, slots), slots);
 }
 
 /* ---- Conditions ---- */
-
-static bool admits(const struct needs *needs, const struct node *node, struct error *why)
-{
-    const Pb__NodeInfo *info = node->info;
-
-    if (needs->choices && !needs_choice(needs, node->name))
-        return none(why, "the job names other nodes");
-    if (node->revoked || !node->listed || info->slots == 0)
-        return none(why, node->revoked ? "its key is revoked" : "it has no slots");
-    if (info->user[0] && strcmp(info->user, needs->user->name) != 0)
-        return none(why, "its worker runs tasks for %s only", info->user);
-    if (!info->runs_root && needs->user->is_root)
-        return none(why, "its worker runs no tasks as root without --allow-root");
-    return true;
-}
 
 static bool is_in_condition(const struct needs *needs, const struct node *node, bool for_upkeep,
                             struct error *why)
@@ -130,34 +155,73 @@ static bool is_in_condition(const struct needs *needs, const struct node *node, 
     return true;
 }
 
+/* A worker knows nothing of shares, so it could not tell when a slot is free for such a task. */
+static double slots_ahead(const struct node *node, unsigned per_slot)
+{
+    return node->resized_tasks > 0 ? 0 : (double)per_slot * node->info->slots;
+}
+
 unsigned fit_count_needs(const struct needs *needs, const struct node *node,
                          enum fit_horizon horizon, unsigned ahead)
 {
-    if (!admits(needs, node, NULL) ||
+    if (!needs_admit(needs, node, NULL) ||
         (horizon != FIT_EVER && !is_in_condition(needs, node, false, NULL)))
         return 0;
 
     struct room room = room_on(node, needs, horizon);
-    room.slots += (int64_t)ahead * node->info->slots;
-    return room_count(&room, needs, needs->least_memory);
+    room.slots += slots_ahead(node, ahead);
+    return room_count(&room, needs,
+                      (struct amount){.slots = needs->packs ? LEAST_SHARE : needs->slots,
+                                      .memory = needs->least_memory});
+}
+
+static bool shuns(const struct job *job, const struct tally *tally)
+{
+    const struct tasks *tasks = &job->tasks;
+
+    if (job->moving || !expect_next(job).moved)
+        return job->moving && job->state->now < tally->starved_at + SHUN_SECONDS;
+
+    uint32_t index = job->plan->own->next_task;
+    const struct record *last = tasks_record(tasks, tasks_at(tasks, index)->last_record);
+    return job->state->time < last->start + last->seconds + SHUN_SECONDS &&
+           tasks_has_left(tasks, index, tally->node);
+}
+
+static bool is_held_back(const struct job *job, const struct node *node, const struct tally *tally,
+                         struct error *why)
+{
+    double now = job->state->now;
+
+    if (now < node->plan->short_until && job->terms.memory == 0 && job_is_movable(job))
+        return !none(why, "it has just run short of memory");
+    if (tally && tally->starved_at > 0 && shuns(job, tally))
+        return !none(why, "the task has just left it for its load");
+    if (job->needs->packs && job->user->slots + fit_amount(job, node).slots >
+                                 (double)user_caps(job->state, job->user).slots)
+        return !none(why, "a task would take its user over their cap");
+    if (job->needs->packs && node->tasks >= node->info->slots && resize_backs_off(job, node))
+        return !none(why, "each of its slots has a task, and more would gain nothing");
+    return false;
 }
 
 static unsigned count_now(const struct job *job, const struct node *node, struct room *room,
-                          struct error *why)
+                          struct amount amount, struct error *why)
 {
     const struct job_turns *own = job_turns_if_any(job);
-    const struct claim *claim = node->plan->claim;
+    struct claim *claim = node->plan->claim;
 
-    if (own && !claim)
-        room->slots += (int64_t)own->ahead_per_slot * node->info->slots;
-    unsigned count = room_count(room, job->needs, job->terms.memory);
+    if (own && !claim && amount.slots == job->needs->slots)
+        room->slots += slots_ahead(node, own->ahead_per_slot);
+    unsigned count = room_count(room, job->needs, amount);
     if (count == 0 && why)
-        explain_lack(job, node, room, FIT_NOW, why);
-    if (count == 0 || !claim || !claim_binds(node->plan->claim, job))
+        explain_lack(job, node, room, amount, FIT_NOW, why);
+    if (count == 0 || !claim || !claim_binds(claim, job))
         return count;
 
-    room_add(room, job->needs, claim->job, -(int)node->plan->claimed_tasks);
-    count = room_count(room, job->needs, job->terms.memory);
+    room_add(room, job->needs, claim->job->needs, fit_amount(claim->job, node),
+             -(int)node->plan->claimed_tasks);
+    count = room_count(room, job->needs, amount);
     return count > 0 ? count : none(why, "it is being cleared for job %" PRIu64, claim->job->id);
 }
 
@@ -167,7 +231,7 @@ unsigned fit_count(const struct job *job, const struct node *node, enum fit_hori
     /* A command for every node is how an administrator looks into those that are kept from work. */
     bool for_upkeep = job->terms.kind == JOB_EVERYWHERE && job->terms.by_admin;
 
-    if (!admits(job->needs, node, why))
+    if (!needs_admit(job->needs, node, why))
         return 0;
     const struct tally *tally = tallies_find(&job->tallies, node);
     if (tally_why_unfit(tally) && !(tally->unfit_for_now && horizon == FIT_EVER))
@@ -176,10 +240,15 @@ unsigned fit_count(const struct job *job, const struct node *node, enum fit_hori
         return 0;
 
     struct room room = room_on(node, job->needs, horizon);
-    unsigned count = horizon == FIT_NOW ? count_now(job, node, &room, why)
-                                        : room_count(&room, job->needs, job->terms.memory);
+    struct amount amount = horizon == FIT_EVER
+                               ? (struct amount){job->needs->slots, 0, job->terms.memory}
+                               : fit_amount(job, node);
+    unsigned count = horizon == FIT_NOW ? count_now(job, node, &room, amount, why)
+                                        : room_count(&room, job->needs, amount);
     if (count == 0 && why && horizon != FIT_NOW)
-        explain_lack(job, node, &room, horizon, why);
+        explain_lack(job, node, &room, amount, horizon, why);
+    if (count > 0 && horizon == FIT_NOW && is_held_back(job, node, tally, why))
+        return 0;
     if (count > 0 && horizon != FIT_EVER && faults_avoids(job, node))
         return none(why, "it fails tasks that do not fail elsewhere");
     return count;

@@ -3,6 +3,9 @@
 
 #include "dispatcher/plan/memory.h"
 
+/* An estimate is no closer than this, so a node with this part of it will do. */
+#define NEARLY_ALL 0.9
+
 enum fit_horizon {
     FIT_NOW,
     FIT_ONCE_CLEAR, /* of our own tasks, and of claims */
@@ -24,14 +27,29 @@ unsigned fit_count_needs(const struct needs *needs, const struct node *node,
 /* The slots that it must get at once to start anything. */
 uint64_t fit_slots_at_once(const struct job *job);
 
+/* What one task takes of a node. */
+struct amount {
+    double slots;
+    double slack; /* by which the free slots may fall short */
+    uint64_t memory;
+};
+
+/* For the job's next task. */
+struct amount fit_amount(const struct job *job, const struct node *node);
+
+/* The slots that a task which wants that many cores holds there. */
+double fit_share(const struct node *node, double cores);
+
 /* What a node has free, of the things that some job asks for. It may be negative. */
 struct room {
-    int64_t slots, memory;
+    double slots;
+    int64_t memory;
     int64_t resources[JOB_MAX_RESOURCES]; /* in the order of the job's needs */
 };
 
 struct room room_on(const struct node *node, const struct needs *needs, enum fit_horizon horizon);
 
-/* Adds what that many tasks of `holder` take; a negative count takes it away. */
-void room_add(struct room *room, const struct needs *needs, const struct job *holder, int tasks);
-unsigned room_count(const struct room *room, const struct needs *needs, uint64_t memory);
+/* Adds what a task with the needs `held` takes, that many times; a negative count takes it away. */
+void room_add(struct room *room, const struct needs *needs, const struct needs *held,
+              struct amount amount, int tasks);
+unsigned room_count(const struct room *room, const struct needs *needs, struct amount amount);

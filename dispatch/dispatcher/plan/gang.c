@@ -54,12 +54,28 @@ static bool keeps_to_one_network(const struct job *job)
     return job->terms.flags & JOB_ONE_NETWORK;
 }
 
+/* The ranks that a running gang would give back there. */
+static unsigned ranks_on(const struct job *job, const struct node *node, bool *starved)
+{
+    unsigned ranks = 0;
+
+    for (const struct attempt *each = job->attempts ? node->attempts : NULL; each;
+         each = each->next) {
+        ranks += each->job == job;
+        *starved |= each->job == job && each->plan.starved_since > 0;
+    }
+    return ranks;
+}
+
 static void add_offer(const struct job *job, struct node *node, enum fit_horizon horizon,
                       gang_shares *offers)
 {
     struct gang_share offer = {.node = node, .tasks = fit_count(job, node, horizon, NULL)};
+    bool starved = false;
 
-    if (offer.tasks > 0)
+    if (horizon == FIT_NOW && node_takes_work(node))
+        offer.tasks += ranks_on(job, node, &starved);
+    if (offer.tasks > 0 && !starved)
         state_check(job->state, array_push(offers, offer) == 0);
 }
 
@@ -68,7 +84,7 @@ static gang_shares list_offers(const struct job *job, enum fit_horizon horizon)
 {
     gang_shares offers = {0};
 
-    if (horizon == FIT_NOW && job->needs->slots > 0)
+    if (horizon == FIT_NOW && job->needs->slots > 0 && !job->attempts)
         FREE_NODES_EACH (node, job->state)
             add_offer(job, node, horizon, &offers);
     else
@@ -122,6 +138,7 @@ static void place_in_row(const struct job *job, uint32_t ranks, const struct gan
     if (state_check(job->state, views && placed && array_reserve(shares, count) == 0)) {
         for (size_t i = 0; i < count; i++) {
             views[i] = plan_view_of(offers[i].node);
+            views[i].busy_cpus -= ranks_on(job, offers[i].node, &(bool){false}) * job->needs->slots;
             views[i].room = offers[i].tasks;
         }
         double rate = gang_place(views, count, ranks, job->needs->slots, placed);
@@ -147,13 +164,14 @@ static int by_weight(const void *left, const void *right)
     return strverscmp(a->node->name, b->node->name);
 }
 
-static bool place(const struct job *job, uint32_t ranks, gang_shares *shares)
+/* Returns the pace of the slowest rank, or -1 if there is no room. */
+static double place_ranks(const struct job *job, uint32_t ranks, gang_shares *shares)
 {
     double rate = -1;
 
     shares->count = 0;
-    if (job->state->nodes.free_slots < (uint64_t)ranks * job->needs->slots)
-        return false;
+    if (job->state->nodes.free_slots + job->slots < (double)ranks * job->needs->slots)
+        return rate;
 
     gang_shares offers = list_offers(job, FIT_NOW);
     for (struct row row = {0}; next_row(job, &offers, &row);)
@@ -161,7 +179,21 @@ static bool place(const struct job *job, uint32_t ranks, gang_shares *shares)
             place_in_row(job, ranks, &offers.items[row.first], row.end - row.first, shares, &rate);
     array_release(&offers);
     array_sort(shares, by_weight);
-    return rate >= 0;
+    return rate;
+}
+
+static bool place(const struct job *job, uint32_t ranks, gang_shares *shares)
+{
+    return place_ranks(job, ranks, shares) >= 0;
+}
+
+double gang_pace_elsewhere(const struct job *job)
+{
+    gang_shares shares = {0};
+    double pace = place_ranks(job, job->tasks.count, &shares);
+
+    array_release(&shares);
+    return pace;
 }
 
 int plan_advise(struct user *user, uint32_t ranks, gang_shares *shares, struct error *error)

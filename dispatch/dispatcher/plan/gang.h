@@ -7,6 +7,10 @@
  * first. */
 bool gang_start(struct plan *plan, struct job *job, struct policy_reason *refusal);
 
+/* The pace of its slowest rank, if a running gang started again without the nodes that starve it.
+ * Negative if there would be no room. */
+double gang_pace_elsewhere(const struct job *job);
+
 /* Makes and starts the tasks of a JOB_EVERYWHERE. */
 void gang_start_everywhere(struct job *job);
 

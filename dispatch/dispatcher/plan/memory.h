@@ -2,6 +2,7 @@
  * users, nodes and needs, and a restart rebuilds it. */
 #pragma once
 
+#include "dispatcher/plan/expect.h"
 #include "dispatcher/plan/heap.h"
 #include "dispatcher/plan/plan.h"
 #include "policy/load.h"
@@ -37,6 +38,14 @@ struct job_turns {
     unsigned ahead_per_slot;
     bool sparing_claims; /* even those that do not bind it */
     bool placing_suspect;
+    uint64_t only_under_memory; /* if set, nodes with that much are left for a larger task */
+
+    uint32_t next_task;   /* that it last tried to start */
+    uint32_t expected_of; /* that task, and the state's count of events, when this was worked out */
+    uint64_t expected_at;
+    double expected_time;
+    struct expectation expected;
+    struct longest_first *longest_first; /* or NULL */
 
     struct claim *claim;
     double claiming_since; /* or NaN */
@@ -68,6 +77,15 @@ struct node_plan {
     enum { NODE_QUIET, NODE_FREED, NODE_ADMITS_MORE } news; /* for parked queues */
     bool watched; /* it is among the plan's troubled nodes */
 
+    double runnable;    /* threads of its tasks, lately */
+    double short_until; /* of memory, since a task gave way there */
+    unsigned incoming;  /* tasks that are being moved there */
+    struct owner_watch {
+        bool listed, busy;
+        double since; /* busy, or quiet */
+        double paused_at;
+    } owner;
+
     struct speed speed;
     struct load_history load_history;
     double foreign_new;
@@ -97,9 +115,12 @@ struct plan {
     struct claim *claims; /* a list */
     bool claims_wanted;
 
-    struct job_turns *speculating; /* a list */
-    ARRAY(uint64_t) reviews;       /* of these jobs */
-    ARRAY(struct node *) troubled; /* away with attempts, or set aside */
+    struct job_turns *speculating;     /* a list */
+    ARRAY(uint64_t) reviews;           /* of these jobs */
+    ARRAY(struct node *) troubled;     /* away with attempts, or set aside */
+    ARRAY(uint64_t) measured, starved; /* attempts */
+    size_t starved_cursor;
+    ARRAY(struct node *) yielding;
     double sweep_at, hesitant_at;
 };
 

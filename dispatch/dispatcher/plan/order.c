@@ -6,7 +6,7 @@
 /* A claimant's use counts half as much after each such wait. */
 static const double CLAIM_HALF_LIFE = 600;
 
-static double use_of(struct user_plan *plan)
+static double slots_used_by(struct user_plan *plan)
 {
     const struct user *user = plan->user;
 
@@ -24,7 +24,8 @@ static bool tie_goes_to(const struct user_plan *a, const struct user_plan *b)
 
 bool order_user_precedes(struct user_plan *a, struct user_plan *b)
 {
-    return use_of(a) != use_of(b) ? use_of(a) < use_of(b) : tie_goes_to(a, b);
+    return slots_used_by(a) != slots_used_by(b) ? slots_used_by(a) < slots_used_by(b)
+                                                : tie_goes_to(a, b);
 }
 
 bool order_job_precedes(const struct job *a, const struct job *b)
@@ -44,7 +45,7 @@ bool order_job_precedes(const struct job *a, const struct job *b)
 static double use_behind(const struct job *job)
 {
     const struct job_turns *own = job_turns_if_any(job);
-    double use = use_of(job->user->plan);
+    double use = slots_used_by(job->user->plan);
 
     return own && !isnan(own->claiming_since)
                ? use * exp2((own->claiming_since - job->state->now) / CLAIM_HALF_LIFE)

@@ -53,12 +53,24 @@ static void park(struct plan *plan, struct job *job, struct policy_reason refusa
 
     if (!job->plan->queue)
         return;
+    if (queue_is_outgrown(job)) {
+        queue_update(plan, job);
+        return;
+    }
     job->plan->queue->refusal = refusal;
     queue_set_status(plan, job->plan->queue, status);
     if (status == QUEUE_FULL)
         claim_want(plan, job);
     else
         claim_withdraw(plan, job);
+}
+
+static double slots_wanted(const struct job *job, uint64_t cap)
+{
+    double cores = job->needs->packs && cap != CAP_NONE ? expect_next(job).cores : 0;
+
+    return cores > 0 ? fmin(share_of(demand_slots(cores, 1)), fmax((double)cap, 1))
+                     : (double)fit_slots_at_once(job);
 }
 
 /* Returns the work that it took, or 0 when nothing more can start. */
@@ -69,21 +81,23 @@ static unsigned serve_next(struct plan *plan)
     if (!user)
         return 0;
     struct job *job = queue_first(user->queues[QUEUE_AWAKE].items[0]);
-    uint64_t cap = user_caps(plan->state, user->user).slots, wanted = fit_slots_at_once(job);
+    uint64_t cap = user_caps(plan->state, user->user).slots;
+    double wanted = slots_wanted(job, cap);
     unsigned ahead = allowance_ahead(plan, job, cap);
     struct policy_reason refusal = {.cause = POLICY_NO_NODE};
 
     if (plan->state->nodes.free_slots == 0 && ahead == 0)
         return 0;
     /* Their other jobs wait too, or small ones would keep this one from ever fitting. */
-    if (wanted <= cap && user->user->slots + wanted > cap) {
+    if (wanted <= (double)cap && user->user->slots + wanted > (double)cap) {
         user->capped_in_pass = plan->passes;
         if (user->claimant)
             claim_withdraw(plan, user->claimant);
         return 1;
     }
-    if (wanted <= cap && (job->terms.kind == JOB_GANG ? gang_start(plan, job, &refusal)
-                                                      : place_task(plan, job, ahead, &refusal)))
+    if (wanted <= (double)cap &&
+        (job->terms.kind == JOB_GANG ? gang_start(plan, job, &refusal)
+                                     : place_task(plan, job, ahead, &refusal)))
         return 1;
     park(plan, job, refusal);
     return WORK_OF_REFUSAL;

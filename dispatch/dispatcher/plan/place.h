@@ -23,7 +23,5 @@ struct attempt *place_at(struct job *job, struct node *node, const struct assign
 /* Notes the node's weight and load for the job's page, if they have changed. */
 void place_sample(struct job *job, const struct tally *tally);
 
-/* Tells policies of runs that begin elsewhere, and that end. */
-void place_hear(const struct change *change);
 void place_note_progress(struct plan *plan, struct job *job);
 void place_forget(struct plan *plan, struct job *job);

@@ -6,17 +6,24 @@
 
 #include "dispatcher/plan/claim.h"
 #include "dispatcher/plan/faults.h"
+#include "dispatcher/plan/move.h"
 #include "dispatcher/plan/order.h"
 #include "dispatcher/plan/pass.h"
 #include "dispatcher/plan/place.h"
+#include "dispatcher/plan/policies.h"
 #include "dispatcher/plan/queue.h"
+#include "dispatcher/plan/resize.h"
 #include "dispatcher/plan/review.h"
+#include "dispatcher/plan/yield.h"
 
 /* After a restart, so long may pass with no missing node coming back. */
 static const double RECOVERY_SECONDS = 3;
 
 /* A job's nodes are sampled this often at first, and later this many times in its age. */
 static const double FIRST_SAMPLE_STEP = 0.2, SAMPLES_PER_AGE = 128;
+
+/* And never more than so many of its nodes a second. */
+static const double NODES_A_SECOND = 1000;
 
 /* Load changes all the time, and a hesitant policy need not hear of each change. */
 static const double RETHINK_SECONDS = 0.02;
@@ -116,7 +123,10 @@ static void on_change(void *context, const struct change *change)
     if (change->node && !meet_node(change->node))
         return;
     faults_hear(plan, change);
-    place_hear(change);
+    policies_hear(change);
+    resize_hear(plan, change);
+    moves_hear(plan, change);
+    yield_hear(plan, change);
 
     switch (change->event->kind_case) {
     case PB__EVENT__KIND_SUBMITTED:
@@ -132,6 +142,7 @@ static void on_change(void *context, const struct change *change)
         }
         /* fall through */
     case PB__EVENT__KIND_ASSIGNED:
+    case PB__EVENT__KIND_RESIZED:
     case PB__EVENT__KIND_TASKS:
     case PB__EVENT__KIND_INPUT_CLOSED:
     case PB__EVENT__KIND_PREPARED:
@@ -146,6 +157,7 @@ static void on_change(void *context, const struct change *change)
     case PB__EVENT__KIND_DRAINED:
     case PB__EVENT__KIND_SET_ASIDE:
     case PB__EVENT__KIND_BACKLOGGED:
+    case PB__EVENT__KIND_PAUSE:
         queue_note_news(plan, change->node, NODE_ADMITS_MORE);
         break;
     case PB__EVENT__KIND_MEASURED:
@@ -185,8 +197,11 @@ static void sample_busy_jobs(struct plan *plan)
         if (!own || state->now < own->next_sample ||
             (plan->settings.without_samples && !own->saw_bad_streak))
             continue;
+
+        double least_step =
+            fmax(FIRST_SAMPLE_STEP, HASH_COUNT(job->tallies.by_node) / NODES_A_SECOND);
         own->next_sample =
-            state->now + fmax(FIRST_SAMPLE_STEP, (state->time - job->started) / SAMPLES_PER_AGE);
+            state->now + fmax(least_step, (state->time - job->started) / SAMPLES_PER_AGE);
         TALLIES_EACH (tally, &job->tallies) {
             if (!plan->settings.without_samples)
                 place_sample(job, tally);
@@ -200,14 +215,15 @@ static void sweep(struct plan *plan)
     plan->sweep_at = plan->state->now + plan->settings.sweep_seconds;
     faults_sweep(plan);
     sample_busy_jobs(plan);
+    yield_sweep(plan);
     claims_sweep(plan);
     queues_sweep(plan);
 }
 
 static bool needs_sweeps(const struct plan *plan)
 {
-    return plan->state->jobs.busy || plan->troubled.count > 0 || plan->state->recovering ||
-           HASH_COUNT(plan->queues) > plan->queue_counts[QUEUE_AWAKE];
+    return plan->state->jobs.busy || plan->troubled.count > 0 || plan->yielding.count > 0 ||
+           plan->state->recovering || HASH_COUNT(plan->queues) > plan->queue_counts[QUEUE_AWAKE];
 }
 
 double plan_run(struct plan *plan)
@@ -218,7 +234,10 @@ double plan_run(struct plan *plan)
         (state->nodes.missing == 0 || state->now > state->last_return + RECOVERY_SECONDS))
         state_emit(state, NULL, NULL, 0, &(Pb__Recovered){MESSAGE(recovered)});
     run_reviews(plan);
-    if (state->now >= plan->sweep_at)
+    resize_run(plan);
+
+    bool sweeping = state->now >= plan->sweep_at;
+    if (sweeping)
         sweep(plan);
     if (state->now >= plan->hesitant_at) {
         plan->hesitant_at = INFINITY;
@@ -227,6 +246,8 @@ double plan_run(struct plan *plan)
 
     if (!pass_run(plan) || plan->reviews.count > 0)
         return state->now;
+    if (sweeping)
+        moves_sweep(plan);
     return fmin(plan->hesitant_at, needs_sweeps(plan) ? plan->sweep_at : INFINITY);
 }
 
@@ -268,5 +289,8 @@ void plan_destroy(struct plan *plan)
     array_release(&plan->news);
     array_release(&plan->reviews);
     array_release(&plan->troubled);
+    array_release(&plan->measured);
+    array_release(&plan->starved);
+    array_release(&plan->yielding);
     free(plan);
 }

@@ -41,6 +41,9 @@ struct policy_node plan_view_of(const struct node *node);
 /* What tasks have shown of a listed node's speed. */
 struct speed *plan_speed_of(const struct node *node);
 
+/* Whether waiting for a CPU has about halved its pace, or worse, for some seconds. */
+bool plan_is_starved(const struct attempt *attempt);
+
 /* NaN while unknown. */
 double plan_seconds_left(const struct job *job);
 

@@ -1,6 +1,7 @@
 #include "dispatcher/plan/queue.h"
 
 #include <math.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "dispatcher/plan/claim.h"
@@ -43,8 +44,22 @@ static bool only_lacks_a_place(const struct job *job)
         return false;
     if (!job_is_movable(job))
         return job->terms.kind == JOB_GANG && job->input != INPUT_OPEN &&
-               job->phase == PHASE_QUEUED;
+               (job->phase == PHASE_QUEUED || (job->moving && !job->attempts));
     return job->terms.most_running == 0 || job->tasks.running < job->terms.most_running;
+}
+
+/* Jobs of one name stay together however their estimate changes. */
+static uint64_t likeness_of(const struct job *job)
+{
+    struct expectation expected = expect_next(job);
+    bool resized = job->needs->packs && expected.cores > 0 && demand_slots(expected.cores, 1) != 1;
+
+    if (expected.memory == 0 && !resized)
+        return 0;
+    if (expected.evidence != EVIDENCE_PRECEDENT)
+        return hash_bytes(job->name, strlen(job->name)) | 1ULL << 63;
+    return (uint64_t)(4 * log2((double)expected.memory + 2)) << 16 |
+           (resized ? (uint64_t)(2 * log2(expected.cores / LEAST_SHARE + 2)) : 0);
 }
 
 static struct queue_key key_of(const struct job *job)
@@ -54,6 +69,7 @@ static struct queue_key key_of(const struct job *job)
     return (struct queue_key){.needs = job->needs,
                               .memory = job->terms.memory,
                               .timeout = job->terms.timeout,
+                              .likeness = job->tallies.by_node ? 0 : likeness_of(job),
                               .only_job = job->tallies.by_node ? job->id : 0,
                               .ranks = gang ? job->tasks.count : 0,
                               .flags = gang ? job->terms.flags & JOB_ONE_NETWORK : 0};
@@ -127,7 +143,15 @@ static struct queue *join(struct plan *plan, struct job *job, const struct queue
 
 static bool same_key(const struct queue_key *a, const struct queue_key *b)
 {
-    return a->only_job == b->only_job && a->ranks == b->ranks; /* the rest never changes */
+    /* The rest never changes. */
+    return a->only_job == b->only_job && a->ranks == b->ranks && a->likeness == b->likeness;
+}
+
+bool queue_is_outgrown(const struct job *job)
+{
+    struct queue_key key = key_of(job);
+
+    return !same_key(&key, &job->plan->queue->key);
 }
 
 void queue_update(struct plan *plan, struct job *job)
@@ -180,8 +204,8 @@ static size_t each_users_part(const struct plan *plan, size_t whole)
 
 static bool may_start_on(const struct queue *queue, const struct node *node)
 {
-    return node->state->nodes.free_slots >= (size_t)queue->key.ranks * queue->key.needs->slots &&
-           node->free_slots >= queue->key.needs->slots &&
+    return node->state->nodes.free_slots >= (double)queue->key.ranks * queue->key.needs->slots &&
+           (queue->key.needs->packs || node->free_slots >= queue->key.needs->slots) &&
            fit_count(queue_first(queue), node, FIT_NOW, NULL) > 0;
 }
 

@@ -13,6 +13,7 @@ struct queue_key {
     const struct needs *needs;
     uint64_t memory;
     double timeout;
+    uint64_t likeness;     /* of what its task is expected to take; 0 for nothing special */
     uint64_t only_job;     /* or 0 */
     uint32_t ranks, flags; /* of a gang */
 };
@@ -37,6 +38,9 @@ struct job *queue_first(const struct queue *queue);
 
 /* After any change to the job: puts it in the queue that it belongs in, or in none. */
 void queue_update(struct plan *plan, struct job *job);
+
+/* Whether what has been learnt since it joined sets it apart from its queue. */
+bool queue_is_outgrown(const struct job *job);
 void queue_leave(struct plan *plan, struct job *job);
 
 void queue_set_status(struct plan *plan, struct queue *queue, enum queue_status status);

@@ -23,8 +23,8 @@ static enum step next_step(const struct job *job)
         return CHECK_NODES;
     if (!stopped && exec && job->tasks.count == 0)
         return START_EXEC;
-    if (!stopped && !job_is_movable(job) && job_is_restored(job) && (job->started > 0 || exec) &&
-        (tasks_waiting(&job->tasks) > 0 || job->input == INPUT_OPEN))
+    if (!stopped && !job_is_movable(job) && !job->moving && job_is_restored(job) &&
+        (job->started > 0 || exec) && (tasks_waiting(&job->tasks) > 0 || job->input == INPUT_OPEN))
         return GIVE_UP_REST;
 
     bool is_through = job->input != INPUT_OPEN && tasks_waiting(&job->tasks) == 0;

@@ -11,7 +11,7 @@
 enum { SPARE_NODES = 64 };
 
 struct departure {
-    const struct job *job;
+    const struct attempt *attempt;
     double time; /* INFINITY without a time limit */
 };
 
@@ -23,7 +23,7 @@ static int by_time(const void *left, const void *right)
 
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
-    return (int)b->job->needs->slots - (int)a->job->needs->slots;
+    return (b->attempt->share > a->attempt->share) - (b->attempt->share < a->attempt->share);
 }
 
 static void list_departures(const struct node *node, bool guess, departures *list)
@@ -32,7 +32,8 @@ static void list_departures(const struct node *node, bool guess, departures *lis
 
     list->count = 0;
     for (const struct attempt *attempt = node->attempts; attempt; attempt = attempt->next) {
-        struct departure departure = {attempt->job, attempt->since + job_time_limit(attempt->job)};
+        struct departure departure = {attempt, attempt->since + job_time_limit(attempt->job) +
+                                                   attempt->job->terms.grace};
 
         if (guess && isinf(departure.time))
             departure.time = now + (now - attempt->since);
@@ -42,17 +43,24 @@ static void list_departures(const struct node *node, bool guess, departures *lis
     array_sort(list, by_time);
 }
 
+static void depart(struct room *room, const struct job *job, const struct attempt *attempt)
+{
+    room_add(room, job->needs, attempt->job->needs,
+             (struct amount){.slots = attempt->share, .memory = attempt->memory}, 1);
+}
+
 double vacancy_time(const struct job *job, const struct node *node, unsigned tasks)
 {
     struct room room = room_on(node, job->needs, FIT_NOW);
+    struct amount amount = fit_amount(job, node);
     departures list = {0};
     double time = node->state->now;
 
     list_departures(node, true, &list);
     ARRAY_EACH (departure, &list) {
-        if (room_count(&room, job->needs, job->terms.memory) >= tasks)
+        if (room_count(&room, job->needs, amount) >= tasks)
             break;
-        room_add(&room, job->needs, departure->job, 1);
+        depart(&room, job, departure->attempt);
         time = departure->time;
     }
     array_release(&list);
@@ -80,15 +88,16 @@ static void search_node(struct search *search, struct node *node)
 
     struct vacancy vacancy = {.node = node, .time = job->state->now, .claimed = claimed};
     struct room room = room_on(node, job->needs, FIT_NOW);
+    struct amount amount = fit_amount(job, node);
     search->spare_nodes += search->found->count >= search->wanted;
     list_departures(node, false, &search->departures);
     for (size_t gone = 0, tasks = 0; tasks < search->wanted;) {
-        if (room_count(&room, job->needs, job->terms.memory) > tasks) {
+        if (room_count(&room, job->needs, amount) > tasks) {
             state_check(job->state, array_push(search->found, vacancy) == 0);
             tasks++;
         } else if (gone < search->departures.count) {
             const struct departure *departure = &search->departures.items[gone++];
-            room_add(&room, job->needs, departure->job, 1);
+            depart(&room, job, departure->attempt);
             vacancy.untimed += isinf(departure->time) != 0;
             vacancy.time = isinf(departure->time) ? vacancy.time : departure->time;
         } else {

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/size.h"
 #include "dispatcher/plan/claim.h"
 #include "dispatcher/plan/fit.h"
 #include "dispatcher/plan/order.h"
@@ -87,9 +88,10 @@ static bool why_capped(const struct job *job, struct error *why)
     const struct user *user = job->user;
     uint64_t cap = user_caps(job->state, user).slots;
 
-    return user->slots + fit_slots_at_once(job) > cap &&
-           because(why, "%s holds %zu slot%s and has a cap of %" PRIu64 ", and it needs %" PRIu64,
-                   user->name, user->slots, plural(user->slots), cap, fit_slots_at_once(job));
+    return user->slots + (double)fit_slots_at_once(job) > (double)cap &&
+           because(why, "%s holds %g slot%s and has a cap of %" PRIu64 ", and it needs %" PRIu64,
+                   user->name, user->slots, user->slots == 1 ? "" : "s", cap,
+                   fit_slots_at_once(job));
 }
 
 static const struct job *first_in_line(const struct plan *plan, const struct job *job)
@@ -112,7 +114,7 @@ static bool why_behind(const struct plan *plan, const struct job *job, struct er
         return because(why, "every slot is taken, and it is first in line");
     if (first->user != job->user)
         return because(why,
-                       "every slot is taken, and it is the turn of %s, who has %zu in use and has "
+                       "every slot is taken, and it is the turn of %s, who has %g in use and has "
                        "lately used %.2g on average",
                        first->user->name, first->user->slots, user_recent(first->user));
     return because(why, "every slot is taken, and job %" PRIu64 " goes first%s", first->id,
@@ -165,6 +167,79 @@ const char *why_placed(const struct attempt_row *row, char text[POLICY_REASON_TE
         (struct policy_reason){placement.weight, placement.cause, placement.blind}, text);
 }
 
+static void say_assumed(struct pack *lines, const struct job *job, const char *lead,
+                        struct placement assumed)
+{
+    char size[SIZE_TEXT_SIZE], memory[64] = "little memory", share[48] = "", source[512];
+    unsigned count = assumed.witnesses;
+
+    if (!job_is_movable(job) || (job->terms.memory > 0 && !job->needs->packs))
+        return;
+    if (job->terms.memory > 0)
+        snprintf(memory, sizeof memory, "its --mem");
+    else if (assumed.memory > 0)
+        snprintf(memory, sizeof memory, "%s of memory%s", text_size(assumed.memory, size),
+                 assumed.whole_node ? " (all of the node's)" : "");
+    if (assumed.share > 0)
+        snprintf(share, sizeof share, " and %.2g slot%s", assumed.share,
+                 assumed.share == 1 ? "" : "s");
+
+    if (assumed.evidence == EVIDENCE_PROFILE)
+        snprintf(source, sizeof source, "going by %u task%s of %s's jobs named %s", count,
+                 plural(count), job->user->name, job->name);
+    else if (assumed.evidence == EVIDENCE_OWN_JOB)
+        snprintf(source, sizeof source, "going by %u task%s of this job", count, plural(count));
+    else
+        snprintf(source, sizeof source, "%s",
+                 assumed.evidence == EVIDENCE_PRECEDENT
+                     ? "going by its last run with the same arguments"
+                 : assumed.evidence == EVIDENCE_EARLIER_ATTEMPT
+                     ? "going by its earlier attempt"
+                     : "since no task like it had been measured");
+    pack_format(lines, "%s to need %s%s, %s.", lead, memory, share, source);
+}
+
+static void say_expected(struct pack *lines, const struct job *job, const char *lead,
+                         struct expectation expected)
+{
+    double cores = expected.cores > 0 ? expected.cores : 1;
+
+    say_assumed(lines, job, lead,
+                (struct placement){.memory = (float)expected.memory,
+                                   .share = job->needs->packs ? (float)demand_slots(cores, 1) : 0,
+                                   .evidence = expected.evidence,
+                                   .witnesses = (uint8_t)expected.witnesses});
+}
+
+static void say_if_hindered(struct pack *lines, const struct attempt *attempt)
+{
+    unsigned number = attempt_task(attempt)->number;
+    const char *node = attempt->node->name;
+
+    if (attempt->evicted)
+        pack_format(lines, "Task %u is being moved off %s.", number, node);
+    else if (attempt->node->paused && attempt->slots > 0)
+        pack_format(lines, "Task %u is paused, since the owner of %s needs it.", number, node);
+    else if (plan_is_starved(attempt))
+        pack_format(lines, "Task %u is starved on %s: it gets %.0f%% of the CPU that it wants. %s",
+                    number, node, 100 * attempt->now.cpu / (attempt->now.cpu + attempt->now.wait),
+                    job_is_auto(attempt->job) ? "It moves once starting again would finish sooner."
+                                              : "With --auto it could move.");
+}
+
+static void say_hindered(struct pack *lines, const struct job *job)
+{
+    size_t said = 0;
+
+    for (const struct attempt *attempt = job->attempts; attempt && said < MOST_NODE_LINES;
+         attempt = attempt->job_next) {
+        size_t before = lines->size;
+
+        say_if_hindered(lines, attempt);
+        said += lines->size > before;
+    }
+}
+
 static void say_share(struct pack *lines, const struct job *job, const struct tally *tally)
 {
     const struct load_sample *last =
@@ -202,7 +277,7 @@ static void say_nodes(struct pack *lines, const struct job *job, bool shares)
         }
         if (has_share)
             say_share(lines, job, tally);
-        if (tally_why_unfit(tally))
+        if (tally && tally_why_unfit(tally))
             pack_format(lines, "%s is left out: %s.", node->name, tally->why_unfit);
         else if (waits && node->listed && (!has_share || tally->running == 0) &&
                  fit_count(job, node, FIT_NOW, &obstacle) == 0)
@@ -223,9 +298,17 @@ void why_job(const struct plan *plan, const struct job *job, struct pack *lines)
     pack_format(
         lines, "Of its %u task%s, %u succeeded, %u failed, %u run and %u %s. Its policy is %s.",
         tasks->count, plural(tasks->count), tasks->succeeded, tasks->failed, job_running(job),
-        job_waiting(job), job_has_ended(job) ? "never ran" : "wait", job->terms.policy);
+        job_waiting(job), job_has_ended(job) ? "never ran" : "wait", job->needs->policy);
     if (why_waits(plan, job, &why))
         pack_format(lines, "It waits: %s.", why.text);
+    if (!job_is_stopped(job) && job_waiting(job) > 0)
+        say_expected(lines, job, "Its next task is expected", expect_next(job));
+    else if (job->attempts)
+        say_assumed(lines, job, "Its latest task was expected", job->attempts->job_prev->placement);
+    else if (tasks->records.count > 0 && tasks->records.items[tasks->records.count - 1].node)
+        say_assumed(lines, job, "Its last task was expected",
+                    tasks->records.items[tasks->records.count - 1].placement);
+    say_hindered(lines, job);
     say_nodes(lines, job, true);
 }
 
@@ -240,6 +323,7 @@ static void say_record(struct pack *lines, const struct job *job, const struct r
         return;
     }
     pack_format(lines, "Task %u ran on %s: %s.", row.number, row.node, why_placed(&row, placement));
+    say_assumed(lines, job, "It was expected", record->placement);
     pack_format(lines, "It ended after %.2f s: %s.%s", record->seconds, outcome,
                 record->kind == RECORD_RESULT ? "" : " That run does not count.");
 }
@@ -265,6 +349,8 @@ static void say_attempt(struct pack *lines, const struct attempt *attempt)
     pack_format(lines, "Task %u has been on %s for %.1f s: %s.%s", row.number, row.node,
                 row.record.seconds, why_placed(&row, placement),
                 node_is_connected(attempt->node) ? "" : " The head has lost touch with that node.");
+    say_assumed(lines, attempt->job, "It was expected", attempt->placement);
+    say_if_hindered(lines, attempt);
 }
 
 void why_task(const struct plan *plan, const struct job *job, uint32_t index, struct pack *lines)
@@ -282,5 +368,7 @@ void why_task(const struct plan *plan, const struct job *job, uint32_t index, st
         pack_format(lines, "Task %u waits: %s.", task->number, why.text);
     else
         pack_format(lines, "Task %u will not run: %s.", task->number, job_reason(job));
+    if (!job_is_stopped(job))
+        say_expected(lines, job, "It is expected", expect_task(job, index));
     say_nodes(lines, job, false);
 }

@@ -8,7 +8,8 @@ typedef bool applier(struct state *state, struct change *change);
 
 /* attempt_events.c */
 applier apply_assigned, apply_started, apply_spooled, apply_output_discarded, apply_signal,
-    apply_abort, apply_finished, apply_record, apply_dropped;
+    apply_abort, apply_evict, apply_running, apply_resized, apply_finished, apply_record,
+    apply_dropped;
 void attempts_note_restart(struct state *state);
 void attempts_drop_all_of(struct job *job);
 void attempts_release(struct state *state);
@@ -20,9 +21,12 @@ applier apply_submitted, apply_tasks, apply_input_closed, apply_briefed, apply_p
 void job_note_start(struct job *job, double time);
 void job_count_bytes(struct job *job, int64_t held, int64_t output);
 
+/* experience.c */
+applier apply_profile, apply_precedents;
+
 /* node_events.c */
 applier apply_node_joined, apply_node_gone, apply_drained, apply_revoked, apply_set_aside,
-    apply_backlogged, apply_measured, apply_forward, apply_stale;
+    apply_backlogged, apply_measured, apply_forward, apply_stale, apply_pause;
 void nodes_note_restart(struct state *state);
 
 /* After any change that may let a task start on the node, or keep one from it. */

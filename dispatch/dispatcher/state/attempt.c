@@ -1,5 +1,7 @@
 #include "dispatcher/state/attempt.h"
 
+#include <math.h>
+
 struct attempt *attempts_find(const struct state *state, uint64_t id)
 {
     struct attempt *attempt = NULL;
@@ -7,6 +9,13 @@ struct attempt *attempts_find(const struct state *state, uint64_t id)
     if (id > 0)
         HASH_FIND(hh, state->attempts, &id, sizeof id, attempt);
     return attempt;
+}
+
+void attempt_free(struct attempt *attempt)
+{
+    if (attempt)
+        free(attempt->curve);
+    free(attempt);
 }
 
 bool attempt_emit(const struct attempt *attempt, const void *message)
@@ -31,14 +40,29 @@ const struct task *attempt_task(const struct attempt *attempt)
 
 Pb__Placement placement_message(struct placement placement)
 {
-    return (Pb__Placement){MESSAGE(placement), .weight = placement.weight, .cause = placement.cause,
-                           .blind = placement.blind};
+    return (Pb__Placement){MESSAGE(placement),
+                           .weight = placement.weight,
+                           .cause = placement.cause,
+                           .blind = placement.blind,
+                           .share = placement.share,
+                           .memory = (uint64_t)placement.memory,
+                           .evidence = placement.evidence,
+                           .whole_node = placement.whole_node,
+                           .witnesses = placement.witnesses};
 }
 
 struct placement placement_of(const Pb__Placement *message)
 {
-    return message ? (struct placement){message->weight, (uint8_t)message->cause, message->blind}
-                   : (struct placement){0};
+    if (!message)
+        return (struct placement){0};
+    return (struct placement){.weight = message->weight,
+                              .share = (float)share_of(message->share),
+                              .memory = fminf((float)message->memory, 0x1p50F),
+                              .cause = (uint8_t)message->cause,
+                              .blind = message->blind,
+                              .whole_node = message->whole_node,
+                              .evidence = (uint8_t)message->evidence,
+                              .witnesses = (uint8_t)message->witnesses};
 }
 
 struct record record_of(const Pb__Event *event)
@@ -50,7 +74,9 @@ struct record record_of(const Pb__Event *event)
                            .seconds = (float)record->seconds,
                            .index = record->index,
                            .code = record->code,
+                           .use = use_of(record->use),
                            .placement = placement_of(record->placement),
+                           .share = (float)share_of(record->share),
                            .outcome = (uint8_t)record->outcome,
                            .kind = (uint8_t)record->kind};
 }

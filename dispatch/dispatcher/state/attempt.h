@@ -18,21 +18,34 @@ struct attempt {
     struct node *node;
     struct tally *tally, *user_tally; /* the second may be NULL */
     uint32_t index;
-    unsigned slots;
+    unsigned slots;                /* that the job declares, or 0 for one that takes none */
+    double share;                  /* the slots that it holds, which may be a part of one */
+    uint64_t memory;               /* that it holds */
+    struct experience *experience; /* that it adds to while it holds room; or NULL */
     struct placement placement;
 
     enum attempt_stage stage;
     bool aborted;     /* its task is not to run again */
+    bool evicted;     /* its task is to run again elsewhere */
     bool suspect;     /* of killing workers */
     bool unconfirmed; /* by its worker, since the dispatcher's restart */
     uint32_t pid;
     double start; /* since the epoch */
     double since; /* the same instant, on the state's clock */
 
+    /* By its worker's latest report. */
+    double seconds; /* less pauses */
+    struct use use;
+    struct curve *curve; /* or NULL */
+    struct {
+        uint64_t memory;
+        float span;      /* seconds since the report before */
+        float cpu, wait; /* cores, in that time */
+    } now;
+
     /* Once it is collecting. */
     enum task_outcome outcome;
     uint32_t code;
-    double seconds;
     uint64_t sizes[2]; /* of the output that is to come, by control_stream */
     uint64_t place;    /* for that, in the spool */
 
@@ -40,7 +53,14 @@ struct attempt {
     size_t first_extent; /* none of its own comes before this one in the ledger */
     int output_failure;  /* an errno */
 
-    struct policy_run *run; /* the plan's */
+    struct policy_run *run; /* the plan's, as is the next */
+    struct attempt_plan {
+        float cpu, wait;        /* cores, lately */
+        bool measured;          /* those two are set */
+        bool watched;           /* it is among the plan's starved ones */
+        double starved_since;   /* on the state's clock; or 0 */
+        struct node *moving_to; /* where a slot is kept for it; or NULL */
+    } plan;
     uint64_t held_on; /* of the part that talks to workers: the connection whose Hello had it */
     UT_hash_handle hh;
     struct attempt *prev, *next;         /* of the node */
@@ -50,6 +70,7 @@ struct attempt {
 };
 
 struct attempt *attempts_find(const struct state *state, uint64_t id);
+void attempt_free(struct attempt *attempt);
 bool attempt_emit(const struct attempt *attempt, const void *message);
 
 /* Its slots, memory and resources. */
@@ -61,5 +82,5 @@ const struct task *attempt_task(const struct attempt *attempt);
 Pb__Placement placement_message(struct placement placement);
 struct placement placement_of(const Pb__Placement *message); /* accepts NULL */
 
-/* Of a Record event, without its node and its output. */
+/* Of a Record event, without its node, its output and its curve. */
 struct record record_of(const Pb__Event *event);

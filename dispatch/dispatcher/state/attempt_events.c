@@ -4,6 +4,25 @@
 
 #include "control/control.h"
 #include "dispatcher/state/apply.h"
+#include "dispatcher/state/experience.h"
+
+/* Of a job's successes. As many again are kept of its other attempts. */
+enum { MOST_CURVES = 1000 };
+
+/* `sign` is 1 to take the attempt's share and memory, and -1 to give them back. */
+static void hold_amounts(struct attempt *attempt, int sign)
+{
+    struct node *node = attempt->node;
+    double slots = sign * attempt->share;
+
+    node->used_slots += slots;
+    node->resized_tasks += sign * (attempt->share != attempt->slots);
+    node->state->nodes.resized_tasks += sign * (attempt->share != attempt->slots);
+    node->reserved_memory += sign * (int64_t)attempt->memory;
+    attempt->job->slots += slots;
+    if (attempt->stage != ATTEMPT_SENT_AHEAD)
+        user_add_slots(attempt->job->user, slots);
+}
 
 /* An index has two holders for a while if the journal has lost the end of the first. */
 static void give_back_resources(const struct attempt *attempt)
@@ -18,26 +37,23 @@ static void give_back_resources(const struct attempt *attempt)
             resources_mark(&node->resources, attempt_variables(other), true);
 }
 
-/* `sign` is 1 to take the attempt's room on its node, and -1 to give it back. */
+/* `sign` is 1 to take all the attempt's room on its node, and -1 to give it back. */
 static void hold_room(struct attempt *attempt, int sign)
 {
     struct node *node = attempt->node;
     struct job *job = attempt->job;
-    int slots = sign * (int)attempt->slots;
 
-    node->used_slots += slots;
-    node->reserved_memory += sign * (int64_t)(attempt->slots > 0 ? job->terms.memory : 0);
+    hold_amounts(attempt, sign);
+    node->tasks += sign * (attempt->slots > 0);
     node->suspects += sign * attempt->suspect;
     if (sign > 0)
         resources_mark(&node->resources, attempt_variables(attempt), true);
     else
         give_back_resources(attempt);
-    job->slots += slots;
-    if (attempt->stage != ATTEMPT_SENT_AHEAD)
-        user_add_slots(job->user, slots);
     tally_add_running(&job->tallies, attempt->tally, sign);
     if (attempt->user_tally)
         tally_add_running(&job->user->tallies, attempt->user_tally, sign);
+    experience_note_room(attempt, sign);
     node_changed(node);
 }
 
@@ -49,7 +65,7 @@ static void enter_stage(struct attempt *attempt, enum attempt_stage stage)
     if (stage == ATTEMPT_COLLECTING && attempt_holds_room(attempt))
         hold_room(attempt, -1);
     else if (was_ahead)
-        user_add_slots(attempt->job->user, (int)attempt->slots);
+        user_add_slots(attempt->job->user, attempt->share);
     attempt->stage = stage;
 }
 
@@ -103,6 +119,11 @@ static struct attempt *create(const struct change *change)
         .since = job->state->now,
         .first_extent = job->tasks.extents.count,
         .variables_size = variables.size};
+    if (attempt->slots > 0) {
+        attempt->share = attempt->placement.share > 0 ? attempt->placement.share : attempt->slots;
+        attempt->memory =
+            job->terms.memory ? job->terms.memory : (uint64_t)attempt->placement.memory;
+    }
     if (variables.size > 0)
         memcpy(attempt->variables, variables.bytes, variables.size);
     if (attempt->tally)
@@ -133,6 +154,7 @@ bool apply_assigned(struct state *state, struct change *change)
     DL_APPEND2(job->attempts, attempt, job_prev, job_next);
     job->sent_ahead += attempt->stage == ATTEMPT_SENT_AHEAD;
     job->unaborted++;
+    job->moving = false;
     tasks_add_copy(&job->tasks, index);
     hold_room(attempt, 1);
     job_note_start(job, attempt->start);
@@ -214,6 +236,69 @@ bool apply_abort(struct state *state UNUSED, struct change *change)
     return is_news;
 }
 
+bool apply_evict(struct state *state, struct change *change)
+{
+    struct attempt *attempt = change->attempt;
+
+    if (attempt->evicted || attempt->aborted || !attempt_holds_room(attempt))
+        return false;
+    attempt->evicted = true;
+    change->job->moving = change->job->terms.kind == JOB_GANG;
+    if (change->event->evict->starved)
+        attempt->tally->starved_at = state->now;
+    return true;
+}
+
+static void take_use(struct attempt *attempt, const Pb__Use *use, double seconds)
+{
+    struct curve *curve = curve_create(use);
+
+    attempt->seconds = seconds;
+    attempt->use = use_of(use);
+    if (curve) {
+        free(attempt->curve);
+        attempt->curve = curve;
+    }
+}
+
+bool apply_running(struct state *state UNUSED, struct change *change)
+{
+    const Pb__Running *running = change->event->running;
+    struct attempt *attempt = change->attempt;
+    struct use before = attempt->use;
+
+    if (attempt->stage != ATTEMPT_RUNNING || !wire_running_is_sound(running) ||
+        running->seconds < attempt->seconds)
+        return false;
+
+    /* Time stands still for one that is paused. */
+    attempt->now.span = (float)(running->seconds - attempt->seconds);
+
+    double span = attempt->now.span > 0 ? attempt->now.span : INFINITY;
+    take_use(attempt, running->use, running->seconds);
+    attempt->now.memory = running->memory;
+    attempt->now.cpu = (float)fmax((attempt->use.cpu_seconds - before.cpu_seconds) / span, 0);
+    attempt->now.wait = (float)fmax((attempt->use.wait_seconds - before.wait_seconds) / span, 0);
+    experience_note_running(attempt);
+    return true;
+}
+
+bool apply_resized(struct state *state UNUSED, struct change *change)
+{
+    const Pb__Resized *resized = change->event->resized;
+    struct attempt *attempt = change->attempt;
+
+    if (attempt->stage != ATTEMPT_RUNNING || attempt->slots == 0 || !(resized->share > 0) ||
+        resized->memory >> 60)
+        return false;
+    hold_amounts(attempt, -1);
+    attempt->share = share_of(resized->share);
+    attempt->memory = resized->memory;
+    hold_amounts(attempt, 1);
+    node_changed(change->node);
+    return true;
+}
+
 bool apply_finished(struct state *state UNUSED, struct change *change)
 {
     const Pb__Finished *finished = change->event->finished;
@@ -224,7 +309,7 @@ bool apply_finished(struct state *state UNUSED, struct change *change)
     enter_stage(attempt, ATTEMPT_COLLECTING);
     attempt->outcome = finished->outcome;
     attempt->code = finished->code;
-    attempt->seconds = finished->seconds;
+    take_use(attempt, finished->use, finished->seconds);
     attempt->sizes[STREAM_OUTPUT] = finished->output_size;
     attempt->sizes[STREAM_ERRORS] = finished->errors_size;
     attempt->place = change->job->spool_size;
@@ -253,7 +338,7 @@ bool apply_record(struct state *state, struct change *change)
     struct record record = record_of(change->event);
 
     if (job_has_ended(job) || record.index >= job->tasks.count || event->kind > RECORD_VOID ||
-        (attempt && attempt->index != record.index) ||
+        !wire_use_is_sound(event->use) || (attempt && attempt->index != record.index) ||
         tasks_has_record(&job->tasks, record.index, record.attempt))
         return false;
     /* If the journal has lost some of its live output, the worker still has all of it. */
@@ -261,6 +346,9 @@ bool apply_record(struct state *state, struct change *change)
         return false;
 
     record.node = change->node;
+    if (record.share == 0 && record.node && !event->without_slot &&
+        job->terms.kind != JOB_EVERYWHERE)
+        record.share = (float)job->needs->slots;
     if (!job_is_live(job)) {
         record.place = event->place;
         record.sizes[STREAM_OUTPUT] = event->output_size;
@@ -268,8 +356,15 @@ bool apply_record(struct state *state, struct change *change)
         raise_to(&job->spool_size, record.place + size);
         job_count_bytes(job, 0, (int64_t)size);
     }
-    if (!state_check(state, tasks_add_record(&job->tasks, &record) == 0))
+    if (job->tasks.curves < (record_has_succeeded(&record) ? 1 : 2) * MOST_CURVES)
+        record.curve = curve_create(event->use);
+    if (!state_check(state, tasks_add_record(&job->tasks, &record) == 0)) {
+        free(record.curve);
         return false;
+    }
+    if (attempt && attempt->slots > 0 && record_has_succeeded(&record) &&
+        use_is_measured(&record.use))
+        experience_note_success(job, &record);
     if (change->node)
         tally_record(change);
     if (change->attempt)
@@ -286,7 +381,7 @@ bool apply_dropped(struct state *state UNUSED, struct change *change)
 static void discard(struct attempt *attempt)
 {
     unlist(attempt);
-    free(attempt);
+    attempt_free(attempt);
 }
 
 void attempts_drop_all_of(struct job *job)
@@ -316,6 +411,6 @@ void attempts_release(struct state *state)
     HASH_CLEAR(hh, state->attempts);
     for (struct attempt *following; attempt; attempt = following) {
         following = attempt->hh.next;
-        free(attempt);
+        attempt_free(attempt);
     }
 }

@@ -44,6 +44,7 @@ bool environments_add(struct state *state, uint64_t id, struct string_list varia
 static void drop(struct state *state, struct environment *environment)
 {
     state->environment_bytes -= environment->size;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): only the last one frees the table
     HASH_DEL(state->environments, environment);
     if (environment->by_content.tbl)
         HASH_DELETE(by_content, state->environments_by_content, environment);

@@ -6,8 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "dispatcher/state/environment.h"
+#include "dispatcher/state/experience.h"
 
 /* An exec takes no slot, so nothing else would keep it from being a way round the queue. */
 static const double LONGEST_EXEC_SECONDS = 3600;
@@ -32,10 +34,13 @@ static void choose_name(const Pb__JobSpec *spec, char name[JOB_NAME_SIZE])
 static struct job_terms terms_of(const Pb__Submitted *submitted)
 {
     const Pb__JobSpec *spec = submitted->spec;
-    struct job_terms terms = {.memory = spec->memory,
+
+    return (struct job_terms){.memory = spec->memory,
                               .staged_size = job_spec_staged_size(spec),
                               .timeout = spec->timeout,
                               .halt_percent = spec->halt_percent,
+                              .grace = (float)spec->grace,
+                              .warning_seconds = (float)spec->warning_seconds,
                               .priority = spec->priority,
                               .most_running = spec->most_running,
                               .halt_count = spec->halt_count,
@@ -45,10 +50,16 @@ static struct job_terms terms_of(const Pb__Submitted *submitted)
                               .halt_when = (uint8_t)spec->halt_when,
                               .halt_on = (uint8_t)spec->halt_on,
                               .by_admin = submitted->by_admin};
+}
 
-    snprintf(terms.policy, sizeof terms.policy, "%s",
-             text_of(spec->policy)[0] ? spec->policy : "adaptive");
-    return terms;
+static uint32_t identity_of(const Pb__JobSpec *spec)
+{
+    const char *parts[] = {text_of(spec->name), text_of(spec->command), text_of(spec->script)};
+    uLong sum = 0;
+
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        sum = crc32_z(sum, (const Bytef *)parts[i], strlen(parts[i]) + 1);
+    return (uint32_t)sum;
 }
 
 struct job *job_create(struct state *state, uint64_t id, const Pb__Submitted *submitted,
@@ -75,6 +86,7 @@ struct job *job_create(struct state *state, uint64_t id, const Pb__Submitted *su
                         .needs = needs_acquire(user, spec, error),
                         .terms = terms_of(submitted),
                         .phase = PHASE_QUEUED,
+                        .identity = identity_of(spec),
                         .spec_size = (uint32_t)size};
     if (!job->needs) {
         free(job);
@@ -96,6 +108,7 @@ void job_destroy(struct job *job)
     tasks_release(&job->tasks);
     array_release(&job->dependents);
     array_release(&job->notices);
+    experience_destroy(job->experience);
     free(job->farm);
     free(job->reason);
     free(job);
@@ -103,7 +116,7 @@ void job_destroy(struct job *job)
 
 void jobs_release(struct state *state)
 {
-    HASH_CLEAR(hh, state->jobs.by_token);
+    token_table_release(&state->jobs.by_token);
     ARRAY_EACH (entry, &state->jobs.all.entries)
         job_destroy(entry->job);
     job_index_release(&state->jobs.all);
@@ -118,10 +131,7 @@ struct job *jobs_find(const struct state *state, uint64_t id)
 
 struct job *jobs_find_token(const struct state *state, uint64_t token)
 {
-    struct job *job;
-
-    HASH_FIND(hh, state->jobs.by_token, &token, sizeof token, job);
-    return job;
+    return token_table_find(&state->jobs.by_token, token);
 }
 
 bool job_emit(struct job *job, const void *message)
@@ -175,6 +185,16 @@ bool job_is_stopped(const struct job *job)
 bool job_is_live(const struct job *job)
 {
     return job->terms.flags & JOB_LIVE;
+}
+
+bool job_is_auto(const struct job *job)
+{
+    return job->terms.flags & JOB_AUTO;
+}
+
+bool job_may_rerun(const struct job *job)
+{
+    return job_kind_reruns(job->terms.kind, job->terms.flags) && !job_is_stopped(job);
 }
 
 bool job_is_restored(const struct job *job)

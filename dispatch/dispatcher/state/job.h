@@ -5,7 +5,7 @@
 #include "dispatcher/state/needs.h"
 #include "dispatcher/state/tasks.h"
 
-enum { JOB_NAME_SIZE = 64, JOB_REASON_SIZE = 400, JOB_POLICY_SIZE = 12 };
+enum { JOB_NAME_SIZE = 64, JOB_REASON_SIZE = 400 };
 
 /* A job only moves down this list, and may skip any step. */
 enum job_phase {
@@ -23,17 +23,18 @@ enum job_input { INPUT_OPEN, INPUT_CLOSED, INPUT_CUT_SHORT };
 struct job_terms {
     uint64_t memory, staged_size;
     double timeout, halt_percent;
+    float grace, warning_seconds;
     int32_t priority;
     uint32_t most_running, halt_count;
     uint16_t flags;
     uint8_t kind, retries, halt_when, halt_on;
     bool by_admin;
-    char policy[JOB_POLICY_SIZE];
 };
 
 struct farm_counts {
     char policy[JOB_POLICY_SIZE];
     uint64_t tasks, running, succeeded, failed, repeated;
+    double next_journalled; /* the store's */
 };
 
 struct job {
@@ -44,23 +45,27 @@ struct job {
     struct environment *environment; /* NULL for an empty one */
     struct job_terms terms;
 
-    enum job_phase phase;
-    enum job_input input;
-    enum job_state verdict; /* from PHASE_STOPPING on: the state in which it ends */
-    enum job_state predecessor_state;
+    enum job_phase phase : 8;
+    enum job_input input : 8;
+    enum job_state verdict : 8; /* from PHASE_STOPPING on: the state in which it ends */
+    enum job_state predecessor_state : 8;
+    uint32_t predecessors;            /* that have not ended */
     char *reason;                     /* for the verdict, or NULL */
     double submitted, started, ended; /* since the epoch; 0 until then */
 
     uint64_t failed_predecessor; /* a job that it comes after, which ended in that state; or 0 */
-    uint32_t predecessors;       /* that have not ended */
     ARRAY(uint64_t) dependents;  /* the jobs that come after it */
 
     struct tasks tasks;
     struct attempt *attempts;
-    uint32_t slots;      /* that they hold */
+    double slots;        /* that they hold */
     uint32_t sent_ahead; /* those that wait on a worker for a slot */
     uint32_t unaborted;  /* those that have not been told to end */
+    bool moving;         /* a gang whose tasks are all being ended, to start together again */
+    bool has_grown;      /* a gang that has spawned ranks */
+    uint32_t identity;   /* the CRC-32 of its name and command */
     struct tallies tallies;
+    struct experience *experience; /* or NULL */
 
     uint64_t spool_size;      /* where the next output goes: the staged files come first */
     uint64_t output;          /* bytes in the spool */
@@ -81,7 +86,7 @@ struct job {
     double unattended_since;
 
     struct job *prev, *next; /* while it is busy */
-    UT_hash_handle hh;       /* by token */
+    struct job *next_by_token;
     const char *name;
     uint32_t spec_size;
     uint8_t spec[]; /* without the environment; then the name */
@@ -114,6 +119,7 @@ const char *job_reason(const struct job *job);
 bool job_has_ended(const struct job *job);
 bool job_is_stopped(const struct job *job); /* or has ended */
 bool job_is_live(const struct job *job);
+bool job_is_auto(const struct job *job);
 
 /* Whether it is from the journal; and whether workers may yet turn out to hold tasks of it. */
 bool job_is_restored(const struct job *job);
@@ -121,6 +127,9 @@ bool job_is_recovering(const struct job *job);
 
 /* Whether a task of it may go to another node, once it has gone to one. */
 bool job_is_movable(const struct job *job);
+
+/* Whether an attempt that ends through no fault of its own is followed by another. */
+bool job_may_rerun(const struct job *job);
 
 /* Seconds after which a task is ended, by the job's own word or by a cap. INFINITY for none. */
 double job_time_limit(const struct job *job);

@@ -94,9 +94,9 @@ bool apply_submitted(struct state *state, struct change *change)
                     (int64_t)job->terms.staged_size);
     job->user->unfinished++;
     job->user->execs += job->terms.kind == JOB_EVERYWHERE;
-    HASH_ADD(hh, state->jobs.by_token, token, sizeof job->token, job);
     change->job = job;
-    return state_check(state, !HASH_ADD_FAILED(job) && job_index_add(&job->user->jobs, job) == 0);
+    return state_check(state, token_table_add(&state->jobs.by_token, job) == 0 &&
+                                  job_index_add(&job->user->jobs, job) == 0);
 }
 
 /* A gang gains tasks after its input is closed, when it spawns ranks. */
@@ -112,10 +112,12 @@ bool apply_tasks(struct state *state, struct change *change)
     for (size_t i = before - tasks->first; i < tasks->n_tasks; i++) {
         struct string_list arguments = message_strings(tasks->tasks[i]->arguments);
 
-        if (!state_check(state, tasks_add(&job->tasks, tasks->tasks[i]->number, arguments) == 0))
+        if (!state_check(state, tasks_add(&job->tasks, tasks->tasks[i]->number, arguments,
+                                          tasks->tasks[i]->size) == 0))
             return false;
         job_count_bytes(job, (int64_t)(sizeof(struct task) + arguments.size), 0);
     }
+    job->has_grown |= job->input != INPUT_OPEN && job->tasks.count > before;
     return job->tasks.count > before;
 }
 
@@ -185,7 +187,8 @@ bool apply_sample(struct state *state, struct change *change)
     const Pb__LoadSample *sample = change->event->sample;
     struct tally *tally = tally_of(change);
 
-    if (!tally)
+    if (!tally || (tally->samples.count > 0 &&
+                   change->event->time < tally->samples.items[tally->samples.count - 1].time))
         return false;
     if (tally->samples.count == MOST_SAMPLES) {
         tally->samples.count = MOST_SAMPLES / 2;
@@ -222,7 +225,8 @@ bool apply_farm(struct state *state, struct change *change)
                                       .running = farm->running,
                                       .succeeded = farm->succeeded,
                                       .failed = farm->failed,
-                                      .repeated = farm->repeated};
+                                      .repeated = farm->repeated,
+                                      .next_journalled = job->farm->next_journalled};
     snprintf(job->farm->policy, sizeof job->farm->policy, "%s", text_of(farm->policy));
     return true;
 }
@@ -299,6 +303,6 @@ bool apply_archived(struct state *state, struct change *change)
     job_index_remove(&state->jobs.all, job);
     job_index_remove(&state->jobs.ended, job);
     job_index_remove(&job->user->jobs, job);
-    HASH_DEL(state->jobs.by_token, job);
+    token_table_remove(&state->jobs.by_token, job);
     return true;
 }

@@ -90,6 +90,23 @@ const struct choice *needs_choice(const struct needs *needs, const char *node)
     return choice;
 }
 
+bool needs_admit(const struct needs *needs, const struct node *node, struct error *why)
+{
+    const Pb__NodeInfo *info = node->info;
+
+    if (needs->choices && !needs_choice(needs, node->name))
+        error_set(why, ENODEV, "the job names other nodes");
+    else if (node->revoked || !node->listed || info->slots == 0)
+        error_set(why, ENODEV, node->revoked ? "its key is revoked" : "it has no slots");
+    else if (info->user[0] && strcmp(info->user, needs->user->name) != 0)
+        error_set(why, ENODEV, "its worker runs tasks for %s only", info->user);
+    else if (!info->runs_root && needs->user->is_root)
+        error_set(why, ENODEV, "its worker runs no tasks as root without --allow-root");
+    else
+        return true;
+    return false;
+}
+
 static int choose(struct needs *needs, const char *node, double weight, struct error *error)
 {
     if (needs_choice(needs, node))
@@ -157,9 +174,11 @@ static uint64_t round_down(uint64_t memory)
 /* The part of a description that says which nodes will do, and how to rank them. */
 static Pb__JobSpec essence_of(const struct user *user, const Pb__JobSpec *spec)
 {
+    bool packs = spec->flags & JOB_AUTO && spec->cpus == 0 && spec->kind <= JOB_BATCH;
+
     return (Pb__JobSpec){MESSAGE(job_spec),
                          .name = user->name,
-                         .flags = spec->flags & JOB_NET,
+                         .flags = (spec->flags & JOB_NET) | (packs ? JOB_AUTO : 0),
                          .policy = spec->policy,
                          .cpus = spec->kind == JOB_EVERYWHERE ? 0
                                  : spec->cpus > 0             ? spec->cpus
@@ -190,7 +209,10 @@ static struct needs *create(struct user *user, const Pb__JobSpec *essence, struc
                             .slots = essence->cpus,
                             .least_memory = essence->memory,
                             .network = essence->flags & JOB_NET,
+                            .packs = essence->flags & JOB_AUTO,
                             .key = key};
+    snprintf(needs->policy, sizeof needs->policy, "%s",
+             text_of(essence->policy)[0] ? essence->policy : "adaptive");
     if (parse_resources(needs, essence, error) == 0 &&
         parse_requirements(needs, essence, error) == 0 &&
         parse_choices(needs, essence, error) == 0) {

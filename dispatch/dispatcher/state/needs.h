@@ -5,6 +5,8 @@
 #include "control/job/spec.h"
 #include "dispatcher/state/metric.h"
 
+enum { JOB_POLICY_SIZE = 12 };
+
 struct requirement {
     char *text;
     struct metric *metric;
@@ -28,7 +30,9 @@ struct needs {
     struct user *user;
     unsigned slots;
     uint64_t least_memory; /* each job's own is up to an eighth more, so that more jobs share */
+    char policy[JOB_POLICY_SIZE];
     bool network;
+    bool packs; /* a task holds the share of slots that it is seen to use */
     ARRAY(struct need) resources;
     ARRAY(struct requirement) requirements;
     struct choice *choices; /* NULL for any node */
@@ -45,6 +49,9 @@ void needs_release(struct needs *needs);
 
 /* NULL if the job does not name that node. */
 const struct choice *needs_choice(const struct needs *needs, const char *node);
+
+/* Whether the node is one for such tasks at all. If not, `why` (which may be NULL) says why. */
+bool needs_admit(const struct needs *needs, const struct node *node, struct error *why);
 
 /* False for NaN. */
 bool requirement_holds(const struct requirement *requirement, double value);

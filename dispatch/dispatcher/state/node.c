@@ -10,6 +10,11 @@
 static const Pb__NodeInfo NOTHING_DECLARED = {MESSAGE(node_info), .user = "", .address = "",
                                               .network = "", .machine = ""};
 
+double share_of(double slots)
+{
+    return ceil(fmin(fmax(slots, 0), WIRE_MAX_SLOTS) / LEAST_SHARE) * LEAST_SHARE;
+}
+
 struct node *nodes_find(const struct state *state, const char *name)
 {
     struct node *node;
@@ -101,7 +106,8 @@ void node_changed(struct node *node)
 {
     struct nodes *nodes = &node->state->nodes;
     unsigned slots = node_takes_work(node) ? node->info->slots : 0;
-    unsigned free_slots = slots > node->used_slots ? slots - node->used_slots : 0;
+    uint64_t memory = slots > 0 ? node_usable_memory(node) : 0;
+    double free_slots = fmax(slots - node->used_slots, 0);
 
     if (free_slots > 0 && node->free_slots == 0) {
         DL_APPEND2(nodes->free, node, prev_free, next_free);
@@ -111,7 +117,9 @@ void node_changed(struct node *node)
         nodes->free_count--;
     }
     nodes->slots = nodes->slots - node->counted_slots + slots;
-    nodes->free_slots = nodes->free_slots - node->free_slots + free_slots;
+    nodes->memory = nodes->memory - node->counted_memory + memory;
+    nodes->free_slots += free_slots - node->free_slots;
+    node->counted_memory = memory;
     node->counted_slots = slots;
     node->free_slots = free_slots;
 
@@ -132,7 +140,8 @@ bool node_is_connected(const struct node *node)
 
 bool node_takes_work(const struct node *node)
 {
-    return node_is_connected(node) && !node->drained && !node->backlogged && node->aside_until == 0;
+    return node_is_connected(node) && !node->drained && !node->backlogged && !node->paused &&
+           node->aside_until == 0;
 }
 
 const char *node_state(const struct node *node, const char **reason)
@@ -150,6 +159,10 @@ const char *node_state(const struct node *node, const char **reason)
     }
     if (node_takes_work(node))
         return "up";
+    if (node->paused) {
+        *reason = "its owner needs it";
+        return "paused";
+    }
     *reason = node->backlogged ? "it holds many results that the head has yet to store"
                                : "it fails tasks that do not fail elsewhere";
     return "set-aside";

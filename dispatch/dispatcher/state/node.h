@@ -8,6 +8,12 @@
 #include "dispatcher/state/resources.h"
 #include "dispatcher/state/state.h"
 
+/* A share of slots is a multiple of this, so that sums of them are exact. */
+#define LEAST_SHARE (1.0 / 64)
+
+/* Rounds up to one. 0 stays 0. */
+double share_of(double slots);
+
 enum { NODE_REASON_SIZE = 200, NODES_MAX = 65536, NODE_FRESH_SECONDS = 8 };
 
 /* These numbers are stored. */
@@ -24,6 +30,7 @@ struct node_load {
     double usable_cores, foreign_runnable;
     double memory_total, foreign_memory, memory_pressure;
     double memory_available; /* NaN if unknown */
+    double io_pressure;
     double link_speed, link_bytes;
     double link_use; /* percent; NaN if unknown */
 };
@@ -41,10 +48,14 @@ struct node {
     enum node_presence presence;
     bool listed; /* false for a name that only old records have */
     bool drained, revoked;
-    bool backlogged;     /* its worker holds too many results that are not yet safe */
-    bool fresh;          /* its metrics */
-    unsigned used_slots; /* over its slots, when tasks are sent ahead */
-    unsigned counted_slots, free_slots; /* 0 unless it takes work */
+    bool backlogged;   /* its worker holds too many results that are not yet safe */
+    bool fresh;        /* its metrics */
+    bool paused;       /* for its owner */
+    double used_slots; /* over its slots, when tasks are sent ahead or have grown */
+    double free_slots; /* 0 unless it takes work, as are the next two */
+    unsigned counted_slots;
+    uint64_t counted_memory;
+    unsigned tasks, resized_tasks; /* that hold slots; those that hold other than they declare */
     uint64_t reserved_memory;
     double aside_until; /* 0 unless it is set aside */
     const Pb__NodeInfo *info;

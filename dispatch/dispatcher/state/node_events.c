@@ -15,6 +15,7 @@ static const struct {
     {"node_mem_available", offsetof(struct node_load, memory_available), 1024, NAN},
     {"node_mem_foreign", offsetof(struct node_load, foreign_memory), 1024, 0},
     {"node_pressure_memory", offsetof(struct node_load, memory_pressure), 1, 0},
+    {"node_pressure_io", offsetof(struct node_load, io_pressure), 1, 0},
     {"node_link_speed", offsetof(struct node_load, link_speed), 1, 0},
     {"node_link_bytes", offsetof(struct node_load, link_bytes), 1, 0},
     {"node_link_use", offsetof(struct node_load, link_use), 1, NAN},
@@ -58,6 +59,7 @@ bool apply_node_joined(struct state *state, struct change *change)
             resources_mark(&node->resources, attempt_variables(attempt), true);
     node->listed = true;
     node->backlogged = node->tunnelled = false;
+    node->paused &= joined->info->yield_seconds > 0;
     node->connection++;
     node->connected = state->now;
     node->clock_skew = joined->clock_skew;
@@ -155,6 +157,13 @@ bool apply_measured(struct state *state, struct change *change)
 bool apply_forward(struct state *state UNUSED, struct change *change)
 {
     change->node->tunnelled = true;
+    return true;
+}
+
+bool apply_pause(struct state *state UNUSED, struct change *change)
+{
+    change->node->paused = change->event->pause->paused;
+    node_changed(change->node);
     return true;
 }
 

@@ -6,6 +6,9 @@
 
 #include "control/control.h"
 
+/* A task that has given way this often fails, whatever room it had. */
+enum { MOST_GIVING_WAY = 16 };
+
 void settle_stop(struct job *job, enum job_state verdict, bool abort_running, const char *format,
                  ...)
 {
@@ -54,11 +57,30 @@ struct ending {
     bool reported; /* by the worker, with all the output that is wanted */
 };
 
+/* Whether it had all the room that it was promised: no other task or foreign use took a part. */
+static bool had_whole_node(const struct attempt *attempt)
+{
+    const struct node *node = attempt->node;
+    double most = 0.9 * (double)attempt->placement.memory;
+    bool had_most = (double)attempt->use.peak_memory >= most;
+
+    for (const struct attempt *other = node->attempts; other; other = other->next) {
+        /* One with no report, as after a restart, may hold anything; but not much if it is new. */
+        bool is_large = other->seconds > 0 ? other->now.memory > node->info->memory / 50
+                                           : !had_most || node->state->now > other->since + 0.1;
+
+        if (other != attempt && attempt_holds_room(other) && is_large)
+            return false;
+    }
+    return attempt->placement.whole_node && (had_most || (double)node_usable_memory(node) >= most);
+}
+
 static void add_record(const struct attempt *attempt, struct ending ending)
 {
     struct job *job = attempt->job;
     bool has_output = ending.reported || job_is_live(job);
     Pb__Placement placement = placement_message(attempt->placement);
+    struct use_message use;
     Pb__Record record = {MESSAGE(record),
                          .index = attempt->index,
                          .start = attempt->start,
@@ -68,10 +90,16 @@ static void add_record(const struct attempt *attempt, struct ending ending)
                          .code = ending.code,
                          .kind = ending.kind,
                          .placement = &placement,
+                         .share = (float)attempt->share,
+                         .without_slot = attempt->slots == 0,
+                         .use = use_message(&attempt->use, attempt->curve, &use),
                          .place = attempt->place,
                          .output_size = has_output ? attempt->received[STREAM_OUTPUT] : 0,
                          .errors_size = has_output ? attempt->received[STREAM_ERRORS] : 0};
 
+    if (ending.outcome == TASK_GAVE_WAY)
+        placement.whole_node = had_whole_node(attempt);
+    use.use.cut_short = attempt->stage != ATTEMPT_COLLECTING;
     state_emit(job->state, job, attempt->node, attempt->id, &record);
 }
 
@@ -92,13 +120,83 @@ static void conclude(struct attempt *attempt, struct ending ending)
     check_halt(job);
 }
 
+static bool has_resources(const struct node *node, const struct needs *needs)
+{
+    ARRAY_EACH (need, &needs->resources)
+        if (resources_find(&node->resources, need->name)->total < need->count)
+            return false;
+    return true;
+}
+
+static bool has_larger_node(const struct job *job, const struct node *than)
+{
+    NODES_EACH (node, job->state)
+        if (node->info->memory >= settle_larger_than(than) && node->presence != NODE_LEFT &&
+            node->info->slots >= job->needs->slots && needs_admit(job->needs, node, NULL) &&
+            has_resources(node, job->needs) && !tally_why_unfit(tallies_find(&job->tallies, node)))
+            return true;
+    return false;
+}
+
+uint64_t settle_larger_than(const struct node *node)
+{
+    return node->info->memory + node->info->memory / 10;
+}
+
+/* Twice, since the first time a neighbour may have grown beside it. If it had all that there was
+ * but that was little of the node, then foreign use is to blame, and may pass. */
+bool settle_has_outgrown(const struct tasks *tasks, const struct record *record)
+{
+    double memory = (double)record->node->info->memory;
+    bool filled = (double)record->use.peak_memory >= 0.75 * memory &&
+                  record->placement.memory >= 0.85 * memory;
+    unsigned with_as_much = 0, with_less = 0;
+
+    for (const struct record *each = record; each; each = tasks_record(tasks, each->previous)) {
+        if (each->outcome != TASK_GAVE_WAY || !each->node)
+            continue;
+        if (each->placement.whole_node && (double)settle_larger_than(each->node) > memory)
+            with_as_much++;
+        else
+            with_less = 1;
+    }
+    return record->placement.whole_node && with_as_much + with_less >= (filled ? 2 : 4);
+}
+
+static bool could_have_more_room(const struct attempt *attempt)
+{
+    const struct tasks *tasks = &attempt->job->tasks;
+    struct record record = {.node = attempt->node,
+                            .previous = attempt_task(attempt)->last_record,
+                            .use = attempt->use,
+                            .placement = attempt->placement,
+                            .outcome = TASK_GAVE_WAY};
+
+    record.placement.whole_node = had_whole_node(attempt);
+    return tasks_count_outcomes(tasks, attempt->index, TASK_GAVE_WAY) + 1 < MOST_GIVING_WAY &&
+           (!settle_has_outgrown(tasks, &record) || has_larger_node(attempt->job, attempt->node));
+}
+
+/* What a worker's word stands for. Any rank of a gang that moves may die of another's end. */
+static enum task_outcome outcome_of(const struct attempt *attempt, enum task_outcome outcome)
+{
+    const struct job *job = attempt->job;
+
+    if (outcome == TASK_MOVED || (job->moving && attempt->evicted))
+        return attempt->aborted ? TASK_CANCELLED : TASK_MOVED;
+    if (outcome == TASK_GAVE_WAY &&
+        (attempt->aborted || !job_may_rerun(job) || !could_have_more_room(attempt)))
+        return TASK_OUT_OF_MEMORY;
+    return outcome;
+}
+
 static enum record_kind kind_of(const struct attempt *attempt, enum task_outcome outcome,
                                 uint32_t code)
 {
     const struct job *job = attempt->job;
     const struct task *task = attempt_task(attempt);
 
-    if (task->done)
+    if (task->done || outcome == TASK_MOVED || outcome == TASK_GAVE_WAY)
         return RECORD_VOID;
     if (task_succeeded(outcome, code) || attempt->aborted || !job_is_movable(job))
         return RECORD_RESULT;
@@ -111,12 +209,12 @@ static enum record_kind kind_of(const struct attempt *attempt, enum task_outcome
 
 bool settle_would_count(const struct attempt *attempt, enum task_outcome outcome, uint32_t code)
 {
-    return kind_of(attempt, outcome, code) == RECORD_RESULT;
+    return kind_of(attempt, outcome_of(attempt, outcome), code) == RECORD_RESULT;
 }
 
 void settle_finished(struct attempt *attempt)
 {
-    struct ending ending = {attempt->outcome, attempt->code, .reported = true};
+    struct ending ending = {outcome_of(attempt, attempt->outcome), attempt->code, .reported = true};
 
     if (attempt->output_failure) {
         ending.outcome = TASK_OUTPUT_LOST;
@@ -142,8 +240,6 @@ void settle_lost(struct attempt *attempt, bool death)
 {
     const struct job *job = attempt->job;
     bool is_last_copy = attempt_task(attempt)->copies == 1;
-    bool may_run_again =
-        job_is_movable(job) && !job_is_stopped(job) && !(job->terms.flags & JOB_NO_RERUN);
     struct ending ending = {.outcome = TASK_NODE_LOST};
 
     if (attempt->stage == ATTEMPT_SENT_AHEAD) {
@@ -154,7 +250,7 @@ void settle_lost(struct attempt *attempt, bool death)
         ending.outcome = TASK_CANCELLED;
     else if (death && is_last_copy && attempt_task(attempt)->deaths + 1 >= FATAL_DEATHS)
         ending.outcome = TASK_KILLS_WORKERS;
-    else if (may_run_again || !is_last_copy)
+    else if (job_may_rerun(job) || job->moving || !is_last_copy)
         ending.kind = death ? RECORD_DEATH : RECORD_VOID;
     conclude(attempt, ending);
 }

@@ -10,6 +10,11 @@
 /* Whether that end would be the task's result. If not, its output is not needed. */
 bool settle_would_count(const struct attempt *attempt, enum task_outcome outcome, uint32_t code);
 
+/* Whether the task, which gave way as that record says, needs a larger node; and the least memory
+ * of one. */
+bool settle_has_outgrown(const struct tasks *tasks, const struct record *record);
+uint64_t settle_larger_than(const struct node *node);
+
 /* It is collecting, and has as much of its output as is wanted. */
 void settle_finished(struct attempt *attempt);
 

@@ -93,14 +93,14 @@ static bool apply_caps(struct state *state, struct change *change)
     return true;
 }
 
-static bool apply_usage(struct state *state, struct change *change)
+static bool apply_recent_use(struct state *state, struct change *change)
 {
-    const Pb__Usage *usage = change->event->usage;
-    struct user *user = users_find_or_add(state, text_of(usage->user));
+    const Pb__RecentUse *use = change->event->recent_use;
+    struct user *user = users_find_or_add(state, text_of(use->user));
 
-    if (!user || !isfinite(usage->slots))
+    if (!user || !isfinite(use->slots))
         return false;
-    user->recent = usage->slots;
+    user->recent = use->slots;
     user->recent_at = state->now;
     return true;
 }
@@ -136,6 +136,9 @@ static const struct rule {
     [PB__EVENT__KIND_OUTPUT_DISCARDED] = {apply_output_discarded, ABOUT_ATTEMPT},
     [PB__EVENT__KIND_SIGNAL] = {apply_signal, ABOUT_ATTEMPT},
     [PB__EVENT__KIND_ABORT] = {apply_abort, ABOUT_ATTEMPT},
+    [PB__EVENT__KIND_EVICT] = {apply_evict, ABOUT_ATTEMPT},
+    [PB__EVENT__KIND_RUNNING] = {apply_running, ABOUT_ATTEMPT},
+    [PB__EVENT__KIND_RESIZED] = {apply_resized, ABOUT_ATTEMPT},
     [PB__EVENT__KIND_FINISHED] = {apply_finished, ABOUT_ATTEMPT},
     [PB__EVENT__KIND_RECORD] = {apply_record, ABOUT_JOB},
     [PB__EVENT__KIND_DROPPED] = {apply_dropped, ABOUT_ATTEMPT},
@@ -161,12 +164,15 @@ static const struct rule {
     [PB__EVENT__KIND_BACKLOGGED] = {apply_backlogged, ABOUT_NODE},
     [PB__EVENT__KIND_MEASURED] = {apply_measured, ABOUT_NODE},
     [PB__EVENT__KIND_FORWARD] = {apply_forward, ABOUT_NODE},
+    [PB__EVENT__KIND_PAUSE] = {apply_pause, ABOUT_NODE},
     [PB__EVENT__KIND_STALE] = {apply_stale, ABOUT_NODE},
 
     [PB__EVENT__KIND_COUNTERS] = {apply_counters, 0},
     [PB__EVENT__KIND_ENVIRONMENT] = {apply_environment, 0},
     [PB__EVENT__KIND_CAPS] = {apply_caps, 0},
-    [PB__EVENT__KIND_USAGE] = {apply_usage, 0},
+    [PB__EVENT__KIND_RECENT_USE] = {apply_recent_use, 0},
+    [PB__EVENT__KIND_PROFILE] = {apply_profile, 0},
+    [PB__EVENT__KIND_PRECEDENTS] = {apply_precedents, 0},
     [PB__EVENT__KIND_RESTARTED] = {apply_restarted, 0},
     [PB__EVENT__KIND_RECOVERED] = {apply_recovered, 0},
 };
@@ -204,10 +210,11 @@ bool state_apply(struct state *state, const Pb__Event *event)
     if (RULES[kind].needs & ~found || !RULES[kind].apply(state, &change))
         return false;
 
+    state->events++;
     ARRAY_EACH (subscriber, &state->subscribers)
         subscriber->changed(subscriber->context, &change);
     if (kind == PB__EVENT__KIND_RECORD || kind == PB__EVENT__KIND_DROPPED)
-        free(change.attempt);
+        attempt_free(change.attempt);
     if (kind == PB__EVENT__KIND_ARCHIVED)
         job_destroy(change.job);
     return true;

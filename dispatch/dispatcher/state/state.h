@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "control/message.h"
 #include "dispatcher/state/job_index.h"
+#include "dispatcher/state/token_table.h"
 
 struct attempt;
 struct node;
@@ -39,16 +40,19 @@ struct nodes {
     struct node *by_name;
     ARRAY(struct node *) by_index;
     struct node *by_change; /* a list, with the latest change last */
-    struct node *free;      /* a list of those that take work and have a free slot */
+    struct node *free;      /* a list of those that take work and have any part of a slot free */
     uint64_t changes;
     size_t free_count;
-    size_t slots, free_slots; /* of those that take work */
-    size_t missing;           /* listed, and not heard from since the restart */
+    size_t slots; /* of those that take work, as are the next two */
+    double free_slots;
+    uint64_t memory;
+    size_t resized_tasks;
+    size_t missing; /* listed, and not heard from since the restart */
 };
 
 struct jobs {
     struct job_index all, running, ended;
-    struct job *by_token;
+    struct token_table by_token;
     struct job *busy; /* a list of those that have attempts */
     uint64_t last_id;
 };
@@ -57,6 +61,7 @@ struct state {
     double now;  /* on a clock that never steps, and goes on from one run to the next */
     double time; /* the same instant since the epoch, for what people read */
     double clock_offset;
+    uint64_t events; /* counts those applied */
 
     struct nodes nodes;
     struct jobs jobs;

@@ -48,7 +48,7 @@ Pb__JobSummary *job_summarize(const struct job *job, size_t most_command, struct
                                 .kind = kinds[job->terms.kind],
                                 .state = job_state(job),
                                 .reason = job_reason(job),
-                                .policy = job->terms.policy,
+                                .policy = job->needs->policy,
                                 .priority = job->terms.priority,
                                 .cpus = job->needs->slots,
                                 .memory = job->terms.memory,
@@ -60,11 +60,21 @@ Pb__JobSummary *job_summarize(const struct job *job, size_t most_command, struct
                                 .running = job_running(job),
                                 .succeeded = tasks->succeeded,
                                 .failed = tasks->failed,
-                                .retried = tasks->records.count - tasks->succeeded - tasks->failed,
+                                .retried = tasks->records.count - tasks->succeeded - tasks->failed -
+                                           tasks->requeued,
+                                .requeued = tasks->requeued,
+                                .may_rerun = job_kind_reruns(job->terms.kind, job->terms.flags),
+                                .cpu_seconds = tasks->cpu_seconds,
+                                .peak_memory = tasks->peak_memory,
                                 .task_seconds = mean_task_seconds(job),
                                 .seconds_left = job_has_ended(job) ? 0 : NAN};
     if (summary->command_cut)
         ((char *)spec->command)[most_command] = '\0'; /* the arena's own copy */
+    for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next) {
+        summary->cpu_seconds += attempt->use.cpu_seconds;
+        if (attempt->use.peak_memory > summary->peak_memory)
+            summary->peak_memory = attempt->use.peak_memory;
+    }
     if (job->farm)
         count_as_farm(summary, job);
     return summary;
@@ -78,6 +88,9 @@ struct attempt_row row_of_record(const struct job *job, const struct record *rec
                                 .user = job->user->name,
                                 .node = record->node ? record->node->name : "",
                                 .everywhere = job->terms.kind == JOB_EVERYWHERE,
+                                .may_rerun = job_kind_reruns(job->terms.kind, job->terms.flags),
+                                .has_curve = record->curve,
+                                .memory_limit = job->terms.memory,
                                 .record = *record};
 }
 
@@ -89,7 +102,10 @@ struct attempt_row row_of_attempt(const struct attempt *attempt)
                                             .start = attempt->start,
                                             .seconds = (float)(job->state->now - attempt->since),
                                             .index = attempt->index,
-                                            .placement = attempt->placement});
+                                            .use = attempt->use,
+                                            .curve = attempt->curve,
+                                            .placement = attempt->placement,
+                                            .share = (float)attempt->share});
 
     row.running = true;
     return row;

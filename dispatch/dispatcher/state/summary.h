@@ -13,7 +13,9 @@ struct attempt_row {
     uint64_t job;
     uint32_t number;
     const char *name, *user, *node;
-    bool running, everywhere;
+    bool running, everywhere, may_rerun;
+    bool has_curve; /* even if the record here lacks it */
+    uint64_t memory_limit;
     struct record record; /* without its node */
 };
 

@@ -75,7 +75,7 @@ void tally_add_end(struct tallies *tallies, struct tally *tally, const Pb__Recor
         tally->succeeded++;
         tallies->sporadic += tally->streak;
         tally->streak = 0;
-    } else if (record->outcome != TASK_CANCELLED) {
+    } else if (record->outcome != TASK_CANCELLED && record->outcome < TASK_GAVE_WAY) {
         tally->failed++;
     }
     if (!task_succeeded(record->outcome, record->code) && may_be_fault_of_node(record->outcome)) {

@@ -16,17 +16,18 @@ struct load_sample {
 struct tally {
     struct node *node;
     uint32_t running, succeeded, failed; /* attempts */
-    double seconds;
     uint32_t streak; /* of failures that may be the node's fault, since its last success */
+    double seconds;
     double streak_began, last_failure;
 
     /* Only in a job's. */
-    uint64_t briefed; /* the node's connection on which it was told of the job */
-    bool ready;       /* it has answered that it can run it */
-    char *why_unfit;  /* or NULL */
-    bool unfit_for_now;
-    unsigned slots;   /* of the node */
+    uint64_t briefed;  /* the node's connection on which it was told of the job */
+    char *why_unfit;   /* or NULL */
+    double starved_at; /* when a task last left it for that; or 0 */
     ARRAY(struct load_sample) samples;
+    unsigned slots; /* of the node */
+    bool ready;     /* it has answered that it can run it */
+    bool unfit_for_now;
 
     bool reported; /* the plan's: the job's user was told that the node gets no more of it */
     UT_hash_handle hh;

@@ -1,9 +1,12 @@
 #include "dispatcher/state/tasks.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void tasks_release(struct tasks *tasks)
 {
+    ARRAY_EACH (record, &tasks->records)
+        free(record->curve);
     array_release(&tasks->table);
     array_release(&tasks->arguments);
     array_release(&tasks->records);
@@ -30,10 +33,12 @@ struct string_list tasks_arguments(const struct tasks *tasks, uint32_t index)
     return (struct string_list){end > start ? tasks->arguments.items + start : NULL, end - start};
 }
 
-int tasks_add(struct tasks *tasks, uint32_t number, struct string_list arguments)
+int tasks_add(struct tasks *tasks, uint32_t number, struct string_list arguments, uint64_t size)
 {
-    struct task task = {
-        .arguments = tasks->arguments.count, .number = number, .last_record = TASKS_NONE};
+    struct task task = {.arguments = tasks->arguments.count,
+                        .number = number,
+                        .last_record = TASKS_NONE,
+                        .size = (float)size};
 
     if (array_reserve(&tasks->arguments, task.arguments + arguments.size) < 0 ||
         array_push(&tasks->table, task) < 0)
@@ -59,6 +64,11 @@ int tasks_add_record(struct tasks *tasks, const struct record *record)
         return -1;
 
     struct record *added = &tasks->records.items[position];
+    tasks->curves += record->curve != NULL;
+    tasks->requeued += task_was_requeued(record->outcome);
+    tasks->cpu_seconds += record->use.cpu_seconds;
+    if (record->use.peak_memory > tasks->peak_memory)
+        tasks->peak_memory = record->use.peak_memory;
     if (task->done) {
         /* The result stays at the head of the chain. */
         struct record *result = &tasks->records.items[task->last_record];
@@ -108,6 +118,25 @@ uint32_t tasks_count_attempts(const struct tasks *tasks, uint32_t index)
     return count;
 }
 
+uint32_t tasks_count_outcomes(const struct tasks *tasks, uint32_t index, enum task_outcome outcome)
+{
+    uint32_t count = 0;
+
+    for (const struct record *record = tasks_record(tasks, tasks_at(tasks, index)->last_record);
+         record; record = tasks_record(tasks, record->previous))
+        count += record->outcome == outcome;
+    return count;
+}
+
+bool tasks_has_left(const struct tasks *tasks, uint32_t index, const struct node *node)
+{
+    const struct record *record = tasks_record(tasks, tasks_at(tasks, index)->last_record);
+
+    while (record && (record->node != node || record->outcome != TASK_MOVED))
+        record = tasks_record(tasks, record->previous);
+    return record;
+}
+
 uint32_t tasks_waiting(const struct tasks *tasks)
 {
     return tasks->count - tasks->running - tasks->succeeded - tasks->failed;
@@ -120,7 +149,9 @@ static bool is_waiting(const struct tasks *tasks, uint32_t index)
 
 static void queue_again(struct tasks *tasks, uint32_t index)
 {
-    if (index < tasks->next_fresh && array_push(&tasks->again, index) < 0)
+    bool is_used = index < tasks->next_fresh || tasks_at(tasks, index)->last_record != TASKS_NONE;
+
+    if (is_used && array_push(&tasks->again, index) < 0 && index < tasks->next_fresh)
         tasks->next_fresh = index; /* slower, and loses nothing */
 }
 

@@ -7,7 +7,9 @@
 
 #include "base/array.h"
 #include "base/string_list.h"
-#include "control/job/outcome.h"
+#include "dispatcher/state/use.h"
+
+struct node;
 
 #define TASKS_NONE UINT32_MAX
 
@@ -15,6 +17,7 @@ struct task {
     uint64_t arguments; /* where they start; they end where the next task's do */
     uint32_t number;
     uint32_t last_record; /* its result, once it is done; or TASKS_NONE */
+    float size;           /* of the files that it names */
     uint8_t copies;       /* attempts that have not ended */
     uint8_t failures;
     uint8_t deaths; /* of workers, while it ran there */
@@ -29,11 +32,23 @@ enum record_kind {
     RECORD_VOID = 3,    /* through no fault of the task's */
 };
 
-/* Why a task went to its node, in the plan's terms. */
+/* What a task's expected size was taken from. These numbers are stored. */
+enum evidence {
+    EVIDENCE_NONE = 0,
+    EVIDENCE_PROFILE = 1,
+    EVIDENCE_OWN_JOB = 2,
+    EVIDENCE_PRECEDENT = 3,
+    EVIDENCE_EARLIER_ATTEMPT = 4,
+};
+
+/* Why a task went to its node, and what it was expected to take there, in the plan's terms. */
 struct placement {
     float weight;
+    float share, memory; /* 0 for what the job declares */
     uint8_t cause;
     bool blind;
+    bool whole_node; /* that memory was all that the node had */
+    uint8_t evidence, witnesses;
 };
 
 struct record {
@@ -46,7 +61,10 @@ struct record {
     uint32_t index;
     uint32_t previous; /* the task's record before this, or TASKS_NONE */
     uint32_t code;
+    struct use use;
+    struct curve *curve; /* or NULL; the ledger's */
     struct placement placement;
+    float share;     /* the slots that it held at its end */
     uint8_t outcome; /* enum task_outcome */
     uint8_t kind;    /* enum record_kind */
 };
@@ -70,6 +88,10 @@ struct tasks {
     ARRAY(char) arguments;
     ARRAY(struct record) records;
     ARRAY(struct extent) extents;
+    uint32_t curves;
+    uint32_t requeued;    /* records of attempts that gave way or moved */
+    double cpu_seconds;   /* of all records */
+    uint64_t peak_memory; /* of the largest */
 
     /* The queue: first the tasks that came back, then those from `next_fresh` on. */
     ARRAY(uint32_t) again;
@@ -87,6 +109,8 @@ struct string_list tasks_arguments(const struct tasks *tasks, uint32_t index);
 uint32_t tasks_find(const struct tasks *tasks, uint32_t number);
 bool tasks_has_record(const struct tasks *tasks, uint32_t index, uint64_t attempt);
 uint32_t tasks_count_attempts(const struct tasks *tasks, uint32_t index);
+uint32_t tasks_count_outcomes(const struct tasks *tasks, uint32_t index, enum task_outcome outcome);
+bool tasks_has_left(const struct tasks *tasks, uint32_t index, const struct node *node); /* moved */
 uint32_t tasks_waiting(const struct tasks *tasks);
 bool record_has_succeeded(const struct record *record);
 
@@ -100,7 +124,7 @@ void tasks_defer(struct tasks *tasks);
 
 /* For events. The first two fail for lack of memory only, and then change nothing. Pointers into
  * the ledger last until the next of them. */
-int tasks_add(struct tasks *tasks, uint32_t number, struct string_list arguments);
+int tasks_add(struct tasks *tasks, uint32_t number, struct string_list arguments, uint64_t size);
 int tasks_add_record(struct tasks *tasks, const struct record *record);
 
 /* A task that is not done goes back to the queue when its last copy is dropped. */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "dispatcher/state/experience.h"
+
 enum { USUAL_MOST_JOBS = 2 * 1000 * 1000 };
 
 struct user *users_find(const struct state *state, const char *name)
@@ -39,6 +41,7 @@ void users_release(struct state *state)
         following = user->hh.next;
         job_index_release(&user->jobs);
         tallies_release(&user->tallies);
+        experience_forget_user(user);
         free(user);
     }
 }
@@ -48,7 +51,7 @@ double user_recent(const struct user *user)
     /* The part that has faded. expm1 keeps its precision over a moment of a long half-life. */
     double faded = -expm1(-M_LN2 * (user->state->now - user->recent_at) / user->state->half_life);
 
-    return user->recent + faded * ((double)user->slots - user->recent);
+    return user->recent + faded * (user->slots - user->recent);
 }
 
 uint64_t user_output(const struct user *user)
@@ -56,7 +59,7 @@ uint64_t user_output(const struct user *user)
     return user->output + user->archived_output;
 }
 
-void user_add_slots(struct user *user, int slots)
+void user_add_slots(struct user *user, double slots)
 {
     user->recent = user_recent(user);
     user->recent_at = user->state->now;

@@ -23,8 +23,11 @@ struct user {
     struct required_metric *metrics;   /* the longest required first */
     struct tallies tallies; /* of their jobs of one task, which are too small for their own */
 
-    size_t slots; /* held now; tasks that were sent ahead do not count until they start */
+    double slots; /* held now; tasks that were sent ahead do not count until they start */
     double recent, recent_at;
+
+    struct profile *profiles; /* see experience.h */
+    struct precedent *precedents;
 
     struct user_plan *plan;   /* the plan's */
     uint64_t archived_output; /* the store's: bytes in the spools of their jobs in the history */
@@ -47,7 +50,7 @@ double user_recent(const struct user *user);
 uint64_t user_output(const struct user *user);
 
 /* For events. */
-void user_add_slots(struct user *user, int slots);
+void user_add_slots(struct user *user, double slots);
 
 bool caps_are_set(struct caps caps);
 

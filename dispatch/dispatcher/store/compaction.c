@@ -1,10 +1,10 @@
 #include "dispatcher/store/compaction.h"
 
 #include "dispatcher/state/environment.h"
-#include "dispatcher/state/job.h"
+#include "dispatcher/state/experience.h"
 #include "dispatcher/store/records.h"
 
-enum { COPY_BATCH_SIZE = 8 << 20 };
+enum { COPY_BATCH_SIZE = 8 << 20, PRECEDENTS_PER_EVENT = 256 };
 
 static void add_fact(struct pack *facts, const struct state *state, const struct node *node,
                      const void *message)
@@ -39,6 +39,42 @@ static void add_caps(struct pack *facts, const struct state *state, const char *
                              .output = caps.output, .seconds = caps.seconds});
 }
 
+static void add_profiles(struct pack *facts, const struct user *user)
+{
+    Pb__Observation messages[EXPERIENCE_FINISHED], *pointers[EXPERIENCE_FINISHED];
+
+    for (const struct profile *profile = user->profiles; profile; profile = profile->hh.next) {
+        const struct experience *experience = &profile->experience;
+
+        for (uint32_t i = 0; i < experience->finished_count; i++) {
+            messages[i] = observation_message(&experience->finished[i], 0);
+            pointers[i] = &messages[i];
+        }
+        if (experience->finished_count > 0)
+            add_fact(facts, user->state, NULL,
+                     &(Pb__Profile){MESSAGE(profile), .user = user->name, .name = profile->name,
+                                    .n_observations = experience->finished_count,
+                                    .observations = pointers});
+    }
+}
+
+static void add_precedents(struct pack *facts, const struct user *user)
+{
+    Pb__Observation messages[PRECEDENTS_PER_EVENT], *pointers[PRECEDENTS_PER_EVENT];
+
+    for (const struct precedent *precedent = user->precedents; precedent;) {
+        size_t count = 0;
+
+        for (; precedent && count < PRECEDENTS_PER_EVENT; precedent = precedent->hh.next, count++) {
+            messages[count] = observation_message(&precedent->observation, precedent->identity);
+            pointers[count] = &messages[count];
+        }
+        add_fact(facts, user->state, NULL,
+                 &(Pb__Precedents){MESSAGE(precedents), .user = user->name, .n_observations = count,
+                                   .observations = pointers});
+    }
+}
+
 static void add_facts(struct pack *facts, const struct state *state)
 {
     add_fact(facts, state, NULL,
@@ -49,9 +85,12 @@ static void add_facts(struct pack *facts, const struct state *state)
     add_caps(facts, state, NULL, state->default_caps);
     USERS_EACH (user, state) {
         add_caps(facts, state, user->name, user->caps);
+        add_profiles(facts, user);
+        add_precedents(facts, user);
         if (user_recent(user) > 0)
             add_fact(facts, state, NULL,
-                     &(Pb__Usage){MESSAGE(usage), .user = user->name, .slots = user_recent(user)});
+                     &(Pb__RecentUse){MESSAGE(recent_use), .user = user->name,
+                                      .slots = user_recent(user)});
     }
 }
 

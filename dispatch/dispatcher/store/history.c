@@ -37,6 +37,13 @@ static const char SCHEMA[] =
     "  notable INTEGER, event BLOB, PRIMARY KEY (job, position)) WITHOUT ROWID;"
     "CREATE INDEX attempts_by_node ON attempts (node, ended, started, notable);"
 
+    /* See history_usage.c. */
+    "CREATE TABLE usage ("
+    "  job INTEGER, first INTEGER, node TEXT, started REAL, ended REAL, user TEXT, name TEXT,"
+    "  attempts REAL, failed REAL, timed REAL, measured REAL, slot_seconds REAL, cpu_seconds REAL,"
+    "  wait_seconds REAL, rated_slot_seconds REAL, rated_cpu_seconds REAL, read_bytes REAL,"
+    "  written_bytes REAL, peak_memory REAL, PRIMARY KEY (job, first, node)) WITHOUT ROWID;"
+
     "CREATE TABLE users ("
     "  name TEXT PRIMARY KEY, jobs INTEGER, size INTEGER, output INTEGER, collected INTEGER)"
     "  WITHOUT ROWID;"
@@ -52,6 +59,7 @@ static const char SCHEMA[] =
     "CREATE TRIGGER job_forgotten AFTER DELETE ON jobs BEGIN"
     "  DELETE FROM outlines WHERE job = old.id;"
     "  DELETE FROM attempts WHERE job = old.id;"
+    "  DELETE FROM usage WHERE job = old.id;"
     "  UPDATE users SET jobs = jobs - 1, size = size - old.size WHERE name = old.user;"
     "END;"
 
@@ -138,6 +146,7 @@ static int add_parts(struct addition *addition, const struct job *job, struct pa
     if (!message || summary->failed || snapshot_outline(job, add_to_outline, addition) < 0)
         return -1;
     add_chunk(addition);
+    history_add_usage(addition->sql, job);
     return add_attempts(addition, job) < 0 ? -1 : snapshot_ending(job, pack_event, addition);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dispatcher/state/summary.h"
+#include "dispatcher/state/usage.h"
 #include "dispatcher/store/compaction.h"
 #include "dispatcher/store/sql.h"
 
@@ -45,6 +46,10 @@ bool history_has_output(struct sql *sql, uint64_t job);
 
 /* ---- Reading: history_queries.c ---- */
 
+/* The message in that column, in the arena; or NULL, and the `sql` has failed. */
+void *history_unpack(struct sql *sql, sqlite3_stmt *rows, int column,
+                     const ProtobufCMessageDescriptor *type, struct arena *arena);
+
 /* Applies the job's events to a state of its own, which stays empty if it is not there. */
 void history_load(struct sql *sql, uint64_t id, struct state *state);
 
@@ -77,3 +82,11 @@ typedef ARRAY(struct weighted_row) weighted_rows;
  */
 void history_sample_attempts(struct sql *sql, const char *node, double from, double to, size_t most,
                              weighted_rows *rows, struct arena *arena);
+
+/* ---- Sums of use: history_usage.c ---- */
+
+/* For history_add. */
+void history_add_usage(struct sql *sql, const struct job *job);
+
+/* Adds all jobs to the report but those in `counted`, which has the highest id first. */
+void history_report_usage(struct sql *sql, const id_list *counted, struct usage_report *report);

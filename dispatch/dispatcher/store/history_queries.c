@@ -3,8 +3,8 @@
 
 #include "dispatcher/store/history.h"
 
-static void *unpack_column(struct sql *sql, sqlite3_stmt *rows, int column,
-                           const ProtobufCMessageDescriptor *type, struct arena *arena)
+void *history_unpack(struct sql *sql, sqlite3_stmt *rows, int column,
+                     const ProtobufCMessageDescriptor *type, struct arena *arena)
 {
     const void *bytes = sqlite3_column_blob(rows, column);
     void *message = message_unpack(type, bytes, (size_t)sqlite3_column_bytes(rows, column), arena);
@@ -76,7 +76,7 @@ void history_load(struct sql *sql, uint64_t id, struct state *state)
     apply_outline(sql, (int64_t)id, state, &arena);
     apply_attempts(sql, (int64_t)id, state, &arena);
 
-    Pb__Event *ending = unpack_column(sql, row, 0, &pb__event__descriptor, &arena);
+    Pb__Event *ending = history_unpack(sql, row, 0, &pb__event__descriptor, &arena);
     bool whole = ending && ending->kind_case == PB__EVENT__KIND_JOB_ENDED;
     if (whole)
         ending->job_ended->output_gone = sqlite3_column_int(row, 1);
@@ -107,7 +107,7 @@ bool history_list(struct sql *sql, const struct job_filter *filter, size_t most,
         if (jobs->count >= most || bytes > most_bytes)
             return true;
 
-        Pb__JobSummary *job = unpack_column(sql, rows, 0, &pb__job_summary__descriptor, arena);
+        Pb__JobSummary *job = history_unpack(sql, rows, 0, &pb__job_summary__descriptor, arena);
         if (job && array_push(jobs, job) < 0)
             sql_fail(sql, "out of memory");
     }
@@ -125,8 +125,8 @@ static void add_row(struct sql *sql, sqlite3_stmt *key, size_t weight, weighted_
 
     if (!sql_next(sql, row))
         return;
-    const Pb__Event *event = unpack_column(sql, row, 0, &pb__event__descriptor, arena);
-    const Pb__JobSummary *job = unpack_column(sql, row, 1, &pb__job_summary__descriptor, arena);
+    const Pb__Event *event = history_unpack(sql, row, 0, &pb__event__descriptor, arena);
+    const Pb__JobSummary *job = history_unpack(sql, row, 1, &pb__job_summary__descriptor, arena);
     if (!event || !job || event->kind_case != PB__EVENT__KIND_RECORD)
         return;
 
@@ -136,6 +136,9 @@ static void add_row(struct sql *sql, sqlite3_stmt *key, size_t weight, weighted_
                                   .user = job->user,
                                   .node = event->node,
                                   .everywhere = strcmp(job->kind, "exec") == 0,
+                                  .may_rerun = job->may_rerun,
+                                  .has_curve = event->record->use && event->record->use->curve,
+                                  .memory_limit = job->memory,
                                   .record = record_of(event)},
                                  weight};
     if (array_push(rows, added) < 0)

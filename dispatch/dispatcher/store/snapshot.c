@@ -72,7 +72,6 @@ static void give_tally(struct snapshot *snapshot, const struct tally *tally)
 static void give_what_it_said(struct snapshot *snapshot)
 {
     const struct job *job = snapshot->job;
-    const struct farm_counts *farm = job->farm;
 
     ARRAY_EACH (extent, &job->tasks.extents)
         if (!extent->discarded)
@@ -82,11 +81,8 @@ static void give_what_it_said(struct snapshot *snapshot)
                                 .place = extent->place, .index = extent->index});
     STRING_LIST_EACH (text, job_notices(job))
         give(snapshot, (Pb__Event){0}, &(Pb__Notice){MESSAGE(notice), .text = text});
-    if (farm)
-        give(snapshot, (Pb__Event){0},
-             &(Pb__FarmCounts){MESSAGE(farm_counts), .policy = farm->policy, .tasks = farm->tasks,
-                               .succeeded = farm->succeeded, .failed = farm->failed,
-                               .repeated = farm->repeated});
+    if (snapshot->status == 0)
+        snapshot->status = snapshot_farm(job, snapshot->visit, snapshot->context);
     if (job->reason)
         give(snapshot, (Pb__Event){0},
              &(Pb__Stopped){MESSAGE(stopped), .verdict = job->verdict, .reason = job->reason});
@@ -109,13 +105,30 @@ int snapshot_record(const struct job *job, const struct record *record, snapshot
 {
     struct snapshot snapshot = {job, visit, context, 0};
     Pb__Placement placement = placement_message(record->placement);
+    struct use_message use;
 
     give(&snapshot,
          (Pb__Event){.node = record->node ? record->node->name : NULL, .attempt = record->attempt},
          &(Pb__Record){MESSAGE(record), .index = record->index, .start = record->start,
                        .seconds = record->seconds, .outcome = record->outcome, .code = record->code,
-                       .kind = record->kind, .placement = &placement, .place = record->place,
-                       .output_size = record->sizes[0], .errors_size = record->sizes[1]});
+                       .kind = record->kind, .placement = &placement, .share = record->share,
+                       .without_slot = record->share == 0,
+                       .use = use_message(&record->use, record->curve, &use),
+                       .place = record->place, .output_size = record->sizes[0],
+                       .errors_size = record->sizes[1]});
+    return snapshot.status;
+}
+
+int snapshot_farm(const struct job *job, snapshot_visitor *visit, void *context)
+{
+    struct snapshot snapshot = {job, visit, context, 0};
+    const struct farm_counts *farm = job->farm;
+
+    if (farm)
+        give(&snapshot, (Pb__Event){0},
+             &(Pb__FarmCounts){MESSAGE(farm_counts), .policy = farm->policy, .tasks = farm->tasks,
+                               .succeeded = farm->succeeded, .failed = farm->failed,
+                               .repeated = farm->repeated});
     return snapshot.status;
 }
 

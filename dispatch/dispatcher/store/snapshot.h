@@ -12,3 +12,6 @@ int snapshot_outline(const struct job *job, snapshot_visitor *visit, void *conte
 int snapshot_record(const struct job *job, const struct record *record, snapshot_visitor *visit,
                     void *context);
 int snapshot_ending(const struct job *job, snapshot_visitor *visit, void *context);
+
+/* The counts of an ended job, if it is a farm. The outline has them too. */
+int snapshot_farm(const struct job *job, snapshot_visitor *visit, void *context);

@@ -4,6 +4,7 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,9 +16,10 @@
 #include "dispatcher/store/archive.h"
 #include "dispatcher/store/internal.h"
 #include "dispatcher/store/records.h"
+#include "dispatcher/store/snapshot.h"
 
 enum { LEAST_GARBAGE = 4 << 20, LARGE_BATCH = 2 << 20, SPOOL_READERS = 8, RESERVE_SIZE = 1 << 20 };
-static const double GATHER_SECONDS = 0.05, RETRY_SECONDS = 1;
+static const double GATHER_SECONDS = 0.05, RETRY_SECONDS = 1, FARM_COUNTS_PER_AGE = 4;
 
 /* The last starts before a crash are not journalled, so each run takes ids far past the last. */
 static const uint64_t ATTEMPTS_IN_ONE_RUN = 1ULL << 40;
@@ -67,11 +69,26 @@ int64_t store_room(const struct store *store)
            (int64_t)(store->open.commit.spool_bytes.size + store->closed.commit.spool_bytes.size);
 }
 
+/* A farm tells its counts twice a second for as long as it runs. The journal takes them at steps
+ * that grow with the job's age, and once more at its end. */
+static bool farm_is_due(const struct job *job)
+{
+    const struct state *state = job->state;
+
+    if (state->now < job->farm->next_journalled)
+        return false;
+    job->farm->next_journalled =
+        state->now + fmax(state->time - job->started, 0) / FARM_COUNTS_PER_AGE;
+    return true;
+}
+
 /* Output that is not live counts only once its Record does. */
 static bool is_journalled(const struct change *change)
 {
     unsigned kind = change->event->kind_case;
 
+    if (kind == PB__EVENT__KIND_FARM)
+        return farm_is_due(change->job);
     return kind == PB__EVENT__KIND_SPOOLED ? job_is_live(change->job)
                                            : kind < PB__EVENT__KIND_RESTARTED;
 }
@@ -87,6 +104,15 @@ static void count_event(struct store *store, const struct change *change, size_t
     }
 }
 
+static int add_event(void *context, const Pb__Event *event)
+{
+    struct store *store = context;
+    struct change change = {.event = event, .job = jobs_find(store->state, event->job)};
+
+    count_event(store, &change, records_add(&store->open.commit.events, event));
+    return 0;
+}
+
 static void on_change(void *context, const struct change *change)
 {
     struct store *store = context;
@@ -95,6 +121,8 @@ static void on_change(void *context, const struct change *change)
     if (store->replayed_size > 0) {
         count_event(store, change, store->replayed_size);
     } else if (is_journalled(change)) {
+        if (event->kind_case == PB__EVENT__KIND_JOB_ENDED)
+            snapshot_farm(change->job, add_event, store);
         count_event(store, change, records_add(&store->open.commit.events, event));
         state_check(store->state, !store->open.commit.events.failed);
         if (event->kind_case == PB__EVENT__KIND_OUTPUT_DISCARDED && event->output_discarded->whole)

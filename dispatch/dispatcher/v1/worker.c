@@ -1,6 +1,7 @@
 /* The frames of a worker's link. */
 #include <errno.h>
 
+#include "control/job/outcome.h"
 #include "dispatcher/v1/spec.h"
 #include "dispatcher/v1/v1.h"
 
@@ -86,12 +87,14 @@ static Pb__Hello *read_hello(struct v1_reader *reader)
 static Pb__Finished *read_finished(struct v1_reader *reader)
 {
     Pb__Finished finished = PB__FINISHED__INIT;
+    Pb__Use use = {MESSAGE(use), .basis = USE_CPU_ONLY};
 
     finished.attempt = unpack_u64(reader->in);
     finished.outcome = unpack_u8(reader->in);
     finished.code = unpack_u32(reader->in);
     finished.seconds = unpack_double(reader->in);
-    finished.cpu_seconds = unpack_double(reader->in);
+    use.cpu_seconds = unpack_double(reader->in);
+    finished.use = v1_keep(reader, &use);
     finished.output_size = unpack_u64(reader->in);
     finished.errors_size = unpack_u64(reader->in);
     return v1_keep(reader, &finished);
@@ -253,7 +256,7 @@ static void send_start(struct link *link, const Pb__Start *start)
     pack_u64(out, start->attempt);
     pack_u32(out, start->index);
     pack_u32(out, start->number);
-    pack_u32(out, start->cpus);
+    pack_u32(out, start->at_once ? 0 : start->cpus);
     pack_u8(out, start->ahead != 0);
     pack_bytes(out, start->arguments.data, start->arguments.len);
     pack_string(out, start->command);

@@ -82,6 +82,8 @@ static void take_held(struct worker *worker, const Pb__Held *held)
                                       .errors_received = attempt->received[STREAM_ERRORS]});
     if (attempt->aborted || attempt->output_failure)
         worker_send(worker, &(Pb__Abort){MESSAGE(abort), .attempt = id});
+    else if (attempt->evicted)
+        worker_send(worker, &(Pb__Evict){MESSAGE(evict), .attempt = id});
 }
 
 /* After a restart, the journal may lack the news that it started. */
@@ -140,6 +142,8 @@ void admit(struct worker *worker, const Pb__Hello *hello)
     worker->heard = workers->state->now;
     node->worker = worker;
     worker_send(worker, &welcome);
+    if (node->info->yield_seconds > 0)
+        worker_send(worker, &(Pb__Pause){MESSAGE(pause), .paused = node->paused});
     square_attempts(worker, hello);
     orders_check_backlog(worker);
     metrics_note_node(workers->metrics, node);

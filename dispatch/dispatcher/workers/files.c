@@ -32,7 +32,8 @@ static bool is_wanted(const struct worker *worker, const struct job *job)
 {
     const struct tally *tally = job ? tallies_find(&job->tallies, worker->node) : NULL;
 
-    return tally_is_briefed(tally) && (!tally->why_unfit || tally->unfit_for_now) && !job_has_ended(job);
+    return tally && tally_is_briefed(tally) && (!tally->why_unfit || tally->unfit_for_now) &&
+           !job_has_ended(job);
 }
 
 /* Returns false while it waits for the disk. */

@@ -31,6 +31,9 @@ static void send_start(struct worker *worker, const struct attempt *attempt,
         &(Pb__Start){MESSAGE(start), .token = job->token, .attempt = attempt->id,
                      .index = attempt->index, .number = attempt_task(attempt)->number,
                      .cpus = attempt->slots, .ahead = assigned->ahead,
+                     .at_once = !assigned->ahead && attempt->node->resized_tasks > 0,
+                     .ordinal = tasks_count_attempts(&job->tasks, attempt->index) +
+                                attempt_task(attempt)->copies,
                      .arguments = message_of_strings(tasks_arguments(&job->tasks, attempt->index)),
                      .command = assigned->command, .variables = assigned->variables});
 }
@@ -96,6 +99,12 @@ void orders_hear(struct workers *workers, const struct change *change)
     case PB__EVENT__KIND_SIGNAL:
         worker_send(node->worker, &(Pb__Signal){MESSAGE(signal), .attempt = attempt->id,
                                                 .signal = event->signal->signal});
+        break;
+    case PB__EVENT__KIND_EVICT:
+        worker_send(node->worker, &(Pb__Evict){MESSAGE(evict), .attempt = attempt->id});
+        break;
+    case PB__EVENT__KIND_PAUSE:
+        worker_send(node->worker, event->pause);
         break;
     case PB__EVENT__KIND_ABORT:
     case PB__EVENT__KIND_OUTPUT_DISCARDED:

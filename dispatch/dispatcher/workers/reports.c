@@ -134,6 +134,10 @@ bool reports_take(struct worker *worker, const Pb__Frame *frame)
         if ((attempt = attempt_of(worker, frame->started->attempt)))
             attempt_emit(attempt, frame->started);
         return wire_started_is_sound(frame->started);
+    case PB__FRAME__KIND_RUNNING:
+        if ((attempt = attempt_of(worker, frame->running->attempt)))
+            attempt_emit(attempt, frame->running);
+        return wire_running_is_sound(frame->running);
     case PB__FRAME__KIND_RETURNED:
         if ((attempt = attempt_of(worker, frame->returned->attempt)) &&
             attempt->stage < ATTEMPT_RUNNING)

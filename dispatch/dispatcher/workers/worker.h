@@ -63,7 +63,8 @@ void admit(struct worker *worker, const Pb__Hello *hello);
 
 /* ---- reports.c ---- */
 
-/* Takes Started, Returned, Finished, Printed and Prepared. False if the frame is malformed. */
+/* Takes Started, Running, Returned, Finished, Printed and Prepared. False if the frame is
+ * malformed. */
 bool reports_take(struct worker *worker, const Pb__Frame *frame);
 
 /* ---- orders.c ---- */

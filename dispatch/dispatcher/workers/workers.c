@@ -173,8 +173,9 @@ static void on_accepted(void *context, int socket, const struct address *peer)
         file_close(socket);
         return;
     }
-    /* Idle connections cannot keep out a worker, whose handshake is over in a moment. */
-    if (workers->stranger_count == MOST_STRANGERS)
+    /* Idle connections cannot keep out a worker, whose handshake is over in a moment. But all the
+     * known nodes may come back at once, and must not push each other out. */
+    if (workers->stranger_count >= MOST_STRANGERS + workers->state->nodes.by_index.count)
         worker_destroy(workers->strangers);
 
     worker->all = workers;

@@ -2,15 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/frame.h"
+#include "control/client/named_files.h"
 
 enum { BATCH_SIZE = 64 << 10, STAGE_PART_SIZE = 256 << 10, MOST_KEPT = 4 << 20 };
 enum { TASK_OVERHEAD = 8 }; /* about what a task takes in a frame, beside its arguments */
+
+enum { GATHERED_SIZE = 2 << 20 };
+static const double LONGEST_GATHERING = 1, GATHERING_LULL = 0.05;
 
 void handover_release(struct handover *handover)
 {
@@ -50,6 +56,17 @@ static void seal_batch(struct handover *handover)
     arena_reset(&handover->batch_memory);
 }
 
+static bool is_ordered_by_length(const struct handover *handover)
+{
+    return (handover->spec->flags & JOB_AUTO) && handover->spec->kind != JOB_GANG;
+}
+
+/* Such a batch is large, since the dispatcher may start tasks as soon as it has one frame. */
+static bool is_first_of_ordered(const struct handover *handover)
+{
+    return handover->last_added > 0 && handover->batch.count == handover->tasks;
+}
+
 static int add_to_batch(struct handover *handover, uint32_t number, struct string_list arguments)
 {
     Pb__Task *task = arena_alloc(&handover->batch_memory, sizeof *task + arguments.size);
@@ -60,6 +77,12 @@ static int add_to_batch(struct handover *handover, uint32_t number, struct strin
                        .arguments = message_bytes(task + 1, arguments.size)};
     if (arguments.size > 0)
         memcpy(task + 1, arguments.bytes, arguments.size);
+    if (is_ordered_by_length(handover)) {
+        task->size = named_files_size(handover->spec, arguments);
+        handover->last_added = clock_monotonic();
+        if (handover->tasks == 0)
+            handover->first_added = handover->last_added;
+    }
     handover->batch_size += TASK_OVERHEAD + arguments.size;
     return array_push(&handover->batch, task);
 }
@@ -76,7 +99,7 @@ int handover_add_task(struct handover *handover, uint32_t number, struct string_
     if (add_to_batch(handover, number, arguments) < 0)
         return error_no_memory(error);
     handover->tasks++;
-    if (handover->batch_size >= BATCH_SIZE)
+    if (handover->batch_size >= (is_first_of_ordered(handover) ? GATHERED_SIZE : BATCH_SIZE))
         seal_batch(handover);
     return handover->failed ? error_no_memory(error) : 0;
 }
@@ -144,6 +167,16 @@ int handover_send_files(struct handover *handover, struct connection *connection
         handover->staged_offset += size;
     }
     return 1;
+}
+
+double handover_gathering(const struct handover *handover)
+{
+    if (!is_first_of_ordered(handover) || handover->closed)
+        return 0;
+
+    double end =
+        fmin(handover->first_added + LONGEST_GATHERING, handover->last_added + GATHERING_LULL);
+    return fmax(end - clock_monotonic(), 0);
 }
 
 void handover_send_tasks(struct handover *handover, struct connection *connection)

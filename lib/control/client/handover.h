@@ -29,6 +29,8 @@ struct handover {
     size_t frames_sent;
     uint32_t tasks;
 
+    double first_added, last_added; /* only with JOB_AUTO */
+
     bool closed, close_sent;
     bool failed; /* out of memory */
 };
@@ -48,6 +50,10 @@ void handover_submit(struct handover *handover, struct connection *connection);
 /* Sends staged files until they are all queued (1) or the connection is full (0). */
 int handover_send_files(struct handover *handover, struct connection *connection,
                         struct error *error);
+
+/* The dispatcher starts the longest of the JOB_AUTO tasks that it has. So the first are held back
+ * while more keep coming: for this many seconds yet, or 0. */
+double handover_gathering(const struct handover *handover);
 
 void handover_send_tasks(struct handover *handover, struct connection *connection);
 

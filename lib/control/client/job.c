@@ -160,7 +160,7 @@ const Pb__JobSpec *client_spec(const struct client *client)
 }
 
 /* Queues whatever the present connection has not carried yet, in the protocol's order. */
-static int queue_frames(struct client *client, struct error *error)
+static int queue_frames(struct client *client, bool with_tasks, struct error *error)
 {
     struct connection *connection = &client->connection;
 
@@ -187,15 +187,17 @@ static int queue_frames(struct client *client, struct error *error)
         connection_send(connection, &(Pb__Cancel){MESSAGE(cancel)});
         client->cancel_sent = true;
     }
-    if (!client->attached && !client->cancelled)
+    if (with_tasks && !client->attached && !client->cancelled)
         handover_send_tasks(&client->handover, connection);
     return client->handover.failed ? error_no_memory(error) : 0;
 }
 
 void client_wait(struct client *client, struct pollfd *others, size_t count, double seconds)
 {
-    double now = clock_monotonic();
+    double now = clock_monotonic(), gathering = handover_gathering(&client->handover);
 
+    if (gathering > 0)
+        seconds = fmin(seconds, gathering);
     if (client->connection.socket < 0 && now >= client->retry_at) {
         client->pause = fmin(2 * client->pause, longest_pause);
         client->retry_at = now + client->pause;
@@ -203,7 +205,7 @@ void client_wait(struct client *client, struct pollfd *others, size_t count, dou
     }
     if (client->connection.socket < 0)
         seconds = fmin(seconds, client->retry_at - now);
-    else if (queue_frames(client, &client->failure_text) < 0)
+    else if (queue_frames(client, gathering == 0, &client->failure_text) < 0)
         client->failure = errno;
     /* With all sent there is no POLLOUT to wait for, and yet more to send. */
     if (client->failure || (client->staging && connection_flush(&client->connection)))

@@ -125,6 +125,7 @@ static int keep_result(struct results *results, const Pb__Result *message)
         .outcome = message->outcome,
         .code = message->code,
         .attempts = message->attempts,
+        .peak_memory = message->peak_memory,
         .sizes = {message->output_size, message->errors_size},
     };
     return 0;

@@ -4,9 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/size.h"
+
 bool task_succeeded(enum task_outcome outcome, uint32_t code)
 {
     return outcome == TASK_EXITED && code == 0;
+}
+
+bool task_was_requeued(enum task_outcome outcome)
+{
+    return outcome == TASK_GAVE_WAY || outcome == TASK_MOVED;
 }
 
 const char *task_outcome_text(enum task_outcome outcome, uint32_t code,
@@ -44,11 +51,41 @@ const char *task_outcome_text(enum task_outcome outcome, uint32_t code,
         break;
     case TASK_OUTPUT_LOST:
         snprintf(text, size, "output not kept: %s",
-                 code == EDQUOT ? "over the job's quota" : code == EFBIG ? "over its user's cap" : strerror((int)code));
+                 code == EDQUOT  ? "over the job's quota"
+                 : code == EFBIG ? "over its user's cap"
+                                 : strerror((int)code));
+        break;
+    case TASK_GAVE_WAY:
+        snprintf(text, size, "gave way: its node ran short of memory");
+        break;
+    case TASK_MOVED:
+        snprintf(text, size, "moved to another node");
         break;
     default:
         snprintf(text, size, "unknown");
     }
+    return text;
+}
+
+const char *task_memory_text(enum task_outcome outcome, uint64_t peak, uint64_t limit,
+                             bool may_rerun, char text[TASK_OUTCOME_TEXT_SIZE])
+{
+    const size_t size = TASK_OUTCOME_TEXT_SIZE;
+    char reached[SIZE_TEXT_SIZE], allowed[SIZE_TEXT_SIZE];
+
+    text_size((double)peak, reached);
+    text_size((double)limit, allowed);
+    if (outcome == TASK_GAVE_WAY && peak > 0)
+        snprintf(text, size, "it had reached %s", reached);
+    else if (outcome != TASK_OUT_OF_MEMORY || (peak == 0 && limit == 0))
+        text[0] = '\0';
+    else if (peak == 0)
+        snprintf(text, size, "its --mem is %s", allowed);
+    else if (limit > 0)
+        snprintf(text, size, "it had reached %s, and its --mem is %s", reached, allowed);
+    else
+        snprintf(text, size, "it had reached %s, and %s", reached,
+                 may_rerun ? "no node could hold it" : "its node ran short");
     return text;
 }
 

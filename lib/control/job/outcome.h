@@ -16,7 +16,19 @@ enum task_outcome {
     TASK_KILLS_WORKERS = 7, /* given up, after several workers died while it ran */
     TASK_CANCELLED = 8,
     TASK_OUTPUT_LOST = 9, /* code: errno; over the job's quota, or no room for it */
+    TASK_GAVE_WAY = 10,   /* its node ran short of memory. As a result it is TASK_OUT_OF_MEMORY */
+    TASK_MOVED = 11,      /* the dispatcher evicted it, to start it elsewhere */
 };
+
+/* How an attempt's use was measured. */
+enum use_basis {
+    USE_UNKNOWN = 0,
+    USE_CPU_ONLY = 1, /* by a worker of the first release */
+    USE_SAMPLED = 2,  /* from wait4, and from looks at its processes */
+    USE_CGROUP = 3,
+};
+
+enum { USE_MOST_POINTS = 128 };
 
 enum job_state {
     JOB_WAITING = 0,
@@ -29,10 +41,18 @@ enum job_state {
 
 bool task_succeeded(enum task_outcome outcome, uint32_t code);
 
+/* Whether Vagus ended it in order to start it again, which is no failure. */
+bool task_was_requeued(enum task_outcome outcome);
+
 /* Such as "exit code 3", "signal 9 (Killed)", "time limit", "out of memory" or "node lost". */
 enum { TASK_OUTCOME_TEXT_SIZE = 96 };
 const char *task_outcome_text(enum task_outcome outcome, uint32_t code,
                               char text[TASK_OUTCOME_TEXT_SIZE]);
+
+/* What is known of a task that ran short of memory, such as "it reached 29M; its --mem is 30M".
+ * "" for other outcomes. `peak` and `limit` are 0 where there is none. */
+const char *task_memory_text(enum task_outcome outcome, uint64_t peak, uint64_t limit,
+                             bool may_rerun, char text[TASK_OUTCOME_TEXT_SIZE]);
 
 /* "waiting", "running", "done", "failed", "cancelled" or "unrunnable". */
 const char *job_state_name(enum job_state state);

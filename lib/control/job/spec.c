@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -39,7 +40,8 @@ static bool is_well_formed(const Pb__JobSpec *spec)
     return spec->token != 0 && spec->kind <= JOB_GANG && spec->folder &&
            message_strings(spec->environment).size == spec->environment.len &&
            spec->halt_when <= HALT_NOW && spec->halt_on <= HALT_ON_END &&
-           isfinite(spec->halt_percent) && is_span(spec->timeout) && is_span(spec->cpu_time);
+           isfinite(spec->halt_percent) && is_span(spec->timeout) && is_span(spec->cpu_time) &&
+           is_span(spec->warning_seconds) && is_span(spec->grace) && spec->warning_signal < NSIG;
 }
 
 int job_spec_check(const Pb__JobSpec *spec, struct error *error)
@@ -61,6 +63,11 @@ int job_spec_check(const Pb__JobSpec *spec, struct error *error)
             return error_set(error, EINVAL, "cannot stage \"%s\": it is not below the job's folder",
                              spec->staged[i]->path);
     return 0;
+}
+
+bool job_kind_reruns(enum job_kind kind, uint32_t flags)
+{
+    return (kind == JOB_RUN || kind == JOB_BATCH) && !(flags & JOB_NO_RERUN);
 }
 
 uint64_t job_spec_staged_size(const Pb__JobSpec *spec)

@@ -15,6 +15,7 @@ enum {
     JOB_MAX_AFTER = 100 * 1000,
     JOB_MAX_RETRIES = 100,
     JOB_DIGEST_SIZE = 32,
+    JOB_USUAL_GRACE = 2, /* seconds */
 };
 
 enum job_kind {
@@ -31,6 +32,7 @@ enum job_flag {
     JOB_SPECULATE = 1 << 3,   /* stragglers may get second copies */
     JOB_NO_RERUN = 1 << 4,    /* the tasks of a lost node fail instead of running again */
     JOB_ONE_NETWORK = 1 << 5, /* a gang whose nodes must reach each other directly */
+    JOB_AUTO = 1 << 6,        /* tasks are safe to start again, and are packed, ordered and moved */
 };
 
 /* GNU parallel's --halt: once enough tasks have ended in that way, start no more, and with HALT_NOW
@@ -40,6 +42,9 @@ enum halt_on { HALT_ON_FAILURE, HALT_ON_SUCCESS, HALT_ON_END };
 
 /* Refuses one that is missing, malformed or past a limit. */
 int job_spec_check(const Pb__JobSpec *spec, struct error *error);
+
+/* Whether the tasks of such a job run again after an end that was no fault of theirs. */
+bool job_kind_reruns(enum job_kind kind, uint32_t flags);
 
 uint64_t job_spec_staged_size(const Pb__JobSpec *spec);
 

@@ -6,6 +6,7 @@
 #include <openssl/err.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -50,6 +51,14 @@ static int describe_failure(int kind, struct error *error)
 /* Returns 1 while there is more to do. */
 static int advance(struct handshake *handshake, struct error *error)
 {
+    int refusal = 0;
+
+    /* The first message takes a new key pair, which is wasted on a head that is away. */
+    if (SSL_in_before(handshake->connection) &&
+        getsockopt(handshake->socket, SOL_SOCKET, SO_ERROR, &refusal,
+                   &(socklen_t){sizeof refusal}) == 0 &&
+        refusal != 0)
+        return error_set(error, refusal, "%s", strerror(refusal));
     ERR_clear_error();
     errno = 0;
 

@@ -38,6 +38,7 @@ pageTest("a job's timeline tells what failed, and why a task went where it did",
   await texts(column(page, "Failures and retries", 2), ["failed", "retried"]);
   await page.getByRole("link", { name: "Task 2" }).first().click();
   await texts(page.locator(".attempts b"), ["exit code 1", "exit code 1"]);
+  await page.getByText(/Used: .* of CPU, up to .*B of memory/).first().waitFor();
   await texts(page.locator(".printed"), ["<img src=x>\n"]);
   await audit(page);
 

@@ -16,10 +16,25 @@ export function chosenTask() {
 const nodeAnchor = (name) => el("a", { href: hostLink(null, name) }, name);
 
 /** @param {Attempt} attempt */
-function attemptItem({ state, node, start, seconds, outcome, why }) {
+export const ending = ({ outcome, detail }) => (detail ? `${outcome}; ${detail}` : outcome);
+
+/**
+ * "" for one that was not measured.
+ * @param {Attempt} attempt
+ */
+export function used({ cpu_seconds: cpu, peak_memory: memory }) {
+  return [cpu !== null && `${duration(cpu)} of CPU`,
+    memory !== null && `up to ${quantity(memory, "bytes")} of memory`].filter(Boolean).join(", ");
+}
+
+/** @param {Attempt} attempt */
+function attemptItem(attempt) {
+  const { state, node, start, seconds, why } = attempt;
   return el("li", {},
     el("div", "words", badge(state), nodeAnchor(node),
-      el("span", "muted", `${moment(start)}, for ${duration(seconds)}`), el("b", {}, outcome)),
+      el("span", "muted", `${moment(start)}, for ${duration(seconds)}`),
+      el("b", {}, ending(attempt))),
+    used(attempt) && el("div", {}, el("span", "muted", "Used: "), used(attempt)),
     el("div", {}, el("span", "muted", "Why there: "), why));
 }
 
@@ -67,7 +82,7 @@ export function failureCard(job) {
   const bad = job.attempts.filter(({ state }) => state === "failed" || state === "retried");
   const rows = bad.slice(-MOST_ROWS).reverse().map((attempt) => [
     el("a", { href: here({ task: attempt.task }) }, `Task ${attempt.task}`), badge(attempt.state),
-    attempt.outcome, nodeAnchor(attempt.node), moment(attempt.start + attempt.seconds)]);
+    ending(attempt), nodeAnchor(attempt.node), moment(attempt.start + attempt.seconds)]);
   const note = bad.length > rows.length &&
     `the last ${rows.length} of ${counted(bad.length, "attempt")}`;
   return job.attempts.length > 0 && card("Failures and retries", el("span", "muted", note),

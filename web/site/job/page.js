@@ -18,12 +18,13 @@ const REST_MS_AN_ATTEMPT = 0.6;
 function figures(job, now) {
   const done = job.succeeded + job.failed;
   const left = job.seconds_left;
+  const requeued = job.requeued ? `, ${plain(job.requeued)} requeued` : "";
   return [
     stat("Tasks done", countOf(done), { note: `of ${plain(job.tasks)}` }),
     isActive(job) &&
       stat("Running", countOf(job.running), { note: `${plain(job.waiting)} waiting` }),
     stat("Failed", countOf(job.failed),
-      { note: `${plain(job.retried)} retried`, tone: job.failed ? "bad" : "" }),
+      { note: `${plain(job.retried)} retried${requeued}`, tone: job.failed ? "bad" : "" }),
     stat("A task takes", split(job.task_seconds, "s"), { note: "on average" }),
     stat(isActive(job) ? "So far" : "Took",
       duration(job.started && (job.ended ?? now) - job.started).split(" "),

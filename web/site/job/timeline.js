@@ -5,6 +5,7 @@ import { el, onResize, update } from "../core/dom.js";
 import { byName, clock, counted, duration, plain, quantity } from "../core/format.js";
 import { hideTip, showTip } from "../parts/tip.js";
 import { badge, card, empty, segments } from "../parts/widgets.js";
+import { ending, used } from "./cards.js";
 import { chosenTask } from "./cards.js";
 import { Track, xOf } from "./track.js";
 
@@ -170,15 +171,16 @@ export class Timeline {
     this.#cursor.style.cssText =
       `left: ${this.#ruler.offsetLeft + Math.min(from, x)}px; width: ${Math.abs(x - from)}px`;
     const time = this.#timeAt(x);
-    const [, weight, foreign, used] = track.sampleAt(time) ?? [];
+    const [, weight, foreign, slots] = track.sampleAt(time) ?? [];
     return showTip(event.clientX, event.clientY,
       attempt && el("div", "about-task",
         el("div", "line", el("b", {}, `Task ${attempt.task}`), badge(attempt.state)),
-        el("div", {}, duration(attempt.seconds), attempt.outcome && `, ${attempt.outcome}`),
+        el("div", {}, duration(attempt.seconds), attempt.outcome && `, ${ending(attempt)}`),
+        used(attempt) && el("div", {}, used(attempt)),
         el("div", {}, attempt.why)),
       el("div", "muted", `${track.node.name} at ${clock(time)}`),
       weight !== undefined && el("div", "muted", `Weight ${plain(weight)}, other load ` +
-        `${quantity(foreign)}, ${used} of ${counted(track.node.slots, "slot")} in use`));
+        `${quantity(foreign)}, ${quantity(slots)} of ${counted(track.node.slots, "slot")} in use`));
   }
 
   /** @param {PointerEvent} event */

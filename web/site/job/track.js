@@ -104,7 +104,9 @@ export class Track {
     const height = this.pitch > 4 ? this.pitch - 2 : this.pitch;
     context.font = canvasFont(500);
     context.textBaseline = "middle";
-    this.lanes.forEach((lane, place) => lane.forEach(({ task, start, seconds, state }) => {
+    this.lanes.forEach((lane, place) => lane.forEach((attempt) => {
+      const { task, start, seconds } = attempt;
+      const state = attempt.state === "requeued" ? "retried" : attempt.state;
       const [left, top] = [Math.max(xOf(axis, start), -4), MARGIN + place * this.pitch];
       const full = Math.min(xOf(axis, start + seconds), axis.width + 4) - left;
       if (full < 0) return;

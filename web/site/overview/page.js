@@ -44,7 +44,7 @@ function title({ name, members }, cluster, beside) {
 /** @param {WorkerNode[]} nodes */
 function slotsStat(nodes) {
   const slots = nodes.reduce((total, node) => total + (node.state === "up" ? node.slots : 0), 0);
-  const used = nodes.reduce((total, node) => total + node.used, 0);
+  const used = Math.ceil(nodes.reduce((total, node) => total + node.used_exact, 0));
   return stat("Slots in use", countOf(used), { note: `of ${plain(slots)}`, share: used / slots });
 }
 

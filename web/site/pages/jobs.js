@@ -22,7 +22,8 @@ const total = (items, figure) => items.reduce((sum, item) => sum + figure(item),
 /** @param {JobPage} active @param {WorkerNode[]} nodes @param {Running[]} work */
 function figures({ jobs, running, waiting }, nodes, work) {
   const up = nodes.filter(({ state }) => state === "up");
-  const [used, slots] = [total(nodes, (node) => node.used), total(up, (node) => node.slots)];
+  const used = Math.ceil(total(nodes, (node) => node.used_exact));
+  const slots = total(up, (node) => node.slots);
   const atLeast = jobs.length < running + waiting ? "at least " : "";
   return [
     stat("Jobs running", countOf(running), { note: `${plain(waiting)} waiting` }),
@@ -73,7 +74,8 @@ function nodeTable(nodes, work) {
   const rows = nodes.toSorted((a, b) => rank(a) - rank(b) || byName(a.name, b.name))
     .slice(0, MOST_ROWS).map((node) => [
       el("a", { href: hostLink(null, node.name) }, node.name), badge(node.state),
-      el("span", "gauge", meter(node.used / node.slots), `${node.used} / ${node.slots}`),
+      el("span", "gauge", meter(node.used_exact / node.slots),
+        `${plain(node.used_exact)} / ${node.slots}`),
       plain(node.weight), quantity(node.foreign),
       el("span", "words", work.get(node.name)?.map((some) => jobAnchor(some.job, some.name))),
       node.reason || SOURCES.get(node.metrics),

@@ -56,6 +56,7 @@ const TONES = new Map(Object.entries({
   up: "good", done: "good", succeeded: "good", running: "busy",
   down: "bad", failed: "bad", unrunnable: "bad", revoked: "bad",
   retried: "warn", silent: "warn", "set-aside": "warn", draining: "warn", stale: "warn",
+  paused: "warn",
 }));
 
 /** @param {string} state */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "history/span.h"
+#include "base/when.h"
 
 struct example {
     const char *text;
@@ -19,44 +19,58 @@ TEST(lengths)
     int64_t seconds;
 
     for (size_t i = 0; i < sizeof good / sizeof *good; i++) {
-        assert_int_equal(span_parse_length(good[i].text, &seconds, NULL), 0);
+        assert_int_equal(when_parse_length(good[i].text, &seconds, NULL), 0);
         assert_int_equal(seconds, good[i].seconds);
     }
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
-        assert_int_equal(span_parse_length(bad[i], &seconds, NULL), -1);
+        assert_int_equal(when_parse_length(bad[i], &seconds, NULL), -1);
 }
 
-TEST(times_are_in_the_servers_zone_unless_they_have_one)
+TEST(times_are_in_the_local_zone_unless_they_have_one)
 {
     static const struct example good[] = {
         {"now", 1000000},
         {"-2 hours", 992800},
         {"now-1h", 996400},
+        {"2h", 992800},
+        {"2 hours ago", 992800},
+        {"today", 943200},
+        {"Yesterday", 856800},
+        {"01:30", 948600},
+        {"1970-02", 2671200},
         {"86400", 86400},
         {"1970-01-02T00:00:00Z", 86400},
         {"1970-01-02T00:00:00+01:00", 82800},
         {"1970-01-02", 79200},
         {"01/02/1970 00:30", 81000},
     };
-    static const char *const bad[] = {"",      "soon", "nowhere",   "-1year",
-                                      "1e300", "nan",  "1970-13-01"};
-    int64_t time;
+    static const char *const bad[] = {"",    "soon", "nowhere",    "-1year", "1e300",
+                                      "nan", "ago",  "2h ago now", "25:00",  "1970-13-01"};
+    double time;
 
     setenv("TZ", "EET-2", 1);
     tzset();
     for (size_t i = 0; i < sizeof good / sizeof *good; i++) {
-        assert_int_equal(span_parse_time(good[i].text, 1000000, &time, NULL), 0);
-        assert_int_equal(time, good[i].seconds);
+        assert_int_equal(when_parse(good[i].text, 1000000, &time, NULL), 0);
+        assert_int_equal((int64_t)time, good[i].seconds);
     }
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
-        assert_int_equal(span_parse_time(bad[i], 1000000, &time, NULL), -1);
+        assert_int_equal(when_parse(bad[i], 1000000, &time, NULL), -1);
+}
+
+TEST(a_year_of_ten_thousand_slots_is_written_in_full)
+{
+    char text[DURATION_TEXT_SIZE];
+
+    assert_string_equal(text_duration(10000 * 365 * 86400.0, text), "3650000d00h");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lengths),
-        cmocka_unit_test(times_are_in_the_servers_zone_unless_they_have_one),
+        cmocka_unit_test(a_year_of_ten_thousand_slots_is_written_in_full),
+        cmocka_unit_test(times_are_in_the_local_zone_unless_they_have_one),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

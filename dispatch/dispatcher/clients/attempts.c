@@ -1,0 +1,84 @@
+/* One attempt in JSON. */
+#include <math.h>
+
+#include "base/json.h"
+#include "dispatcher/clients/query.h"
+#include "dispatcher/plan/why.h"
+
+static json_t *json_seconds(double seconds)
+{
+    return json_of_number(round(seconds * 1e6) / 1e6);
+}
+
+static json_t *describe_curve(const struct curve *curve)
+{
+    json_t *cpu = json_array(), *memory = json_array();
+
+    for (uint32_t i = 0; i < curve->count; i++) {
+        json_append(&cpu, json_rounded(curve->values[i]));
+        json_append(&memory, json_of_number(roundf(curve->values[curve->count + i])));
+    }
+    return json_pack("{s:o, s:o, s:o}", "step", json_rounded(curve->step), "cpu", cpu, "memory",
+                     memory);
+}
+
+static json_t *describe_use(const struct attempt_row *row, size_t *curves_left)
+{
+    const struct record *record = &row->record;
+    const struct use *use = &record->use;
+    bool measured = use_is_measured(use), with_curve = record->curve && *curves_left > 0;
+    const char *method = use->basis == USE_CGROUP ? "cgroup" : measured ? "sampling" : NULL;
+
+    *curves_left -= with_curve;
+    /* clang-format off */
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:s?, s:b, s:o, s:o, s:o, s:b}",
+        "cpu_seconds", json_seconds(use->basis != USE_UNKNOWN ? use->cpu_seconds : NAN),
+        "peak_memory", json_of_number(measured ? (double)use->peak_memory : NAN),
+        "read_bytes", json_of_number(measured ? (double)use->read_bytes : NAN),
+        "written_bytes", json_of_number(measured ? (double)use->written_bytes : NAN),
+        "wait_seconds", json_seconds(measured ? use->wait_seconds : NAN),
+        "measured_by", method,
+        "cut_short", use->cut_short,
+        "slots", json_of_number(record->share),
+        "expected_memory", json_of_number(record->placement.memory > 0 ? record->placement.memory
+                                                                       : NAN),
+        "curve", with_curve ? describe_curve(record->curve) : json_null(),
+        "curve_omitted", row->has_curve && !with_curve);
+    /* clang-format on */
+}
+
+static const char *state_of(const struct attempt_row *row)
+{
+    if (row->running)
+        return "running";
+    if (row->record.kind != RECORD_RESULT)
+        return task_was_requeued(row->record.outcome) ? "requeued" : "retried";
+    return record_has_succeeded(&row->record) ? "succeeded" : "failed";
+}
+
+json_t *describe_attempt(const struct attempt_row *row, size_t *curves_left)
+{
+    const struct record *record = &row->record;
+    char outcome[TASK_OUTCOME_TEXT_SIZE], detail[TASK_OUTCOME_TEXT_SIZE];
+    char why[POLICY_REASON_TEXT_SIZE];
+
+    task_outcome_text(record->outcome, record->code, outcome);
+    task_memory_text(record->outcome, record->use.peak_memory, row->memory_limit, row->may_rerun,
+                     detail);
+    /* clang-format off */
+    json_t *attempt = json_pack("{s:I, s:I, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:s?, s:s}",
+                                "job", (json_int_t)row->job,
+                                "task", (json_int_t)row->number,
+                                "name", json_of_text(row->name),
+                                "user", json_of_text(row->user),
+                                "node", row->node,
+                                "state", state_of(row),
+                                "start", json_of_number(record->start),
+                                "seconds", json_seconds(record->seconds),
+                                "outcome", json_of_text(row->running ? NULL : outcome),
+                                "detail", detail[0] ? detail : NULL,
+                                "why", why_placed(row, why));
+    /* clang-format on */
+    return json_merge(attempt, describe_use(row, curves_left));
+}

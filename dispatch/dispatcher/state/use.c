@@ -1,0 +1,56 @@
+#include "dispatcher/state/use.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct use use_of(const Pb__Use *message)
+{
+    if (!message)
+        return (struct use){0};
+    return (struct use){.peak_memory = message->peak_memory,
+                        .read_bytes = message->read_bytes,
+                        .written_bytes = message->written_bytes,
+                        .cpu_seconds = (float)message->cpu_seconds,
+                        .wait_seconds = (float)message->wait_seconds,
+                        .peak_at = message->peak_at,
+                        .basis = (uint8_t)message->basis,
+                        .cut_short = message->cut_short};
+}
+
+struct curve *curve_create(const Pb__Use *message)
+{
+    size_t count = message && message->curve ? message->curve->n_cpu : 0;
+    struct curve *curve = count > 0 ? malloc(sizeof *curve + 2 * count * sizeof(float)) : NULL;
+
+    if (!curve)
+        return NULL;
+    *curve = (struct curve){message->curve->step, (uint32_t)count};
+    memcpy(curve->values, message->curve->cpu, count * sizeof(float));
+    memcpy(curve->values + count, message->curve->memory, count * sizeof(float));
+    return curve;
+}
+
+bool use_is_measured(const struct use *use)
+{
+    return use->basis >= USE_SAMPLED;
+}
+
+Pb__Use *use_message(const struct use *use, const struct curve *curve, struct use_message *storage)
+{
+    storage->use = (Pb__Use){MESSAGE(use),
+                             .basis = use->basis,
+                             .cpu_seconds = use->cpu_seconds,
+                             .wait_seconds = use->wait_seconds,
+                             .peak_memory = use->peak_memory,
+                             .peak_at = use->peak_at,
+                             .read_bytes = use->read_bytes,
+                             .written_bytes = use->written_bytes,
+                             .cut_short = use->cut_short,
+                             .curve = curve ? &storage->curve : NULL};
+    if (curve)
+        storage->curve =
+            (Pb__Curve){MESSAGE(curve),           .step = curve->step,
+                        .n_cpu = curve->count,    .cpu = (float *)curve->values,
+                        .n_memory = curve->count, .memory = (float *)curve->values + curve->count};
+    return use->basis == USE_UNKNOWN ? NULL : &storage->use;
+}
