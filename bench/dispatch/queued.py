@@ -34,7 +34,8 @@ def submit_stopper(fleet: Fleet) -> int:
 
 def wait_for_stopper(fleet: Fleet, stopper: int) -> None:
     """One slot may be kept for a job that waits for a gpu."""
-    wait_for(lambda: fleet.ask("jobs", stopper)["running"] >= NODES - 1, "the slots to fill", 120)
+    wait_for(lambda: int(fleet.ask("jobs", stopper)["running"]) >= NODES - 1, "the slots to fill",
+             120)
 
 
 def measure_tasks(fleet: Fleet, stopper: int) -> tuple[Costs, int]:
@@ -48,7 +49,7 @@ def measure_tasks(fleet: Fleet, stopper: int) -> tuple[Costs, int]:
 
     submitter = fleet.start_submitter(*TASK, "--priority", MEASURED, "--wait",
                                       "--jobs", 1000 * NODES, "--connections", 2 * NODES)
-    wait_for(lambda: fleet.ask("jobs", "--limit", 1)[0]["id"] >= stopper + 2 * NODES,
+    wait_for(lambda: int(fleet.ask("jobs", "--limit", 1)[0]["id"]) >= stopper + 2 * NODES,
              "the first jobs", 120)
     fleet.cancel(stopper)
     separate = fleet.steady_state()

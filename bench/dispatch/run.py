@@ -1,12 +1,15 @@
 """The dispatcher beside xargs and GNU parallel, at scale, and its policies beside each other."""
 from benchlib import report
 from dispatch.overhead import latency, million, throughput
+from dispatch.pipelines import traces
+from dispatch.programs import programs
 from dispatch.queued import behind, busy, mixed, unmet
 from dispatch.sharing import month
 from dispatch.simulated import grid, huge_grid, large_grid
 from dispatch.sizes import chain, million_jobs, mix_running, workers
 from dispatch.uneven import control, few_tasks, many_tasks, other_counts
+from dispatch.unsized import caught, computing, hungry, waiting
 
 report.main([throughput, latency, million, behind, unmet, busy, mixed, million_jobs, chain,
              mix_running, workers, many_tasks, few_tasks, other_counts, control, grid, large_grid,
-             huge_grid, month])
+             huge_grid, month, hungry, traces, waiting, computing, caught, programs])

@@ -37,9 +37,13 @@ class Outcome(NamedTuple):
     daemon_seconds: float  # of CPU, inside the nodes
 
 
-def pin(pid: int, node: str) -> None:
+def core_of(node: str) -> int:
     """The loaded node has one core, and the rest share another."""
-    os.sched_setaffinity(pid, [sorted(os.sched_getaffinity(1))[node == "loaded"]])
+    return sorted(os.sched_getaffinity(1))[node == "loaded"]
+
+
+def pin(pid: int, node: str) -> None:
+    os.sched_setaffinity(pid, [core_of(node)])
 
 
 def cpu_seconds_of(pids: list[int]) -> float:

@@ -1,5 +1,6 @@
 #include "attempts.h"
 
+#include <math.h>
 #include <signal.h>
 #include <utlist.h>
 
@@ -10,13 +11,20 @@
 
 static const double PATIENCE_SECONDS = 0.2;
 
+/* A worker reports on a steady task without --auto at this age, and then as its age triples. */
+static const double FIRST_REPORT = 0.1, LONGEST_SILENCE = 10;
+
+enum { TASK_MEMORY = 100 << 20 };
+
 struct attempt {
     struct attempts *all;
     Pb__Start start; /* without its strings */
     enum { QUEUED, RUNNING, FINISHED } state;
     double length, since;
-    struct event *timer; /* for its end, or for its return while it is queued */
+    struct event *timer; /* for its next report or its end; or for its return while it is queued */
+    double report_age;
     Pb__Started started;
+    Pb__Use use;
     Pb__Finished finished;
     bool suspended;
     UT_hash_handle hh;
@@ -61,6 +69,23 @@ static void drop(struct attempt *attempt)
     free(attempt);
 }
 
+static void wait_for_next(struct attempt *attempt, double report_age)
+{
+    attempt->report_age = report_age;
+    loop_after(attempt->timer,
+               attempt->since + fmin(report_age, attempt->length) - clock_monotonic());
+}
+
+/* Returns its age. */
+static double measure(struct attempt *attempt)
+{
+    double seconds = clock_monotonic() - attempt->since;
+
+    attempt->use = (Pb__Use){MESSAGE(use), .basis = USE_SAMPLED, .cpu_seconds = seconds,
+                             .peak_memory = TASK_MEMORY};
+    return seconds;
+}
+
 static void advance(struct attempts *attempts)
 {
     for (struct attempt *attempt; (attempt = attempts->queue);) {
@@ -71,7 +96,7 @@ static void advance(struct attempts *attempts)
         attempts->fleet->running++;
         attempt->state = RUNNING;
         attempt->since = clock_monotonic();
-        loop_after(attempt->timer, attempt->length);
+        wait_for_next(attempt, FIRST_REPORT);
         report(attempt, describe_start(attempt));
     }
 }
@@ -82,14 +107,14 @@ static void end(struct attempt *attempt, enum task_outcome outcome, uint32_t cod
         report(attempt, &(Pb__Returned){MESSAGE(returned), .attempt = attempt->start.attempt});
         drop(attempt);
     } else if (attempt->state == RUNNING) {
-        double seconds = clock_monotonic() - attempt->since;
+        double seconds = measure(attempt);
 
         evtimer_del(attempt->timer);
         vacate(attempt);
         attempt->state = FINISHED;
         attempt->finished = (Pb__Finished){MESSAGE(finished),  .attempt = attempt->start.attempt,
                                            .outcome = outcome, .code = code,
-                                           .seconds = seconds, .cpu_seconds = seconds};
+                                           .seconds = seconds, .use = &attempt->use};
         attempt->all->fleet->finished += outcome == TASK_EXITED;
         report(attempt, &attempt->finished);
     }
@@ -100,6 +125,16 @@ static void on_timer(evutil_socket_t descriptor UNUSED, short what UNUSED, void 
     struct attempt *attempt = context;
     struct attempts *attempts = attempt->all;
 
+    if (attempt->state == RUNNING && attempt->report_age < attempt->length) {
+        double seconds = measure(attempt);
+
+        report(attempt,
+               &(Pb__Running){MESSAGE(running), .attempt = attempt->start.attempt,
+                              .seconds = seconds, .use = &attempt->use, .memory = TASK_MEMORY});
+        wait_for_next(attempt,
+                      attempt->report_age + fmin(2 * attempt->report_age, LONGEST_SILENCE));
+        return;
+    }
     end(attempt, TASK_EXITED, 0);
     advance(attempts);
 }

@@ -14,7 +14,7 @@ enum { MOST_BACKLOG = 16 << 20 };
 /* From gmond/config/default_groups.conf. A value is drawn between the two bounds. */
 static const struct gauge {
     const char *metric;
-    unsigned period;
+    size_t period;
     double least, most;
     bool for_each_slot;
 } GAUGES[] = {
@@ -25,6 +25,7 @@ static const struct gauge {
     {"node_mem_available", 1, 0.6 * NODE_MEMORY_KILOBYTES, 0.9 * NODE_MEMORY_KILOBYTES, false},
     {"node_mem_foreign", 1, 1 << 20, 4 << 20, false},
     {"node_pressure_cpu", 2, 0, 50, false},
+    {"node_pressure_io", 2, 0, 10, false},
     {"node_pressure_memory", 2, 0, 3, false},
     {"node_link_speed", 2, 1.25e9, 1.25e9, false},
     {"node_link_bytes", 2, 0, 2.5e8, false},

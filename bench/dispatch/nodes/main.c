@@ -35,9 +35,12 @@ static int run_nodes(struct fleet *fleet, unsigned count, struct error *error)
 
     if (!asked || evsignal_add(asked, NULL) < 0 || array_extend(&nodes, count) < 0)
         status = error_no_memory(error);
-    for (unsigned i = 0; i < count && status == 0; i++)
-        if (!(nodes.items[i] = node_create(fleet, i, (double)i / JOINS_A_SECOND, error)))
+    ARRAY_EACH (node, &nodes) {
+        unsigned i = (unsigned)(node - nodes.items);
+
+        if (status == 0 && !(*node = node_create(fleet, i, (double)i / JOINS_A_SECOND, error)))
             status = -1;
+    }
     if (status == 0)
         status = loop_run(fleet->base, error);
     ARRAY_EACH (node, &nodes)
