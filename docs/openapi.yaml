@@ -221,9 +221,13 @@ paths:
         default: *error
   /api/v1/job:
     get:
-      summary: One job, with its attempts and each node's weight over its time
+      summary: One job, with its request, use, advice, attempts, and each node's weight over its time
       parameters:
         - &job {name: job, in: query, required: true, schema: {type: integer, minimum: 0}}
+        - name: task
+          in: query
+          description: List just the attempts of the task with this number, each with its curve.
+          schema: {type: integer, minimum: 0}
         - name: attempts
           in: query
           description: Of more, it lists the running and failed ones and a sample of the rest.
@@ -250,6 +254,41 @@ paths:
           description: One entry for each node and job.
           content:
             application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Running"}}}
+        default: *error
+  /api/v1/tasks:
+    get:
+      summary: The attempts that run, with their CPU and memory now
+      parameters:
+        - {name: job, in: query, description: Only this job's., schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: The attempts.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Task"}}}
+        default: *error
+  /api/v1/usage:
+    get:
+      summary: What attempts used in a period, by user, name or node
+      parameters:
+        - name: by
+          in: query
+          description: Any of user, name and node, with commas between.
+          schema: {type: string, default: user}
+        - name: since
+          in: query
+          description: A time, as `start` takes them. Without it, there is no bound.
+          schema: {type: string}
+        - {name: until, in: query, description: Likewise., schema: {type: string}}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: name, in: query, description: A job's whole name., schema: {type: string}}
+        - {name: node, in: query, schema: {type: string}}
+        - {name: format, in: query, schema: {enum: [json, csv], default: json}}
+      responses:
+        "200":
+          description: The report.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/UsageReport"}}
+            text/csv: {}
         default: *error
   /api/v1/attempts:
     get:
@@ -340,7 +379,7 @@ components:
     start:
       name: start
       in: query
-      description: Seconds since the epoch, "now", "-2h", or a date such as 2030-01-31T12:00:00Z.
+      description: Seconds since the epoch, now, -2h, yesterday, or 2030-01-31T12:00:00Z.
       schema: {type: string}
     end:
       name: end
@@ -505,13 +544,14 @@ components:
     Node:
       type: object
       description: docs/protocols.md has the further keys.
-      required: [name, state, reason, slots, used, weight, cores, foreign, metrics]
+      required: [name, state, reason, slots, used, used_exact, weight, cores, foreign, metrics]
       properties:
         name: {type: string}
-        state: {enum: [up, draining, drained, set-aside, silent, down, revoked]}
+        state: {enum: [up, paused, draining, drained, set-aside, silent, down, revoked]}
         reason: {type: string}
         slots: {type: integer}
-        used: {type: integer}
+        used: {type: integer, description: Rounded up.}
+        used_exact: {type: number, description: A task may hold a part of a slot.}
         weight: {type: number, description: Tasks' worth of CPU that it can give now.}
         cores: *maybe
         foreign: {type: [number, "null"], description: Runnable threads that are not tasks.}
@@ -520,7 +560,8 @@ components:
       type: object
       description: docs/protocols.md has the further keys.
       required: [id, name, user, command, kind, state, reason, policy, submitted, started, ended,
-                 tasks, waiting, running, succeeded, failed, retried, task_seconds, seconds_left]
+                 tasks, waiting, running, succeeded, failed, retried, requeued, cpu_seconds,
+                 peak_memory, task_seconds, seconds_left]
       properties:
         id: {type: integer}
         name: {type: string}
@@ -540,6 +581,9 @@ components:
         succeeded: {type: integer}
         failed: {type: integer}
         retried: {type: integer}
+        requeued: {type: integer, description: Attempts that gave way or moved.}
+        cpu_seconds: {type: [number, "null"], description: Of all its attempts.}
+        peak_memory: {type: [integer, "null"], description: Of its largest attempt.}
         task_seconds: *maybe
         seconds_left: *maybe
     JobPage:
@@ -558,7 +602,8 @@ components:
       required: [name, caps]
       properties:
         name: {type: [string, "null"]}
-        slots: {type: integer, description: Held now.}
+        slots: {type: integer, description: "Held now, rounded up."}
+        slots_exact: {type: number}
         recent: {type: number, description: The mean of the slots held lately.}
         jobs: {type: integer, description: Those that wait or run.}
         output: {type: integer, description: Bytes kept on the head.}
@@ -569,8 +614,34 @@ components:
           properties: {slots: *maybe, jobs: *maybe, output: *maybe, time: *maybe}
     JobDetails:
       $ref: "#/components/schemas/Job"
-      required: [time_limit, nodes, attempts, attempts_total]
+      required: [folder, script, staged, after, only_nodes, weights, requirements, resources,
+                 retries, most_running, timeout, cpu_time, grace, signal, halt, auto, no_rerun,
+                 speculate, net, use, advice, time_limit, nodes, attempts, attempts_total]
       properties:
+        folder: &hidden {type: [string, "null"], description: Null without http_show_commands.}
+        script: *hidden
+        staged: {type: [array, "null"], items: {type: string}, description: Likewise.}
+        after: {type: array, items: {type: integer}}
+        only_nodes: &texts {type: array, items: {type: string}}
+        weights: *texts
+        requirements: *texts
+        resources: *texts
+        retries: {type: integer}
+        most_running: *maybe
+        timeout: *maybe
+        cpu_time: *maybe
+        grace: *maybe
+        signal: {type: [string, "null"], description: Such as USR1@60.}
+        halt: {type: [string, "null"], description: "Such as now,fail=1."}
+        auto: {type: boolean}
+        no_rerun: {type: boolean}
+        speculate: {type: boolean}
+        net: {type: boolean}
+        use:
+          $ref: "#/components/schemas/Usage"
+          required: [mean_cores, most_cores, longest_seconds]
+          properties: {mean_cores: *maybe, most_cores: *maybe, longest_seconds: *maybe}
+        advice: *texts
         time_limit: {type: [number, "null"], description: "Seconds for a task, by its own word or a cap."}
         nodes:
           type: array
@@ -594,18 +665,85 @@ components:
         attempts_total: {type: integer}
     Attempt:
       type: object
-      required: [job, task, name, user, node, state, start, seconds, outcome, why]
+      required: [job, task, name, user, node, state, start, seconds, outcome, detail, why,
+                 cpu_seconds, peak_memory, read_bytes, written_bytes, wait_seconds, measured_by,
+                 cut_short, slots, expected_memory, curve, curve_omitted]
       properties:
         job: {type: integer}
         task: {type: integer}
         name: {type: string, description: Of the job.}
         user: {type: string}
         node: {type: string}
-        state: {enum: [running, succeeded, failed, retried]}
+        state: {enum: [running, succeeded, failed, retried, requeued]}
         start: {type: number}
         seconds: {type: number}
         outcome: {type: [string, "null"]}
         why: {type: string, description: Why it went to that node.}
+        detail: {type: [string, "null"], description: "The amounts, if it ran short of memory."}
+        cpu_seconds: *maybe
+        peak_memory: *maybe
+        read_bytes: *maybe
+        written_bytes: *maybe
+        wait_seconds: {type: [number, "null"], description: "For a CPU, summed over its threads."}
+        measured_by: {enum: [cgroup, sampling, null]}
+        cut_short: {type: boolean, description: "It was lost, and its use is as last reported."}
+        slots: {type: number, description: "The share that it holds, or held at its end."}
+        expected_memory: *maybe
+        curve:
+          type: [object, "null"]
+          required: [step, cpu, memory]
+          properties:
+            step: {type: number, description: Seconds that each point covers.}
+            cpu: {type: array, items: {type: number, description: Cores on average.}}
+            memory: {type: array, items: {type: number, description: Bytes at most.}}
+        curve_omitted: {type: boolean, description: It has a curve; ask for its job and task.}
+    Task:
+      $ref: "#/components/schemas/Attempt"
+      required: [pid, cpus, command, cpu, memory, starved, paused]
+      properties:
+        pid: *maybe
+        cpus: {type: integer, description: The slots that it asked for.}
+        command: *hidden
+        cpu: {type: [number, "null"], description: Cores since the report before.}
+        memory: *maybe
+        starved: {type: boolean}
+        paused: {type: boolean}
+    Usage:
+      type: object
+      description: docs/measures.md explains the figures.
+      required: [attempts, failed, unmeasured, slot_seconds, cpu_seconds, efficiency, wait_seconds,
+                 peak_memory, read_bytes, written_bytes]
+      properties:
+        attempts: {type: integer}
+        failed: {type: integer}
+        unmeasured: {type: integer}
+        slot_seconds: {type: number}
+        cpu_seconds: *maybe
+        efficiency: *maybe
+        wait_seconds: *maybe
+        peak_memory: *maybe
+        read_bytes: *maybe
+        written_bytes: *maybe
+    UsageRow:
+      $ref: "#/components/schemas/Usage"
+      required: [jobs]
+      properties:
+        user: {type: string, description: "Only in a report by that, as are the next two."}
+        name: {type: string}
+        node: {type: string}
+        jobs: {type: integer}
+    UsageReport:
+      type: object
+      required: [since, until, by, rows, total]
+      properties:
+        since: *maybe
+        until: *maybe
+        by: {type: array, items: {enum: [user, name, node]}}
+        rows:
+          type: array
+          description: The most slot time first.
+          items: {$ref: "#/components/schemas/UsageRow"}
+        total: {$ref: "#/components/schemas/UsageRow"}
     Running:
       type: object
       required: [node, job, name, user, tasks]
