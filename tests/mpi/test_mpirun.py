@@ -8,7 +8,7 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.firewall import refuse_connections
-from harness.mpi import MPIS, mpi_environment
+from harness.mpi import MPIS, mpi_environment, without_noise
 from harness.paths import BIN, BUILD
 from harness.processes import live_processes
 from harness.site import Site
@@ -22,6 +22,7 @@ class MpiSite(Site):
         result = self.cluster.vagus("mpirun", *arguments, env={**mpi_environment(), "WORD": "a b"},
                                     **options)
         assert "check failed" not in result.stderr
+        result.stderr = without_noise(result.stderr)
         return result
 
     def start_waiting(self, mpi, *arguments):
