@@ -1,7 +1,7 @@
 # They use the public headers alone, as a user's program does.
 add_compile_options(-Wno-unused-parameter)
 
-foreach(example IN ITEMS mandelbrot matvec primes ring)
+foreach(example IN ITEMS halo mandelbrot matvec primes ring)
     vagus_program(${example} FOLDER examples SOURCES ${example}.c USES vagus m)
 endforeach()
 

@@ -1,6 +1,6 @@
 vagus_library(runtime_calls
-    SOURCES calls/collective.c calls/groups.c calls/messages.c calls/reduce.c calls/request.c
-            calls/spread.c
+    SOURCES calls/collective.c calls/exchange.c calls/groups.c calls/located.c calls/messages.c
+            calls/reduce.c calls/request.c calls/spread.c
     USES runtime_engine lib_control)
 
 vagus_library(runtime_engine

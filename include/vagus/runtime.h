@@ -3,7 +3,8 @@
  * Start a program with `vagus launch -n N PROGRAM`, or by itself to use this machine's cores.
  *
  * Errors: a call that fails returns -1 or NULL, sets errno, and leaves a message for
- * vagus_last_error. The library never exits, prints or takes a signal.
+ * vagus_last_error. The library never prints or takes a signal, and ends a process only for a
+ * farm's time limit.
  *
  * Threads: a job's groups and requests belong to one thread at a time, which need not always be
  * the same. The library runs one thread of its own, with every signal blocked. Messages move only
@@ -11,6 +12,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -75,6 +77,10 @@ enum vagus_type {
 
 enum { VAGUS_ANY_SOURCE = -1, VAGUS_ANY_TAG = -1 };
 
+/* The neighbour of a rank at an edge. A send to it, or a receive or probe from it, succeeds at once
+ * and moves nothing. The status has this source, VAGUS_ANY_TAG and a count of 0. */
+enum { VAGUS_NULL_RANK = -2 };
+
 /* Timeouts are in seconds. 0 looks once, and running out fails with ETIMEDOUT. */
 #define VAGUS_FOREVER (-1.0)
 
@@ -98,6 +104,13 @@ int vagus_send(struct vagus_group *group, const void *data, size_t count, enum v
 int vagus_recv(struct vagus_group *group, void *data, size_t count, enum vagus_type type,
                int source, int tag, double timeout, struct vagus_status *status);
 
+/* vagus_send and then vagus_recv, within one timeout. The two buffers may overlap. If the send
+ * fails, the receive is withdrawn: `status` names VAGUS_NULL_RANK unless a message had come. */
+int vagus_sendrecv(struct vagus_group *group, const void *out, size_t out_count,
+                   enum vagus_type out_type, int destination, int out_tag, void *in,
+                   size_t in_count, enum vagus_type in_type, int source, int in_tag, double timeout,
+                   struct vagus_status *status);
+
 /* Waits for a message as vagus_recv does, and leaves it there. */
 int vagus_probe(struct vagus_group *group, int source, int tag, double timeout,
                 struct vagus_status *status);
@@ -113,6 +126,12 @@ int vagus_wait(struct vagus_request *request, double timeout, struct vagus_statu
 
 /* Returns the index of a request for which vagus_wait would not block. Skips NULL entries. */
 int vagus_wait_any(struct vagus_request *const *requests, int count, double timeout);
+
+/* Frees each request that succeeds, and sets its entry to NULL. Skips NULL entries. It fails as
+ * soon as one request does, with that one's error; those that failed or have not ended stay, for
+ * vagus_wait or vagus_cancel. `statuses` is NULL, or is filled in for each one that has ended. */
+int vagus_wait_all(struct vagus_request **requests, int count, double timeout,
+                   struct vagus_status *statuses);
 
 /* Frees a request. Returns 1 if it was withdrawn, and 0 if it was too late: the message has been
  * received, or will be sent whole. */
@@ -177,12 +196,39 @@ int vagus_scatterv(struct vagus_group *group, const void *all, void *part, const
 int vagus_gatherv(struct vagus_group *group, const void *part, void *all, const size_t *counts,
                   enum vagus_type type, int root);
 
+/* A gather to every rank. `part` may lie anywhere in `all`. */
+int vagus_allgather(struct vagus_group *group, const void *part, void *all, size_t count,
+                    enum vagus_type type);
+int vagus_allgatherv(struct vagus_group *group, const void *part, void *all, const size_t *counts,
+                     enum vagus_type type);
+
+/* Part j of rank i's `out` becomes part i of rank j's `in`. Each part has `count` items, and they
+ * lie end to end. `out` and `in` may be the same. */
+int vagus_alltoall(struct vagus_group *group, const void *out, void *in, size_t count,
+                   enum vagus_type type);
+
+/* This rank sends out_counts[i] items to rank i, and gets in_counts[i] from it. `out` and `in` may
+ * be the same if the counts are. */
+int vagus_alltoallv(struct vagus_group *group, const void *out, const size_t *out_counts, void *in,
+                    const size_t *in_counts, enum vagus_type type);
+
 /* `input` and `result` may be the same. The order of operations depends only on the group's size
  * and the root, and vagus_allreduce gives every rank the same bits. */
 int vagus_reduce(struct vagus_group *group, const void *input, void *result, size_t count,
                  enum vagus_type type, enum vagus_operation operation, int root);
 int vagus_allreduce(struct vagus_group *group, const void *input, void *result, size_t count,
                     enum vagus_type type, enum vagus_operation operation);
+
+/* VAGUS_MIN or VAGUS_MAX, with the location that came with each winning item. Among equal items the
+ * lowest location wins, and a NaN beats every number. NULL `input_locations` stand for the caller's
+ * rank. The inputs and the results may be the same. */
+int vagus_reduce_located(struct vagus_group *group, const void *input,
+                         const int64_t *input_locations, void *result, int64_t *result_locations,
+                         size_t count, enum vagus_type type, enum vagus_operation operation,
+                         int root);
+int vagus_allreduce_located(struct vagus_group *group, const void *input,
+                            const int64_t *input_locations, void *result, int64_t *result_locations,
+                            size_t count, enum vagus_type type, enum vagus_operation operation);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -88,11 +88,7 @@ static void finish(struct collective *collective, struct vagus_request *request,
             error_set(last_error(), ETIMEDOUT, "rank %d did not do its part within %g s",
                       group_rank_of(request->group, request->transfer.envelope.member),
                       request->group->timeout);
-
-    int saved_errno = errno;
-    if (request->transfer.stage != TRANSFER_ENDED)
-        transfer_withdraw(request->group->engine, &request->transfer);
-    errno = saved_errno;
+    request_abandon(request);
 }
 
 void collective_exchange(struct collective *collective, int to, const void *out, size_t out_size,
@@ -103,24 +99,20 @@ void collective_exchange(struct collective *collective, int to, const void *out,
 
     if (collective->failed)
         return;
-    if (from != NOBODY)
-        request_start(&receive, group, false, from, TAG_COLLECTIVE, in, in_size, collective->type);
-    if (to != NOBODY) {
-        request_start(&send, group, true, to, TAG_COLLECTIVE, out, out_size, collective->type);
-        finish(collective, &send, out_size);
-    }
-    if (from != NOBODY)
-        finish(collective, &receive, in_size);
+    request_start(&receive, group, false, from, TAG_COLLECTIVE, in, in_size, collective->type);
+    request_start(&send, group, true, to, TAG_COLLECTIVE, out, out_size, collective->type);
+    finish(collective, &send, out_size);
+    finish(collective, &receive, in_size);
 }
 
 void collective_send(struct collective *collective, int to, const void *data, size_t size)
 {
-    collective_exchange(collective, to, data, size, NOBODY, NULL, 0);
+    collective_exchange(collective, to, data, size, VAGUS_NULL_RANK, NULL, 0);
 }
 
 void collective_receive(struct collective *collective, int from, void *data, size_t size)
 {
-    collective_exchange(collective, NOBODY, NULL, 0, from, data, size);
+    collective_exchange(collective, VAGUS_NULL_RANK, NULL, 0, from, data, size);
 }
 
 static int smaller(int one, int other)
@@ -131,7 +123,7 @@ static int smaller(int one, int other)
 struct tree tree_around(const struct collective *collective, int root)
 {
     if (collective->failed)
-        return (struct tree){.parent = NOBODY};
+        return (struct tree){.parent = VAGUS_NULL_RANK};
 
     int size = collective->group->size;
     int place = (collective->group->rank - root + size) % size;
@@ -139,7 +131,7 @@ struct tree tree_around(const struct collective *collective, int root)
     struct tree tree = {
         .place = place,
         .end = smaller(place + reach, size),
-        .parent = place > 0 ? (place - reach + root) % size : NOBODY,
+        .parent = place > 0 ? (place - reach + root) % size : VAGUS_NULL_RANK,
     };
 
     for (int step = 1; place + step < tree.end; step *= 2)

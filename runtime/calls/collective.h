@@ -4,7 +4,7 @@
 
 #include "calls/request.h"
 
-enum { NOBODY = -2, MOST_CHILDREN = 16 };
+enum { MOST_CHILDREN = 16 };
 
 struct collective {
     struct vagus_group *group;
@@ -24,7 +24,8 @@ size_t collective_size(struct collective *collective, const void *data, size_t c
 /* malloc; NULL once the collective has failed. */
 void *collective_allocate(struct collective *collective, size_t size);
 
-/* Sends and receives at the same time. Either rank may be NOBODY. What comes must fill `in`. */
+/* Sends and receives at the same time. Either rank may be VAGUS_NULL_RANK. What comes must fill
+ * `in`. */
 void collective_exchange(struct collective *collective, int to, const void *out, size_t out_size,
                          int from, void *in, size_t in_size);
 void collective_send(struct collective *collective, int to, const void *data, size_t size);
@@ -34,7 +35,7 @@ void collective_receive(struct collective *collective, int from, void *data, siz
  * consecutive ones: its own, and those up to `end`. */
 struct tree {
     int place, end;
-    int parent; /* a rank, or NOBODY */
+    int parent; /* a rank, or VAGUS_NULL_RANK */
     int child_count;
     struct branch {
         int rank, place, end;

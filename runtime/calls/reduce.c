@@ -1,12 +1,8 @@
-/* The collectives that compute. Each takes about log2(N) steps. */
+#include "calls/reduce.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "calls/collective.h"
-
-typedef void combiner(void *result, const void *left, const void *right, size_t count,
-                      enum vagus_operation operation);
 
 #define EACH_ITEM(expression)            \
     for (size_t i = 0; i < count; i++) { \
@@ -63,34 +59,11 @@ static combiner *const combiners[] = {
     [VAGUS_DOUBLE] = combine_double,
 };
 
-struct reduction {
-    struct collective collective;
-    enum vagus_operation operation;
-    size_t count, size;
-    void *incoming;
-};
-
-static struct reduction reduction_begin(struct vagus_group *group, const void *input, size_t count,
-                                        enum vagus_type type, enum vagus_operation operation,
-                                        int root)
-{
-    struct reduction reduction = {collective_begin(group, type, root), operation, .count = count};
-    bool real = type == VAGUS_FLOAT || type == VAGUS_DOUBLE;
-
-    reduction.size = collective_size(&reduction.collective, input, count);
-    if (!reduction.collective.failed && (unsigned)operation > (real ? VAGUS_MAX : VAGUS_BIT_XOR))
-        reduction.collective.failed = error_set(
-            last_error(), EINVAL, "%d is not an operation on %s", (int)operation, type_name(type));
-    reduction.incoming = collective_allocate(&reduction.collective, reduction.size);
-    return reduction;
-}
-
 static void combine(const struct reduction *reduction, void *result, const void *left,
                     const void *right)
 {
     if (!reduction->collective.failed)
-        combiners[reduction->collective.type](result, left, right, reduction->count,
-                                              reduction->operation);
+        reduction->combiner(result, left, right, reduction->count, reduction->operation);
 }
 
 static void copy_input(struct reduction *reduction, void *result, const void *input)
@@ -99,27 +72,31 @@ static void copy_input(struct reduction *reduction, void *result, const void *in
         memmove(result, input, reduction->size);
 }
 
-int vagus_reduce(struct vagus_group *group, const void *input, void *result, size_t count,
-                 enum vagus_type type, enum vagus_operation operation, int root)
+static void make_room(struct reduction *reduction, const void *input)
 {
-    struct reduction reduction = reduction_begin(group, input, count, type, operation, root);
-    struct collective *collective = &reduction.collective;
+    reduction->size = collective_size(&reduction->collective, input, reduction->count);
+    reduction->incoming = collective_allocate(&reduction->collective, reduction->size);
+}
+
+void reduce_to_root(struct reduction *reduction, const void *input, void *result, int root)
+{
+    struct collective *collective = &reduction->collective;
     struct tree tree = tree_around(collective, root);
     void *partial = NULL;
 
-    if (group->rank == root)
-        copy_input(&reduction, result, input);
+    make_room(reduction, input);
+    if (collective->group->rank == root)
+        copy_input(reduction, result, input);
     else if (tree.child_count > 0)
-        result = partial = collective_allocate(collective, reduction.size);
+        result = partial = collective_allocate(collective, reduction->size);
     for (int i = 0; i < tree.child_count; i++) {
-        collective_receive(collective, tree.children[i].rank, reduction.incoming, reduction.size);
-        combine(&reduction, result, input, reduction.incoming);
+        collective_receive(collective, tree.children[i].rank, reduction->incoming, reduction->size);
+        combine(reduction, result, input, reduction->incoming);
         input = result;
     }
-    collective_send(collective, tree.parent, input, reduction.size);
+    collective_send(collective, tree.parent, input, reduction->size);
     free(partial);
-    free(reduction.incoming);
-    return collective_end(collective);
+    free(reduction->incoming);
 }
 
 /* Recursive doubling among the first `core` ranks, a power of two. The lower rank's value is
@@ -140,30 +117,64 @@ static void double_up(struct reduction *reduction, void *result, int core)
     }
 }
 
-int vagus_allreduce(struct vagus_group *group, const void *input, void *result, size_t count,
-                    enum vagus_type type, enum vagus_operation operation)
+void reduce_to_all(struct reduction *reduction, const void *input, void *result)
 {
-    struct reduction reduction = reduction_begin(group, input, count, type, operation, 0);
-    struct collective *collective = &reduction.collective;
+    struct collective *collective = &reduction->collective;
+    const struct vagus_group *group = collective->group;
     int core = 1;
 
     while (2 * core <= group->size)
         core *= 2;
-    copy_input(&reduction, result, input);
+    make_room(reduction, input);
+    copy_input(reduction, result, input);
 
     /* Each rank beyond the core has one in it stand in. */
     if (group->rank >= core) {
-        collective_send(collective, group->rank - core, result, reduction.size);
-        collective_receive(collective, group->rank - core, result, reduction.size);
+        collective_send(collective, group->rank - core, result, reduction->size);
+        collective_receive(collective, group->rank - core, result, reduction->size);
     } else {
-        int client = group->rank + core < group->size ? group->rank + core : NOBODY;
+        int client = group->rank + core < group->size ? group->rank + core : VAGUS_NULL_RANK;
 
-        collective_receive(collective, client, reduction.incoming, reduction.size);
-        if (client != NOBODY)
-            combine(&reduction, result, result, reduction.incoming);
-        double_up(&reduction, result, core);
-        collective_send(collective, client, result, reduction.size);
+        collective_receive(collective, client, reduction->incoming, reduction->size);
+        if (client != VAGUS_NULL_RANK)
+            combine(reduction, result, result, reduction->incoming);
+        double_up(reduction, result, core);
+        collective_send(collective, client, result, reduction->size);
     }
-    free(reduction.incoming);
-    return collective_end(collective);
+    free(reduction->incoming);
+}
+
+static struct reduction reduction_begin(struct vagus_group *group, size_t count,
+                                        enum vagus_type type, enum vagus_operation operation,
+                                        int root)
+{
+    struct reduction reduction = {collective_begin(group, type, root), operation, .count = count};
+    bool real = type == VAGUS_FLOAT || type == VAGUS_DOUBLE;
+
+    collective_size(&reduction.collective, NULL, 0); /* checks the type */
+    if (reduction.collective.failed)
+        return reduction;
+    reduction.combiner = combiners[type];
+    if ((unsigned)operation > (real ? VAGUS_MAX : VAGUS_BIT_XOR))
+        reduction.collective.failed = error_set(
+            last_error(), EINVAL, "%d is not an operation on %s", (int)operation, type_name(type));
+    return reduction;
+}
+
+int vagus_reduce(struct vagus_group *group, const void *input, void *result, size_t count,
+                 enum vagus_type type, enum vagus_operation operation, int root)
+{
+    struct reduction reduction = reduction_begin(group, count, type, operation, root);
+
+    reduce_to_root(&reduction, input, result, root);
+    return collective_end(&reduction.collective);
+}
+
+int vagus_allreduce(struct vagus_group *group, const void *input, void *result, size_t count,
+                    enum vagus_type type, enum vagus_operation operation)
+{
+    struct reduction reduction = reduction_begin(group, count, type, operation, 0);
+
+    reduce_to_all(&reduction, input, result);
+    return collective_end(&reduction.collective);
 }

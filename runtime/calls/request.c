@@ -29,11 +29,15 @@ int check_rank(const struct vagus_group *group, int rank)
 void request_start(struct vagus_request *request, struct vagus_group *group, bool sending, int rank,
                    int tag, const void *data, size_t size, enum vagus_type type)
 {
-    uint32_t member = rank == VAGUS_ANY_SOURCE ? NO_MEMBER : group->members[rank].peer->member;
+    uint32_t member = rank < 0 ? NO_MEMBER : group->members[rank].peer->member;
 
     *request = (struct vagus_request){
-        group, {.envelope = {member, group->context, tag, type, size}, .data = (uint8_t *)data}};
-    if (sending)
+        group,
+        {.envelope = {member, group->context, tag, type, size}, .data = (uint8_t *)data},
+        .null = rank == VAGUS_NULL_RANK};
+    if (request->null)
+        request->transfer.stage = TRANSFER_ENDED;
+    else if (sending)
         transfer_send(group->engine, &request->transfer);
     else
         transfer_receive(group->engine, &request->transfer);
@@ -87,6 +91,21 @@ bool request_await(struct vagus_request *request, double deadline)
     return true;
 }
 
+void request_abandon(struct vagus_request *request)
+{
+    int saved_errno = errno;
+
+    if (request->transfer.stage != TRANSFER_ENDED)
+        transfer_withdraw(request->group->engine, &request->transfer);
+    errno = saved_errno;
+}
+
+void describe_nothing(enum vagus_type type, struct vagus_status *status)
+{
+    if (status)
+        *status = (struct vagus_status){VAGUS_NULL_RANK, VAGUS_ANY_TAG, type, 0};
+}
+
 void describe(const struct vagus_group *group, const struct envelope *envelope,
               struct vagus_status *status)
 {
@@ -115,7 +134,10 @@ int request_outcome(const struct vagus_request *request, struct vagus_status *st
     const struct envelope *envelope = &request->transfer.envelope;
     int failure = request->transfer.failure;
 
-    describe(request->group, envelope, status);
+    if (request->null)
+        describe_nothing(envelope->type, status);
+    else
+        describe(request->group, envelope, status);
     switch (failure) {
     case 0:
         return 0;

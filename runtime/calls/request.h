@@ -6,13 +6,14 @@
 struct vagus_request {
     struct vagus_group *group;
     struct transfer transfer;
+    bool null; /* its other end is VAGUS_NULL_RANK */
 };
 
 /* Checks what a caller passed, and stores the items' size in bytes. */
 int check_items(const void *data, size_t count, enum vagus_type type, size_t *size);
 int check_rank(const struct vagus_group *group, int rank);
 
-/* `rank` may be VAGUS_ANY_SOURCE in a receive. */
+/* `rank` may be VAGUS_ANY_SOURCE in a receive. With VAGUS_NULL_RANK the request ends at once. */
 void request_start(struct vagus_request *request, struct vagus_group *group, bool sending, int rank,
                    int tag, const void *data, size_t size, enum vagus_type type);
 
@@ -21,6 +22,9 @@ bool request_settle(struct vagus_request *request);
 
 /* False if the deadline came first. */
 bool request_await(struct vagus_request *request, double deadline);
+
+/* Makes the engine let go of the request, unless it has ended. Keeps errno. */
+void request_abandon(struct vagus_request *request);
 
 /* For one that has ended: fills `status`, which may be NULL, and returns 0 or the error. */
 int request_outcome(const struct vagus_request *request, struct vagus_status *status);
@@ -32,5 +36,6 @@ bool source_is_gone(struct vagus_group *group, uint32_t *member);
 /* Sets EHOSTDOWN with a message that names the rank. Returns -1. */
 int fail_as_gone(const struct vagus_group *group, uint32_t member);
 
+void describe_nothing(enum vagus_type type, struct vagus_status *status);
 void describe(const struct vagus_group *group, const struct envelope *envelope,
               struct vagus_status *status);

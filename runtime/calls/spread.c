@@ -1,4 +1,4 @@
-/* The collectives that only move data. Each takes about log2(N) steps. */
+/* The barrier, and the collectives that move data to or from a root, in about log2(N) steps. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -31,6 +31,16 @@ def test_matvec_takes_more_ranks_than_columns(local):
     assert "sums to 1.000000, and matches" in result.stdout
 
 
+def test_halo_gives_the_serial_result_with_any_ranks(network):
+    heat = [0, *(cell % 810 for cell in range(1, 1201)), 0]
+    for _ in range(500):
+        heat[1:-1] = [(a + 2 * b + c) / 4 for a, b, c in zip(heat, heat[1:], heat[2:])]
+    site = Site(network, a=2, b=1)
+    for ranks in 1, 2, 3:
+        assert site.launch("-n", ranks, EXAMPLES / "halo").stdout == \
+            f"cell {heat.index(max(heat))} is the hottest, at {max(heat):.9f}\n"
+
+
 def stays_bounded(point, steps):
     value = 0
     for _ in range(steps - 1):

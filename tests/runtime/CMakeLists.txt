@@ -1,6 +1,6 @@
 vagus_library(test_scenario SOURCES scenario.c USES vagus)
-vagus_program(ranks FOLDER tests/bin SOURCES ranks.c collectives.c members.c messages.c
-    USES test_scenario)
+vagus_program(ranks FOLDER tests/bin
+    SOURCES ranks.c collectives.c members.c messages.c neighbours.c USES test_scenario)
 
 vagus_program_test(local SLOW)
 vagus_program_test(cluster SLOW)

@@ -1,5 +1,7 @@
 /* Collectives against serial results. Every rank draws the same random rounds, and can work out
  * any rank's input by itself. */
+#include <math.h>
+
 #include "runtime/scenario.h"
 
 static const size_t widths[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
@@ -135,6 +137,126 @@ static void check_scatter_and_gather(const struct round *round, bool uneven)
     free(counts);
 }
 
+/* Few and out of the ranks' order, so that the lowest location is not the lowest rank's. */
+static int64_t location_of(const struct round *round, int rank, size_t index)
+{
+    uint64_t seed = ~round->seed + rank * 1000003U + index;
+
+    return round->seed & 128 ? rank : ((int64_t)(next_random(&seed) % 7) - 3) * (INT64_C(1) << 40);
+}
+
+static void check_located(const struct round *round, bool everywhere)
+{
+    enum vagus_operation operation = round->seed & 32 ? VAGUS_MIN : VAGUS_MAX;
+    size_t count = round->count, size = count * round->width;
+    uint8_t *items = input_of(round, round->rank, count), *expected = allocate(size);
+    int64_t *locations = allocate(count * sizeof *locations);
+    int64_t *winners = allocate(count * sizeof *winners);
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t best = value_of(round, 0, i);
+
+        for (int rank = 1; rank < round->size; rank++)
+            best = apply(round, operation, best, value_of(round, rank, i));
+        store(round, expected, i, best);
+        winners[i] = INT64_MAX;
+        for (int rank = 0; rank < round->size; rank++)
+            if (value_of(round, rank, i) == best && location_of(round, rank, i) < winners[i])
+                winners[i] = location_of(round, rank, i);
+        locations[i] = location_of(round, round->rank, i);
+    }
+
+    const int64_t *given = round->seed & 128 ? NULL : locations;
+    bool gets = everywhere || round->rank == round->root;
+    CHECK((everywhere ? vagus_allreduce_located(round->group, items, given, items, locations, count,
+                                                round->type, operation)
+                      : vagus_reduce_located(round->group, items, given, gets ? items : NULL,
+                                             gets ? locations : NULL, count, round->type, operation,
+                                             round->root)) == 0);
+    CHECK(!gets || memcmp(items, expected, size) == 0);
+    CHECK(!gets || memcmp(locations, winners, count * sizeof *winners) == 0);
+    free(items);
+    free(expected);
+    free(locations);
+    free(winners);
+}
+
+static void check_located_zeros_and_nans(const struct round *round)
+{
+    double items[] = {round->rank % 2 ? -0.0 : 0.0, round->rank < round->root ? -INFINITY : NAN};
+    int64_t ranks[2];
+
+    CHECK(vagus_allreduce_located(round->group, items, NULL, items, ranks, 2, VAGUS_DOUBLE,
+                                  round->seed & 32 ? VAGUS_MIN : VAGUS_MAX) == 0);
+    CHECK(ranks[0] == 0 && !signbit(items[0]) && ranks[1] == round->root && isnan(items[1]));
+}
+
+/* How many items one rank has for another. In place, it is the same both ways. */
+static size_t count_between(const struct round *round, bool uneven, int from, int to)
+{
+    uint64_t seed = round->seed + (round->seed & 64 ? from + to : 100 * from + to);
+
+    return uneven ? next_random(&seed) % 3 * (round->count + 1) / 2 : round->count;
+}
+
+/* The parts for each rank, or from each, end to end. Returns them with their counts and size. */
+static uint8_t *parts_for(const struct round *round, bool uneven, int own, bool leaving,
+                          size_t *counts, size_t *size)
+{
+    uint8_t *parts = allocate(round->size * (round->count + 1) * round->width);
+    size_t total = 0;
+
+    for (int other = 0; other < round->size; other++) {
+        int from = leaving ? own : other, to = leaving ? other : own;
+
+        counts[other] = count_between(round, uneven, from, to);
+        for (size_t i = 0; i < counts[other]; i++)
+            store(round, parts, total++, value_of(round, 100 * from + to, i));
+    }
+    *size = total * round->width;
+    return parts;
+}
+
+static void check_alltoall(const struct round *round, bool uneven)
+{
+    size_t *out_counts = allocate(round->size * sizeof(size_t)), out_size;
+    size_t *in_counts = allocate(round->size * sizeof(size_t)), in_size;
+    uint8_t *out = parts_for(round, uneven, round->rank, true, out_counts, &out_size);
+    uint8_t *expected = parts_for(round, uneven, round->rank, false, in_counts, &in_size);
+    uint8_t *apart = allocate(in_size), *in = round->seed & 64 ? out : apart;
+
+    CHECK((uneven ? vagus_alltoallv(round->group, out, out_counts, in, in_counts, round->type)
+                  : vagus_alltoall(round->group, out, in, round->count, round->type)) == 0);
+    CHECK(memcmp(in, expected, in_size) == 0);
+    free(out_counts);
+    free(in_counts);
+    free(out);
+    free(expected);
+    free(apart);
+}
+
+/* Everyone gets what an all-to-all would give the root. */
+static void check_allgather(const struct round *round, bool uneven)
+{
+    size_t *counts = allocate(round->size * sizeof *counts), size, offset = 0;
+    uint8_t *expected = parts_for(round, uneven, round->root, false, counts, &size);
+    uint8_t *all = allocate(size);
+
+    for (int rank = 0; rank < round->rank; rank++)
+        offset += counts[rank] * round->width;
+
+    const uint8_t *part = expected + offset;
+    if (round->seed & 64)
+        part =
+            memcpy(all + (round->seed & 32 ? offset : 0), part, counts[round->rank] * round->width);
+    CHECK((uneven ? vagus_allgatherv(round->group, part, all, counts, round->type)
+                  : vagus_allgather(round->group, part, all, round->count, round->type)) == 0);
+    CHECK(memcmp(all, expected, size) == 0);
+    free(counts);
+    free(expected);
+    free(all);
+}
+
 /* Nobody leaves before the last has entered. */
 static void check_barrier(const struct round *round)
 {
@@ -171,8 +293,14 @@ static void play_rounds(struct vagus_group *group, uint64_t seed, long rounds)
         round.count = counts[next_random(&seed) % (sizeof counts / sizeof *counts)];
         check_broadcast(&round);
         check_reductions(&round);
-        check_scatter_and_gather(&round, false);
-        check_scatter_and_gather(&round, true);
+        check_located(&round, false);
+        check_located(&round, true);
+        check_located_zeros_and_nans(&round);
+        for (int uneven = 0; uneven < 2; uneven++) {
+            check_scatter_and_gather(&round, uneven);
+            check_allgather(&round, uneven);
+            check_alltoall(&round, uneven);
+        }
         check_barrier(&round);
         check_same_bits(&round);
     }
@@ -196,6 +324,24 @@ static void play_collectives(char **arguments)
         if (rank == 0)
             announce("%d agree", size);
         vagus_group_free(group);
+    }
+    vagus_finalize(world);
+}
+
+/* MEBIBYTES in each part: far more than the sockets hold, in place and not. */
+static void play_large_parts(char **arguments)
+{
+    struct vagus_group *world = join_job(2);
+    struct round round = {world,
+                          vagus_rank(world),
+                          vagus_size(world),
+                          .type = VAGUS_UINT64,
+                          .width = 8,
+                          .count = strtoul(arguments[0], NULL, 10) << 17};
+
+    for (; round.seed <= 64; round.seed += 64) {
+        check_allgather(&round, false);
+        check_alltoall(&round, false);
     }
     vagus_finalize(world);
 }
@@ -248,9 +394,45 @@ static void play_mismatch(char **arguments)
     vagus_finalize(world);
 }
 
+/* Also where the odd rank's count makes it choose another algorithm than the rest. */
+static void play_wrong_parts(char **arguments)
+{
+    static const size_t odd_counts[] = {0, 299, 1200};
+    struct vagus_group *world = join_job(8);
+    int rank = vagus_rank(world);
+    char *items = allocate((size_t)vagus_size(world) * 1200);
+
+    (void)arguments;
+    for (int turn = 0; turn < 6; turn++) {
+        struct vagus_group *group = vagus_group_dup(world);
+        size_t count = rank == 1 ? odd_counts[turn / 2] : 300;
+
+        CHECK(group && (turn % 2 ? vagus_allgather : vagus_alltoall)(group, items, items, count,
+                                                                     VAGUS_BYTE) < 0);
+        CHECK(errno == EINVAL || errno == EHOSTDOWN);
+    }
+
+    int64_t location;
+    CHECK_FAILS(vagus_allreduce_located(vagus_group_split(world, rank, 0), items, NULL, items,
+                                        &location, 1, VAGUS_BYTE, VAGUS_SUM),
+                EINVAL);
+    CHECK_SAYS("only VAGUS_MIN and VAGUS_MAX");
+    CHECK_FAILS(vagus_allreduce_located(vagus_group_split(world, rank, 0), items, NULL, items, NULL,
+                                        1, VAGUS_BYTE, VAGUS_MIN),
+                EINVAL);
+    CHECK_FAILS(vagus_alltoallv(vagus_group_split(world, rank, 0), items, (size_t[]){1}, items,
+                                (size_t[]){2}, VAGUS_BYTE),
+                EINVAL);
+    CHECK_SAYS("only if the counts are the same");
+    CHECK_FAILS(vagus_alltoallv(vagus_group_split(world, rank, 0), items, (size_t[]){1}, items + 1,
+                                (size_t[]){2}, VAGUS_BYTE),
+                EINVAL);
+    free(items);
+    vagus_finalize(world);
+}
+
 const struct scenario collective_scenarios[] = {
-    {"collectives", play_collectives},
-    {"contexts", play_contexts},
-    {"mismatch", play_mismatch},
-    {0},
+    {"collectives", play_collectives}, {"large-parts", play_large_parts},
+    {"wrong-parts", play_wrong_parts}, {"contexts", play_contexts},
+    {"mismatch", play_mismatch},       {0},
 };

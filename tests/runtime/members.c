@@ -32,6 +32,13 @@ static int run_collectives(struct vagus_group *group, int32_t *items, size_t cou
         vagus_scatter(group, items, items + count, count / size, VAGUS_INT32, root % size) < 0 ||
         vagus_gather(group, items + count, items, count / size, VAGUS_INT32, root % size) < 0)
         return -1;
+
+    int64_t location;
+    if (vagus_allgather(group, items, items, count / size, VAGUS_INT32) < 0 ||
+        vagus_alltoall(group, items, items + count, count / size, VAGUS_INT32) < 0 ||
+        vagus_allreduce_located(group, items, NULL, items, &location, 1, VAGUS_INT32, VAGUS_MIN) <
+            0)
+        return -1;
     return vagus_barrier(group);
 }
 

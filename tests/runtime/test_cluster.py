@@ -90,6 +90,14 @@ def test_order_holds_between_a_private_cluster_and_a_node_outside(network):
     assert site.launch(RANKS, "order").stderr == ""
 
 
+def test_large_halos_and_parts_cross_between_nodes_and_through_the_relay(network):
+    site = Site(network, a=1, b=1, c=1)
+    refuse_connections(site.hosts["a"], site.hosts["b"])
+    refuse_connections(site.hosts["b"], site.hosts["a"])
+    for scenario in "neighbours", "large-parts":
+        assert site.launch(RANKS, scenario, 8).stderr == ""
+
+
 def test_the_wire_bytes_of_every_type(network):
     site = Site(network, a=1, b=1)
     with tapping(site.hosts["a"]) as heard:

@@ -40,7 +40,9 @@ def test_a_program_started_by_itself_uses_the_cores(local):
 
 @pytest.mark.parametrize("ranks, scenario", [
     (3, "order"), (2, "matching"), (2, "requests"), (2, "crossing 24"), (2, "late-send"),
-    (2, "wire"), (1, "misuse"), (2, "signals"), (3, "contexts"), (4, "mismatch")])
+    (2, "wire"), (1, "misuse"), (2, "signals"), (3, "contexts"), (4, "mismatch"),
+    (1, "null-rank"), (1, "neighbours 1"), (2, "neighbours 16"), (3, "neighbours 16"),
+    (3, "large-parts 12"), (9, "wrong-parts")])
 def test_scenario(local, ranks, scenario):
     assert launch(local, ranks, *scenario.split()).stderr == ""
 
@@ -71,6 +73,10 @@ def test_a_loss_that_nobody_makes_up_for_fails_the_launch(local):
     result = launch(local, 3, "notices", check=False)
     assert (result.returncode, result.stdout) == (1, "heard of both\n")
     assert "rank 1 failed (signal 9" in result.stderr
+
+
+def test_a_lost_neighbour_ends_the_waits_that_need_it(local):
+    assert launch(local, 3, "lost-neighbour").stdout == "went on\n"
 
 
 def test_spawned_ranks_join_the_callers(local):
