@@ -21,7 +21,9 @@ struct delivery {
 /* A function that fails leaves a message for vagus_last_error. */
 struct carrier {
     int rank, size;
-    bool on_cluster; /* so that it can recruit on other nodes */
+    bool on_cluster;    /* so that it can recruit on other nodes */
+    bool survives_loss; /* of a rank, so that one whose task hangs can end itself */
+    int abandoned;      /* set before `destroy`: peers that hang, and so have not said STOPPED */
 
     /* The leader's sends never block. The others' return once the message is on its way. One to a
      * peer that is gone is dropped. */

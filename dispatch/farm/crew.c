@@ -51,7 +51,7 @@ void crew_describe(struct leader *leader, int peer)
 {
     struct worker_state *worker = &leader->workers[peer];
     struct policy_node state = worker->load;
-    bool allowed = state.allowed && worker->state == WORKER_READY;
+    bool allowed = state.allowed && worker->state == WORKER_READY && worker->stale_runs == 0;
     bool idle = allowed && worker->run_count == 0;
 
     /* Nothing waits behind a task that may be fatal. */
@@ -158,6 +158,13 @@ static void end_run(struct leader *leader, struct worker_state *worker, struct r
     free(run);
 }
 
+static enum vagus_outcome outcome_of(struct entry entry)
+{
+    if (entry.task == ENTRY_TIMED_OUT)
+        return VAGUS_TASK_TIMED_OUT;
+    return entry.task == ENTRY_RAN ? VAGUS_TASK_RAN : VAGUS_TASK_UNKNOWN;
+}
+
 static int take_results(struct leader *leader, struct delivery *delivery,
                         const struct message_header *header, struct unpack in)
 {
@@ -173,8 +180,7 @@ static int take_results(struct leader *leader, struct delivery *delivery,
 
         ran_whole &= entry.task == ENTRY_RAN && task->stage == TASK_SENT;
         DL_DELETE(run->tasks, task);
-        ledger_answer(&leader->ledger, task,
-                      entry.task == ENTRY_RAN ? VAGUS_TASK_RAN : VAGUS_TASK_UNKNOWN, entry, parcel);
+        ledger_answer(&leader->ledger, task, outcome_of(entry), entry, parcel);
     }
     if (ran_whole) {
         double seconds = 1e-9 * (double)header->nanoseconds;
@@ -223,6 +229,25 @@ static void recall_all(struct leader *leader, int peer)
         crew_recall(leader, peer, worker->runs->prev);
 }
 
+void crew_set_aside(struct leader *leader, int peer)
+{
+    struct worker_state *worker = &leader->workers[peer];
+
+    worker->stale_runs = worker->run_count;
+    leader->hung++;
+    recall_all(leader, peer);
+    crew_describe(leader, peer);
+
+    /* At worst it runs them, to no purpose. */
+    farm_tell(leader->farm, peer, MESSAGE_CANCEL, &(struct entry){.task = VAGUS_ALL_TASKS});
+}
+
+static void take_stale_results(struct leader *leader, int peer)
+{
+    leader->hung -= --leader->workers[peer].stale_runs == 0;
+    crew_describe(leader, peer);
+}
+
 static void take_gone(struct leader *leader, int peer, bool lost)
 {
     struct worker_state *worker = &leader->workers[peer];
@@ -231,9 +256,13 @@ static void take_gone(struct leader *leader, int peer, bool lost)
     if (worker->state == WORKER_GONE)
         return;
     growth_note_gone(leader, peer, lost, clock_monotonic());
+    if (worker->runs && lost)
+        overtime_note_lost(leader, worker->runs, clock_monotonic());
     if (worker->runs)
         blame(leader, worker->runs);
     recall_all(leader, peer);
+    leader->hung -= worker->stale_runs > 0;
+    worker->stale_runs = 0;
     worker->state = WORKER_GONE;
     crew_describe(leader, peer);
     if (was_ready) {
@@ -260,7 +289,19 @@ static int take_message(struct leader *leader, struct delivery *delivery)
             !(node = entry_text(message_next(&in))))
             break;
         return take_ready(leader, delivery->peer, node);
+    case MESSAGE_BEGUN:
+        if (worker->runs)
+            overtime_note_begun(leader, worker->runs, clock_monotonic());
+        return 0;
+    case MESSAGE_RETURNED:
+        if (worker->runs)
+            worker->runs->clock = CLOCK_STOPPED;
+        return 0;
     case MESSAGE_RESULTS:
+        if (worker->stale_runs > 0) {
+            take_stale_results(leader, delivery->peer);
+            return 0;
+        }
         if (!worker->runs || header.entries == 0 || header.entries > worker->runs->count)
             break;
         return take_results(leader, delivery, &header, in);

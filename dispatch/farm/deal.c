@@ -52,7 +52,12 @@ static void choose_depth(struct leader *leader)
         crew_describe(leader, peer);
 }
 
-/* A task that has seen a worker die travels alone, so that only the guilty one sees another. */
+/* So that the leader knows which task it was, when a worker dies again or hangs. */
+static bool travels_alone(const struct task *task)
+{
+    return task->deaths > 0 || task->time_limit > 0;
+}
+
 static void fill_run(struct leader *leader, struct run *run, const struct policy_pick *pick)
 {
     struct ledger *ledger = &leader->ledger;
@@ -64,7 +69,7 @@ static void fill_run(struct leader *leader, struct run *run, const struct policy
         DL_APPEND(run->tasks, task);
         message_add(&leader->message,
                     (struct entry){task->number, task->function, task->input_size, task->input});
-    } while (++run->count < pick->tasks && task->deaths == 0 && ledger->queue->deaths == 0 &&
+    } while (++run->count < pick->tasks && !travels_alone(task) && !travels_alone(ledger->queue) &&
              (double)leader->message.size + ledger->queue->input_size < RUN_BYTES);
 }
 
@@ -82,8 +87,10 @@ static int send_run(struct leader *leader, struct policy_pick *pick, double now)
     DL_APPEND(worker->runs, run);
     worker->run_count++;
 
-    int status = farm_send(leader->farm, peer, &leader->message,
-                           (struct message_header){.kind = MESSAGE_TASKS, .entries = run->count});
+    struct message_header header = {.kind = MESSAGE_TASKS,
+                                    .entries = run->count,
+                                    .nanoseconds = (uint64_t)ceil(1e9 * run->tasks->time_limit)};
+    int status = farm_send(leader->farm, peer, &leader->message, header);
     if (status < 0)
         crew_recall(leader, peer, run);
     crew_describe(leader, peer);

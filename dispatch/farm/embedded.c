@@ -220,6 +220,7 @@ static struct vagus_farm *farm_of(struct vagus_group *group, bool owns_job)
         (struct embedded){.carrier = {.rank = group->rank,
                                       .size = group->size,
                                       .on_cluster = keeper_is_on_cluster(group->engine->keeper),
+                                      .survives_loss = true,
                                       .send = send_message,
                                       .receive = receive,
                                       .recruit = owns_job ? recruit : NULL,

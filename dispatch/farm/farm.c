@@ -9,6 +9,9 @@
 #include "engine/engine.h"
 #include "farm/leader.h"
 
+/* In seconds. Any less fits a timer, and 64 bits of nanoseconds. */
+static const double AS_GOOD_AS_FOREVER = 1e9;
+
 int vagus_private_fail(int code, const char *message)
 {
     return error_set(last_error(), code, "%s", message);
@@ -132,6 +135,15 @@ int vagus_farm_set_weight(struct vagus_farm *farm, const char *node, double weig
         farm->default_weight = weight;
     else if (json_object_set_new_nocheck(farm->weights, node, json_real(weight)) < 0)
         return error_no_memory(last_error());
+    return 0;
+}
+
+int vagus_farm_set_time_limit(struct vagus_farm *farm, double seconds)
+{
+    if (isnan(seconds) || seconds == 0)
+        return error_set(last_error(), EINVAL,
+                         "a time limit is more than 0 seconds, or VAGUS_FOREVER; not %g", seconds);
+    farm->time_limit = seconds > 0 && seconds < AS_GOOD_AS_FOREVER ? seconds : 0;
     return 0;
 }
 

@@ -14,6 +14,9 @@
 #define BATCH_MOST_SECONDS 0.03
 enum { BATCH_MOST_BYTES = 1 << 20 };
 
+/* How long a function has to return, once its time limit has passed. */
+#define GRACE_SECONDS 1.0
+
 struct function {
     char *name;
     vagus_function *run;
@@ -30,6 +33,7 @@ struct vagus_farm {
     enum policy_kind policy;
     json_t *weights;       /* by node */
     double default_weight; /* negative if none was set */
+    double time_limit;     /* of the tasks to come, or 0 */
 
     struct leader *leader; /* at rank 0, once started */
 };

@@ -7,6 +7,7 @@
 #include "farm/leader.h"
 
 static const double FIRST_PAUSE = 1, LONGEST_PAUSE = 60;
+static const double LONGEST_PAUSE_TO_AWAIT = 8;
 
 static void note_node(struct leader *leader, const struct vagus_node *node, uint8_t *was_up)
 {
@@ -89,6 +90,17 @@ static int fill(struct leader *leader, struct vacancy *vacancy, struct site *sit
             leader->farm->helper = peer;
     }
     return 0;
+}
+
+static bool is_pending(const struct vacancy *vacancy)
+{
+    return vacancy->ranks > 0 && vacancy->pause <= LONGEST_PAUSE_TO_AWAIT;
+}
+
+bool growth_is_pending(const struct leader *leader)
+{
+    return leader->farm->carrier->recruit &&
+           (is_pending(&leader->beside) || is_pending(&leader->anywhere));
 }
 
 int growth_recruit(struct leader *leader, double now)

@@ -40,6 +40,9 @@ static int take_deliveries(struct leader *leader, double timeout)
             return -1;
         timeout = 0;
     }
+    leader->listened = clock_monotonic();
+    if (status == 0)
+        overtime_review(leader, leader->listened);
     return status;
 }
 
@@ -54,7 +57,7 @@ static int turn(struct leader *leader, double timeout)
     if (take_deliveries(leader, timeout) < 0)
         return -1;
 
-    double now = leader->turned = clock_monotonic();
+    double now = leader->turned = leader->listened;
     if (now >= leader->scout.next_visit) {
         struct farm_counts counts = counts_of(leader);
 
@@ -123,8 +126,13 @@ void leader_destroy(struct leader *leader)
         return;
     cancel_all(leader);
     crew_dismiss(leader);
-    while (leader->awaited + leader->ready > 0 && take_deliveries(leader, LONGEST_WAIT) == 0)
+
+    /* A hung rank that ends itself is worth waiting for, since only then is its loss excused. */
+    struct carrier *carrier = leader->farm->carrier;
+    while (leader->awaited + leader->ready > (carrier->survives_loss ? 0 : leader->hung) &&
+           take_deliveries(leader, LONGEST_WAIT) == 0)
         ;
+    carrier->abandoned = (int)leader->hung;
 
     struct farm_counts counts = counts_of(leader);
     scout_close(&leader->scout, &counts);
@@ -161,10 +169,10 @@ int64_t vagus_farm_submit(struct vagus_farm *farm, const char *function, const v
     if (!input && size > 0)
         return error_set(last_error(), EINVAL, "the input of %zu bytes is NULL", size);
 
-    const struct task *task =
-        ledger_add(&leader->ledger, found - farm->functions.items, input, size);
+    struct task *task = ledger_add(&leader->ledger, found - farm->functions.items, input, size);
     if (!task)
         return error_no_memory(last_error());
+    task->time_limit = farm->time_limit;
 
     /* The task is accepted. Whatever fails in a turn fails again in vagus_farm_next. */
     int64_t number = task->number;
@@ -197,6 +205,18 @@ static int run_here(struct leader *leader)
     return leader->ledger.results ? 0 : error_no_memory(last_error());
 }
 
+/* Nothing could stop a task that hangs in the leader, so one with a time limit needs a worker. */
+static int check_worker_to_come(const struct leader *leader)
+{
+    if (growth_is_pending(leader) || (leader->hung > 0 && leader->farm->carrier->survives_loss))
+        return 0;
+    return error_set(
+        last_error(), EDEADLK,
+        "task %" PRId64 " has a time limit, so it needs a rank besides the leader, and %s",
+        leader->ledger.queue->number,
+        leader->hung > 0 ? "those that are left hang in earlier tasks" : "the farm has none");
+}
+
 static int await_result(struct leader *leader, double timeout)
 {
     struct ledger *ledger = &leader->ledger;
@@ -205,12 +225,17 @@ static int await_result(struct leader *leader, double timeout)
     for (double wait = 0; turn(leader, wait) == 0;) {
         if (ledger->results)
             return 0;
-        if (leader->allowed + leader->awaited == 0 && ledger->queue)
-            return run_here(leader);
+        if (leader->allowed + leader->awaited == 0 && ledger->queue) {
+            if (ledger->queue->time_limit == 0)
+                return run_here(leader);
+            if (check_worker_to_come(leader) < 0)
+                return -1;
+        }
         if (leader->turned >= deadline)
             return error_set(last_error(), ETIMEDOUT, "no result came within %g s", timeout);
 
-        double due = fmin(fmin(leader->ask_again, leader->scout.next_visit), deadline);
+        double due = fmin(fmin(leader->ask_again, leader->scout.next_visit),
+                          fmin(leader->next_overtime_review, deadline));
         wait = fmin(fmax(due - leader->turned, 0), LONGEST_WAIT);
     }
     return -1;

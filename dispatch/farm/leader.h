@@ -1,12 +1,13 @@
 /* Rank 0 of a farm.
  *
- *   leader.c  the public calls, and the loop that they turn
- *   ledger.c  the tasks, from their submission until their results are taken
- *   crew.c    the workers: what each has been sent, and what it has answered
- *   deal.c    batches, and who gets them
- *   growth.c  recruiting
- *   scout.c   the line to the dispatcher, for weights and for its listings
- *   share.c   the part of a core that a worker really gets */
+ *   leader.c    the public calls, and the loop that they turn
+ *   ledger.c    the tasks, from their submission until their results are taken
+ *   crew.c      the workers: what each has been sent, and what it has answered
+ *   deal.c      batches, and who gets them
+ *   growth.c    recruiting
+ *   overtime.c  time limits
+ *   scout.c     the line to the dispatcher, for weights and for its listings
+ *   share.c     the part of a core that a worker really gets */
 #pragma once
 
 #include "farm/farm.h"
@@ -17,12 +18,18 @@
 
 enum { MOST_DEPTH = 5 };
 
+/* Of a run whose task has a time limit. */
+enum run_clock { CLOCK_STOPPED, CLOCK_RUNNING, CLOCK_IN_GRACE };
+
 /* Tasks that went to a worker in one message. */
 struct run {
     struct run *prev, *next;
     struct task *tasks;
     size_t count;
     struct policy_run *placed;
+    enum run_clock clock;
+    double due; /* when the clock's present stage ends */
+    double earliest_start;
 };
 
 /* Ranks to recruit in one place. Each failure doubles the pause before the next try. */
@@ -48,6 +55,7 @@ struct worker_state {
     struct vacancy *vacancy; /* that a recruit was to fill */
     struct run *runs;        /* the oldest first */
     unsigned run_count;
+    unsigned stale_runs; /* of one that hangs: those taken from it, which it has yet to answer */
     struct policy_node load;
     struct speed speed;
     struct share share;
@@ -64,6 +72,7 @@ struct leader {
     struct worker_state *workers; /* by peer; the first stands for the leader, and is gone */
     int peer_count;
     unsigned awaited, ready, allowed, idle;
+    unsigned hung; /* those of the ready ones that have stale runs */
     struct site *sites, *own_site;
     bool stopping, in_task;
 
@@ -72,7 +81,9 @@ struct leader {
     double batch;        /* tasks that make a run of the right length */
     unsigned depth;      /* runs that a worker may hold */
     double ask_again;
-    double turned; /* when the loop last did */
+    double turned;   /* when the loop last did */
+    double listened; /* when no delivery was last left waiting */
+    double next_overtime_review;
     bool heeds_shares;
     double next_share_review;
 
@@ -109,6 +120,9 @@ void crew_describe(struct leader *leader, int peer);
 /* Puts a run's tasks back in the queue. */
 void crew_recall(struct leader *leader, int peer, struct run *run);
 
+/* Recalls all the runs of a worker that hangs, which gets no more until it has answered them. */
+void crew_set_aside(struct leader *leader, int peer);
+
 /* NULL for lack of memory. */
 struct site *crew_site(struct leader *leader, const char *name);
 
@@ -132,3 +146,15 @@ void growth_note_ready(struct leader *leader, int peer);
 void growth_note_gone(struct leader *leader, int peer, bool lost, double now);
 
 int growth_recruit(struct leader *leader, double now);
+
+/* Whether a lost rank's replacement is to be asked for soon. */
+bool growth_is_pending(const struct leader *leader);
+
+/* ---- overtime.c ---- */
+
+/* Both take a worker's first run. The second may take its task out, with a result. */
+void overtime_note_begun(struct leader *leader, struct run *run, double now);
+void overtime_note_lost(struct leader *leader, struct run *run, double now);
+
+/* Gives up the tasks that hang. Call it right after taking the deliveries. */
+void overtime_review(struct leader *leader, double now);

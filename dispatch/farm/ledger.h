@@ -20,6 +20,7 @@ struct task {
     uint8_t deaths; /* of workers, while it may have been running there */
     enum __attribute__((packed)) { TASK_QUEUED, TASK_SENT, TASK_DROPPED, TASK_ANSWERED } stage;
     int peer;
+    double time_limit; /* or 0 */
 
     enum vagus_outcome outcome;
     int status;

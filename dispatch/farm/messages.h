@@ -21,15 +21,20 @@ enum message_kind {
      * the leader. `task` holds an entry_outcome, `value` the status, the bytes the output. */
     MESSAGE_RESULTS = 17,
     MESSAGE_STOPPED = 18, /* its last */
+
+    /* Around a task with a time limit. The second comes only ahead of long RESULTS, whose time on
+     * the way must not count. */
+    MESSAGE_BEGUN = 19,
+    MESSAGE_RETURNED = 20,
 };
 
-enum entry_outcome { ENTRY_RAN = 0, ENTRY_UNKNOWN = 1, ENTRY_SKIPPED = 2 };
+enum entry_outcome { ENTRY_RAN = 0, ENTRY_UNKNOWN = 1, ENTRY_SKIPPED = 2, ENTRY_TIMED_OUT = 3 };
 
 struct message_header {
     uint32_t kind;
     uint32_t entries;
-    uint64_t nanoseconds;     /* that the tasks of a RESULTS took */
-    uint64_t cpu_nanoseconds; /* and that the process computed meanwhile */
+    uint64_t nanoseconds;     /* that the tasks of a RESULTS took; a TASKS' time limit, or 0 */
+    uint64_t cpu_nanoseconds; /* that the process computed during a RESULTS' tasks */
 };
 
 struct entry {

@@ -1,6 +1,8 @@
 /* A rank that runs tasks. It takes batches in order, and looks for news from the leader between
  * them and whenever a task asks whether it is cancelled. */
 #include <errno.h>
+#include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -14,11 +16,15 @@
 static const double LOOK_SECONDS = 0.002;
 static const double LONG_WAIT = 3600;
 
+/* Results up to this size reach the leader as soon as an empty message would. */
+enum { SHORT_RESULTS = 1024 };
+
 struct batch {
     struct batch *prev, *next;
     void *memory;
     struct unpack entries; /* those that have not begun */
     uint32_t left;
+    double time_limit; /* or 0 */
     bool cancelled;
     ARRAY(int64_t) cancelled_tasks;
 };
@@ -32,6 +38,9 @@ struct worker {
     int failure;          /* an errno */
     struct error trouble; /* kept apart, since the task that runs may yet fail in other ways */
     double looked;
+    double deadline; /* of the task that runs */
+    bool has_killer;
+    timer_t killer;
 };
 
 struct vagus_task {
@@ -59,7 +68,7 @@ static void take_functions(struct worker *worker, struct unpack in, uint32_t cou
 }
 
 static void take_tasks(struct worker *worker, struct delivery *delivery, struct unpack in,
-                       uint32_t count)
+                       const struct message_header *header)
 {
     struct batch *batch = malloc(sizeof *batch);
 
@@ -68,7 +77,10 @@ static void take_tasks(struct worker *worker, struct delivery *delivery, struct 
         fail(worker);
         return;
     }
-    *batch = (struct batch){.memory = delivery->memory, .entries = in, .left = count};
+    *batch = (struct batch){.memory = delivery->memory,
+                            .entries = in,
+                            .left = header->entries,
+                            .time_limit = 1e-9 * (double)header->nanoseconds};
     delivery->memory = NULL;
     DL_APPEND(worker->batches, batch);
 }
@@ -94,7 +106,7 @@ static void take_message(struct worker *worker, struct delivery *delivery)
     } else if (header.kind == MESSAGE_FUNCTIONS) {
         take_functions(worker, in, header.entries);
     } else if (header.kind == MESSAGE_TASKS) {
-        take_tasks(worker, delivery, in, header.entries);
+        take_tasks(worker, delivery, in, &header);
     } else if (header.kind == MESSAGE_CANCEL && header.entries > 0) {
         take_cancel(worker, message_next(&in).task);
     } else if (header.kind == MESSAGE_STOP) {
@@ -151,8 +163,10 @@ int vagus_task_is_cancelled(struct vagus_task *task)
 {
     if (!task->worker)
         return 0;
-    look_if_due(task->worker, clock_monotonic());
-    return is_cancelled(task->worker, task->number);
+
+    double now = clock_monotonic();
+    look_if_due(task->worker, now);
+    return now >= task->worker->deadline || is_cancelled(task->worker, task->number);
 }
 
 int64_t vagus_task_number(const struct vagus_task *task)
@@ -192,6 +206,49 @@ void worker_run_here(const struct function *function, struct entry task, struct 
     run_task(NULL, function, task, out);
 }
 
+/* Nothing short of the process's end stops a C function safely. The kernel sends the signal, so it
+ * takes no handler or thread, and comes whatever the function has blocked or locked. 0 disarms. */
+static int set_killer(struct worker *worker, double seconds)
+{
+    struct sigevent killing = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    struct timeval span = clock_timeval(seconds);
+
+    if (!worker->farm->carrier->survives_loss)
+        return 0;
+    if (!worker->has_killer && timer_create(CLOCK_MONOTONIC, &killing, &worker->killer) < 0)
+        return error_system(last_error(), "cannot make a timer for the tasks' time limit");
+    worker->has_killer = true;
+    return timer_settime(worker->killer, 0,
+                         &(struct itimerspec){.it_value = {span.tv_sec, 1000 * span.tv_usec}},
+                         NULL);
+}
+
+static void run_within(struct worker *worker, const struct function *function, struct entry entry,
+                       double time_limit)
+{
+    struct pack *out = &worker->results;
+    size_t start = out->size;
+
+    if (farm_tell(worker->farm, 0, MESSAGE_BEGUN, NULL) < 0 ||
+        set_killer(worker, time_limit + GRACE_SECONDS) < 0) {
+        fail(worker);
+        return;
+    }
+    worker->deadline = clock_monotonic() + time_limit;
+    run_task(worker, function, entry, out);
+
+    bool late = clock_monotonic() >= worker->deadline;
+    worker->deadline = INFINITY;
+    set_killer(worker, 0);
+    if (late) {
+        out->size = start;
+        message_add(out, (struct entry){.task = ENTRY_TIMED_OUT});
+    } else if (out->size > SHORT_RESULTS &&
+               farm_tell(worker->farm, 0, MESSAGE_RETURNED, NULL) < 0) {
+        fail(worker);
+    }
+}
+
 static void run_next(struct worker *worker, struct batch *batch)
 {
     struct entry entry = message_next(&batch->entries);
@@ -203,6 +260,8 @@ static void run_next(struct worker *worker, struct batch *batch)
         message_add(&worker->results, (struct entry){.task = ENTRY_SKIPPED});
     else if (!function)
         message_add(&worker->results, (struct entry){.task = ENTRY_UNKNOWN});
+    else if (batch->time_limit > 0)
+        run_within(worker, function, entry, batch->time_limit);
     else
         run_task(worker, function, entry, &worker->results);
 }
@@ -248,7 +307,7 @@ static void run_batch(struct worker *worker)
 
 int worker_serve(struct vagus_farm *farm)
 {
-    struct worker worker = {.farm = farm};
+    struct worker worker = {.farm = farm, .deadline = INFINITY};
     struct entry ready = {.value = FARM_PROTOCOL_VERSION,
                           .size = strlen(farm->node) + 1,
                           .bytes = (const uint8_t *)farm->node};
@@ -264,6 +323,8 @@ int worker_serve(struct vagus_farm *farm)
     while (worker.batches)
         drop_batch(&worker);
     pack_release(&worker.results);
+    if (worker.has_killer)
+        timer_delete(worker.killer);
     farm_tell(farm, 0, MESSAGE_STOPPED, NULL);
     return worker.state == FAILED
                ? error_set(last_error(), worker.failure, "%s", worker.trouble.text)

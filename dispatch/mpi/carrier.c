@@ -1,4 +1,6 @@
 /* A farm's carrier over MPI. */
+#include <endian.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -6,11 +8,17 @@
 
 #include "base/clock.h"
 #include "farm/carrier.h"
+#include "farm/messages.h"
 #include "mpi/failure.h"
 
 /* MPI waits by polling, which would take the core from a worker beside the leader. So a wait naps
  * for a tenth of its length so far. */
 static const double POLL_SECONDS = 200e-6, NAP_PART = 0.1, LONGEST_NAP = 0.002;
+
+/* How long MPI_Finalize listens for ranks that hung, and the job's status if one still does, which
+ * is that of timeout(1). */
+static const double LAST_WAIT = 1;
+enum { HUNG_STATUS = 124 };
 
 struct outgoing {
     struct outgoing *prev, *next;
@@ -103,14 +111,54 @@ static int receive(struct carrier *carrier, double timeout, struct delivery *del
 
 /* Every message is received before a farm ends, so those that are left are small, or on their way.
  */
-static void destroy(struct carrier *carrier)
+static void release(struct over_mpi *mpi)
 {
-    struct over_mpi *mpi = (struct over_mpi *)carrier;
-
     while (mpi->outgoing && free_sent(mpi) == 0)
         ;
     MPI_Comm_free(&mpi->communicator);
     free(mpi);
+}
+
+static bool says_stopped(const struct delivery *delivery)
+{
+    const struct message_header *header = delivery->memory;
+
+    return delivery->size >= sizeof *header && le32toh(header->kind) == MESSAGE_STOPPED;
+}
+
+/* MPI_Finalize would wait for ever for a rank that hangs, and MPI can only end all ranks at once.
+ */
+static int on_finalize(MPI_Comm self, int key, void *carrier, void *unused)
+{
+    struct over_mpi *mpi = carrier;
+    struct delivery delivery = {0};
+
+    (void)self, (void)key, (void)unused;
+    while (mpi->carrier.abandoned > 0 && receive(carrier, LAST_WAIT, &delivery) > 0) {
+        mpi->carrier.abandoned -= says_stopped(&delivery);
+        free(delivery.memory);
+        delivery = (struct delivery){0};
+    }
+    if (mpi->carrier.abandoned > 0) {
+        fflush(NULL); /* as the program's exit would have */
+        return MPI_Abort(MPI_COMM_WORLD, HUNG_STATUS);
+    }
+    release(mpi);
+    return MPI_SUCCESS;
+}
+
+/* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, while all of MPI still works. */
+static void destroy(struct carrier *carrier)
+{
+    int key;
+
+    if (carrier->abandoned == 0) {
+        release((struct over_mpi *)carrier);
+        return;
+    }
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, carrier);
+    MPI_Comm_free_keyval(&key);
 }
 
 struct vagus_farm *vagus_mpi_farm_over(MPI_Comm communicator)

@@ -54,6 +54,14 @@ enum { VAGUS_FARM_SERVED = 0, VAGUS_FARM_LEADER = 1 };
  * and return VAGUS_FARM_SERVED when the leader destroys the farm, or -1 if it is lost. */
 int vagus_farm_start(struct vagus_farm *farm);
 
+/* Limits the run time of each task that the leader submits from now on. The default is
+ * VAGUS_FOREVER. Past its limit a task counts as cancelled for vagus_task_is_cancelled, and its
+ * outcome is VAGUS_TASK_TIMED_OUT. If the function has not returned a second later, its rank ends
+ * itself with SIGKILL; for MPI, see vagus/mpi.h.
+ *
+ * The leader never runs such a task. With no rank to run it, vagus_farm_next fails with EDEADLK. */
+int vagus_farm_set_time_limit(struct vagus_farm *farm, double seconds);
+
 /* Copies the input, and returns the task's number, which counts from 0. Tasks and results move
  * only during the leader's calls. With no other rank left, vagus_farm_next runs them itself. */
 int64_t vagus_farm_submit(struct vagus_farm *farm, const char *function, const void *input,
@@ -61,8 +69,9 @@ int64_t vagus_farm_submit(struct vagus_farm *farm, const char *function, const v
 
 enum vagus_outcome {
     VAGUS_TASK_RAN = 0,
-    VAGUS_TASK_FATAL = 1,  /* given up, after three ranks were lost while they ran it */
-    VAGUS_TASK_UNKNOWN = 2 /* the rank that got it had not registered its function */
+    VAGUS_TASK_FATAL = 1,    /* given up, after three ranks were lost while they ran it */
+    VAGUS_TASK_UNKNOWN = 2,  /* the rank that got it had not registered its function */
+    VAGUS_TASK_TIMED_OUT = 3 /* it ran past its time limit, and has no output */
 };
 
 /* The library owns it and may add fields at its end. It lasts until the next vagus_farm_next. */
@@ -98,7 +107,7 @@ int vagus_task_reply(struct vagus_task *task, const void *output, size_t size);
 
 int64_t vagus_task_number(const struct vagus_task *task);
 
-/* Lets a long task stop early. It is cheap enough for an inner loop. */
+/* Lets a long task stop early, also at its time limit. It is cheap enough for an inner loop. */
 int vagus_task_is_cancelled(struct vagus_task *task);
 
 /* ---- Advice ---- */

@@ -15,7 +15,11 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /* The farm of vagus/dispatch.h, on a duplicate of the communicator. It does not grow, and a lost
- * rank ends the job, as ever in MPI. */
+ * rank ends the job, as ever in MPI.
+ *
+ * So a rank whose function hangs past a time limit is not killed. The task has its result, and the
+ * rank gets no more until it returns. vagus_farm_destroy does not wait for it. If it still hangs
+ * when the leader calls MPI_Finalize, that call aborts the job with status 124. */
 struct vagus_farm *vagus_mpi_farm_over(MPI_Comm communicator);
 
 /* Shares out `items` by the load of each rank's node, ready for MPI_Scatterv. Every rank gets the

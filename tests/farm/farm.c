@@ -18,7 +18,7 @@ struct order {
     uint32_t reply_size;
     uint32_t microseconds; /* of sleep, or with BURN of computing */
     int32_t status;
-    enum { PLAIN, BURN, CRASH, CRASH_ONCE, UNTIL_CANCELLED, UNTIL_GO } manner;
+    enum { PLAIN, BURN, CRASH, CRASH_ONCE, UNTIL_CANCELLED, UNTIL_GO, HANG } manner;
 };
 
 static void draw(uint8_t *bytes, size_t size, uint64_t seed)
@@ -57,6 +57,16 @@ static void stall_if_asked(void)
     }
 }
 
+static void hang(void)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    touch("hung");
+    await_file("never");
+}
+
 static int obey(struct vagus_task *task, const void *input, size_t size, void *context)
 {
     const struct order *order = input;
@@ -75,6 +85,8 @@ static int obey(struct vagus_task *task, const void *input, size_t size, void *c
         usleep(1000);
     if (order->manner == UNTIL_GO)
         await_file("go");
+    if (order->manner == HANG)
+        hang();
     if (order->microseconds > 0)
         stall_if_asked();
     if (order->manner == BURN)
@@ -273,6 +285,118 @@ static void lead_cancelling(struct vagus_farm *farm, char **words)
     announce("cancelled");
 }
 
+static void take_timed_out(struct vagus_farm *farm, int64_t task)
+{
+    const struct vagus_result *result = take(farm);
+
+    CHECK(result->task == task && result->outcome == VAGUS_TASK_TIMED_OUT);
+    CHECK(result->status == -1 && result->output_size == 0);
+}
+
+/* COUNT TASK: that one hangs. Lists each result. */
+static void lead_hanging(struct vagus_farm *farm, char **words)
+{
+    long count = number(words[0]);
+    char *seen = allocate(count);
+
+    for (long task = 0; task < count; task++) {
+        bool hangs = task == number(words[1]);
+
+        CHECK(vagus_farm_set_time_limit(farm, hangs             ? 0.05
+                                              : task % 100 < 50 ? 60
+                                                                : VAGUS_FOREVER) == 0);
+        submit(farm, (struct order){task, 8, .manner = hangs ? HANG : PLAIN}, 0);
+    }
+    printf("%ld results\n", take_each_once(farm, seen, count, true)); /* not flushed */
+    free(seen);
+}
+
+/* With one worker, which all of this must leave alive. */
+static void lead_overtime(struct vagus_farm *farm, char **words)
+{
+    (void)words;
+    CHECK_FAILS(vagus_farm_set_time_limit(farm, 0), EINVAL);
+    CHECK_FAILS(vagus_farm_set_time_limit(farm, NAN), EINVAL);
+    CHECK(vagus_farm_set_time_limit(farm, 0.05) == 0);
+
+    double start = seconds_now();
+    take_timed_out(farm,
+                   submit(farm, (struct order){.reply_size = 9, .manner = UNTIL_CANCELLED}, 0));
+    CHECK(seconds_now() - start >= 0.05);
+    take_timed_out(farm, submit(farm, (struct order){.microseconds = 60000}, 0));
+
+    /* It outlasts the limit and the grace of the one before. */
+    CHECK(vagus_farm_set_time_limit(farm, VAGUS_FOREVER) == 0);
+    submit(farm, (struct order){.microseconds = 1200000}, 0);
+    CHECK(take(farm)->outcome == VAGUS_TASK_RAN);
+
+    /* Neither the wait for a turn counts, nor that of a large result for a leader who is away. */
+    CHECK(vagus_farm_set_time_limit(farm, 1) == 0);
+    submit(farm, (struct order){.reply_size = 8 << 20}, 0);
+    submit(farm, (struct order){0}, 0);
+    usleep(2200000);
+    CHECK(take(farm)->outcome == VAGUS_TASK_RAN);
+    CHECK(take(farm)->outcome == VAGUS_TASK_RAN && vagus_farm_workers(farm) == 1);
+    announce("in time");
+}
+
+/* The only worker hangs until the file "go" is there, which under MPI brings it back. */
+static void lead_stranded(struct vagus_farm *farm, char **words)
+{
+    const struct vagus_result *result;
+
+    (void)words;
+    CHECK(vagus_farm_set_time_limit(farm, 0.05) == 0);
+    submit(farm, (struct order){.manner = UNTIL_GO}, 0);
+    CHECK(vagus_farm_set_time_limit(farm, 60) == 0);
+    submit(farm, (struct order){0}, 0);
+    take_timed_out(farm, 0);
+    CHECK_FAILS(vagus_farm_next(farm, VAGUS_FOREVER, &result), EDEADLK);
+    CHECK(vagus_farm_workers(farm) == 0);
+    announce("%s", vagus_last_error());
+#ifdef OVER_MPI
+    touch("go");
+    while (vagus_farm_next(farm, VAGUS_FOREVER, &result) < 0)
+        CHECK(errno == EDEADLK);
+    CHECK(result->task == 1 && result->outcome == VAGUS_TASK_RAN && result->rank == 1);
+
+    /* And once more, to come back only after the farm's end. */
+    CHECK(unlink("go") == 0 && vagus_farm_set_time_limit(farm, 0.05) == 0);
+    take_timed_out(farm, submit(farm, (struct order){.manner = UNTIL_GO}, 0));
+#endif
+}
+
+/* The leader is away each time that a rank ends itself. */
+static void lead_absent(struct vagus_farm *farm, char **words)
+{
+    const struct vagus_result *result;
+
+    (void)words;
+    CHECK(vagus_farm_set_time_limit(farm, 0.05) == 0);
+    submit(farm, (struct order){.manner = HANG}, 0);
+    do
+        usleep(1500000);
+    while (vagus_farm_next(farm, 0, &result) < 0 && errno == ETIMEDOUT);
+    CHECK(result && result->outcome == VAGUS_TASK_TIMED_OUT && result->attempts <= 2);
+    announce("timed out");
+}
+
+/* vagus_farm_destroy must not wait for ever. */
+static void lead_leaving(struct vagus_farm *farm, char **words)
+{
+    (void)words;
+    CHECK(vagus_farm_set_time_limit(farm, 0.05) == 0);
+    submit(farm, (struct order){.manner = HANG}, 0);
+    await_file("hung");
+    announce("left");
+}
+
+static void play_stranded(char **words)
+{
+    lead(make_farm(), lead_stranded, words);
+    touch("go");
+}
+
 static void lead_misuse(struct vagus_farm *farm, char **words)
 {
     const struct vagus_result *result;
@@ -324,7 +448,8 @@ static void play_misuse(char **words)
     lead(farm, lead_misuse, words);
 }
 
-/* WEIGHTS, in the environment, is such as "a=3,b=1"; other nodes then get 0. */
+/* WEIGHTS, in the environment, is such as "a=3,b=1"; other nodes then get 0. With LIMITED
+ * set, the tasks have an ample time limit. */
 static void play_alike(char **words)
 {
     struct vagus_farm *farm = make_farm();
@@ -333,6 +458,7 @@ static void play_alike(char **words)
     CHECK(!weights || vagus_farm_set_weight(farm, NULL, 0) == 0);
     for (char *node; (node = strsep(&weights, "="));)
         CHECK(vagus_farm_set_weight(farm, node, number(strsep(&weights, ","))) == 0);
+    CHECK(!getenv("LIMITED") || vagus_farm_set_time_limit(farm, 60) == 0);
     lead(farm, lead_alike, words);
 }
 
@@ -362,13 +488,21 @@ PLAYER(stream)
 PLAYER(surprise)
 PLAYER(cancelling)
 PLAYER(dying)
+PLAYER(hanging)
+PLAYER(overtime)
+PLAYER(absent)
+PLAYER(leaving)
 
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"mixture", play_mixture},   {"alike", play_alike},   {"stream", play_stream},
-        {"surprise", play_surprise}, {"misuse", play_misuse}, {"cancelling", play_cancelling},
-        {"series", play_series},     {"dying", play_dying},   {0},
+        {"mixture", play_mixture},   {"alike", play_alike},
+        {"stream", play_stream},     {"surprise", play_surprise},
+        {"misuse", play_misuse},     {"cancelling", play_cancelling},
+        {"series", play_series},     {"dying", play_dying},
+        {"hanging", play_hanging},   {"overtime", play_overtime},
+        {"stranded", play_stranded}, {"absent", play_absent},
+        {"leaving", play_leaving},   {0},
     };
 
 #ifdef OVER_MPI
@@ -378,7 +512,8 @@ int main(int argc, char **argv)
     int status = argc > 0 ? scenario_main((const struct scenario *[]){scenarios, NULL}, argv) : 2;
     vagus_finalize(world);
 #ifdef OVER_MPI
-    MPI_Finalize();
+    /* The harness's MPI_Finalize would first wait for every rank. */
+    (access("hung", F_OK) == 0 ? PMPI_Finalize : MPI_Finalize)();
 #endif
     return status;
 }

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from harness.cluster import Cluster
-from harness.farms import FARM, PLAIN, UNTIL_GO, results_in
+from harness.farms import FARM, PLAIN, TIMED_OUT, UNTIL_GO, failures_among, results_in
 from harness.firewall import refuse_connections
 from harness.paths import BUILD
 from harness.site import Site
@@ -120,6 +120,14 @@ def test_a_lost_nodes_tasks_run_again_and_its_rank_is_replaced(network, fault):
     assert any(result.attempts == 2 for result in results_in(run.log))
     job, = site.jobs()
     assert job["state"] == "done" and job["retried"] > 0
+
+
+def test_a_task_that_hangs_times_out_and_its_job_is_done(network):
+    site = Site(network, a=1, b=1)
+    result = site.launch("--policy", "static", FARM, "hanging", 400, 21)
+    assert failures_among(400, result.stdout) == {21: TIMED_OUT}
+    job, = site.jobs()
+    assert (job["state"], job["succeeded"], job["failed"]) == ("done", 399, 1)
 
 
 def test_a_farm_outlives_the_dispatcher(network):

@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 
-from harness.farms import CRASH, CRASH_ONCE, FARM, FATAL, RAN, results_in
+from harness.farms import (CRASH, CRASH_ONCE, FARM, FATAL, RAN, TIMED_OUT, failures_among,
+                           results_in)
 from harness.paths import BUILD
 
 POLICIES = ["adaptive", "wrr", "pull", "static"]
@@ -54,7 +55,8 @@ def test_farms_follow_each_other_on_one_group(local):
 
 
 @pytest.mark.parametrize("ranks, scenario, says", [
-    (3, "surprise", "shared"), (2, "cancelling", "cancelled"), (2, "misuse", "refused")])
+    (3, "surprise", "shared"), (2, "cancelling", "cancelled"), (2, "misuse", "refused"),
+    (2, "overtime", "in time"), (4, "absent", "timed out"), (2, "leaving", "left")])
 def test_scenario(local, ranks, scenario, says):
     assert farm(local, ranks, scenario, fixed=True).stdout == says + "\n"
 
@@ -73,6 +75,29 @@ def test_a_task_that_kills_its_ranks_is_given_up_alone(local):
     assert len(results) == 3000
     assert [(each.task, each.outcome, each.attempts) for each in results if each.outcome != RAN] \
         == [(1500, FATAL, 3)]
+
+
+@pytest.mark.parametrize("ranks, fixed, policy", [
+    (1, False, "adaptive"), (3, True, "pull"), (3, True, "static"), (2, False, "wrr")])
+def test_a_task_that_hangs_times_out_alone(local, ranks, fixed, policy):
+    result = farm(local, ranks, "hanging", 2000, 1020, fixed=fixed, policy=policy)
+    assert failures_among(2000, result.stdout) == {1020: TIMED_OUT}
+    assert result.stderr.count("failed (signal 9") == 1
+
+
+def test_a_time_limit_holds_in_a_program_started_by_itself(local):
+    result = local.run("env", "VAGUS_RANKS=1", FARM, "hanging", 20, 0)
+    assert failures_among(20, result.stdout) == {0: TIMED_OUT}
+
+
+def test_a_crash_within_the_time_limit_is_no_timeout(local):
+    result = local.run("env", "LIMITED=1", "VAGUS_RANKS=1", FARM, "alike", 20, 0, CRASH, 5)
+    assert failures_among(20, result.stdout) == {5: FATAL}
+
+
+def test_a_leader_without_workers_does_not_run_a_task_with_a_time_limit(local):
+    assert farm(local, 2, "stranded", fixed=True).stdout == \
+        "task 1 has a time limit, so it needs a rank besides the leader, and the farm has none\n"
 
 
 def test_workers_hear_of_their_leaders_death(local):

@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from harness.cluster import Cluster
+from harness.farms import TIMED_OUT, failures_among
 from harness.firewall import refuse_connections
 from harness.mpi import MPIS, mpi_environment, without_noise
 from harness.paths import BIN, BUILD
@@ -126,6 +127,24 @@ def test_a_farm_runs_over_a_communicator(network, mpi):
     assert (job["kind"], job["tasks"], job["state"]) == ("farm", 3000, "done")
     assert site.mpirun("-n", 2, BUILD / f"tests/bin/farm-{mpi}", "cancelling").stdout == \
         "cancelled\n"
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_a_task_that_hangs_times_out_and_the_job_ends_after_its_results(network, mpi):
+    site = MpiSite(network, a=2, b=1)
+    program = BUILD / f"tests/bin/farm-{mpi}"
+    result = site.mpirun("-n", 3, program, "hanging", 300, 120, check=False)
+    assert (result.returncode, failures_among(300, result.stdout)) == (124, {120: TIMED_OUT})
+    (site.folder / "hung").unlink()
+    assert site.mpirun("-n", 2, program, "leaving", check=False).returncode == 124
+    assert_cleaned_up()
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+@pytest.mark.parametrize("scenario, says", [("overtime", "in time"), ("stranded", "hang in")])
+def test_a_rank_that_returns_late_serves_again(network, mpi, scenario, says):
+    site = MpiSite(network, a=1, b=1)
+    assert says in site.mpirun("-n", 2, BUILD / f"tests/bin/farm-{mpi}", scenario).stdout
 
 
 @pytest.mark.parametrize("mpi", MPIS)
