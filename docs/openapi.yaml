@@ -550,6 +550,7 @@ components:
         state: {enum: [up, paused, draining, drained, set-aside, silent, down, revoked]}
         reason: {type: string}
         slots: {type: integer}
+        labels: {type: array, items: {type: string}, description: NAME or NAME=VALUE.}
         used: {type: integer, description: Rounded up.}
         used_exact: {type: number, description: A task may hold a part of a slot.}
         weight: {type: number, description: Tasks' worth of CPU that it can give now.}
@@ -615,6 +616,7 @@ components:
     JobDetails:
       $ref: "#/components/schemas/Job"
       required: [folder, script, staged, after, only_nodes, weights, requirements, resources,
+                 excluded,
                  retries, most_running, timeout, cpu_time, grace, signal, halt, auto, no_rerun,
                  speculate, net, use, advice, time_limit, nodes, attempts, attempts_total]
       properties:
@@ -623,6 +625,7 @@ components:
         staged: {type: [array, "null"], items: {type: string}, description: Likewise.}
         after: {type: array, items: {type: integer}}
         only_nodes: &texts {type: array, items: {type: string}}
+        excluded: *texts
         weights: *texts
         requirements: *texts
         resources: *texts

@@ -12,7 +12,17 @@
 #include "base/parse.h"
 #include "cluster/config.h"
 #include "control/job/spec.h"
+#include "control/label.h"
 #include "control/state_folder.h"
+
+static int check_labels(const char *text, struct error *error)
+{
+    struct pack labels = {0};
+    int status = labels_add(&labels, text, error);
+
+    pack_release(&labels);
+    return status;
+}
 
 int node_read_option(struct node_options *options, enum node_option option, const char *value,
                      struct error *error)
@@ -38,6 +48,9 @@ int node_read_option(struct node_options *options, enum node_option option, cons
     case NODE_OPTION_RESOURCE:
         return service_pass_on(&options->worker, "--resource", value,
                                job_parse_amount(value, resource, &count, error), error);
+    case NODE_OPTION_LABEL:
+        return service_pass_on(&options->worker, "--label", value, check_labels(value, error),
+                               error);
     case NODE_OPTION_NICE:
         return service_pass_on(&options->worker, "--nice", value,
                                parse_integer(value, 0, 19, &number, error), error);

@@ -16,6 +16,7 @@ enum node_option {
     NODE_OPTION_NAME,
     NODE_OPTION_SLOTS,
     NODE_OPTION_RESOURCE,
+    NODE_OPTION_LABEL,
     NODE_OPTION_NICE,
     NODE_OPTION_RESERVE_MEM,
     NODE_OPTION_MONITOR_USER,
@@ -28,6 +29,7 @@ enum node_option {
     {"name", required_argument, NULL, NODE_OPTION_NAME},                 \
     {"slots", required_argument, NULL, NODE_OPTION_SLOTS},               \
     {"resource", required_argument, NULL, NODE_OPTION_RESOURCE},         \
+    {"label", required_argument, NULL, NODE_OPTION_LABEL},               \
     {"nice", required_argument, NULL, NODE_OPTION_NICE},                 \
     {"monitor-user", required_argument, NULL, NODE_OPTION_MONITOR_USER}, \
     {"reserve-mem", required_argument, NULL, NODE_OPTION_RESERVE_MEM}
@@ -36,6 +38,7 @@ enum node_option {
 #define NODE_OPTIONS_HELP                                                                  \
     "  --slots N              tasks at a time (default: the usable cores)\n"               \
     "  --resource NAME=COUNT  a counted resource, such as gpu=2; may repeat\n"             \
+    "  --label NAME[=VALUE]   what --require can choose it by, such as ssd; may repeat\n"  \
     "  --nice N               run tasks at this niceness\n"                                \
     "  --reserve-mem SIZE     memory to leave for the machine's owner, such as 4G\n"       \
     "  --monitor-user NAME    under root, who monitors (default: ganglia, else nobody)\n"  \

@@ -49,7 +49,7 @@ static int run(int argc, char **argv)
 {
     struct ask ask = {.command = &command_drain};
     const char *reason = "";
-    int status = EXIT_DONE;
+    struct pack names = {0};
     bool waits = false;
 
     for (int option; (option = ask_next_option(&ask, argc, argv, "", options)) >= 0;) {
@@ -57,13 +57,17 @@ static int run(int argc, char **argv)
             reason = optarg;
         waits |= option == OPTION_WAIT;
     }
-    if (optind == argc)
-        return command_misused(&command_drain, "name a node");
-    for (int i = optind; i < argc; i++)
+
+    int status = ask_named_nodes(&ask, argc, argv, &names);
+    if (status != EXIT_DONE)
+        pack_reset(&names);
+    STRING_LIST_EACH (name, string_list_of(&names))
         status |= ask_order(&ask, json_pack("{s:s, s:o, s:o}", "op", "drain", "node",
-                                            json_of_text(argv[i]), "reason", json_of_text(reason)));
-    for (int i = optind; i < argc && waits && status == EXIT_DONE; i++)
-        status = await_empty(&ask, argv[i]);
+                                            json_of_text(name), "reason", json_of_text(reason)));
+    STRING_LIST_EACH (name, string_list_of(&names))
+        if (waits && status == EXIT_DONE)
+            status = await_empty(&ask, name);
+    pack_release(&names);
     return status;
 }
 
@@ -73,7 +77,7 @@ const struct command command_drain = {
     .summary = "give nodes no new work",
     .help = "Usage: vagus drain [OPTION...] NODE...\n"
             "Lets the nodes finish their tasks, and gives them no more until `vagus resume`.\n"
-            "For root and the user who runs the dispatcher.\n"
+            "For root and the user who runs the dispatcher. NODE may be a list: n[01-16],gpu*\n"
             "\n"
             "  --reason TEXT         what `vagus nodes` says of them\n"
             "  --wait                return once their tasks have ended\n" ASK_DIR_HELP,

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/host_list.h"
 #include "base/log.h"
 #include "base/parse.h"
 #include "cluster/channel.h"
@@ -66,9 +67,8 @@ static int read_option(struct request *request, int option, struct error *error)
     request->probe |= option == OPTION_PROBE;
     if (option == OPTION_DIR)
         request->dir = optarg;
-    for (char *name; option == OPTION_NODES && (name = strsep(&optarg, ", "));)
-        if (*name)
-            string_list_add(&request->nodes, name);
+    if (option == OPTION_NODES && host_list_expand(optarg, &request->nodes, error) < 0)
+        return error_prefix(error, "--nodes: ");
     if (option == OPTION_PORT && parse_integer(optarg, 0, UINT16_MAX, &request->port, error) < 0)
         return error_prefix(error, "--port: ");
     if (option == OPTION_PROBE)

@@ -23,6 +23,14 @@ static void cell_resources(const json_t *node, const char *key, char cell[CELL_S
                     json_get_number(counts, "total"));
 }
 
+static void cell_labels(const json_t *node, const char *key, char cell[CELL_SIZE])
+{
+    const json_t *labels = json_object_get(node, key);
+
+    for (size_t i = 0; i < json_array_size(labels); i++)
+        cell_append(cell, ",", "%s", json_string_value(json_array_get(labels, i)));
+}
+
 static void cell_notes(const json_t *node, const char *key, char cell[CELL_SIZE])
 {
     const char *metrics = json_get_text(node, "metrics");
@@ -52,6 +60,7 @@ static const struct column columns[] = {
     {"SPEED", cell_fraction, "speed", COLUMN_RIGHT},
     {"FREE", cell_size, "memory_free", COLUMN_RIGHT},
     {"RESOURCES", cell_resources, "resources", COLUMN_OPTIONAL},
+    {"LABELS", cell_labels, "labels", COLUMN_OPTIONAL},
     {"NOTES", cell_notes, "reason", COLUMN_OPTIONAL},
     {0},
 };
@@ -61,9 +70,12 @@ static int run(int argc, char **argv)
     struct ask ask = {.command = &command_nodes};
 
     ask_next_option(&ask, argc, argv, "", options);
-    if (optind < argc)
-        return command_misused(&command_nodes, "unexpected argument \"%s\"", argv[optind]);
-    return ask_print(&ask, columns, ask_nodes(&ask));
+    if (optind + 1 < argc)
+        return command_misused(&command_nodes, "unexpected argument \"%s\"", argv[optind + 1]);
+
+    json_t *nodes = ask_nodes(&ask);
+    return ask_print(&ask, columns,
+                     optind < argc ? ask_select_nodes(&ask, nodes, "name", argv[optind]) : nodes);
 }
 
 const struct command command_nodes = {
@@ -71,7 +83,7 @@ const struct command command_nodes = {
     .topic = TOPIC_CLUSTER,
     .summary = "list the nodes, their load and their weights",
     .help =
-        "Usage: vagus nodes [OPTION...]\n"
+        "Usage: vagus nodes [OPTION...] [NODE,...]\n"
         "Lists the nodes. SLOTS are those taken and those there are. WEIGHT is how many tasks'\n"
         "worth of CPU a node can give now, from its usable CORES, the FOREIGN threads that want\n"
         "them and its measured SPEED. FREE is the memory that --mem could still reserve.\n"

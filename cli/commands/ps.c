@@ -69,7 +69,9 @@ static int run(int argc, char **argv)
 
     json_t *query = optind < argc ? ask_about("ps", ask_target_or_newest(&ask, argc, argv, false))
                                   : json_pack("{s:s}", "op", "ps");
-    json_t *tasks = select_tasks(ask_dispatcher(&ask, query), "node", node);
+    json_t *tasks = ask_dispatcher(&ask, query);
+    if (node)
+        tasks = ask_select_nodes(&ask, tasks, "node", node);
     return ask_print(&ask, columns, select_tasks(tasks, "user", user));
 }
 
@@ -84,7 +86,7 @@ const struct command command_ps = {
         "gets under half of the CPU that it wants, and paused while its node's owner needs the\n"
         "node. For a job of another user, its name stands in brackets in place of the command.\n"
         "\n"
-        "  -n, --node NODE       only those on this node\n"
+        "  -n, --node NODE,...   only those on these nodes\n"
         "  -u, --user USER       only this user's\n" ASK_JSON_HELP ASK_DIR_HELP,
     .run = run,
 };

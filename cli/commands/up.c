@@ -73,6 +73,15 @@ struct request {
     bool unicast;
 };
 
+static int check_node_names(const char *text, struct error *error)
+{
+    struct pack names = {0};
+    int status = key_expand_node_names(text, &names, error);
+
+    pack_release(&names);
+    return status;
+}
+
 static int read_number(const char *flag, long long lowest, long long highest, long long *number,
                        struct error *error)
 {
@@ -133,8 +142,8 @@ static int read_option(struct request *request, int option, struct error *error)
         request->head.show_commands = true;
         return 0;
     case OPTION_SUBMIT_HOST:
-        return service_pass_on(dispatcher, "--submit-host", optarg,
-                               key_check_node_name(optarg, error), error);
+        return service_pass_on(dispatcher, "--submit-host", optarg, check_node_names(optarg, error),
+                               error);
     case OPTION_KEEP_OUTPUT:
         return service_pass_on(dispatcher, "--keep-output", optarg,
                                parse_duration(optarg, &seconds, error), error);

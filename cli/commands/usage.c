@@ -167,7 +167,7 @@ const struct command command_usage = {
         "  -u, --user USER       only this user's\n"
         "  --mine                only yours\n"
         "  --name NAME           only jobs with just this name\n"
-        "  --node NODE           only on this node\n"
+        "  --node NODE,...       only on these nodes\n"
         "  --csv                 print CSV, in seconds and bytes\n" ASK_JSON_HELP ASK_DIR_HELP,
     .run = run,
 };

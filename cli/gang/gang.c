@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/host_list.h"
 #include "base/parse.h"
 #include "control/client/query.h"
 #include "control/ranks/local.h"
@@ -46,7 +47,8 @@ int gang_read_option(struct gang *gang, int option, const char *value, struct er
 
 static bool is_chosen(const struct job_request *request, const char *name)
 {
-    return request->nodes.size == 0 || string_list_has(string_list_of(&request->nodes), name);
+    return (request->nodes.size == 0 || host_list_has(string_list_of(&request->nodes), name)) &&
+           !host_list_has(string_list_of(&request->excluded), name);
 }
 
 static uint32_t cpus_of(const struct gang *gang)

@@ -18,6 +18,7 @@ enum { GANG_LOCAL = 512, GANG_OWN_OPTIONS };
     {"workdir", required_argument, NULL, REQUEST_WORKDIR},      \
     {"stage", required_argument, NULL, REQUEST_STAGE},          \
     {"nodes", required_argument, NULL, REQUEST_NODES},          \
+    {"exclude", required_argument, NULL, REQUEST_EXCLUDE},      \
     {"timeout", required_argument, NULL, REQUEST_TIMEOUT},      \
     {"signal", required_argument, NULL, REQUEST_SIGNAL},        \
     {"grace", required_argument, NULL, REQUEST_GRACE},          \
@@ -36,14 +37,14 @@ enum { GANG_LOCAL = 512, GANG_OWN_OPTIONS };
     "  --name NAME           what listings call the job\n"                               \
     "  --workdir FOLDER      run there, not in the current folder\n"                     \
     "  --stage PATH          send a file or folder to nodes that lack it; may repeat\n"  \
-    "  --nodes NODE,...      use only these nodes\n"                                     \
+    NODES_HELP                                                                           \
     "  --timeout TIME        end the ranks after this long, such as 90, 5m or 1h30m\n"   \
     WARNING_HELP                                                                         \
     "  --auto                it is safe to start again: move it when load catches it\n"  \
     "  --cpus N              slots for each rank; sets OMP_NUM_THREADS\n"                \
     "  --mem SIZE            memory for each rank, such as 512M\n"                       \
     "  --use NAME=COUNT      a counted resource for each rank, such as gpu=1\n"          \
-    "  --require 'METRIC<N'  use only nodes where that holds; may repeat\n"              \
+    REQUIRE_HELP                                                                         \
     "  --priority N          among your own jobs, higher goes first (default 0)\n"       \
     "  --after JOB,...       start once those jobs have succeeded\n"                     \
     "  --dir FOLDER          the cluster's state folder (default: $VAGUS_DIR)\n"

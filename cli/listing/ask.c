@@ -6,7 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/host_list.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "control/client/query.h"
 
 enum { PAGE_JOBS = 2000 };
@@ -231,6 +233,57 @@ struct target ask_listed_job(const json_t *jobs, size_t index)
 json_t *ask_nodes(struct ask *ask)
 {
     return ask_dispatcher(ask, json_pack("{s:s}", "op", "nodes"));
+}
+
+static int add_matches(const json_t *nodes, const char *pattern, struct pack *names)
+{
+    size_t before = names->size;
+
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        if (host_matches(pattern, json_get_text(json_array_get(nodes, i), "name")))
+            string_list_add(names, json_get_text(json_array_get(nodes, i), "name"));
+    if (nodes && names->size == before)
+        log_error("no node matches %s; `vagus nodes` lists them", pattern);
+    return names->size > before ? EXIT_DONE : EXIT_CANNOT_RUN;
+}
+
+int ask_named_nodes(struct ask *ask, int argc, char **argv, struct pack *names)
+{
+    int status = optind < argc ? EXIT_DONE : command_misused(ask->command, "name a node");
+    struct pack typed = {0};
+    json_t *nodes = NULL;
+    struct error error;
+
+    for (int i = optind; i < argc && status == EXIT_DONE; i++)
+        if (host_list_expand(argv[i], &typed, &error) < 0)
+            status = command_misused(ask->command, "%s", error.text);
+    STRING_LIST_EACH (name, string_list_of(&typed)) {
+        if (!host_is_pattern(name))
+            string_list_add(names, name);
+        else if (status == EXIT_DONE)
+            status = add_matches(nodes = nodes ? nodes : ask_nodes(ask), name, names);
+    }
+    json_decref(nodes);
+    pack_release(&typed);
+    return names->failed && error_no_memory(&error) < 0 ? command_failed(&error) : status;
+}
+
+json_t *ask_select_nodes(const struct ask *ask, json_t *rows, const char *key, const char *hosts)
+{
+    struct pack names = {0};
+    json_t *selected = NULL;
+    struct error error;
+
+    if (host_list_expand(hosts, &names, &error) < 0)
+        command_misused(ask->command, "%s", error.text);
+    else if (rows)
+        selected = json_array();
+    for (size_t i = 0; selected && i < json_array_size(rows); i++)
+        if (host_list_has(string_list_of(&names), json_get_text(json_array_get(rows, i), key)))
+            json_append(&selected, json_incref(json_array_get(rows, i)));
+    json_decref(rows);
+    pack_release(&names);
+    return selected;
 }
 
 long ask_slots(struct ask *ask)

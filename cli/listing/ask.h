@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/string_list.h"
 #include "command/command.h"
 #include "listing/table.h"
 
@@ -91,6 +92,14 @@ const char *ask_own_name(void);
 struct target ask_listed_job(const json_t *jobs, size_t index);
 
 json_t *ask_nodes(struct ask *ask);
+
+/* Adds to a string list the nodes that the words left on the command line name, as host lists.
+ * Prints any error, and returns the exit status. */
+int ask_named_nodes(struct ask *ask, int argc, char **argv, struct pack *names);
+
+/* Keeps the objects whose `key` is a node of the host list. Takes over `rows`. Prints any error,
+ * and returns NULL. */
+json_t *ask_select_nodes(const struct ask *ask, json_t *rows, const char *key, const char *hosts);
 
 /* The sum of the slots of the nodes that are up, or -1. */
 long ask_slots(struct ask *ask);

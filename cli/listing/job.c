@@ -149,6 +149,7 @@ static const struct column job_lines[] = {
     {"Priority", cell_number, "priority", 0},
     {"Options", cell_flags, NULL, 0},
     {"Nodes", cell_list, "only_nodes", 0},
+    {"Excluded", cell_list, "excluded", 0},
     {"Weights", cell_list, "weights", 0},
     {"Requires", cell_list, "requirements", 0},
     {"Resources", cell_list, "resources", 0},

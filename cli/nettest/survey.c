@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/folder.h"
+#include "base/host_list.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/net/address.h"
@@ -53,7 +54,7 @@ static struct member *find_member(struct survey *survey, const char *name)
 
 static bool is_wanted(struct string_list wanted, const char *name)
 {
-    return wanted.size == 0 || string_list_has(wanted, name);
+    return wanted.size == 0 || host_list_has(wanted, name);
 }
 
 static int choose_members(struct survey *survey, json_t *nodes, struct error *error)
@@ -75,7 +76,7 @@ static int choose_members(struct survey *survey, json_t *nodes, struct error *er
             return error_prefix(error, "node %s: ", name);
     }
     STRING_LIST_EACH (wanted, survey->settings->nodes)
-        if (!find_member(survey, wanted))
+        if (!host_is_pattern(wanted) && !find_member(survey, wanted))
             return error_set(error, ENOENT, "no node \"%s\" is up; see `vagus nodes`", wanted);
     if (survey->count < 2)
         return error_set(error, ENOENT, "a test needs two nodes that are up, and has %zu",

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/host_list.h"
 #include "base/parse.h"
 #include "control/template/template.h"
 #include "request/halt.h"
@@ -25,17 +26,12 @@ void request_release(struct job_request *request)
     pack_release(&request->environment);
     pack_release(&request->weights);
     pack_release(&request->nodes);
+    pack_release(&request->excluded);
     pack_release(&request->requirements);
     pack_release(&request->resources);
     pack_release(&request->after);
     arena_release(&request->lists);
     stage_release(&request->stage);
-}
-
-static int add_name(struct pack *list, const char *item, struct error *error UNUSED)
-{
-    string_list_add(list, item);
-    return 0;
 }
 
 static int add_amount(struct pack *list, const char *item, struct error *error)
@@ -88,6 +84,18 @@ static int read_list(struct pack *list, const char *value, item_reader *add, str
         return error_no_memory(error);
     return status == 0 && list->size == before ? error_set(error, EINVAL, "the list is empty")
                                                : status;
+}
+
+static int read_weights(struct pack *weights, const char *value, struct error *error)
+{
+    struct pack items = {0};
+    int status = host_list_expand(value, &items, error);
+
+    STRING_LIST_EACH (item, string_list_of(&items))
+        if (status == 0)
+            status = add_amount(weights, item, error);
+    pack_release(&items);
+    return weights->failed ? error_no_memory(error) : status;
 }
 
 static int read_count(const char *value, long long lowest, long long highest, uint32_t *count,
@@ -201,7 +209,7 @@ static int read_scheduling_option(struct job_request *request, int option, const
     case REQUEST_POLICY:
         return blame("--policy", read_policy(spec, value, error), error);
     case REQUEST_WEIGHTS:
-        return blame("--weights", read_list(&request->weights, value, add_amount, error), error);
+        return blame("--weights", read_weights(&request->weights, value, error), error);
     case REQUEST_CPUS:
         return blame("--cpus", read_count(value, 1, MOST_CPUS, &spec->cpus, error), error);
     case REQUEST_MEM:
@@ -256,7 +264,9 @@ int request_read_option(struct job_request *request, int option, const char *val
     case REQUEST_STAGE:
         return stage_add(&request->stage, value, error) < 0 ? -1 : 1;
     case REQUEST_NODES:
-        return blame("--nodes", read_list(&request->nodes, value, add_name, error), error);
+        return blame("--nodes", host_list_expand(value, &request->nodes, error), error);
+    case REQUEST_EXCLUDE:
+        return blame("--exclude", host_list_expand(value, &request->excluded, error), error);
     case REQUEST_TIMEOUT:
         return blame("--timeout", parse_duration(value, &request->spec.timeout, error), error);
     case REQUEST_SIGNAL:
@@ -274,6 +284,8 @@ void request_clear_list(struct job_request *request, int option)
 {
     if (option == REQUEST_NODES)
         pack_reset(&request->nodes);
+    else if (option == REQUEST_EXCLUDE)
+        pack_reset(&request->excluded);
     else if (option == REQUEST_WEIGHTS)
         pack_reset(&request->weights);
     else if (option == REQUEST_USE)
@@ -333,12 +345,15 @@ static int set_lists(struct job_request *request)
     spec->weights =
         message_split_strings(string_list_of(&request->weights), &spec->n_weights, arena);
     spec->nodes = message_split_strings(string_list_of(&request->nodes), &spec->n_nodes, arena);
+    spec->excluded =
+        message_split_strings(string_list_of(&request->excluded), &spec->n_excluded, arena);
     spec->requirements =
         message_split_strings(string_list_of(&request->requirements), &spec->n_requirements, arena);
     spec->resources =
         message_split_strings(string_list_of(&request->resources), &spec->n_resources, arena);
     spec->after = list_job_ids(string_list_of(&request->after), &spec->n_after, arena);
-    return spec->weights && spec->nodes && spec->requirements && spec->resources && spec->after
+    return spec->weights && spec->nodes && spec->excluded && spec->requirements &&
+                   spec->resources && spec->after
                ? 0
                : -1;
 }

@@ -32,6 +32,7 @@ enum request_option {
     REQUEST_AUTO,
     REQUEST_SIGNAL,
     REQUEST_GRACE,
+    REQUEST_EXCLUDE,
 };
 
 /* clang-format off */
@@ -44,6 +45,7 @@ enum request_option {
     {"wd", required_argument, NULL, REQUEST_WORKDIR},           \
     {"stage", required_argument, NULL, REQUEST_STAGE},          \
     {"nodes", required_argument, NULL, REQUEST_NODES},          \
+    {"exclude", required_argument, NULL, REQUEST_EXCLUDE},      \
     {"timeout", required_argument, NULL, REQUEST_TIMEOUT},      \
     {"signal", required_argument, NULL, REQUEST_SIGNAL},        \
     {"grace", required_argument, NULL, REQUEST_GRACE},          \
@@ -73,12 +75,20 @@ enum request_option {
     "  --signal SIGNAL@TIME  send that so long before a time limit or a move: USR1@60\n"  \
     "  --grace TIME          how long SIGKILL waits after SIGTERM (default 2s)\n"
 
+#define NODES_HELP                                                                        \
+    "  --nodes NODE,...      use only these nodes, such as n[01-16],gpu*\n"               \
+    "  --exclude NODE,...    use none of these\n"
+
+#define REQUIRE_HELP                                                                      \
+    "  --require CONDITION   use only nodes where it holds, by their labels or metrics:\n" \
+    "                        ssd, 'os=debian|os=rocky', 'cpu_temp<85'; may repeat\n"
+
 #define REQUEST_HELP                                                                      \
     "  -q, --quote           take the words of COMMAND as they are, not as shell code\n"  \
     "  --name NAME           what listings call the job\n"                                \
     "  --workdir FOLDER      run there, not in the current folder\n"                      \
     "  --stage PATH          send a file or folder to nodes that lack it; may repeat\n"   \
-    "  --nodes NODE,...      use only these nodes\n"                                      \
+    NODES_HELP                                                                            \
     "  --timeout TIME        end a task after this long, such as 90, 5m or 1h30m\n"       \
     "  --cpu-time TIME       end a task that has used this much CPU time\n"               \
     WARNING_HELP                                                                          \
@@ -93,7 +103,7 @@ enum request_option {
     "  --cpus N              slots for each task; sets OMP_NUM_THREADS\n"                 \
     "  --mem SIZE            memory for each task, such as 512M\n"                        \
     "  --use NAME=COUNT      a counted resource for each task, such as gpu=1\n"           \
-    "  --require 'METRIC<N'  use only nodes where that holds; may repeat\n"               \
+    REQUIRE_HELP                                                                          \
     "  --net                 weigh nodes by their free link capacity too\n"               \
     "  --priority N          among your own jobs, higher goes first (default 0)\n"        \
     "  --after JOB,...       start once those jobs have succeeded\n"                      \
@@ -114,7 +124,8 @@ struct job_request {
         double share; /* of all slots */
         long long more;
     } at_once;
-    struct pack command, script, environment, weights, nodes, requirements, resources, after;
+    struct pack command, script, environment, weights, nodes, excluded, requirements, resources,
+        after;
     struct arena lists; /* those of `spec` */
     struct stage stage;
     char folder[PATH_MAX];

@@ -50,8 +50,7 @@ static int take_flag(struct dispatcher_settings *settings, int letter, struct er
     case 'l':
         return endpoint_parse(optarg, WIRE_DEFAULT_PORT, &settings->listen, error);
     case 'S':
-        string_list_add(&settings->submit_hosts, optarg);
-        return key_check_node_name(optarg, error);
+        return key_expand_node_names(optarg, &settings->submit_hosts, error);
     case 'q':
         return parse_size(optarg, &settings->output_quota, error);
     case 'k':

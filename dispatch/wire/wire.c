@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/parse.h"
+#include "control/label.h"
 
 /* Not negative, not NaN, and far from overflowing. */
 static bool is_amount(double amount)
@@ -18,10 +19,18 @@ static bool is_size(uint64_t size)
     return size >> 60 == 0;
 }
 
+static bool labels_are_sound(const Pb__NodeInfo *info)
+{
+    for (size_t i = 0; i < info->n_labels; i++)
+        if (i == LABELS_MOST || label_check(info->labels[i], NULL) < 0)
+            return false;
+    return true;
+}
+
 bool wire_info_is_sound(const Pb__NodeInfo *info)
 {
     return info && info->slots <= WIRE_MAX_SLOTS && is_amount(info->cores) &&
-           is_size(info->memory) && is_amount(info->yield_seconds);
+           is_size(info->memory) && is_amount(info->yield_seconds) && labels_are_sound(info);
 }
 
 bool wire_started_is_sound(const Pb__Started *started)

@@ -114,5 +114,6 @@ Pb__NodeInfo *machine_describe(struct worker *worker, int socket, struct arena *
     };
     info->resources =
         message_split_strings(string_list_of(&settings->resources), &info->n_resources, arena);
-    return info->resources ? info : NULL;
+    info->labels = message_split_strings(string_list_of(&settings->labels), &info->n_labels, arena);
+    return info->resources && info->labels ? info : NULL;
 }

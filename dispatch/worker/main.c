@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/parse.h"
+#include "control/label.h"
 #include "worker/attempts.h"
 #include "worker/clients.h"
 #include "worker/forwarder.h"
@@ -32,6 +33,7 @@ static const char USAGE[] =
     "  --name NAME            the node's name, if the key is the cluster's\n"
     "  --slots N              tasks to run at once (default: the usable cores)\n"
     "  --resource NAME=COUNT  a counted resource, such as gpu=2\n"
+    "  --label NAME[=VALUE],...  what jobs can choose this node by\n"
     "  --nice N               run tasks at this niceness\n"
     "  --yield[=TIME]         pause tasks for others' load, and move them after TIME (default: "
     "1m)\n"
@@ -46,6 +48,7 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"name", required_argument, NULL, 'n'},
                                         {"slots", required_argument, NULL, 's'},
                                         {"resource", required_argument, NULL, 'r'},
+                                        {"label", required_argument, NULL, 'l'},
                                         {"nice", required_argument, NULL, 'N'},
                                         {"yield", optional_argument, NULL, 'y'},
                                         {"reserve-mem", required_argument, NULL, 'm'},
@@ -92,6 +95,8 @@ static int take_flag(struct flags *flags, int letter, struct error *error)
     case 'r':
         string_list_add(&settings->resources, optarg);
         return wire_parse_resource(optarg, resource, &count, error);
+    case 'l':
+        return labels_add(&settings->labels, optarg, error);
     case 'N':
         return parse_int(optarg, 0, LOWEST_PRIORITY, &settings->nice, error);
     case 'y':
@@ -235,5 +240,6 @@ int main(int count, char **words)
     stop(&worker);
     file_close(lock);
     pack_release(&flags.settings.resources);
+    pack_release(&flags.settings.labels);
     return status < 0 ? EXIT_CANNOT_START : worker.exit_status;
 }

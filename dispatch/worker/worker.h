@@ -30,7 +30,7 @@ struct worker_settings {
     struct endpoint head;
     struct key key;  /* the node's; it holds the node's name */
     long long slots; /* -1 for the usable cores */
-    struct pack resources;
+    struct pack resources, labels;
     int nice;
     double yield_seconds; /* or 0 */
     uint64_t reserved_memory;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/host_list.h"
 #include "control/digest.h"
 
 #define CLUSTER_LABEL "vagus-cluster-key-1"
@@ -121,4 +122,14 @@ const char *key_text(const struct key *key, char text[KEY_TEXT_SIZE])
     else
         snprintf(text, KEY_TEXT_SIZE, CLUSTER_LABEL " %s\n", digits);
     return text;
+}
+
+int key_expand_node_names(const char *text, struct pack *names, struct error *error)
+{
+    if (host_list_expand(text, names, error) < 0)
+        return -1;
+    STRING_LIST_EACH (name, string_list_of(names))
+        if (key_check_node_name(name, error) < 0)
+            return -1;
+    return 0;
 }

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/pack.h"
 
 enum { KEY_SIZE = 32, NODE_NAME_SIZE = 128, KEY_TEXT_SIZE = 256 };
 
@@ -17,6 +17,9 @@ struct key {
 
 /* Letters, digits, '.', '-' and '_', starting with a letter or digit. */
 int key_check_node_name(const char *name, struct error *error);
+
+/* Adds the names of a host list without patterns to a string list. */
+int key_expand_node_names(const char *text, struct pack *names, struct error *error);
 
 /* Reads a key of either kind. */
 int key_load(const char *path, struct key *key, struct error *error);

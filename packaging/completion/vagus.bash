@@ -21,7 +21,7 @@ _vagus_candidates() {
     case $previous in
     --policy) printf '%s\n' adaptive wrr pull static ;;
     --mpi) printf '%s\n' openmpi mpich ;;
-    --node | --nodes) _vagus_listed nodes ;;
+    --node | --nodes | --exclude) _vagus_listed nodes ;;
     --after) _vagus_listed jobs --mine ;;
     --before) _vagus_listed jobs --all --limit 20 ;;
     --by) printf '%s\n' user name node ;;
@@ -52,7 +52,7 @@ _vagus_candidates() {
                 compgen -u
             fi
             ;;
-        *:drain:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
+        *:drain:* | *:nodes:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
         esac
         ;;
     esac

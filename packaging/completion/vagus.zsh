@@ -15,7 +15,7 @@ _vagus_listed() {
 case $previous in
 --policy) compadd adaptive wrr pull static ;;
 --mpi) compadd openmpi mpich ;;
---node | --nodes) compset -P '*,'; _vagus_listed nodes ;;
+--node | --nodes | --exclude) compset -P '*,'; _vagus_listed nodes ;;
 --after) _vagus_listed jobs --mine ;;
 --before) _vagus_listed jobs --all --limit 20 ;;
 --by) compset -P '*,'; compadd user name node ;;
@@ -47,7 +47,7 @@ case $previous in
             _users
         fi
         ;;
-    *:drain:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
+    *:drain:* | *:nodes:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
     *) _files ;;
     esac
     ;;

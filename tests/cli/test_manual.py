@@ -1,4 +1,4 @@
-"""The examples in docs/tasks.md and the README do what those say."""
+"""The examples in docs/tasks.md, docs/queue.md and the README do what those say."""
 import gzip
 import re
 
@@ -6,7 +6,8 @@ import pytest
 
 from harness.paths import SOURCE
 
-EXAMPLES = re.findall(r"```console\n(.*?)```", (SOURCE / "docs" / "tasks.md").read_text(), re.S)
+MANUAL = "".join((SOURCE / "docs" / page).read_text() for page in ("tasks.md", "queue.md"))
+EXAMPLES = re.findall(r"```console\n(.*?)```", MANUAL, re.S)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example[:30])

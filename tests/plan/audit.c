@@ -277,7 +277,7 @@ void audit_assignment(const struct attempt *attempt)
 
     require(node_takes_work(node));
     require(job->predecessors == 0 && !job->failed_predecessor && !job_is_stopped(job));
-    require(!job->needs->choices || needs_choice(job->needs, node->name));
+    require(needs_choose(job->needs, node->name));
     if (attempt->slots == 0)
         return;
     /* Measured shares may overlap by a sliver. Running tasks may have outgrown their estimates. */

@@ -51,7 +51,7 @@ static json_t *describe_node(const struct clients *clients, const struct node *n
     /* clang-format off */
     return json_pack(
         "{s:s, s:s, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:I, s:I, s:o, s:b, s:o, s:o, s:o, "
-        "s:o, s:o, s:b, s:o, s:o, s:o}",
+        "s:o, s:o, s:o, s:b, s:o, s:o, s:o}",
         "name", node->name,
         "state", state,
         "reason", json_of_text(reason),
@@ -69,6 +69,7 @@ static json_t *describe_node(const struct clients *clients, const struct node *n
         "memory_free", json_of_number(fmax(unreserved, 0)),
         "memory_enforced", info->memory_enforced,
         "resources", describe_resources(&node->resources),
+        "labels", list_texts(info->labels, info->n_labels),
         "jobs", list_jobs_on(node),
         "address", json_of_text(info->address),
         "network", json_of_text(info->network),

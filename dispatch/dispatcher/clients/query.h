@@ -67,6 +67,7 @@ query_handler show_job, list_running, list_history;
 
 /* request.c: all that was submitted. */
 json_t *describe_request(struct query *query, const struct job *job);
+json_t *list_texts(const char *const *texts, size_t count);
 
 /* advice.c: {"use", "advice"}. */
 json_t *describe_advice(const struct job *job);

@@ -10,7 +10,7 @@ static json_t *if_set(double number)
     return json_of_number(number > 0 ? number : NAN);
 }
 
-static json_t *list_texts(const char *const *texts, size_t count)
+json_t *list_texts(const char *const *texts, size_t count)
 {
     json_t *list = json_array();
 
@@ -69,13 +69,14 @@ json_t *describe_request(struct query *query, const struct job *job)
         return NULL;
     /* clang-format off */
     return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:b, "
-        "s:b}",
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, "
+        "s:b, s:b, s:b, s:b}",
         "folder", json_of_text(shows_paths ? spec->folder : NULL),
         "script", json_of_text(shows_paths && spec->script[0] ? spec->script : NULL),
         "staged", shows_paths ? list_staged(spec) : json_null(),
         "after", list_predecessors(spec),
         "only_nodes", list_texts(spec->nodes, spec->n_nodes),
+        "excluded", list_texts(spec->excluded, spec->n_excluded),
         "weights", list_texts(spec->weights, spec->n_weights),
         "requirements", list_texts(spec->requirements, spec->n_requirements),
         "resources", list_texts(spec->resources, spec->n_resources),

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/host_list.h"
 #include "base/json.h"
 #include "dispatcher/clients/query.h"
 
@@ -184,6 +185,18 @@ static int read_groupings(struct usage_report *report, const char *list, struct 
     return 0;
 }
 
+static int read_nodes(struct usage_report *report, const char *hosts, struct error *error)
+{
+    struct pack names = {0};
+    int status = host_list_expand(hosts, &names, error);
+
+    STRING_LIST_EACH (name, string_list_of(&names))
+        if (status == 0)
+            status = choices_add(&report->only_nodes, name, 0, error);
+    pack_release(&names);
+    return status;
+}
+
 json_t *report_usage(struct query *query)
 {
     struct usage_report *report = &query->usage;
@@ -191,8 +204,11 @@ json_t *report_usage(struct query *query)
 
     report->period = (struct period){query_number(query, "since", -INFINITY),
                                      query_number(query, "until", INFINITY)};
-    for (int key = 0; key < USAGE_KEYS; key++)
+    for (int key = 0; key < USAGE_NODE; key++)
         report->only[key] = json_string_value(query_parameter(query, KEY_NAMES[key]));
+    if (query_text(query, "node")[0] &&
+        read_nodes(report, query_text(query, "node"), &query->error) < 0)
+        return NULL;
     if (report->period.since >= report->period.until) {
         error_set(&query->error, EINVAL, "the period must start before it ends");
         return NULL;

@@ -3,17 +3,33 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/host_list.h"
 #include "dispatcher/plan/fit.h"
 #include "dispatcher/plan/gang.h"
 
+static bool matches_any_node(const struct state *state, const char *pattern)
+{
+    NODES_EACH (node, state)
+        if (node->listed && host_matches(pattern, node->name))
+            return true;
+    return false;
+}
+
+/* Those that it excludes need not exist: a node that is broken may well have left. */
 static int check_named_nodes(const struct job *job, struct error *error)
 {
-    for (const struct choice *choice = job->needs->choices; choice; choice = choice->hh.next) {
+    const struct choices *chosen = &job->needs->chosen;
+
+    for (const struct choice *choice = chosen->by_name; choice; choice = choice->hh.next) {
         const struct node *node = nodes_find(job->state, choice->node);
         if (!node || !node->listed)
             return error_set(error, ENOENT, "there is no node %s; `vagus nodes` lists them",
                              choice->node);
     }
+    for (const struct choice *choice = chosen->patterns; choice; choice = choice->hh.next)
+        if (!matches_any_node(job->state, choice->node))
+            return error_set(error, ENOENT, "no node matches %s; `vagus nodes` lists them",
+                             choice->node);
     return 0;
 }
 
@@ -22,18 +38,29 @@ bool plan_could_run(const struct job *job, const struct node *node)
     return fit_count(job, node, FIT_EVER, NULL) > 0;
 }
 
+/* For a refusal. It tells little that a node which the job has ruled out cannot run it. */
+static bool is_better_example(const struct job *job, const struct node *node,
+                              const struct node *than)
+{
+    bool admitted = needs_admit(job->needs, node, NULL);
+
+    return admitted == needs_admit(job->needs, than, NULL) ? node->info->slots > than->info->slots
+                                                           : admitted;
+}
+
 static int check_some_node(const struct job *job, bool connected_only, struct error *error)
 {
+    const struct choices *chosen = &job->needs->chosen;
     const struct node *largest = NULL;
     struct error why;
 
     NODES_EACH (node, job->state) {
         if (!node->listed || (connected_only && !node_is_connected(node)) ||
-            (job->needs->choices ? !needs_choice(job->needs, node->name) : node->info->slots == 0))
+            (choices_are_made(chosen) ? !choices_find(chosen, node->name) : node->info->slots == 0))
             continue;
         if (plan_could_run(job, node))
             return 0;
-        if (!largest || node->info->slots > largest->info->slots)
+        if (!largest || is_better_example(job, node, largest))
             largest = node;
     }
     if (!largest)
@@ -69,7 +96,7 @@ int plan_check(const struct job *job, struct error *error)
                          job->needs->policy);
     if (check_caps(job, job->needs->slots, error) < 0 || check_named_nodes(job, error) < 0)
         return -1;
-    if (job->terms.kind == JOB_EVERYWHERE && !job->needs->choices)
+    if (job->terms.kind == JOB_EVERYWHERE && !choices_are_made(&job->needs->chosen))
         return 0;
     return check_some_node(job, false, error);
 }

@@ -143,15 +143,9 @@ static bool is_in_condition(const struct needs *needs, const struct node *node, 
         const char *reason, *state = node_state(node, &reason);
         return none(why, "it is %s%s%s", state, reason[0] ? ": " : "", reason);
     }
-    ARRAY_EACH (requirement, &needs->requirements) {
-        double value = metric_value(requirement->metric, node);
-
-        if (isnan(value))
-            return none(why, "it reports no %s", requirement->metric->name);
-        if (!requirement_holds(requirement, value))
-            return none(why, "its %s is %g, and the job requires %s", requirement->metric->name,
-                        value, requirement->text);
-    }
+    ARRAY_EACH (requirement, &needs->requirements)
+        if (!requirement_holds(requirement, node, why))
+            return false;
     return true;
 }
 
@@ -256,8 +250,10 @@ unsigned fit_count(const struct job *job, const struct node *node, enum fit_hori
 
 bool fit_any_node(const struct job *job, enum fit_horizon horizon, const struct node *except)
 {
-    if (job->needs->choices) {
-        for (const struct choice *choice = job->needs->choices; choice; choice = choice->hh.next) {
+    const struct choices *chosen = &job->needs->chosen;
+
+    if (chosen->by_name && !chosen->patterns) {
+        for (const struct choice *choice = chosen->by_name; choice; choice = choice->hh.next) {
             const struct node *node = nodes_find(job->state, choice->node);
             if (node && node != except && fit_count(job, node, horizon, NULL) > 0)
                 return true;

@@ -64,7 +64,7 @@ static struct policy *create_policy(struct job_turns *own)
 static struct policy_node describe(struct job_turns *own, const struct node *node)
 {
     const struct job *job = own->job;
-    const struct choice *choice = needs_choice(job->needs, node->name);
+    const struct choice *choice = choices_find(&job->needs->chosen, node->name);
     struct policy_node view = plan_view_of(node);
 
     /* A policy that deals must know all that keeps the job off a node, or it would deal there. */

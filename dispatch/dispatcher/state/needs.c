@@ -4,65 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/parse.h"
-
 enum { SIGNIFICANT_MEMORY_BITS = 4 };
-
-static int parse_requirement(struct requirement *requirement, char metric[JOB_MAX_NAME],
-                             const char *text, struct error *error)
-{
-    static const struct {
-        const char *sign;
-        bool below, equal, above;
-    } operators[] = {{"<=", 1, 1, 0}, {">=", 0, 1, 1}, {"==", 0, 1, 0}, {"!=", 1, 0, 1},
-                     {"<", 1, 0, 0},  {">", 0, 0, 1},  {"=", 0, 1, 0}};
-    const char *name = text + strspn(text, " \t");
-    size_t length = strcspn(name, "<>=! \t");
-    const char *sign = name + length + strspn(name + length, " \t");
-
-    for (size_t i = 0; i < sizeof operators / sizeof *operators; i++) {
-        if (strncmp(sign, operators[i].sign, strlen(operators[i].sign)) != 0)
-            continue;
-
-        const char *number = sign + strlen(operators[i].sign);
-        char bound[64];
-        int end = 0;
-        *requirement = (struct requirement){
-            .below = operators[i].below, .equal = operators[i].equal, .above = operators[i].above};
-        if (length == 0 || length >= JOB_MAX_NAME || sscanf(number, "%63s %n", bound, &end) != 1 ||
-            number[end] || parse_real(bound, &requirement->bound, NULL) < 0)
-            break;
-        snprintf(metric, JOB_MAX_NAME, "%.*s", (int)length, name);
-        return 0;
-    }
-    return error_set(error, EINVAL,
-                     "the requirement \"%s\" is not a metric, a comparison and a number, as in "
-                     "cpu_temp<85",
-                     text);
-}
-
-bool requirement_holds(const struct requirement *requirement, double value)
-{
-    return (requirement->below && value < requirement->bound) ||
-           (requirement->equal && value == requirement->bound) ||
-           (requirement->above && value > requirement->bound);
-}
 
 static int parse_requirements(struct needs *needs, const Pb__JobSpec *spec, struct error *error)
 {
     if (array_extend(&needs->requirements, spec->n_requirements) < 0)
         return error_no_memory(error);
-    for (size_t i = 0; i < spec->n_requirements; i++) {
-        struct requirement *requirement = &needs->requirements.items[i];
-        char metric[JOB_MAX_NAME];
-
-        if (parse_requirement(requirement, metric, spec->requirements[i], error) < 0)
+    for (size_t i = 0; i < spec->n_requirements; i++)
+        if (requirement_parse(&needs->requirements.items[i], needs->user, spec->requirements[i],
+                              error) < 0)
             return -1;
-        requirement->text = strdup(spec->requirements[i]);
-        requirement->metric = metric_acquire(needs->user, metric);
-        if (!requirement->text || !requirement->metric)
-            return error_no_memory(error);
-    }
     return 0;
 }
 
@@ -82,20 +33,28 @@ static int parse_resources(struct needs *needs, const Pb__JobSpec *spec, struct 
     return 0;
 }
 
-const struct choice *needs_choice(const struct needs *needs, const char *node)
+bool needs_choose(const struct needs *needs, const char *node)
 {
-    const struct choice *choice;
+    return (!choices_are_made(&needs->chosen) || choices_find(&needs->chosen, node)) &&
+           !choices_find(&needs->excluded, node);
+}
 
-    HASH_FIND_STR(needs->choices, node, choice);
-    return choice;
+static bool labels_will_do(const struct needs *needs, const struct node *node, struct error *why)
+{
+    ARRAY_EACH (requirement, &needs->requirements)
+        if (!requirement_may_hold(requirement, node, why))
+            return false;
+    return true;
 }
 
 bool needs_admit(const struct needs *needs, const struct node *node, struct error *why)
 {
     const Pb__NodeInfo *info = node->info;
 
-    if (needs->choices && !needs_choice(needs, node->name))
-        error_set(why, ENODEV, "the job names other nodes");
+    if (!needs_choose(needs, node->name))
+        error_set(why, ENODEV,
+                  choices_find(&needs->excluded, node->name) ? "the job excludes it"
+                                                             : "the job names other nodes");
     else if (node->revoked || !node->listed || info->slots == 0)
         error_set(why, ENODEV, node->revoked ? "its key is revoked" : "it has no slots");
     else if (info->user[0] && strcmp(info->user, needs->user->name) != 0)
@@ -103,25 +62,8 @@ bool needs_admit(const struct needs *needs, const struct node *node, struct erro
     else if (!info->runs_root && needs->user->is_root)
         error_set(why, ENODEV, "its worker runs no tasks as root without --allow-root");
     else
-        return true;
+        return labels_will_do(needs, node, why);
     return false;
-}
-
-static int choose(struct needs *needs, const char *node, double weight, struct error *error)
-{
-    if (needs_choice(needs, node))
-        return weight == 0 ? 0 : error_set(error, EINVAL, "%s is given two weights", node);
-
-    struct choice *choice = calloc(1, sizeof *choice + strlen(node) + 1);
-    if (!choice)
-        return error_no_memory(error);
-    choice->weight = weight;
-    memcpy(choice->node, node, strlen(node) + 1);
-    HASH_ADD_STR(needs->choices, node, choice);
-    if (!HASH_ADD_FAILED(choice))
-        return 0;
-    free(choice);
-    return error_no_memory(error);
 }
 
 static int parse_choices(struct needs *needs, const Pb__JobSpec *spec, struct error *error)
@@ -130,34 +72,30 @@ static int parse_choices(struct needs *needs, const Pb__JobSpec *spec, struct er
         return error_set(error, EINVAL,
                          "weights name the job's nodes; give them or a list of nodes");
     for (size_t i = 0; i < spec->n_nodes; i++)
-        if (choose(needs, spec->nodes[i], 0, error) < 0)
+        if (choices_add(&needs->chosen, spec->nodes[i], 0, error) < 0)
+            return -1;
+    for (size_t i = 0; i < spec->n_excluded; i++)
+        if (choices_add(&needs->excluded, spec->excluded[i], 0, error) < 0)
             return -1;
     for (size_t i = 0; i < spec->n_weights; i++) {
         char node[JOB_MAX_NAME];
         double weight;
 
         if (job_parse_amount(spec->weights[i], node, &weight, error) < 0 ||
-            (weight > 0 && choose(needs, node, weight, error) < 0))
+            (weight > 0 && choices_add(&needs->chosen, node, weight, error) < 0))
             return -1;
     }
-    if (spec->n_weights > 0 && !needs->choices)
+    if (spec->n_weights > 0 && !choices_are_made(&needs->chosen))
         return error_set(error, EINVAL, "every weight is 0, so no node would get a task");
     return 0;
 }
 
 static void needs_free(struct needs *needs)
 {
-    struct choice *choice = needs->choices;
-
-    HASH_CLEAR(hh, needs->choices);
-    for (struct choice *following; choice; choice = following) {
-        following = choice->hh.next;
-        free(choice);
-    }
-    ARRAY_EACH (requirement, &needs->requirements) {
-        metric_release(needs->user, requirement->metric);
-        free(requirement->text);
-    }
+    choices_release(&needs->chosen);
+    choices_release(&needs->excluded);
+    ARRAY_EACH (requirement, &needs->requirements)
+        requirement_release(requirement, needs->user);
     array_release(&needs->requirements);
     array_release(&needs->resources);
     pack_release(&needs->key);
@@ -188,6 +126,8 @@ static Pb__JobSpec essence_of(const struct user *user, const Pb__JobSpec *spec)
                          .weights = spec->weights,
                          .n_nodes = spec->n_nodes,
                          .nodes = spec->nodes,
+                         .n_excluded = spec->n_excluded,
+                         .excluded = spec->excluded,
                          .n_requirements = spec->n_requirements,
                          .requirements = spec->requirements,
                          .n_resources = spec->n_resources,

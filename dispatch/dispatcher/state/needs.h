@@ -3,23 +3,10 @@
 #pragma once
 
 #include "control/job/spec.h"
-#include "dispatcher/state/metric.h"
+#include "dispatcher/state/choices.h"
+#include "dispatcher/state/requirement.h"
 
 enum { JOB_POLICY_SIZE = 12 };
-
-struct requirement {
-    char *text;
-    struct metric *metric;
-    bool below, equal, above; /* where the metric may be */
-    double bound;
-};
-
-/* A node that the job names. */
-struct choice {
-    double weight; /* 0 if it was only named */
-    UT_hash_handle hh;
-    char node[];
-};
 
 struct need {
     char name[WIRE_RESOURCE_NAME_SIZE];
@@ -35,7 +22,8 @@ struct needs {
     bool packs; /* a task holds the share of slots that it is seen to use */
     ARRAY(struct need) resources;
     ARRAY(struct requirement) requirements;
-    struct choice *choices; /* NULL for any node */
+    struct choices chosen; /* with none, any node */
+    struct choices excluded;
 
     size_t jobs;
     struct needs_plan *plan; /* the plan's */
@@ -47,11 +35,8 @@ struct needs {
 struct needs *needs_acquire(struct user *user, const Pb__JobSpec *spec, struct error *error);
 void needs_release(struct needs *needs);
 
-/* NULL if the job does not name that node. */
-const struct choice *needs_choice(const struct needs *needs, const char *node);
+/* Whether the nodes that the job names and excludes leave it that one. */
+bool needs_choose(const struct needs *needs, const char *node);
 
 /* Whether the node is one for such tasks at all. If not, `why` (which may be NULL) says why. */
 bool needs_admit(const struct needs *needs, const struct node *node, struct error *why);
-
-/* False for NaN. */
-bool requirement_holds(const struct requirement *requirement, double value);

@@ -64,6 +64,7 @@ void usage_report_clear(struct usage_report *report)
         following = row->hh.next;
         free(row);
     }
+    choices_release(&report->only_nodes);
     report->total = (struct usage_sum){0};
 }
 
@@ -75,7 +76,8 @@ bool usage_report_wants(const struct usage_report *report, const char *const key
             (key == USAGE_NAME ? strncmp(report->only[key], keys[key], JOB_NAME_SIZE - 1)
                                : strcmp(report->only[key], keys[key])) != 0)
             return false;
-    return true;
+    return !keys[USAGE_NODE] || !choices_are_made(&report->only_nodes) ||
+           choices_find(&report->only_nodes, keys[USAGE_NODE]);
 }
 
 /* `texts` has the keys one after another, each with its NUL. */

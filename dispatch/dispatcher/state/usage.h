@@ -47,7 +47,8 @@ struct usage_row {
 struct usage_report {
     struct period period;
     bool by[USAGE_KEYS];
-    const char *only[USAGE_KEYS]; /* NULL for any */
+    const char *only[USAGE_KEYS]; /* NULL for any; nodes are in `only_nodes` */
+    struct choices only_nodes;
 
     struct usage_row *rows;
     struct usage_sum total;

@@ -11,6 +11,8 @@ enum {
     JOB_MAX_SPEC_SIZE = 4 << 20,
     JOB_MAX_STAGED_FILES = 256,
     JOB_MAX_REQUIREMENTS = 16,
+    JOB_MAX_ALTERNATIVES = 16, /* in one requirement */
+    JOB_MAX_PATTERNS = 64,     /* in one list of nodes */
     JOB_MAX_RESOURCES = 8,
     JOB_MAX_AFTER = 100 * 1000,
     JOB_MAX_RETRIES = 100,
