@@ -616,14 +616,19 @@ components:
     JobDetails:
       $ref: "#/components/schemas/Job"
       required: [folder, script, staged, after, only_nodes, weights, requirements, resources,
-                 excluded,
+                 excluded, after_any, after_failure, after_each, begin, held,
                  retries, most_running, timeout, cpu_time, grace, signal, halt, auto, no_rerun,
                  speculate, net, use, advice, time_limit, nodes, attempts, attempts_total]
       properties:
         folder: &hidden {type: [string, "null"], description: Null without http_show_commands.}
         script: *hidden
         staged: {type: [array, "null"], items: {type: string}, description: Likewise.}
-        after: {type: array, items: {type: integer}}
+        after: &jobs {type: array, items: {type: integer}}
+        after_any: *jobs
+        after_failure: *jobs
+        after_each: *jobs
+        begin: *maybe
+        held: {enum: [owner, administrator, null]}
         only_nodes: &texts {type: array, items: {type: string}}
         excluded: *texts
         weights: *texts

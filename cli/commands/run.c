@@ -161,7 +161,8 @@ static struct follow_ending execute(struct run *run)
     struct client *client = NULL;
     struct error error;
 
-    if (local_or_find_cluster(&run->local, run->request.dir, ask.socket, &error) < 0)
+    if (local_or_find_cluster(&run->local, run->request.dir, ask.socket, &error) < 0 ||
+        (run->local && request_check_local(&run->request, &error) < 0))
         return (struct follow_ending){.status = command_failed(&error)};
     if (!run->local && request_scale_to_cluster(&run->request, &ask) < 0)
         return ending;

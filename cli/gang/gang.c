@@ -79,7 +79,8 @@ static int count_free_slots(struct gang *gang, struct error *error)
 
 int gang_find_cluster(struct gang *gang, struct error *error)
 {
-    if (local_or_find_cluster(&gang->local, gang->request.dir, gang->ask.socket, error) < 0)
+    if (local_or_find_cluster(&gang->local, gang->request.dir, gang->ask.socket, error) < 0 ||
+        (gang->local && request_check_local(&gang->request, error) < 0))
         return -1;
     if (gang->ranks > 0)
         return 0;

@@ -28,7 +28,7 @@ enum { GANG_LOCAL = 512, GANG_OWN_OPTIONS };
     {"use", required_argument, NULL, REQUEST_USE},              \
     {"require", required_argument, NULL, REQUEST_REQUIRE},      \
     {"priority", required_argument, NULL, REQUEST_PRIORITY},    \
-    {"after", required_argument, NULL, REQUEST_AFTER}
+    QUEUE_OPTIONS
 
 #define GANG_HELP                                                                        \
     "  -n, --ranks N         how many (default: one for each free slot, or core)\n"      \
@@ -46,7 +46,7 @@ enum { GANG_LOCAL = 512, GANG_OWN_OPTIONS };
     "  --use NAME=COUNT      a counted resource for each rank, such as gpu=1\n"          \
     REQUIRE_HELP                                                                         \
     "  --priority N          among your own jobs, higher goes first (default 0)\n"       \
-    "  --after JOB,...       start once those jobs have succeeded\n"                     \
+    QUEUE_HELP                                                                           \
     "  --dir FOLDER          the cluster's state folder (default: $VAGUS_DIR)\n"
 /* clang-format on */
 

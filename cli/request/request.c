@@ -9,13 +9,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/host_list.h"
 #include "base/parse.h"
+#include "base/when.h"
 #include "control/template/template.h"
 #include "request/halt.h"
 
-enum { MOST_CPUS = 4096, MOST_PRIORITY = 1000 * 1000 };
+enum { MOST_CPUS = 4096 };
 
 typedef int item_reader(struct pack *list, const char *item, struct error *error);
 
@@ -29,7 +31,8 @@ void request_release(struct job_request *request)
     pack_release(&request->excluded);
     pack_release(&request->requirements);
     pack_release(&request->resources);
-    pack_release(&request->after);
+    for (int on = 0; on < AFTER_KINDS; on++)
+        pack_release(&request->after[on]);
     arena_release(&request->lists);
     stage_release(&request->stage);
 }
@@ -147,7 +150,7 @@ static int read_priority(Pb__JobSpec *spec, const char *value, struct error *err
 {
     long long priority;
 
-    if (parse_integer(value, -MOST_PRIORITY, MOST_PRIORITY, &priority, error) < 0)
+    if (parse_integer(value, -JOB_MAX_PRIORITY, JOB_MAX_PRIORITY, &priority, error) < 0)
         return -1;
     spec->priority = (int32_t)priority;
     return 0;
@@ -197,6 +200,42 @@ static int blame(const char *flag, int status, struct error *error)
     return status < 0 ? error_prefix(error, "%s: ", flag) : 1;
 }
 
+static int read_begin(Pb__JobSpec *spec, const char *value, struct error *error)
+{
+    double now = clock_wall(), time;
+
+    if (when_parse_coming(value, now, &time, error) < 0)
+        return -1;
+    spec->begin = time > now ? (uint32_t)ceil(time) : 0;
+    return 0;
+}
+
+static bool is_dependency(int option)
+{
+    return option >= REQUEST_AFTER && option < REQUEST_AFTER + AFTER_KINDS;
+}
+
+static int read_queue_option(struct job_request *request, int option, const char *value,
+                             struct error *error)
+{
+    static const char *const after_flags[] = {"--after", "--after-any", "--after-failure",
+                                              "--after-each"};
+
+    if (is_dependency(option))
+        return blame(after_flags[option - REQUEST_AFTER],
+                     read_list(&request->after[option - REQUEST_AFTER], value, add_job, error),
+                     error);
+    switch (option) {
+    case REQUEST_BEGIN:
+        return blame("--begin", read_begin(&request->spec, value, error), error);
+    case REQUEST_HOLD:
+        request->spec.flags |= JOB_HELD;
+        return 1;
+    default:
+        return 0;
+    }
+}
+
 static int read_scheduling_option(struct job_request *request, int option, const char *value,
                                   struct error *error)
 {
@@ -223,8 +262,6 @@ static int read_scheduling_option(struct job_request *request, int option, const
         return blame("--halt", halt_parse(value, spec, error), error);
     case REQUEST_PRIORITY:
         return blame("--priority", read_priority(spec, value, error), error);
-    case REQUEST_AFTER:
-        return blame("--after", read_list(&request->after, value, add_job, error), error);
     case REQUEST_REQUIRE:
         string_list_add(&request->requirements, value);
         return 1;
@@ -241,7 +278,7 @@ static int read_scheduling_option(struct job_request *request, int option, const
         spec->flags |= JOB_NO_RERUN;
         return 1;
     default:
-        return 0;
+        return read_queue_option(request, option, value, error);
     }
 }
 
@@ -290,8 +327,23 @@ void request_clear_list(struct job_request *request, int option)
         pack_reset(&request->weights);
     else if (option == REQUEST_USE)
         pack_reset(&request->resources);
-    else if (option == REQUEST_AFTER)
-        pack_reset(&request->after);
+    else if (is_dependency(option))
+        pack_reset(&request->after[option - REQUEST_AFTER]);
+}
+
+bool request_waits(const struct job_request *request)
+{
+    for (int on = 0; on < AFTER_KINDS; on++)
+        if (request->after[on].size > 0)
+            return true;
+    return request->spec.flags & JOB_HELD || request->spec.begin > 0;
+}
+
+int request_check_local(const struct job_request *request, struct error *error)
+{
+    if (request->spec.flags & JOB_HELD)
+        return error_set(error, EINVAL, "--hold needs a cluster, or nobody could release the job");
+    return 0;
 }
 
 void request_set_command(struct job_request *request, char *const *words, int count)
@@ -337,6 +389,33 @@ static uint64_t *list_job_ids(struct string_list numbers, size_t *count, struct 
     return ids;
 }
 
+static int set_dependencies(struct job_request *request)
+{
+    Pb__JobSpec *spec = &request->spec;
+    struct arena *arena = &request->lists;
+    size_t total = 0, count;
+
+    for (int on = AFTER_ANY; on < AFTER_KINDS; on++)
+        total += string_list_count(string_list_of(&request->after[on]));
+
+    Pb__Dependency *all = arena_alloc(arena, total * sizeof *all);
+    spec->dependencies = arena_alloc(arena, total * sizeof(Pb__Dependency *));
+    spec->n_dependencies = 0;
+    for (int on = AFTER_ANY; on < AFTER_KINDS; on++) {
+        const uint64_t *ids = list_job_ids(string_list_of(&request->after[on]), &count, arena);
+
+        if (!ids || !all || !spec->dependencies)
+            return -1;
+        for (size_t i = 0; i < count; i++, all++) {
+            *all = (Pb__Dependency){MESSAGE(dependency), .job = ids[i], .on = on};
+            spec->dependencies[spec->n_dependencies++] = all;
+        }
+    }
+    spec->after =
+        list_job_ids(string_list_of(&request->after[AFTER_SUCCESS]), &spec->n_after, arena);
+    return spec->after ? 0 : -1;
+}
+
 static int set_lists(struct job_request *request)
 {
     Pb__JobSpec *spec = &request->spec;
@@ -351,10 +430,8 @@ static int set_lists(struct job_request *request)
         message_split_strings(string_list_of(&request->requirements), &spec->n_requirements, arena);
     spec->resources =
         message_split_strings(string_list_of(&request->resources), &spec->n_resources, arena);
-    spec->after = list_job_ids(string_list_of(&request->after), &spec->n_after, arena);
-    return spec->weights && spec->nodes && spec->excluded && spec->requirements &&
-                   spec->resources && spec->after
-               ? 0
+    return spec->weights && spec->nodes && spec->excluded && spec->requirements && spec->resources
+               ? set_dependencies(request)
                : -1;
 }
 

@@ -28,7 +28,12 @@ enum request_option {
     REQUEST_RETRIES,
     REQUEST_HALT,
     REQUEST_PRIORITY,
-    REQUEST_AFTER,
+    REQUEST_AFTER, /* and the next three, in the order of enum job_after */
+    REQUEST_AFTER_ANY,
+    REQUEST_AFTER_FAILURE,
+    REQUEST_AFTER_EACH,
+    REQUEST_BEGIN,
+    REQUEST_HOLD,
     REQUEST_AUTO,
     REQUEST_SIGNAL,
     REQUEST_GRACE,
@@ -51,6 +56,13 @@ enum request_option {
     {"grace", required_argument, NULL, REQUEST_GRACE},          \
     {"cpu-time", required_argument, NULL, REQUEST_CPU_TIME}
 
+#define QUEUE_OPTIONS                                                  \
+    {"after", required_argument, NULL, REQUEST_AFTER},                 \
+    {"after-any", required_argument, NULL, REQUEST_AFTER_ANY},         \
+    {"after-failure", required_argument, NULL, REQUEST_AFTER_FAILURE}, \
+    {"begin", required_argument, NULL, REQUEST_BEGIN},                 \
+    {"hold", no_argument, NULL, REQUEST_HOLD}
+
 #define SCHEDULING_LETTERS "j:P:"
 #define SCHEDULING_OPTIONS                                      \
     {"auto", no_argument, NULL, REQUEST_AUTO},                  \
@@ -69,7 +81,8 @@ enum request_option {
     {"halt", required_argument, NULL, REQUEST_HALT},            \
     {"halt-on-error", required_argument, NULL, REQUEST_HALT},   \
     {"priority", required_argument, NULL, REQUEST_PRIORITY},    \
-    {"after", required_argument, NULL, REQUEST_AFTER}
+    {"after-each", required_argument, NULL, REQUEST_AFTER_EACH}, \
+    QUEUE_OPTIONS
 
 #define WARNING_HELP                                                                      \
     "  --signal SIGNAL@TIME  send that so long before a time limit or a move: USR1@60\n"  \
@@ -82,6 +95,13 @@ enum request_option {
 #define REQUIRE_HELP                                                                      \
     "  --require CONDITION   use only nodes where it holds, by their labels or metrics:\n" \
     "                        ssd, 'os=debian|os=rocky', 'cpu_temp<85'; may repeat\n"
+
+#define QUEUE_HELP                                                                        \
+    "  --begin TIME          start no sooner, such as +2h, 16:00 or 2030-01-31T12:00\n"   \
+    "  --hold                start only after `vagus release`\n"                          \
+    "  --after JOB,...       start once those jobs have succeeded\n"                      \
+    "  --after-any JOB,...   start once they have ended, in whatever way\n"               \
+    "  --after-failure JOB,...  start once they have ended without success\n"
 
 #define REQUEST_HELP                                                                      \
     "  -q, --quote           take the words of COMMAND as they are, not as shell code\n"  \
@@ -106,7 +126,8 @@ enum request_option {
     REQUIRE_HELP                                                                          \
     "  --net                 weigh nodes by their free link capacity too\n"               \
     "  --priority N          among your own jobs, higher goes first (default 0)\n"        \
-    "  --after JOB,...       start once those jobs have succeeded\n"                      \
+    QUEUE_HELP                                                                            \
+    "  --after-each JOB,...  start each task once those with its number have succeeded\n" \
     "  --retries N           try a failed task up to N more times, on other nodes\n"      \
     "  --halt WHEN,WHAT=N    such as now,fail=1 or soon,fail=10% or now,success=1\n"      \
     "  --speculate           run second copies of stragglers; tasks must be repeatable\n" \
@@ -124,8 +145,8 @@ struct job_request {
         double share; /* of all slots */
         long long more;
     } at_once;
-    struct pack command, script, environment, weights, nodes, excluded, requirements, resources,
-        after;
+    struct pack command, script, environment, weights, nodes, excluded, requirements, resources;
+    struct pack after[AFTER_KINDS];
     struct arena lists; /* those of `spec` */
     struct stage stage;
     char folder[PATH_MAX];
@@ -139,6 +160,12 @@ int request_read_option(struct job_request *request, int option, const char *val
 
 /* Empties the list that `option` adds to, if it takes one with commas. */
 void request_clear_list(struct job_request *request, int option);
+
+/* Whether it has a hold, a time to begin, or jobs to come after. */
+bool request_waits(const struct job_request *request);
+
+/* Refuses what makes no sense in a cluster that ends with the command. */
+int request_check_local(const struct job_request *request, struct error *error);
 
 /* Joins the words into the job's shell code. */
 void request_set_command(struct job_request *request, char *const *words, int count);

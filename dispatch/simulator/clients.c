@@ -1,6 +1,7 @@
 /* Submissions, and the history of what became of them. */
 #include <math.h>
 
+#include "dispatcher/state/after.h"
 #include "dispatcher/state/settle.h"
 #include "dispatcher/state/submission.h"
 #include "simulator/internal.h"
@@ -31,9 +32,17 @@ void history_note(struct simulator *simulator, const struct change *change)
 
 void history_take_ended(struct simulator *simulator)
 {
-    ARRAY_EACH (id, &simulator->ended)
-        job_emit(jobs_find(simulator->state, *id), &(Pb__Archived){MESSAGE(archived)});
-    simulator->ended.count = 0;
+    size_t kept = 0;
+
+    ARRAY_EACH (id, &simulator->ended) {
+        struct job *job = jobs_find(simulator->state, *id);
+
+        if (after_has_followers(job))
+            simulator->ended.items[kept++] = *id;
+        else
+            job_emit(job, &(Pb__Archived){MESSAGE(archived)});
+    }
+    simulator->ended.count = kept;
 }
 
 static int check(struct state *state, const Pb__Submitted *submitted, struct error *error)
@@ -45,13 +54,15 @@ static int check(struct state *state, const Pb__Submitted *submitted, struct err
     return status;
 }
 
+/* This history has no tasks, so an ended job counts as a whole for its followers too. */
 static void name_failed_predecessor(const struct simulator *simulator, Pb__Submitted *submitted)
 {
-    for (size_t i = 0; i < submitted->spec->n_after; i++) {
-        enum job_state verdict = simulator_history(simulator, submitted->spec->after[i])->verdict;
+    for (size_t i = 0; i < job_spec_count_dependencies(submitted->spec); i++) {
+        struct dependency dependency = job_spec_dependency(submitted->spec, i);
+        enum job_state verdict = simulator_history(simulator, dependency.job)->verdict;
 
-        if (verdict > JOB_DONE) {
-            submitted->failed_predecessor = submitted->spec->after[i];
+        if (verdict >= JOB_DONE && !after_is_met(dependency.on, verdict)) {
+            submitted->failed_predecessor = dependency.job;
             submitted->predecessor_state = verdict;
         }
     }

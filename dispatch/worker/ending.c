@@ -148,6 +148,22 @@ static void run_time_limit(struct process *process)
         loop_after(process->timer, due - meter_seconds(process->meter));
 }
 
+void processes_renew_time_limits(struct processes *processes, const struct job *job)
+{
+    struct process *process;
+
+    DL_FOREACH (processes->all, process) {
+        if (process->job != job || process->phase > WARNED || process->paused || process->stopped)
+            continue;
+        /* It is warned anew if its end has moved away. */
+        if (job->spec->timeout == 0 ||
+            meter_seconds(process->meter) < seconds_to_warning(job->spec))
+            process->phase = RUNNING;
+        event_del(process->timer);
+        run_time_limit(process);
+    }
+}
+
 static void set_paused(struct process *process, bool paused)
 {
     if (process->paused == paused)

@@ -137,6 +137,9 @@ static int take_order(struct worker *worker, const Pb__Frame *frame)
     case PB__FRAME__KIND_BRIEF:
         jobs_learn(worker, frame->brief);
         break;
+    case PB__FRAME__KIND_LIMITS:
+        jobs_set_limits(worker, frame->limits);
+        break;
     case PB__FRAME__KIND_FORGET:
         jobs_forget(worker, frame->forget->token);
         break;

@@ -6,6 +6,7 @@
 
 #include "base/loop.h"
 #include "worker/preparation.h"
+#include "worker/process.h"
 #include "worker/staging.h"
 #include "worker/workspace.h"
 
@@ -103,6 +104,28 @@ static struct job *job_create(struct worker *worker, const Pb__JobSpec *spec, st
     return NULL;
 }
 
+void jobs_set_limits(struct worker *worker, const Pb__Limits *limits)
+{
+    struct job *job = jobs_find(worker, limits->token);
+
+    if (!job)
+        return;
+
+    Pb__JobSpec limited = *job->spec;
+    limited.timeout = limits->timeout;
+    limited.cpu_time = limits->cpu_time;
+    if (job_spec_check(&limited, NULL) < 0)
+        return;
+
+    bool retimed = job->spec->timeout != limits->timeout;
+    job->spec->timeout = limits->timeout;
+    job->spec->cpu_time = limits->cpu_time;
+    job->spec->memory = limits->memory;
+    job->spec->cpus = limits->cpus;
+    if (retimed)
+        processes_renew_time_limits(worker->processes, job);
+}
+
 void jobs_learn(struct worker *worker, const Pb__Brief *brief)
 {
     uint64_t token = brief->spec ? brief->spec->token : 0;
@@ -120,6 +143,10 @@ void jobs_learn(struct worker *worker, const Pb__Brief *brief)
     job->id = brief->job;
     job->output_quota = brief->output_quota;
     if (known) {
+        jobs_set_limits(
+            worker, &(Pb__Limits){MESSAGE(limits), .token = token, .timeout = brief->spec->timeout,
+                                  .cpu_time = brief->spec->cpu_time, .memory = brief->spec->memory,
+                                  .cpus = brief->spec->cpus});
         preparation_repeat(job);
         return;
     }

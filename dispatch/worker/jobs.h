@@ -48,6 +48,7 @@ struct job {
 };
 
 void jobs_learn(struct worker *worker, const Pb__Brief *brief);
+void jobs_set_limits(struct worker *worker, const Pb__Limits *limits);
 void jobs_take_staged(struct worker *worker, const Pb__Files *files);
 void jobs_forget(struct worker *worker, uint64_t token);
 

@@ -37,6 +37,9 @@ void processes_destroy(struct processes *processes);
  * is being ended always goes on. */
 void processes_pause(struct processes *processes, bool paused);
 
+/* After the job's timeout has changed. */
+void processes_renew_time_limits(struct processes *processes, const struct job *job);
+
 /* Handlers run later, from the loop. */
 struct process *process_start(struct job *job, const Pb__Start *start,
                               const struct process_handlers *handlers, void *context,

@@ -137,6 +137,63 @@ int when_parse(const char *text, double now, double *time, struct error *error)
     return 0;
 }
 
+/* NaN unless it is a time of day. */
+static double next_time_of_day(const char *text, double now)
+{
+    static const char *const formats[] = {"%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%I %p"};
+
+    text = strcasecmp(text, "noon") == 0       ? "12:00"
+           : strcasecmp(text, "midnight") == 0 ? "0:00"
+                                               : text;
+    for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
+        struct tm today = start_of_day(now);
+        const char *rest = strptime(text, formats[i], &today);
+        struct tm tomorrow = today;
+
+        if (!rest || *rest)
+            continue;
+        tomorrow.tm_mday++;
+
+        double time = (double)mktime(&today);
+        return time >= floor(now) ? time : (double)mktime(&tomorrow);
+    }
+    return NAN;
+}
+
+static double coming_moment(const char *text, double now)
+{
+    const char *relative = strncasecmp(text, "now", 3) == 0 ? text + 3 : text;
+    struct tm tomorrow = start_of_day(now);
+    int64_t length;
+    double time;
+
+    relative += strspn(relative, " ");
+    tomorrow.tm_mday++;
+    if (strcasecmp(text, "now") == 0)
+        return now;
+    if (strcasecmp(text, "tomorrow") == 0)
+        return (double)mktime(&tomorrow);
+    if (!isnan(time = next_time_of_day(text, now)) || !isnan(time = from_date(text, now)))
+        return time;
+    /* A bare number could be an hour of the day as well as seconds. */
+    if (parse_real(text, &time, NULL) == 0 && *text != '+')
+        return NAN;
+    return when_parse_length(relative + strspn(relative, "+ "), &length, NULL) == 0
+               ? now + (double)length
+               : NAN;
+}
+
+int when_parse_coming(const char *text, double now, double *time, struct error *error)
+{
+    *time = coming_moment(text, now);
+    if (!(*time >= 0 && *time < now + (double)WHEN_LONGEST_DAYS * DAY))
+        return error_set(error, EINVAL,
+                         "\"%.200s\" is no time within %d days; try +2h, 16:00, tomorrow or "
+                         "2030-01-31T12:00",
+                         text, WHEN_LONGEST_DAYS);
+    return 0;
+}
+
 const char *text_duration(double seconds, char text[DURATION_TEXT_SIZE])
 {
     long long whole = llround(fmin(fmax(seconds, 0), 1e15));

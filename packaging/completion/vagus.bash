@@ -22,9 +22,10 @@ _vagus_candidates() {
     --policy) printf '%s\n' adaptive wrr pull static ;;
     --mpi) printf '%s\n' openmpi mpich ;;
     --node | --nodes | --exclude) _vagus_listed nodes ;;
-    --after) _vagus_listed jobs --mine ;;
+    --after | --after-any | --after-failure | --after-each) _vagus_listed jobs --mine ;;
     --before) _vagus_listed jobs --all --limit 20 ;;
     --by) printf '%s\n' user name node ;;
+    --begin) printf '%s\n' now tomorrow noon midnight ;;
     --since | --until) printf '%s\n' today yesterday now ;;
     --state) printf '%s\n' waiting running "done" failed cancelled unrunnable ;;
     --user | --monitor-user) compgen -u ;;
@@ -42,7 +43,7 @@ _vagus_candidates() {
         *:*:-*)
             vagus help "${COMP_WORDS[1]}" | grep -oE '^  -([^ ]| [^ ])*' | grep -oE -- '--[a-z-]+'
             ;;
-        *:cancel:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
+        *:cancel:* | *:hold:* | *:release:* | *:modify:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
         *:attach:* | *:jobs:* | *:logs:* | *:why:*) _vagus_listed jobs --mine --all --limit 20 ;;
         *:kill:*) _vagus_listed ps --user "$(id -un)" ;;
         *:limit:*)

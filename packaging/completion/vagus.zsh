@@ -16,9 +16,10 @@ case $previous in
 --policy) compadd adaptive wrr pull static ;;
 --mpi) compadd openmpi mpich ;;
 --node | --nodes | --exclude) compset -P '*,'; _vagus_listed nodes ;;
---after) _vagus_listed jobs --mine ;;
+--after | --after-any | --after-failure | --after-each) _vagus_listed jobs --mine ;;
 --before) _vagus_listed jobs --all --limit 20 ;;
 --by) compset -P '*,'; compadd user name node ;;
+--begin) compadd now tomorrow noon midnight ;;
 --since | --until) compadd today yesterday now ;;
 --state) compadd waiting running done failed cancelled unrunnable ;;
 --user | --monitor-user) _users ;;
@@ -37,7 +38,7 @@ case $previous in
             sed -nE 's/^  (-., )?(--[a-z-]+)([^ ]| [^ ])*  +/\2:/p')"})
         _describe -o option items
         ;;
-    *:cancel:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
+    *:cancel:* | *:hold:* | *:release:* | *:modify:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
     *:attach:* | *:jobs:* | *:logs:* | *:why:*) _vagus_listed jobs --mine --all --limit 20 ;;
     *:kill:*) _vagus_listed ps --user $USERNAME ;;
     *:limit:*)

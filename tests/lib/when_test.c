@@ -65,12 +65,36 @@ TEST(a_year_of_ten_thousand_slots_is_written_in_full)
     assert_string_equal(text_duration(10000 * 365 * 86400.0, text), "3650000d00h");
 }
 
+TEST(a_coming_time_of_day_is_the_next_one)
+{
+    /* It is 15:46:40 there. */
+    static const struct example good[] = {
+        {"now", 1000000},      {"+90", 1000090},      {"now + 2 hours", 1007200},
+        {"now+60", 1000060},   {"2h", 1007200},       {"16:00", 1000800},
+        {"4PM", 1000800},      {"15:00", 1083600},    {"noon", 1072800},
+        {"midnight", 1029600}, {"Tomorrow", 1029600}, {"1970-02-01T00:00", 2671200},
+    };
+    static const char *const bad[] = {"",      "16",          "-2h",       "now-1h",
+                                      "25:00", "2 hours ago", "1999-01-01"};
+    double time;
+
+    setenv("TZ", "EET-2", 1);
+    tzset();
+    for (size_t i = 0; i < sizeof good / sizeof *good; i++) {
+        assert_int_equal(when_parse_coming(good[i].text, 1000000, &time, NULL), 0);
+        assert_int_equal((int64_t)time, good[i].seconds);
+    }
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
+        assert_int_equal(when_parse_coming(bad[i], 1000000, &time, NULL), -1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lengths),
         cmocka_unit_test(a_year_of_ten_thousand_slots_is_written_in_full),
         cmocka_unit_test(times_are_in_the_local_zone_unless_they_have_one),
+        cmocka_unit_test(a_coming_time_of_day_is_the_next_one),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

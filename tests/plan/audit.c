@@ -35,7 +35,8 @@ static struct held held_on(const struct node *node)
             continue;
         require(attempt->share > 0 && attempt->share == share_of(attempt->share));
         require(attempt->job->needs->packs || attempt->share == attempt->slots);
-        require(!attempt->job->terms.memory || attempt->memory == attempt->job->terms.memory);
+        require(!attempt->job->terms.memory || job_is_modified(attempt->job) ||
+                attempt->memory == attempt->job->terms.memory);
         held.slots += attempt->share;
         held.runnable += (double)attempt->plan.cpu + attempt->plan.wait;
         held.memory += attempt->memory;
@@ -277,6 +278,7 @@ void audit_assignment(const struct attempt *attempt)
 
     require(node_takes_work(node));
     require(job->predecessors == 0 && !job->failed_predecessor && !job_is_stopped(job));
+    require(!job_is_held_back(job));
     require(needs_choose(job->needs, node->name));
     if (attempt->slots == 0)
         return;

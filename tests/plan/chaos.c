@@ -62,6 +62,7 @@ static void submit(struct site *site, uint64_t *seed)
     static const uint32_t flags[] = {0, 0, JOB_ONE_NETWORK, JOB_SPECULATE, JOB_NO_RERUN};
     struct request request = {.user = PICK(seed, USERS), .spread = 0.5};
     Pb__JobSpec *spec = &request.spec;
+    Pb__Dependency *dependency = &(Pb__Dependency){MESSAGE(dependency)};
     uint64_t after[2] = {0};
 
     spec->kind = PICK(seed, kinds);
@@ -85,6 +86,12 @@ static void submit(struct site *site, uint64_t *seed)
     spec->after = after;
     while (spec->n_after < 2 && site->requests.count > 0 && one_in(seed, 5))
         after[spec->n_after++] = site->requests.count - draw(seed, 4) % site->requests.count;
+    if (site->requests.count > 0 && one_in(seed, 5)) {
+        dependency->job = site->requests.count - draw(seed, 4) % site->requests.count;
+        dependency->on = one_in(seed, 2) ? AFTER_EACH : draw(seed, AFTER_KINDS);
+        spec->dependencies = &dependency;
+        spec->n_dependencies = 1;
+    }
     if (site->measured && spec->kind != JOB_EVERYWHERE)
         choose_behaviour(seed, &request);
     site_try(site, request);
@@ -108,6 +115,24 @@ static void cancel(struct site *site, uint64_t *seed)
         settle_without_attempt(job, index, TASK_CANCELLED);
 }
 
+/* Only to wider choices of nodes, so that the job can still run. */
+static void modify(struct site *site, uint64_t *seed)
+{
+    struct job *job = jobs_find(site_state(site), site->requests.count - draw(seed, 6));
+    struct arena arena = {0};
+    Pb__JobSpec *spec = job ? job_spec(job, &arena) : NULL, changes = {MESSAGE(job_spec)};
+
+    if (spec) {
+        job_spec_take_modifiable(&changes, spec);
+        changes.priority = (int32_t)draw(seed, 3) - 1;
+        changes.begin = one_in(seed, 2) ? (uint32_t)job->state->time + draw(seed, 20) : 0;
+        changes.n_nodes = changes.n_requirements = 0;
+        changes.memory /= 2;
+        job_emit(job, &(Pb__Modified){MESSAGE(modified), .spec = &changes});
+    }
+    arena_release(&arena);
+}
+
 static void drain(struct site *site, size_t node, bool drained)
 {
     node_emit(site_node(site, node), &(Pb__Drained){MESSAGE(drained), .drained = drained});
@@ -127,6 +152,8 @@ static void act(struct site *site, uint64_t *seed)
 
     if (site->measured && one_in(seed, 10))
         simulator_set_foreign_memory(site->simulator, node, draw(seed, 4) * GIB / 4.0);
+    if (one_in(seed, 4))
+        modify(site, seed);
     if (choice < 18)
         submit(site, seed);
     else if (choice < 21)

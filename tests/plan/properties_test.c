@@ -58,8 +58,9 @@ static bool could_start(const struct job *job)
     bool has_fresh_task = false;
 
     ARRAY_EACH (task, &tasks->table)
-        has_fresh_task |= task->copies == 0 && task->last_record == TASKS_NONE;
+        has_fresh_task |= !task->blocked && task->copies == 0 && task->last_record == TASKS_NONE;
     if (job->phase == PHASE_BLOCKED || job_is_stopped(job) || job_is_recovering(job) ||
+        job->state->time < job->terms.begin + CHAOS_SWEEP_SECONDS * (job->terms.begin > 0) ||
         !has_fresh_task || is_held_by_cap(job) ||
         (job->terms.most_running > 0 && tasks->running >= job->terms.most_running))
         return false;

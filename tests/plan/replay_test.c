@@ -39,11 +39,11 @@ static void add_job(uint64_t *digest, const struct job *job)
 {
     ADD(digest, job->id, job->user->name[0], job->phase, job->input, job->verdict,
         job->predecessors, job->failed_predecessor, micro(job->submitted), micro(job->started),
-        micro(job->ended), job->held_bytes, strlen(job_reason(job)),
-        job->environment ? job->environment->variables[0] : 0);
+        micro(job->ended), job->terms.priority, job->terms.begin, job->held_bytes,
+        strlen(job_reason(job)), job->environment ? job->environment->variables[0] : 0);
     ARRAY_EACH (task, &job->tasks.table)
         ADD(digest, task->number, task->last_record, task->copies, task->failures, task->deaths,
-            task->done);
+            task->done, task->blocked && !job_has_ended(job));
     ARRAY_EACH (record, &job->tasks.records)
         ADD(digest, record->attempt, record->node ? record->node->index : 0, record->index,
             micro(record->seconds), record->outcome, record->code, record->kind,

@@ -79,5 +79,8 @@ json_t *describe_usage(const struct usage *usage);
 /* control.c */
 query_handler cancel, send_signal, discard_output, drain, resume, revoke_key, set_caps, publish;
 
+/* modify.c */
+query_handler hold_job, release_job, modify_job;
+
 /* To three decimals. */
 json_t *json_rounded(double number);

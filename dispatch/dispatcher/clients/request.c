@@ -19,12 +19,13 @@ json_t *list_texts(const char *const *texts, size_t count)
     return list;
 }
 
-static json_t *list_predecessors(const Pb__JobSpec *spec)
+static json_t *list_predecessors(const Pb__JobSpec *spec, enum job_after on)
 {
     json_t *list = json_array();
 
-    for (size_t i = 0; i < spec->n_after; i++)
-        json_append(&list, json_integer((json_int_t)spec->after[i]));
+    for (size_t i = 0; i < job_spec_count_dependencies(spec); i++)
+        if (job_spec_dependency(spec, i).on == on)
+            json_append(&list, json_integer((json_int_t)job_spec_dependency(spec, i).job));
     return list;
 }
 
@@ -60,6 +61,13 @@ static json_t *describe_signal(const Pb__JobSpec *spec)
                 : json_sprintf("%u@%.10g", spec->warning_signal, spec->warning_seconds);
 }
 
+static json_t *describe_hold(const struct job *job)
+{
+    if (job->hold == HOLD_NONE || job_has_ended(job))
+        return json_null();
+    return json_string(job->hold == HOLD_BY_ADMIN ? "administrator" : "owner");
+}
+
 json_t *describe_request(struct query *query, const struct job *job)
 {
     const Pb__JobSpec *spec = job_spec(job, &query->arena);
@@ -69,12 +77,18 @@ json_t *describe_request(struct query *query, const struct job *job)
         return NULL;
     /* clang-format off */
     return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, "
+        "{s:o, s:o, s:o, s:o, s:o, "
+        "s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, "
         "s:b, s:b, s:b, s:b}",
         "folder", json_of_text(shows_paths ? spec->folder : NULL),
         "script", json_of_text(shows_paths && spec->script[0] ? spec->script : NULL),
         "staged", shows_paths ? list_staged(spec) : json_null(),
-        "after", list_predecessors(spec),
+        "after", list_predecessors(spec, AFTER_SUCCESS),
+        "after_any", list_predecessors(spec, AFTER_ANY),
+        "after_failure", list_predecessors(spec, AFTER_FAILURE),
+        "after_each", list_predecessors(spec, AFTER_EACH),
+        "begin", if_set(spec->begin),
+        "held", describe_hold(job),
         "only_nodes", list_texts(spec->nodes, spec->n_nodes),
         "excluded", list_texts(spec->excluded, spec->n_excluded),
         "weights", list_texts(spec->weights, spec->n_weights),

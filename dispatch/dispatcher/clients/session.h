@@ -3,6 +3,7 @@
  *   clients.c   the control socket, and the bounds on connections
  *   session.c   one connection, and who may do what on it
  *   submit.c    a new job            input.c    its tasks
+ *   predecessors.c  the ended jobs that a new one comes after
  *   watch.c     its results          groups.c   its ranks
  *   query.c     queries; query.h says which file answers each */
 #pragma once

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "dispatcher/clients/session.h"
+#include "dispatcher/clients/predecessors.h"
 #include "dispatcher/state/submission.h"
 #include "dispatcher/store/archive.h"
 #include "dispatcher/store/spool.h"
@@ -21,7 +21,8 @@ struct submission {
 
     /* From the history. */
     uint64_t found_itself;
-    ARRAY(enum job_state) predecessors; /* by the job's `after`; JOB_WAITING for one not there */
+    predecessor_list predecessors;
+    struct arena arena;
 };
 
 static void end_submission(struct session *session)
@@ -30,7 +31,8 @@ static void end_submission(struct session *session)
 
     if (submission->owns_spec)
         message_free(submission->spec);
-    array_release(&submission->predecessors);
+    predecessors_release(&submission->predecessors);
+    arena_release(&submission->arena);
     free(submission);
     session->submission = NULL;
 }
@@ -132,8 +134,7 @@ static void read_history(struct sql *sql, void *context)
 
     if (submission->step == CHECK)
         submission->found_itself = history_find_token(sql, submission->spec->token);
-    for (size_t i = 0; i < submission->predecessors.count; i++)
-        submission->predecessors.items[i] = history_state_of(sql, submission->spec->after[i]);
+    predecessors_read(&submission->predecessors, sql, submission->spec);
 }
 
 static void on_history_read(void *context, const struct error *failure)
@@ -170,14 +171,6 @@ static int ask_history(struct session *session, struct error *error)
     return 0;
 }
 
-static bool knows_predecessors(const struct state *state, const Pb__JobSpec *spec)
-{
-    for (size_t i = 0; i < spec->n_after; i++)
-        if (!jobs_find(state, spec->after[i]))
-            return false;
-    return true;
-}
-
 /* ---- The steps ---- */
 
 static int enter(struct session *session, struct error *error)
@@ -186,19 +179,9 @@ static int enter(struct session *session, struct error *error)
     struct state *state = session->clients->state;
     Pb__Submitted submitted = event_of(session);
 
-    for (size_t i = 0; i < submission->predecessors.count; i++) {
-        uint64_t id = submission->spec->after[i];
-        enum job_state ended_as = submission->predecessors.items[i];
-
-        if (ended_as == JOB_WAITING && !jobs_find(state, id)) {
-            session_no_such_job(session, id, error);
-            return error_prefix(error, "--after: ");
-        }
-        if (ended_as > JOB_DONE) {
-            submitted.failed_predecessor = id;
-            submitted.predecessor_state = ended_as;
-        }
-    }
+    if (predecessors_tell(&submission->predecessors, session, &submitted, &submission->arena,
+                          error) < 0)
+        return -1;
 
     const struct job *job = submission_enter(
         state, submission->id ? submission->id : state->jobs.last_id + 1, submitted);
@@ -231,11 +214,11 @@ static int advance_checked(struct session *session, struct error *error)
                                        .last_job = submission->id = state->jobs.last_id + 1});
         return keep_spec(submission, error);
     }
-    if (submission->step == ENTER || knows_predecessors(state, submission->spec))
+    if (submission->step == ENTER || predecessors_are_in_state(state, submission->spec))
         return enter(session, error);
 
     submission->step = ENTER;
-    if (array_extend(&submission->predecessors, submission->spec->n_after) < 0)
+    if (array_extend(&submission->predecessors, job_spec_count_dependencies(submission->spec)) < 0)
         return error_no_memory(error);
     return ask_history(session, error);
 }

@@ -64,6 +64,17 @@ bool claim_binds(struct claim *claim, const struct job *job)
     return (own && own->sparing_claims) || !order_precedes(job, claim->job);
 }
 
+const struct job *plan_claimant_beside(const struct job *job)
+{
+    for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next) {
+        const struct claim *claim = attempt->node->plan->claim;
+
+        if (claim && claim->job->user != job->user)
+            return claim->job;
+    }
+    return NULL;
+}
+
 /* ---- Making and dropping ---- */
 
 static void drop(struct plan *plan, struct claim *claim)

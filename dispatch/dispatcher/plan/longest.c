@@ -39,7 +39,7 @@ static bool is_fresh(const struct job *job, uint32_t index)
 {
     const struct task *task = tasks_at(&job->tasks, index);
 
-    return task->copies == 0 && task->last_record == TASKS_NONE;
+    return !task->blocked && task->copies == 0 && task->last_record == TASKS_NONE;
 }
 
 /* ---- Making the list ---- */

@@ -19,10 +19,11 @@ enum queue_status {
 
 /* From a job's submission to its end. */
 struct job_plan {
-    struct heap_item in_queue;
+    struct heap_item in_queue; /* or among the deferred */
     struct job *job;
     struct queue *queue;   /* NULL unless it has tasks that only lack a place */
     struct job_turns *own; /* NULL until it is first served, so that waiting takes little memory */
+    bool deferred;
 };
 
 struct job_turns {
@@ -111,6 +112,8 @@ struct plan {
     size_t user_count;
     uint64_t turns, passes;
     ARRAY(struct node *) news;
+
+    item_heap deferred; /* of job_plan */
 
     struct claim *claims; /* a list */
     bool claims_wanted;

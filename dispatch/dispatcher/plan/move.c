@@ -75,6 +75,8 @@ static bool may_move(const struct attempt *attempt)
 {
     const struct job *job = attempt->job;
 
+    if (job_is_held_back(job))
+        return false;
     if (job->terms.kind != JOB_GANG)
         return job_may_rerun(job) && can_be_evicted(attempt) && attempt_task(attempt)->copies == 1;
     for (const struct attempt *rank = job->attempts; rank; rank = rank->job_next)

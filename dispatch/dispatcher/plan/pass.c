@@ -40,7 +40,7 @@ static unsigned allowance_ahead(const struct plan *plan, const struct job *job, 
         policy_task_seconds(own->policy) < 0 || plan->state->nodes.slots == 0)
         return 0;
 
-    double per_slot = tasks_waiting(&job->tasks) / (4.0 * (double)plan->state->nodes.slots);
+    double per_slot = tasks_ready(&job->tasks) / (4.0 * (double)plan->state->nodes.slots);
     return (unsigned)fmin(
         fmin(AHEAD_SECONDS / policy_task_seconds(own->policy), MOST_AHEAD_PER_SLOT), per_slot);
 }

@@ -142,12 +142,12 @@ static bool pick_node(struct plan *plan, struct job_turns *own, uint32_t index,
     const struct task *task = tasks_at(&job->tasks, index);
     const struct record *last = tasks_record(&job->tasks, task->last_record);
     const struct node *failed_on = last && last->kind != RECORD_VOID ? last->node : NULL;
-    struct policy_demand demand = {.now = job->state->now,
-                                   .left = tasks_waiting(&job->tasks),
-                                   .more_to_come = job->input == INPUT_OPEN || mostly_waits(job),
-                                   .avoiding =
-                                       failed_on && fit_any_node(job, FIT_ONCE_CLEAR, failed_on),
-                                   .avoid = failed_on ? failed_on->index : 0};
+    struct policy_demand demand = {
+        .now = job->state->now,
+        .left = tasks_ready(&job->tasks),
+        .more_to_come = job->input == INPUT_OPEN || job->tasks.blocked > 0 || mostly_waits(job),
+        .avoiding = failed_on && fit_any_node(job, FIT_ONCE_CLEAR, failed_on),
+        .avoid = failed_on ? failed_on->index : 0};
 
     /* Suspects are kept apart, so that only the guilty one sees another worker die. */
     own->placing_suspect = task->deaths >= SUSPECT_DEATHS;
@@ -275,7 +275,8 @@ void place_note_progress(struct plan *plan, struct job *job)
     if (job->terms.flags & JOB_SPECULATE && job_turns(job))
         set_speculating(plan, job->plan->own,
                         job_is_movable(job) && !job_is_stopped(job) && job->input != INPUT_OPEN &&
-                            job->attempts && tasks_waiting(&job->tasks) == 0);
+                            job->attempts && tasks_waiting(&job->tasks) == 0 &&
+                            !job_is_held_back(job));
 }
 
 static void copy_stragglers(struct plan *plan, struct job_turns *own)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "dispatcher/plan/claim.h"
+#include "dispatcher/plan/deferred.h"
 #include "dispatcher/plan/faults.h"
 #include "dispatcher/plan/move.h"
 #include "dispatcher/plan/order.h"
@@ -42,39 +43,47 @@ static bool meet_node(struct node *node)
     return node->plan || (node->plan = state_alloc(node->state, sizeof *node->plan));
 }
 
+static bool meet_needs(struct needs *needs)
+{
+    if (!needs->plan && !(needs->plan = state_alloc(needs->user->state, sizeof *needs->plan)))
+        return false;
+    needs->plan->jobs++;
+    return true;
+}
+
+static void forget_needs(struct needs *needs)
+{
+    if (!needs->plan || --needs->plan->jobs > 0)
+        return;
+    policy_destroy(needs->plan->nodes);
+    free(needs->plan);
+    needs->plan = NULL;
+}
+
 static bool meet_job(struct job *job)
 {
     struct user *user = job->user;
-    struct needs *needs = job->needs;
 
     if (!user->plan && (user->plan = malloc(sizeof *user->plan)))
         *user->plan = (struct user_plan){.user = user, .recent_at = NAN};
-    if (!needs->plan)
-        needs->plan = calloc(1, sizeof *needs->plan);
-    if (!user->plan || !needs->plan || !(job->plan = malloc(sizeof *job->plan)))
+    if (!user->plan || !meet_needs(job->needs) || !(job->plan = malloc(sizeof *job->plan)))
         return state_check(job->state, false);
     *job->plan = (struct job_plan){.job = job};
-    needs->plan->jobs++;
     return true;
 }
 
 static void forget_job(struct plan *plan, struct job *job)
 {
-    struct needs *needs = job->needs;
-
     if (!job->plan)
         return;
     claim_withdraw(plan, job);
+    deferred_remove(plan, job);
     queue_leave(plan, job);
     place_forget(plan, job);
     free(job->plan->own);
     free(job->plan);
     job->plan = NULL;
-    if (--needs->plan->jobs == 0) {
-        policy_destroy(needs->plan->nodes);
-        free(needs->plan);
-        needs->plan = NULL;
-    }
+    forget_needs(job->needs);
 }
 
 /* Call it after anything that may change whether the job waits, or let it begin or end. */
@@ -82,7 +91,9 @@ static void reconsider(struct plan *plan, struct job *job)
 {
     if (!job || !job->plan)
         return;
+    deferred_remove(plan, job);
     queue_update(plan, job);
+    deferred_add(plan, job);
     if (!job->plan->queue)
         claim_withdraw(plan, job);
     place_note_progress(plan, job);
@@ -109,11 +120,16 @@ static void hear_metric(struct plan *plan, const struct change *change)
         plan->hesitant_at = fmin(plan->hesitant_at, now + RETHINK_SECONDS);
 }
 
-static void hear_job_ended(struct plan *plan, struct job *job)
+static void hear_modified(struct plan *plan, struct job *job, struct needs *former)
 {
-    forget_job(plan, job);
-    ARRAY_EACH (id, &job->dependents)
-        reconsider(plan, jobs_find(plan->state, *id));
+    if (!job->plan || !meet_needs(job->needs))
+        return;
+    claim_withdraw(plan, job);
+    queue_leave(plan, job);
+    if (job->needs != former)
+        policies_start_over(job);
+    forget_needs(former);
+    reconsider(plan, job);
 }
 
 static void on_change(void *context, const struct change *change)
@@ -146,11 +162,15 @@ static void on_change(void *context, const struct change *change)
     case PB__EVENT__KIND_TASKS:
     case PB__EVENT__KIND_INPUT_CLOSED:
     case PB__EVENT__KIND_PREPARED:
+    case PB__EVENT__KIND_HOLD:
     case PB__EVENT__KIND_STOPPED:
         reconsider(plan, change->job);
         break;
     case PB__EVENT__KIND_JOB_ENDED:
-        hear_job_ended(plan, change->job);
+        forget_job(plan, change->job);
+        break;
+    case PB__EVENT__KIND_MODIFIED:
+        hear_modified(plan, change->job, change->former_needs);
         break;
     case PB__EVENT__KIND_NODE_JOINED:
     case PB__EVENT__KIND_NODE_GONE:
@@ -170,6 +190,8 @@ static void on_change(void *context, const struct change *change)
     default:
         break;
     }
+    ARRAY_EACH (id, &plan->state->affected)
+        reconsider(plan, jobs_find(plan->state, *id));
 }
 
 /* Reviews that these bring about wait for the next run, so that others hear the events first. */
@@ -223,7 +245,8 @@ static void sweep(struct plan *plan)
 static bool needs_sweeps(const struct plan *plan)
 {
     return plan->state->jobs.busy || plan->troubled.count > 0 || plan->yielding.count > 0 ||
-           plan->state->recovering || HASH_COUNT(plan->queues) > plan->queue_counts[QUEUE_AWAKE];
+           plan->deferred.count > 0 || plan->state->recovering ||
+           HASH_COUNT(plan->queues) > plan->queue_counts[QUEUE_AWAKE];
 }
 
 double plan_run(struct plan *plan)
@@ -233,6 +256,8 @@ double plan_run(struct plan *plan)
     if (state->recovering &&
         (state->nodes.missing == 0 || state->now > state->last_return + RECOVERY_SECONDS))
         state_emit(state, NULL, NULL, 0, &(Pb__Recovered){MESSAGE(recovered)});
+    for (struct job *job; (job = deferred_first_due(plan));)
+        reconsider(plan, job);
     run_reviews(plan);
     resize_run(plan);
 
@@ -286,6 +311,7 @@ void plan_destroy(struct plan *plan)
     }
     NODES_EACH (node, plan->state)
         free(node->plan);
+    array_release(&plan->deferred);
     array_release(&plan->news);
     array_release(&plan->reviews);
     array_release(&plan->troubled);

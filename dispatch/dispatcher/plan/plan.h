@@ -32,6 +32,10 @@ int plan_check(const struct job *job, struct error *error);
 /* The same for a gang, once its size is known. */
 int plan_check_gang(const struct job *job, struct error *error);
 
+/* A job of another user that keeps room on a node where this one runs, or NULL. Such a job may be
+ * counting on this one's time limit. */
+const struct job *plan_claimant_beside(const struct job *job);
+
 /* Whether a task of it could ever go to that node. */
 bool plan_could_run(const struct job *job, const struct node *node);
 

@@ -98,6 +98,21 @@ bool policies_update(struct job_turns *own)
     return true;
 }
 
+void policies_start_over(struct job *job)
+{
+    struct job_turns *own = job_turns_if_any(job);
+
+    if (!own)
+        return;
+    for (struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next) {
+        policy_lose(own->policy, attempt->run);
+        attempt->run = NULL;
+    }
+    policy_destroy(own->policy);
+    own->policy = NULL;
+    own->seen_change = 0;
+}
+
 /* Not if tasks go to nodes by their lengths, or crowd one node more than another. */
 static bool tells_speed(const struct job_turns *own, const struct attempt *attempt)
 {

@@ -7,3 +7,6 @@
 bool policies_update(struct job_turns *own);
 
 void policies_hear(const struct change *change);
+
+/* After the job's needs have changed, since its policy ranks the nodes of the former ones. */
+void policies_start_over(struct job *job);

@@ -40,7 +40,7 @@ static bool has_queues(const struct user_plan *user)
 static bool only_lacks_a_place(const struct job *job)
 {
     if ((job->phase != PHASE_QUEUED && job->phase != PHASE_RUNNING) ||
-        tasks_waiting(&job->tasks) == 0 || job_is_recovering(job))
+        tasks_ready(&job->tasks) == 0 || job_is_held_back(job) || job_is_recovering(job))
         return false;
     if (!job_is_movable(job))
         return job->terms.kind == JOB_GANG && job->input != INPUT_OPEN &&
@@ -143,7 +143,7 @@ static struct queue *join(struct plan *plan, struct job *job, const struct queue
 
 static bool same_key(const struct queue_key *a, const struct queue_key *b)
 {
-    /* The rest never changes. */
+    /* The rest changes only when the job is modified, and it then leaves its queue. */
     return a->only_job == b->only_job && a->ranks == b->ranks && a->likeness == b->likeness;
 }
 

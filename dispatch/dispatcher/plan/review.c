@@ -4,9 +4,10 @@
 
 #include "dispatcher/plan/check.h"
 #include "dispatcher/plan/gang.h"
+#include "dispatcher/state/after.h"
 #include "dispatcher/state/settle.h"
 
-enum step { NOTHING, STOP_DEPENDENT, CHECK_NODES, START_EXEC, GIVE_UP_REST, ABORT, END };
+enum step { NOTHING, STOP_DEPENDENT, SKIP_TASK, CHECK_NODES, START_EXEC, GIVE_UP_REST, ABORT, END };
 
 static enum step next_step(const struct job *job)
 {
@@ -21,8 +22,10 @@ static enum step next_step(const struct job *job)
         return ABORT;
     if (!stopped && own && own->found_unfit)
         return CHECK_NODES;
+    if (!stopped && after_doomed_task(job) != TASKS_NONE)
+        return SKIP_TASK;
     if (!stopped && exec && job->tasks.count == 0)
-        return START_EXEC;
+        return job_is_held_back(job) ? NOTHING : START_EXEC;
     if (!stopped && !job_is_movable(job) && !job->moving && job_is_restored(job) &&
         (job->started > 0 || exec) && (tasks_waiting(&job->tasks) > 0 || job->input == INPUT_OPEN))
         return GIVE_UP_REST;
@@ -64,6 +67,9 @@ void review(struct job *job)
         settle_stop(job, JOB_UNRUNNABLE, false,
                     "job %" PRIu64 ", which it comes after, ended as %s", job->failed_predecessor,
                     job_state_name(job->predecessor_state));
+        break;
+    case SKIP_TASK:
+        settle_without_attempt(job, after_doomed_task(job), TASK_SKIPPED);
         break;
     case START_EXEC:
         gang_start_everywhere(job);

@@ -5,10 +5,12 @@
 #include <stdio.h>
 
 #include "base/size.h"
+#include "base/when.h"
 #include "dispatcher/plan/claim.h"
 #include "dispatcher/plan/fit.h"
 #include "dispatcher/plan/order.h"
 #include "dispatcher/plan/queue.h"
+#include "dispatcher/state/after.h"
 
 enum { MOST_NODE_LINES = 32 };
 
@@ -66,16 +68,43 @@ bool why_stuck(const struct job *job, struct error *why)
                    obstacle.text);
 }
 
+static const struct job *awaited(const struct job *job, struct dependency dependency)
+{
+    const struct job *earlier = jobs_find(job->state, dependency.job);
+
+    return earlier && !job_has_ended(earlier) && dependency.on != AFTER_EACH ? earlier : NULL;
+}
+
+static bool why_held_back(const struct job *job, struct error *why)
+{
+    char left[DURATION_TEXT_SIZE];
+
+    if (job->hold == HOLD_BY_ADMIN)
+        return because(why, "it is held by an administrator");
+    if (job->hold == HOLD_BY_OWNER)
+        return because(why, "it is held until `vagus release %" PRIu64 "`", job->id);
+    return job_is_deferred(job) &&
+           because(why, "it is to begin in %s",
+                   text_duration(job->terms.begin - job->state->time, left));
+}
+
+static bool why_following(const struct job *job, struct error *why)
+{
+    const struct job *earlier = after_followed_job(job);
+
+    return earlier && because(why, "it comes task by task after job %" PRIu64, earlier->id);
+}
+
 static bool why_blocked(const struct job *job, struct error *why)
 {
     struct arena arena = {0};
     const Pb__JobSpec *spec = job_spec(job, &arena);
     const struct job *earlier = NULL;
 
-    for (size_t i = 0; spec && i < spec->n_after && (!earlier || job_has_ended(earlier)); i++)
-        earlier = jobs_find(job->state, spec->after[i]);
+    for (size_t i = 0; spec && i < job_spec_count_dependencies(spec) && !earlier; i++)
+        earlier = awaited(job, job_spec_dependency(spec, i));
     arena_release(&arena);
-    if (!earlier || job_has_ended(earlier))
+    if (!earlier)
         return false;
     if (job->predecessors > 1)
         return because(why, "it comes after job %" PRIu64 " and %u more, which have not ended",
@@ -142,7 +171,9 @@ bool why_waits(const struct plan *plan, const struct job *job, struct error *why
 {
     if (job_is_stopped(job))
         return false;
-    if (job->phase == PHASE_BLOCKED && why_blocked(job, why))
+    if ((job_waiting(job) > 0 && why_held_back(job, why)) ||
+        (job->phase == PHASE_BLOCKED && why_blocked(job, why)) ||
+        (job->tasks.blocked > 0 && tasks_ready(&job->tasks) == 0 && why_following(job, why)))
         return true;
     if (job->input == INPUT_OPEN && (job_waiting(job) == 0 || job->terms.kind == JOB_GANG))
         return because(why, "more of its input is to come");
@@ -262,7 +293,8 @@ static void say_share(struct pack *lines, const struct job *job, const struct ta
 
 static void say_nodes(struct pack *lines, const struct job *job, bool shares)
 {
-    bool waits = !job_is_stopped(job) && job->phase != PHASE_BLOCKED && job_waiting(job) > 0;
+    bool waits = !job_is_stopped(job) && job->phase != PHASE_BLOCKED && !job_is_held_back(job) &&
+                 job_waiting(job) > job->tasks.blocked;
     size_t said = 0;
     struct error obstacle;
 
@@ -364,7 +396,8 @@ void why_task(const struct plan *plan, const struct job *job, uint32_t index, st
             say_attempt(lines, attempt);
     if (task->done || task->copies > 0)
         return;
-    if (why_waits(plan, job, &why))
+    if ((task->blocked && !job_is_stopped(job) && why_following(job, &why)) ||
+        why_waits(plan, job, &why))
         pack_format(lines, "Task %u waits: %s.", task->number, why.text);
     else
         pack_format(lines, "Task %u will not run: %s.", task->number, job_reason(job));

@@ -3,6 +3,7 @@
 #include <utlist.h>
 
 #include "control/control.h"
+#include "dispatcher/state/after.h"
 #include "dispatcher/state/apply.h"
 #include "dispatcher/state/experience.h"
 
@@ -365,6 +366,8 @@ bool apply_record(struct state *state, struct change *change)
     if (attempt && attempt->slots > 0 && record_has_succeeded(&record) &&
         use_is_measured(&record.use))
         experience_note_success(job, &record);
+    if (record.kind == RECORD_RESULT)
+        after_note_result(job, record.index);
     if (change->node)
         tally_record(change);
     if (change->attempt)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "dispatcher/state/after.h"
 #include "dispatcher/state/environment.h"
 #include "dispatcher/state/experience.h"
 
@@ -31,10 +32,8 @@ static void choose_name(const Pb__JobSpec *spec, char name[JOB_NAME_SIZE])
         snprintf(name, JOB_NAME_SIZE, "%.*s", (int)(word + length - program), program);
 }
 
-static struct job_terms terms_of(const Pb__Submitted *submitted)
+static struct job_terms terms_of(const Pb__JobSpec *spec, bool by_admin)
 {
-    const Pb__JobSpec *spec = submitted->spec;
-
     return (struct job_terms){.memory = spec->memory,
                               .staged_size = job_spec_staged_size(spec),
                               .timeout = spec->timeout,
@@ -44,12 +43,13 @@ static struct job_terms terms_of(const Pb__Submitted *submitted)
                               .priority = spec->priority,
                               .most_running = spec->most_running,
                               .halt_count = spec->halt_count,
+                              .begin = spec->begin,
                               .flags = (uint16_t)spec->flags,
                               .kind = (uint8_t)spec->kind,
                               .retries = (uint8_t)spec->retries,
                               .halt_when = (uint8_t)spec->halt_when,
                               .halt_on = (uint8_t)spec->halt_on,
-                              .by_admin = submitted->by_admin};
+                              .by_admin = by_admin};
 }
 
 static uint32_t identity_of(const Pb__JobSpec *spec)
@@ -84,9 +84,11 @@ struct job *job_create(struct state *state, uint64_t id, const Pb__Submitted *su
                         .token = spec->token,
                         .user = user,
                         .needs = needs_acquire(user, spec, error),
-                        .terms = terms_of(submitted),
+                        .terms = terms_of(spec, submitted->by_admin),
+                        .hold = spec->flags & JOB_HELD ? HOLD_BY_OWNER : HOLD_NONE,
                         .phase = PHASE_QUEUED,
                         .identity = identity_of(spec),
+                        .spec = job->texts,
                         .spec_size = (uint32_t)size};
     if (!job->needs) {
         free(job);
@@ -98,6 +100,42 @@ struct job *job_create(struct state *state, uint64_t id, const Pb__Submitted *su
     return job;
 }
 
+static struct needs *replace_spec(struct job *job, const Pb__JobSpec *spec)
+{
+    size_t size = protobuf_c_message_get_packed_size(&spec->base);
+    struct needs *needs =
+        job_spec_check(spec, NULL) < 0 ? NULL : needs_acquire(job->user, spec, NULL);
+    struct needs *former = job->needs;
+    uint8_t *packed = needs ? malloc(size) : NULL;
+
+    if (!packed) {
+        needs_release(needs);
+        return NULL;
+    }
+    protobuf_c_message_pack(&spec->base, packed);
+    if (job_is_modified(job))
+        free(job->spec);
+    job->spec = packed;
+    job->spec_size = (uint32_t)size;
+    job->terms = terms_of(spec, job->terms.by_admin);
+    job->needs = needs;
+    return former;
+}
+
+struct needs *job_modify(struct job *job, const Pb__JobSpec *changes)
+{
+    struct arena arena = {0};
+    Pb__JobSpec *spec = job_spec(job, &arena);
+    struct needs *former = NULL;
+
+    if (spec) {
+        job_spec_take_modifiable(spec, changes);
+        former = replace_spec(job, spec);
+    }
+    arena_release(&arena);
+    return former;
+}
+
 void job_destroy(struct job *job)
 {
     if (!job)
@@ -106,7 +144,9 @@ void job_destroy(struct job *job)
     environment_release(job->state, job->environment);
     tallies_release(&job->tallies);
     tasks_release(&job->tasks);
-    array_release(&job->dependents);
+    links_destroy(job->links);
+    if (job_is_modified(job))
+        free(job->spec);
     array_release(&job->notices);
     experience_destroy(job->experience);
     free(job->farm);
@@ -190,6 +230,21 @@ bool job_is_live(const struct job *job)
 bool job_is_auto(const struct job *job)
 {
     return job->terms.flags & JOB_AUTO;
+}
+
+bool job_is_modified(const struct job *job)
+{
+    return job->spec != job->texts;
+}
+
+bool job_is_deferred(const struct job *job)
+{
+    return job->state->time < job->terms.begin;
+}
+
+bool job_is_held_back(const struct job *job)
+{
+    return job->hold != HOLD_NONE || job_is_deferred(job);
 }
 
 bool job_may_rerun(const struct job *job)

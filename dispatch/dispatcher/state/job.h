@@ -17,6 +17,9 @@ enum job_phase {
     PHASE_ENDED,
 };
 
+/* These numbers are stored. Only an administrator lifts the last. */
+enum job_hold { HOLD_NONE, HOLD_BY_OWNER, HOLD_BY_ADMIN };
+
 enum job_input { INPUT_OPEN, INPUT_CLOSED, INPUT_CUT_SHORT };
 
 /* What a scheduler needs of a JobSpec beyond `needs`, under the same names. */
@@ -25,7 +28,7 @@ struct job_terms {
     double timeout, halt_percent;
     float grace, warning_seconds;
     int32_t priority;
-    uint32_t most_running, halt_count;
+    uint32_t most_running, halt_count, begin;
     uint16_t flags;
     uint8_t kind, retries, halt_when, halt_on;
     bool by_admin;
@@ -54,7 +57,7 @@ struct job {
     double submitted, started, ended; /* since the epoch; 0 until then */
 
     uint64_t failed_predecessor; /* a job that it comes after, which ended in that state; or 0 */
-    ARRAY(uint64_t) dependents;  /* the jobs that come after it */
+    struct links *links;         /* see after.h; or NULL */
 
     struct tasks tasks;
     struct attempt *attempts;
@@ -63,7 +66,8 @@ struct job {
     uint32_t unaborted;  /* those that have not been told to end */
     bool moving;         /* a gang whose tasks are all being ended, to start together again */
     bool has_grown;      /* a gang that has spawned ranks */
-    uint32_t identity;   /* the CRC-32 of its name and command */
+    enum job_hold hold : 8;
+    uint32_t identity; /* the CRC-32 of its name and command */
     struct tallies tallies;
     struct experience *experience; /* or NULL */
 
@@ -88,14 +92,18 @@ struct job {
     struct job *prev, *next; /* while it is busy */
     struct job *next_by_token;
     const char *name;
+    uint8_t *spec; /* without the environment: in `texts`, unless it has been modified */
     uint32_t spec_size;
-    uint8_t spec[]; /* without the environment; then the name */
+    uint8_t texts[];
 };
 
 /* A job that is in no table, as for a check before it is submitted. Fails with EINVAL, saying why,
  * or with ENOMEM. */
 struct job *job_create(struct state *state, uint64_t id, const Pb__Submitted *submitted,
                        struct error *error);
+/* For events. Takes what may be modified from `changes`, and returns the needs that it had, for the
+ * caller to release. Fails as job_create does, and then changes nothing. */
+struct needs *job_modify(struct job *job, const Pb__JobSpec *changes);
 void job_destroy(struct job *job);
 void jobs_release(struct state *state);
 
@@ -120,6 +128,11 @@ bool job_has_ended(const struct job *job);
 bool job_is_stopped(const struct job *job); /* or has ended */
 bool job_is_live(const struct job *job);
 bool job_is_auto(const struct job *job);
+bool job_is_modified(const struct job *job);
+
+/* Whether its time to begin is yet to come; and whether that or a hold lets no task start. */
+bool job_is_deferred(const struct job *job);
+bool job_is_held_back(const struct job *job);
 
 /* Whether it is from the journal; and whether workers may yet turn out to hold tasks of it. */
 bool job_is_restored(const struct job *job);

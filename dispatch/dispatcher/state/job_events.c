@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "dispatcher/state/after.h"
 #include "dispatcher/state/apply.h"
 #include "dispatcher/state/environment.h"
 
@@ -23,46 +24,6 @@ static char *keep_reason(struct state *state, const char *text)
     return copy;
 }
 
-/* ---- Coming after other jobs ---- */
-
-static void note_predecessor_ended(struct job *job, uint64_t id, enum job_state state)
-{
-    if (state != JOB_DONE && !job->failed_predecessor) {
-        job->failed_predecessor = id;
-        job->predecessor_state = state;
-    }
-}
-
-/* One that is no longer in the state had succeeded, or else the event names it. */
-static void find_predecessors(struct job *job, const Pb__Submitted *submitted)
-{
-    if (submitted->failed_predecessor)
-        note_predecessor_ended(job, submitted->failed_predecessor, submitted->predecessor_state);
-    for (size_t i = 0; i < submitted->spec->n_after; i++) {
-        struct job *earlier = jobs_find(job->state, submitted->spec->after[i]);
-
-        if (earlier && job_has_ended(earlier))
-            note_predecessor_ended(job, earlier->id, earlier->verdict);
-        else if (earlier && state_check(job->state, array_push(&earlier->dependents, job->id) == 0))
-            job->predecessors++;
-    }
-    if (job->predecessors > 0 || job->failed_predecessor)
-        job->phase = PHASE_BLOCKED;
-}
-
-static void unblock_dependents(const struct job *job)
-{
-    ARRAY_EACH (id, &job->dependents) {
-        struct job *later = jobs_find(job->state, *id);
-
-        if (!later || later->phase != PHASE_BLOCKED)
-            continue;
-        note_predecessor_ended(later, job->id, job->verdict);
-        if (--later->predecessors == 0 && !later->failed_predecessor)
-            later->phase = PHASE_QUEUED;
-    }
-}
-
 /* ---- From submission to the start ---- */
 
 bool apply_submitted(struct state *state, struct change *change)
@@ -80,7 +41,7 @@ bool apply_submitted(struct state *state, struct change *change)
         return false;
     }
     job->submitted = change->event->time;
-    find_predecessors(job, submitted);
+    after_note_submitted(job, submitted);
     if (!state_check(state, job_index_add(&state->jobs.all, job) == 0)) {
         job_destroy(job);
         return false;
@@ -116,6 +77,7 @@ bool apply_tasks(struct state *state, struct change *change)
                                           tasks->tasks[i]->size) == 0))
             return false;
         job_count_bytes(job, (int64_t)(sizeof(struct task) + arguments.size), 0);
+        after_note_task(job, job->tasks.count - 1);
     }
     job->has_grown |= job->input != INPUT_OPEN && job->tasks.count > before;
     return job->tasks.count > before;
@@ -129,6 +91,31 @@ bool apply_input_closed(struct state *state UNUSED, struct change *change)
     if (job->input != INPUT_OPEN || job_has_ended(job) || closed->tasks != job->tasks.count)
         return false;
     job->input = closed->cut_short ? INPUT_CUT_SHORT : INPUT_CLOSED;
+    return true;
+}
+
+bool apply_hold(struct state *state UNUSED, struct change *change)
+{
+    uint32_t hold = change->event->hold->hold;
+
+    if (job_has_ended(change->job) || hold > HOLD_BY_ADMIN || hold == change->job->hold)
+        return false;
+    change->job->hold = hold;
+    return true;
+}
+
+bool apply_modified(struct state *state, struct change *change)
+{
+    struct job *job = change->job;
+    int64_t freed = job_is_modified(job) ? job->spec_size : 0;
+
+    if (job_has_ended(job) || !change->event->modified->spec)
+        return false;
+    if (!(change->former_needs = job_modify(job, change->event->modified->spec))) {
+        state_check(state, errno != ENOMEM);
+        return false;
+    }
+    job_count_bytes(job, job->spec_size - freed, 0);
     return true;
 }
 
@@ -256,6 +243,7 @@ static void leave_unfinished(struct job *job)
     struct user *user = job->user;
 
     attempts_drop_all_of(job);
+    after_stop_following(job);
     job_index_remove(&job->state->jobs.running, job);
     user->unfinished--;
     user->running -= job->started > 0;
@@ -282,7 +270,7 @@ bool apply_job_ended(struct state *state, struct change *change)
     job->output_gone = ended->output_gone;
     if (ended->started > 0)
         job->started = ended->started;
-    unblock_dependents(job);
+    after_note_ended(job);
     return state_check(state, job_index_add(&state->jobs.ended, job) == 0);
 }
 

@@ -23,6 +23,7 @@ void state_destroy(struct state *state)
     environments_drop_unused(state);
     users_release(state);
     nodes_release(state);
+    array_release(&state->affected);
     array_release(&state->subscribers);
     free(state);
 }
@@ -146,6 +147,8 @@ static const struct rule {
     [PB__EVENT__KIND_SUBMITTED] = {apply_submitted, 0},
     [PB__EVENT__KIND_TASKS] = {apply_tasks, ABOUT_JOB},
     [PB__EVENT__KIND_INPUT_CLOSED] = {apply_input_closed, ABOUT_JOB},
+    [PB__EVENT__KIND_HOLD] = {apply_hold, ABOUT_JOB},
+    [PB__EVENT__KIND_MODIFIED] = {apply_modified, ABOUT_JOB},
     [PB__EVENT__KIND_BRIEFED] = {apply_briefed, ABOUT_JOB | ABOUT_NODE},
     [PB__EVENT__KIND_PREPARED] = {apply_prepared, ABOUT_JOB | ABOUT_NODE},
     [PB__EVENT__KIND_SAMPLE] = {apply_sample, ABOUT_JOB | ABOUT_NODE},
@@ -204,6 +207,7 @@ bool state_apply(struct state *state, const Pb__Event *event)
     raise_to(&state->jobs.last_id, event->job);
     raise_to(&state->last_attempt, event->attempt);
 
+    state->affected.count = 0;
     struct change change = find_subjects(state, event);
     unsigned found = (change.job ? ABOUT_JOB : 0) | (change.node ? ABOUT_NODE : 0) |
                      (change.attempt ? ABOUT_ATTEMPT : 0);
@@ -217,6 +221,7 @@ bool state_apply(struct state *state, const Pb__Event *event)
         attempt_free(change.attempt);
     if (kind == PB__EVENT__KIND_ARCHIVED)
         job_destroy(change.job);
+    needs_release(change.former_needs);
     return true;
 }
 

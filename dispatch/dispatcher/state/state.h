@@ -22,6 +22,7 @@ struct change {
     struct job *job;
     struct node *node;
     struct attempt *attempt;
+    struct needs *former_needs; /* of a job that it modified; released afterwards likewise */
 };
 
 /* It must not apply events itself; it notes what to do, and does that later. */
@@ -65,6 +66,8 @@ struct state {
 
     struct nodes nodes;
     struct jobs jobs;
+    ARRAY(uint64_t)
+    affected; /* other jobs that the latest event changed, as they come after its own */
     struct attempt *attempts; /* those that have not ended, by id */
     uint64_t last_attempt;
 

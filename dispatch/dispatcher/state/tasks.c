@@ -77,6 +77,7 @@ int tasks_add_record(struct tasks *tasks, const struct record *record)
         result->previous = position;
         return 0;
     }
+    tasks_unblock(tasks, record->index);
     added->previous = task->last_record;
     task->last_record = position;
     task->failures += record->kind == RECORD_FAILURE;
@@ -142,9 +143,16 @@ uint32_t tasks_waiting(const struct tasks *tasks)
     return tasks->count - tasks->running - tasks->succeeded - tasks->failed;
 }
 
-static bool is_waiting(const struct tasks *tasks, uint32_t index)
+uint32_t tasks_ready(const struct tasks *tasks)
 {
-    return !tasks_at(tasks, index)->done && tasks_at(tasks, index)->copies == 0;
+    return tasks_waiting(tasks) - tasks->blocked;
+}
+
+static bool is_ready(const struct tasks *tasks, uint32_t index)
+{
+    const struct task *task = tasks_at(tasks, index);
+
+    return !task->done && !task->blocked && task->copies == 0;
 }
 
 static void queue_again(struct tasks *tasks, uint32_t index)
@@ -155,16 +163,32 @@ static void queue_again(struct tasks *tasks, uint32_t index)
         tasks->next_fresh = index; /* slower, and loses nothing */
 }
 
+void tasks_block(struct tasks *tasks, uint32_t index)
+{
+    tasks->table.items[index].blocked = true;
+    tasks->blocked++;
+}
+
+void tasks_unblock(struct tasks *tasks, uint32_t index)
+{
+    if (!tasks_at(tasks, index)->blocked)
+        return;
+    tasks->table.items[index].blocked = false;
+    tasks->blocked--;
+    queue_again(tasks, index);
+}
+
 void tasks_add_copy(struct tasks *tasks, uint32_t index)
 {
-    tasks->running += is_waiting(tasks, index);
+    tasks_unblock(tasks, index);
+    tasks->running += is_ready(tasks, index);
     tasks->table.items[index].copies++;
 }
 
 void tasks_drop_copy(struct tasks *tasks, uint32_t index)
 {
     tasks->table.items[index].copies--;
-    if (is_waiting(tasks, index)) {
+    if (is_ready(tasks, index)) {
         tasks->running--;
         queue_again(tasks, index);
     }
@@ -174,7 +198,7 @@ void tasks_drop_copy(struct tasks *tasks, uint32_t index)
 static void pass_over_used(struct tasks *tasks)
 {
     for (uint32_t index; (index = tasks->next_fresh) < tasks->count; tasks->next_fresh++) {
-        if (!is_waiting(tasks, index))
+        if (!is_ready(tasks, index))
             continue;
         if (tasks_at(tasks, index)->last_record == TASKS_NONE ||
             array_push(&tasks->again, index) < 0)
@@ -187,8 +211,7 @@ uint32_t tasks_next_again(struct tasks *tasks)
     pass_over_used(tasks);
 
     uint32_t *indices = tasks->again.items;
-    while (tasks->again_taken < tasks->again.count &&
-           !is_waiting(tasks, indices[tasks->again_taken]))
+    while (tasks->again_taken < tasks->again.count && !is_ready(tasks, indices[tasks->again_taken]))
         tasks->again_taken++;
     if (tasks->again_taken > tasks->again.count / 2) {
         tasks->again.count -= tasks->again_taken;

@@ -21,7 +21,8 @@ struct task {
     uint8_t copies;       /* attempts that have not ended */
     uint8_t failures;
     uint8_t deaths; /* of workers, while it ran there */
-    bool done;
+    bool done : 1;
+    bool blocked : 1; /* by a task of another job, so it waits outside the queue */
 };
 
 /* What an attempt that has ended counts as. These numbers are stored. */
@@ -88,6 +89,7 @@ struct tasks {
     ARRAY(char) arguments;
     ARRAY(struct record) records;
     ARRAY(struct extent) extents;
+    uint32_t blocked;
     uint32_t curves;
     uint32_t requeued;    /* records of attempts that gave way or moved */
     double cpu_seconds;   /* of all records */
@@ -112,6 +114,7 @@ uint32_t tasks_count_attempts(const struct tasks *tasks, uint32_t index);
 uint32_t tasks_count_outcomes(const struct tasks *tasks, uint32_t index, enum task_outcome outcome);
 bool tasks_has_left(const struct tasks *tasks, uint32_t index, const struct node *node); /* moved */
 uint32_t tasks_waiting(const struct tasks *tasks);
+uint32_t tasks_ready(const struct tasks *tasks); /* those that wait, and are not blocked */
 bool record_has_succeeded(const struct record *record);
 
 /* The first waiting task of those that came back, and of the others; or TASKS_NONE. A task leaves
@@ -126,6 +129,10 @@ void tasks_defer(struct tasks *tasks);
  * the ledger last until the next of them. */
 int tasks_add(struct tasks *tasks, uint32_t number, struct string_list arguments, uint64_t size);
 int tasks_add_record(struct tasks *tasks, const struct record *record);
+
+/* Only a task that has just been added can be blocked. */
+void tasks_block(struct tasks *tasks, uint32_t index);
+void tasks_unblock(struct tasks *tasks, uint32_t index);
 
 /* A task that is not done goes back to the queue when its last copy is dropped. */
 void tasks_add_copy(struct tasks *tasks, uint32_t index);

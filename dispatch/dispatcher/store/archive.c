@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/offload.h"
+#include "dispatcher/state/after.h"
 #include "dispatcher/store/archive_internal.h"
 
 enum { JOBS_PER_ROUND = 10000, ROUNDS_TO_LEAVE = 3 };
@@ -103,7 +104,8 @@ static void drop_written(struct archive *archive)
     size_t kept = 0;
 
     ARRAY_EACH (moving, &archive->written) {
-        if (moving->job->holds == 1 && moving->first_read <= oldest_read)
+        if (moving->job->holds == 1 && !after_has_followers(moving->job) &&
+            moving->first_read <= oldest_read)
             job_emit(moving->job, &(Pb__Archived){MESSAGE(archived)});
         else
             archive->written.items[kept++] = *moving;
@@ -181,7 +183,7 @@ static void choose_jobs(struct archive *archive)
 
     ARRAY_EACH (entry, &store->state->jobs.ended.entries) {
         struct job *job = entry->job;
-        if (!job || job->holds > 0)
+        if (!job || job->holds > 0 || after_has_followers(job))
             continue;
 
         double bound =
@@ -199,7 +201,8 @@ static void choose_jobs(struct archive *archive)
 static void choose_discards(struct archive *archive)
 {
     struct discard *discard, *following, *refused = NULL;
-    struct error busy = {"a client is attached to the job, or the head cannot write its history"};
+    struct error busy = {
+        "a client or another job still uses the job, or the head cannot write its history"};
 
     LL_FOREACH_SAFE (archive->discards, discard, following) {
         bool has_left = !jobs_find(archive->store->state, discard->job);

@@ -77,6 +77,8 @@ static void take_held(struct worker *worker, const Pb__Held *held)
 
     attempt->held_on = worker->node->connection;
     attempt_emit(attempt, held->started);
+    if (job_is_modified(attempt->job))
+        orders_send_limits(worker, attempt->job);
     worker_send(worker, &(Pb__Resume){MESSAGE(resume), .attempt = id,
                                       .output_received = attempt->received[STREAM_OUTPUT],
                                       .errors_received = attempt->received[STREAM_ERRORS]});

@@ -5,6 +5,11 @@
 
 enum { MOST_UNRELEASED = 4096 };
 
+static double timeout_of(const struct job *job)
+{
+    return isfinite(job_time_limit(job)) ? job_time_limit(job) : 0;
+}
+
 static void send_brief(struct workers *workers, struct worker *worker, const struct job *job)
 {
     const struct environment *environment = job->environment;
@@ -14,11 +19,23 @@ static void send_brief(struct workers *workers, struct worker *worker, const str
         return;
     if (environment)
         spec->environment = message_bytes(environment->variables, environment->size);
-    spec->timeout = isfinite(job_time_limit(job)) ? job_time_limit(job) : 0;
-    spec->n_after = 0;
+    spec->timeout = timeout_of(job);
+    spec->n_after = spec->n_dependencies = 0;
     worker_send(worker, &(Pb__Brief){MESSAGE(brief), .job = job->id, .user = job->user->name,
                                      .output_quota = workers->settings.output_quota, .spec = spec});
     arena_reset(&workers->orders);
+}
+
+void orders_send_limits(struct worker *worker, const struct job *job)
+{
+    struct arena arena = {0};
+    const Pb__JobSpec *spec = job_spec(job, &arena);
+
+    if (state_check(job->state, spec))
+        worker_send(worker, &(Pb__Limits){MESSAGE(limits), .token = job->token,
+                                          .timeout = timeout_of(job), .cpu_time = spec->cpu_time,
+                                          .memory = spec->memory, .cpus = spec->cpus});
+    arena_release(&arena);
 }
 
 static void send_start(struct worker *worker, const struct attempt *attempt,
@@ -116,6 +133,10 @@ void orders_hear(struct workers *workers, const struct change *change)
             send_abort(attempt);
             orders_release(workers, node, attempt->id);
         }
+        break;
+    case PB__EVENT__KIND_MODIFIED:
+        TALLIES_EACH (tally, &change->job->tallies)
+            orders_send_limits(tally->node->worker, change->job);
         break;
     case PB__EVENT__KIND_JOB_ENDED:
         send_forget(change->job);

@@ -75,6 +75,7 @@ void orders_hear(struct workers *workers, const struct change *change);
 void orders_release(struct workers *workers, struct node *node, uint64_t attempt);
 
 /* While the journal fails, results pile up on workers. This keeps a Hello able to list them all. */
+void orders_send_limits(struct worker *worker, const struct job *job);
 void orders_check_backlog(struct worker *worker);
 
 /* ---- files.c ---- */

@@ -61,6 +61,9 @@ const char *task_outcome_text(enum task_outcome outcome, uint32_t code,
     case TASK_MOVED:
         snprintf(text, size, "moved to another node");
         break;
+    case TASK_SKIPPED:
+        snprintf(text, size, "not run: the task that it comes after did not succeed");
+        break;
     default:
         snprintf(text, size, "unknown");
     }

@@ -18,6 +18,7 @@ enum task_outcome {
     TASK_OUTPUT_LOST = 9, /* code: errno; over the job's quota, or no room for it */
     TASK_GAVE_WAY = 10,   /* its node ran short of memory. As a result it is TASK_OUT_OF_MEMORY */
     TASK_MOVED = 11,      /* the dispatcher evicted it, to start it elsewhere */
+    TASK_SKIPPED = 12,    /* the task that it comes after did not succeed */
 };
 
 /* How an attempt's use was measured. */
@@ -36,7 +37,7 @@ enum job_state {
     JOB_DONE = 2,
     JOB_FAILED = 3, /* some task did */
     JOB_CANCELLED = 4,
-    JOB_UNRUNNABLE = 5, /* no node can run it, or a job that it came after did not succeed */
+    JOB_UNRUNNABLE = 5, /* no node can run it, or a job that it came after ended the wrong way */
 };
 
 bool task_succeeded(enum task_outcome outcome, uint32_t code);

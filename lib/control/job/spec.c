@@ -37,11 +37,23 @@ static bool is_well_formed(const Pb__JobSpec *spec)
     for (size_t i = 0; i < spec->n_staged; i++)
         if (!spec->staged[i]->path || spec->staged[i]->digest.len != JOB_DIGEST_SIZE)
             return false;
+    for (size_t i = 0; i < spec->n_dependencies; i++)
+        if (spec->dependencies[i]->on >= AFTER_KINDS)
+            return false;
     return spec->token != 0 && spec->kind <= JOB_GANG && spec->folder &&
            message_strings(spec->environment).size == spec->environment.len &&
            spec->halt_when <= HALT_NOW && spec->halt_on <= HALT_ON_END &&
            isfinite(spec->halt_percent) && is_span(spec->timeout) && is_span(spec->cpu_time) &&
            is_span(spec->warning_seconds) && is_span(spec->grace) && spec->warning_signal < NSIG;
+}
+
+static size_t count_after_each(const Pb__JobSpec *spec)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < spec->n_dependencies; i++)
+        count += spec->dependencies[i]->on == AFTER_EACH;
+    return count;
 }
 
 int job_spec_check(const Pb__JobSpec *spec, struct error *error)
@@ -54,7 +66,10 @@ int job_spec_check(const Pb__JobSpec *spec, struct error *error)
         check_count(spec->retries, JOB_MAX_RETRIES, "retries", error) < 0 ||
         check_count(spec->n_requirements, JOB_MAX_REQUIREMENTS, "requirements", error) < 0 ||
         check_count(spec->n_resources, JOB_MAX_RESOURCES, "resources", error) < 0 ||
-        check_count(spec->n_after, JOB_MAX_AFTER, "jobs to wait for", error) < 0 ||
+        check_count(job_spec_count_dependencies(spec), JOB_MAX_AFTER, "jobs to wait for", error) <
+            0 ||
+        check_count(count_after_each(spec), JOB_MAX_AFTER_EACH, "jobs to follow task by task",
+                    error) < 0 ||
         check_count(protobuf_c_message_get_packed_size(&spec->base), JOB_MAX_SPEC_SIZE,
                     "bytes of command and environment", error) < 0)
         return -1;
@@ -63,6 +78,41 @@ int job_spec_check(const Pb__JobSpec *spec, struct error *error)
             return error_set(error, EINVAL, "cannot stage \"%s\": it is not below the job's folder",
                              spec->staged[i]->path);
     return 0;
+}
+
+size_t job_spec_count_dependencies(const Pb__JobSpec *spec)
+{
+    return spec->n_after + spec->n_dependencies;
+}
+
+struct dependency job_spec_dependency(const Pb__JobSpec *spec, size_t index)
+{
+    if (index < spec->n_after)
+        return (struct dependency){spec->after[index], AFTER_SUCCESS};
+
+    const Pb__Dependency *dependency = spec->dependencies[index - spec->n_after];
+    bool as_a_whole = dependency->on == AFTER_EACH && spec->kind > JOB_BATCH;
+    return (struct dependency){dependency->job, as_a_whole ? AFTER_SUCCESS : dependency->on};
+}
+
+void job_spec_take_modifiable(Pb__JobSpec *spec, const Pb__JobSpec *from)
+{
+    spec->priority = from->priority;
+    spec->begin = from->begin;
+    spec->timeout = from->timeout;
+    spec->cpu_time = from->cpu_time;
+    spec->memory = from->memory;
+    spec->cpus = from->cpus;
+    spec->most_running = from->most_running;
+    spec->retries = from->retries;
+    spec->nodes = from->nodes;
+    spec->n_nodes = from->n_nodes;
+    spec->weights = from->weights;
+    spec->n_weights = from->n_weights;
+    spec->excluded = from->excluded;
+    spec->n_excluded = from->n_excluded;
+    spec->requirements = from->requirements;
+    spec->n_requirements = from->n_requirements;
 }
 
 bool job_kind_reruns(enum job_kind kind, uint32_t flags)

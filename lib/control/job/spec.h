@@ -15,6 +15,8 @@ enum {
     JOB_MAX_PATTERNS = 64,     /* in one list of nodes */
     JOB_MAX_RESOURCES = 8,
     JOB_MAX_AFTER = 100 * 1000,
+    JOB_MAX_AFTER_EACH = 16,
+    JOB_MAX_PRIORITY = 1000 * 1000,
     JOB_MAX_RETRIES = 100,
     JOB_DIGEST_SIZE = 32,
     JOB_USUAL_GRACE = 2, /* seconds */
@@ -35,7 +37,30 @@ enum job_flag {
     JOB_NO_RERUN = 1 << 4,    /* the tasks of a lost node fail instead of running again */
     JOB_ONE_NETWORK = 1 << 5, /* a gang whose nodes must reach each other directly */
     JOB_AUTO = 1 << 6,        /* tasks are safe to start again, and are packed, ordered and moved */
+    JOB_HELD = 1 << 7,        /* it was submitted with a hold */
 };
+
+/* What a job needs of one that it comes after. */
+enum job_after {
+    AFTER_SUCCESS,
+    AFTER_ANY,     /* that it ends */
+    AFTER_FAILURE, /* that it ends in any other way than by success */
+    AFTER_EACH,    /* for each task, that the one with its number succeeds; without one, the job */
+    AFTER_KINDS
+};
+
+struct dependency {
+    uint64_t job;
+    enum job_after on;
+};
+
+/* All of them, with those of `after` first. Tasks that start together cannot follow another job's
+ * one by one, so for those AFTER_EACH reads as AFTER_SUCCESS. */
+size_t job_spec_count_dependencies(const Pb__JobSpec *spec);
+struct dependency job_spec_dependency(const Pb__JobSpec *spec, size_t index);
+
+/* Copies the fields that may change after a job is submitted. Lists are borrowed. */
+void job_spec_take_modifiable(Pb__JobSpec *spec, const Pb__JobSpec *from);
 
 /* GNU parallel's --halt: once enough tasks have ended in that way, start no more, and with HALT_NOW
  * end the running ones too. */
