@@ -616,7 +616,7 @@ components:
     JobDetails:
       $ref: "#/components/schemas/Job"
       required: [folder, script, staged, after, only_nodes, weights, requirements, resources,
-                 excluded, after_any, after_failure, after_each, begin, held,
+                 excluded, after_any, after_failure, after_each, begin, held, exclusive, notify,
                  retries, most_running, timeout, cpu_time, grace, signal, halt, auto, no_rerun,
                  speculate, net, use, advice, time_limit, nodes, attempts, attempts_total]
       properties:
@@ -628,6 +628,14 @@ components:
         after_failure: *jobs
         after_each: *jobs
         begin: *maybe
+        exclusive: {type: boolean}
+        notify:
+          type: [object, "null"]
+          required: ["on", mail, command]
+          properties:
+            "on": {type: array, items: {enum: [begin, end, fail]}}
+            mail: *hidden
+            command: *hidden
         held: {enum: [owner, administrator, null]}
         only_nodes: &texts {type: array, items: {type: string}}
         excluded: *texts

@@ -1,20 +1,16 @@
 /* vagus submit: puts a job in the queue, and returns once it is safe there. */
 #include <errno.h>
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "control/template/template.h"
-#include "follow/follow.h"
-#include "follow/interrupts.h"
+#include "follow/enqueue.h"
 #include "request/request.h"
 #include "request/script.h"
 
 extern const struct command command_submit;
 
-enum { PATIENCE = 60 };
 enum { OPTION_WAIT = 512 };
 
 static const struct option options[] = {
@@ -161,7 +157,7 @@ static int read_call(struct submission *submission, int argc, char **argv, struc
                                            : take_command(submission, words, count, error);
 }
 
-static int feed(struct input *input, struct client *client, struct error *error)
+static int feed(void *input, struct client *client, struct error *error)
 {
     while (client_wants_tasks(client)) {
         struct input_task task;
@@ -176,72 +172,18 @@ static int feed(struct input *input, struct client *client, struct error *error)
     return 0;
 }
 
-/* Returns 1 once the job is stored. */
-static int take_events(struct client *client, struct error *error)
-{
-    struct client_event event;
-    int status;
-
-    while ((status = client_next(client, &event, error)) > 0) {
-        if (event.type == CLIENT_STORED)
-            return 1;
-        if (event.type == CLIENT_NOTICE)
-            log_info("%s", event.notice);
-    }
-    return status;
-}
-
-/* Whoever gets no job number expects that nothing runs. */
-static void withdraw(struct client *client)
-{
-    client_cancel(client);
-    client_wait(client, NULL, 0, 0);
-}
-
-static struct follow_ending hand_over(struct input *input, struct client *client)
-{
-    struct error error;
-    int signals = interrupts_catch(&error);
-    int status = signals < 0 ? -1 : 0;
-
-    client_set_patience(client, PATIENCE);
-    while (status == 0 && !interrupts_are_pending()) {
-        status = feed(input, client, &error);
-        if (status == 0) {
-            client_wait(client, &(struct pollfd){signals, POLLIN, 0}, 1, INFINITY);
-            status = take_events(client, &error);
-        }
-    }
-    if (status > 0)
-        return (struct follow_ending){.status = EXIT_DONE};
-    withdraw(client);
-    if (status < 0)
-        return (struct follow_ending){.status = command_failed(&error)};
-    return (struct follow_ending){.status = EXIT_CANNOT_RUN, .signal = interrupts_take()};
-}
-
 static struct follow_ending submit(struct submission *submission)
 {
     struct job_request *request = &submission->request;
     struct ask ask = {.command = &command_submit, .dir = request->dir};
-    struct client *client = NULL;
     struct error error;
 
     if (ask_find(&ask) < 0 || request_scale_to_cluster(request, &ask) < 0)
         return (struct follow_ending){.status = EXIT_CANNOT_RUN};
     if (input_open(&submission->input, &request->spec.command, &error) < 0 ||
-        request_finish(request, &error) < 0 ||
-        !(client = client_submit(ask.socket, &request->spec, &error)))
+        request_finish(request, &error) < 0)
         return (struct follow_ending){.status = command_failed(&error)};
-
-    struct follow_ending ending = hand_over(&submission->input, client);
-    struct target target = {.job = client_job_id(client)};
-    client_destroy(client);
-    if (ending.status != EXIT_DONE)
-        return ending;
-    printf("%ju\n", (uintmax_t)target.job);
-    fflush(stdout);
-    return submission->waits ? follow_attach(&ask, target, &FOLLOW_WAITING) : ending;
+    return enqueue(&ask, &request->spec, feed, &submission->input, submission->waits);
 }
 
 static int run(int argc, char **argv)

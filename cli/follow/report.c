@@ -29,6 +29,10 @@ const char *report_outcome(const struct client *client, const struct client_resu
     bool may_rerun = job_kind_reruns(spec->kind, spec->flags);
     char outcome[TASK_OUTCOME_TEXT_SIZE], memory[TASK_OUTCOME_TEXT_SIZE];
 
+    if (result->why_unfit[0]) {
+        snprintf(text, REPORT_OUTCOME_SIZE, "could not start: %s", result->why_unfit);
+        return text;
+    }
     task_memory_text(result->outcome, result->peak_memory, spec->memory, may_rerun, memory);
     snprintf(text, REPORT_OUTCOME_SIZE, "%s%s%s",
              task_outcome_text(result->outcome, result->code, outcome), memory[0] ? ": " : "",

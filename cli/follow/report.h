@@ -26,6 +26,6 @@ void report_end(struct report *report, uint64_t job, const struct client_end *en
 int report_exit_status(const struct client_end *end);
 
 /* How the task ended, with the amounts if it ran out of memory. */
-enum { REPORT_OUTCOME_SIZE = 2 * TASK_OUTCOME_TEXT_SIZE + 2 };
+enum { REPORT_OUTCOME_SIZE = 512 };
 const char *report_outcome(const struct client *client, const struct client_result *result,
                            char text[REPORT_OUTCOME_SIZE]);

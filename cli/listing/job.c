@@ -41,6 +41,17 @@ static void cell_list(const json_t *job, const char *key, char cell[CELL_SIZE])
     }
 }
 
+static void cell_notify(const json_t *job, const char *key, char cell[CELL_SIZE])
+{
+    static const char *const receivers[] = {"mail", "command"};
+    const json_t *notify = json_object_get(job, key);
+
+    cell_list(notify, "on", cell);
+    for (size_t i = 0; i < sizeof receivers / sizeof *receivers; i++)
+        if (json_get_text(notify, receivers[i])[0])
+            cell_append(cell, "; ", "%s %s", receivers[i], json_get_text(notify, receivers[i]));
+}
+
 static void cell_if_any(const json_t *job, const char *key, char cell[CELL_SIZE])
 {
     if (json_get_number(job, key) > 0)
@@ -61,6 +72,7 @@ static void cell_flags(const json_t *job, const char *key UNUSED, char cell[CELL
     static const struct {
         const char *key, *option;
     } flags[] = {{"auto", "--auto"},
+                 {"exclusive", "--exclusive"},
                  {"no_rerun", "--no-rerun"},
                  {"speculate", "--speculate"},
                  {"net", "--net"}};
@@ -150,6 +162,7 @@ static const struct column job_lines[] = {
     {"After each task", cell_list, "after_each", 0},
     {"Begin", cell_time, "begin", 0},
     {"Held by", cell_text, "held", 0},
+    {"Notifies", cell_notify, "notify", 0},
     {"Policy", cell_text, "policy", 0},
     {"Priority", cell_number, "priority", 0},
     {"Options", cell_flags, NULL, 0},

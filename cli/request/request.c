@@ -16,6 +16,7 @@
 #include "base/when.h"
 #include "control/template/template.h"
 #include "request/halt.h"
+#include "request/notify.h"
 
 enum { MOST_CPUS = 4096 };
 
@@ -210,6 +211,12 @@ static int read_begin(Pb__JobSpec *spec, const char *value, struct error *error)
     return 0;
 }
 
+static int read_text(const char **text, const char *value, struct error *error)
+{
+    *text = value;
+    return value[0] ? 0 : error_set(error, EINVAL, "it is empty");
+}
+
 static bool is_dependency(int option)
 {
     return option >= REQUEST_AFTER && option < REQUEST_AFTER + AFTER_KINDS;
@@ -228,6 +235,15 @@ static int read_queue_option(struct job_request *request, int option, const char
     switch (option) {
     case REQUEST_BEGIN:
         return blame("--begin", read_begin(&request->spec, value, error), error);
+    case REQUEST_NOTIFY:
+        return blame("--notify", read_text(&request->notify.mail, value, error), error);
+    case REQUEST_NOTIFY_COMMAND:
+        return blame("--notify-command", read_text(&request->notify.command, value, error), error);
+    case REQUEST_NOTIFY_ON:
+        return blame("--notify-on", notify_parse_events(value, &request->notify.on, error), error);
+    case REQUEST_EXCLUSIVE:
+        request->spec.flags |= JOB_EXCLUSIVE;
+        return 1;
     case REQUEST_HOLD:
         request->spec.flags |= JOB_HELD;
         return 1;
@@ -341,8 +357,12 @@ bool request_waits(const struct job_request *request)
 
 int request_check_local(const struct job_request *request, struct error *error)
 {
+    Pb__Notify notify = request->notify;
+
     if (request->spec.flags & JOB_HELD)
         return error_set(error, EINVAL, "--hold needs a cluster, or nobody could release the job");
+    if (notify_finish(&notify))
+        return error_set(error, EINVAL, "notifications need a cluster");
     return 0;
 }
 
@@ -461,6 +481,7 @@ int request_finish(struct job_request *request, struct error *error)
         return error_no_memory(error);
     spec->base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pb__job_spec__descriptor);
     spec->environment = message_of_strings(string_list_of(&request->environment));
+    spec->notify = notify_finish(&request->notify);
     spec->folder = request->folder;
     spec->umask = umask(0);
     umask(spec->umask);

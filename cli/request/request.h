@@ -34,6 +34,10 @@ enum request_option {
     REQUEST_AFTER_EACH,
     REQUEST_BEGIN,
     REQUEST_HOLD,
+    REQUEST_EXCLUSIVE,
+    REQUEST_NOTIFY,
+    REQUEST_NOTIFY_COMMAND,
+    REQUEST_NOTIFY_ON,
     REQUEST_AUTO,
     REQUEST_SIGNAL,
     REQUEST_GRACE,
@@ -61,6 +65,10 @@ enum request_option {
     {"after-any", required_argument, NULL, REQUEST_AFTER_ANY},         \
     {"after-failure", required_argument, NULL, REQUEST_AFTER_FAILURE}, \
     {"begin", required_argument, NULL, REQUEST_BEGIN},                 \
+    {"exclusive", no_argument, NULL, REQUEST_EXCLUSIVE},               \
+    {"notify", required_argument, NULL, REQUEST_NOTIFY},               \
+    {"notify-command", required_argument, NULL, REQUEST_NOTIFY_COMMAND}, \
+    {"notify-on", required_argument, NULL, REQUEST_NOTIFY_ON},         \
     {"hold", no_argument, NULL, REQUEST_HOLD}
 
 #define SCHEDULING_LETTERS "j:P:"
@@ -97,6 +105,10 @@ enum request_option {
     "                        ssd, 'os=debian|os=rocky', 'cpu_temp<85'; may repeat\n"
 
 #define QUEUE_HELP                                                                        \
+    "  --exclusive           take whole nodes, and share them with no other job\n"        \
+    "  --notify ADDRESS,...  send a mail when the job ends\n"                             \
+    "  --notify-command CODE  run that then, with the news in $VAGUS_NOTIFY_TEXT\n"       \
+    "  --notify-on EVENT,...  when: begin, end (default), fail, all or none\n"            \
     "  --begin TIME          start no sooner, such as +2h, 16:00 or 2030-01-31T12:00\n"   \
     "  --hold                start only after `vagus release`\n"                          \
     "  --after JOB,...       start once those jobs have succeeded\n"                      \
@@ -137,6 +149,7 @@ enum request_option {
 /* Start it zeroed. `spec` is whole after request_finish, and points into the rest. */
 struct job_request {
     Pb__JobSpec spec;
+    Pb__Notify notify;
     const char *dir;
     const char *workdir;
     bool quote;
@@ -166,6 +179,10 @@ bool request_waits(const struct job_request *request);
 
 /* Refuses what makes no sense in a cluster that ends with the command. */
 int request_check_local(const struct job_request *request, struct error *error);
+
+/* Starts from an earlier job's description, which must last, less all that it waited for. Its
+ * staged files are read anew, from the current folder. */
+int request_repeat(struct job_request *request, const Pb__JobSpec *earlier, struct error *error);
 
 /* Joins the words into the job's shell code. */
 void request_set_command(struct job_request *request, char *const *words, int count);

@@ -10,6 +10,8 @@ enum control_watch {
     WATCH_NO_RESULTS = 1 << 2,    /* neither: for one who only waits */
     WATCH_SO_FAR = 1 << 3,        /* Ended, with the present state, follows what there is now */
     WATCH_OUT_OF_MEMORY = 1 << 4, /* only the results of tasks that ran out of memory */
+    WATCH_UNSUCCESSFUL = 1 << 5,  /* of an ended job, by index: only those that did not succeed,
+                                   * and as cancelled ones also those that never ran */
 };
 
 enum control_stream { STREAM_OUTPUT = 0, STREAM_ERRORS = 1 };

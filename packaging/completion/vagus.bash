@@ -26,6 +26,7 @@ _vagus_candidates() {
     --before) _vagus_listed jobs --all --limit 20 ;;
     --by) printf '%s\n' user name node ;;
     --begin) printf '%s\n' now tomorrow noon midnight ;;
+    --notify-on) printf '%s\n' begin end fail all none ;;
     --since | --until) printf '%s\n' today yesterday now ;;
     --state) printf '%s\n' waiting running "done" failed cancelled unrunnable ;;
     --user | --monitor-user) compgen -u ;;
@@ -44,7 +45,7 @@ _vagus_candidates() {
             vagus help "${COMP_WORDS[1]}" | grep -oE '^  -([^ ]| [^ ])*' | grep -oE -- '--[a-z-]+'
             ;;
         *:cancel:* | *:hold:* | *:release:* | *:modify:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
-        *:attach:* | *:jobs:* | *:logs:* | *:why:*) _vagus_listed jobs --mine --all --limit 20 ;;
+        *:attach:* | *:jobs:* | *:logs:* | *:why:* | *:retry:*) _vagus_listed jobs --mine --all --limit 20 ;;
         *:kill:*) _vagus_listed ps --user "$(id -un)" ;;
         *:limit:*)
             if [[ $previous =~ ^--(slots|jobs|output|time)$ ]]; then

@@ -20,6 +20,7 @@ case $previous in
 --before) _vagus_listed jobs --all --limit 20 ;;
 --by) compset -P '*,'; compadd user name node ;;
 --begin) compadd now tomorrow noon midnight ;;
+--notify-on) compset -P '*,'; compadd begin end fail all none ;;
 --since | --until) compadd today yesterday now ;;
 --state) compadd waiting running done failed cancelled unrunnable ;;
 --user | --monitor-user) _users ;;
@@ -39,7 +40,7 @@ case $previous in
         _describe -o option items
         ;;
     *:cancel:* | *:hold:* | *:release:* | *:modify:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
-    *:attach:* | *:jobs:* | *:logs:* | *:why:*) _vagus_listed jobs --mine --all --limit 20 ;;
+    *:attach:* | *:jobs:* | *:logs:* | *:why:* | *:retry:*) _vagus_listed jobs --mine --all --limit 20 ;;
     *:kill:*) _vagus_listed ps --user $USERNAME ;;
     *:limit:*)
         if [[ $previous == --(slots|jobs|output|time) ]]; then

@@ -1,4 +1,6 @@
-"""Holds, times to begin, dependencies, and changes to jobs in the queue."""
+"""Holds, times to begin, dependencies, changes, retries, whole nodes and notifications."""
+import email
+import os
 import signal
 import time
 
@@ -223,3 +225,114 @@ def test_no_more_time_in_room_that_another_user_waits_for(user, users):
     assert "only an administrator" in first("modify", "--timeout", "1h", job, status=2).stderr
     first("modify", "--timeout", "50s", job)
     user("modify", "--timeout", "1h", job)
+
+
+def test_retry_runs_only_what_did_not_succeed(cluster, user):
+    script = user.folder / "job.sh"
+    script.write_text('#!/bin/sh\n[ "$1" = good -o -e mended ] && echo "$VAGUS_TASK $1"\n')
+    job = user.submit("--hold", "-j1", "--halt", "soon,fail=1", "--exclude", "b", "job.sh",
+                      ":::", "good", "it's $bad", "unrun")
+    assert "has not ended" in user("retry", job, status=2).stderr
+    user("release", job)
+    user("wait", job, status=1)
+    script.unlink()
+    wait_for_history(user)
+    restart(cluster)
+    user.open("mended")
+
+    again = int(user("retry", "--wait", "--exclude", "a", job, cwd="/").stdout)
+    assert user.lines("logs", again) == ["2 it's $bad", "3 unrun"]
+    assert [node["name"] for node in user.json("jobs", again)["nodes"]] == ["b"]
+    result = user("retry", again)
+    assert result.stdout == "" and "has succeeded" in result.stderr
+
+
+def test_retry_stages_anew_and_takes_many_tasks(user):
+    (user.folder / "least").write_text("1000\n")
+    user("run", "--stage", "least", "read n <least; test {} -gt $n", ":::", *range(1200), status=1)
+    (user.folder / "least").write_text("-1\n")
+    again = int(user("retry", "--wait", user.json("jobs", "--all")[0]["id"]).stdout)
+    details = user.json("jobs", again)
+    assert (details["succeeded"], details["staged"]) == (1001, ["least"])
+
+
+def test_nobody_retries_another_users_job(user, users):
+    first, second = users
+    job = first.submit("--wait", "false", status=1)
+    for other in user, second:
+        assert "belongs to first" in other("retry", job, status=2).stderr
+
+
+def test_an_exclusive_task_has_its_node_to_itself(cluster, user):
+    user.submit("--nodes", "a", held("small"))
+    user.running(1)
+    whole = user.submit("--exclusive", "--array", "1-2", held())
+    assert [task["node"] for task in user.running(1, whole)] == ["b"]
+    late = user.submit("--priority", -1, "true")
+    wait_for(lambda: "a takes no task of it now: it is being cleared" in user("why", late).stdout,
+             "a claim")
+    user.open("small")
+    user.running(2, whole)
+    restart(cluster)
+    assert [node["used"] for node in cluster.nodes().values()] == [2, 2]
+    assert user.json("jobs", late)["state"] == "waiting"
+    user.open()
+    user("wait")
+    user("limit", "--slots", 1)
+    assert "over the user's cap" in user("submit", "--exclusive", "true", status=2).stderr
+
+
+def test_exclusive_ranks_share_nodes_with_each_other_alone(cluster, user):
+    ranks = user.start("launch", "-n", 3, "--exclusive", "sh", "-c", held())
+    user.running(3)
+    late = user.submit("true")
+    assert [node["used"] for node in cluster.nodes().values()] == [2, 2]
+    assert user.json("jobs", late)["state"] == "waiting"
+    user.open()
+    assert ranks.wait() == 0
+    user("wait", late)
+
+
+def test_a_command_notifies_once_as_the_jobs_user(cluster, users):
+    first, second = users
+    name = "$(touch hacked)'\"{}"
+    code = 'echo "$(id -un) $VAGUS_NOTIFY_JOB $VAGUS_NOTIFY_STATE $VAGUS_NOTIFY_NAME" >>news'
+    job = first.submit("--name", name, "--notify-command", code, "--notify-on", "ALL",
+                       held() + "; false")
+    first.read_line("news")
+    assert second.json("jobs", job)["notify"] == \
+        {"on": ["begin", "end", "fail"], "mail": None, "command": None}
+    restart(cluster)
+    first.open()
+    first("wait", job, status=1)
+    first("wait")
+    first.submit("--wait", "--notify-command", code, "--notify-on", "fail", "true")
+    first("wait")
+    assert (first.folder / "news").read_text().splitlines() == \
+        [f"first {job} running {name}", f"first {job} failed {name}"]
+    assert not (first.folder / "hacked").exists()
+
+
+def test_a_mail_keeps_the_jobs_name_out_of_its_headers(user):
+    sendmail = user.folder / "sendmail"
+    sendmail.write_text(f'#!/bin/sh\ncat >"{user.folder}/mail"\n')
+    sendmail.chmod(0o755)
+    failed = user.submit("--wait", "false", status=1)
+    job = user.submit("--after", failed, "--name", "é\nBcc: x", "--notify", "ann@localhost",
+                      "--notify-on", "begin,fail", "true",
+                      env={"PATH": f"{user.folder}:{os.environ['PATH']}"})
+    user("wait", job, status=2)
+    user("wait")
+    mail = email.message_from_bytes((user.folder / "mail").read_bytes())
+    assert (mail["To"], mail["Bcc"]) == ("ann@localhost", None)
+    assert mail["Subject"] == f"Vagus job {job} (???Bcc: x) cannot run"
+    assert f"job {failed}, which it comes after" in mail.get_payload(decode=True).decode()
+    for options, message in [(("--notify", "a\nBcc: x"), "not a list of mail addresses"),
+                             (("--notify-on", "often"), "is not begin")]:
+        assert message in user("submit", *options, "true", status=2).stderr
+
+
+def test_exec_says_once_that_a_node_lacks_the_folder(user):
+    [line] = user("exec", "--nodes", "a", "--workdir", "/missing", "true",
+                  status=1).stderr.splitlines()[:-1]
+    assert "failed on a (could not start: " in line and "/missing" in line

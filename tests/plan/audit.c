@@ -34,7 +34,8 @@ static struct held held_on(const struct node *node)
         if (attempt->slots == 0)
             continue;
         require(attempt->share > 0 && attempt->share == share_of(attempt->share));
-        require(attempt->job->needs->packs || attempt->share == attempt->slots);
+        require(attempt->job->needs->packs || attempt->job->needs->exclusive ||
+                attempt->share == attempt->slots);
         require(!attempt->job->terms.memory || job_is_modified(attempt->job) ||
                 attempt->memory == attempt->job->terms.memory);
         held.slots += attempt->share;
@@ -285,6 +286,9 @@ void audit_assignment(const struct attempt *attempt)
     /* Measured shares may overlap by a sliver. Running tasks may have outgrown their estimates. */
     require(held.slots <= node->info->slots + (job->needs->packs ? 0.5 : 0) ||
             attempt->stage == ATTEMPT_SENT_AHEAD);
+    for (const struct attempt *other = node->attempts; other; other = other->next)
+        if (other->slots > 0 && attempt_holds_room(other) && other->job != job)
+            require(!job->needs->exclusive && !other->job->needs->exclusive);
     require(held.requested_memory <= node->info->memory);
     require(attempt->memory == 0 || held.memory <= node_usable_memory(node));
     require(held.resources == resources_in_use(node)); /* so no index is given out twice */

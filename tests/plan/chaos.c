@@ -77,6 +77,7 @@ static void submit(struct site *site, uint64_t *seed)
         choose_needs(seed, spec);
     spec->policy = PICK(seed, policies);
     spec->flags = PICK(seed, flags);
+    spec->flags |= one_in(seed, 12) ? JOB_EXCLUSIVE : 0;
     spec->environment = message_bytes(PICK(seed, environments), sizeof "A=1");
     spec->timeout = one_in(seed, 2) ? 1 + draw(seed, 40) : 0;
     spec->priority = one_in(seed, 4) ? (int32_t)draw(seed, 3) - 1 : 0;

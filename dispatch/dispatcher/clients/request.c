@@ -68,6 +68,22 @@ static json_t *describe_hold(const struct job *job)
     return json_string(job->hold == HOLD_BY_ADMIN ? "administrator" : "owner");
 }
 
+static json_t *describe_notify(const Pb__Notify *notify, bool shows_texts)
+{
+    static const char *const events[] = {"begin", "end", "fail"};
+
+    if (!notify)
+        return json_null();
+
+    json_t *on = json_array();
+    for (size_t i = 0; i < sizeof events / sizeof *events; i++)
+        if (notify->on >> i & 1)
+            json_append(&on, json_string(events[i]));
+    return json_pack("{s:o, s:o, s:o}", "on", on, "mail",
+                     json_of_text(shows_texts && notify->mail[0] ? notify->mail : NULL), "command",
+                     json_of_text(shows_texts && notify->command[0] ? notify->command : NULL));
+}
+
 json_t *describe_request(struct query *query, const struct job *job)
 {
     const Pb__JobSpec *spec = job_spec(job, &query->arena);
@@ -77,8 +93,8 @@ json_t *describe_request(struct query *query, const struct job *job)
         return NULL;
     /* clang-format off */
     return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, "
-        "s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, "
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:o, "
+        "s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, "
         "s:b, s:b, s:b, s:b}",
         "folder", json_of_text(shows_paths ? spec->folder : NULL),
         "script", json_of_text(shows_paths && spec->script[0] ? spec->script : NULL),
@@ -88,6 +104,8 @@ json_t *describe_request(struct query *query, const struct job *job)
         "after_failure", list_predecessors(spec, AFTER_FAILURE),
         "after_each", list_predecessors(spec, AFTER_EACH),
         "begin", if_set(spec->begin),
+        "exclusive", (spec->flags & JOB_EXCLUSIVE) != 0,
+        "notify", describe_notify(spec->notify, shows_paths),
         "held", describe_hold(job),
         "only_nodes", list_texts(spec->nodes, spec->n_nodes),
         "excluded", list_texts(spec->excluded, spec->n_excluded),

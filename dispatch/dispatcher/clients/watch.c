@@ -158,6 +158,20 @@ static void begin_extent(struct watch *watch, const struct job *job, const struc
     watch->outflow.left[extent->stream] = extent->size;
 }
 
+static void send_notice(const struct session *session, const char *text)
+{
+    session_send(session, &(Pb__Notice){MESSAGE(notice), .text = text});
+}
+
+static const char *why_turned_down(const struct job *job, const struct record *record)
+{
+    bool turned_down =
+        record->node && record->outcome == TASK_NOT_STARTED && record->code == ENODEV;
+    const struct tally *tally = turned_down ? tallies_find(&job->tallies, record->node) : NULL;
+
+    return tally ? tally->why_unfit : NULL;
+}
+
 static void begin_result(const struct session *session, uint32_t position)
 {
     struct watch *watch = session->watch;
@@ -174,10 +188,13 @@ static void begin_result(const struct session *session, uint32_t position)
                          .outcome = record->outcome,
                          .code = record->code,
                          .peak_memory = record->use.peak_memory,
+                         .why_unfit = why_turned_down(job, record),
                          .attempts = tasks_count_attempts(&job->tasks, record->index),
                          .output_size = job->output_gone ? 0 : record->sizes[STREAM_OUTPUT],
                          .errors_size = job->output_gone ? 0 : record->sizes[STREAM_ERRORS]};
 
+    if (result.why_unfit && session->send != message_send) /* version 1 has no field for it */
+        send_notice(session, result.why_unfit);
     session_send(session, &result);
     if (!wants_output(watch) || result.output_size + result.errors_size == 0)
         return;
@@ -221,9 +238,28 @@ static enum advance send_output(const struct session *session)
     return SENT;
 }
 
-static void send_notice(const struct session *session, const char *text)
+static enum advance send_unsuccessful(const struct session *session)
 {
-    session_send(session, &(Pb__Notice){MESSAGE(notice), .text = text});
+    struct watch *watch = session->watch;
+    const struct tasks *tasks = &session->job->tasks;
+
+    while (job_has_ended(session->job) && watch->next_result < tasks->count) {
+        uint32_t index = watch->next_result++;
+        const struct task *task = tasks_at(tasks, index);
+
+        if (!wants_task(watch, session->job, index) || tasks_has_succeeded(tasks, index))
+            continue;
+        if (task->done)
+            begin_result(session, task->last_record);
+        else
+            session_send(
+                session,
+                &(Pb__Result){MESSAGE(result), .index = index, .number = task->number,
+                              .arguments = message_of_strings(tasks_arguments(tasks, index)),
+                              .outcome = TASK_CANCELLED});
+        return SENT;
+    }
+    return NOTHING_NOW;
 }
 
 static enum advance send_next(const struct session *session)
@@ -235,6 +271,8 @@ static enum advance send_next(const struct session *session)
 
     if (is_sending_output(watch))
         return send_output(session);
+    if (watch->flags & WATCH_UNSUCCESSFUL)
+        return send_unsuccessful(session);
     if (watch->notice_bytes < job->notices.count) {
         const char *notice = job->notices.items + watch->notice_bytes;
         send_notice(session, notice);

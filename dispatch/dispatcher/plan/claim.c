@@ -13,7 +13,8 @@ bool claim_is_large(const struct job *job)
 {
     const struct nodes *nodes = &job->state->nodes;
 
-    if (fit_slots_at_once(job) > 1 || job->terms.memory > 0 || job->needs->resources.count > 0)
+    if (fit_slots_at_once(job) > 1 || job->needs->exclusive || job->terms.memory > 0 ||
+        job->needs->resources.count > 0)
         return true;
 
     struct expectation expected = expect_next(job);

@@ -44,6 +44,11 @@ struct amount fit_amount(const struct job *job, const struct node *node)
     struct expectation expected = expect_next(job);
     struct amount amount = {.slots = job->needs->slots, .memory = job->terms.memory};
 
+    if (job->needs->exclusive) {
+        amount.whole = node->info->slots;
+        amount.slots =
+            job->terms.kind == JOB_GANG ? amount.slots : fmax(amount.slots, amount.whole);
+    }
     /* Measured shares never add up to whole slots, and a sliver must not stay idle for that. */
     if (job->needs->packs) {
         amount.slots = expected.cores > 0 ? fit_share(node, expected.cores) : 1;
@@ -99,7 +104,9 @@ static unsigned at_most(unsigned count, int64_t free, uint64_t each)
 
 unsigned room_count(const struct room *room, const struct needs *needs, struct amount amount)
 {
-    unsigned count = at_most(UINT_MAX, room->memory, amount.memory);
+    unsigned count = amount.whole > 0 && room->slots < amount.whole
+                         ? 0
+                         : at_most(UINT_MAX, room->memory, amount.memory);
 
     count = at_most(count, (int64_t)((room->slots + amount.slack) / LEAST_SHARE),
                     (uint64_t)(amount.slots / LEAST_SHARE));
@@ -130,7 +137,7 @@ static void explain_lack(const struct job *job, const struct node *node, const s
     if (needs->slots > slots)
         none(why, "it has %u slot%s, and a task takes %u", slots, slots == 1 ? "" : "s",
              needs->slots);
-    else if (amount.slots > 0 && room->slots + amount.slack < amount.slots)
+    else if (amount.slots > 0 && room->slots + amount.slack < fmax(amount.slots, amount.whole))
         none(why, "%.3g of its %u slots are taken", fmin(node->used_slots, slots), slots);
 }
 
@@ -166,7 +173,8 @@ unsigned fit_count_needs(const struct needs *needs, const struct node *node,
     room.slots += slots_ahead(node, ahead);
     return room_count(&room, needs,
                       (struct amount){.slots = needs->packs ? LEAST_SHARE : needs->slots,
-                                      .memory = needs->least_memory});
+                                      .memory = needs->least_memory,
+                                      .whole = needs->exclusive ? node->info->slots : 0});
 }
 
 static bool shuns(const struct job *job, const struct tally *tally)
@@ -191,8 +199,11 @@ static bool is_held_back(const struct job *job, const struct node *node, const s
         return !none(why, "it has just run short of memory");
     if (tally && tally->starved_at > 0 && shuns(job, tally))
         return !none(why, "the task has just left it for its load");
-    if (job->needs->packs && job->user->slots + fit_amount(job, node).slots >
-                                 (double)user_caps(job->state, job->user).slots)
+    if (node->exclusive_tasks > 0 && job->needs->slots > 0)
+        return !none(why, "a job has it to itself");
+    if ((job->needs->packs || job->needs->exclusive) &&
+        job->user->slots + fit_amount(job, node).slots >
+            (double)user_caps(job->state, job->user).slots)
         return !none(why, "a task would take its user over their cap");
     if (job->needs->packs && node->tasks >= node->info->slots && resize_backs_off(job, node))
         return !none(why, "each of its slots has a task, and more would gain nothing");
@@ -215,7 +226,7 @@ static unsigned count_now(const struct job *job, const struct node *node, struct
 
     room_add(room, job->needs, claim->job->needs, fit_amount(claim->job, node),
              -(int)node->plan->claimed_tasks);
-    count = room_count(room, job->needs, amount);
+    count = claim->job->needs->exclusive ? 0 : room_count(room, job->needs, amount);
     return count > 0 ? count : none(why, "it is being cleared for job %" PRIu64, claim->job->id);
 }
 
@@ -227,6 +238,8 @@ unsigned fit_count(const struct job *job, const struct node *node, enum fit_hori
 
     if (!needs_admit(job->needs, node, why))
         return 0;
+    if (job->needs->exclusive && node->info->slots > user_caps(job->state, job->user).slots)
+        return none(why, "all its slots together are over the user's cap");
     const struct tally *tally = tallies_find(&job->tallies, node);
     if (tally_why_unfit(tally) && !(tally->unfit_for_now && horizon == FIT_EVER))
         return none(why, "%s", tally->why_unfit);
@@ -234,9 +247,9 @@ unsigned fit_count(const struct job *job, const struct node *node, enum fit_hori
         return 0;
 
     struct room room = room_on(node, job->needs, horizon);
-    struct amount amount = horizon == FIT_EVER
-                               ? (struct amount){job->needs->slots, 0, job->terms.memory}
-                               : fit_amount(job, node);
+    struct amount amount = horizon == FIT_EVER ? (struct amount){.slots = job->needs->slots,
+                                                                 .memory = job->terms.memory}
+                                               : fit_amount(job, node);
     unsigned count = horizon == FIT_NOW ? count_now(job, node, &room, amount, why)
                                         : room_count(&room, job->needs, amount);
     if (count == 0 && why && horizon != FIT_NOW)

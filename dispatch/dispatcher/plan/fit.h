@@ -32,6 +32,7 @@ struct amount {
     double slots;
     double slack; /* by which the free slots may fall short */
     uint64_t memory;
+    double whole; /* the slots that must be free besides, which are all of the node's; or 0 */
 };
 
 /* For the job's next task. */

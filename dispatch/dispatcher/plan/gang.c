@@ -231,6 +231,20 @@ static bool all_are_ready(struct job *job, const gang_shares *shares)
     return ready;
 }
 
+static unsigned spare_slots(const struct job *job, const struct gang_share *share)
+{
+    return job->needs->exclusive ? share->node->info->slots - share->tasks * job->needs->slots : 0;
+}
+
+static bool stays_within_cap(const struct job *job, const gang_shares *shares)
+{
+    double slots = job->user->slots + (double)fit_slots_at_once(job);
+
+    ARRAY_EACH (share, shares)
+        slots += spare_slots(job, share);
+    return slots <= (double)user_caps(job->state, job->user).slots;
+}
+
 static void start_shares(struct job *job, const gang_shares *shares)
 {
     char size[32];
@@ -242,9 +256,13 @@ static void start_shares(struct job *job, const gang_shares *shares)
         assignment.reason = (struct policy_reason){.weight = (float)share->weight,
                                                    .cause = POLICY_FASTEST_FREE,
                                                    .blind = !share->node->fresh};
-        for (unsigned task = 0; task < share->tasks; task++, assignment.index++)
-            if (!tasks_at(&job->tasks, assignment.index)->done) /* or it was cancelled */
-                place_at(job, share->node, &assignment);
+        assignment.spare_slots = spare_slots(job, share);
+        for (unsigned task = 0; task < share->tasks; task++, assignment.index++) {
+            if (tasks_at(&job->tasks, assignment.index)->done) /* it was cancelled */
+                continue;
+            place_at(job, share->node, &assignment);
+            assignment.spare_slots = 0;
+        }
     }
 }
 
@@ -265,6 +283,12 @@ bool gang_start(struct plan *plan, struct job *job, struct policy_reason *refusa
 
     if (placed && claims_make_wanted(plan, job))
         placed = place_sparing_claims(plan, own, &shares);
+
+    if (placed && !stays_within_cap(job, &shares)) {
+        refusal->cause = POLICY_NO_NODE;
+        array_release(&shares);
+        return false;
+    }
 
     bool ready = placed && all_are_ready(job, &shares);
     if (ready) {

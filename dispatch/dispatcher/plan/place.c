@@ -56,7 +56,7 @@ static struct placement placement_on(const struct job *job, const struct node *n
         .weight = reason.weight,
         .cause = reason.cause,
         .blind = reason.blind,
-        .share = job->needs->packs ? (float)amount.slots : 0,
+        .share = job->needs->packs || job->needs->exclusive ? (float)amount.slots : 0,
         .memory = (float)memory > memory ? nextafterf((float)memory, 0) : (float)memory,
         .whole_node = memory > 0 && memory >= NEARLY_ALL * (double)node_usable_memory(node),
         .evidence = expected.evidence,
@@ -73,6 +73,7 @@ struct attempt *place_at(struct job *job, struct node *node, const struct assign
         slots > 0 && node->resized_tasks == 0 && node->used_slots + slots > node->info->slots;
     struct pack variables = {0};
 
+    placement.share += (float)assignment->spare_slots;
     pack_raw(&variables, assignment->variables.bytes, assignment->variables.size);
     ARRAY_EACH (need, &job->needs->resources)
         if (slots > 0)

@@ -163,6 +163,7 @@ static void on_change(void *context, const struct change *change)
     case PB__EVENT__KIND_INPUT_CLOSED:
     case PB__EVENT__KIND_PREPARED:
     case PB__EVENT__KIND_HOLD:
+    case PB__EVENT__KIND_NOTIFIED:
     case PB__EVENT__KIND_STOPPED:
         reconsider(plan, change->job);
         break;

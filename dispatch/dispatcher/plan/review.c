@@ -5,9 +5,20 @@
 #include "dispatcher/plan/check.h"
 #include "dispatcher/plan/gang.h"
 #include "dispatcher/state/after.h"
+#include "dispatcher/state/notify.h"
 #include "dispatcher/state/settle.h"
 
-enum step { NOTHING, STOP_DEPENDENT, SKIP_TASK, CHECK_NODES, START_EXEC, GIVE_UP_REST, ABORT, END };
+enum step {
+    NOTHING,
+    STOP_DEPENDENT,
+    NOTIFY,
+    SKIP_TASK,
+    CHECK_NODES,
+    START_EXEC,
+    GIVE_UP_REST,
+    ABORT,
+    END
+};
 
 static enum step next_step(const struct job *job)
 {
@@ -18,6 +29,8 @@ static enum step next_step(const struct job *job)
         return job->failed_predecessor ? STOP_DEPENDENT : NOTHING;
     if (job_has_ended(job) || (job_is_recovering(job) && job->phase != PHASE_ABORTING))
         return NOTHING;
+    if (notify_begin_is_due(job))
+        return NOTIFY;
     if (job->phase == PHASE_ABORTING && job->unaborted > 0)
         return ABORT;
     if (!stopped && own && own->found_unfit)
@@ -68,6 +81,9 @@ void review(struct job *job)
                     "job %" PRIu64 ", which it comes after, ended as %s", job->failed_predecessor,
                     job_state_name(job->predecessor_state));
         break;
+    case NOTIFY:
+        notify_begin(job);
+        break;
     case SKIP_TASK:
         settle_without_attempt(job, after_doomed_task(job), TASK_SKIPPED);
         break;
@@ -81,6 +97,7 @@ void review(struct job *job)
         settle_abort_all(job, TASKS_NONE);
         break;
     case END:
+        notify_end(job);
         job_emit(job, &(Pb__JobEnded){MESSAGE(job_ended), .succeeded = job->tasks.succeeded,
                                       .failed = job->tasks.failed});
         break;

@@ -160,7 +160,11 @@ static bool why_refused(const struct plan *plan, const struct job *job, struct e
     if (job->state->nodes.free_slots == 0)
         return why_behind(plan, job, why);
     if (job->terms.kind == JOB_GANG)
-        return because(why, "it needs room for all %u tasks at once%s", job->tasks.count, claim);
+        return because(why, "it needs room for all %u tasks at once%s%s", job->tasks.count,
+                       job->needs->exclusive ? ", on whole nodes within its user's cap" : "",
+                       claim);
+    if (job->needs->exclusive)
+        return because(why, "it needs a whole node%s", claim);
 
     struct policy_reason full = {.cause = POLICY_NO_ROOM};
     bool hesitant = queue && queue->status == QUEUE_HESITANT;

@@ -84,20 +84,13 @@ static uint32_t find_numbered(const struct job *job, uint32_t number, size_t nth
     return low + nth < count && all[low + nth].number == number ? all[low + nth].index : TASKS_NONE;
 }
 
-static bool has_succeeded(const struct job *job, uint32_t index)
-{
-    const struct task *task = tasks_at(&job->tasks, index);
-
-    return task->done && record_has_succeeded(tasks_record(&job->tasks, task->last_record));
-}
-
 int after_list_successes(struct job *job, number_ranges *ranges)
 {
     if (!links_of(job))
         return -1;
     index_numbers(job);
     ARRAY_EACH (task, &job->links->by_number) {
-        if (!has_succeeded(job, task->index))
+        if (!tasks_has_succeeded(&job->tasks, task->index))
             continue;
         if (ranges->count > 0 && task->number - ranges->items[ranges->count - 1] <= 1)
             ranges->items[ranges->count - 1] = task->number;
@@ -130,7 +123,7 @@ static enum prospect prospect_after(const struct job *earlier, uint32_t number)
     uint32_t index = find_numbered(earlier, number, 0);
 
     if (index != TASKS_NONE && tasks_at(&earlier->tasks, index)->done)
-        return has_succeeded(earlier, index) ? MAY_RUN : DOOMED;
+        return tasks_has_succeeded(&earlier->tasks, index) ? MAY_RUN : DOOMED;
     if (!job_has_ended(earlier))
         return MUST_WAIT;
     return earlier->verdict == JOB_DONE ? MAY_RUN : DOOMED;

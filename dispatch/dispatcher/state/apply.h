@@ -17,7 +17,7 @@ void attempts_release(struct state *state);
 /* job_events.c */
 applier apply_submitted, apply_tasks, apply_input_closed, apply_briefed, apply_prepared,
     apply_sample, apply_notice, apply_farm, apply_stopped, apply_job_ended, apply_collected,
-    apply_archived, apply_hold, apply_modified;
+    apply_archived, apply_hold, apply_notified, apply_modified;
 void job_note_start(struct job *job, double time);
 void job_count_bytes(struct job *job, int64_t held, int64_t output);
 

@@ -46,6 +46,7 @@ static void hold_room(struct attempt *attempt, int sign)
 
     hold_amounts(attempt, sign);
     node->tasks += sign * (attempt->slots > 0);
+    node->exclusive_tasks += sign * (attempt->slots > 0 && job->needs->exclusive);
     node->suspects += sign * attempt->suspect;
     if (sign > 0)
         resources_mark(&node->resources, attempt_variables(attempt), true);
@@ -122,6 +123,9 @@ static struct attempt *create(const struct change *change)
         .variables_size = variables.size};
     if (attempt->slots > 0) {
         attempt->share = attempt->placement.share > 0 ? attempt->placement.share : attempt->slots;
+        /* One that is adopted after a restart has no placement. */
+        if (job->needs->exclusive && job_is_movable(job))
+            attempt->share = fmax(attempt->share, change->node->info->slots);
         attempt->memory =
             job->terms.memory ? job->terms.memory : (uint64_t)attempt->placement.memory;
     }

@@ -49,6 +49,7 @@ static struct job_terms terms_of(const Pb__JobSpec *spec, bool by_admin)
                               .retries = (uint8_t)spec->retries,
                               .halt_when = (uint8_t)spec->halt_when,
                               .halt_on = (uint8_t)spec->halt_on,
+                              .notify = spec->notify ? spec->notify->on & NOTIFY_ALL : 0,
                               .by_admin = by_admin};
 }
 
@@ -210,6 +211,13 @@ const char *job_reason(const struct job *job)
     if (!job->reason && job->input == INPUT_CUT_SHORT)
         return "its client left before all its input had come";
     return text_of(job->reason);
+}
+
+enum job_state job_verdict(const struct job *job)
+{
+    if (job_is_stopped(job))
+        return job->verdict;
+    return job->tasks.failed > 0 || job->input == INPUT_CUT_SHORT ? JOB_FAILED : JOB_DONE;
 }
 
 bool job_has_ended(const struct job *job)

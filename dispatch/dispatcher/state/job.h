@@ -30,7 +30,7 @@ struct job_terms {
     int32_t priority;
     uint32_t most_running, halt_count, begin;
     uint16_t flags;
-    uint8_t kind, retries, halt_when, halt_on;
+    uint8_t kind, retries, halt_when, halt_on, notify;
     bool by_admin;
 };
 
@@ -67,6 +67,7 @@ struct job {
     bool moving;         /* a gang whose tasks are all being ended, to start together again */
     bool has_grown;      /* a gang that has spawned ranks */
     enum job_hold hold : 8;
+    uint8_t notified;  /* of enum job_notify */
     uint32_t identity; /* the CRC-32 of its name and command */
     struct tallies tallies;
     struct experience *experience; /* or NULL */
@@ -123,6 +124,9 @@ Pb__JobSpec *job_spec(const struct job *job, struct arena *arena);
 /* As users see it, and why; "" for no reason. */
 enum job_state job_state(const struct job *job);
 const char *job_reason(const struct job *job);
+
+/* The state in which it would end now. */
+enum job_state job_verdict(const struct job *job);
 
 bool job_has_ended(const struct job *job);
 bool job_is_stopped(const struct job *job); /* or has ended */

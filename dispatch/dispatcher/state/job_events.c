@@ -201,6 +201,14 @@ bool apply_notice(struct state *state, struct change *change)
     return true;
 }
 
+bool apply_notified(struct state *state UNUSED, struct change *change)
+{
+    if (job_has_ended(change->job))
+        return false;
+    change->job->notified |= change->event->notified->on & NOTIFY_ALL;
+    return true;
+}
+
 bool apply_farm(struct state *state, struct change *change)
 {
     const Pb__FarmCounts *farm = change->event->farm;
@@ -262,8 +270,7 @@ bool apply_job_ended(struct state *state, struct change *change)
     if (job_has_ended(job) || ended->succeeded != tasks->succeeded ||
         ended->failed != tasks->failed || !(complete || job_is_stopped(job)))
         return false;
-    if (!job_is_stopped(job))
-        job->verdict = tasks->failed > 0 || job->input == INPUT_CUT_SHORT ? JOB_FAILED : JOB_DONE;
+    job->verdict = job_verdict(job);
     leave_unfinished(job);
     job->phase = PHASE_ENDED;
     job->ended = change->event->time;

@@ -112,11 +112,13 @@ static uint64_t round_down(uint64_t memory)
 /* The part of a description that says which nodes will do, and how to rank them. */
 static Pb__JobSpec essence_of(const struct user *user, const Pb__JobSpec *spec)
 {
-    bool packs = spec->flags & JOB_AUTO && spec->cpus == 0 && spec->kind <= JOB_BATCH;
+    bool packs = (spec->flags & (JOB_AUTO | JOB_EXCLUSIVE)) == JOB_AUTO && spec->cpus == 0 &&
+                 spec->kind <= JOB_BATCH;
 
     return (Pb__JobSpec){MESSAGE(job_spec),
                          .name = user->name,
-                         .flags = (spec->flags & JOB_NET) | (packs ? JOB_AUTO : 0),
+                         .flags =
+                             (spec->flags & (JOB_NET | JOB_EXCLUSIVE)) | (packs ? JOB_AUTO : 0),
                          .policy = spec->policy,
                          .cpus = spec->kind == JOB_EVERYWHERE ? 0
                                  : spec->cpus > 0             ? spec->cpus
@@ -149,6 +151,7 @@ static struct needs *create(struct user *user, const Pb__JobSpec *essence, struc
                             .slots = essence->cpus,
                             .least_memory = essence->memory,
                             .network = essence->flags & JOB_NET,
+                            .exclusive = essence->flags & JOB_EXCLUSIVE && essence->cpus > 0,
                             .packs = essence->flags & JOB_AUTO,
                             .key = key};
     snprintf(needs->policy, sizeof needs->policy, "%s",

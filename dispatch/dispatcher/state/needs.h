@@ -18,7 +18,7 @@ struct needs {
     unsigned slots;
     uint64_t least_memory; /* each job's own is up to an eighth more, so that more jobs share */
     char policy[JOB_POLICY_SIZE];
-    bool network;
+    bool network, exclusive;
     bool packs; /* a task holds the share of slots that it is seen to use */
     ARRAY(struct need) resources;
     ARRAY(struct requirement) requirements;

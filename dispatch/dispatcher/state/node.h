@@ -56,6 +56,7 @@ struct node {
     unsigned counted_slots;
     uint64_t counted_memory;
     unsigned tasks, resized_tasks; /* that hold slots; those that hold other than they declare */
+    unsigned exclusive_tasks;
     uint64_t reserved_memory;
     double aside_until; /* 0 unless it is set aside */
     const Pb__NodeInfo *info;

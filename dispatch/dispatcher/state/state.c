@@ -153,6 +153,7 @@ static const struct rule {
     [PB__EVENT__KIND_PREPARED] = {apply_prepared, ABOUT_JOB | ABOUT_NODE},
     [PB__EVENT__KIND_SAMPLE] = {apply_sample, ABOUT_JOB | ABOUT_NODE},
     [PB__EVENT__KIND_NOTICE] = {apply_notice, ABOUT_JOB},
+    [PB__EVENT__KIND_NOTIFIED] = {apply_notified, ABOUT_JOB},
     [PB__EVENT__KIND_FARM] = {apply_farm, ABOUT_JOB},
     [PB__EVENT__KIND_STOPPED] = {apply_stopped, ABOUT_JOB},
     [PB__EVENT__KIND_JOB_ENDED] = {apply_job_ended, ABOUT_JOB},

@@ -55,6 +55,13 @@ bool record_has_succeeded(const struct record *record)
     return record->kind == RECORD_RESULT && task_succeeded(record->outcome, record->code);
 }
 
+bool tasks_has_succeeded(const struct tasks *tasks, uint32_t index)
+{
+    const struct task *task = tasks_at(tasks, index);
+
+    return task->done && record_has_succeeded(tasks_record(tasks, task->last_record));
+}
+
 int tasks_add_record(struct tasks *tasks, const struct record *record)
 {
     struct task *task = &tasks->table.items[record->index];

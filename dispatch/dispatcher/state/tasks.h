@@ -115,6 +115,7 @@ uint32_t tasks_count_outcomes(const struct tasks *tasks, uint32_t index, enum ta
 bool tasks_has_left(const struct tasks *tasks, uint32_t index, const struct node *node); /* moved */
 uint32_t tasks_waiting(const struct tasks *tasks);
 uint32_t tasks_ready(const struct tasks *tasks); /* those that wait, and are not blocked */
+bool tasks_has_succeeded(const struct tasks *tasks, uint32_t index);
 bool record_has_succeeded(const struct record *record);
 
 /* The first waiting task of those that came back, and of the others; or TASKS_NONE. A task leaves

@@ -21,6 +21,7 @@ static void send_brief(struct workers *workers, struct worker *worker, const str
         spec->environment = message_bytes(environment->variables, environment->size);
     spec->timeout = timeout_of(job);
     spec->n_after = spec->n_dependencies = 0;
+    spec->notify = NULL;
     worker_send(worker, &(Pb__Brief){MESSAGE(brief), .job = job->id, .user = job->user->name,
                                      .output_quota = workers->settings.output_quota, .spec = spec});
     arena_reset(&workers->orders);

@@ -108,7 +108,8 @@ static void take_prepared(struct node *node, const Pb__Prepared *prepared)
     if (!prepared->why_unfit[0])
         return;
     files_cancel(node->worker, job);
-    if (is_news)
+    /* An exec's task is for that very node, so it fails, and its result says why. */
+    if (is_news && job->terms.kind != JOB_EVERYWHERE)
         job_notice(job, "%s is left out: %s", node->name, prepared->why_unfit);
     for (struct attempt *attempt = node->attempts, *following; attempt; attempt = following) {
         following = attempt->next;

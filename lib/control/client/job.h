@@ -24,6 +24,7 @@ struct client_result {
     uint32_t index, number;
     struct string_list arguments;
     const char *node;
+    const char *why_unfit; /* "" unless it could not start since that node cannot run the job */
     double start, seconds;
     enum task_outcome outcome;
     uint32_t code, attempts;

@@ -113,6 +113,7 @@ static int keep_result(struct results *results, const Pb__Result *message)
     pack_reset(texts);
     pack_raw(texts, arguments.bytes, arguments.size);
     string_list_add(texts, message->node);
+    string_list_add(texts, message->why_unfit);
     if (texts->failed)
         return error_no_memory(NULL);
     results->result = (struct client_result){
@@ -120,6 +121,7 @@ static int keep_result(struct results *results, const Pb__Result *message)
         .number = message->number,
         .arguments = {(const char *)texts->data, arguments.size},
         .node = (const char *)texts->data + arguments.size,
+        .why_unfit = (const char *)texts->data + arguments.size + strlen(message->node) + 1,
         .start = message->start,
         .seconds = message->seconds,
         .outcome = message->outcome,

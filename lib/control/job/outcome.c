@@ -38,7 +38,8 @@ const char *task_outcome_text(enum task_outcome outcome, uint32_t code,
         snprintf(text, size, "out of memory");
         break;
     case TASK_NOT_STARTED:
-        snprintf(text, size, "could not start: %s", strerror((int)code));
+        snprintf(text, size, "could not start: %s",
+                 code == ENODEV ? "its node turned it down" : strerror((int)code));
         break;
     case TASK_NODE_LOST:
         snprintf(text, size, "node lost");

@@ -11,7 +11,7 @@ enum task_outcome {
     TASK_TIMED_OUT = 2,
     TASK_CPU_LIMIT = 3,
     TASK_OUT_OF_MEMORY = 4,
-    TASK_NOT_STARTED = 5, /* code: errno; the error output has more */
+    TASK_NOT_STARTED = 5, /* code: errno, or ENODEV if its node turned it down */
     TASK_NODE_LOST = 6,
     TASK_KILLS_WORKERS = 7, /* given up, after several workers died while it ran */
     TASK_CANCELLED = 8,

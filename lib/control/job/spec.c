@@ -1,5 +1,6 @@
 #include "control/job/spec.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <signal.h>
@@ -56,6 +57,23 @@ static size_t count_after_each(const Pb__JobSpec *spec)
     return count;
 }
 
+/* The addresses go into the header of a mail. */
+static int check_notify(const Pb__Notify *notify, struct error *error)
+{
+    const char *mail = notify->mail ? notify->mail : "";
+
+    for (const char *byte = mail; *byte; byte++)
+        if (!isalnum((unsigned char)*byte) && !strchr("@.,_-+=%'", *byte))
+            return error_set(error, EINVAL,
+                             "\"%.200s\" is not a list of mail addresses; for a command there is "
+                             "--notify-command",
+                             mail);
+    if (check_count(strlen(mail), JOB_MAX_NOTIFY_SIZE, "bytes of addresses", error) < 0)
+        return -1;
+    return check_count(notify->command ? strlen(notify->command) : 0, JOB_MAX_NOTIFY_SIZE,
+                       "bytes of a command that notifies", error);
+}
+
 int job_spec_check(const Pb__JobSpec *spec, struct error *error)
 {
     if (!spec || !is_well_formed(spec))
@@ -72,6 +90,8 @@ int job_spec_check(const Pb__JobSpec *spec, struct error *error)
                     error) < 0 ||
         check_count(protobuf_c_message_get_packed_size(&spec->base), JOB_MAX_SPEC_SIZE,
                     "bytes of command and environment", error) < 0)
+        return -1;
+    if (spec->notify && check_notify(spec->notify, error) < 0)
         return -1;
     for (size_t i = 0; i < spec->n_staged; i++)
         if (!stays_below(spec->staged[i]->path) || spec->staged[i]->size >> 48)

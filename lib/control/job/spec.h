@@ -17,6 +17,7 @@ enum {
     JOB_MAX_AFTER = 100 * 1000,
     JOB_MAX_AFTER_EACH = 16,
     JOB_MAX_PRIORITY = 1000 * 1000,
+    JOB_MAX_NOTIFY_SIZE = 4096, /* of the addresses, and of the command */
     JOB_MAX_RETRIES = 100,
     JOB_DIGEST_SIZE = 32,
     JOB_USUAL_GRACE = 2, /* seconds */
@@ -38,7 +39,11 @@ enum job_flag {
     JOB_ONE_NETWORK = 1 << 5, /* a gang whose nodes must reach each other directly */
     JOB_AUTO = 1 << 6,        /* tasks are safe to start again, and are packed, ordered and moved */
     JOB_HELD = 1 << 7,        /* it was submitted with a hold */
+    JOB_EXCLUSIVE = 1 << 8, /* a task has its node to itself; the tasks of a gang, to themselves */
 };
+
+/* NOTIFY_END is for any end, and NOTIFY_FAIL for a job that failed or could not run. */
+enum job_notify { NOTIFY_BEGIN = 1, NOTIFY_END = 2, NOTIFY_FAIL = 4, NOTIFY_ALL = 7 };
 
 /* What a job needs of one that it comes after. */
 enum job_after {
