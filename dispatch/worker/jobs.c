@@ -130,7 +130,7 @@ void jobs_learn(struct worker *worker, const Pb__Brief *brief)
 {
     uint64_t token = brief->spec ? brief->spec->token : 0;
     struct error error;
-    struct job *known = jobs_find(worker, token);
+    struct job *known = brief->spec ? jobs_find(worker, token) : NULL;
     struct job *job = known ? known : job_create(worker, brief->spec, &error);
 
     if (!job) {

@@ -39,6 +39,7 @@ static int take_number(const char **at, unsigned long *number)
     return (int)digits;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): each level adds to the name, whose length is bounded */
 static int expand_rest(struct expansion *expansion, const char *rest, size_t length);
 
 /* `at` is the opening bracket. A range is as wide as its first number: 08-10 is 08, 09 and 10. */
@@ -88,6 +89,7 @@ static int expand_rest(struct expansion *expansion, const char *rest, size_t len
     string_list_add(expansion->names, expansion->name);
     return 0;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 static const char *end_of_word(const char *at)
 {

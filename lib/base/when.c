@@ -164,7 +164,7 @@ static double coming_moment(const char *text, double now)
 {
     const char *relative = strncasecmp(text, "now", 3) == 0 ? text + 3 : text;
     struct tm tomorrow = start_of_day(now);
-    int64_t length;
+    int64_t length = 0;
     double time;
 
     relative += strspn(relative, " ");
