@@ -146,4 +146,4 @@ def test_version_2_of_the_state_folder_opens_whole(cluster, user):
 
     cluster.start_worker("b")
     user("wait", 3)
-    assert sorted(user.lines("logs", 3)) == ["waited 5", "waited 7"]
+    assert sorted(user.lines("logs", 3)) == ["waited 5", "waited 7"]  # --auto runs them together
