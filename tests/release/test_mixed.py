@@ -152,3 +152,20 @@ def test_the_released_client_administers(head, present, released, tmp_path):
     assert admin.lines("hostfile") == present.vagus("hostfile").stdout.splitlines() != []
     admin("key", "--revoke", "a")
     assert present.nodes()["a"]["state"] == "revoked"
+
+
+def test_a_job_is_steered_while_either_version_runs_and_follows_it(user, present, head):
+    admin = User(present, user.folder)
+    job = user.submit("--nodes", "a", "-j1", "--array", "1-2",
+                      held() + "; echo $VAGUS_NODE; test {} = 1")
+    follower = admin.submit("--array", "1-2", "--after-each", job, "--exclusive", "echo {}")
+    user.running(1)
+    admin("hold", job)
+    admin("modify", "--nodes", "b", "--timeout", "1h", job)
+    head.restart()
+    admin("release", job)
+    user.open()
+    user("wait", job, follower, status=1)
+    assert (user.lines("logs", job), user.lines("logs", follower)) == (["a", "b"], ["1"])
+    stderr = user("exec", "--nodes", "a", "--workdir", "/missing", "true", status=1).stderr
+    assert "/missing" in stderr and "left out" not in stderr
