@@ -3,9 +3,14 @@
 #include <ctype.h>
 #include <string.h>
 
-static const char *skip_blanks(const char *next, const char *end, char separator)
+static bool is_among(char byte, const char *set)
 {
-    while (next < end && isblank((uint8_t)*next) && *next != separator)
+    return byte && strchr(set, byte);
+}
+
+static const char *skip_blanks(const char *next, const char *end, const char *separators)
+{
+    while (next < end && isblank((uint8_t)*next) && !is_among(*next, separators))
         next++;
     return next;
 }
@@ -29,16 +34,16 @@ static const char *read_quoted(const char *cell, const char *end, struct pack *c
     return next;
 }
 
-const char *csv_find_row_end(const char *row, const char *end, char separator, bool *open)
+const char *csv_find_row_end(const char *row, const char *end, const char *separators, bool *open)
 {
     for (const char *next = row;; next++) {
-        next = read_quoted(skip_blanks(next, end, separator), end, NULL);
+        next = read_quoted(skip_blanks(next, end, separators), end, NULL);
         *open = !next;
-        while (next && next < end && *next != separator && *next != '\r' && *next != '\n')
+        while (next && next < end && !is_among(*next, separators) && !is_among(*next, "\r\n"))
             next++;
         if (!next || next == end)
             return NULL;
-        if (*next != separator)
+        if (!is_among(*next, separators))
             return next;
     }
 }
@@ -46,9 +51,10 @@ const char *csv_find_row_end(const char *row, const char *end, char separator, b
 void csv_split(const char *row, char separator, struct pack *cells)
 {
     const char *end = row + strlen(row);
+    const char separators[] = {separator, '\0'};
 
     for (const char *next = row; next <= end; next++) {
-        const char *rest = read_quoted(skip_blanks(next, end, separator), end, cells);
+        const char *rest = read_quoted(skip_blanks(next, end, separators), end, cells);
 
         if (!rest)
             rest = end;

@@ -5,8 +5,40 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "input/csv.h"
 
 enum { MOST_NAMES = 4096, LISTING_SIZE = 200 };
+
+static size_t count_named(const char *heading, char separator, const char *command)
+{
+    struct template_naming naming = {0};
+    struct pack names = {0};
+
+    csv_split(heading, separator, &names);
+    /* A name that is there twice counts, so that heading_apply gets to report it. */
+    if (string_list_count(string_list_of(&names)) <= MOST_NAMES &&
+        template_number_names(command, string_list_of(&names), &naming, NULL) < 0)
+        naming.named++;
+    pack_release(&names);
+    pack_release(&naming.command);
+    return naming.named;
+}
+
+char heading_find_separator(const char *heading, const char *command)
+{
+    char best = HEADING_SEPARATORS[0];
+    size_t most = 0;
+
+    for (const char *separator = HEADING_SEPARATORS; *separator; separator++) {
+        size_t named = count_named(heading, *separator, command);
+
+        if (named > most) {
+            most = named;
+            best = *separator;
+        }
+    }
+    return best;
+}
 
 static const char *list_names(struct string_list names, char listing[LISTING_SIZE])
 {

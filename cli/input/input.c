@@ -100,7 +100,7 @@ void input_set_fixed(struct input *input, char *const *words, int count)
     input->fixed_size = input->arguments.size;
 }
 
-static int choose_columns(struct input *input, struct error *error)
+static int choose_columns(struct input *input, const char *command, struct error *error)
 {
     struct records_format *format = &input->reading.format;
 
@@ -108,8 +108,10 @@ static int choose_columns(struct input *input, struct error *error)
         columns_set_pattern(&input->columns, "\\t", error) < 0)
         return -1;
     format->separator = input->columns.separator;
-    if (format->csv && !input->columns.has_pattern)
+    if (format->csv && !input->columns.has_pattern) {
         format->separator = ',';
+        format->command = input->reading.has_headings ? command : NULL;
+    }
     if (format->csv && !format->separator)
         return error_set(error, EINVAL, "with --csv, --colsep is one byte, such as ';' or \\t");
     return 0;
@@ -144,7 +146,7 @@ int input_open(struct input *input, const char **command, struct error *error)
 {
     double combinations;
 
-    if (choose_columns(input, error) < 0 ||
+    if (choose_columns(input, *command, error) < 0 ||
         sources_open(&input->sources, input->reading, &combinations, error) < 0 ||
         (input->reading.has_headings && name_columns(input, command, error) < 0))
         return -1;

@@ -12,6 +12,7 @@
 #include "base/parse.h"
 #include "control/job/spec.h"
 #include "input/csv.h"
+#include "input/heading.h"
 
 enum { BUFFER_SIZE = 2 * JOB_MAX_ARGUMENTS_SIZE };
 
@@ -52,8 +53,11 @@ static enum input_status fill(struct records *records, struct error *error)
 static const char *find_end(const struct records_format *format, const char *start, const char *end,
                             bool *in_quotes)
 {
+    const char known[] = {format->separator, '\0'};
+
     if (format->csv && format->delimiter == '\n')
-        return csv_find_row_end(start + parse_mark_size(start), end, format->separator, in_quotes);
+        return csv_find_row_end(start + parse_mark_size(start), end,
+                                format->command ? HEADING_SEPARATORS : known, in_quotes);
     for (const char *next = start; next < end; next++)
         if (*next == format->delimiter || (*next == '\r' && format->delimiter == '\n'))
             return next;
@@ -108,7 +112,7 @@ static char *tidy_line(const struct records_format *format, char *line)
     const char blanks[] = {' ', '\t', format->separator, '\0'};
 
     line += parse_mark_size(line);
-    return line[strspn(line, blanks)] ? line : NULL;
+    return line[strspn(line, format->command ? " " HEADING_SEPARATORS : blanks)] ? line : NULL;
 }
 
 /* Excel's way to name the separator. A spreadsheet that saves the table again may quote it. */
@@ -123,6 +127,7 @@ static bool take_separator(struct records_format *format, const char *line)
     if (!line[0] || line[0] == '"' || line[strspn(line, padding)])
         return false;
     format->separator = line[0];
+    format->command = NULL;
     return true;
 }
 
@@ -150,6 +155,9 @@ enum input_status records_next(struct records *records, const char **record, str
         *record = records->format.delimiter == '\n' ? tidy_line(&records->format, line) : line;
     } while (!*record || !is_record(records, *record));
 
+    if (records->format.command)
+        records->format.separator = heading_find_separator(*record, records->format.command);
+    records->format.command = NULL;
     if (++records->count > JOB_MAX_TASKS)
         return error_set(error, E2BIG,
                          "%s has more than the %d arguments that a job takes; split it",

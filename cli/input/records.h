@@ -20,6 +20,7 @@ struct records_format {
     char separator; /* of columns, or NUL; a line with only empty ones is blank */
     bool csv;       /* a line end within quotes is data, and a first line sep=X sets `separator` */
     bool skips_first;
+    const char *command; /* if set, the names that it uses tell `separator` from the heading */
 };
 
 struct records;

@@ -64,6 +64,30 @@ static double take_time_unit(const char **text)
     return 0;
 }
 
+/* Moves `text` past digits and the `mark` after them. */
+static bool take_clock_part(const char **text, char mark, double *part)
+{
+    size_t digits = strspn(*text, "0123456789");
+
+    if (digits == 0 || (*text)[digits] != mark)
+        return false;
+    *part = strtod(*text, NULL);
+    *text += digits + 1;
+    return true;
+}
+
+static bool read_clock(const char *text, double *total)
+{
+    double days = 0, hours, minutes, seconds;
+
+    take_clock_part(&text, '-', &days);
+    if (!take_clock_part(&text, ':', &hours) || !take_clock_part(&text, ':', &minutes) ||
+        !take_clock_part(&text, '\0', &seconds))
+        return false;
+    *total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds;
+    return true;
+}
+
 int parse_duration(const char *text, double *seconds, struct error *error)
 {
     const double longest = 100 * 365 * 86400.0;
@@ -71,6 +95,10 @@ int parse_duration(const char *text, double *seconds, struct error *error)
     double total = 0;
     double amount;
 
+    if (read_clock(text, &amount) && amount <= longest) {
+        *seconds = amount;
+        return 0;
+    }
     while (take_amount(&rest, &amount)) {
         double unit = take_time_unit(&rest);
 
@@ -82,7 +110,7 @@ int parse_duration(const char *text, double *seconds, struct error *error)
         if (unit == 0)
             break;
     }
-    return error_set(error, EINVAL, "\"%s\" is not a length of time, such as 30s, 5m or 1h30m",
+    return error_set(error, EINVAL, "\"%s\" is not a length of time, such as 30s, 1h30m or 1:30:00",
                      text);
 }
 

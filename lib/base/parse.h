@@ -13,7 +13,8 @@ int parse_integer(const char *text, long long lowest, long long highest, long lo
 /* Finite. */
 int parse_real(const char *text, double *value, struct error *error);
 
-/* Seconds, or a sum of parts with units ms, s, m, h, d, w: "90", "1.5m", "1h30m". */
+/* Seconds, a sum of parts with units ms, s, m, h, d, w, or [DAYS-]HH:MM:SS: "90", "1.5m", "1h30m",
+ * "1:30:00". "1:30" is refused, since it is minutes to some and hours to others. */
 int parse_duration(const char *text, double *seconds, struct error *error);
 
 /* Bytes, or with K, M, G or T (powers of 1024, either case, "B" or "iB" may follow): "1.5G". */

@@ -59,7 +59,10 @@ def test_a_table_from_any_spreadsheet_gives_the_same_tasks(dry_run, local, optio
 
 @pytest.mark.parametrize("options, content", [
     ([], b"file\tn\tN\nd/a.c\t1\t2\n"), (["--csv"], BOM + b'\r\nN, n ,"FILE"\r\n2,1,d/a.c\r\n'),
-    (["--csv"], b"sep=;\nnote;n;;File;N\nx;1;;d/a.c;2")])
+    (["--csv"], b"sep=;\nnote;n;;File;N\nx;1;;d/a.c;2"),
+    (["--csv"], BOM + b';;;\r\nn;"size,\nin m";File;N\r\n1;2,5;d/a.c;2\r\n;;;\r\n'),
+    (["--csv"], b'a, b; c\t"file"\tn\tN\n"x\n"\td/a.c\t1\t2\n'),
+    (["--csv"], b"a;b;c;d;e,file,n,N\n;;;;,d/a.c,1,2\n")])
 def test_a_heading_names_the_columns_in_any_order(dry_run, local, options, content):
     (local.folder / "table").write_bytes(content)
     words = ["--header", ":", *options, "p {file} {file/.} {n}-{N} ${n} {a,b} {#}"]
@@ -70,7 +73,8 @@ def test_a_heading_names_the_columns_in_any_order(dry_run, local, options, conte
 
 @pytest.mark.parametrize("content, printed, message", [
     (b"My plan,\ncity,runs\na,1\n", b"", b'{city} names no column: the heading has "My plan"'),
-    (b"city;runs\na;1\n", b"", b'the heading has "city;runs"; check --colsep'),
+    (b"city|runs\na|1\n", b"", b'the heading has "city|runs"; check --colsep'),
+    (b"city;runs;city\na;1;b\n", b"", b'more than one column "city"'),
     (b"", b"", b"the heading has none"),
     (b"city,city\na,b\n", b"", b'more than one column "city"'),
     (b"city,run\na,1\n", b"p a {runs}\n", b"warning: {runs} names no column"),

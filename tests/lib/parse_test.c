@@ -7,8 +7,8 @@ TEST(durations)
     static const struct {
         const char *text;
         double seconds;
-    } good[] = {{"90", 90}, {"1.5m", 90}, {"1h30m", 5400}, {"250ms", 0.25}, {"2 D", 172800}};
-    static const char *const bad[] = {"", "m", "-1", "5x", "1 2", "nan", "1e30"};
+    } good[] = {{"90", 90}, {"1.5m", 90}, {"1h30m", 5400}, {"250ms", 0.25}, {"2 D", 172800}, {"01:30:05", 5405}, {"100:00:00", 360000}, {"2-01:00:00", 176400}};
+    static const char *const bad[] = {"", "m", "-1", "5x", "1 2", "nan", "1e30", "1:30", "1:2:3:4", "1::3", "1-", "-1:00:00", "9999999:00:00"};
     double seconds;
 
     for (size_t i = 0; i < sizeof good / sizeof *good; i++) {

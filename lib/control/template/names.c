@@ -78,6 +78,7 @@ static long number_name(const char *text, struct string_list names, struct templ
     }
     snprintf(numbered, sizeof numbered, "{%d%.*s}", column, (int)(whole - length), word + length);
     pack_raw(&naming->command, numbered, strlen(numbered));
+    naming->named++;
     return (long)whole + 2;
 }
 

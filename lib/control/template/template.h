@@ -24,6 +24,7 @@ size_t template_arguments_used(const char *command);
 /* Start it zeroed, and release `command`. */
 struct template_naming {
     struct pack command;
+    size_t named;   /* how many words in braces name a column */
     char stray[64]; /* the first word in braces that names no column, if there is one */
 };
 
