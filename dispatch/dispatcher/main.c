@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/link.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/parse.h"
@@ -139,6 +140,7 @@ int main(int count, char **words)
     /* Left to itself malloc raises this, and then keeps the memory of large jobs that have ended.
      */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, LINK_KEPT_HEAP);
 
     int status = read_flags(&settings, count, words, &error);
     if (status == HELP)

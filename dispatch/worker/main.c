@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/link.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/parse.h"
@@ -229,6 +231,8 @@ int main(int count, char **words)
     int lock = -1;
 
     log_open("vagus-worker");
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, LINK_KEPT_HEAP);
 
     int status = read_flags(&flags, count, words, &error);
     if (status == 0 && flags.help)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -22,6 +23,7 @@ struct link {
     struct pack scratch;
     uint64_t frames_sent;
     enum { OPEN, FINISHING, PEER_GONE, BROKEN, CLOSED } state;
+    bool is_plain; /* the socket's bytes are the frames', with no TLS between */
     bool paused;
     bool in_handler;
     bool destroyed; /* by a handler; freed when that returns */
@@ -50,6 +52,23 @@ static void end_as(struct link *link, int state, const char *why)
     event_active(link->wakeup, 0, 0);
 }
 
+/* libevent reads a socket 4 kB at a time. An end or an error is left for it to find. */
+static void read_ahead(struct link *link, size_t missing)
+{
+    struct evbuffer *input = bufferevent_get_input(link->stream);
+    struct evbuffer_iovec room;
+
+    evbuffer_unfreeze(input, 0);
+    if (evbuffer_expand(input, missing) == 0 &&
+        evbuffer_reserve_space(input, (ssize_t)missing, &room, 1) == 1) {
+        ssize_t size = read(bufferevent_getfd(link->stream), room.iov_base, missing);
+
+        room.iov_len = (size_t)MAX(size, 0);
+        evbuffer_commit_space(input, &room, 1);
+    }
+    evbuffer_freeze(input, 0);
+}
+
 /* Returns whether it delivered a frame. */
 static bool deliver_frame(struct link *link)
 {
@@ -64,6 +83,10 @@ static bool deliver_frame(struct link *link)
         end_as(link, BROKEN, "the peer sent an oversized frame");
         return false;
     }
+
+    size_t present = evbuffer_get_length(input) - sizeof header;
+    if (present < size && link->is_plain && link->state == OPEN)
+        read_ahead(link, MIN(size - present, LARGEST_IO));
     if (evbuffer_get_length(input) < sizeof header + size)
         return false;
 
@@ -178,7 +201,11 @@ struct link *link_from_socket(struct event_base *base, int socket,
         close(socket);
         return NULL;
     }
-    return link_create(stream, handlers, context);
+
+    struct link *link = link_create(stream, handlers, context);
+    if (link)
+        link->is_plain = true;
+    return link;
 }
 
 void link_destroy(struct link *link)

@@ -9,6 +9,10 @@ struct bufferevent;
 struct event_base;
 struct link;
 
+/* For M_TRIM_THRESHOLD in a program that relays large frames: with less, malloc hands their
+ * buffers back to the kernel after each one, and faults them in again for the next. */
+enum { LINK_KEPT_HEAP = 8 << 20 };
+
 struct link_handlers {
     /* `body` is valid during the call. Leaving it failed closes the link as malformed. */
     void (*frame)(void *context, uint16_t type, struct unpack *body);
