@@ -618,16 +618,23 @@ components:
       required: [folder, script, staged, after, only_nodes, weights, requirements, resources,
                  excluded, after_any, after_failure, after_each, begin, held, exclusive, notify,
                  retries, most_running, timeout, cpu_time, grace, signal, halt, auto, no_rerun,
+                 transfers, returns, output_file, error_file, ranks_per_node, step,
                  speculate, net, use, advice, time_limit, nodes, attempts, attempts_total]
       properties:
         folder: &hidden {type: [string, "null"], description: Null without http_show_commands.}
         script: *hidden
-        staged: {type: [array, "null"], items: {type: string}, description: Likewise.}
+        staged: &paths {type: [array, "null"], items: {type: string}, description: Likewise.}
+        transfers: *paths
+        returns: *paths
+        output_file: *hidden
+        error_file: *hidden
         after: &jobs {type: array, items: {type: integer}}
         after_any: *jobs
         after_failure: *jobs
         after_each: *jobs
         begin: *maybe
+        ranks_per_node: *maybe
+        step: {type: boolean, description: It runs in the slots of another job.}
         exclusive: {type: boolean}
         notify:
           type: [object, "null"]

@@ -40,7 +40,7 @@ static struct follow_ending execute(struct job_request *request,
     if (ask_find(&ask) < 0)
         return (struct follow_ending){.status = EXIT_CANNOT_RUN};
     if (request_finish(request, &error) < 0 ||
-        !(client = client_submit(ask.socket, &request->spec, &error)))
+        !(client = request_submit(request, ask.socket, &error)))
         return (struct follow_ending){.status = command_failed(&error)};
     client_close_input(client);
 

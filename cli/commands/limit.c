@@ -90,7 +90,7 @@ static int read_amount(int option, const char *word, double *amount, struct erro
     uint64_t bytes = 0;
 
     if (option == OPTION_TIME)
-        return parse_duration(word, amount, error);
+        return parse_duration_with_unit(word, amount, error);
 
     int status = option == OPTION_OUTPUT ? parse_size(word, &bytes, error)
                                          : parse_integer(word, 0, INT32_MAX, &count, error);

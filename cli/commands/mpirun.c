@@ -57,6 +57,8 @@ static int read_call(struct mpirun *mpirun, int argc, char **argv, struct error 
     for (int option; (option = gang_next_option(&mpirun->gang, argc, argv, options)) >= 0;)
         if (read_option(mpirun, option, error) < 0)
             return -1;
+    if (mpirun->gang.request.spec.flags & JOB_DETACHED && mpirun->gang.request.spec.retries > 0)
+        return error_set(error, EINVAL, "with --detach nobody is there to start --retries");
     return optind < argc ? 0 : error_set(error, EINVAL, "name a program");
 }
 
@@ -74,7 +76,7 @@ static int prepare(struct mpirun *mpirun, int count, char **words, struct error 
         return error_no_memory(error);
     mpirun->retries = gang->request.spec.retries;
     gang->request.spec.retries = 0;
-    gang->request.spec.flags |= JOB_ONE_NETWORK;
+    gang->request.spec.flags |= JOB_ONE_NETWORK | JOB_PER_CORE;
     gang->follow.silent = true;
     return gang_prepare(gang, SEAT_COMMAND, words, count, error);
 }

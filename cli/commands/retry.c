@@ -129,7 +129,13 @@ static struct follow_ending submit_again(struct retry *retry, int argc, char **a
     }
     if (request_scale_to_cluster(&retry->request, &retry->ask) < 0)
         return (struct follow_ending){.status = EXIT_CANNOT_RUN};
-    return enqueue(&retry->ask, &retry->request.spec, feed, &retry->unsent, retry->waits);
+
+    struct target again = {0};
+    struct follow_ending ending =
+        enqueue(&retry->ask, &retry->request, feed, &retry->unsent, &again.job);
+    return retry->waits && ending.status == EXIT_DONE
+               ? follow_attach(&retry->ask, again, &FOLLOW_WAITING)
+               : ending;
 }
 
 static int run(int argc, char **argv)

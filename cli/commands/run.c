@@ -26,6 +26,7 @@ static const struct option options[] = {
     FOLLOW_OPTIONS,
     SCHEDULING_OPTIONS,
     REQUEST_OPTIONS,
+    FILE_OPTIONS,
     {"dry-run", no_argument, NULL, OPTION_DRY_RUN},
     {"dryrun", no_argument, NULL, OPTION_DRY_RUN},
     {"local", no_argument, NULL, OPTION_LOCAL},
@@ -49,6 +50,7 @@ struct run {
     struct follow_options follow;
     enum joblog_resume resume;
     bool dry, local;
+    bool expects_lines; /* on standard input, and has not been told that there may be none */
     struct joblog *joblog;
     struct local_cluster cluster;
 };
@@ -86,10 +88,13 @@ static int read_option(struct run *run, int option, struct error *error)
 
 static int read_call(struct run *run, int argc, char **argv, struct error *error)
 {
+    run->expects_lines = true;
     for (int option;
-         (option = command_next_option(&command_run, argc, argv, letters, options)) >= 0;)
+         (option = command_next_option(&command_run, argc, argv, letters, options)) >= 0;) {
+        run->expects_lines &= option != 'r';
         if (read_option(run, option, error) < 0)
             return -1;
+    }
     if (run->resume != RESUME_NOTHING && !run->follow.joblog_path)
         return error_set(error, EINVAL, "resuming needs the --joblog FILE of the earlier run");
     if (run->follow.watch_flags & WATCH_IN_ORDER) /* order wins over promptness */
@@ -101,6 +106,7 @@ static int read_call(struct run *run, int argc, char **argv, struct error *error
     request_set_command(&run->request, argv + optind, words);
     if (template_check(run->request.spec.command, error) < 0)
         return -1;
+    run->expects_lines &= words > 0 && run->input.sources.count == 0;
     if (run->input.sources.count > 0)
         return 0;
     if (words == 0 && isatty(STDIN_FILENO))
@@ -167,8 +173,8 @@ static struct follow_ending execute(struct run *run)
     if (!run->local && request_scale_to_cluster(&run->request, &ask) < 0)
         return ending;
     if (!run->local || start_local(run, &error) == 0)
-        client = client_submit(run->local ? run->cluster.socket : ask.socket, &run->request.spec,
-                               &error);
+        client =
+            request_submit(&run->request, run->local ? run->cluster.socket : ask.socket, &error);
     if (client && run->local)
         client_set_patience(client, LOCAL_PATIENCE);
     if (client)
@@ -185,9 +191,10 @@ static int prepare(struct run *run, struct error *error)
     if (run->follow.joblog_path &&
         !(run->joblog = joblog_create(run->follow.joblog_path, run->resume, error)))
         return -1;
-    return input_open(&run->input, &run->request.spec.command, error) < 0
-               ? -1
-               : request_finish(&run->request, error);
+    if (input_open(&run->input, &run->request.spec.command, error) < 0)
+        return -1;
+    run->request.columns = string_list_of(&run->input.names);
+    return request_finish(&run->request, error);
 }
 
 static int run_command(int argc, char **argv)
@@ -202,6 +209,8 @@ static int run_command(int argc, char **argv)
         ending.status = command_failed(&error);
     else if (!run.dry)
         ending = execute(&run);
+    if (run.expects_lines && run.input.number == 0 && ending.status == EXIT_DONE && !ending.signal)
+        log_info("standard input had no arguments, so nothing ran; `vagus do` runs a command once");
     joblog_destroy(run.joblog);
     input_release(&run.input);
     request_release(&run.request);
@@ -228,7 +237,7 @@ const struct command command_run = {
         "  --resume-failed       skip only those that succeeded\n"
         "\nScheduling\n" SCHEDULING_HELP
         "  --local               use this machine's cores, and no cluster\n"
-        "\nTasks\n" REQUEST_HELP
+        "\nTasks\n" REQUEST_HELP "\nFiles\n" FILE_HELP
         "\nExit status: 0 all done, 1 some task failed, 2 a wrong call or no way to run.\n",
     .run = run_command,
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "batch/batch.h"
 #include "control/template/template.h"
 #include "follow/enqueue.h"
 #include "request/request.h"
@@ -12,11 +13,15 @@
 extern const struct command command_submit;
 
 enum { OPTION_WAIT = 512 };
+enum { MOST_ALLOCATIONS = 10 * 1000 };
 
 static const struct option options[] = {
     INPUT_OPTIONS,
     SCHEDULING_OPTIONS,
     REQUEST_OPTIONS,
+    FILE_OPTIONS,
+    {"ranks", required_argument, NULL, REQUEST_RANKS},
+    {"ranks-per-node", required_argument, NULL, REQUEST_RANKS_PER_NODE},
     {"array", required_argument, NULL, INPUT_ARRAY},
     {"wait", no_argument, NULL, OPTION_WAIT},
     {0},
@@ -28,7 +33,10 @@ struct submission {
     struct job_request request;
     struct input input;
     struct pack directives; /* the options in the script, which the others point into */
+    struct batch batch;
+    const char *count; /* of -n: the ranks, or beside a list the arguments of a task */
     bool waits;
+    ARRAY(uint64_t) jobs;
 };
 
 static int read_options(struct submission *submission, int argc, char **argv, struct error *error)
@@ -36,8 +44,11 @@ static int read_options(struct submission *submission, int argc, char **argv, st
     optind = 0;
     for (int option;
          (option = command_next_option(&command_submit, argc, argv, letters, options)) >= 0;) {
-        int taken = input_read_option(&submission->input, option, optarg, error);
+        if (option == 'n' || option == REQUEST_RANKS)
+            submission->count = option == 'n' ? optarg : NULL;
 
+        int taken =
+            option == 'n' ? 0 : input_read_option(&submission->input, option, optarg, error);
         if (taken < 0 || request_read_option(&submission->request, option, optarg, error) < 0)
             return -1;
         if (option == INPUT_ARRAY && submission->input.array.most_running > 0)
@@ -47,13 +58,14 @@ static int read_options(struct submission *submission, int argc, char **argv, st
     return 0;
 }
 
-static int read_directives(struct submission *submission, struct error *error)
+static int read_directives(struct submission *submission, const char *name, struct error *error)
 {
     struct pack *words = &submission->directives;
     int count = 0;
 
     string_list_add(words, command_submit.name);
-    if (script_read_directives(submission->request.spec.script, words, error) < 0)
+    if (batch_read(&submission->batch, submission->request.spec.script, name, words, error) < 0 ||
+        script_read_directives(submission->request.spec.script, words, error) < 0)
         return -1;
 
     char **list = calloc(string_list_count(string_list_of(words)) + 1, sizeof *list);
@@ -95,8 +107,10 @@ static int load_any_script(struct submission *submission, int argc, char **argv,
         return error_set(error, EINVAL, "name a script or a command");
     if (script_load(&submission->request, path, error) < 0)
         return -1;
-    if (read_directives(submission, error) < 0)
-        return error_prefix(error, "#VAGUS in %s: ", path ? path : "the script");
+
+    const char *name = path ? path : "the script";
+    if (read_directives(submission, name, error) < 0)
+        return error_prefix(error, "%s in %s: ", batch_mark(&submission->batch), name);
     clear_overridden_lists(&submission->request, argc, argv);
     return 0;
 }
@@ -143,6 +157,35 @@ static int take_command(struct submission *submission, char *const *words, int c
     return 0;
 }
 
+static int settle_ranks(struct submission *submission, struct error *error)
+{
+    struct job_request *request = &submission->request;
+    struct input *input = &submission->input;
+    bool has_list = input->sources.count > 0;
+
+    if (submission->count &&
+        (has_list ? input_read_option(input, 'n', submission->count, error)
+                  : request_read_option(request, REQUEST_RANKS, submission->count, error)) < 0)
+        return -1;
+    if (!has_list && input->per_task > 1)
+        return error_set(error, EINVAL,
+                         "-N counts a task's arguments, and there is no list of those; for several "
+                         "nodes give -n RANKS and --ranks-per-node");
+    if (has_list && request->ranks > 0)
+        return error_set(
+            error, EINVAL,
+            "ranks and a list of arguments exclude each other; give the list to `vagus "
+            "run` inside the script");
+    if (request->ranks == 0 && request->spec.ranks_per_node > 0)
+        return error_set(error, EINVAL, "--ranks-per-node needs -n RANKS");
+    request->is_one_task = !has_many_tasks(input);
+    if (request->ranks > 0) {
+        request->spec.kind = JOB_GANG;
+        request->spec.flags |= JOB_ALLOCATION | JOB_DETACHED | JOB_ONE_NETWORK;
+    }
+    return 0;
+}
+
 static int read_call(struct submission *submission, int argc, char **argv, struct error *error)
 {
     if (load_any_script(submission, argc, argv, error) < 0 ||
@@ -151,7 +194,7 @@ static int read_call(struct submission *submission, int argc, char **argv, struc
 
     char *const *words = argv + optind;
     int count = input_take_lists(&submission->input, words, argc - optind, error);
-    if (count < 0)
+    if (count < 0 || settle_ranks(submission, error) < 0)
         return -1;
     return submission->request.spec.script ? take_script_words(submission, words, count, error)
                                            : take_command(submission, words, count, error);
@@ -172,18 +215,96 @@ static int feed(void *input, struct client *client, struct error *error)
     return 0;
 }
 
+static struct follow_ending add_job(struct submission *submission, struct ask *ask,
+                                    task_feeder *feeder, void *source)
+{
+    struct error error;
+
+    if (array_push(&submission->jobs, 0) < 0) {
+        error_no_memory(&error);
+        return (struct follow_ending){.status = command_failed(&error)};
+    }
+    return enqueue(ask, &submission->request, feeder, source,
+                   &submission->jobs.items[submission->jobs.count - 1]);
+}
+
+static int check_allocations(const struct input *input, struct error *error)
+{
+    struct array rest = input->array;
+    uint32_t number;
+
+    for (int count = 0; input->has_array && array_next(&rest, &number); count++)
+        if (count == MOST_ALLOCATIONS)
+            return error_set(error, E2BIG, "with ranks, an array has at most %d numbers",
+                             MOST_ALLOCATIONS);
+    return 0;
+}
+
+/* Each number of an array is then a job. To run so many at a time, each comes after an earlier one.
+ */
+static struct follow_ending add_allocations(struct submission *submission, struct ask *ask)
+{
+    Pb__JobSpec *spec = &submission->request.spec;
+    size_t at_once = spec->most_running, given = spec->n_dependencies;
+    Pb__Dependency earlier = {MESSAGE(dependency), .on = AFTER_ANY};
+    Pb__Dependency **all = calloc(given + 1, sizeof(Pb__Dependency *));
+    struct follow_ending ending = {.status = EXIT_DONE};
+    struct ranks_feed ranks;
+    struct error error;
+    int status = all ? check_allocations(&submission->input, &error) : error_no_memory(&error);
+
+    for (size_t i = 0; all && i <= given; i++)
+        all[i] = i < given ? spec->dependencies[i] : &earlier;
+    spec->dependencies = all;
+    spec->most_running = 0;
+    while (status >= 0 && ending.status == EXIT_DONE &&
+           (status = input_next(&submission->input, &ranks.first, &error)) == INPUT_READY) {
+        bool must_wait = at_once > 0 && submission->jobs.count >= at_once;
+
+        earlier.job = must_wait ? submission->jobs.items[submission->jobs.count - at_once] : 0;
+        spec->n_dependencies = given + must_wait;
+        ranks.count = submission->request.ranks;
+        ranks.first.number = submission->input.has_array ? ranks.first.number : 0;
+        ending = add_job(submission, ask, enqueue_feed_ranks, &ranks);
+    }
+    spec->dependencies = NULL;
+    free(all);
+    return status < 0 ? (struct follow_ending){.status = command_failed(&error)} : ending;
+}
+
+static int describe(struct submission *submission, const json_t *nodes, struct error *error)
+{
+    struct job_request *request = &submission->request;
+
+    if (input_open(&submission->input, &request->spec.command, error) < 0 ||
+        batch_apply(&submission->batch, request, &submission->input, nodes, error) < 0)
+        return -1;
+    request->columns = string_list_of(&submission->input.names);
+    return request_finish(request, error);
+}
+
 static struct follow_ending submit(struct submission *submission)
 {
     struct job_request *request = &submission->request;
     struct ask ask = {.command = &command_submit, .dir = request->dir};
+    json_t *nodes = NULL;
     struct error error;
 
-    if (ask_find(&ask) < 0 || request_scale_to_cluster(request, &ask) < 0)
+    if (ask_find(&ask) < 0 || request_scale_to_cluster(request, &ask) < 0 ||
+        (submission->batch.partitions && !(nodes = ask_nodes(&ask))))
         return (struct follow_ending){.status = EXIT_CANNOT_RUN};
-    if (input_open(&submission->input, &request->spec.command, &error) < 0 ||
-        request_finish(request, &error) < 0)
+
+    int status = describe(submission, nodes, &error);
+    json_decref(nodes);
+    if (status < 0)
         return (struct follow_ending){.status = command_failed(&error)};
-    return enqueue(&ask, &request->spec, feed, &submission->input, submission->waits);
+
+    struct follow_ending ending = request->ranks > 0
+                                      ? add_allocations(submission, &ask)
+                                      : add_job(submission, &ask, feed, &submission->input);
+    if (!submission->waits || ending.status != EXIT_DONE)
+        return ending;
+    return follow_each(&ask, submission->jobs.items, submission->jobs.count, FOLLOW_WAITING);
 }
 
 static int run(int argc, char **argv)
@@ -202,6 +323,8 @@ static int run(int argc, char **argv)
     input_release(&submission.input);
     request_release(&submission.request);
     pack_release(&submission.directives);
+    batch_release(&submission.batch);
+    array_release(&submission.jobs);
     return follow_exit(ending);
 }
 
@@ -212,15 +335,19 @@ const struct command command_submit = {
     .help =
         "Usage: vagus submit [OPTION...] [SCRIPT [ARGUMENT...] | COMMAND...] [::: ARGUMENT...]\n"
         "Queues a job and prints its number. A SCRIPT, or one on standard input, is copied now,\n"
-        "so later edits do not reach the job; #VAGUS lines at its top may hold options. A\n"
-        "COMMAND is shell code, as for `vagus run`. `vagus logs` prints the output.\n"
+        "so later edits do not reach the job; #VAGUS, #SBATCH or #PBS lines at its top may hold\n"
+        "options. A COMMAND is shell code, as for `vagus run`. `vagus logs` prints the output.\n"
         "\n"
         "  first=$(vagus submit --array 1-100 simulate.sh)\n"
         "  vagus submit --after $first 'cat result.* > all'\n"
         "\n"
         "  --array RANGES        a task for each number, as in 1-100, 0-90:10 or 1,4,7-9, which\n"
         "                        is in $VAGUS_TASK and {}; 1-100%5 runs five at a time\n"
+        "  -n, --ranks N         reserve room for N ranks at once, and run the script on the\n"
+        "                        first; mpirun and `vagus run` in it use that room\n"
+        "  --ranks-per-node N    put just so many on each node\n"
         "  --wait                go on as `vagus wait` does\n"
-        "\nArguments\n" INPUT_HELP "\nScheduling\n" SCHEDULING_HELP "\nTasks\n" REQUEST_HELP,
+        "\nArguments\n" INPUT_HELP "\nScheduling\n" SCHEDULING_HELP "\nTasks\n" REQUEST_HELP
+        "\nFiles\n" FILE_HELP,
     .run = run,
 };

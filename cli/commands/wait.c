@@ -46,6 +46,8 @@ static int by_number(const void *left, const void *right)
 static int list_own_jobs(struct ask *ask, job_list *jobs)
 {
     struct job_cursor cursor = {.user = ask_own_name()};
+    const char *inside = getenv("VAGUS_TICKET") ? getenv("VAGUS_JOB") : NULL;
+    uint64_t own_job = inside ? strtoull(inside, NULL, 10) : 0; /* a task awaits only later ones */
     int status = EXIT_DONE;
 
     while (!cursor.at_end && status == EXIT_DONE) {
@@ -53,29 +55,12 @@ static int list_own_jobs(struct ask *ask, job_list *jobs)
 
         status = page ? EXIT_DONE : EXIT_CANNOT_RUN;
         for (size_t i = 0; i < json_array_size(page) && status == EXIT_DONE; i++)
-            status = add_job(jobs, ask_listed_job(page, i));
+            if (ask_listed_job(page, i).job > own_job)
+                status = add_job(jobs, ask_listed_job(page, i));
         json_decref(page);
     }
     array_sort(jobs, by_number);
     return status;
-}
-
-/* Returns the gravest ending. */
-static struct follow_ending await_each(struct ask *ask, const job_list *jobs,
-                                       struct follow_options follow)
-{
-    struct follow_ending worst = {.status = EXIT_DONE};
-
-    ARRAY_EACH (job, jobs) {
-        struct follow_ending ending = follow_attach(ask, (struct target){.job = *job}, &follow);
-
-        if (ending.signal || ending.status > worst.status)
-            worst = ending;
-        if (ending.signal || ending.status == EXIT_TIMED_OUT || ending.unanswered)
-            break;
-        follow.expects_dispatcher = true;
-    }
-    return worst;
 }
 
 static int run(int argc, char **argv)
@@ -96,7 +81,7 @@ static int run(int argc, char **argv)
                                                  ? list_named_jobs(&ask, argc, argv, &jobs)
                                                  : list_own_jobs(&ask, &jobs)};
     if (ending.status == EXIT_DONE)
-        ending = await_each(&ask, &jobs, follow);
+        ending = follow_each(&ask, jobs.items, jobs.count, follow);
     array_release(&jobs);
     return follow_exit(ending);
 }

@@ -1,12 +1,16 @@
 #include "follow/enqueue.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/log.h"
+#include "control/job/files.h"
 #include "follow/interrupts.h"
 
-enum { PATIENCE = 60 };
+enum { PATIENCE = 60, COURIER_PATIENCE = 24 * 3600, COURIER_PAUSE = 10 };
 
 /* Returns 1 once the job is stored. */
 static int take_events(struct client *client, struct error *error)
@@ -52,21 +56,77 @@ static struct follow_ending hand_over(struct client *client, task_feeder *feed, 
     return (struct follow_ending){.status = EXIT_CANNOT_RUN, .signal = interrupts_take()};
 }
 
-struct follow_ending enqueue(struct ask *ask, const Pb__JobSpec *spec, task_feeder *feed,
-                             void *source, bool waits)
+/* Fails with EAGAIN while the user has all the connections that they may. */
+static int serve_files(const char *socket, uint64_t job)
+{
+    struct client *client = client_attach(socket, job, true, NULL);
+    struct client_event event = {0};
+    int status = client ? 0 : -1;
+
+    if (client) {
+        client_set_patience(client, COURIER_PATIENCE);
+        client_watch(client, WATCH_NO_RESULTS | WATCH_IN_BACKGROUND, CONTROL_NONE);
+    }
+    while (status == 0 && event.type != CLIENT_ENDED)
+        status = client_await(client, &event, NULL);
+
+    int cause = errno;
+    client_destroy(client);
+    errno = cause;
+    return status;
+}
+
+static void leave_courier(const char *socket, uint64_t job)
+{
+    pid_t child = fork();
+
+    if (child < 0)
+        log_warning("cannot leave a process to copy the job's files; `vagus wait %ju` does that",
+                    (uintmax_t)job);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    if (child != 0)
+        return;
+    if (daemon(true, false) == 0) {
+        interrupts_release();
+        close_range(STDERR_FILENO + 1, ~0U, 0);
+        while (serve_files(socket, job) < 0 && errno == EAGAIN)
+            sleep(COURIER_PAUSE);
+    }
+    _exit(0);
+}
+
+struct follow_ending enqueue(struct ask *ask, struct job_request *request, task_feeder *feed,
+                             void *source, uint64_t *job)
 {
     struct error error;
-    struct client *client = client_submit(ask->socket, spec, &error);
+    struct client *client = request_submit(request, ask->socket, &error);
 
     if (!client)
         return (struct follow_ending){.status = command_failed(&error)};
 
     struct follow_ending ending = hand_over(client, feed, source);
-    struct target target = {.job = client_job_id(client)};
+    *job = client_job_id(client);
     client_destroy(client);
     if (ending.status != EXIT_DONE)
         return ending;
-    printf("%ju\n", (uintmax_t)target.job);
+    printf("%ju\n", (uintmax_t)*job);
     fflush(stdout);
-    return waits ? follow_attach(ask, target, &FOLLOW_WAITING) : ending;
+    if (files_need_courier(&request->spec))
+        leave_courier(ask->socket, *job);
+    return ending;
+}
+
+int enqueue_feed_ranks(void *source, struct client *client, struct error *error)
+{
+    struct ranks_feed *ranks = source;
+
+    for (uint32_t rank = 0; rank < ranks->count; rank++)
+        if (client_add_task(client, ranks->first.number + rank,
+                            rank == 0 ? ranks->first.arguments : (struct string_list){0},
+                            error) < 0)
+            return -1;
+    ranks->count = 0;
+    client_close_input(client);
+    return 0;
 }

@@ -2,11 +2,20 @@
 #pragma once
 
 #include "follow/follow.h"
+#include "request/request.h"
 
 /* Adds tasks while the client wants some, and closes its input after the last. */
 typedef int task_feeder(void *source, struct client *client, struct error *error);
 
-/* Prints the job's number once it is safe, or else the error. With `waits` it then goes on as
- * `vagus wait` does. */
-struct follow_ending enqueue(struct ask *ask, const Pb__JobSpec *spec, task_feeder *feed,
-                             void *source, bool waits);
+/* Prints the job's number once it is safe, or else the error. If its tasks may need files copied, a
+ * process stays behind for that. */
+struct follow_ending enqueue(struct ask *ask, struct job_request *request, task_feeder *feed,
+                             void *source, uint64_t *job);
+
+/* For a gang, whose tasks are numbered from `first`. Only that one has arguments. */
+struct ranks_feed {
+    uint32_t count;
+    struct input_task first;
+};
+
+task_feeder enqueue_feed_ranks;

@@ -8,6 +8,8 @@
 
 #include "base/clock.h"
 #include "command/command.h"
+#include "control/client/query.h"
+#include "control/job/wrapping.h"
 #include "follow/bar.h"
 #include "follow/interrupts.h"
 #include "follow/report.h"
@@ -78,8 +80,23 @@ static void detach(struct follow *follow)
     follow->deadline = clock_monotonic() + PARTING_SECONDS;
 }
 
+bool follow_signal_tasks(const struct client *client, int signal)
+{
+    json_t *query = json_pack("{ss sI si}", "op", "kill", "job", (json_int_t)client_job_id(client),
+                              "signal", signal);
+    json_t *answer = client_query(client_socket(client), query, NULL);
+    bool reached = json_integer_value(json_object_get(answer, "signalled")) > 0;
+
+    json_decref(answer);
+    return reached;
+}
+
 static void take_signal(struct follow *follow, int number)
 {
+    if (number == SIGUSR1 || number == SIGUSR2) {
+        follow_signal_tasks(follow->client, number);
+        return;
+    }
     if (follow->phase == DETACHING && number == SIGHUP)
         return; /* the terminal and the shell each send one */
     if (!follow->ending.signal || follow->phase == DETACHING)
@@ -327,6 +344,12 @@ static struct follow_ending follow_client(struct follow *follow)
 
     if (signals < 0 || (follow->joblog && joblog_open(follow->joblog, &error) < 0))
         return (struct follow_ending){.status = command_failed(&error)};
+
+    /* A step passes on what warns its script of the end. */
+    if (options->role == FOLLOW_OWNER && getenv(WRAPPING_PLACES)) {
+        interrupts_catch_also(SIGUSR1);
+        interrupts_catch_also(SIGUSR2);
+    }
     follow->printer = (struct printer){
         .screen = &follow->screen, .tag_kind = options->tag, .unbuffered = options->unbuffered};
     follow->report.screen = &follow->screen;
@@ -372,6 +395,23 @@ struct follow_ending follow_attach(struct ask *ask, struct target target,
     client_destroy(follow.client);
     joblog_destroy(joblog);
     return ending;
+}
+
+struct follow_ending follow_each(struct ask *ask, const uint64_t *jobs, size_t count,
+                                 struct follow_options options)
+{
+    struct follow_ending worst = {.status = EXIT_DONE};
+
+    for (size_t i = 0; i < count; i++) {
+        struct follow_ending ending = follow_attach(ask, (struct target){.job = jobs[i]}, &options);
+
+        if (ending.signal || ending.status > worst.status)
+            worst = ending;
+        if (ending.signal || ending.status == EXIT_TIMED_OUT || ending.unanswered)
+            break;
+        options.expects_dispatcher = true;
+    }
+    return worst;
 }
 
 int follow_exit(struct follow_ending ending)

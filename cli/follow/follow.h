@@ -70,5 +70,12 @@ struct follow_ending follow_job(struct client *client, struct input *input, stru
 struct follow_ending follow_attach(struct ask *ask, struct target target,
                                    const struct follow_options *options);
 
+/* The same for one job after another. Returns the gravest ending. */
+struct follow_ending follow_each(struct ask *ask, const uint64_t *jobs, size_t count,
+                                 struct follow_options options);
+
+/* Returns whether any task of the job was running to get it. */
+bool follow_signal_tasks(const struct client *client, int signal);
+
 /* Returns the exit status, or does not return. Call it once all is released. */
 int follow_exit(struct follow_ending ending);

@@ -9,6 +9,7 @@
 
 static int ends[2] = {-1, -1};
 static atomic_int pending;
+static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
 
 static void note(int number)
 {
@@ -22,8 +23,6 @@ static void note(int number)
 
 int interrupts_catch(struct error *error)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-
     if (ends[0] < 0 && pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return error_system(error, "cannot make a pipe");
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
@@ -31,10 +30,21 @@ int interrupts_catch(struct error *error)
 
         sigaction(numbers[i], NULL, &before);
         if (before.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &(struct sigaction){.sa_handler = note}, NULL);
+            interrupts_catch_also(numbers[i]);
     }
     signal(SIGPIPE, SIG_IGN);
     return ends[0];
+}
+
+void interrupts_catch_also(int number)
+{
+    sigaction(number, &(struct sigaction){.sa_handler = note}, NULL);
+}
+
+void interrupts_release(void)
+{
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        signal(numbers[i], SIG_DFL);
 }
 
 bool interrupts_are_pending(void)

@@ -9,6 +9,12 @@
 /* Also ignores SIGPIPE. Returns a descriptor that is readable while a signal is pending. */
 int interrupts_catch(struct error *error);
 
+/* After that. This one is caught even if it was ignored. */
+void interrupts_catch_also(int number);
+
+/* Lets the first three end the process again. */
+void interrupts_release(void);
+
 bool interrupts_are_pending(void);
 
 /* The next signal that has come, or 0. */

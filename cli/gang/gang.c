@@ -3,13 +3,15 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/host_list.h"
-#include "base/parse.h"
 #include "control/client/query.h"
 #include "control/ranks/local.h"
 #include "control/ranks/protocol.h"
 #include "control/template/template.h"
+#include "follow/enqueue.h"
+#include "follow/standin.h"
 
 void gang_release(struct gang *gang)
 {
@@ -26,13 +28,11 @@ int gang_next_option(const struct gang *gang, int argc, char **argv, const struc
 
 int gang_read_option(struct gang *gang, int option, const char *value, struct error *error)
 {
-    long long ranks;
-
     switch (option) {
     case 'n':
-        if (parse_integer(value, 1, RANKS_MOST_AT_ONCE, &ranks, error) < 0)
-            return error_prefix(error, "-n: ");
-        gang->ranks = (uint32_t)ranks;
+        return request_read_option(&gang->request, REQUEST_RANKS, value, error) < 0 ? -1 : 0;
+    case GANG_DETACH:
+        gang->request.spec.flags |= JOB_DETACHED;
         return 0;
     case GANG_LOCAL:
         gang->local = true;
@@ -56,38 +56,18 @@ static uint32_t cpus_of(const struct gang *gang)
     return gang->request.spec.cpus ? gang->request.spec.cpus : 1;
 }
 
-/* On a full cluster that is one rank, which waits its turn. */
-static int count_free_slots(struct gang *gang, struct error *error)
-{
-    json_t *nodes = client_query(gang->ask.socket, json_pack("{ss}", "op", "nodes"), error);
-    json_int_t ranks = 0, slots, used;
-    const char *name, *state;
-    json_t *node;
-    size_t i;
-
-    if (!nodes)
-        return -1;
-    json_array_foreach (nodes, i, node)
-        if (json_unpack(node, "{ss ss sI sI}", "name", &name, "state", &state, "slots", &slots,
-                        "used", &used) == 0 &&
-            strcmp(state, "up") == 0 && slots > used && is_chosen(&gang->request, name))
-            ranks += (slots - used) / cpus_of(gang);
-    json_decref(nodes);
-    gang->ranks = ranks < 1 ? 1 : ranks > RANKS_MOST_AT_ONCE ? RANKS_MOST_AT_ONCE : ranks;
-    return 0;
-}
-
 int gang_find_cluster(struct gang *gang, struct error *error)
 {
     if (local_or_find_cluster(&gang->local, gang->request.dir, gang->ask.socket, error) < 0 ||
         (gang->local && request_check_local(&gang->request, error) < 0))
         return -1;
+    if (gang->local && gang->request.spec.flags & JOB_DETACHED)
+        return error_set(error, EINVAL, "--detach needs a cluster");
+    gang->ranks = gang->request.ranks;
     if (gang->ranks > 0)
         return 0;
-    if (!gang->local)
-        return count_free_slots(gang, error);
-    gang->ranks = local_job_usual_size() / cpus_of(gang);
-    gang->ranks += gang->ranks == 0;
+    gang->request.spec.flags |= JOB_UNSIZED;
+    gang->ranks = gang->local ? MAX(local_job_usual_size() / cpus_of(gang), 1) : 1;
     return 0;
 }
 
@@ -120,6 +100,8 @@ int gang_prepare(struct gang *gang, const char *code, char *const *words, int co
     /* A job that is started from inside a rank is one of its own. */
     unsetenv(RANK_SOCKET_VARIABLE);
     setenv(RANK_LAUNCHED_VARIABLE, "1", true);
+    if (!(request->spec.flags & JOB_DETACHED))
+        standin_describe_input(&request->io, NULL, false);
     if (request_finish(request, error) < 0)
         return -1;
     return gang->local ? start_own_cluster(gang, error) : 0;
@@ -156,17 +138,17 @@ struct follow_ending gang_run(struct gang *gang)
 {
     struct follow_ending ending = {0};
     struct error error;
-    struct client *client = client_submit(gang->ask.socket, &gang->request.spec, &error);
-    int status = client ? 0 : -1;
+    struct ranks_feed ranks = {.count = gang->request.spec.flags & JOB_UNSIZED ? 1 : gang->ranks};
 
-    for (uint32_t rank = 0; status == 0 && rank < gang->ranks; rank++)
-        status = client_add_task(client, rank, (struct string_list){0}, &error);
-    if (status < 0) {
+    if (gang->request.spec.flags & JOB_DETACHED)
+        return enqueue(&gang->ask, &gang->request, enqueue_feed_ranks, &ranks, &gang->job);
+
+    struct client *client = request_submit(&gang->request, gang->ask.socket, &error);
+    if (!client || enqueue_feed_ranks(&ranks, client, &error) < 0) {
         ending.status = command_failed(&error);
     } else {
         if (gang->local)
             client_set_patience(client, LOCAL_PATIENCE);
-        client_close_input(client);
         ending = follow_job(client, NULL, NULL, &gang->follow);
         gang->job = client_job_id(client);
     }

@@ -6,11 +6,15 @@
 #include "local/local.h"
 #include "request/request.h"
 
-enum { GANG_LOCAL = 512, GANG_OWN_OPTIONS };
+enum { GANG_LOCAL = 512, GANG_DETACH, GANG_OWN_OPTIONS };
 
 /* clang-format off */
 #define GANG_OPTIONS                                            \
     {"ranks", required_argument, NULL, 'n'},                    \
+    {"ranks-per-node", required_argument, NULL, REQUEST_RANKS_PER_NODE}, \
+    {"detach", no_argument, NULL, GANG_DETACH},                 \
+    {"time", required_argument, NULL, REQUEST_TIME},            \
+    STREAM_OPTIONS,                                             \
     {"local", no_argument, NULL, GANG_LOCAL},                   \
     {"tag", no_argument, NULL, FOLLOW_TAG},                     \
     {"dir", required_argument, NULL, REQUEST_DIR},              \
@@ -32,6 +36,9 @@ enum { GANG_LOCAL = 512, GANG_OWN_OPTIONS };
 
 #define GANG_HELP                                                                        \
     "  -n, --ranks N         how many (default: one for each free slot, or core)\n"      \
+    "  --ranks-per-node N    put just so many on each node\n"                            \
+    "  --detach              queue it, print the job's number, and return\n"             \
+    STREAM_HELP                                                                          \
     "  --local               use this machine's cores, and no cluster\n"                 \
     "  --tag                 start each line of output with its rank and a tab\n"        \
     "  --name NAME           what listings call the job\n"                               \
@@ -55,7 +62,7 @@ struct gang {
     struct ask ask;
     struct job_request request;
     struct follow_options follow;
-    uint32_t ranks; /* 0 until it is known */
+    uint32_t ranks; /* on this machine's cores; for a cluster, the tasks to submit */
     bool local;
     struct local_cluster cluster;
     uint64_t job; /* the latest */
@@ -78,5 +85,5 @@ int gang_prepare(struct gang *gang, const char *code, char *const *words, int co
 /* Keeps later runs off the nodes that are keys of the object. Fails if that leaves none. */
 int gang_avoid(struct gang *gang, const json_t *avoided, struct error *error);
 
-/* Submits it, and sees it through. */
+/* Submits it, and sees it through unless it is detached. */
 struct follow_ending gang_run(struct gang *gang);

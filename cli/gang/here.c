@@ -24,10 +24,7 @@ bool here_suffices(const struct gang *gang)
 {
     const struct job_request *request = &gang->request;
 
-    return gang->follow.tag == TAG_NONE && !request->workdir && !request->spec.timeout &&
-           !request->spec.grace && !request->spec.cpus && !request->spec.memory &&
-           !request->nodes.size && !request->resources.size && !request->requirements.size &&
-           !request->excluded.size && !request_waits(request);
+    return gang->follow.tag == TAG_NONE && !request->workdir && !request_has_terms(request);
 }
 
 static void on_rank_ended(void *context, uint32_t member, enum task_outcome outcome, uint32_t code)

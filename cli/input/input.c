@@ -14,6 +14,7 @@ void input_release(struct input *input)
 {
     sources_release(&input->sources);
     pack_release(&input->arguments);
+    pack_release(&input->names);
     pack_release(&input->naming.command);
     columns_release(&input->columns);
 }
@@ -128,15 +129,14 @@ static void split_item(const struct input *input, const struct source *source, c
 
 static int name_columns(struct input *input, const char **command, struct error *error)
 {
-    struct pack names = {0};
+    struct pack *names = &input->names;
 
     for (size_t i = 0; i < input->sources.count; i++)
-        split_item(input, &input->sources.all[i], input->sources.all[i].heading, &names);
+        split_item(input, &input->sources.all[i], input->sources.all[i].heading, names);
 
-    int status = names.failed
+    int status = names->failed
                      ? error_no_memory(error)
-                     : heading_apply(string_list_of(&names), *command, &input->naming, error);
-    pack_release(&names);
+                     : heading_apply(string_list_of(names), *command, &input->naming, error);
     if (status == 0)
         *command = (const char *)input->naming.command.data;
     return status;

@@ -26,7 +26,7 @@ enum input_option {
     {"header", required_argument, NULL, INPUT_HEADER},        \
     {"skip-first-line", no_argument, NULL, INPUT_SKIP_FIRST}, \
     {"trim", required_argument, NULL, INPUT_TRIM},            \
-    {"max-args", required_argument, NULL, 'n'},               \
+    {"max-args", required_argument, NULL, 'N'},               \
     {"no-run-if-empty", no_argument, NULL, 'r'},              \
     {"link", no_argument, NULL, INPUT_LINK}
 
@@ -58,6 +58,7 @@ struct input {
     size_t columns_used; /* by the command, until a shortfall has been reported */
     bool minds_blanks;   /* until those around an argument have been reported */
     struct template_naming naming;
+    struct pack names; /* of the columns, with --header */
     bool has_array;
     struct array array;
     bool number_is_argument; /* of an array */

@@ -6,17 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/host_list.h"
 #include "base/parse.h"
 #include "base/when.h"
+#include "control/ranks/protocol.h"
 #include "control/template/template.h"
 #include "request/halt.h"
 #include "request/notify.h"
+#include "request/parts.h"
 
 enum { MOST_CPUS = 4096 };
 
@@ -34,6 +33,11 @@ void request_release(struct job_request *request)
     pack_release(&request->resources);
     for (int on = 0; on < AFTER_KINDS; on++)
         pack_release(&request->after[on]);
+    pack_release(&request->inputs);
+    pack_release(&request->returns);
+    pack_release(&request->added_variables);
+    pack_release(&request->task_variables);
+    feed_release(&request->feed);
     arena_release(&request->lists);
     stage_release(&request->stage);
 }
@@ -157,6 +161,18 @@ static int read_priority(Pb__JobSpec *spec, const char *value, struct error *err
     return 0;
 }
 
+/* To Slurm a bare number is MiB. No task could run in so few bytes. */
+static int read_memory(const char *value, uint64_t *bytes, struct error *error)
+{
+    enum { LEAST_BARE = 4 << 20 };
+    double bare;
+
+    if (parse_real(value, &bare, NULL) == 0 && bare > 0 && bare < LEAST_BARE)
+        return error_set(error, EINVAL, "\"%s\" would be bytes; give a unit, as in %sM", value,
+                         value);
+    return parse_size(value, bytes, error);
+}
+
 static int read_policy(Pb__JobSpec *spec, const char *value, struct error *error)
 {
     static const char *const policies[] = {"adaptive", "wrr", "pull", "static"};
@@ -268,7 +284,7 @@ static int read_scheduling_option(struct job_request *request, int option, const
     case REQUEST_CPUS:
         return blame("--cpus", read_count(value, 1, MOST_CPUS, &spec->cpus, error), error);
     case REQUEST_MEM:
-        return blame("--mem", parse_size(value, &spec->memory, error), error);
+        return blame("--mem", read_memory(value, &spec->memory, error), error);
     case REQUEST_USE:
         return blame("--use", read_list(&request->resources, value, add_resource, error), error);
     case REQUEST_RETRIES:
@@ -312,7 +328,9 @@ int request_read_option(struct job_request *request, int option, const char *val
         request->spec.name = value;
         return 1;
     case REQUEST_WORKDIR:
-        request->workdir = value;
+        request->workdir =
+            strcmp(value, "...") == 0 ? NULL : value; /* GNU parallel's private one */
+        request->spec.folder_mark = request->spec.parent_mark = 0;
         return 1;
     case REQUEST_STAGE:
         return stage_add(&request->stage, value, error) < 0 ? -1 : 1;
@@ -322,6 +340,18 @@ int request_read_option(struct job_request *request, int option, const char *val
         return blame("--exclude", host_list_expand(value, &request->excluded, error), error);
     case REQUEST_TIMEOUT:
         return blame("--timeout", parse_duration(value, &request->spec.timeout, error), error);
+    case REQUEST_TIME:
+        return blame("--time", parse_duration_with_unit(value, &request->spec.timeout, error),
+                     error);
+    case REQUEST_EXPORT:
+        request->exports = value;
+        return 1;
+    case REQUEST_RANKS:
+        return blame("-n", read_count(value, 1, RANKS_MOST_AT_ONCE, &request->ranks, error), error);
+    case REQUEST_RANKS_PER_NODE:
+        return blame("--ranks-per-node",
+                     read_count(value, 1, RANKS_MOST_AT_ONCE, &request->spec.ranks_per_node, error),
+                     error);
     case REQUEST_SIGNAL:
         return blame("--signal", read_warning(&request->spec, value, error), error);
     case REQUEST_GRACE:
@@ -329,7 +359,9 @@ int request_read_option(struct job_request *request, int option, const char *val
     case REQUEST_CPU_TIME:
         return blame("--cpu-time", parse_duration(value, &request->spec.cpu_time, error), error);
     default:
-        return read_scheduling_option(request, option, value, error);
+        return option >= REQUEST_TRANSFER_FILE && option <= REQUEST_ERROR
+                   ? task_io_read_option(request, option, value, error)
+                   : read_scheduling_option(request, option, value, error);
     }
 }
 
@@ -355,6 +387,17 @@ bool request_waits(const struct job_request *request)
     return request->spec.flags & JOB_HELD || request->spec.begin > 0;
 }
 
+bool request_has_terms(const struct job_request *request)
+{
+    const Pb__JobSpec *spec = &request->spec;
+
+    return spec->timeout > 0 || spec->cpu_time > 0 || spec->grace > 0 || spec->cpus > 0 ||
+           spec->memory > 0 || spec->within_job > 0 || request->nodes.size > 0 ||
+           request->excluded.size > 0 || request->resources.size > 0 ||
+           request->requirements.size > 0 || request->exports || request->io.output ||
+           request->io.errors || request_waits(request);
+}
+
 int request_check_local(const struct job_request *request, struct error *error)
 {
     Pb__Notify notify = request->notify;
@@ -378,112 +421,4 @@ void request_set_command(struct job_request *request, char *const *words, int co
     }
     pack_u8(&request->command, '\0');
     request->spec.command = request->command.failed ? "" : (const char *)request->command.data;
-}
-
-/* By $PWD where that is right: the other nodes may mount the same folder under its links only. */
-static int find_folder(struct job_request *request, struct error *error)
-{
-    const char *named = request->workdir ? request->workdir : "";
-    if (named[0] == '/')
-        return file_path(request->folder, error, "%s", named);
-
-    char *current = get_current_dir_name();
-    if (!current)
-        return error_system(error, "cannot tell the current folder");
-
-    int status = file_path(request->folder, error, "%s%s%s", current, named[0] ? "/" : "", named);
-    free(current);
-    return status;
-}
-
-static uint64_t *list_job_ids(struct string_list numbers, size_t *count, struct arena *arena)
-{
-    uint64_t *ids = arena_alloc(arena, string_list_count(numbers) * sizeof *ids);
-    long long id;
-
-    *count = 0;
-    if (ids)
-        STRING_LIST_EACH (number, numbers)
-            if (parse_integer(number, 1, LLONG_MAX, &id, NULL) == 0)
-                ids[(*count)++] = (uint64_t)id;
-    return ids;
-}
-
-static int set_dependencies(struct job_request *request)
-{
-    Pb__JobSpec *spec = &request->spec;
-    struct arena *arena = &request->lists;
-    size_t total = 0, count;
-
-    for (int on = AFTER_ANY; on < AFTER_KINDS; on++)
-        total += string_list_count(string_list_of(&request->after[on]));
-
-    Pb__Dependency *all = arena_alloc(arena, total * sizeof *all);
-    spec->dependencies = arena_alloc(arena, total * sizeof(Pb__Dependency *));
-    spec->n_dependencies = 0;
-    for (int on = AFTER_ANY; on < AFTER_KINDS; on++) {
-        const uint64_t *ids = list_job_ids(string_list_of(&request->after[on]), &count, arena);
-
-        if (!ids || !all || !spec->dependencies)
-            return -1;
-        for (size_t i = 0; i < count; i++, all++) {
-            *all = (Pb__Dependency){MESSAGE(dependency), .job = ids[i], .on = on};
-            spec->dependencies[spec->n_dependencies++] = all;
-        }
-    }
-    spec->after =
-        list_job_ids(string_list_of(&request->after[AFTER_SUCCESS]), &spec->n_after, arena);
-    return spec->after ? 0 : -1;
-}
-
-static int set_lists(struct job_request *request)
-{
-    Pb__JobSpec *spec = &request->spec;
-    struct arena *arena = &request->lists;
-
-    spec->weights =
-        message_split_strings(string_list_of(&request->weights), &spec->n_weights, arena);
-    spec->nodes = message_split_strings(string_list_of(&request->nodes), &spec->n_nodes, arena);
-    spec->excluded =
-        message_split_strings(string_list_of(&request->excluded), &spec->n_excluded, arena);
-    spec->requirements =
-        message_split_strings(string_list_of(&request->requirements), &spec->n_requirements, arena);
-    spec->resources =
-        message_split_strings(string_list_of(&request->resources), &spec->n_resources, arena);
-    return spec->weights && spec->nodes && spec->excluded && spec->requirements && spec->resources
-               ? set_dependencies(request)
-               : -1;
-}
-
-static int check_contradictions(const Pb__JobSpec *spec, struct error *error)
-{
-    if ((spec->flags & JOB_AUTO) && (spec->flags & JOB_NO_RERUN))
-        return error_set(error, EINVAL,
-                         "--auto lets tasks start again, and --no-rerun forbids that; drop one");
-    if (spec->timeout > 0 && spec->warning_seconds >= spec->timeout)
-        return error_set(error, EINVAL,
-                         "--signal: %g s before a --timeout of %g s, no task has started yet; give "
-                         "a shorter time",
-                         spec->warning_seconds, spec->timeout);
-    return 0;
-}
-
-int request_finish(struct job_request *request, struct error *error)
-{
-    Pb__JobSpec *spec = &request->spec;
-
-    if (check_contradictions(spec, error) < 0)
-        return -1;
-    for (char **entry = environ; *entry; entry++)
-        string_list_add(&request->environment, *entry);
-    if (request->environment.failed || request->command.failed || request->requirements.failed ||
-        set_lists(request) < 0)
-        return error_no_memory(error);
-    spec->base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pb__job_spec__descriptor);
-    spec->environment = message_of_strings(string_list_of(&request->environment));
-    spec->notify = notify_finish(&request->notify);
-    spec->folder = request->folder;
-    spec->umask = umask(0);
-    umask(spec->umask);
-    return find_folder(request, error) < 0 ? -1 : stage_describe(&request->stage, spec, error);
 }

@@ -3,7 +3,8 @@
 
 #include <limits.h>
 
-#include "control/job/spec.h"
+#include "control/client/feed.h"
+#include "control/client/job.h"
 #include "listing/ask.h"
 #include "request/stage.h"
 
@@ -42,6 +43,17 @@ enum request_option {
     REQUEST_SIGNAL,
     REQUEST_GRACE,
     REQUEST_EXCLUDE,
+    REQUEST_TIME,
+    REQUEST_EXPORT,
+    REQUEST_RANKS,
+    REQUEST_RANKS_PER_NODE,
+    REQUEST_TRANSFER_FILE, /* from here to the end, they are about files */
+    REQUEST_TRANSFER,
+    REQUEST_RETURN,
+    REQUEST_CLEANUP,
+    REQUEST_TRC,
+    REQUEST_OUTPUT,
+    REQUEST_ERROR,
 };
 
 /* clang-format off */
@@ -56,9 +68,26 @@ enum request_option {
     {"nodes", required_argument, NULL, REQUEST_NODES},          \
     {"exclude", required_argument, NULL, REQUEST_EXCLUDE},      \
     {"timeout", required_argument, NULL, REQUEST_TIMEOUT},      \
+    {"time", required_argument, NULL, REQUEST_TIME},            \
+    {"export", required_argument, NULL, REQUEST_EXPORT},        \
     {"signal", required_argument, NULL, REQUEST_SIGNAL},        \
     {"grace", required_argument, NULL, REQUEST_GRACE},          \
     {"cpu-time", required_argument, NULL, REQUEST_CPU_TIME}
+
+#define STREAM_OPTIONS                                          \
+    {"output", required_argument, NULL, REQUEST_OUTPUT},        \
+    {"error", required_argument, NULL, REQUEST_ERROR}
+
+#define FILE_OPTIONS                                                  \
+    {"transferfile", required_argument, NULL, REQUEST_TRANSFER_FILE}, \
+    {"tf", required_argument, NULL, REQUEST_TRANSFER_FILE},           \
+    {"transfer", no_argument, NULL, REQUEST_TRANSFER},                \
+    {"return", required_argument, NULL, REQUEST_RETURN},              \
+    {"cleanup", no_argument, NULL, REQUEST_CLEANUP},                  \
+    {"trc", required_argument, NULL, REQUEST_TRC},                    \
+    {"basefile", required_argument, NULL, REQUEST_STAGE},             \
+    {"bf", required_argument, NULL, REQUEST_STAGE},                   \
+    STREAM_OPTIONS
 
 #define QUEUE_OPTIONS                                                  \
     {"after", required_argument, NULL, REQUEST_AFTER},                 \
@@ -115,13 +144,30 @@ enum request_option {
     "  --after-any JOB,...   start once they have ended, in whatever way\n"               \
     "  --after-failure JOB,...  start once they have ended without success\n"
 
+#define STREAM_HELP                                                                       \
+    "  --output PATTERN      write each task's output to a file, such as log/%j.%a.out\n" \
+    "  --error PATTERN       the same for its errors\n"
+
+#define FILE_HELP                                                                         \
+    "  --transferfile PATH   send a task this file, where its node lacks the folder\n"    \
+    "  --transfer            the same as --transferfile {}\n"                             \
+    "  --return PATTERN      bring these files back from such a node, such as {.}.out\n"  \
+    "  --cleanup             do not keep a transferred file there for later tasks\n"      \
+    "  --trc PATTERN         --transfer --return PATTERN --cleanup\n"                     \
+    "  --basefile PATH       the same as --stage\n"                                       \
+    STREAM_HELP
+
 #define REQUEST_HELP                                                                      \
     "  -q, --quote           take the words of COMMAND as they are, not as shell code\n"  \
+    TASK_HELP
+
+#define TASK_HELP                                                                         \
     "  --name NAME           what listings call the job\n"                                \
     "  --workdir FOLDER      run there, not in the current folder\n"                      \
     "  --stage PATH          send a file or folder to nodes that lack it; may repeat\n"   \
     NODES_HELP                                                                            \
-    "  --timeout TIME        end a task after this long, such as 90, 5m or 1h30m\n"       \
+    "  --timeout TIME        end a task after this long, such as 90, 1h30m or 1:30:00\n"  \
+    "  --export VARIABLE,... give tasks only these, or NAME=VALUE; also ALL or NONE\n"    \
     "  --cpu-time TIME       end a task that has used this much CPU time\n"               \
     WARNING_HELP                                                                          \
     "  --dir FOLDER          the cluster's state folder (default: $VAGUS_DIR)\n"
@@ -152,7 +198,17 @@ struct job_request {
     Pb__Notify notify;
     const char *dir;
     const char *workdir;
+    const char *exports;
     bool quote;
+    uint32_t ranks; /* or 0 */
+
+    Pb__TaskIo io;
+    bool is_one_task;           /* so it has its files to itself */
+    struct string_list columns; /* the names that its patterns may use */
+    struct pack inputs, returns;
+    struct pack added_variables, task_variables; /* the second with the codes of a TaskIo */
+    struct feed feed;
+
     struct {
         bool relative;
         double share; /* of all slots */
@@ -177,6 +233,9 @@ void request_clear_list(struct job_request *request, int option);
 /* Whether it has a hold, a time to begin, or jobs to come after. */
 bool request_waits(const struct job_request *request);
 
+/* Whether it takes a dispatcher and a worker to honour its options. */
+bool request_has_terms(const struct job_request *request);
+
 /* Refuses what makes no sense in a cluster that ends with the command. */
 int request_check_local(const struct job_request *request, struct error *error);
 
@@ -187,8 +246,12 @@ int request_repeat(struct job_request *request, const Pb__JobSpec *earlier, stru
 /* Joins the words into the job's shell code. */
 void request_set_command(struct job_request *request, char *const *words, int count);
 
-/* Adds the user's folder, environment and umask, and reads the files to stage. */
+/* Adds the user's folder, environment and umask. */
 int request_finish(struct job_request *request, struct error *error);
+
+/* Reads the files to stage, unless the head would not take them, and submits the job. The request
+ * must outlive the client. */
+struct client *request_submit(struct job_request *request, const char *socket, struct error *error);
 
 /* Settles a -j that is relative to the slots there are. */
 void request_scale(struct job_request *request, uint32_t slots);

@@ -27,15 +27,8 @@ void scout_open(struct scout *scout)
 
 static bool connect_to_dispatcher(struct scout *scout)
 {
-    const char *ticket = getenv("VAGUS_TICKET");
-
-    if (scout->connection.socket >= 0)
-        return true;
-    if (connection_open(&scout->connection, scout->socket, NULL) < 0)
-        return false;
-    if (ticket)
-        connection_send(&scout->connection, &(Pb__Ticket){MESSAGE(ticket), .ticket = ticket});
-    return true;
+    return scout->connection.socket >= 0 ||
+           connection_open(&scout->connection, scout->socket, NULL) == 0;
 }
 
 static void ask(struct scout *scout, const struct farm_counts *counts)

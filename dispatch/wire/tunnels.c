@@ -4,6 +4,7 @@
 #include <event2/buffer.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -19,9 +20,10 @@ struct tunnel {
     int socket;
     struct event *readable, *writable;
     struct evbuffer *unwritten;
-    size_t credit;     /* what we may still send */
-    size_t uncredited; /* written to the socket, and not yet credited back */
-    bool closing;      /* the other end has; this one follows once all is written */
+    size_t credit;              /* what we may still send */
+    size_t uncredited;          /* written to the socket, and not yet credited back */
+    bool closing;               /* the other end has; this one follows once all is written */
+    struct tunnel *prev, *next; /* while it waits for the link */
     UT_hash_handle hh;
 };
 
@@ -29,7 +31,7 @@ struct tunnels {
     struct event_base *base;
     struct link *link;
     message_sender *send;
-    struct tunnel *by_id;
+    struct tunnel *by_id, *waiting;
 };
 
 static void tunnel_free(struct tunnel *tunnel)
@@ -47,19 +49,27 @@ static void send_close(struct tunnels *tunnels, uint32_t id)
     tunnels->send(tunnels->link, &(Pb__TunnelClose){MESSAGE(tunnel_close), .tunnel = id});
 }
 
+static void stop_waiting(struct tunnel *tunnel)
+{
+    if (tunnel->prev)
+        DL_DELETE(tunnel->all->waiting, tunnel);
+    tunnel->prev = NULL;
+}
+
 static void tunnel_close(struct tunnel *tunnel)
 {
+    stop_waiting(tunnel);
     if (!tunnel->closing)
         send_close(tunnel->all, tunnel->id);
     HASH_DEL(tunnel->all->by_id, tunnel);
     tunnel_free(tunnel);
 }
 
-static void on_readable(evutil_socket_t socket, short what UNUSED, void *context)
+static void read_in(struct tunnel *tunnel)
 {
-    struct tunnel *tunnel = context;
     uint8_t bytes[WIRE_CHUNK];
-    ssize_t size = read(socket, bytes, tunnel->credit < WIRE_CHUNK ? tunnel->credit : WIRE_CHUNK);
+    ssize_t size =
+        read(tunnel->socket, bytes, tunnel->credit < WIRE_CHUNK ? tunnel->credit : WIRE_CHUNK);
 
     if (size <= 0) {
         if (size == 0 || errno != EAGAIN)
@@ -73,6 +83,32 @@ static void on_readable(evutil_socket_t socket, short what UNUSED, void *context
     tunnel->credit -= (size_t)size;
     if (tunnel->credit == 0)
         event_del(tunnel->readable);
+}
+
+static void on_readable(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
+{
+    struct tunnel *tunnel = context;
+
+    if (link_backlog(tunnel->all->link) < WIRE_BACKLOG && !tunnel->all->waiting) {
+        read_in(tunnel);
+        return;
+    }
+    event_del(tunnel->readable);
+    DL_APPEND(tunnel->all->waiting, tunnel);
+}
+
+void tunnels_continue(struct tunnels *tunnels)
+{
+    /* At least one goes, however much the link's owner has just sent. */
+    for (bool first = true;
+         tunnels && tunnels->waiting && (first || link_backlog(tunnels->link) < WIRE_BACKLOG);
+         first = false) {
+        struct tunnel *tunnel = tunnels->waiting;
+
+        stop_waiting(tunnel);
+        event_add(tunnel->readable, NULL);
+        read_in(tunnel);
+    }
 }
 
 static void write_out(struct tunnel *tunnel)
@@ -203,7 +239,7 @@ static void take_credit(struct tunnels *tunnels, const Pb__TunnelCredit *message
 
     size_t credit = tunnel->credit + message->bytes;
     tunnel->credit = credit < WINDOW ? credit : WINDOW;
-    if (tunnel->credit > 0)
+    if (tunnel->credit > 0 && !tunnel->prev)
         event_add(tunnel->readable, NULL);
 }
 
@@ -214,6 +250,7 @@ static void take_close(struct tunnels *tunnels, const Pb__TunnelClose *message)
     if (!tunnel)
         return;
     tunnel->closing = true;
+    stop_waiting(tunnel);
     event_del(tunnel->readable);
     write_out(tunnel);
 }

@@ -24,5 +24,8 @@ void tunnels_add_for(struct tunnels *tunnels, uint32_t id, int socket, uid_t use
 #define TUNNELS_ANY_USER ((uid_t)-1)
 size_t tunnels_count(const struct tunnels *tunnels, uid_t user);
 
+/* Call it when the link has drained. Tunnels wait while it has a backlog, and then take turns. */
+void tunnels_continue(struct tunnels *tunnels);
+
 /* Takes TunnelData, TunnelCredit and TunnelClose, and ignores other kinds. */
 void tunnels_receive(struct tunnels *tunnels, const Pb__Frame *frame);

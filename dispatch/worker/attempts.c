@@ -151,6 +151,23 @@ static void on_ended(void *context, const struct process_end *end, bool hung)
     attempts_advance(attempts);
 }
 
+static bool only_holds(const struct attempt *attempt)
+{
+    return attempt->start.holds_only && attempt->state == ATTEMPT_RUNNING;
+}
+
+static void stop(struct attempt *attempt)
+{
+    if (attempt->process)
+        process_stop(attempt->process, TASK_CANCELLED, 0);
+    else
+        on_ended(attempt,
+                 &(struct process_end){.outcome = TASK_CANCELLED,
+                                       .seconds = clock_monotonic() - attempt->since,
+                                       .use = {MESSAGE(use)}},
+                 false);
+}
+
 static void run(struct attempt *attempt)
 {
     static const struct process_handlers handlers = {on_started, on_output, on_measured, on_ended};
@@ -159,6 +176,12 @@ static void run(struct attempt *attempt)
     DL_DELETE(attempt->all->queue, attempt);
     attempt->state = ATTEMPT_STARTING;
     attempt->since = clock_monotonic();
+    if (attempt->start.holds_only) {
+        attempt->all->used_slots += attempt->start.cpus;
+        attempt->state = ATTEMPT_RUNNING;
+        report_start(attempt);
+        return;
+    }
     attempt->process = process_start(attempt->job, &attempt->start, &handlers, attempt, &error);
     if (attempt->process) {
         attempt->all->used_slots += attempt->start.cpus;
@@ -279,8 +302,8 @@ void attempts_abort(struct attempts *attempts, uint64_t id)
 {
     struct attempt *attempt = find(attempts, id);
 
-    if (attempt && attempt->process)
-        process_stop(attempt->process, TASK_CANCELLED, 0);
+    if (attempt && (attempt->process || only_holds(attempt)))
+        stop(attempt);
     else if (attempt && attempt->state == ATTEMPT_QUEUED)
         give_back(attempt);
 }
@@ -317,14 +340,14 @@ void attempts_release(struct attempts *attempts, uint64_t id)
 
     if (!attempt)
         return;
-    if (!attempt->process) {
+    if (!attempt->process && !only_holds(attempt)) {
         attempt_free(attempt);
         return;
     }
     report_suspend(attempt);
     attempt->released = true;
     pace_output(attempt);
-    process_stop(attempt->process, TASK_CANCELLED, 0);
+    stop(attempt);
 }
 
 void attempts_disconnect(struct attempts *attempts)

@@ -196,8 +196,13 @@ void processes_pause(struct processes *processes, bool paused)
 
 static void warn(struct process *process)
 {
+    const Pb__JobSpec *spec = process->job->spec;
+
     process->phase = WARNED;
-    process_signal(process, (int)process->job->spec->warning_signal);
+    if (spec->warning_reach != WARN_FIRST)
+        process_signal(process, (int)spec->warning_signal);
+    else if (process_pid(process) > 0 && !process->exited) /* a wrapper passes on what is queued */
+        sigqueue(process_pid(process), (int)spec->warning_signal, (union sigval){0});
 }
 
 static void terminate(struct process *process)

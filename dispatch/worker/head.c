@@ -200,7 +200,10 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
 
 static void on_drained(void *context)
 {
-    reports_send(((struct head *)context)->worker->reports);
+    const struct worker *worker = ((struct head *)context)->worker;
+
+    reports_send(worker->reports);
+    tunnels_continue(worker->tunnels);
 }
 
 static void say_hello(struct head *head, int socket)
@@ -253,6 +256,7 @@ static void dial(struct head *head)
     if (socket >= 0) {
         SSL *connection = psk_dial(head->tls, &head->worker->settings->key);
 
+        socket_keep_queue_short(socket);
         head->handshake = handshake_start(head->worker->base, socket, connection, on_secured, head);
     }
     if (!head->handshake)

@@ -6,6 +6,7 @@
 
 #include "control/state_folder.h"
 #include "control/template/template.h"
+#include "worker/wrapping.h"
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -66,7 +67,7 @@ static void add_own_variables(struct pack *variables, const struct job *job, con
     add_variable(variables, "VAGUS_TICKET=", ticket);
     add_variable(variables, "PWD=", job->folder);
     if (job->spec->cpus > 0 && !find_variable(job->environment, "OMP_NUM_THREADS="))
-        add_number(variables, "OMP_NUM_THREADS=", job->spec->cpus);
+        add_number(variables, "OMP_NUM_THREADS=", job_spec_step_cpus(job->spec));
 }
 
 /* Room for `extra` more after the list's strings, and a NULL after those. */
@@ -155,6 +156,32 @@ static int add_command_words(struct invocation *invocation, const struct job *jo
     return 0;
 }
 
+/* Then the wrapper tries the program, and after that the shell. */
+static int wrap(struct invocation *invocation, const struct job *job, const Pb__Start *start,
+                struct error *error)
+{
+    struct pack words = {0};
+    struct string_list direct =
+        invocation->direct ? string_list_of(&invocation->direct_words) : (struct string_list){0};
+    int status = wrapping_add_words(&words, job, start, error);
+
+    if (status < 0 || words.size == 0) {
+        pack_release(&words);
+        return status;
+    }
+    pack_format(&words, "--direct=%zu", string_list_count(direct));
+    string_list_add(&words, "--");
+    pack_raw(&words, direct.bytes, direct.size);
+    pack_raw(&words, invocation->shell_words.data, invocation->shell_words.size);
+    words.failed |= invocation->shell_words.failed;
+    pack_release(&invocation->shell_words);
+    invocation->shell_words = words;
+    free(invocation->direct);
+    invocation->direct = NULL;
+    invocation->is_wrapped = true;
+    return 0;
+}
+
 int invocation_build(struct invocation *invocation, const struct job *job, const Pb__Start *start,
                      struct error *error)
 {
@@ -163,6 +190,8 @@ int invocation_build(struct invocation *invocation, const struct job *job, const
     if (job->spec->script[0] && !start->command[0])
         add_script_words(&invocation->shell_words, job, start);
     else if (add_command_words(invocation, job, start, error) < 0)
+        return -1;
+    if (wrap(invocation, job, start, error) < 0)
         return -1;
     if (!invocation->shell_words.failed)
         invocation->shell = array_of(string_list_of(&invocation->shell_words), 0);

@@ -7,6 +7,7 @@
 struct invocation {
     char **direct; /* the program itself, where the shell would add nothing; else NULL */
     char **shell;
+    bool is_wrapped; /* `shell` starts with the wrapper */
     char **environment;
     const char *search_path;
     struct pack direct_words, shell_words, variables; /* what those point into */

@@ -34,8 +34,10 @@ struct job {
     struct error why_unfit;
     struct identity identity;
     const char *shell;
-    const char *folder;            /* the user's, or the one with the staged files */
-    char private_folder[PATH_MAX]; /* "" unless it has a script or staged files */
+    bool copies;        /* it runs in the folder with the staged files, not in the user's */
+    time_t staged_at;   /* the time that those are given */
+    const char *folder; /* one of the two */
+    char private_folder[PATH_MAX]; /* "" unless it needs one */
     char script_path[PATH_MAX];
     char staged_folder[PATH_MAX];
     struct staging *staging; /* while the files come */

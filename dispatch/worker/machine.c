@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <ifaddrs.h>
 #include <math.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +15,33 @@
 
 enum { NETWORK_TEXT_SIZE = ADDRESS_TEXT_SIZE + sizeof "/128", MACHINE_TEXT_SIZE = 64 };
 
+/* Of the CPUs that we may use. Threads of one core have the same list of siblings. */
+static unsigned count_threads_per_core(void)
+{
+    struct pack siblings = {0}, cores = {0};
+    char path[PATH_MAX];
+    cpu_set_t usable;
+    size_t threads = 0;
+
+    if (sched_getaffinity(0, sizeof usable, &usable) < 0)
+        return 1;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &usable) ||
+            file_path(path, NULL, "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list",
+                      cpu) < 0 ||
+            file_read(path, PATH_MAX, &siblings, NULL) < 0)
+            continue;
+        threads++;
+        if (!string_list_has(string_list_of(&cores), (const char *)siblings.data))
+            string_list_add(&cores, (const char *)siblings.data);
+    }
+
+    size_t count = string_list_count(string_list_of(&cores));
+    pack_release(&siblings);
+    pack_release(&cores);
+    return count > 0 ? (unsigned)((threads + count / 2) / count) : 1;
+}
+
 int machine_measure(struct worker *worker, struct error *error)
 {
     const struct worker_settings *settings = worker->settings;
@@ -23,6 +51,7 @@ int machine_measure(struct worker *worker, struct error *error)
     cgroup_read_limits("/proc", "/sys", &limits);
     user_name_of(geteuid(), worker->user);
     worker->cores = cgroup_usable_cores(&limits);
+    worker->threads_per_core = count_threads_per_core();
     worker->slots = settings->slots >= 0 ? (unsigned)settings->slots
                                          : (unsigned)fmin(ceil(worker->cores), WIRE_MAX_SLOTS);
     worker->memory = (uint64_t)fmin(installed, limits.memory.amount);
@@ -103,6 +132,7 @@ Pb__NodeInfo *machine_describe(struct worker *worker, int socket, struct arena *
         .instance = worker->instance,
         .slots = worker->slots,
         .cores = worker->cores,
+        .threads_per_core = worker->threads_per_core,
         .memory = worker->memory,
         .memory_enforced = worker->groups != NULL,
         .user = root ? "" : worker->user,

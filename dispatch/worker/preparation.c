@@ -33,6 +33,7 @@ static void tell(struct job *job)
         message_send(link, &(Pb__WantFiles){MESSAGE(want_files), .token = job->spec->token});
         return;
     }
+    prepared.copies = job->state == JOB_READY && job->copies;
     if (job->state == JOB_UNFIT)
         prepared.why_unfit = job->why_unfit.text;
     if (job->state == JOB_HELD_UP) {

@@ -251,16 +251,18 @@ static int set_up(struct process *process, const Pb__Start *start, struct error 
     const struct job *job = process->job;
     struct worker *worker = job->worker;
     struct spawn *spawn = &process->spawn;
+    uint64_t memory = start->memory > 0 ? start->memory : job->spec->memory;
 
     if (invocation_build(&process->invocation, job, start, error) < 0)
         return -1;
     /* A task that has no limit to be held to can do without. */
     if (worker->groups)
-        spawn->group = process->group = group_take(worker->groups, job->spec->memory, error);
-    if (worker->groups && !process->group && job->spec->memory > 0)
+        spawn->group = process->group = group_take(worker->groups, memory, error);
+    if (worker->groups && !process->group && memory > 0)
         return -1;
     spawn->direct = process->invocation.direct;
     spawn->shell = process->invocation.shell;
+    spawn->is_wrapped = process->invocation.is_wrapped;
     spawn->environment = process->invocation.environment;
     spawn->search_path = process->invocation.search_path;
     process->start.child = spawn->pid = warden_claim(worker->warden);
@@ -300,7 +302,7 @@ struct process *process_start(struct job *job, const Pb__Start *start,
                   .cpu_seconds = (rlim_t)ceil(job->spec->cpu_time),
                   .descriptors = job->worker->descriptors,
                   .identity = &job->identity,
-                  .has_memory_request = job->spec->memory > 0},
+                  .has_memory_request = job->spec->memory > 0 || start->memory > 0},
         .pipes = {.read = on_output,
                   .woken = ending_advance,
                   .context = process,

@@ -9,6 +9,7 @@
 #include "base/loop.h"
 #include "control/control.h"
 #include "worker/process.h"
+#include "worker/wrapping.h"
 
 /* While the head is in no hurry, reports cost less in batches. */
 static const double BATCH_SECONDS = 0.004;
@@ -141,7 +142,8 @@ static void send_finished(struct attempt *attempt)
                                  .outcome = end->outcome, .code = end->code,
                                  .seconds = end->seconds, .use = &use,
                                  .output_size = size_of(attempt, STREAM_OUTPUT),
-                                 .errors_size = size_of(attempt, STREAM_ERRORS)});
+                                 .errors_size = size_of(attempt, STREAM_ERRORS),
+                                 .returns_files = wrapping_returns_files(attempt->job)});
     attempt->report.told_finished = true;
 }
 
@@ -230,8 +232,11 @@ void report_use(struct attempt *attempt)
 
 void report_output(struct attempt *attempt, int stream)
 {
-    if (attempt->job->spec->flags & JOB_LIVE)
-        report_within(attempt, unsent(attempt, stream) >= WIRE_CHUNK ? 0 : LIVE_SECONDS);
+    uint32_t flags = attempt->job->spec->flags;
+    double seconds = flags & JOB_INTERACTIVE ? BATCH_SECONDS : LIVE_SECONDS;
+
+    if (flags & JOB_LIVE)
+        report_within(attempt, unsent(attempt, stream) >= WIRE_CHUNK ? 0 : seconds);
 }
 
 void report_end(struct attempt *attempt, bool hurry)

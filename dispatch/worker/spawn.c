@@ -136,6 +136,8 @@ static const char *prepare(struct spawn *spawn)
     spawn->written = (size_t)written;
     if (copy_descriptors(spawn) < 0 || connect_streams(spawn) < 0)
         return "connect its streams";
+    if (spawn->is_wrapped && (spawn->wrapper = open(spawn->shell[0], O_PATH | O_CLOEXEC)) < 0)
+        return "find its wrapper";
     offer_to_oom_killer(spawn);
     if (apply_limits(spawn) < 0)
         return "set its limits";
@@ -196,7 +198,10 @@ ENDS_IN_EXEC static int run_child(void *context)
     if (!step) {
         if (spawn->direct)
             search_and_execute(spawn);
-        execute(spawn, spawn->shell[0], spawn->shell);
+        if (spawn->is_wrapped)
+            fexecve(spawn->wrapper, spawn->shell, spawn->environment);
+        else
+            execute(spawn, spawn->shell[0], spawn->shell);
         step = "run its interpreter";
     }
     if (spawn->call->refused) {

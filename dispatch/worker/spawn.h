@@ -11,6 +11,7 @@
 struct spawn {
     char *const *direct; /* tried first, along `search_path`; may be NULL */
     char *const *shell;  /* its first word is a path */
+    bool is_wrapped;     /* that is ours, and runs even if the user could not reach it */
     char *const *environment;
     const char *search_path;
     const char *folder;
@@ -27,6 +28,7 @@ struct spawn {
     /* Set before the child runs, so before it can be reaped. 0 again if a visit is refused. */
     pid_t *pid;
     struct call *call;
+    int wrapper; /* in the child */
     bool born_in_group;
     size_t written; /* bytes, by the child before exec, which are not the task's */
 

@@ -29,6 +29,18 @@ static bool has_digest(int file, const uint8_t *wanted)
     return digest_file(file, digest) >= 0 && memcmp(digest, wanted, sizeof digest) == 0;
 }
 
+static bool is_as_staged(int file, const Pb__StagedFile *wanted)
+{
+    struct stat status;
+
+    if (fstat(file, &status) < 0)
+        return false;
+    if (S_ISDIR(wanted->mode))
+        return S_ISDIR(status.st_mode);
+    return S_ISREG(status.st_mode) && (uint64_t)status.st_size == wanted->size &&
+           !(wanted->mode & S_IXUSR & ~status.st_mode) && has_digest(file, wanted->digest.data);
+}
+
 bool staging_is_in_place(const Pb__JobSpec *spec, int folder)
 {
     bool same = true;
@@ -37,11 +49,8 @@ bool staging_is_in_place(const Pb__JobSpec *spec, int folder)
         const Pb__StagedFile *wanted = spec->staged[i];
         int file = spawn_keep_from_children(
             openat(folder, wanted->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-        struct stat status;
 
-        same = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-               (uint64_t)status.st_size == wanted->size &&
-               !(wanted->mode & S_IXUSR & ~status.st_mode) && has_digest(file, wanted->digest.data);
+        same = file >= 0 && is_as_staged(file, wanted);
         file_close(file);
     }
     return same;
@@ -54,13 +63,11 @@ static int open_file(struct staging *staging, struct error *error)
 
     if (file_path(path, error, "%s/%s", staging->folder, wanted->path) < 0)
         return -1;
-
-    char *last_slash = strrchr(path, '/');
-    *last_slash = '\0';
-    if (folder_create(path, 0700, error) < 0)
-        return -1;
-    *last_slash = '/';
     staging->left = wanted->size;
+    if (S_ISDIR(wanted->mode))
+        return folder_create(path, 0700, error);
+    if (folder_create_above(path, 0700, error) < 0)
+        return -1;
     staging->file = spawn_keep_from_children(
         open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, wanted->mode & 0777));
     return staging->file < 0 ? error_system(error, "cannot stage %s", path) : 0;

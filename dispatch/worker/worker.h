@@ -6,6 +6,7 @@
  *   preparation.c  makes a job ready, and tells the head whether it can run here
  *   attempts.c     the queue for slots, and each attempt until the head releases it
  *   reports.c      tells the head of their starts, output and ends
+ *   wrapping.c     puts dispatch/wrapper before a task with files, input or a terminal
  *   process.c      one running task, from its start until its last descendant is gone
  *   ending.c       its limits, warnings, pauses and kills, and its outcome
  *   meter.c        samples what it uses
@@ -44,6 +45,7 @@ struct worker {
     uint64_t instance;
     unsigned slots;
     double cores;
+    unsigned threads_per_core;
     uint64_t memory;                 /* that tasks may reserve */
     char user[USER_NAME_SIZE];       /* its own */
     char address[ADDRESS_TEXT_SIZE]; /* its own end of the connection */

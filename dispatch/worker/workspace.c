@@ -5,10 +5,14 @@
 #include <fts.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "control/job/files.h"
+#include "control/job/folder_mark.h"
+#include "control/job/wrapping.h"
 #include "control/template/template.h"
 #include "worker/spawn.h"
 #include "worker/staging.h"
@@ -29,7 +33,29 @@ static int admit_user(struct job *job, struct call *call, struct error *error)
     return 0;
 }
 
-/* With the user's rights. Returns 1 if the job has staged files that are not in place here. */
+/* Returns 1 if the job is to run in a private folder instead. */
+static int judge_folder(const Pb__JobSpec *spec, int folder, struct error *error)
+{
+    bool can_enter = folder >= 0 && faccessat(folder, ".", X_OK, AT_EACCESS) == 0;
+    int cause = errno;
+    bool is_shared = can_enter && folder_mark_matches(spec, folder);
+
+    if (files_travel(spec))
+        return !(files_need_courier(spec) ? is_shared : can_enter) ||
+               !staging_is_in_place(spec, folder);
+    if (!can_enter)
+        return error_set(error, cause,
+                         "it cannot enter the folder %s (%s); --workdir names another",
+                         spec->folder, strerror(cause));
+    if (!is_shared)
+        return error_set(error, EXDEV,
+                         "its %s is another folder than yours, as if a mount were missing; "
+                         "`--workdir .` takes it all the same",
+                         spec->folder);
+    return 0;
+}
+
+/* With the user's rights. Returns as the last does. */
 static int inspect(struct job *job, struct call *call, struct error *error)
 {
     job->shell = template_shell(job->environment);
@@ -41,13 +67,7 @@ static int inspect(struct job *job, struct call *call, struct error *error)
         return -1;
 
     int folder = open(job->spec->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    int result = 0;
-    if (job->spec->n_staged > 0)
-        result = folder < 0 || !staging_is_in_place(job->spec, folder);
-    else if (folder < 0 || faccessat(folder, ".", X_OK, AT_EACCESS) < 0)
-        result =
-            error_set(error, errno, "it cannot enter the folder %s (%s); --workdir names another",
-                      job->spec->folder, strerror(errno));
+    int result = judge_folder(job->spec, folder, error);
     file_close(folder);
     return result;
 }
@@ -75,12 +95,23 @@ static int write_script(struct job *job, struct error *error)
     return result < 0 ? error_system(error, "cannot write %s", job->script_path) : 0;
 }
 
+/* By that time the wrapper tells staged files from those that tasks have made or changed. */
+static int hand_over_entry(const struct job *job, const char *path)
+{
+    const struct timespec times[] = {{job->staged_at, 0}, {job->staged_at, 0}};
+
+    if (job->copies && utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW) < 0)
+        return -1;
+    return job->identity.foreign ? lchown(path, job->identity.user, job->identity.group) : 0;
+}
+
 /* Gives the private folder to the user. Its top goes last, so that they cannot change what is below
  * while root works there. */
 static int hand_over(struct job *job, struct error *error)
 {
-    if (!job->identity.foreign)
+    if (!job->identity.foreign && !job->copies)
         return 0;
+    job->staged_at = time(NULL) - 1;
 
     FTS *walk = fts_open((char *[]){job->private_folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     int result = walk ? 0 : -1;
@@ -92,7 +123,7 @@ static int hand_over(struct job *job, struct error *error)
             break;
         }
         if (entry->fts_info != FTS_D)
-            result = lchown(entry->fts_path, job->identity.user, job->identity.group);
+            result = hand_over_entry(job, entry->fts_path);
     }
     if (result < 0)
         error_system(error, "cannot give %s to %s", job->private_folder, job->user);
@@ -109,7 +140,9 @@ static void end_staging(struct job *job)
 
 static int begin_staging(struct job *job, struct error *error)
 {
-    if (file_path(job->staged_folder, error, "%s/files", job->private_folder) < 0)
+    if (file_path(job->staged_folder, error, "%s/" WRAPPING_STAGED_FOLDER, job->private_folder) <
+            0 ||
+        folder_create(job->staged_folder, 0700, error) < 0)
         return -1;
     job->staging = staging_create(job->spec, job->staged_folder, error);
     if (!job->staging)
@@ -145,8 +178,10 @@ int workspace_prepare(struct job *job, struct call *call, struct error *error)
     identity_give_back(&job->identity);
     if (must_stage < 0)
         return -1;
+    job->copies = must_stage;
     job->folder = must_stage ? job->staged_folder : job->spec->folder;
-    if (!must_stage && !job->spec->script[0] && !job->private_folder[0])
+    if (!must_stage && !job->spec->script[0] && !job_spec_tells_places(job->spec) &&
+        !job->private_folder[0])
         return 0;
     return call_visit(call, job->worker->scratch) < 0 ? -1
                                                       : fill_private_folder(job, must_stage, error);

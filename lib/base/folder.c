@@ -34,6 +34,18 @@ int folder_create(const char *path, mode_t mode, struct error *error)
     return 0;
 }
 
+int folder_create_above(const char *path, mode_t mode, struct error *error)
+{
+    const char *slash = strrchr(path, '/');
+    char above[PATH_MAX];
+
+    if (!slash || slash == path)
+        return 0;
+    return file_path(above, error, "%.*s", (int)(slash - path), path) < 0
+               ? -1
+               : folder_create(above, mode, error);
+}
+
 int folder_sync(const char *path, struct error *error)
 {
     int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

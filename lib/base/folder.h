@@ -9,6 +9,9 @@
 /* Makes the folder and any missing parents. One that exists keeps its mode. */
 int folder_create(const char *path, mode_t mode, struct error *error);
 
+/* The same for the folder that is to hold `path`. */
+int folder_create_above(const char *path, mode_t mode, struct error *error);
+
 /* Makes the names in a folder durable. */
 int folder_sync(const char *path, struct error *error);
 

@@ -114,6 +114,16 @@ int parse_duration(const char *text, double *seconds, struct error *error)
                      text);
 }
 
+int parse_duration_with_unit(const char *text, double *seconds, struct error *error)
+{
+    double bare;
+
+    if (parse_real(text, &bare, NULL) == 0 && bare > 0)
+        return error_set(error, EINVAL, "\"%s\" needs a unit, as in %sm or %ss, or give HH:MM:SS",
+                         text, text, text);
+    return parse_duration(text, seconds, error);
+}
+
 int parse_size(const char *text, uint64_t *bytes, struct error *error)
 {
     static const char prefixes[] = "KMGT";
@@ -124,7 +134,7 @@ int parse_size(const char *text, uint64_t *bytes, struct error *error)
         const char *prefix = *rest ? strchr(prefixes, toupper((unsigned char)*rest)) : NULL;
 
         if (prefix) {
-            amount = ldexp(amount, 10 * (int)(prefix - prefixes + 1));
+            amount *= (double)(1ULL << 10 * (prefix - prefixes + 1));
             rest++;
         }
         if (amount < 0x1p62 &&

@@ -17,6 +17,9 @@ int parse_real(const char *text, double *value, struct error *error);
  * "1:30:00". "1:30" is refused, since it is minutes to some and hours to others. */
 int parse_duration(const char *text, double *seconds, struct error *error);
 
+/* For an option that Slurm has too, where a bare number is minutes: that is refused, but for 0. */
+int parse_duration_with_unit(const char *text, double *seconds, struct error *error);
+
 /* Bytes, or with K, M, G or T (powers of 1024, either case, "B" or "iB" may follow): "1.5G". */
 int parse_size(const char *text, uint64_t *bytes, struct error *error);
 

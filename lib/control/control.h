@@ -12,6 +12,7 @@ enum control_watch {
     WATCH_OUT_OF_MEMORY = 1 << 4, /* only the results of tasks that ran out of memory */
     WATCH_UNSUCCESSFUL = 1 << 5,  /* of an ended job, by index: only those that did not succeed,
                                    * and as cancelled ones also those that never ran */
+    WATCH_IN_BACKGROUND = 1 << 6, /* the task that watches is not held up by the job */
 };
 
 enum control_stream { STREAM_OUTPUT = 0, STREAM_ERRORS = 1 };

@@ -97,12 +97,6 @@ const Pb__Frame *message_unpack_frame(struct unpack *body, struct arena *arena)
     return frame;
 }
 
-void message_send(struct link *link, const void *message)
-{
-    message_pack_frame(link_begin(link, FRAME_MESSAGE), message);
-    link_end(link);
-}
-
 ProtobufCBinaryData message_bytes(const void *bytes, size_t size)
 {
     return (ProtobufCBinaryData){size, (uint8_t *)bytes};

@@ -22,7 +22,7 @@ _vagus_candidates() {
     --policy) printf '%s\n' adaptive wrr pull static ;;
     --mpi) printf '%s\n' openmpi mpich ;;
     --node | --nodes | --exclude) _vagus_listed nodes ;;
-    --after | --after-any | --after-failure | --after-each) _vagus_listed jobs --mine ;;
+    --after | --after-any | --after-failure | --after-each | --job) _vagus_listed jobs --mine ;;
     --before) _vagus_listed jobs --all --limit 20 ;;
     --by) printf '%s\n' user name node ;;
     --begin) printf '%s\n' now tomorrow noon midnight ;;

@@ -16,7 +16,7 @@ case $previous in
 --policy) compadd adaptive wrr pull static ;;
 --mpi) compadd openmpi mpich ;;
 --node | --nodes | --exclude) compset -P '*,'; _vagus_listed nodes ;;
---after | --after-any | --after-failure | --after-each) _vagus_listed jobs --mine ;;
+--after | --after-any | --after-failure | --after-each | --job) _vagus_listed jobs --mine ;;
 --before) _vagus_listed jobs --all --limit 20 ;;
 --by) compset -P '*,'; compadd user name node ;;
 --begin) compadd now tomorrow noon midnight ;;

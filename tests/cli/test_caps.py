@@ -36,7 +36,7 @@ def test_caps_are_set_lifted_and_put_back(user):
     assert caps_of(user, "root") == caps_of(user, "nobody") == default
 
     user("limit", "root", "--slots", "None", "--jobs", 5)
-    user("limit", "--time", "0.5", "root")
+    user("limit", "--time", "0.5s", "root")
     assert caps_of(user, "root") == {**default, "slots": None, "jobs": 5, "time": 1}
     assert caps_of(user, "nobody") == default
     [entry] = user.json("limit", "root", "--slots", "default", "--time", "default")
@@ -78,6 +78,7 @@ def test_a_name_that_may_be_mistyped_gets_a_warning(user):
 def test_a_wrong_call_sets_nothing(user):
     for words, message in [
             (["--slots", 0], "more than 0"), (["--time", "0s"], "more than 0"),
+            (["--time", 60], "needs a unit"),
             (["--output", "0.1"], "more than 0"), (["--slots", -1], "--slots: "),
             (["--slots", "1.5"], "--slots: "), (["--output", "lots"], "is not a size"),
             (["--time", "soon"], "is not a length of time"), ([""], "name is empty"),

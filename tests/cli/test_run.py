@@ -77,7 +77,7 @@ def test_tasks_start_before_a_pipe_has_ended(user):
 
 def test_an_empty_list_is_done_at_once(user):
     result = user("run", "echo", input="\n")
-    assert (result.stdout, result.stderr) == ("", "")
+    assert result.stdout == "" and "no arguments" in result.stderr
 
 
 @pytest.mark.parametrize("limit, most", [("1", 1), ("50%", 2), ("-1", 3), ("0", 4)])

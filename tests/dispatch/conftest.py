@@ -1,8 +1,14 @@
 """A dispatcher of its own for each test, since most of them break something."""
+import os
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from harness.cluster import Cluster
 from harness.user import User
+from lab import open_lab
 from people import people
 
 
@@ -22,3 +28,23 @@ def users(real_root, cluster, tmp_path):
     """Two who are not root, called first and second."""
     with people(cluster, tmp_path) as both:
         yield [User(person, tmp_path) for person in both]
+
+
+@pytest.fixture(scope="module")
+def lab():
+    if not os.environ.get("VAGUS_REAL_ROOT"):
+        pytest.skip("needs real root, for a second user")
+    with tempfile.TemporaryDirectory(prefix="vagus-") as folder, open_lab(Path(folder)) as lab:
+        yield lab
+
+
+@pytest.fixture
+def first(lab):
+    with closing(lab.user(0)) as user:
+        yield user
+
+
+@pytest.fixture
+def second(lab):
+    with closing(lab.user(1)) as user:
+        yield user

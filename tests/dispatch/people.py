@@ -26,7 +26,7 @@ class Person:
 
     def vagus(self, *arguments, **options):
         return self.cluster.host.run(*self.entrance, self.programs / "vagus", *arguments,
-                                     env=self.environment, **options)
+                                     env={**self.environment, **options.pop("env", {})}, **options)
 
     def start_vagus(self, *arguments, **options):
         return self.cluster.host.start(*self.entrance, self.programs / "vagus", *arguments,

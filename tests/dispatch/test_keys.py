@@ -77,7 +77,7 @@ def test_idle_connections_keep_no_worker_out(cluster):
     assert wait_for(lambda: all(each.recv(1) == b"" for each in idle), "them to be dropped")
 
 
-def test_a_task_acts_for_its_own_job_and_no_other(cluster, user):
+def test_a_task_acts_as_its_user_while_it_runs(cluster, user):
     cluster.start_dispatcher()
     cluster.start_worker("a", slots=2)
     cluster.start_worker("b", slots=0)
@@ -93,10 +93,11 @@ def test_a_task_acts_for_its_own_job_and_no_other(cluster, user):
     task = frames.Client(path)
     assert "not a submit host" in task.ask(op="cancel", job=own)
     task.send(frames.TICKET, ticket)
-    assert "its own job only" in task.ask(op="cancel", job=other)
+    assert task.ask(op="hold", job=other) == ""
     assert "is for root" in task.ask(op="drain", node="a")
     assert task.ask(op="cancel", job=own) == ""
     user("wait", own, status=1)
+    assert "not a submit host" in task.ask(op="cancel", job=other)
     assert user.json("jobs", other)["state"] == "running"
 
 

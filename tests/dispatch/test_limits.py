@@ -21,11 +21,9 @@ def running(cluster):
 
 
 @pytest.mark.parametrize("option, pattern, limit", [
-    ("--require", "metric{}<1", 16), ("--use", "kind{}=1", 8), ("--stage", "file{}", 256)])
+    ("--require", "metric{}<1", 16), ("--use", "kind{}=1", 8), ("--return", "file{}", 256)])
 def test_an_option_may_be_repeated_up_to_its_limit(running, user, option, pattern, limit):
     user.submit("true")
-    for number in range(limit + 1):
-        (user.folder / f"file{number}").touch()
     user.submit(*repeated(option, pattern, limit), "true")
     refusal = user("submit", *repeated(option, pattern, limit + 1), "true", status=2).stderr
     assert str(limit) in refusal

@@ -23,7 +23,7 @@
 #define HELLO_TEXT                                                                             \
     "version=1 probe=1 info{instance=2 slots=3 cores=3.5 memory=4 memory_enforced=1 user=ann " \
     "runs_root=1 address=10.0.0.2 network=10.0.0.0/24 machine=boot resources=gpu=2 "           \
-    "resources=fpga=1} time=5.5"
+    "resources=fpga=1 first_release=1} time=5.5"
 
 typedef const Pb__Frame *frame_reader(uint16_t type, struct unpack *body, struct arena *arena);
 

@@ -32,7 +32,7 @@ static void assert_record(uint16_t type, const char *fields, const char *expecte
 }
 
 #define HELLO "[ 4:1 1:0 8:2 4:3 d:3 8:0 1:0 s: 1:0 s: s: s: b: d:9 ]"
-#define JOINED "node=n node_joined{info{instance=2 slots=3 cores=3}}\n"
+#define JOINED "node=n node_joined{info{instance=2 slots=3 cores=3 first_release=1}}\n"
 #define SPEC(environment)                           \
     "[ 8:1 1:0 4:0 s: s:true s: s:/ b:" environment \
     " 4:0 s: b: b: b: b: b:3| 4:0 8:0 4:0 4:0 4:0 " \
@@ -130,7 +130,7 @@ TEST(the_journal_that_a_release_wrote_is_read_to_the_last_byte)
     static const char *const in_order[] = {
         "counters{last_attempt=1099511627776}",
         "node=a node_joined{info{",
-        "resources=gpu=2}}",
+        "resources=gpu=2 first_release=1}}",
         "environment{id=1 variables=PATH=/usr/bin:/bin|VAGUS_DIR=/run/s|}",
         "job=1 submitted{user=root",
         "command=echo out {}; exit {} folder=/ umask=18 retries=1} environment=1",

@@ -1,5 +1,6 @@
 /* An MPI program for `vagus mpirun` to run. */
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "runtime/scenario.h"
@@ -30,6 +31,17 @@ static void play_hello(char **arguments)
     announce("%d of %d: sum %d, node %s, host %s, task %s, gpu %s, word %s, argument %s", rank,
              size, sum_of_ranks(), variable("VAGUS_NODE"), host, variable("VAGUS_TASK"),
              variable("CUDA_VISIBLE_DEVICES"), variable("WORD"), arguments[0] ? arguments[0] : "-");
+}
+
+static void play_read(char **arguments)
+{
+    char line[64] = "nothing";
+
+    (void)arguments;
+    if (fgets(line, sizeof line, stdin))
+        line[strcspn(line, "\n")] = '\0';
+    announce("%d read %s", rank, line);
+    sum_of_ranks();
 }
 
 /* Until the file "go" is there. */
@@ -85,9 +97,13 @@ static void play_counts(char **arguments)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"hello", play_hello},   {"wait", play_wait},
-                                                {"spin", play_spin},     {"fail", play_fail},
-                                                {"counts", play_counts}, {0}};
+    static const struct scenario scenarios[] = {{"hello", play_hello},
+                                                {"wait", play_wait},
+                                                {"spin", play_spin},
+                                                {"fail", play_fail},
+                                                {"counts", play_counts},
+                                                {"read", play_read},
+                                                {0}};
 
     CHECK(!vagus_mpi_farm_over(MPI_COMM_WORLD));
     CHECK_SAYS("between MPI_Init and MPI_Finalize");

@@ -143,6 +143,25 @@ TEST(short_tasks_that_were_sent_ahead_let_another_user_in)
     site_destroy(site);
 }
 
+TEST(jobs_that_fit_keep_going_behind_thousands_of_queues_that_do_not)
+{
+    struct site *site = site_create((struct simulator_settings){0}, 3, 2);
+    uint64_t last = 0;
+
+    site->unaudited = true;
+    SUBMIT(site, "a", .tasks = 3, .seconds = DAY, .spec.policy = "static");
+    site_run(site, 1);
+    for (int i = 0; i < 2000; i++)
+        SUBMIT(site, "a", .seconds = 1, .spec = {.cpus = 2, .priority = 1, .timeout = HOUR + i});
+    for (int i = 0; i < 200; i++)
+        last = SUBMIT(site, "a", .seconds = 1);
+
+    /* One of the three free slots is claimed. */
+    site_run(site, 105);
+    assert_true(site_history(site, last)->ended > 0);
+    site_destroy(site);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +173,7 @@ int main(void)
         cmocka_unit_test(a_users_small_tasks_do_not_keep_their_large_job_from_fitting_their_cap),
         cmocka_unit_test(a_cap_on_time_ends_tasks_without_a_timeout),
         cmocka_unit_test(short_tasks_that_were_sent_ahead_let_another_user_in),
+        cmocka_unit_test(jobs_that_fit_keep_going_behind_thousands_of_queues_that_do_not),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -57,12 +57,15 @@ double seconds_now(void)
 void announce(const char *format, ...)
 {
     va_list arguments;
+    char *line;
 
     va_start(arguments, format);
-    vprintf(format, arguments);
+    CHECK(vasprintf(&line, format, arguments) >= 0);
     va_end(arguments);
-    putchar('\n');
     fflush(stdout);
+    dprintf(fileno(stdout), "%s\n",
+            line); /* in one write, even where MPICH has stdout unbuffered */
+    free(line);
 }
 
 void await_file(const char *path)

@@ -139,6 +139,7 @@ static void on_change(void *context, const struct change *change)
 
     if (!job)
         return;
+    relay_hear(change);
     if (job_has_ended(job) || (job->moving && !job->attempts))
         groups_destroy(job->groups);
     switch (change->event->kind_case) {
@@ -174,7 +175,8 @@ void clients_tick(struct clients *clients)
     groups_tick(clients);
     input_tick(clients);
     for (struct session *session = clients->sessions; session; session = session->hh.next)
-        watch_tick(session);
+        if (session_renew_trust(session))
+            watch_tick(session);
 }
 
 /* ---- Starting and stopping ---- */
@@ -235,6 +237,7 @@ void clients_destroy(struct clients *clients)
     groups_destroy_all(clients);
     for (struct session *session = clients->sessions, *following; session; session = following) {
         following = session->hh.next;
+        session->awaits = false; /* nothing is to hear of it any more */
         session_destroy(session);
     }
     if (clients->acceptor)

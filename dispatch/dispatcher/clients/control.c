@@ -53,7 +53,7 @@ static json_t *cancel_all(struct query *query)
 
     if (!query_flag(query, "all"))
         error_set(&query->error, EINVAL, "cancel takes a job, or all");
-    else if (session->trust < TRUST_USER)
+    else if (session->trust == TRUST_NONE)
         error_set(&query->error, EACCES, "only users on the head or a submit host may cancel all");
     else if (session->trust < TRUST_ADMIN && strcmp(whose_jobs(query), session->user) != 0)
         error_set(&query->error, EACCES, "the jobs of %s are theirs to cancel", whose_jobs(query));
@@ -155,6 +155,17 @@ json_t *revoke_key(struct query *query)
     if (node->revoked)
         settle_all_lost(node);
     return json_object();
+}
+
+json_t *check_staged(struct query *query)
+{
+    const struct user *user = users_find(query->clients->state, query->session->user);
+    uint64_t bytes = query_whole(query, "bytes", 0, INT64_MAX / 2);
+
+    return submit_check_staged(query->clients, user ? user : &(struct user){0}, bytes,
+                               &query->error) < 0
+               ? NULL
+               : json_object();
 }
 
 json_t *publish(struct query *query)

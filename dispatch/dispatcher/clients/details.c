@@ -205,9 +205,8 @@ static void add_running(struct query *query, const struct job *job, json_t **lis
     if (!job || !job->attempts)
         return;
 
-    const Pb__JobSpec *spec = session_may_read(query->session, job->user->name, job->id)
-                                  ? job_spec(job, &query->arena)
-                                  : NULL;
+    const Pb__JobSpec *spec =
+        session_may_read(query->session, job->user->name) ? job_spec(job, &query->arena) : NULL;
     for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next)
         if (attempt->stage == ATTEMPT_RUNNING)
             json_append(list, describe_running(attempt, spec, curves));

@@ -132,7 +132,8 @@ int groups_take_frame(struct session *session, uint16_t type, struct unpack *bod
 
     if (type < RANK_JOIN || type >= RANK_WELCOME)
         return 0;
-    if (!attempt || attempt->job->terms.kind != JOB_GANG)
+    if (!attempt || attempt->job->terms.kind != JOB_GANG ||
+        attempt->job->terms.flags & JOB_ALLOCATION)
         return type == RANK_JOIN
                    ? error_set(error, EINVAL, "only a task of `vagus launch` is a rank")
                    : 0;

@@ -23,7 +23,7 @@ static json_t *time_or_null(double time)
 
 static json_t *describe_summary(const struct session *asker, const Pb__JobSummary *job)
 {
-    bool shows_command = session_may_read(asker, job->user, job->id);
+    bool shows_command = session_may_read(asker, job->user);
     bool is_measured = job->cpu_seconds > 0 || job->peak_memory > 0;
 
     /* clang-format off */

@@ -32,6 +32,7 @@ static const struct operation {
     {"modify", modify_job, TRUST_NONE, NAMES_JOB, true},
     {"kill", send_signal, TRUST_NONE, NAMES_JOB, false},
     {"discard", discard_output, TRUST_NONE, NAMES_JOB, false},
+    {"may-stage", check_staged, TRUST_NONE, NO_JOB, false},
     {"publish", publish, TRUST_USER, NO_JOB, false},
     {"drain", drain, TRUST_ADMIN, NO_JOB, true},
     {"resume", resume, TRUST_ADMIN, NO_JOB, true},

@@ -77,7 +77,8 @@ query_handler report_usage;
 json_t *describe_usage(const struct usage *usage);
 
 /* control.c */
-query_handler cancel, send_signal, discard_output, drain, resume, revoke_key, set_caps, publish;
+query_handler cancel, send_signal, discard_output, drain, resume, revoke_key, set_caps,
+    check_staged, publish;
 
 /* modify.c */
 query_handler hold_job, release_job, modify_job;

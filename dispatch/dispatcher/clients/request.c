@@ -87,15 +87,17 @@ static json_t *describe_notify(const Pb__Notify *notify, bool shows_texts)
 json_t *describe_request(struct query *query, const struct job *job)
 {
     const Pb__JobSpec *spec = job_spec(job, &query->arena);
-    bool shows_paths = session_may_read(query->session, job->user->name, job->id);
+    bool shows_paths = session_may_read(query->session, job->user->name);
 
     if (!spec)
         return NULL;
+
+    const Pb__TaskIo *io = spec->io ? spec->io : &(Pb__TaskIo)PB__TASK_IO__INIT;
     /* clang-format off */
     return json_pack(
         "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:o, "
         "s:o, s:o, s:o, s:o, s:o, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, "
-        "s:b, s:b, s:b, s:b}",
+        "s:b, s:b, s:b, s:b, s:o, s:o, s:o, s:o, s:o, s:b}",
         "folder", json_of_text(shows_paths ? spec->folder : NULL),
         "script", json_of_text(shows_paths && spec->script[0] ? spec->script : NULL),
         "staged", shows_paths ? list_staged(spec) : json_null(),
@@ -122,6 +124,12 @@ json_t *describe_request(struct query *query, const struct job *job)
         "auto", (spec->flags & JOB_AUTO) != 0,
         "no_rerun", (spec->flags & JOB_NO_RERUN) != 0,
         "speculate", (spec->flags & JOB_SPECULATE) != 0,
-        "net", (spec->flags & JOB_NET) != 0);
+        "net", (spec->flags & JOB_NET) != 0,
+        "transfers", shows_paths ? list_texts(io->inputs, io->n_inputs) : json_null(),
+        "returns", shows_paths ? list_texts(io->returns, io->n_returns) : json_null(),
+        "output_file", json_of_text(shows_paths && io->output[0] ? io->output : NULL),
+        "error_file", json_of_text(shows_paths && io->errors[0] ? io->errors : NULL),
+        "ranks_per_node", if_set(spec->ranks_per_node),
+        "step", (spec->flags & JOB_STEP) != 0);
     /* clang-format on */
 }

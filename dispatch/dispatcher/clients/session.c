@@ -31,6 +31,8 @@ void session_destroy(struct session *session)
     struct job *job = session->job;
 
     groups_note_session_closed(session);
+    relay_note_session_closed(session);
+    nesting_end_wait(session);
     submit_abandon(session);
     query_destroy(session->query);
     watch_destroy(session->watch);
@@ -44,15 +46,16 @@ void session_destroy(struct session *session)
     free(session);
 }
 
-static void pause_if_busy(struct session *session)
+void session_pause_if_busy(struct session *session)
 {
-    link_set_paused(session->link, session->waiting || link_backlog(session->link) > MOST_BACKLOG);
+    link_set_paused(session->link, session->waiting || session->relay.held_up ||
+                                       link_backlog(session->link) > MOST_BACKLOG);
 }
 
 void session_wait(struct session *session)
 {
     session->waiting = true;
-    pause_if_busy(session);
+    session_pause_if_busy(session);
 }
 
 void session_resume(struct session *session)
@@ -61,43 +64,51 @@ void session_resume(struct session *session)
     if (session->closed)
         session_destroy(session);
     else
-        pause_if_busy(session);
+        session_pause_if_busy(session);
 }
 
 /* ---- Who may do what ---- */
 
-static bool owns(const struct session *session, const char *owner, uint64_t job)
+bool session_renew_trust(struct session *session)
 {
-    if (session->trust == TRUST_TASK)
-        return job == session->ticket_job;
-    return session->trust == TRUST_ADMIN ||
-           (session->trust == TRUST_USER && strcmp(session->user, owner) == 0);
+    if (session->trust != TRUST_TASK ||
+        attempts_find(session->clients->state, session->ticket_attempt))
+        return true;
+    session->trust = TRUST_NONE;
+    if (!session->job && !session->submission && !session->waiting)
+        return true;
+    session_refuse(session, EACCES, "the task that it acted for has ended");
+    return false;
 }
 
-bool session_may_read(const struct session *session, const char *owner, uint64_t job)
+static bool owns(const struct session *session, const char *owner)
 {
-    return owns(session, owner, job) ||
+    return session->trust == TRUST_ADMIN ||
+           (session->trust > TRUST_NONE && strcmp(session->user, owner) == 0);
+}
+
+bool session_may_read(const struct session *session, const char *owner)
+{
+    return owns(session, owner) ||
            (session->trust == TRUST_USER && !session->node &&
             string_list_has(session->clients->settings.readers, session->user));
 }
 
 int session_check_owner(const struct session *session, const struct job *job, struct error *error)
 {
-    if (owns(session, job->user->name, job->id))
+    if (owns(session, job->user->name))
         return 0;
     if (session->trust == TRUST_NONE)
         return error_set(error, EACCES, "%s is not a submit host, so its users may only look",
                          session->node->name);
-    if (session->trust == TRUST_TASK)
-        return error_set(error, EACCES, "a task may act for its own job only");
     return error_set(error, EACCES, "job %" PRIu64 " belongs to %s", job->id, job->user->name);
 }
 
 /* A ticket is no secret: it counts only from the task's node and user, who could as well have
  * attached a debugger. */
-static int take_ticket(struct session *session, const char *ticket, struct error *error)
+static int take_ticket(struct session *session, const Pb__Ticket *ticket, struct error *error)
 {
-    const char *dash = strchr(ticket, '-');
+    const char *dash = strchr(ticket->ticket, '-');
     const struct attempt *attempt =
         dash ? attempts_find(session->clients->state, strtoull(dash + 1, NULL, 16)) : NULL;
 
@@ -105,9 +116,12 @@ static int take_ticket(struct session *session, const char *ticket, struct error
         return error_set(error, EALREADY, "a connection shows one ticket");
     if (!attempt || (session->node && attempt->node != session->node) ||
         strcmp(attempt->job->user->name, session->user) != 0)
-        return error_set(error, EACCES, "$VAGUS_TICKET names no task that %s runs on this node",
-                         session->user);
-    session->trust = TRUST_TASK;
+        return ticket->optional ? 0
+                                : error_set(error, EACCES,
+                                            "$VAGUS_TICKET names no task that %s runs on this node",
+                                            session->user);
+    if (session->trust == TRUST_NONE)
+        session->trust = TRUST_TASK;
     session->ticket_job = attempt->job->id;
     session->ticket_attempt = attempt->id;
     return 0;
@@ -127,7 +141,7 @@ static int join(struct session *session, struct job *job, struct error *error)
 
     if (!job)
         return session_no_such_job(session, session->joining, error);
-    if (!(session->attaching && session_may_read(session, job->user->name, job->id)) &&
+    if (!(session->attaching && session_may_read(session, job->user->name)) &&
         session_check_owner(session, job, error) < 0)
         return -1;
 
@@ -184,7 +198,7 @@ static int take_frame(struct session *session, const Pb__Frame *frame, struct er
         query_take(session, frame->query);
         return 0;
     case PB__FRAME__KIND_TICKET:
-        return take_ticket(session, frame->ticket->ticket, error);
+        return take_ticket(session, frame->ticket, error);
     case PB__FRAME__KIND_SUBMIT:
     case PB__FRAME__KIND_ATTACH:
         if (session->job || session->submission)
@@ -200,6 +214,11 @@ static int take_frame(struct session *session, const Pb__Frame *frame, struct er
         return input_take(session, frame, error);
     case PB__FRAME__KIND_WATCH:
         return watch_start(session, frame->watch, error);
+    case PB__FRAME__KIND_SERVE:
+    case PB__FRAME__KIND_TASK_REQUEST:
+    case PB__FRAME__KIND_TASK_REPLY:
+    case PB__FRAME__KIND_DELIVERED:
+        return relay_take(session, frame, error);
     default:
         return 0;
     }
@@ -214,6 +233,8 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
     store_advance(session->clients->state);
     if (!session->send)
         session->send = type == FRAME_MESSAGE ? message_send : v1_send_to_client;
+    if (!session_renew_trust(session))
+        return;
 
     const Pb__Frame *frame = type == FRAME_MESSAGE ? message_unpack_frame(body, arena)
                                                    : v1_read_client_frame(type, body, arena);
@@ -221,7 +242,7 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
                : groups_take_frame(session, type, body, &error)) < 0)
         session_refuse(session, errno, error.text);
     arena_reset(arena);
-    pause_if_busy(session);
+    session_pause_if_busy(session);
 }
 
 static void on_closed(void *context, const char *why UNUSED)
@@ -236,8 +257,9 @@ static void on_closed(void *context, const char *why UNUSED)
 
 static void on_drained(void *session)
 {
-    pause_if_busy(session);
+    session_pause_if_busy(session);
     watch_continue(session);
+    relay_continue(session);
 }
 
 const struct link_handlers SESSION_HANDLERS = {on_frame, on_closed, on_drained};

@@ -5,6 +5,7 @@
  *   submit.c    a new job            input.c    its tasks
  *   predecessors.c  the ended jobs that a new one comes after
  *   watch.c     its results          groups.c   its ranks
+ *   relay.c     its tasks' requests  nesting.c  jobs that come from tasks
  *   query.c     queries; query.h says which file answers each */
 #pragma once
 
@@ -13,7 +14,7 @@
 /* How far we believe that the client is `user`. */
 enum trust {
     TRUST_NONE,  /* a node that is no submit host says so: it may only look */
-    TRUST_TASK,  /* it has shown the ticket of a task there: it acts for that job alone */
+    TRUST_TASK,  /* it has shown the ticket of a task there: it acts as that user */
     TRUST_USER,  /* our own kernel or a submit host says so */
     TRUST_ADMIN, /* root or our own user, on this machine */
 };
@@ -38,6 +39,16 @@ struct session {
     struct submission *submission; /* not accepted yet */
     struct watch *watch;
     struct query *query; /* being answered */
+    bool awaits;         /* a task is held up until its job has ended */
+
+    struct {
+        enum { RELAY_NONE, RELAY_STANDBY, RELAY_COURIER } role;
+        bool was_asked;
+        ARRAY(uint64_t) holding_up; /* the sessions that wait for this courier to read */
+
+        uint64_t courier; /* that this one has asked */
+        bool held_up;
+    } relay;
 
     struct session *prev, *next; /* of the job */
     UT_hash_handle hh;
@@ -87,8 +98,13 @@ void session_refuse(struct session *session, int code, const char *why);
 void session_wait(struct session *session);
 void session_resume(struct session *session);
 
+void session_pause_if_busy(struct session *session);
+
+/* A ticket is good only while its task runs. Returns false if that has ended the session. */
+bool session_renew_trust(struct session *session);
+
 /* Whether it may see the job's commands and output. */
-bool session_may_read(const struct session *session, const char *owner, uint64_t job);
+bool session_may_read(const struct session *session, const char *owner);
 
 /* Fails, saying why, unless it may also end the job's tasks. */
 int session_check_owner(const struct session *session, const struct job *job, struct error *error);
@@ -107,6 +123,10 @@ void submit_abandon(struct session *session);
 /* Fails, saying why, if the user's unfinished jobs may not take that much more memory and disk. */
 int submit_check_bytes(const struct clients *clients, const struct user *user, uint64_t more,
                        struct error *error);
+
+/* The same for a new job's staged files. */
+int submit_check_staged(const struct clients *clients, const struct user *user, uint64_t bytes,
+                        struct error *error);
 
 /* ---- input.c ---- */
 
@@ -129,6 +149,25 @@ void watch_destroy(struct watch *watch);
 /* Both do nothing for a session that does not watch. */
 void watch_continue(struct session *session);
 void watch_tick(struct session *session);
+
+/* ---- relay.c ---- */
+
+/* Takes Serve, TaskRequest, TaskReply and Delivered. */
+int relay_take(struct session *session, const Pb__Frame *frame, struct error *error);
+void relay_hear(const struct change *change);
+
+/* When the session's link has drained. */
+void relay_continue(struct session *courier);
+void relay_note_session_closed(struct session *session);
+
+/* ---- nesting.c ---- */
+
+/* Fills in the parent of a new job, and what follows from that. */
+int nesting_settle(const struct session *session, Pb__JobSpec *spec, struct error *error);
+
+/* For a session that watches its job to the end. Fails if that could never come. */
+int nesting_begin_wait(struct session *session, struct error *error);
+void nesting_end_wait(struct session *session);
 
 /* ---- groups.c ---- */
 

@@ -17,7 +17,7 @@ struct submission {
     Pb__JobSpec *spec;
     bool owns_spec; /* else it is the frame's */
     uint64_t id;    /* taken early, to name its spool; or 0 */
-    uint64_t received;
+    uint64_t received, staged_size;
 
     /* From the history. */
     uint64_t found_itself;
@@ -91,18 +91,24 @@ static int cannot_keep_files(struct error *error)
                           : error_system(error, "the head cannot keep the staged files");
 }
 
+int submit_check_staged(const struct clients *clients, const struct user *user, uint64_t bytes,
+                        struct error *error)
+{
+    if (bytes > clients->settings.output_quota)
+        return error_set(error, EFBIG,
+                         "the staged files are over the head's limit of %" PRIu64 " MiB",
+                         clients->settings.output_quota >> 20);
+    return spool_admit(clients->store, user, 0, bytes) < 0 ? cannot_keep_files(error) : 0;
+}
+
 static int check_job(const struct clients *clients, const struct job *job, struct error *error)
 {
     const char *failure = store_failure(clients->store);
 
     if (failure)
         return error_set(error, EIO, "the head cannot keep its journal: %s", failure);
-    if (job->terms.staged_size > clients->settings.output_quota)
-        return error_set(error, EFBIG,
-                         "the staged files are over the head's limit of %" PRIu64 " MiB",
-                         clients->settings.output_quota >> 20);
-    if (spool_admit(clients->store, job, job->terms.staged_size) < 0)
-        return cannot_keep_files(error);
+    if (submit_check_staged(clients, job->user, job->terms.staged_size, error) < 0)
+        return -1;
     return check_user(clients, job, error) < 0 ? -1 : plan_check(job, error);
 }
 
@@ -207,7 +213,7 @@ static int advance_checked(struct session *session, struct error *error)
     struct submission *submission = session->submission;
     struct state *state = session->clients->state;
 
-    if (submission->received < job_spec_staged_size(submission->spec)) {
+    if (submission->received < submission->staged_size) {
         if (submission->id == 0)
             state_emit(state, NULL, NULL, 0,
                        &(Pb__Counters){MESSAGE(counters),
@@ -248,21 +254,20 @@ static int advance(struct session *session, struct error *error)
 
 int submit_take(struct session *session, const Pb__Submit *submit, struct error *error)
 {
-    if (session->trust == TRUST_TASK)
-        return error_set(error, EACCES, "a task may act for its own job only");
     if (session->trust == TRUST_NONE)
         return error_set(error, EACCES,
                          "%s is not a submit host; submit on the head, or start the head with "
                          "--submit-host %s",
                          session->node->name, session->node->name);
-    if (job_spec_check(submit->spec, error) < 0)
+    if (job_spec_check(submit->spec, error) < 0 || nesting_settle(session, submit->spec, error) < 0)
         return -1;
 
     session->submission = malloc(sizeof *session->submission);
     if (!session->submission)
         return error_no_memory(error);
-    *session->submission =
-        (struct submission){.step = submit->again ? FIND_ITSELF : CHECK, .spec = submit->spec};
+    *session->submission = (struct submission){.step = submit->again ? FIND_ITSELF : CHECK,
+                                               .spec = submit->spec,
+                                               .staged_size = job_spec_staged_size(submit->spec)};
     return advance(session, error);
 }
 
@@ -279,7 +284,7 @@ int submit_take_files(struct session *session, const Pb__Files *files, struct er
 
     if (!submission || size == 0)
         return 0; /* sent again, for a job that has its files */
-    if (size > job_spec_staged_size(submission->spec) - submission->received)
+    if (size > submission->staged_size - submission->received)
         return error_set(error, EPROTO, "the staged files are longer than the job says");
     if ((int64_t)(submission->received + 2 * size) > store_room(store)) {
         errno = ENOSPC;

@@ -58,6 +58,7 @@ void watch_destroy(struct watch *watch)
 
 static void stop_watching(struct session *session)
 {
+    nesting_end_wait(session);
     watch_destroy(session->watch);
     session->watch = NULL;
 }
@@ -296,8 +297,8 @@ static void send_ended(struct session *session)
                  &(Pb__Ended){MESSAGE(ended), .state = job_state(job),
                               .succeeded = job->tasks.succeeded, .failed = job->tasks.failed,
                               .never_run = job_waiting(job), .why = job_reason(job)});
-    if (job->terms.kind != JOB_BATCH && watch->only_number == CONTROL_NONE && wants_output(watch) &&
-        !(watch->flags & WATCH_SO_FAR))
+    if (job->terms.kind != JOB_BATCH && !(job->terms.flags & JOB_DETACHED) &&
+        watch->only_number == CONTROL_NONE && wants_output(watch) && !(watch->flags & WATCH_SO_FAR))
         job_emit(job, &(Pb__Collected){MESSAGE(collected)});
     stop_watching(session);
 }
@@ -389,6 +390,13 @@ static int read_request(struct watch *watch, const struct job *job, const Pb__Wa
     return job_look_up_task(job, watch->only_number, error) == TASKS_NONE ? -1 : 0;
 }
 
+/* A task may well follow another of its own job. */
+static bool holds_up(const struct watch *watch, const struct session *session)
+{
+    return !(watch->flags & (WATCH_SO_FAR | WATCH_IN_BACKGROUND)) &&
+           (watch->only_number == CONTROL_NONE || session->job->id != session->ticket_job);
+}
+
 static void on_read(void *session)
 {
     watch_continue(session);
@@ -409,7 +417,8 @@ int watch_start(struct session *session, const Pb__Watch *request, struct error 
         .reader = spool_reader_create(session->clients->store, job->id, on_read, session),
         .began = now,
         .next_look = now + STUCK_SECONDS};
-    if ((watch->reader ? read_request(watch, job, request, error) : error_no_memory(error)) < 0) {
+    if ((watch->reader ? read_request(watch, job, request, error) : error_no_memory(error)) < 0 ||
+        (holds_up(watch, session) && nesting_begin_wait(session, error) < 0)) {
         stop_watching(session);
         return -1;
     }

@@ -284,7 +284,7 @@ static bool can_move_to(const struct claim *claim, const struct node *node)
 {
     const struct job *job = claim->job;
 
-    return job->terms.kind == JOB_GANG && claim->nodes.count > 0 &&
+    return job->terms.kind == JOB_GANG && job->needs->per_node == 0 && claim->nodes.count > 0 &&
            tasks_with_room(job, node) > (node->plan->claim ? node->plan->claimed_tasks : 0) &&
            fit_count(job, node, FIT_ONCE_CLEAR, NULL) > 0 &&
            (!(job->terms.flags & JOB_ONE_NETWORK) ||

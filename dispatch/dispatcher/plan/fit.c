@@ -230,19 +230,35 @@ static unsigned count_now(const struct job *job, const struct node *node, struct
     return count > 0 ? count : none(why, "it is being cleared for job %" PRIu64, claim->job->id);
 }
 
+static bool can_run(const struct job *job, const struct node *node, const struct tally *tally,
+                    enum fit_horizon horizon, struct error *why)
+{
+    if (!needs_admit(job->needs, node, why))
+        return false;
+    if (node->info->first_release && job->terms.flags & JOB_NEEDS_WRAPPER)
+        return none(why, "its worker is of the first release, and too old for this job");
+    if (tally_why_unfit(tally) && !(tally->unfit_for_now && horizon == FIT_EVER))
+        return none(why, "%s", tally->why_unfit);
+    return true;
+}
+
+bool fit_admits_borrower(const struct job *job, const struct node *node, enum fit_horizon horizon)
+{
+    return can_run(job, node, tallies_find(&job->tallies, node), horizon, NULL) &&
+           (horizon == FIT_EVER || is_in_condition(job->needs, node, true, NULL));
+}
+
 unsigned fit_count(const struct job *job, const struct node *node, enum fit_horizon horizon,
                    struct error *why)
 {
     /* A command for every node is how an administrator looks into those that are kept from work. */
     bool for_upkeep = job->terms.kind == JOB_EVERYWHERE && job->terms.by_admin;
 
-    if (!needs_admit(job->needs, node, why))
+    const struct tally *tally = tallies_find(&job->tallies, node);
+    if (!can_run(job, node, tally, horizon, why))
         return 0;
     if (job->needs->exclusive && node->info->slots > user_caps(job->state, job->user).slots)
         return none(why, "all its slots together are over the user's cap");
-    const struct tally *tally = tallies_find(&job->tallies, node);
-    if (tally_why_unfit(tally) && !(tally->unfit_for_now && horizon == FIT_EVER))
-        return none(why, "%s", tally->why_unfit);
     if (horizon != FIT_EVER && !is_in_condition(job->needs, node, for_upkeep, why))
         return 0;
 
@@ -258,7 +274,10 @@ unsigned fit_count(const struct job *job, const struct node *node, enum fit_hori
         return 0;
     if (count > 0 && horizon != FIT_EVER && faults_avoids(job, node))
         return none(why, "it fails tasks that do not fail elsewhere");
-    return count;
+    if (count > 0 && count < job->needs->per_node)
+        return none(why, "it has room for %u of the %u ranks that a node is to take", count,
+                    job->needs->per_node);
+    return count > 0 && job->needs->per_node > 0 ? job->needs->per_node : count;
 }
 
 bool fit_any_node(const struct job *job, enum fit_horizon horizon, const struct node *except)

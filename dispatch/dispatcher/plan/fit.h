@@ -16,6 +16,9 @@ enum fit_horizon {
 unsigned fit_count(const struct job *job, const struct node *node, enum fit_horizon horizon,
                    struct error *why);
 
+/* Whether it may run there in borrowed slots, which it may on a drained node too. */
+bool fit_admits_borrower(const struct job *job, const struct node *node, enum fit_horizon horizon);
+
 /* Whether one fits on some node other than `except`, which may be NULL. */
 bool fit_any_node(const struct job *job, enum fit_horizon horizon, const struct node *except);
 

@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "control/ranks/protocol.h"
+#include "dispatcher/plan/allocation.h"
 #include "dispatcher/plan/claim.h"
 #include "dispatcher/plan/order.h"
 #include "dispatcher/plan/place.h"
@@ -67,12 +70,31 @@ static unsigned ranks_on(const struct job *job, const struct node *node, bool *s
     return ranks;
 }
 
+bool gang_is_unsized(const struct job *job)
+{
+    return job->terms.flags & JOB_UNSIZED && job->started == 0 && job->tasks.count <= 1;
+}
+
+/* Slots that are already as few as the cores are each a core. */
+static unsigned one_for_each_core(const struct job *job, const struct node *node, unsigned tasks)
+{
+    const Pb__NodeInfo *info = node->info;
+    double threads = fmax(info->threads_per_core, 1);
+    double slots_a_core = fmin(threads, info->slots * threads / fmax(info->cores, 1));
+
+    if (slots_a_core <= job->needs->slots || job->needs->per_node > 0)
+        return tasks;
+    return (unsigned)ceil(tasks * job->needs->slots / slots_a_core);
+}
+
 static void add_offer(const struct job *job, struct node *node, enum fit_horizon horizon,
                       gang_shares *offers)
 {
     struct gang_share offer = {.node = node, .tasks = fit_count(job, node, horizon, NULL)};
     bool starved = false;
 
+    if (job->terms.flags & JOB_PER_CORE && gang_is_unsized(job))
+        offer.tasks = one_for_each_core(job, node, offer.tasks);
     if (horizon == FIT_NOW && node_takes_work(node))
         offer.tasks += ranks_on(job, node, &starved);
     if (offer.tasks > 0 && !starved)
@@ -134,21 +156,23 @@ static void place_in_row(const struct job *job, uint32_t ranks, const struct gan
 {
     struct policy_node *views = calloc(count, sizeof *views);
     unsigned *placed = calloc(count, sizeof *placed);
+    unsigned unit = MAX(job->needs->per_node, 1); /* ranks that are placed as one */
 
     if (state_check(job->state, views && placed && array_reserve(shares, count) == 0)) {
         for (size_t i = 0; i < count; i++) {
             views[i] = plan_view_of(offers[i].node);
             views[i].busy_cpus -= ranks_on(job, offers[i].node, &(bool){false}) * job->needs->slots;
-            views[i].room = offers[i].tasks;
+            views[i].room = job->needs->per_node > 0 ? 1 : offers[i].tasks;
         }
-        double rate = gang_place(views, count, ranks, job->needs->slots, placed);
+        double rate =
+            gang_place(views, count, (ranks + unit - 1) / unit, job->needs->slots * unit, placed);
         if (rate > *best_rate) {
             *best_rate = rate;
             shares->count = 0;
             for (size_t i = 0; i < count; i++)
                 if (placed[i] > 0)
-                    shares->items[shares->count++] =
-                        (struct gang_share){offers[i].node, placed[i], weight_live(&views[i])};
+                    shares->items[shares->count++] = (struct gang_share){
+                        offers[i].node, placed[i] * unit, weight_live(&views[i])};
         }
     }
     free(views);
@@ -179,6 +203,8 @@ static double place_ranks(const struct job *job, uint32_t ranks, gang_shares *sh
             place_in_row(job, ranks, &offers.items[row.first], row.end - row.first, shares, &rate);
     array_release(&offers);
     array_sort(shares, by_weight);
+    if (shares->count > 0 && job->needs->per_node > 0)
+        shares->items[shares->count - 1].tasks -= shares->count * job->needs->per_node - ranks;
     return rate;
 }
 
@@ -198,8 +224,10 @@ double gang_pace_elsewhere(const struct job *job)
 
 int plan_advise(struct user *user, uint32_t ranks, gang_shares *shares, struct error *error)
 {
-    Pb__JobSpec spec = {MESSAGE(job_spec),        .token = 1,        .kind = JOB_GANG,
-                        .flags = JOB_ONE_NETWORK, .command = "true", .folder = "/"};
+    Pb__JobSpec spec = {
+        MESSAGE(job_spec), .token = 1,
+        .kind = JOB_GANG,  .flags = JOB_ONE_NETWORK | (ranks == 0 ? JOB_UNSIZED | JOB_PER_CORE : 0),
+        .command = "true", .folder = "/"};
     struct job *imagined =
         job_create(user->state, 0,
                    &(Pb__Submitted){MESSAGE(submitted), .user = user->name, .spec = &spec}, error);
@@ -217,7 +245,7 @@ int plan_advise(struct user *user, uint32_t ranks, gang_shares *shares, struct e
 /* ---- Starting ---- */
 
 /* A node that turned out to lack the folder could not be replaced once the others had started. */
-static bool all_are_ready(struct job *job, const gang_shares *shares)
+bool gang_nodes_are_ready(struct job *job, const gang_shares *shares)
 {
     bool ready = true;
 
@@ -238,41 +266,75 @@ static unsigned spare_slots(const struct job *job, const struct gang_share *shar
 
 static bool stays_within_cap(const struct job *job, const gang_shares *shares)
 {
-    double slots = job->user->slots + (double)fit_slots_at_once(job);
+    double slots = job->user->slots;
 
     ARRAY_EACH (share, shares)
-        slots += spare_slots(job, share);
+        slots += share->tasks * job->needs->slots + spare_slots(job, share);
     return slots <= (double)user_caps(job->state, job->user).slots;
 }
 
-static void start_shares(struct job *job, const gang_shares *shares)
+static void start_task(struct job *job, const struct gang_share *share,
+                       struct assignment assignment)
 {
-    char size[32];
-    struct assignment assignment = {.variables = {size, 1}};
+    assignment.reason = (struct policy_reason){
+        .weight = (float)share->weight, .cause = POLICY_FASTEST_FREE, .blind = !share->node->fresh};
+    if (!tasks_at(&job->tasks, assignment.index)->done) /* or it was cancelled */
+        place_at(job, share->node, &assignment);
+}
 
-    assignment.variables.size +=
-        (size_t)snprintf(size, sizeof size, "VAGUS_TASKS=%u", job->tasks.count);
-    ARRAY_EACH (share, shares) {
-        assignment.reason = (struct policy_reason){.weight = (float)share->weight,
-                                                   .cause = POLICY_FASTEST_FREE,
-                                                   .blind = !share->node->fresh};
-        assignment.spare_slots = spare_slots(job, share);
-        for (unsigned task = 0; task < share->tasks; task++, assignment.index++) {
-            if (tasks_at(&job->tasks, assignment.index)->done) /* it was cancelled */
-                continue;
-            place_at(job, share->node, &assignment);
-            assignment.spare_slots = 0;
-        }
+/* An allocation's script starts last, so that all its slots are held by then. */
+void gang_start_shares(struct job *job, const gang_shares *shares, const struct attempt *parent)
+{
+    bool is_allocation = job->terms.flags & JOB_ALLOCATION;
+    struct pack variables = {0};
+    uint32_t count = 0, index = 0;
+
+    ARRAY_EACH (share, shares)
+        count += share->tasks;
+    while (job->tasks.count < count)
+        if (!submission_add_task(job, job->tasks.count))
+            return;
+    pack_format(&variables, "VAGUS_TASKS=%u", count);
+    ARRAY_EACH (share, shares)
+        for (unsigned task = 0; task < share->tasks; task++, index++)
+            if (index > 0 || !is_allocation)
+                start_task(job, share,
+                           (struct assignment){
+                               .index = index,
+                               .spare_slots = task == 0 && !parent ? spare_slots(job, share) : 0,
+                               .parent = parent,
+                               .variables = string_list_of(&variables)});
+    if (is_allocation) {
+        allocation_describe(job, shares, &variables);
+        start_task(job, shares->items,
+                   (struct assignment){.spare_slots = parent ? 0 : spare_slots(job, shares->items),
+                                       .parent = parent,
+                                       .variables = string_list_of(&variables)});
     }
+    state_check(job->state, !variables.failed);
+    pack_release(&variables);
+}
+
+static bool place_all(const struct job *job, gang_shares *shares)
+{
+    double ranks = job->tasks.count;
+
+    if (gang_is_unsized(job)) {
+        double allowed = (double)user_caps(job->state, job->user).slots - job->user->slots;
+
+        ranks = fmin(fmin((double)gang_room(job, FIT_NOW).together, RANKS_MOST_AT_ONCE),
+                     allowed / job->needs->slots);
+    }
+    return place(job, (uint32_t)fmax(ranks, 1), shares);
 }
 
 static bool place_sparing_claims(const struct plan *plan, struct job_turns *own,
                                  gang_shares *shares)
 {
     own->sparing_claims = plan->claims != NULL;
-    bool placed = own->sparing_claims && place(own->job, own->job->tasks.count, shares);
+    bool placed = own->sparing_claims && place_all(own->job, shares);
     own->sparing_claims = false;
-    return placed || place(own->job, own->job->tasks.count, shares);
+    return placed || place_all(own->job, shares);
 }
 
 bool gang_start(struct plan *plan, struct job *job, struct policy_reason *refusal)
@@ -290,11 +352,11 @@ bool gang_start(struct plan *plan, struct job *job, struct policy_reason *refusa
         return false;
     }
 
-    bool ready = placed && all_are_ready(job, &shares);
+    bool ready = placed && gang_nodes_are_ready(job, &shares);
     if (ready) {
         claim_withdraw(plan, job);
         order_take_turn(plan, own);
-        start_shares(job, &shares);
+        gang_start_shares(job, &shares, NULL);
     } else if (placed) {
         claim_shares(plan, job, &shares);
     } else if (own) {
@@ -319,7 +381,7 @@ void gang_start_everywhere(struct job *job)
     } else {
         array_sort(&shares, by_weight);
         settle_close_input(job, false);
-        start_shares(job, &shares);
+        gang_start_shares(job, &shares, NULL);
     }
     array_release(&shares);
 }

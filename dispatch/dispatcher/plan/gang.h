@@ -23,3 +23,13 @@ struct gang_room gang_room(const struct job *job, enum fit_horizon horizon);
 
 /* Whether they can be taken to reach each other directly. */
 bool gang_same_network(const struct node *a, const struct node *b);
+
+/* Whether it is still to get as many tasks as fit. */
+bool gang_is_unsized(const struct job *job);
+
+/* Tells the nodes of the job, if need be, and returns whether all have said that they can run it.
+ */
+bool gang_nodes_are_ready(struct job *job, const gang_shares *shares);
+
+/* With a `parent`, in its slots. */
+void gang_start_shares(struct job *job, const gang_shares *shares, const struct attempt *parent);

@@ -39,6 +39,7 @@ struct job_turns {
     unsigned ahead_per_slot;
     bool sparing_claims; /* even those that do not bind it */
     bool placing_suspect;
+    enum { PREFER_NONE, PREFER_NEAR, PREFER_UNASKED } preference; /* see nearness.h */
     uint64_t only_under_memory; /* if set, nodes with that much are left for a larger task */
 
     uint32_t next_task;   /* that it last tried to start */
@@ -47,6 +48,10 @@ struct job_turns {
     double expected_time;
     struct expectation expected;
     struct longest_first *longest_first; /* or NULL */
+
+    struct nearness *nearness; /* or NULL */
+    double asked_at;           /* when a node was last asked whether it has the folder */
+    uint64_t loan;             /* the attempt whose slots it may borrow; or 0 */
 
     struct claim *claim;
     double claiming_since; /* or NaN */
@@ -59,13 +64,17 @@ struct job_turns {
     struct job *job;
 };
 
+enum { LATELY_SERVED = 8 };
+
 struct user_plan {
     struct user *user;
     item_heap queues[QUEUE_STATUSES];
-    size_t sweep_cursors[QUEUE_STATUSES];
-    uint64_t turn;           /* when they last got a slot, on the plan's count */
-    uint64_t capped_in_pass; /* the last one in which they were at their cap */
+    struct queue *parked;                /* a list, in the order in which sweeps come to them */
+    struct queue *served[LATELY_SERVED]; /* the latest first; or NULL */
+    uint64_t turn;                       /* when they last got a slot, on the plan's count */
+    uint64_t capped_in_pass;             /* the last one in which they were at their cap */
     double recent, recent_at;
+    double stalled_slots;          /* for the search for deadlocks */
     struct job *claimant;          /* their one job that waits with a claim */
     struct job *wanting;           /* a job that is to claim room before another job takes any */
     struct user_plan *prev, *next; /* while they have queues */
@@ -100,6 +109,7 @@ struct needs_plan {
     size_t jobs;
     struct policy *nodes; /* never starts a task itself; NULL until some node has had room */
     uint64_t seen_change;
+    uint64_t asked_at_change; /* when a task with these needs was last to be placed */
 };
 
 struct plan {
@@ -117,6 +127,11 @@ struct plan {
 
     struct claim *claims; /* a list */
     bool claims_wanted;
+
+    struct loan *loans; /* by parent */
+    ARRAY(uint64_t) loans_due;
+    uint64_t stall_marks;
+    double deadlocks_at;
 
     struct job_turns *speculating;     /* a list */
     ARRAY(uint64_t) reviews;           /* of these jobs */

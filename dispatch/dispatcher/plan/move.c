@@ -83,6 +83,7 @@ static bool may_move(const struct attempt *attempt)
         if (!can_be_evicted(rank))
             return false;
     return job_is_auto(job) && !job_is_stopped(job) && !job->has_grown &&
+           !(job->terms.flags & (JOB_STEP | JOB_ALLOCATION)) &&
            job->tasks.running == job->tasks.count;
 }
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "dispatcher/plan/queue.h"
+
 /* A claimant's use counts half as much after each such wait. */
 static const double CLAIM_HALF_LIFE = 600;
 
@@ -65,6 +67,8 @@ bool order_precedes(const struct job *a, const struct job *b)
 
 void order_take_turn(struct plan *plan, struct job_turns *own)
 {
+    if (own->job->plan->queue)
+        queue_note_served(own->job->plan->queue);
     own->behind_job = plan->state->jobs.last_id;
     own->turn = own->job->user->plan->turn = ++plan->turns;
 }

@@ -5,7 +5,10 @@
 
 #include "dispatcher/plan/claim.h"
 #include "dispatcher/plan/fit.h"
+#include "dispatcher/plan/loans.h"
+#include "dispatcher/plan/lone.h"
 #include "dispatcher/plan/longest.h"
+#include "dispatcher/plan/nearness.h"
 #include "dispatcher/plan/order.h"
 #include "dispatcher/plan/policies.h"
 
@@ -63,21 +66,35 @@ static struct placement placement_on(const struct job *job, const struct node *n
         .witnesses = (uint8_t)expected.witnesses};
 }
 
+static void add_resources(const struct job *job, const struct node *node,
+                          const struct attempt *lender, bool takes_slots, struct pack *variables)
+{
+    if (lender) {
+        STRING_LIST_EACH (variable, attempt_variables(lender))
+            if (resources_are_named_by(variable))
+                string_list_add(variables, variable);
+    } else if (takes_slots) {
+        ARRAY_EACH (need, &job->needs->resources)
+            resources_choose(resources_find(&node->resources, need->name), need->count, variables);
+    }
+}
+
 struct attempt *place_at(struct job *job, struct node *node, const struct assignment *assignment)
 {
     struct state *state = job->state;
-    unsigned slots = assignment->without_slot ? 0 : job->needs->slots;
+    const struct attempt *lender =
+        assignment->parent ? loans_choose_lender(assignment->parent, node) : NULL;
+    unsigned slots =
+        assignment->without_slot || job->terms.flags & JOB_OVERLAPS ? 0 : job->needs->slots;
     uint64_t id = state->last_attempt + 1;
     Pb__Placement placement = placement_message(placement_on(job, node, assignment->reason));
-    bool ahead =
-        slots > 0 && node->resized_tasks == 0 && node->used_slots + slots > node->info->slots;
+    bool ahead = slots > 0 && !lender && node->resized_tasks == 0 &&
+                 node->used_slots + slots > node->info->slots;
     struct pack variables = {0};
 
     placement.share += (float)assignment->spare_slots;
     pack_raw(&variables, assignment->variables.bytes, assignment->variables.size);
-    ARRAY_EACH (need, &job->needs->resources)
-        if (slots > 0)
-            resources_choose(resources_find(&node->resources, need->name), need->count, &variables);
+    add_resources(job, node, lender, slots > 0, &variables);
 
     if (!tally_is_briefed(tallies_find(&job->tallies, node)))
         state_emit(state, job, node, 0, &(Pb__Briefed){MESSAGE(briefed)});
@@ -86,7 +103,8 @@ struct attempt *place_at(struct job *job, struct node *node, const struct assign
                    &(Pb__Assigned){MESSAGE(assigned), .index = assignment->index, .slots = slots,
                                    .ahead = ahead,
                                    .variables = message_of_strings(string_list_of(&variables)),
-                                   .command = assignment->command, .placement = &placement});
+                                   .command = assignment->command, .placement = &placement,
+                                   .lender = lender ? lender->id : 0});
     pack_release(&variables);
 
     struct attempt *attempt = attempts_find(state, id);
@@ -107,7 +125,8 @@ static bool start_picked(const struct plan *plan, struct job_turns *own, uint32_
 
     if (!attempt)
         return false;
-    attempt->run = policy_start(own->policy, pick, attempt, job->state->now);
+    if (own->policy)
+        attempt->run = policy_start(own->policy, pick, attempt, job->state->now);
     if (pick->reason.blind && !own->told_blind && plan->settings.expects_metrics &&
         job->state->now - node->connected > METRICS_GRACE_SECONDS) {
         own->told_blind = true;
@@ -116,14 +135,47 @@ static bool start_picked(const struct plan *plan, struct job_turns *own, uint32_
     return true;
 }
 
+static bool pick_by_any(const struct job_turns *own, const struct policy_demand *demand,
+                        struct policy_pick *pick)
+{
+    return own->policy ? policy_pick(own->policy, demand, pick) : lone_pick(own->job, pick);
+}
+
 /* A job that may take claimed room still leaves it alone while there is other. */
 static bool pick_sparing_claims(const struct plan *plan, struct job_turns *own,
                                 const struct policy_demand *demand, struct policy_pick *pick)
 {
     own->sparing_claims = plan->claims != NULL;
-    bool picked = own->sparing_claims && policy_pick(own->policy, demand, pick);
+    bool picked = own->sparing_claims && pick_by_any(own, demand, pick);
     own->sparing_claims = false;
-    return picked || policy_pick(own->policy, demand, pick);
+    return picked || pick_by_any(own, demand, pick);
+}
+
+/* For a task that takes files. A node that may need no copy of them is asked first, and the task
+ * waits for its answer. */
+static bool pick_near_files(const struct plan *plan, struct job_turns *own,
+                            const struct policy_demand *demand, struct policy_pick *pick)
+{
+    struct job *job = own->job;
+
+    if (!(job->terms.flags & JOB_TAKES_FILES))
+        return pick_sparing_claims(plan, own, demand, pick);
+    own->preference = PREFER_NEAR;
+    bool is_near = pick_sparing_claims(plan, own, demand, pick);
+    own->preference = PREFER_UNASKED;
+    bool asks = !is_near && nearness_may_ask(job) && pick_sparing_claims(plan, own, demand, pick);
+    own->preference = PREFER_NONE;
+
+    if (asks) {
+        state_emit(job->state, job, node_at(job, pick->node), 0, &(Pb__Briefed){MESSAGE(briefed)});
+        own->asked_at = demand->now;
+    }
+    if (!is_near && nearness_awaits_answer(own)) {
+        pick->reason.cause = POLICY_NO_ROOM;
+        pick->ask_again = INFINITY;
+        return false;
+    }
+    return is_near || pick_sparing_claims(plan, own, demand, pick);
 }
 
 /* Then a slow node is about as good as any, and is not to be spared at the job's end. */
@@ -152,9 +204,9 @@ static bool pick_node(struct plan *plan, struct job_turns *own, uint32_t index,
 
     /* Suspects are kept apart, so that only the guilty one sees another worker die. */
     own->placing_suspect = task->deaths >= SUSPECT_DEATHS;
-    bool picked = pick_sparing_claims(plan, own, &demand, pick);
+    bool picked = pick_near_files(plan, own, &demand, pick);
     if (picked && claims_make_wanted(plan, job))
-        picked = pick_sparing_claims(plan, own, &demand, pick);
+        picked = pick_near_files(plan, own, &demand, pick);
     if (!picked && own->placing_suspect && fit_any_node(job, FIT_NOW, NULL))
         pick->reason.cause = POLICY_ONLY_FAILED_NODE;
     own->placing_suspect = false;
@@ -239,15 +291,18 @@ bool place_task(struct plan *plan, struct job *job, unsigned ahead, struct polic
 
     if (!own)
         return false;
+
     /* A ranking takes memory for every node, so none is made for jobs that can only wait. */
-    if (!own->policy && !job->needs->plan->nodes && job->tasks.records.count == 0 &&
+    bool is_lone = lone_is_cheaper(job);
+    if (!is_lone && !own->policy && !job->needs->plan->nodes && job->tasks.records.count == 0 &&
         !fit_any_node(job, FIT_NOW, NULL)) {
         refusal->cause = fit_any_node(job, FIT_ONCE_CLEAR, NULL) ? POLICY_NO_ROOM : POLICY_NO_NODE;
         return false;
     }
 
     own->ahead_per_slot = ahead;
-    uint32_t index = policies_update(own) ? pick_task_and_node(plan, own, &pick) : TASKS_NONE;
+    uint32_t index =
+        is_lone || policies_update(own) ? pick_task_and_node(plan, own, &pick) : TASKS_NONE;
     own->ahead_per_slot = 0;
     if (index == TASKS_NONE) {
         *refusal = pick.reason;
@@ -255,6 +310,7 @@ bool place_task(struct plan *plan, struct job *job, unsigned ahead, struct polic
     }
     claim_withdraw(plan, job);
     longest_note_start(own, index);
+    nearness_note_start(own, index, node_at(job, pick.node));
     order_take_turn(plan, own);
     return start_picked(plan, own, index, &pick);
 }
@@ -323,5 +379,6 @@ void place_forget(struct plan *plan, struct job *job)
         return;
     set_speculating(plan, job->plan->own, false);
     policy_destroy(job->plan->own->policy);
+    nearness_destroy(job->plan->own->nearness);
     longest_destroy(job->plan->own->longest_first);
 }

@@ -13,6 +13,7 @@ struct assignment {
     uint32_t index;
     struct policy_reason reason;
     bool without_slot;
+    const struct attempt *parent; /* whose slots it borrows; or NULL */
     unsigned spare_slots; /* that it holds beyond its own, to keep other jobs off the node */
     const char *command;  /* in place of the job's, unless NULL */
     struct string_list variables; /* more of them */

@@ -5,8 +5,10 @@
 #include <string.h>
 
 #include "dispatcher/plan/claim.h"
+#include "dispatcher/plan/deadlock.h"
 #include "dispatcher/plan/deferred.h"
 #include "dispatcher/plan/faults.h"
+#include "dispatcher/plan/loans.h"
 #include "dispatcher/plan/move.h"
 #include "dispatcher/plan/order.h"
 #include "dispatcher/plan/pass.h"
@@ -60,7 +62,7 @@ static void forget_needs(struct needs *needs)
     needs->plan = NULL;
 }
 
-static bool meet_job(struct job *job)
+static bool meet_job(struct plan *plan, struct job *job)
 {
     struct user *user = job->user;
 
@@ -69,6 +71,7 @@ static bool meet_job(struct job *job)
     if (!user->plan || !meet_needs(job->needs) || !(job->plan = malloc(sizeof *job->plan)))
         return state_check(job->state, false);
     *job->plan = (struct job_plan){.job = job};
+    loans_meet_job(plan, job);
     return true;
 }
 
@@ -143,10 +146,11 @@ static void on_change(void *context, const struct change *change)
     resize_hear(plan, change);
     moves_hear(plan, change);
     yield_hear(plan, change);
+    loans_hear(plan, change);
 
     switch (change->event->kind_case) {
     case PB__EVENT__KIND_SUBMITTED:
-        if (meet_job(change->job))
+        if (meet_job(plan, change->job))
             reconsider(plan, change->job);
         break;
     case PB__EVENT__KIND_FINISHED:
@@ -239,6 +243,8 @@ static void sweep(struct plan *plan)
     faults_sweep(plan);
     sample_busy_jobs(plan);
     yield_sweep(plan);
+    loans_sweep(plan);
+    deadlocks_sweep(plan);
     claims_sweep(plan);
     queues_sweep(plan);
 }
@@ -246,7 +252,7 @@ static void sweep(struct plan *plan)
 static bool needs_sweeps(const struct plan *plan)
 {
     return plan->state->jobs.busy || plan->troubled.count > 0 || plan->yielding.count > 0 ||
-           plan->deferred.count > 0 || plan->state->recovering ||
+           plan->deferred.count > 0 || plan->loans || plan->state->recovering ||
            HASH_COUNT(plan->queues) > plan->queue_counts[QUEUE_AWAKE];
 }
 
@@ -270,7 +276,9 @@ double plan_run(struct plan *plan)
         queues_wake_hesitant(plan);
     }
 
-    if (!pass_run(plan) || plan->reviews.count > 0)
+    bool is_through = pass_run(plan);
+    loans_run(plan);
+    if (!is_through || plan->reviews.count > 0)
         return state->now;
     if (sweeping)
         moves_sweep(plan);
@@ -288,7 +296,7 @@ struct plan *plan_create(struct state *state, const struct plan_settings *settin
         meet_node(node);
     ARRAY_EACH (entry, &state->jobs.all.entries)
         if (entry->job && !job_has_ended(entry->job))
-            meet_job(entry->job);
+            meet_job(plan, entry->job);
     if (!state->out_of_memory && state_subscribe(state, on_change, plan) == 0)
         return plan;
     plan_destroy(plan);
@@ -313,6 +321,7 @@ void plan_destroy(struct plan *plan)
     NODES_EACH (node, plan->state)
         free(node->plan);
     array_release(&plan->deferred);
+    loans_release(plan);
     array_release(&plan->news);
     array_release(&plan->reviews);
     array_release(&plan->troubled);

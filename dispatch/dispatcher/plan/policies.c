@@ -4,7 +4,9 @@
 
 #include "dispatcher/plan/faults.h"
 #include "dispatcher/plan/fit.h"
+#include "dispatcher/plan/lone.h"
 #include "dispatcher/plan/longest.h"
+#include "dispatcher/plan/nearness.h"
 
 static const double RECHECK_SECONDS = 0.25;
 
@@ -43,7 +45,7 @@ static bool accepts(void *context, size_t index)
 
     return (!own->placing_suspect || node->suspects == 0) &&
            (own->only_under_memory == 0 || node_usable_memory(node) < own->only_under_memory) &&
-           fit_count(own->job, node, FIT_NOW, NULL) > 0;
+           nearness_accepts(own, node) && fit_count(own->job, node, FIT_NOW, NULL) > 0;
 }
 
 static struct policy *create_policy(struct job_turns *own)
@@ -131,8 +133,9 @@ void policies_hear(const struct change *change)
 
     if (!own)
         return;
-    if (event->kind_case == PB__EVENT__KIND_STARTED && !attempt->run &&
-        attempt_holds_room(attempt) && job_is_movable(change->job) && policies_update(own)) {
+    if (event->kind_case == PB__EVENT__KIND_STARTED && !attempt->run && !attempt->lender &&
+        attempt_holds_room(attempt) && job_is_movable(change->job) &&
+        !lone_needs_no_policy(change->job) && policies_update(own)) {
         /* It is from before a restart. */
         struct policy_pick pick = {.node = change->node->index, .tasks = 1};
         attempt->run = policy_start(own->policy, &pick, attempt, attempt->since);

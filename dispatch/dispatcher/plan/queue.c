@@ -37,7 +37,7 @@ static bool has_queues(const struct user_plan *user)
 
 /* ---- Jobs in queues ---- */
 
-static bool only_lacks_a_place(const struct job *job)
+bool queue_only_lacks_a_place(const struct job *job)
 {
     if ((job->phase != PHASE_QUEUED && job->phase != PHASE_RUNNING) ||
         tasks_ready(&job->tasks) == 0 || job_is_held_back(job) || job_is_recovering(job))
@@ -97,6 +97,10 @@ void queue_leave(struct plan *plan, struct job *job)
     }
     heap_remove(&user->queues[queue->status], queue, queue_precedes);
     plan->queue_counts[queue->status]--;
+    if (queue->status != QUEUE_AWAKE)
+        DL_DELETE(user->parked, queue);
+    for (int i = 0; i < LATELY_SERVED; i++)
+        user->served[i] = user->served[i] == queue ? NULL : user->served[i];
     queue_free(plan, queue);
     if (!has_queues(user)) {
         DL_DELETE(plan->users, user);
@@ -157,7 +161,7 @@ bool queue_is_outgrown(const struct job *job)
 void queue_update(struct plan *plan, struct job *job)
 {
     struct queue_key key = key_of(job);
-    bool waits = only_lacks_a_place(job);
+    bool waits = !(job->terms.flags & JOB_STEP) && queue_only_lacks_a_place(job);
 
     if (job->plan->queue && (!waits || !same_key(&key, &job->plan->queue->key)))
         queue_leave(plan, job);
@@ -185,7 +189,22 @@ void queue_set_status(struct plan *plan, struct queue *queue, enum queue_status 
     heap_add(to, queue, queue_precedes);
     plan->queue_counts[queue->status]--;
     plan->queue_counts[status]++;
+    if (queue->status != QUEUE_AWAKE)
+        DL_DELETE(queue->user->parked, queue);
+    if (status != QUEUE_AWAKE)
+        DL_APPEND(queue->user->parked, queue);
     queue->status = status;
+}
+
+void queue_note_served(struct queue *queue)
+{
+    struct queue **served = queue->user->served;
+    int place = 0;
+
+    while (place < LATELY_SERVED - 1 && served[place] && served[place] != queue)
+        place++;
+    memmove(served + 1, served, place * sizeof(struct queue *));
+    served[0] = queue;
 }
 
 void queue_note_news(struct plan *plan, struct node *node, unsigned news)
@@ -226,6 +245,12 @@ static void wake_foremost(struct plan *plan, enum queue_status status, const str
                 woken[count++] = parked->items[i];
         while (count > 0)
             queue_set_status(plan, woken[--count], QUEUE_AWAKE);
+        for (int i = 0; i < LATELY_SERVED && parked->count > 0; i++) {
+            struct queue *queue = user->served[i];
+
+            if (queue && queue->status == status && (!node || may_start_on(queue, node)))
+                queue_set_status(plan, queue, QUEUE_AWAKE);
+        }
     }
 }
 
@@ -251,17 +276,18 @@ void queues_wake_by_news(struct plan *plan)
     plan->news.count = 0;
 }
 
-static void sweep(struct plan *plan, struct user_plan *user, enum queue_status status, size_t most)
+static void sweep(struct plan *plan, struct user_plan *user, size_t most)
 {
-    item_heap *parked = &user->queues[status];
-    size_t *cursor = &user->sweep_cursors[status];
+    size_t parked = 0;
 
-    for (size_t left = most < parked->count ? most : parked->count; left > 0; left--) {
-        if (*cursor == 0 || *cursor > parked->count)
-            *cursor = parked->count;
+    for (int status = QUEUE_FULL; status < QUEUE_STATUSES; status++)
+        parked += user->queues[status].count;
+    for (size_t left = most < parked ? most : parked; left > 0 && user->parked; left--) {
+        struct queue *queue = user->parked;
 
-        struct queue *queue = parked->items[--*cursor];
-        if (status != QUEUE_UNUSABLE || claim_could_be_met(queue_first(queue)))
+        DL_DELETE(user->parked, queue);
+        DL_APPEND(user->parked, queue);
+        if (queue->status != QUEUE_UNUSABLE || claim_could_be_met(queue_first(queue)))
             queue_set_status(plan, queue, QUEUE_AWAKE);
     }
 }
@@ -271,6 +297,5 @@ void queues_sweep(struct plan *plan)
     size_t queues = WORK_PER_SWEEP / (plan->state->nodes.by_index.count + QUEUES_PER_NEWS);
 
     for (struct user_plan *user = plan->users; user; user = user->next)
-        for (int status = QUEUE_FULL; status < QUEUE_STATUSES; status++)
-            sweep(plan, user, status, each_users_part(plan, queues));
+        sweep(plan, user, each_users_part(plan, queues));
 }

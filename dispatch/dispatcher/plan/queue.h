@@ -3,8 +3,9 @@
  * job has dealt with some node, it has a queue of its own.
  *
  * A queue whose first job was refused is parked. It wakes when a node that it fits has news, and
- * otherwise in its turn of a sweep. Both look at a bounded number of queues, the foremost first, so
- * the cost of a task does not grow with what waits. */
+ * otherwise in its turn of a sweep. Both look at a bounded number of queues, so the cost of a task
+ * does not grow with what waits: news at the foremost and at those that were lately served, and
+ * sweeps at all in turn. */
 #pragma once
 
 #include "dispatcher/plan/memory.h"
@@ -30,6 +31,7 @@ struct queue {
     bool stuck;
     const struct node *nearest;
 
+    struct queue *prev, *next; /* while it is parked */
     struct queue_key key;
     UT_hash_handle hh;
 };
@@ -43,6 +45,9 @@ void queue_update(struct plan *plan, struct job *job);
 bool queue_is_outgrown(const struct job *job);
 void queue_leave(struct plan *plan, struct job *job);
 
+/* Before a task of its first job starts. */
+void queue_note_served(struct queue *queue);
+
 void queue_set_status(struct plan *plan, struct queue *queue, enum queue_status status);
 
 /* `news` is of enum node_plan.news. queues_wake_by_news acts on it. */
@@ -50,3 +55,6 @@ void queue_note_news(struct plan *plan, struct node *node, unsigned news);
 void queues_wake_by_news(struct plan *plan);
 void queues_wake_hesitant(struct plan *plan);
 void queues_sweep(struct plan *plan);
+
+/* Whether some task of it could start if there were room. */
+bool queue_only_lacks_a_place(const struct job *job);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "dispatcher/plan/allocation.h"
 #include "dispatcher/plan/check.h"
 #include "dispatcher/plan/gang.h"
 #include "dispatcher/state/after.h"
@@ -16,6 +17,7 @@ enum step {
     CHECK_NODES,
     START_EXEC,
     GIVE_UP_REST,
+    END_ALLOCATION,
     ABORT,
     END
 };
@@ -33,6 +35,8 @@ static enum step next_step(const struct job *job)
         return NOTIFY;
     if (job->phase == PHASE_ABORTING && job->unaborted > 0)
         return ABORT;
+    if (allocation_is_over(job))
+        return END_ALLOCATION;
     if (!stopped && own && own->found_unfit)
         return CHECK_NODES;
     if (!stopped && after_doomed_task(job) != TASKS_NONE)
@@ -92,6 +96,9 @@ void review(struct job *job)
         break;
     case GIVE_UP_REST:
         give_up_rest(job);
+        break;
+    case END_ALLOCATION:
+        allocation_end(job);
         break;
     case ABORT:
         settle_abort_all(job, TASKS_NONE);

@@ -91,8 +91,11 @@ static void search_node(struct search *search, struct node *node)
     struct amount amount = fit_amount(job, node);
     search->spare_nodes += search->found->count >= search->wanted;
     list_departures(node, false, &search->departures);
-    for (size_t gone = 0, tasks = 0; tasks < search->wanted;) {
-        if (room_count(&room, job->needs, amount) > tasks) {
+
+    /* Ranks that must share a node have room only when all of them have. */
+    size_t together = job->needs->per_node, wanted = together > 0 ? together : search->wanted;
+    for (size_t gone = 0, tasks = 0; tasks < wanted;) {
+        if (room_count(&room, job->needs, amount) >= (together > 0 ? together : tasks + 1)) {
             state_check(job->state, array_push(search->found, vacancy) == 0);
             tasks++;
         } else if (gone < search->departures.count) {
@@ -122,9 +125,10 @@ static int by_prospect(const void *left, const void *right)
 bool vacancies_find_soonest(const struct job *job, vacancies *found)
 {
     bool gang = job->terms.kind == JOB_GANG;
+    size_t unit = job->needs->per_node > 0 ? job->needs->per_node : 1;
     struct search search = {.job = job,
                             .network = gang ? gang_room(job, FIT_ONCE_CLEAR).network : NULL,
-                            .wanted = gang ? job->tasks.count : 1,
+                            .wanted = gang ? (job->tasks.count + unit - 1) / unit * unit : 1,
                             .found = found};
 
     for (struct node *node = job->state->nodes.free; node && search.spare_nodes < SPARE_NODES;

@@ -8,6 +8,7 @@
 #include "base/when.h"
 #include "dispatcher/plan/claim.h"
 #include "dispatcher/plan/fit.h"
+#include "dispatcher/plan/loans.h"
 #include "dispatcher/plan/order.h"
 #include "dispatcher/plan/queue.h"
 #include "dispatcher/state/after.h"
@@ -187,6 +188,9 @@ bool why_waits(const struct plan *plan, const struct job *job, struct error *why
         return because(why, "the head has restarted, and is hearing from its workers");
     if (job->terms.most_running > 0 && job->tasks.running >= job->terms.most_running)
         return because(why, "it may run only %u at once", job->terms.most_running);
+    if (job->terms.flags & JOB_STEP)
+        return because(why, "it waits for slots of job %" PRIu64 ", in which it runs",
+                       loans_host_of(job) ? loans_host_of(job)->id : 0);
     return why_stuck(job, why) || why_capped(job, why) || why_refused(plan, job, why);
 }
 

@@ -195,6 +195,20 @@ uint32_t after_doomed_task(const struct job *job)
                                             : TASKS_NONE;
 }
 
+bool after_has_dependents(const struct job *job)
+{
+    return job->links && job->links->dependents.count > 0;
+}
+
+bool after_is_dependent(const struct job *job, const struct job *earlier)
+{
+    if (earlier->links)
+        ARRAY_EACH (dependent, &earlier->links->dependents)
+            if (dependent->job == job->id)
+                return true;
+    return false;
+}
+
 bool after_has_followers(const struct job *job)
 {
     return job->links && job->links->unfinished_followers > 0;

@@ -11,6 +11,8 @@
 /* Whether a job that has ended in that state lets a dependent run. */
 bool after_is_met(enum job_after on, enum job_state ended_as);
 
+bool after_has_dependents(const struct job *job);
+bool after_is_dependent(const struct job *job, const struct job *earlier);
 bool after_has_followers(const struct job *job);
 
 /* A task that is blocked and now can never run, or TASKS_NONE. */

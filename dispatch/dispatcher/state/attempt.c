@@ -28,6 +28,18 @@ bool attempt_holds_room(const struct attempt *attempt)
     return attempt->stage != ATTEMPT_COLLECTING;
 }
 
+unsigned attempt_slots(const struct attempt *attempt)
+{
+    bool has_node = attempt->job->needs->exclusive && job_is_movable(attempt->job);
+
+    return attempt->borrowed + (has_node ? (unsigned)attempt->share : attempt->slots);
+}
+
+bool attempt_only_holds(const struct attempt *attempt)
+{
+    return attempt->job->terms.flags & JOB_ALLOCATION && attempt->index > 0;
+}
+
 struct string_list attempt_variables(const struct attempt *attempt)
 {
     return (struct string_list){attempt->variables, attempt->variables_size};

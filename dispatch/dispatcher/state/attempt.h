@@ -24,6 +24,9 @@ struct attempt {
     struct experience *experience; /* that it adds to while it holds room; or NULL */
     struct placement placement;
 
+    uint64_t lender;         /* the attempt in whose slots it runs, holding none itself; or 0 */
+    unsigned borrowed, lent; /* slots */
+
     enum attempt_stage stage;
     bool aborted;     /* its task is not to run again */
     bool evicted;     /* its task is to run again elsewhere */
@@ -52,6 +55,12 @@ struct attempt {
     uint64_t received[2];
     size_t first_extent; /* none of its own comes before this one in the ledger */
     int output_failure;  /* an errno */
+    enum {
+        DELIVERY_NONE,
+        DELIVERY_DUE,
+        DELIVERY_ORDERED,
+        DELIVERY_DONE
+    } delivery; /* of its files */
 
     struct policy_run *run; /* the plan's, as is the next */
     struct attempt_plan {
@@ -60,6 +69,7 @@ struct attempt {
         bool watched;           /* it is among the plan's starved ones */
         double starved_since;   /* on the state's clock; or 0 */
         struct node *moving_to; /* where a slot is kept for it; or NULL */
+        uint64_t stalled_in;    /* the latest search for deadlocks that found it waiting */
     } plan;
     uint64_t held_on; /* of the part that talks to workers: the connection whose Hello had it */
     UT_hash_handle hh;
@@ -75,6 +85,12 @@ bool attempt_emit(const struct attempt *attempt, const void *message);
 
 /* Its slots, memory and resources. */
 bool attempt_holds_room(const struct attempt *attempt);
+
+/* The whole slots that it runs in, its own or borrowed. */
+unsigned attempt_slots(const struct attempt *attempt);
+
+/* Whether it runs nothing, and only keeps slots for an allocation. */
+bool attempt_only_holds(const struct attempt *attempt);
 
 struct string_list attempt_variables(const struct attempt *attempt);
 const struct task *attempt_task(const struct attempt *attempt);

@@ -59,15 +59,49 @@ static void hold_room(struct attempt *attempt, int sign)
     node_changed(node);
 }
 
+static void set_lender(struct attempt *attempt, struct attempt *lender)
+{
+    struct attempt *former = attempts_find(attempt->job->state, attempt->lender);
+
+    if (former)
+        former->lent -= attempt->borrowed;
+    if (lender)
+        lender->lent += attempt->borrowed;
+    attempt->lender = lender ? lender->id : 0;
+}
+
+/* A borrower that outlives its lender takes over its part of the slots. */
+static void end_loans(struct attempt *attempt)
+{
+    struct attempt *lender = attempts_find(attempt->job->state, attempt->lender);
+
+    set_lender(attempt, NULL);
+    for (struct attempt *each = attempt->node->attempts; each && attempt->lent > 0;
+         each = each->next) {
+        if (each->lender != attempt->id)
+            continue;
+        set_lender(each, lender);
+        if (lender)
+            continue;
+        hold_room(each, -1);
+        each->share = each->slots = each->borrowed;
+        each->memory = each->job->terms.memory;
+        each->borrowed = 0;
+        hold_room(each, 1);
+    }
+}
+
 static void enter_stage(struct attempt *attempt, enum attempt_stage stage)
 {
     bool was_ahead = attempt->stage == ATTEMPT_SENT_AHEAD;
 
     attempt->job->sent_ahead -= was_ahead;
-    if (stage == ATTEMPT_COLLECTING && attempt_holds_room(attempt))
+    if (stage == ATTEMPT_COLLECTING && attempt_holds_room(attempt)) {
         hold_room(attempt, -1);
-    else if (was_ahead)
+        end_loans(attempt);
+    } else if (was_ahead) {
         user_add_slots(attempt->job->user, attempt->share);
+    }
     attempt->stage = stage;
 }
 
@@ -94,6 +128,17 @@ static void unlist(struct attempt *attempt)
 static bool is_one_task(const struct job *job)
 {
     return job->tasks.count == 1 && job_is_movable(job);
+}
+
+static void borrow(struct attempt *attempt, struct attempt *lender)
+{
+    if (!lender || lender->node != attempt->node || !attempt_holds_room(lender))
+        return;
+    attempt->borrowed = attempt->slots;
+    attempt->share = attempt->slots = 0;
+    attempt->memory =
+        job_uses_memory_of(attempt->job, lender->job) ? 0 : attempt->job->terms.memory;
+    set_lender(attempt, lender);
 }
 
 static struct attempt *create(const struct change *change)
@@ -153,6 +198,7 @@ bool apply_assigned(struct state *state, struct change *change)
     struct attempt *attempt = change->attempt = create(change);
     if (!state_check(state, attempt))
         return false;
+    borrow(attempt, attempts_find(state, change->event->assigned->lender));
     if (!job->attempts)
         DL_APPEND(state->jobs.busy, job);
     DL_APPEND(attempt->node->attempts, attempt);
@@ -229,7 +275,8 @@ bool apply_output_discarded(struct state *state UNUSED, struct change *change)
 
 bool apply_signal(struct state *state UNUSED, struct change *change)
 {
-    return change->attempt->stage == ATTEMPT_RUNNING && node_is_connected(change->node);
+    return change->attempt->stage == ATTEMPT_RUNNING && node_is_connected(change->node) &&
+           !attempt_only_holds(change->attempt);
 }
 
 bool apply_abort(struct state *state UNUSED, struct change *change)
@@ -314,11 +361,37 @@ bool apply_finished(struct state *state UNUSED, struct change *change)
     enter_stage(attempt, ATTEMPT_COLLECTING);
     attempt->outcome = finished->outcome;
     attempt->code = finished->code;
+    attempt->delivery = finished->returns_files ? DELIVERY_DUE : DELIVERY_NONE;
     take_use(attempt, finished->use, finished->seconds);
     attempt->sizes[STREAM_OUTPUT] = finished->output_size;
     attempt->sizes[STREAM_ERRORS] = finished->errors_size;
     attempt->place = change->job->spool_size;
     change->job->spool_size += finished->output_size + finished->errors_size;
+    return true;
+}
+
+bool apply_awaiting(struct state *state UNUSED, struct change *change)
+{
+    return attempt_holds_room(change->attempt);
+}
+
+bool apply_deliver(struct state *state UNUSED, struct change *change)
+{
+    if (change->attempt->delivery != DELIVERY_DUE)
+        return false;
+    change->attempt->delivery = DELIVERY_ORDERED;
+    return true;
+}
+
+bool apply_delivered(struct state *state UNUSED, struct change *change)
+{
+    struct attempt *attempt = change->attempt;
+
+    if (attempt->delivery != DELIVERY_ORDERED)
+        return false;
+    attempt->delivery = DELIVERY_DONE;
+    if (!attempt->output_failure)
+        attempt->output_failure = change->event->delivered->error;
     return true;
 }
 

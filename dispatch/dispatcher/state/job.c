@@ -8,6 +8,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "control/job/files.h"
 #include "dispatcher/state/after.h"
 #include "dispatcher/state/environment.h"
 #include "dispatcher/state/experience.h"
@@ -32,6 +33,16 @@ static void choose_name(const Pb__JobSpec *spec, char name[JOB_NAME_SIZE])
         snprintf(name, JOB_NAME_SIZE, "%.*s", (int)(word + length - program), program);
 }
 
+static uint32_t flags_of(const Pb__JobSpec *spec)
+{
+    bool wrapped = files_need_wrapper(spec) || job_spec_tells_places(spec) ||
+                   spec->flags & JOB_INTERACTIVE || spec->warning_reach != WARN_GROUP;
+
+    return (spec->flags & ~(uint32_t)(JOB_TAKES_FILES | JOB_NEEDS_WRAPPER)) |
+           (spec->io && spec->io->n_inputs > 0 ? JOB_TAKES_FILES : 0) |
+           (wrapped ? JOB_NEEDS_WRAPPER : 0);
+}
+
 static struct job_terms terms_of(const Pb__JobSpec *spec, bool by_admin)
 {
     return (struct job_terms){.memory = spec->memory,
@@ -44,7 +55,7 @@ static struct job_terms terms_of(const Pb__JobSpec *spec, bool by_admin)
                               .most_running = spec->most_running,
                               .halt_count = spec->halt_count,
                               .begin = spec->begin,
-                              .flags = (uint16_t)spec->flags,
+                              .flags = flags_of(spec),
                               .kind = (uint8_t)spec->kind,
                               .retries = (uint8_t)spec->retries,
                               .halt_when = (uint8_t)spec->halt_when,
@@ -273,6 +284,11 @@ bool job_is_recovering(const struct job *job)
 bool job_is_movable(const struct job *job)
 {
     return job->terms.kind == JOB_RUN || job->terms.kind == JOB_BATCH;
+}
+
+bool job_uses_memory_of(const struct job *job, const struct job *lender)
+{
+    return job->terms.flags & JOB_STEP && lender->terms.memory > 0;
 }
 
 double job_time_limit(const struct job *job)

@@ -29,8 +29,9 @@ struct job_terms {
     float grace, warning_seconds;
     int32_t priority;
     uint32_t most_running, halt_count, begin;
-    uint16_t flags;
-    uint8_t kind, retries, halt_when, halt_on, notify;
+    uint32_t flags;
+    uint8_t retries, notify;
+    uint8_t kind : 2, halt_when : 2, halt_on : 2;
     bool by_admin;
 };
 
@@ -147,6 +148,9 @@ bool job_is_movable(const struct job *job);
 
 /* Whether an attempt that ends through no fault of its own is followed by another. */
 bool job_may_rerun(const struct job *job);
+
+/* Whether its tasks, when they borrow that job's slots, also run within that job's --mem. */
+bool job_uses_memory_of(const struct job *job, const struct job *lender);
 
 /* Seconds after which a task is ended, by the job's own word or by a cap. INFINITY for none. */
 double job_time_limit(const struct job *job);

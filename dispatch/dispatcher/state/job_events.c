@@ -79,7 +79,7 @@ bool apply_tasks(struct state *state, struct change *change)
         job_count_bytes(job, (int64_t)(sizeof(struct task) + arguments.size), 0);
         after_note_task(job, job->tasks.count - 1);
     }
-    job->has_grown |= job->input != INPUT_OPEN && job->tasks.count > before;
+    job->has_grown |= job->input != INPUT_OPEN && job->started > 0 && job->tasks.count > before;
     return job->tasks.count > before;
 }
 
@@ -162,6 +162,7 @@ bool apply_prepared(struct state *state, struct change *change)
     if (!tally || (tally->why_unfit && !tally->unfit_for_now))
         return false;
     tally->ready = !why[0];
+    tally->copies = change->event->prepared->copies;
     free(tally->why_unfit);
     tally->why_unfit = why[0] ? keep_reason(state, why) : NULL;
     tally->unfit_for_now = change->event->prepared->for_now;

@@ -124,6 +124,7 @@ static Pb__JobSpec essence_of(const struct user *user, const Pb__JobSpec *spec)
                                  : spec->cpus > 0             ? spec->cpus
                                                               : 1,
                          .memory = round_down(spec->memory),
+                         .ranks_per_node = spec->ranks_per_node,
                          .n_weights = spec->n_weights,
                          .weights = spec->weights,
                          .n_nodes = spec->n_nodes,
@@ -149,6 +150,7 @@ static struct needs *create(struct user *user, const Pb__JobSpec *essence, struc
     }
     *needs = (struct needs){.user = user,
                             .slots = essence->cpus,
+                            .per_node = essence->ranks_per_node,
                             .least_memory = essence->memory,
                             .network = essence->flags & JOB_NET,
                             .exclusive = essence->flags & JOB_EXCLUSIVE && essence->cpus > 0,

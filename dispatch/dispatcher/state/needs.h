@@ -16,6 +16,7 @@ struct need {
 struct needs {
     struct user *user;
     unsigned slots;
+    unsigned per_node;     /* tasks of a gang; or 0 */
     uint64_t least_memory; /* each job's own is up to an eighth more, so that more jobs share */
     char policy[JOB_POLICY_SIZE];
     bool network, exclusive;

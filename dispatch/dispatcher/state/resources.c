@@ -6,7 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char PREFIX[] = "VAGUS_RESOURCE_";
+static const char PREFIX[] = "VAGUS_RESOURCE_", CUDA[] = "CUDA_VISIBLE_DEVICES";
+
+bool resources_are_named_by(const char *variable)
+{
+    return strncmp(variable, PREFIX, strlen(PREFIX)) == 0 ||
+           strncmp(variable, CUDA, strlen(CUDA)) == 0;
+}
 
 static bool is_named(const struct resource *resource, const char *name, size_t length)
 {
@@ -64,8 +70,6 @@ static void add_indices(const struct resource *resource, unsigned count, struct 
 
 void resources_choose(const struct resource *resource, unsigned count, struct pack *variables)
 {
-    static const char cuda[] = "CUDA_VISIBLE_DEVICES";
-
     if (count == 0)
         return;
     pack_raw(variables, PREFIX, strlen(PREFIX));
@@ -73,9 +77,30 @@ void resources_choose(const struct resource *resource, unsigned count, struct pa
         pack_u8(variables, (uint8_t)toupper(*letter));
     add_indices(resource, count, variables);
     if (strcasecmp(resource->name, "gpu") == 0) {
-        pack_raw(variables, cuda, strlen(cuda));
+        pack_raw(variables, CUDA, strlen(CUDA));
         add_indices(resource, count, variables);
     }
+}
+
+void resources_merge(struct pack *variables, struct string_list others)
+{
+    struct pack merged = {0};
+
+    STRING_LIST_EACH (own, string_list_of(variables)) {
+        size_t length = strcspn(own, "=") + 1;
+
+        pack_raw(&merged, own, strlen(own));
+        STRING_LIST_EACH (other, others) {
+            if (resources_are_named_by(own) && strncmp(own, other, length) == 0) {
+                pack_u8(&merged, ',');
+                pack_raw(&merged, other + length, strlen(other + length));
+            }
+        }
+        pack_u8(&merged, '\0');
+    }
+    merged.failed |= variables->failed;
+    pack_release(variables);
+    *variables = merged;
 }
 
 /* `list` is at the '=' before the indices. */

@@ -30,3 +30,8 @@ void resources_choose(const struct resource *resource, unsigned count, struct pa
 
 /* Takes, or gives back, the indices that such variables name. */
 void resources_mark(struct resources *resources, struct string_list variables, bool taken);
+
+bool resources_are_named_by(const char *variable);
+
+/* Adds the indices that `others` has to each of those variables. */
+void resources_merge(struct pack *variables, struct string_list others);

@@ -182,6 +182,9 @@ static enum task_outcome outcome_of(const struct attempt *attempt, enum task_out
 {
     const struct job *job = attempt->job;
 
+    if (outcome == TASK_CANCELLED && attempt_only_holds(attempt) && job->verdict != JOB_CANCELLED &&
+        tasks_at(&job->tasks, 0)->done)
+        return TASK_EXITED;
     if (outcome == TASK_MOVED || (job->moving && attempt->evicted))
         return attempt->aborted ? TASK_CANCELLED : TASK_MOVED;
     if (outcome == TASK_GAVE_WAY &&
@@ -190,13 +193,23 @@ static enum task_outcome outcome_of(const struct attempt *attempt, enum task_out
     return outcome;
 }
 
+static bool is_overtaken(const struct attempt *attempt)
+{
+    if (attempt_task(attempt)->copies > 1)
+        for (const struct attempt *copy = attempt->job->attempts; copy; copy = copy->job_next)
+            if (copy != attempt && copy->index == attempt->index &&
+                copy->delivery == DELIVERY_ORDERED)
+                return true;
+    return attempt_task(attempt)->done;
+}
+
 static enum record_kind kind_of(const struct attempt *attempt, enum task_outcome outcome,
                                 uint32_t code)
 {
     const struct job *job = attempt->job;
     const struct task *task = attempt_task(attempt);
 
-    if (task->done || outcome == TASK_MOVED || outcome == TASK_GAVE_WAY)
+    if (is_overtaken(attempt) || outcome == TASK_MOVED || outcome == TASK_GAVE_WAY)
         return RECORD_VOID;
     if (task_succeeded(outcome, code) || attempt->aborted || !job_is_movable(job))
         return RECORD_RESULT;
@@ -221,7 +234,10 @@ void settle_finished(struct attempt *attempt)
         ending.code = (uint32_t)attempt->output_failure;
     }
     ending.kind = kind_of(attempt, ending.outcome, ending.code);
-    conclude(attempt, ending);
+    if (ending.kind == RECORD_RESULT && attempt->delivery == DELIVERY_DUE && !attempt->aborted)
+        attempt_emit(attempt, &(Pb__Deliver){MESSAGE(deliver), .attempt = attempt->id});
+    else if (attempt->delivery != DELIVERY_ORDERED)
+        conclude(attempt, ending);
 }
 
 void settle_unstarted(struct attempt *attempt)
@@ -266,7 +282,7 @@ void settle_all_lost(struct node *node)
 void settle_abort(struct attempt *attempt)
 {
     attempt_emit(attempt, &(Pb__Abort){MESSAGE(abort)});
-    if (!node_is_connected(attempt->node))
+    if (!node_is_connected(attempt->node) || attempt->delivery == DELIVERY_ORDERED)
         settle_lost(attempt, false);
 }
 

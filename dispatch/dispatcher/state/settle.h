@@ -15,7 +15,8 @@ bool settle_would_count(const struct attempt *attempt, enum task_outcome outcome
 bool settle_has_outgrown(const struct tasks *tasks, const struct record *record);
 uint64_t settle_larger_than(const struct node *node);
 
-/* It is collecting, and has as much of its output as is wanted. */
+/* It is collecting, and has as much of its output as is wanted. If it has returned files that
+ * count, this first orders their delivery, and is called again after that. */
 void settle_finished(struct attempt *attempt);
 
 /* Its worker will never start it. */

@@ -28,6 +28,7 @@ struct tally {
     unsigned slots; /* of the node */
     bool ready;     /* it has answered that it can run it */
     bool unfit_for_now;
+    bool copies; /* it lacks the job's folder, and works in a private one */
 
     bool reported; /* the plan's: the job's user was told that the node gets no more of it */
     UT_hash_handle hh;

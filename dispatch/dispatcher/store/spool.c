@@ -10,9 +10,8 @@
 
 enum { MOST_UNWRITTEN = 3 << 20, WINDOW_SIZE = 256 << 10, USER_SHARES_OF_ROOM = 3 };
 
-int spool_admit(const struct store *store, const struct job *job, uint64_t size)
+int spool_admit(const struct store *store, const struct user *user, uint64_t of_job, uint64_t size)
 {
-    const struct user *user = job->user;
     uint64_t of_user = user_output(user) + size;
     int64_t left = store_room(store) - (int64_t)size;
 
@@ -20,8 +19,7 @@ int spool_admit(const struct store *store, const struct job *job, uint64_t size)
         return 0;
     if (of_user > user_caps(store->state, user).output)
         errno = EFBIG;
-    else if ((int64_t)(job->output + size) > left ||
-             (int64_t)(of_user / USER_SHARES_OF_ROOM) > left)
+    else if ((int64_t)(of_job + size) > left || (int64_t)(of_user / USER_SHARES_OF_ROOM) > left)
         errno = ENOSPC;
     else
         return 0;

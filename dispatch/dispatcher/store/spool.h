@@ -10,7 +10,7 @@
 /* Whether the job may have `size` more bytes. If not, fails with ENOSPC, or with EFBIG for its
  * user's cap. A job never takes more than it leaves above the floor, nor a user three times that,
  * so whoever fills the disk is stopped while there is still room for the others. */
-int spool_admit(const struct store *store, const struct job *job, uint64_t size);
+int spool_admit(const struct store *store, const struct user *user, uint64_t of_job, uint64_t size);
 
 void spool_write(struct store *store, uint64_t job, uint64_t place, const void *bytes, size_t size);
 

@@ -79,6 +79,7 @@ static Pb__NodeInfo *read_node_info(struct v1_reader *reader)
 {
     Pb__NodeInfo info = PB__NODE_INFO__INIT;
 
+    info.first_release = true;
     info.instance = unpack_u64(reader->in);
     info.slots = unpack_u32(reader->in);
     info.cores = unpack_double(reader->in);

@@ -39,21 +39,66 @@ void orders_send_limits(struct worker *worker, const struct job *job)
     arena_release(&arena);
 }
 
+/* An allocation's script, and a step that names no size, have all that the allocation has on their
+ * node. Returns that job, or NULL. */
+static const struct job *pooled_job(const struct attempt *attempt)
+{
+    const struct attempt *lender = attempts_find(attempt->job->state, attempt->lender);
+
+    if (attempt->job->terms.flags & JOB_ALLOCATION)
+        return attempt->index == 0 ? attempt->job : NULL;
+    return lender && attempt->job->terms.memory == 0 &&
+                   job_uses_memory_of(attempt->job, lender->job)
+               ? lender->job
+               : NULL;
+}
+
+static uint64_t memory_limit(const struct attempt *attempt)
+{
+    const struct job *pool = pooled_job(attempt);
+
+    if (!pool || !(pool->terms.flags & JOB_ALLOCATION))
+        return pool ? pool->terms.memory : 0;
+    return pool->terms.memory * tallies_find(&pool->tallies, attempt->node)->running;
+}
+
+/* Likewise for counted resources, with a step that runs in no slot. */
+static void add_variables(const struct attempt *attempt, struct pack *variables)
+{
+    const struct attempt *lender = attempts_find(attempt->job->state, attempt->lender);
+    const struct attempt *own = lender && attempt->borrowed == 0 ? lender : attempt;
+
+    pack_raw(variables, attempt->variables, attempt->variables_size);
+    if (!(own->job->terms.flags & JOB_ALLOCATION) || attempt_only_holds(attempt) ||
+        own->job->needs->resources.count == 0)
+        return;
+    for (const struct attempt *each = attempt->node->attempts; each; each = each->next)
+        if (each->job == own->job && each != own)
+            resources_merge(variables, attempt_variables(each));
+}
+
 static void send_start(struct worker *worker, const struct attempt *attempt,
                        const Pb__Assigned *assigned)
 {
     const struct job *job = attempt->job;
+    struct pack variables = {0};
 
+    add_variables(attempt, &variables);
     worker_send(
         worker,
         &(Pb__Start){MESSAGE(start), .token = job->token, .attempt = attempt->id,
                      .index = attempt->index, .number = attempt_task(attempt)->number,
                      .cpus = attempt->slots, .ahead = assigned->ahead,
-                     .at_once = !assigned->ahead && attempt->node->resized_tasks > 0,
+                     .at_once =
+                         attempt->lender || (!assigned->ahead && attempt->node->resized_tasks > 0),
+                     .holds_only = attempt_only_holds(attempt), .memory = memory_limit(attempt),
                      .ordinal = tasks_count_attempts(&job->tasks, attempt->index) +
                                 attempt_task(attempt)->copies,
                      .arguments = message_of_strings(tasks_arguments(&job->tasks, attempt->index)),
-                     .command = assigned->command, .variables = assigned->variables});
+                     .command = assigned->command,
+                     .variables = message_of_strings(string_list_of(&variables))});
+    state_check(job->state, !variables.failed);
+    pack_release(&variables);
 }
 
 static void send_abort(const struct attempt *attempt)

@@ -15,7 +15,7 @@ static Pb__OutputDiscarded check_room(const struct workers *workers, const struc
     if (new_places > 0 &&
         job->spool_size - job->terms.staged_size + new_places > workers->settings.output_quota) {
         verdict.error = EDQUOT;
-    } else if (spool_admit(workers->store, job, size) < 0) {
+    } else if (spool_admit(workers->store, job->user, job->output, size) < 0) {
         verdict.error = errno;
         verdict.whole = true;
     }

@@ -133,9 +133,12 @@ static void on_closed(void *context, const char *why)
         worker_destroy(worker);
 }
 
-static void on_drained(void *worker)
+static void on_drained(void *context)
 {
+    struct worker *worker = context;
+
     files_continue(worker);
+    tunnels_continue(worker->tunnels);
 }
 
 const struct link_handlers WORKER_HANDLERS = {on_frame, on_closed, on_drained};
@@ -179,6 +182,7 @@ static void on_accepted(void *context, int socket, const struct address *peer)
         worker_destroy(workers->strangers);
 
     worker->all = workers;
+    socket_keep_queue_short(socket);
     address_unmap(&unmapped);
     address_host_text(&unmapped, worker->peer);
     DL_APPEND(workers->strangers, worker);

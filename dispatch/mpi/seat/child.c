@@ -1,12 +1,14 @@
 #include "mpi/seat/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/loop.h"
@@ -25,6 +27,7 @@ static char **array_of(struct string_list list)
 /* Returns an errno. */
 static int spawn(pid_t *pid, char **argv, char **environment, bool apart)
 {
+    posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t all;
 
@@ -34,7 +37,13 @@ static int spawn(pid_t *pid, char **argv, char **environment, bool apart)
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSIGDEF | (apart ? POSIX_SPAWN_SETPGROUP : 0));
 
-    int code = posix_spawnp(pid, argv[0], NULL, &attributes, argv, environment);
+    /* Standard input is the rank's, and a launcher would read it for the stub. */
+    posix_spawn_file_actions_init(&actions);
+    if (apart)
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+
+    int code = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environment);
+    posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return code;
 }

@@ -2,29 +2,18 @@
 
 #include <errno.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/exit.h"
 #include "base/log.h"
 #include "base/string_list.h"
 #include "control/client/connection.h"
 #include "mpi/seat/door.h"
 
 enum { EXIT_TROUBLE = 125 };
-
-static int end_as(int status)
-{
-    if (WIFSIGNALED(status)) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* the rank's own core is the one to keep */
-        signal(WTERMSIG(status), SIG_DFL);
-        raise(WTERMSIG(status));
-    }
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
 
 /* Sends what is packed in `connection`, and closes it. */
 static int call(struct connection *connection, int rank)
@@ -45,7 +34,7 @@ static int call(struct connection *connection, int rank)
     if (type == DOOR_ENDED)
         status = (int)unpack_u32(&body);
     connection_close(connection);
-    return end_as(status);
+    return exit_as(status);
 }
 
 int stub_start_agent(char **words)

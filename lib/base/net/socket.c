@@ -50,6 +50,13 @@ int socket_connect(const struct address *address, struct error *error)
     return error_system(error, "cannot connect to %s", address_text(address, text));
 }
 
+void socket_keep_queue_short(int stream)
+{
+    enum { MOST_UNSENT = 128 << 10 };
+
+    set_option(stream, IPPROTO_TCP, TCP_NOTSENT_LOWAT, MOST_UNSENT);
+}
+
 typedef int socket_call(int socket, __CONST_SOCKADDR_ARG address, socklen_t size);
 
 /* Binds or connects a new socket. A long path is reached through a descriptor of its folder. */

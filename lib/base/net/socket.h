@@ -11,6 +11,10 @@ int socket_listen(const struct address *address, bool v6_only, struct error *err
 /* Starts to connect: the socket turns writable when that has succeeded or failed. */
 int socket_connect(const struct address *address, struct error *error);
 
+/* Has the kernel take little more than it can send now, so that a small message does not wait there
+ * behind bulk data. */
+void socket_keep_queue_short(int stream);
+
 /* Local sockets, whose paths may be longer than sockaddr_un allows. Listening replaces a socket
  * that nobody answers on, and fails with EADDRINUSE for one that is alive. */
 int socket_listen_local(const char *path, mode_t mode, struct error *error);

@@ -13,11 +13,22 @@
 
 enum { READ_SIZE = 256 << 10, USUAL_TIMEOUT = 30, LONGEST_POLL = 3600 };
 
+static void show_ticket(struct connection *connection, const char *path)
+{
+    const char *ticket = getenv("VAGUS_TICKET"), *workers = getenv("VAGUS_SOCKET");
+
+    if (ticket && workers && strcmp(path, workers) == 0)
+        connection_send(connection,
+                        &(Pb__Ticket){MESSAGE(ticket), .ticket = ticket, .optional = true});
+}
+
 int connection_open(struct connection *connection, const char *path, struct error *error)
 {
     connection->socket = socket_connect_local(path, NULL);
-    if (connection->socket >= 0)
+    if (connection->socket >= 0) {
+        show_ticket(connection, path);
         return 0;
+    }
     if (errno == ENOENT || errno == ECONNREFUSED)
         return error_set(error, ECONNREFUSED,
                          "no dispatcher answers at %s; start it with `vagus up`", path);
@@ -73,6 +84,18 @@ void connection_send(struct connection *connection, const void *message)
     connection_end(connection);
 }
 
+/* A steady stream may never leave the buffer empty. */
+static void drop_sent(struct connection *connection)
+{
+    struct pack *out = &connection->out;
+
+    if (connection->out_sent < 4 * (out->size - connection->out_sent))
+        return;
+    out->size -= connection->out_sent;
+    memmove(out->data, out->data + connection->out_sent, out->size);
+    connection->out_sent = 0;
+}
+
 bool connection_flush(struct connection *connection)
 {
     struct pack *out = &connection->out;
@@ -89,6 +112,7 @@ bool connection_flush(struct connection *connection)
             /* A peer that has hung up may have said why: reading finds that, and then the end. */
             if (errno != EAGAIN && errno != EINTR)
                 shutdown(connection->socket, SHUT_RDWR);
+            drop_sent(connection);
             return false;
         }
         connection->out_sent += (size_t)sent;

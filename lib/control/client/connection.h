@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "control/message.h"
 
-enum { CONNECTION_MAX_OTHERS = 7 };
+enum { CONNECTION_MAX_OTHERS = 8 };
 
 struct connection {
     int socket;
@@ -19,6 +19,7 @@ struct connection {
 
 #define CONNECTION_CLOSED ((struct connection){.socket = -1})
 
+/* In a task it shows the task's ticket, if the socket is that of the task's worker. */
 int connection_open(struct connection *connection, const char *path, struct error *error);
 void connection_close(struct connection *connection);
 

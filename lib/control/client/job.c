@@ -8,8 +8,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "control/client/courier.h"
+#include "control/client/feed.h"
 #include "control/client/handover.h"
 #include "control/client/results.h"
+#include "control/job/wrapping.h"
 
 static const double first_pause = 0.02, longest_pause = 1;
 
@@ -25,6 +28,8 @@ struct client {
     bool watching, watch_sent;
     uint32_t watch_flags, watch_task;
     bool cancelled, cancel_sent;
+    struct feed *feed; /* or NULL */
+    bool serves_files, serve_settled;
     bool staging; /* the present connection is not past the staged files */
 
     double patience;
@@ -34,13 +39,16 @@ struct client {
 
     int failure; /* an errno from client_wait, for client_next to return */
     struct error failure_text;
+    struct error notice;
 };
 
 static int open_connection(struct client *client, struct error *error)
 {
     if (connection_open(&client->connection, client->socket, error) < 0)
         return -1;
-    client->watch_sent = client->cancel_sent = false;
+    client->watch_sent = client->cancel_sent = client->serve_settled = false;
+    if (client->feed)
+        client->feed->asker = 0;
     client->staging = !client->attached;
     if (client->attached)
         connection_send(&client->connection, &(Pb__Attach){MESSAGE(attach), .job = client->job});
@@ -124,6 +132,12 @@ void client_watch(struct client *client, uint32_t flags, uint32_t task)
     client->results.without_output = flags & WATCH_NO_OUTPUT;
 }
 
+void client_set_feed(struct client *client, struct feed *feed)
+{
+    client->feed = feed;
+    feed->asker = 0;
+}
+
 int client_add_task(struct client *client, uint32_t number, struct string_list arguments,
                     struct error *error)
 {
@@ -152,11 +166,27 @@ uint64_t client_job_id(const struct client *client)
     return client->job;
 }
 
+const char *client_socket(const struct client *client)
+{
+    return client->socket;
+}
+
 const Pb__JobSpec *client_spec(const struct client *client)
 {
     static const Pb__JobSpec unknown = PB__JOB_SPEC__INIT;
 
     return client->handover.spec ? client->handover.spec : &unknown;
+}
+
+static void offer_to_serve(struct client *client)
+{
+    if (client->serve_settled || !client->handover.spec || !client->watching ||
+        client->watch_flags & WATCH_SO_FAR)
+        return;
+    client->serve_settled = true;
+    client->serves_files = courier_can_serve(client->handover.spec);
+    if (client->serves_files || client->feed)
+        connection_send(&client->connection, &(Pb__Serve){MESSAGE(serve)});
 }
 
 /* Queues whatever the present connection has not carried yet, in the protocol's order. */
@@ -165,10 +195,11 @@ static int queue_frames(struct client *client, bool with_tasks, struct error *er
     struct connection *connection = &client->connection;
 
     if (client->staging) {
-        uint64_t before = client->handover.staged_offset;
+        uint64_t before = client->handover.staged_file + client->handover.staged_offset;
         int status = handover_send_files(&client->handover, connection, error);
 
-        if (!client->accepted && client->handover.staged_offset != before)
+        if (!client->accepted &&
+            client->handover.staged_file + client->handover.staged_offset != before)
             client->deadline = clock_monotonic() + connection_timeout();
         if (status <= 0)
             return status;
@@ -183,6 +214,9 @@ static int queue_frames(struct client *client, bool with_tasks, struct error *er
         connection_send(connection, &watch);
         client->watch_sent = true;
     }
+    offer_to_serve(client);
+    if (client->feed)
+        feed_answer(client->feed, connection);
     if (client->cancelled && !client->cancel_sent) {
         connection_send(connection, &(Pb__Cancel){MESSAGE(cancel)});
         client->cancel_sent = true;
@@ -190,6 +224,21 @@ static int queue_frames(struct client *client, bool with_tasks, struct error *er
     if (with_tasks && !client->attached && !client->cancelled)
         handover_send_tasks(&client->handover, connection);
     return client->handover.failed ? error_no_memory(error) : 0;
+}
+
+static void wait_with_feed(struct client *client, struct pollfd *others, size_t count,
+                           double seconds)
+{
+    struct pollfd all[CONNECTION_MAX_OTHERS] = {
+        {client->feed ? feed_descriptor(client->feed, &seconds) : -1, POLLIN, 0}};
+
+    for (size_t i = 0; i < count; i++)
+        all[1 + i] = others[i];
+    connection_wait(&client->connection, all, 1 + count, seconds);
+    for (size_t i = 0; i < count; i++)
+        others[i] = all[1 + i];
+    if (all[0].revents)
+        feed_read(client->feed);
 }
 
 void client_wait(struct client *client, struct pollfd *others, size_t count, double seconds)
@@ -210,7 +259,7 @@ void client_wait(struct client *client, struct pollfd *others, size_t count, dou
     /* With all sent there is no POLLOUT to wait for, and yet more to send. */
     if (client->failure || (client->staging && connection_flush(&client->connection)))
         seconds = 0;
-    connection_wait(&client->connection, others, count, fmin(seconds, client->deadline - now));
+    wait_with_feed(client, others, count, fmin(seconds, client->deadline - now));
 }
 
 static int notice(struct client_event *event, const char *text)
@@ -283,6 +332,29 @@ static int take_ended(const Pb__Ended *ended, struct client_event *event)
     return 1;
 }
 
+static void take_request(struct client *client, const Pb__TaskRequest *request)
+{
+    if (request->what != REQUEST_STANDARD_INPUT)
+        courier_answer(client_spec(client), client->job, request, &client->connection);
+    else if (client->feed)
+        feed_take_request(client->feed, request);
+    else
+        connection_send(
+            &client->connection,
+            &(Pb__TaskReply){MESSAGE(task_reply), .sender = request->sender, .end = true});
+}
+
+static int take_deliver(struct client *client, const Pb__Deliver *order, struct client_event *event)
+{
+    bool failed =
+        client->serves_files && courier_deliver(client_spec(client), order, &client->notice) < 0;
+
+    connection_send(&client->connection,
+                    &(Pb__Delivered){MESSAGE(delivered), .attempt = order->attempt,
+                                     .error = failed ? errno : 0});
+    return failed ? notice(event, client->notice.text) : 0;
+}
+
 static int check_results(int status, struct error *error)
 {
     return status < 0 ? error_system(error, "cannot read the job's results") : status;
@@ -306,7 +378,14 @@ static int take_frame(struct client *client, const Pb__Frame *frame, struct clie
         return take_progress(frame->progress, event);
     case PB__FRAME__KIND_NOTICE:
         return notice(event, frame->notice->text);
+    case PB__FRAME__KIND_TASK_REQUEST:
+        take_request(client, frame->task_request);
+        return 0;
+    case PB__FRAME__KIND_DELIVER:
+        return take_deliver(client, frame->deliver, event);
     case PB__FRAME__KIND_ENDED:
+        if (client->serves_files)
+            courier_clear(client_spec(client));
         return take_ended(frame->ended, event);
     default:
         return 0;

@@ -19,6 +19,7 @@
 #include "control/job/spec.h"
 
 struct client;
+struct feed;
 
 struct client_result {
     uint32_t index, number;
@@ -88,8 +89,12 @@ void client_destroy(struct client *client);
 void client_set_patience(struct client *client, double seconds);
 
 /* Asks for events beyond CLIENT_STORED. `flags` are of control_watch, and `task` is a task's number
- * or CONTROL_NONE. At most once. */
+ * or CONTROL_NONE. At most once. A client that watches to the end also copies the job's files for
+ * its tasks (courier.h). */
 void client_watch(struct client *client, uint32_t flags, uint32_t task);
+
+/* For a job whose first task reads input. The feed must outlive the client. */
+void client_set_feed(struct client *client, struct feed *feed);
 
 /* Tasks are kept until the dispatcher has stored them. To bound that memory, add them only while
  * client_wants_tasks. Fails with E2BIG past a limit of control/job/spec.h. */
@@ -112,6 +117,7 @@ void client_wait(struct client *client, struct pollfd *others, size_t count, dou
 int client_await(struct client *client, struct client_event *event, struct error *error);
 
 uint64_t client_job_id(const struct client *client);
+const char *client_socket(const struct client *client);
 
 /* After attaching, it has no environment. */
 const Pb__JobSpec *client_spec(const struct client *client);

@@ -41,6 +41,9 @@ static bool is_well_formed(const Pb__JobSpec *spec)
     for (size_t i = 0; i < spec->n_dependencies; i++)
         if (spec->dependencies[i]->on >= AFTER_KINDS)
             return false;
+    if (spec->kind != JOB_GANG &&
+        (spec->flags & (JOB_ALLOCATION | JOB_UNSIZED) || spec->ranks_per_node > 0))
+        return false;
     return spec->token != 0 && spec->kind <= JOB_GANG && spec->folder &&
            message_strings(spec->environment).size == spec->environment.len &&
            spec->halt_when <= HALT_NOW && spec->halt_on <= HALT_ON_END &&
@@ -74,6 +77,21 @@ static int check_notify(const Pb__Notify *notify, struct error *error)
                        "bytes of a command that notifies", error);
 }
 
+static int check_size(const Pb__JobSpec *spec, struct error *error)
+{
+    Pb__JobSpec bare = *spec;
+
+    bare.n_staged = 0;
+
+    size_t size = protobuf_c_message_get_packed_size(&bare.base);
+    if (check_count(size, JOB_MAX_SPEC_SIZE, "bytes of command and environment", error) < 0)
+        return -1;
+    return spec->n_staged == 0
+               ? 0
+               : check_count(protobuf_c_message_get_packed_size(&spec->base) - size,
+                             JOB_MAX_STAGED_LIST_SIZE, "bytes that list the staged files", error);
+}
+
 int job_spec_check(const Pb__JobSpec *spec, struct error *error)
 {
     if (!spec || !is_well_formed(spec))
@@ -88,8 +106,9 @@ int job_spec_check(const Pb__JobSpec *spec, struct error *error)
             0 ||
         check_count(count_after_each(spec), JOB_MAX_AFTER_EACH, "jobs to follow task by task",
                     error) < 0 ||
-        check_count(protobuf_c_message_get_packed_size(&spec->base), JOB_MAX_SPEC_SIZE,
-                    "bytes of command and environment", error) < 0)
+        (spec->io && check_count(spec->io->n_inputs + spec->io->n_returns, JOB_MAX_FILE_PATTERNS,
+                                 "files to transfer and return", error) < 0) ||
+        check_size(spec, error) < 0)
         return -1;
     if (spec->notify && check_notify(spec->notify, error) < 0)
         return -1;
@@ -147,6 +166,16 @@ uint64_t job_spec_staged_size(const Pb__JobSpec *spec)
     for (size_t i = 0; i < spec->n_staged; i++)
         total += spec->staged[i]->size;
     return total;
+}
+
+uint32_t job_spec_step_cpus(const Pb__JobSpec *spec)
+{
+    return spec->step_cpus > 0 && spec->step_cpus < spec->cpus ? spec->step_cpus : spec->cpus;
+}
+
+bool job_spec_tells_places(const Pb__JobSpec *spec)
+{
+    return spec->flags & JOB_ALLOCATION || (spec->io && spec->io->n_variables > 0);
 }
 
 int job_parse_amount(const char *text, char name[JOB_MAX_NAME], double *amount, struct error *error)

@@ -8,8 +8,10 @@
 enum {
     JOB_MAX_TASKS = 10 * 1000 * 1000,
     JOB_MAX_ARGUMENTS_SIZE = 120 << 10, /* of one task; the kernel takes 128 kiB for `sh -c` */
-    JOB_MAX_SPEC_SIZE = 4 << 20,
-    JOB_MAX_STAGED_FILES = 256,
+    JOB_MAX_SPEC_SIZE = 4 << 20,        /* but for the list of staged files */
+    JOB_MAX_STAGED_FILES = 100 * 1000,
+    JOB_MAX_STAGED_LIST_SIZE = 11 << 20,
+    JOB_MAX_FILE_PATTERNS = 256,
     JOB_MAX_REQUIREMENTS = 16,
     JOB_MAX_ALTERNATIVES = 16, /* in one requirement */
     JOB_MAX_PATTERNS = 64,     /* in one list of nodes */
@@ -40,6 +42,20 @@ enum job_flag {
     JOB_AUTO = 1 << 6,        /* tasks are safe to start again, and are packed, ordered and moved */
     JOB_HELD = 1 << 7,        /* it was submitted with a hold */
     JOB_EXCLUSIVE = 1 << 8, /* a task has its node to itself; the tasks of a gang, to themselves */
+
+    /* A gang whose first task runs a script, while the others only hold slots for its steps. */
+    JOB_ALLOCATION = 1 << 9,
+    JOB_DETACHED = 1 << 10,    /* a gang that is queued and left */
+    JOB_UNSIZED = 1 << 11,     /* a gang that comes with one task, and starts as many as fit */
+    JOB_PER_CORE = 1 << 12,    /* but only one for each physical core */
+    JOB_INTERACTIVE = 1 << 13, /* its output is not gathered, and it ends with its client */
+    JOB_OVERLAPS = 1 << 14,    /* a step that runs beside its lender, in no slot */
+
+    /* The dispatcher sets these. */
+    JOB_NESTED = 1 << 15, /* it has a parent */
+    JOB_STEP = 1 << 16,   /* and runs in that one's slots alone */
+    JOB_TAKES_FILES = 1 << 17,
+    JOB_NEEDS_WRAPPER = 1 << 18, /* which a worker of the first release lacks */
 };
 
 /* NOTIFY_END is for any end, and NOTIFY_FAIL for a job that failed or could not run. */
@@ -67,6 +83,13 @@ struct dependency job_spec_dependency(const Pb__JobSpec *spec, size_t index);
 /* Copies the fields that may change after a job is submitted. Lists are borrowed. */
 void job_spec_take_modifiable(Pb__JobSpec *spec, const Pb__JobSpec *from);
 
+/* Who gets the signal that warns of a task's end. */
+enum warning_reach {
+    WARN_GROUP,
+    WARN_FIRST,    /* only its first process */
+    WARN_CHILDREN, /* only processes that ask for it, since the first starts with it ignored */
+};
+
 /* GNU parallel's --halt: once enough tasks have ended in that way, start no more, and with HALT_NOW
  * end the running ones too. */
 enum halt_when { HALT_NEVER, HALT_SOON, HALT_NOW };
@@ -79,6 +102,12 @@ int job_spec_check(const Pb__JobSpec *spec, struct error *error);
 bool job_kind_reruns(enum job_kind kind, uint32_t flags);
 
 uint64_t job_spec_staged_size(const Pb__JobSpec *spec);
+
+/* The slots of each rank that an allocation starts; 0 as for `cpus`. */
+uint32_t job_spec_step_cpus(const Pb__JobSpec *spec);
+
+/* Whether its tasks get variables or files that tell of the job's nodes. */
+bool job_spec_tells_places(const Pb__JobSpec *spec);
 
 /* Splits NAME=NUMBER, for a number that is not negative. */
 enum { JOB_MAX_NAME = 128 };

@@ -139,7 +139,7 @@ static char **environment_with(char *entry)
 }
 
 /* Returns an errno. */
-static int spawn(const char *program, char *const *argv, int session, pid_t *pid)
+static int spawn(const char *program, char *const *argv, int session, bool reads_input, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -157,7 +157,8 @@ static int spawn(const char *program, char *const *argv, int session, pid_t *pid
         return ENOMEM;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, session, session); /* keeps it open across exec */
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!reads_input)
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawnattr_init(&attributes);
     sigemptyset(&signals);
     posix_spawnattr_setsigmask(&attributes, &signals);
@@ -204,7 +205,7 @@ static int start_rank(void *context, const struct rank_order *order, uint32_t *m
     if (!rank)
         return -1;
 
-    int code = spawn(program, argv, session, &pid);
+    int code = spawn(program, argv, session, rank->member == 0, &pid);
     close(session);
     if (code == 0)
         code = watch(rank, pid);

@@ -284,6 +284,69 @@ int template_expand(const Pb__JobSpec *spec, struct string_list arguments, uint3
     return status;
 }
 
+struct path_expansion {
+    struct string_list arguments;
+    const char *number;
+    enum template_paths form;
+    struct pack *paths;
+};
+
+/* Returns whether it took `each`, one of the arguments, for all of them. */
+static bool add_path_part(const struct path_expansion *expansion, struct placeholder placeholder,
+                          const char *each)
+{
+    long wanted = placeholder.position, position = 0;
+    bool joins = wanted == 0 && expansion->form == PATHS_ONE;
+
+    if (placeholder.part == NUMBER) {
+        add_text(expansion->paths, expansion->number);
+        return false;
+    }
+    if (wanted < 0)
+        wanted += (long)string_list_count(expansion->arguments) + 1;
+    STRING_LIST_EACH (argument, expansion->arguments) {
+        if (++position != wanted && !joins && (placeholder.position != 0 || argument != each))
+            continue;
+
+        struct span value = part_of(argument, placeholder.part);
+        add_text(expansion->paths, joins && position > 1 ? " " : "");
+        for (size_t i = 0; i < value.size; i++) {
+            if (expansion->form == PATHS_GLOBS && strchr("*?[\\", value.start[i]))
+                pack_u8(expansion->paths, '\\');
+            pack_u8(expansion->paths, (uint8_t)value.start[i]);
+        }
+    }
+    return placeholder.position == 0 && !joins;
+}
+
+void template_expand_paths(const char *pattern, struct string_list arguments, uint32_t number,
+                           enum template_paths form, struct pack *paths)
+{
+    char digits[16];
+    struct string_list only_number = {digits,
+                                      (size_t)snprintf(digits, sizeof digits, "%u", number) + 1};
+    struct path_expansion expansion = {arguments.size > 0 ? arguments : only_number, digits, form,
+                                       paths};
+
+    STRING_LIST_EACH (each, expansion.arguments) {
+        bool used = false;
+
+        for (const char *text = pattern; *text;) {
+            struct placeholder placeholder;
+            size_t length = read_placeholder(text, &placeholder);
+
+            if (length > 0)
+                used |= add_path_part(&expansion, placeholder, each);
+            else
+                pack_u8(paths, (uint8_t)*text);
+            text += length > 0 ? length : 1;
+        }
+        pack_u8(paths, '\0');
+        if (!used)
+            return;
+    }
+}
+
 bool template_has_placeholder(const char *text)
 {
     struct placeholder placeholder;

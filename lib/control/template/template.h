@@ -16,6 +16,17 @@ enum { TEMPLATE_MAX_CODE = (128 << 10) - 1 }; /* what the kernel passes to `sh -
 int template_expand(const Pb__JobSpec *spec, struct string_list arguments, uint32_t number,
                     struct pack *code, struct error *error);
 
+enum template_paths {
+    PATHS_ONE,   /* several arguments have spaces between them */
+    PATHS_EACH,  /* a placeholder for all the arguments gives a path for each */
+    PATHS_GLOBS, /* the same, and glob(3) takes the arguments literally */
+};
+
+/* Adds paths to a string_list. Nothing is quoted, or appended. A task with no arguments has its
+ * number for one. */
+void template_expand_paths(const char *pattern, struct string_list arguments, uint32_t number,
+                           enum template_paths form, struct pack *paths);
+
 bool template_has_placeholder(const char *text);
 
 /* How many arguments it takes to fill each numbered placeholder: 3 for {3} or {-3}. */

@@ -1,0 +1,5 @@
+/* For a program that stands in for another process. */
+#pragma once
+
+/* Takes a status from wait(2). Dies of the same signal, or returns the status to exit with. */
+int exit_as(int status);
