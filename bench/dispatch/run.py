@@ -4,6 +4,7 @@ from dispatch.overhead import latency, million, throughput
 from dispatch.pipelines import traces
 from dispatch.programs import programs
 from dispatch.queued import behind, busy, mixed, unmet
+from dispatch.remote import do, large_file, small_files
 from dispatch.sharing import month
 from dispatch.simulated import grid, huge_grid, large_grid
 from dispatch.sizes import chain, million_jobs, mix_running, workers
@@ -12,4 +13,5 @@ from dispatch.unsized import caught, computing, hungry, waiting
 
 report.main([throughput, latency, million, behind, unmet, busy, mixed, million_jobs, chain,
              mix_running, workers, many_tasks, few_tasks, other_counts, control, grid, large_grid,
-             huge_grid, month, hungry, traces, waiting, computing, caught, programs])
+             huge_grid, month, hungry, traces, waiting, computing, caught, programs, do,
+             large_file, small_files])
