@@ -51,7 +51,7 @@ int task_io_read_option(struct job_request *request, int option, const char *val
 
 static const char *keep(struct job_request *request, const struct pack *text)
 {
-    char *kept = text->failed ? NULL : arena_alloc(&request->lists, text->size);
+    char *kept = text->failed || !text->data ? NULL : arena_alloc(&request->lists, text->size);
 
     return kept ? memcpy(kept, text->data, text->size) : NULL;
 }

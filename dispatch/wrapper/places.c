@@ -166,7 +166,7 @@ static int set_all(const struct wrapper *wrapper, struct places *places)
                                          ['R'] = ranks,
                                          ['C'] = first,
                                          ['F'] = places->name_file}};
-    int status = names.failed || counts.failed || slots.failed ? -1 : 0;
+    int status = !names.data || names.failed || counts.failed || slots.failed ? -1 : 0;
     if (status == 0 && places->text)
         status = guide_launchers(wrapper, places, &codes);
     STRING_LIST_EACH (assignment, string_list_of(&wrapper->variables))

@@ -116,7 +116,7 @@ int parse_duration(const char *text, double *seconds, struct error *error)
 
 int parse_duration_with_unit(const char *text, double *seconds, struct error *error)
 {
-    double bare;
+    double bare = 0;
 
     if (parse_real(text, &bare, NULL) == 0 && bare > 0)
         return error_set(error, EINVAL, "\"%s\" needs a unit, as in %sm or %ss, or give HH:MM:SS",

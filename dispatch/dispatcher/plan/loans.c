@@ -121,9 +121,10 @@ static void lend_to_tasks(struct job *job, const struct attempt *parent, gang_sh
             index = tasks_next_fresh(&job->tasks);
         if (best->tasks-- == 0 || index == TASKS_NONE ||
             !place_at(job, best->node,
-                      &(struct assignment){.index = index,
-                                           .reason = {(float)best->weight, POLICY_FASTEST_FREE},
-                                           .parent = parent}))
+                      &(struct assignment){
+                          .index = index,
+                          .reason = {.weight = (float)best->weight, .cause = POLICY_FASTEST_FREE},
+                          .parent = parent}))
             return;
     }
 }
@@ -185,7 +186,7 @@ static void lend(struct loan *loan, struct job *job, const struct attempt *paren
 
 static void loan_free(struct plan *plan, struct loan *loan)
 {
-    HASH_DEL(plan->loans, loan);
+    HASH_DEL(plan->loans, loan); // NOLINT(clang-analyzer-unix.Malloc): it misreads uthash
     array_release(&loan->borrowers);
     free(loan);
 }
