@@ -512,8 +512,7 @@ int main(int argc, char **argv)
     int status = argc > 0 ? scenario_main((const struct scenario *[]){scenarios, NULL}, argv) : 2;
     vagus_finalize(world);
 #ifdef OVER_MPI
-    /* The harness's MPI_Finalize would first wait for every rank. */
-    (access("hung", F_OK) == 0 ? PMPI_Finalize : MPI_Finalize)();
+    MPI_Finalize();
 #endif
     return status;
 }
