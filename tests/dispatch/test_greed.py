@@ -1,5 +1,7 @@
 """Nothing that one user can use up is then missing for the others."""
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -49,7 +51,7 @@ def test_required_metrics(cluster, users):
 
 def test_connections(cluster, user, users):
     first, second = users
-    cluster.start_dispatcher(metrics=False, entrance=("prlimit", "--nofile=128"))
+    dispatcher = cluster.start_dispatcher(metrics=False, entrance=("prlimit", "--nofile=128"))
     with acting_as("first"):
         hoard = [connect(cluster)]
         assert hoard[0].ask(op="nodes") == ""
@@ -61,6 +63,15 @@ def test_connections(cluster, user, users):
     assert second.lines("run", "echo", ":::", "served", timeout=10) == ["served"]
     second.submit("--wait", "echo served", timeout=10)
     assert "connections" in first("nodes", status=2).stderr
+
+    # Both users' connections are then accepted together.
+    os.kill(dispatcher.pid, signal.SIGSTOP)
+    with acting_as("first"):
+        hoard += [connect(cluster) for _ in range(40)]
+    with acting_as("second"):
+        behind = connect(cluster)
+    os.kill(dispatcher.pid, signal.SIGCONT)
+    assert behind.ask(op="nodes") == ""
 
     hoard.clear()
     wait_for(lambda: first.cluster.vagus("nodes", check=False).returncode == 0, "a connection")

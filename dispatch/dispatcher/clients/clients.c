@@ -43,21 +43,27 @@ static struct account *account_of(struct clients *clients, const char user[USER_
     return NULL;
 }
 
-void clients_remove(struct session *session)
+static void discharge(struct session *session)
 {
     struct clients *clients = session->clients;
     struct account *account = session->account;
 
-    if (session->hh.tbl)
-        HASH_DEL(clients->sessions, session);
     if (!account)
         return;
+    session->account = NULL;
     clients->descriptors -= descriptors_of(session);
     account->descriptors -= descriptors_of(session);
     if (account->descriptors == 0) {
         HASH_DEL(clients->accounts, account);
         free(account);
     }
+}
+
+void clients_remove(struct session *session)
+{
+    if (session->hh.tbl)
+        HASH_DEL(session->clients->sessions, session);
+    discharge(session);
 }
 
 /* A user never holds more than are left, so some are always left for another. */
@@ -72,6 +78,9 @@ static void check_bounds(struct session *session)
         return;
     error_set(&why, EAGAIN, "%s has as many connections to the dispatcher as one user may",
               session->user);
+
+    /* It closes in the loop's next turn. Until then a burst of these would count against others. */
+    discharge(session);
     session_refuse(session, EAGAIN, why.text);
 }
 
