@@ -172,11 +172,15 @@ def test_stage_keeps_empty_folders_and_returns_from_them(first):
 @pytest.mark.parametrize("count", [1000, pytest.param(100_000, marks=pytest.mark.slow)])
 def test_stage_takes_many_files(lab, first, count):
     put(first, {f"tree/{number // 500}/sample-{number}.dat": "x" for number in range(count)})
-    job = first.submit(*FAR, "--hold", "--stage", "tree", "find tree -type f | xargs cat | wc -c")
+    job = first.submit(*FAR, "--hold", "--stage", "tree",
+                       "pwd; find tree -type f | xargs cat | wc -c")
     lab.restart_dispatcher()
     first("release", job)
     first("wait", job)
-    assert first.lines("logs", job) == [str(count)]
+    copy, size = first.lines("logs", job)
+    assert size == str(count)
+    wait_for(lambda: lab.hosts["far"].run("test", "-e", copy, check=False).returncode == 1,
+             "the node to remove its copy", 300)
     put(first, {"one-more": ""})
     assert count < 100_000 or "a job takes 100000 files" in \
         first("submit", "--stage", "tree", "--stage", "one-more", "true", status=2).stderr
