@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from dispatch.people import people
 from harness.cgroups import Cgroup
 from harness.hosts import Host, Network
 from harness.paths import BIN
+from harness.user import User
 
 
 @pytest.fixture
@@ -67,6 +69,18 @@ def network(tmp_path):
 def real_root():
     if not os.environ.get("VAGUS_REAL_ROOT"):
         pytest.skip("needs real root, for cgroups or a second user")
+
+
+@pytest.fixture
+def user(cluster, tmp_path):
+    return User(cluster, tmp_path)
+
+
+@pytest.fixture
+def users(real_root, cluster, tmp_path):
+    """Two who are not root, called first and second."""
+    with people(cluster, tmp_path) as both:
+        yield [User(person, tmp_path) for person in both]
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from dispatch.people import people
 from harness.cluster import Cluster
 from harness.user import User, held
 from harness.waiting import wait_for
@@ -24,12 +23,6 @@ def cluster(local):
 @pytest.fixture
 def user(cluster, tmp_path):
     return User(cluster, tmp_path)
-
-
-@pytest.fixture
-def users(real_root, cluster, tmp_path):
-    with people(cluster, tmp_path) as both:
-        yield [User(person, tmp_path) for person in both]
 
 
 def restart(cluster):

@@ -5,9 +5,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from dispatch.people import people
 from harness.cluster import Cluster
-from harness.user import User
 from mounts import Mount
 from played_head import READ_ONLY_CGROUPS, Head
 
@@ -17,18 +15,6 @@ def cluster(local):
     cluster = Cluster(local)
     cluster.start_dispatcher(metrics=False)
     return cluster
-
-
-@pytest.fixture
-def user(cluster, tmp_path):
-    return User(cluster, tmp_path)
-
-
-@pytest.fixture
-def users(real_root, cluster, tmp_path):
-    """Two who are not root, called first and second."""
-    with people(cluster, tmp_path) as both:
-        yield [User(person, tmp_path) for person in both]
 
 
 @pytest.fixture
