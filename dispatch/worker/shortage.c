@@ -1,6 +1,9 @@
 #include "worker/shortage.h"
 
 #include <math.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #include "base/clock.h"
@@ -73,6 +76,26 @@ static bool should_go_first(const struct candidate *one, const struct candidate 
     return one->bytes > other->bytes;
 }
 
+/* A dying task is hidden from the OOM killer before its memory is free. If the worker found no page
+ * in that moment, the kernel would take the worker. So it sets some pages aside, frees them after
+ * the signal, and then does nothing until more have come back. If there are none to set aside, the
+ * kernel takes a task now, which is safe. Returns whether this task still had to go. */
+static bool kill_with_reserve(const struct shortage *shortage, struct process *process)
+{
+    enum { RESERVE = 2 << 20, MOST_PAUSES = 200, PAUSE_MICROSECONDS = 1000 };
+    void *reserve = mmap(NULL, RESERVE, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    bool still_short = headroom_read(shortage->headroom) < shortage->margin;
+
+    if (still_short)
+        process_signal(process, SIGKILL);
+    if (reserve != MAP_FAILED)
+        munmap(reserve, RESERVE);
+    for (int i = 0; i < MOST_PAUSES && headroom_read(shortage->headroom) < 4 * RESERVE; i++)
+        usleep(PAUSE_MICROSECONDS);
+    return still_short;
+}
+
 static void make_room(struct shortage *shortage, double enough, double now)
 {
     struct candidate chosen = {0};
@@ -91,7 +114,7 @@ static void make_room(struct shortage *shortage, double enough, double now)
             chosen = candidate;
     }
     /* Otherwise the tasks are not the cause, and their end would be no cure. */
-    if (!chosen.process || held < shortage->margin)
+    if (!chosen.process || held < shortage->margin || !kill_with_reserve(shortage, chosen.process))
         return;
     log_warning("only %.0f MiB of memory are left, so a task of job %llu with %.0f MiB gives way",
                 fmax(shortage->available, 0) / MIB, (unsigned long long)chosen.process->job->id,

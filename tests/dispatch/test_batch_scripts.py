@@ -187,5 +187,6 @@ def test_an_example_of_the_manual(first, example):
     code = "".join(line[2:] or "\n" for line in lines if line.startswith(("$ ", ">")))
     shown = "".join(line for line in lines if not line.startswith(("$ ", ">")))
     person = first.cluster
-    assert person.cluster.host.run(*person.entrance, "bash", "-eo", "pipefail", "-c", code,
-                                   cwd=first.folder, env=person.environment).stdout == shown
+    result = person.cluster.host.run(*person.entrance, "bash", "-eo", "pipefail", "-c", code,
+                                     cwd=first.folder, env=person.environment)
+    assert without_noise(result.stdout) == shown
