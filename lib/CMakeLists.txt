@@ -1,7 +1,9 @@
 # Programs take from these archives only what they call; tests/layout checks what each then loads.
 vagus_layer(lib_base FOLDER base
     USES PkgConfig::event PkgConfig::jansson PkgConfig::zlib Threads::Threads m)
-vagus_layer(lib_ganglia FOLDER ganglia USES lib_base PkgConfig::xml2)
+if(NOT VAGUS_LIBRARY_ONLY)
+    vagus_layer(lib_ganglia FOLDER ganglia USES lib_base PkgConfig::xml2)
+endif()
 vagus_layer(lib_control FOLDER control
     USES lib_base lib_schema PkgConfig::event_openssl PkgConfig::openssl PkgConfig::nettle)
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "input/input.h"
-#include "request/request.h"
+#include "request/options.h"
 
 struct directive {
     int option; /* its index in the dialect's */

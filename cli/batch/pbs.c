@@ -256,7 +256,7 @@ static void add_mail(struct batch *batch)
 
     if (!events[0])
         return;
-    pack_format(batch->words, "--notify=%s", users ? users->value : ask_own_name());
+    pack_format(batch->words, "--notify=%s", users ? users->value : user_own_name());
     pack_format(batch->words, "--notify-on=%s", events + 1);
 }
 

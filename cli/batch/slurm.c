@@ -360,7 +360,7 @@ static int add_mail(struct batch *batch, const struct directive *directive,
             batch_warn(batch, directive->line, "mail on %s is not acted on", type);
     }
     if (events[0]) {
-        pack_format(batch->words, "--notify=%s", address ? address : ask_own_name());
+        pack_format(batch->words, "--notify=%s", address ? address : user_own_name());
         pack_format(batch->words, "--notify-on=%s", events + 1);
     }
     return 0;
@@ -488,7 +488,7 @@ static void apply(struct batch *batch, struct job_request *request, const struct
     pack_format(&request->task_variables, "SLURM_JOB_ID=%s", job_pattern(array));
     pack_format(&request->task_variables, "SLURM_JOBID=%s", job_pattern(array));
     pack_format(fixed, "SLURM_JOB_NAME=%s", request->spec.name);
-    pack_format(fixed, "SLURM_JOB_USER=%s", ask_own_name());
+    pack_format(fixed, "SLURM_JOB_USER=%s", user_own_name());
     pack_format(fixed, "SLURM_SUBMIT_DIR=%s", batch->submit_folder);
     pack_format(fixed, "SLURM_SUBMIT_HOST=%s", batch->submit_host);
     if (batch->partitions)

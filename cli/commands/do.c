@@ -8,7 +8,7 @@
 #include "control/template/template.h"
 #include "follow/standin.h"
 #include "local/local.h"
-#include "request/request.h"
+#include "request/options.h"
 
 extern const struct command command_do;
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "follow/follow.h"
-#include "request/request.h"
+#include "request/options.h"
 
 extern const struct command command_exec;
 

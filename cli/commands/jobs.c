@@ -191,7 +191,7 @@ static int run(int argc, char **argv)
         cursor.ended_too |= option == 'a';
         with_tasks |= option == OPTION_TASKS;
         if (option == 'u' || option == OPTION_MINE)
-            cursor.user = option == 'u' ? optarg : ask_own_name();
+            cursor.user = option == 'u' ? optarg : user_own_name();
         else if (option == OPTION_STATE)
             cursor.state = read_state(optarg);
         else if (option == OPTION_NAME)

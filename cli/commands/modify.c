@@ -1,6 +1,6 @@
 /* vagus modify: changes jobs that are in the queue. */
 #include "base/json.h"
-#include "request/request.h"
+#include "request/options.h"
 
 extern const struct command command_modify;
 

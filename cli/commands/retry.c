@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "follow/enqueue.h"
-#include "request/request.h"
+#include "request/options.h"
 
 extern const struct command command_retry;
 
@@ -42,7 +42,7 @@ static int check_job(const json_t *listed, uint64_t job, struct error *error)
 {
     const char *kind = json_get_text(listed, "kind"), *user = json_get_text(listed, "user");
 
-    if (strcmp(user, ask_own_name()) != 0)
+    if (strcmp(user, user_own_name()) != 0)
         return error_set(error, EACCES, "job %" PRIu64 " belongs to %s", job, user);
     if (strcmp(kind, "run") != 0 && strcmp(kind, "batch") != 0)
         return error_set(

@@ -8,7 +8,7 @@
 #include "follow/follow.h"
 #include "listing/ask.h"
 #include "local/local.h"
-#include "request/request.h"
+#include "request/options.h"
 
 extern const struct command command_run;
 

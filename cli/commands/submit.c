@@ -7,7 +7,7 @@
 #include "batch/batch.h"
 #include "control/template/template.h"
 #include "follow/enqueue.h"
-#include "request/request.h"
+#include "request/options.h"
 #include "request/script.h"
 
 extern const struct command command_submit;

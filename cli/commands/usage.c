@@ -101,7 +101,7 @@ static int add_parameter(json_t *query, int option, const char *value, struct er
     double time = 0;
 
     if (option == OPTION_MINE)
-        value = ask_own_name();
+        value = user_own_name();
     if (!value[0])
         return error_set(error, EINVAL, "--%s: it is empty", key);
     if (is_time && when_parse(value, clock_wall(), &time, error) < 0)

@@ -45,7 +45,7 @@ static int by_number(const void *left, const void *right)
 /* All are listed before any is awaited: a job that fails meanwhile would be missing later. */
 static int list_own_jobs(struct ask *ask, job_list *jobs)
 {
-    struct job_cursor cursor = {.user = ask_own_name()};
+    struct job_cursor cursor = {.user = user_own_name()};
     const char *inside = getenv("VAGUS_TICKET") ? getenv("VAGUS_JOB") : NULL;
     uint64_t own_job = inside ? strtoull(inside, NULL, 10) : 0; /* a task awaits only later ones */
     int status = EXIT_DONE;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "follow/follow.h"
-#include "request/request.h"
+#include "request/options.h"
 
 /* Adds tasks while the client wants some, and closes its input after the last. */
 typedef int task_feeder(void *source, struct client *client, struct error *error);

@@ -4,7 +4,7 @@
 #include "follow/follow.h"
 #include "listing/ask.h"
 #include "local/local.h"
-#include "request/request.h"
+#include "request/options.h"
 
 enum { GANG_LOCAL = 512, GANG_DETACH, GANG_OWN_OPTIONS };
 

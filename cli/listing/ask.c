@@ -1,17 +1,13 @@
 #include "listing/ask.h"
 
 #include <ctype.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/host_list.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "control/client/query.h"
-
-enum { PAGE_JOBS = 2000 };
 
 int ask_next_option(struct ask *ask, int argc, char **argv, const char *letters,
                     const struct option *options)
@@ -166,7 +162,7 @@ struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool 
     if (optind < argc)
         return ask_target(ask, argv[optind], with_task);
 
-    struct job_cursor own = {.user = ask_own_name(), .ended_too = true};
+    struct job_cursor own = {.user = user_own_name(), .ended_too = true};
     json_t *jobs = ask_next_jobs(ask, &own, 1);
     if (!jobs)
         exit(EXIT_CANNOT_RUN);
@@ -178,49 +174,17 @@ struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool 
     return newest;
 }
 
-static json_t *query_page(const struct job_cursor *cursor, long long most)
-{
-    /* clang-format off */
-    return json_pack("{s:s, s:b, s:b, s:I, s:o*, s:s*, s:o*, s:o*}",
-                     "op", "jobs",
-                     "page", true,
-                     "all", cursor->ended_too,
-                     "limit", most < PAGE_JOBS ? most : PAGE_JOBS,
-                     "user", cursor->user ? json_of_text(cursor->user) : NULL,
-                     "state", cursor->state,
-                     "name", cursor->name ? json_of_text(cursor->name) : NULL,
-                     "before", cursor->before ? json_integer(cursor->before) : NULL);
-    /* clang-format on */
-}
-
 json_t *ask_next_jobs(struct ask *ask, struct job_cursor *cursor, long long most)
 {
-    /* A page in which the filters matched nothing need not be the last. */
-    while (!cursor->at_end) {
-        json_t *page = ask_dispatcher(ask, query_page(cursor, most));
-        if (!page)
-            return NULL;
+    struct error error;
 
-        json_t *jobs = json_incref(json_object_get(page, "jobs"));
-        cursor->before = json_integer_value(json_object_get(page, "next"));
-        cursor->at_end = cursor->before == 0;
-        cursor->waiting = json_get_number(page, "waiting");
-        cursor->running = json_get_number(page, "running");
-        json_decref(page);
-        if (json_array_size(jobs) > 0)
-            return jobs;
-        json_decref(jobs);
-    }
-    return json_array();
-}
+    if (ask_find(ask) < 0)
+        return NULL;
 
-const char *ask_own_name(void)
-{
-    const struct passwd *user = getpwuid(geteuid());
-    static char number[16];
-
-    snprintf(number, sizeof number, "%u", geteuid());
-    return user ? user->pw_name : number;
+    json_t *jobs = client_next_jobs(ask->socket, cursor, most, &error);
+    if (!jobs)
+        command_failed(&error);
+    return jobs;
 }
 
 struct target ask_listed_job(const json_t *jobs, size_t index)

@@ -6,7 +6,9 @@
 #include <stdint.h>
 
 #include "base/string_list.h"
+#include "base/user_name.h"
 #include "command/command.h"
+#include "control/client/pages.h"
 #include "listing/table.h"
 
 /* A command numbers its own options from 512. */
@@ -72,21 +74,8 @@ int ask_about_each(struct ask *ask, json_t *query, int argc, char **argv, bool w
  * message if there is no such job. */
 struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool with_task);
 
-/* Reads a listing of jobs page by page, newest first. Start it zeroed but for the filters. */
-struct job_cursor {
-    const char *user, *state, *name; /* NULL is any */
-    bool ended_too;
-    long long before; /* only lower numbers, unless it is 0; it moves on with each page */
-
-    bool at_end;
-    double waiting, running; /* all such jobs, of `user` if there is one */
-};
-
-/* An array of at most `most` jobs, which is empty only at the end. NULL as from ask_dispatcher. */
+/* client_next_jobs that prints its error. */
 json_t *ask_next_jobs(struct ask *ask, struct job_cursor *cursor, long long most);
-
-/* The name by which the dispatcher knows this user. */
-const char *ask_own_name(void);
 
 /* The job of an object in an array from ask_next_jobs. */
 struct target ask_listed_job(const json_t *jobs, size_t index);

@@ -12,20 +12,6 @@
 
 enum { GAP = 2, NARROWEST_LAST_COLUMN = 24, UNLIMITED = 1 << 30 };
 
-double json_get_number(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
-const char *json_get_text(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
 void cell_append(char cell[CELL_SIZE], const char *separator, const char *format, ...)
 {
     size_t size = strlen(cell);

@@ -5,6 +5,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "base/json.h"
+
 #include "base/error.h"
 
 enum { CELL_SIZE = 1024, TABLE_MOST_COLUMNS = 16 };
@@ -50,6 +52,3 @@ void table_print_part(struct table *table, const json_t *rows, bool more);
 void table_print_record(const struct column *columns, const json_t *row);
 
 void table_print_line(const char *text);
-
-double json_get_number(const json_t *object, const char *key);    /* NaN if it is none */
-const char *json_get_text(const json_t *object, const char *key); /* "" if it is none */

@@ -147,7 +147,7 @@ static struct client *submit(struct survey *survey, const char *options, uint32_
     spec.nodes = message_split_strings(string_list_of(&names), &spec.n_nodes, &arena);
     if (code.failed || names.failed || !spec.nodes)
         error_no_memory(error);
-    else if ((job = client_submit(survey->settings->socket, &spec, error))) {
+    else if ((job = client_submit(survey->settings->socket, &spec, false, error))) {
         client_set_patience(job, TIME_TO_START);
         client_watch(job, 0, CONTROL_NONE);
         client_close_input(job);

@@ -1,4 +1,4 @@
-#include "request/request.h"
+#include "request/options.h"
 
 static void add_all(struct pack *list, const char *const *items, size_t count)
 {

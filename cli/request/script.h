@@ -1,7 +1,7 @@
 /* A batch job's script, which is copied when the job is submitted. */
 #pragma once
 
-#include "request/request.h"
+#include "request/options.h"
 
 /* Whether the first word of a command names a script: a text file that starts with #!, or that has
  * a dot or a slash in its name. A file called "sort" does not hide the program. */

@@ -1,19 +1,26 @@
-/* What moves a farm's messages: the embedded runtime, or MPI. Its ends are *peers*: first the
- * ranks that it began with, of which 0 leads, then those that the leader has recruited.
+/* What moves a farm's messages: the embedded runtime, MPI, or a pool's sockets. Its ends are
+ * *peers*: first the ranks that it began with, of which 0 leads, then those that the leader has
+ * recruited.
  *
  * The two functions at the end are exported for the MPI libraries, which must be of the same
  * version as libvagus. They are no part of its interface. */
 #pragma once
 
-#include "base/error.h"
+#include "base/pack.h"
 #include "vagus/dispatch.h"
 
 #include <stdbool.h>
+#include <sys/uio.h>
 
 struct delivery {
     int peer;
-    enum { DELIVERY_MESSAGE, DELIVERY_LEFT, DELIVERY_LOST } kind; /* one of the last two, once */
-    uint8_t *data;                                                /* aligned to 8 bytes */
+    enum {
+        DELIVERY_MESSAGE,
+        DELIVERY_LEFT,      /* this or the next comes once */
+        DELIVERY_LOST,      /* `data` is NULL, or says how */
+        DELIVERY_NO_WORKER, /* not from a peer: a pool can start none, and `data` says why */
+    } kind;
+    uint8_t *data; /* aligned to 8 bytes */
     size_t size;
     void *memory; /* for the receiver to free */
 };
@@ -28,6 +35,12 @@ struct carrier {
     /* The leader's sends never block. The others' return once the message is on its way. One to a
      * peer that is gone is dropped. */
     int (*send)(struct carrier *carrier, int peer, const void *data, size_t size);
+
+    /* Only in a pool, where any thread may also call `send` at a worker. The message goes on with
+     * the parts, padded to a multiple of 8. The leader's are in use until the peer has answered or
+     * is gone. */
+    int (*send_parts)(struct carrier *carrier, int peer, const struct pack *start,
+                      const struct iovec *parts, int count);
 
     /* Returns 1 with a delivery, or 0 after `timeout` seconds, which are not negative. */
     int (*receive)(struct carrier *carrier, double timeout, struct delivery *delivery);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "engine/engine.h"
 #include "farm/leader.h"
+#include "farm/pool/pool.h"
 
 enum { FATAL_DEATHS = 3 };
 static const double SHARE_REVIEW_SECONDS = 0.1;
@@ -51,14 +52,16 @@ void crew_describe(struct leader *leader, int peer)
 {
     struct worker_state *worker = &leader->workers[peer];
     struct policy_node state = worker->load;
-    bool allowed = state.allowed && worker->state == WORKER_READY && worker->stale_runs == 0;
+    bool allowed = state.allowed && worker->state == WORKER_READY && worker->stale_runs == 0 &&
+                   !worker->dismissed;
     bool idle = allowed && worker->run_count == 0;
 
-    /* Nothing waits behind a task that may be fatal. */
-    bool suspect = worker->runs && worker->runs->prev->tasks->deaths > 0;
+    /* Nothing waits behind a task that may be fatal, or has turned out long. */
+    bool closed =
+        worker->runs && (worker->runs->prev->tasks->deaths > 0 || worker->runs->is_held_up);
     state.allowed = allowed;
     state.room =
-        suspect || worker->run_count > leader->depth ? 0 : leader->depth - worker->run_count;
+        closed || worker->run_count > leader->depth ? 0 : leader->depth - worker->run_count;
     state.busy_cpus = worker->run_count > 0;
     if (worker->speed.evidence > 0)
         state.speed = speed_value(&worker->speed, leader->turned);
@@ -68,6 +71,8 @@ void crew_describe(struct leader *leader, int peer)
 
     leader->allowed += allowed - worker->counted_allowed;
     leader->idle += idle - worker->counted_idle;
+    if (idle && !worker->counted_idle && leader->farm->pool)
+        worker->idle_since = clock_monotonic();
     worker->counted_allowed = allowed;
     worker->counted_idle = idle;
 }
@@ -79,7 +84,9 @@ static void weigh(struct leader *leader, int peer)
     const struct site *site = worker->site;
     const json_t *given = json_object_get(farm->weights, site->name);
     double weight = given ? json_real_value(given) : farm->default_weight;
-    unsigned held = site->workers + site->recruits + (site == leader->own_site && !farm->helper);
+    unsigned held =
+        farm->pool ? site->workers * farm->pool->slots
+                   : site->workers + site->recruits + (site == leader->own_site && !farm->helper);
 
     worker->load =
         survey_describe_rank(survey_find(&leader->scout.survey, site->name), site->workers, held);
@@ -134,6 +141,7 @@ static int take_ready(struct leader *leader, int peer, const char *node)
         return -1;
     growth_note_ready(leader, peer);
     worker->site = site;
+    worker->idle_since = clock_monotonic();
     worker->state = WORKER_READY;
     site->workers++;
     leader->awaited--;
@@ -143,16 +151,20 @@ static int take_ready(struct leader *leader, int peer, const char *node)
                             : send_functions(leader, peer);
 }
 
+static void requeue_last(struct leader *leader, struct run *run)
+{
+    struct task *last = run->tasks->prev;
+
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist keeps its links whole
+    DL_DELETE(run->tasks, last);
+    ledger_requeue(&leader->ledger, last);
+}
+
 /* Those of its tasks that are left go back to the head of the queue, in their order. */
 static void end_run(struct leader *leader, struct worker_state *worker, struct run *run)
 {
-    while (run->tasks) {
-        struct task *last = run->tasks->prev;
-
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist keeps its links whole
-        DL_DELETE(run->tasks, last);
-        ledger_requeue(&leader->ledger, last);
-    }
+    while (run->tasks)
+        requeue_last(leader, run);
     DL_DELETE(worker->runs, run);
     worker->run_count--;
     free(run);
@@ -165,24 +177,41 @@ static enum vagus_outcome outcome_of(struct entry entry)
     return entry.task == ENTRY_RAN ? VAGUS_TASK_RAN : VAGUS_TASK_UNKNOWN;
 }
 
+/* Gives the first tasks of the worker's first run their results. Returns whether all of those ran.
+ */
+static bool answer_tasks(struct leader *leader, struct run *run, uint32_t entries, struct unpack in,
+                         struct parcel *parcel)
+{
+    bool all_ran = parcel != NULL;
+
+    for (uint32_t i = 0; parcel && run->tasks && i < entries; i++) {
+        struct entry entry = message_next(&in);
+        struct task *task = run->tasks;
+
+        all_ran &= entry.task == ENTRY_RAN && task->stage == TASK_SENT;
+        DL_DELETE(run->tasks, task);
+        ledger_answer(&leader->ledger, task, outcome_of(entry), entry, parcel);
+    }
+    return all_ran;
+}
+
+static struct parcel *take_memory(struct delivery *delivery)
+{
+    struct parcel *parcel = parcel_create(delivery->memory);
+
+    delivery->memory = NULL;
+    return parcel;
+}
+
 static int take_results(struct leader *leader, struct delivery *delivery,
                         const struct message_header *header, struct unpack in)
 {
     struct worker_state *worker = &leader->workers[delivery->peer];
     struct run *run = worker->runs;
-    struct parcel *parcel = parcel_create(delivery->memory);
-    bool ran_whole = parcel != NULL;
+    struct parcel *parcel = take_memory(delivery);
 
-    delivery->memory = NULL;
-    for (uint32_t i = 0; parcel && run->tasks && i < header->entries; i++) {
-        struct entry entry = message_next(&in);
-        struct task *task = run->tasks;
-
-        ran_whole &= entry.task == ENTRY_RAN && task->stage == TASK_SENT;
-        DL_DELETE(run->tasks, task);
-        ledger_answer(&leader->ledger, task, outcome_of(entry), entry, parcel);
-    }
-    if (ran_whole) {
+    if (answer_tasks(leader, run, header->entries, in, parcel) &&
+        !(run->is_held_up && run->count > 1)) {
         double seconds = 1e-9 * (double)header->nanoseconds;
         double cpu_seconds = 1e-9 * (double)header->cpu_nanoseconds;
         double to_whole_run = (double)run->count / header->entries;
@@ -200,8 +229,38 @@ static int take_results(struct leader *leader, struct delivery *delivery,
     return parcel ? 0 : error_no_memory(last_error());
 }
 
+static int take_handed_back(struct leader *leader, struct delivery *delivery,
+                            const struct message_header *header, struct unpack in)
+{
+    struct worker_state *worker = &leader->workers[delivery->peer];
+    struct run *run = worker->runs;
+    struct parcel *parcel = take_memory(delivery);
+
+    if (!parcel)
+        return error_no_memory(last_error());
+    answer_tasks(leader, run, header->entries, in, parcel);
+    parcel_drop(parcel);
+    while (run->next)
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a run leaves the list before it is freed
+        crew_recall(leader, delivery->peer, run->prev);
+    while (run->tasks->next)
+        requeue_last(leader, run);
+    run->is_held_up = true;
+    deal_singly(leader);
+    crew_describe(leader, delivery->peer);
+    return farm_tell(leader->farm, delivery->peer, MESSAGE_TAKEN_BACK, NULL);
+}
+
+/* `why` has a text, or is NULL. */
+static void give_up(struct leader *leader, struct task *task, enum vagus_outcome outcome,
+                    struct parcel *why)
+{
+    ledger_answer(&leader->ledger, task, outcome, (struct entry){.bytes = why ? why->memory : NULL},
+                  why);
+}
+
 /* Only a worker's first run can have begun. */
-static void blame(struct leader *leader, struct run *run)
+static void blame(struct leader *leader, struct run *run, struct parcel *why)
 {
     struct task *task, *following;
 
@@ -209,7 +268,7 @@ static void blame(struct leader *leader, struct run *run)
         leader->ledger.repeated += task->stage == TASK_SENT;
         if (++task->deaths == FATAL_DEATHS) {
             DL_DELETE(run->tasks, task);
-            ledger_answer(&leader->ledger, task, VAGUS_TASK_FATAL, (struct entry){0}, NULL);
+            give_up(leader, task, VAGUS_TASK_FATAL, why);
         }
     }
 }
@@ -248,7 +307,7 @@ static void take_stale_results(struct leader *leader, int peer)
     crew_describe(leader, peer);
 }
 
-static void take_gone(struct leader *leader, int peer, bool lost)
+static void take_gone(struct leader *leader, int peer, bool lost, struct parcel *why)
 {
     struct worker_state *worker = &leader->workers[peer];
     bool was_ready = worker->state == WORKER_READY;
@@ -259,7 +318,7 @@ static void take_gone(struct leader *leader, int peer, bool lost)
     if (worker->runs && lost)
         overtime_note_lost(leader, worker->runs, clock_monotonic());
     if (worker->runs)
-        blame(leader, worker->runs);
+        blame(leader, worker->runs, why);
     recall_all(leader, peer);
     leader->hung -= worker->stale_runs > 0;
     worker->stale_runs = 0;
@@ -267,6 +326,7 @@ static void take_gone(struct leader *leader, int peer, bool lost)
     crew_describe(leader, peer);
     if (was_ready) {
         leader->ready--;
+        leader->dismissed -= worker->dismissed;
         worker->site->workers--;
         crew_reweigh(leader, worker->site);
     } else {
@@ -302,38 +362,64 @@ static int take_message(struct leader *leader, struct delivery *delivery)
             take_stale_results(leader, delivery->peer);
             return 0;
         }
-        if (!worker->runs || header.entries == 0 || header.entries > worker->runs->count)
+        if (!worker->runs || header.entries == 0 ||
+            header.entries > (worker->runs->is_held_up ? 1 : worker->runs->count))
             break;
         return take_results(leader, delivery, &header, in);
+    case MESSAGE_HANDED_BACK:
+        if (!worker->runs || worker->runs->is_held_up || header.entries >= worker->runs->count)
+            break;
+        return take_handed_back(leader, delivery, &header, in);
+    case MESSAGE_PRINTED:
+        if (header.entries > 0 && leader->farm->pool) {
+            struct entry text = message_next(&in);
+
+            pool_output(leader->farm->pool, text.value == VAGUS_STDERR, text.bytes, text.size);
+        }
+        return 0;
     case MESSAGE_STOPPED:
-        take_gone(leader, delivery->peer, false);
+        take_gone(leader, delivery->peer, false, NULL);
         return 0;
     default:
         return 0;
     }
-    take_gone(leader, delivery->peer, false);
+    take_gone(leader, delivery->peer, false, NULL);
     return error_set(last_error(), EPROTO, "rank %d sent the farm a malformed message",
                      delivery->peer);
 }
 
 int crew_take(struct leader *leader, struct delivery *delivery)
 {
-    int status = 0;
+    if (delivery->kind == DELIVERY_MESSAGE) {
+        int status = take_message(leader, delivery);
 
-    if (delivery->kind == DELIVERY_MESSAGE)
-        status = take_message(leader, delivery);
-    else
-        take_gone(leader, delivery->peer, delivery->kind == DELIVERY_LOST);
-    free(delivery->memory);
-    return status;
+        free(delivery->memory);
+        return status;
+    }
+
+    struct parcel *why = delivery->memory ? take_memory(delivery) : NULL;
+    if (delivery->kind != DELIVERY_NO_WORKER)
+        take_gone(leader, delivery->peer, delivery->kind == DELIVERY_LOST, why);
+    while (delivery->kind == DELIVERY_NO_WORKER && leader->ledger.queue)
+        give_up(leader, ledger_send(&leader->ledger, 0), VAGUS_TASK_NO_WORKER, why);
+    parcel_drop(why);
+    return 0;
+}
+
+void crew_dismiss_one(struct leader *leader, int peer)
+{
+    leader->workers[peer].dismissed = true;
+    leader->dismissed++;
+    crew_describe(leader, peer);
+    farm_tell(leader->farm, peer, MESSAGE_STOP, NULL);
 }
 
 void crew_dismiss(struct leader *leader)
 {
     leader->stopping = true;
     for (int peer = 1; peer < leader->peer_count; peer++)
-        if (leader->workers[peer].state == WORKER_READY)
-            farm_tell(leader->farm, peer, MESSAGE_STOP, NULL);
+        if (leader->workers[peer].state == WORKER_READY && !leader->workers[peer].dismissed)
+            crew_dismiss_one(leader, peer);
 }
 
 void crew_release(struct leader *leader)

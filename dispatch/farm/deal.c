@@ -26,6 +26,12 @@ void deal_learn(struct leader *leader, const struct message_header *header, size
     leader->batch = fmax(fmin(fitting, MOST_GROWTH * leader->batch), 1);
 }
 
+void deal_singly(struct leader *leader)
+{
+    leader->task_seconds = fmax(leader->task_seconds, BATCH_MOST_SECONDS);
+    leader->batch = 1;
+}
+
 /* How many of the waiting tasks one worker may hold. Where a round trip takes longer than all of
  * them, splitting them further would only add messages. */
 static double allowance(const struct leader *leader)
@@ -52,10 +58,11 @@ static void choose_depth(struct leader *leader)
         crew_describe(leader, peer);
 }
 
-/* So that the leader knows which task it was, when a worker dies again or hangs. */
+/* So that the leader knows which task it was, when a worker dies again or hangs; and so that parts
+ * end their message. */
 static bool travels_alone(const struct task *task)
 {
-    return task->deaths > 0 || task->time_limit > 0;
+    return task->deaths > 0 || task->time_limit > 0 || task->parts > 0;
 }
 
 static void fill_run(struct leader *leader, struct run *run, const struct policy_pick *pick)
@@ -67,8 +74,12 @@ static void fill_run(struct leader *leader, struct run *run, const struct policy
     do {
         task = ledger_send(ledger, (int)pick->node);
         DL_APPEND(run->tasks, task);
-        message_add(&leader->message,
-                    (struct entry){task->number, task->function, task->input_size, task->input});
+
+        struct entry entry = {task->number, task->function, task->input_size, task->input};
+        if (task->parts > 0)
+            message_close_with_parts(&leader->message, message_open_entry(&leader->message), entry);
+        else
+            message_add(&leader->message, entry);
     } while (++run->count < pick->tasks && !travels_alone(task) && !travels_alone(ledger->queue) &&
              (double)leader->message.size + ledger->queue->input_size < RUN_BYTES);
 }
@@ -90,7 +101,11 @@ static int send_run(struct leader *leader, struct policy_pick *pick, double now)
     struct message_header header = {.kind = MESSAGE_TASKS,
                                     .entries = run->count,
                                     .nanoseconds = (uint64_t)ceil(1e9 * run->tasks->time_limit)};
-    int status = farm_send(leader->farm, peer, &leader->message, header);
+    const struct task *first = run->tasks;
+    int status = first->parts > 0
+                     ? farm_send_parts(leader->farm, peer, &leader->message, header,
+                                       (const struct iovec *)first->input, first->parts)
+                     : farm_send(leader->farm, peer, &leader->message, header);
     if (status < 0)
         crew_recall(leader, peer, run);
     crew_describe(leader, peer);

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "calls/request.h"
 #include "farm/carrier.h"
+#include "farm/pool/member.h"
 #include "keeper/keeper.h"
 
 enum { NO_PEER = -1 };
@@ -238,7 +239,11 @@ static struct vagus_farm *farm_of(struct vagus_group *group, bool owns_job)
 
 struct vagus_farm *vagus_farm_create(unsigned flags)
 {
-    return farm_of(vagus_init(flags), true);
+    if (!member_is_wanted())
+        return farm_of(vagus_init(flags), true);
+
+    struct carrier *carrier = member_join(last_error());
+    return carrier ? vagus_private_farm_create(carrier) : NULL;
 }
 
 struct vagus_farm *vagus_farm_over(struct vagus_group *group)

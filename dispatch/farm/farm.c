@@ -168,6 +168,15 @@ int farm_send(struct vagus_farm *farm, int peer, struct pack *out, struct messag
     return farm->carrier->send(farm->carrier, peer, out->data, out->size);
 }
 
+int farm_send_parts(struct vagus_farm *farm, int peer, struct pack *out,
+                    struct message_header header, const struct iovec *parts, int count)
+{
+    message_end(out, header);
+    if (out->failed)
+        return error_no_memory(last_error());
+    return farm->carrier->send_parts(farm->carrier, peer, out, parts, count);
+}
+
 int farm_tell(struct vagus_farm *farm, int peer, enum message_kind kind, const struct entry *entry)
 {
     struct pack out = {0};

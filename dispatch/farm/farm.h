@@ -35,6 +35,7 @@ struct vagus_farm {
     double default_weight; /* negative if none was set */
     double time_limit;     /* of the tasks to come, or 0 */
 
+    struct pool *pool;     /* the carrier, at a pool's leader */
     struct leader *leader; /* at rank 0, once started */
 };
 
@@ -43,6 +44,8 @@ const struct function *farm_function(const struct vagus_farm *farm, const char *
 
 /* Finishes the message in `out`, and sends it. */
 int farm_send(struct vagus_farm *farm, int peer, struct pack *out, struct message_header header);
+int farm_send_parts(struct vagus_farm *farm, int peer, struct pack *out,
+                    struct message_header header, const struct iovec *parts, int count);
 
 /* A message of one entry, or of none if `entry` is NULL. */
 int farm_tell(struct vagus_farm *farm, int peer, enum message_kind kind, const struct entry *entry);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "engine/engine.h"
+#include "farm/pool/pool.h"
 
 /* A turn takes system calls, so calls that need not wait make one only this often. */
 static const double TURN_SECONDS = 100e-6;
@@ -49,7 +50,30 @@ static int take_deliveries(struct leader *leader, double timeout)
 static void take_survey(struct leader *leader, double now)
 {
     growth_note_survey(leader, now);
+    if (leader->farm->pool)
+        pool_note_nodes(leader->farm->pool, &leader->scout.survey);
     crew_reweigh(leader, NULL);
+}
+
+/* A pool may lie unused for days. */
+static double next_visit(const struct leader *leader)
+{
+    bool is_resting = leader->farm->pool && leader->ledger.open + leader->ready == 0;
+
+    return is_resting ? INFINITY : leader->scout.next_visit;
+}
+
+/* When to turn even if no message comes. */
+static double next_turn(const struct leader *leader)
+{
+    return fmin(fmin(fmin(leader->ask_again, next_visit(leader)), leader->next_overtime_review),
+                fmin(leader->next_growth, leader->next_idle_review));
+}
+
+void leader_rearm(struct leader *leader)
+{
+    if (leader->farm->pool)
+        pool_rearm(leader->farm->pool, leader->ledger.results ? 0 : next_turn(leader));
 }
 
 static int turn(struct leader *leader, double timeout)
@@ -58,7 +82,7 @@ static int turn(struct leader *leader, double timeout)
         return -1;
 
     double now = leader->turned = leader->listened;
-    if (now >= leader->scout.next_visit) {
+    if (now >= next_visit(leader)) {
         struct farm_counts counts = counts_of(leader);
 
         if (scout_visit(&leader->scout, &counts, now))
@@ -66,7 +90,9 @@ static int turn(struct leader *leader, double timeout)
     }
     if (leader->farm->policy == POLICY_WRR && now >= leader->next_share_review)
         crew_review_shares(leader, now);
-    return deal_tasks(leader, now) < 0 ? -1 : growth_recruit(leader, now);
+    if (deal_tasks(leader, now) < 0)
+        return -1;
+    return leader->farm->pool ? scaling_review(leader, now) : growth_recruit(leader, now);
 }
 
 static int turn_if_due(struct leader *leader)
@@ -82,8 +108,14 @@ struct leader *leader_create(struct vagus_farm *farm)
         error_no_memory(last_error());
         return NULL;
     }
-    *leader = (struct leader){.farm = farm, .batch = 1, .depth = 1, .ask_again = INFINITY};
-    scout_open(&leader->scout);
+    *leader = (struct leader){.farm = farm,
+                              .batch = 1,
+                              .depth = 1,
+                              .ask_again = INFINITY,
+                              .backlog_since = INFINITY,
+                              .next_growth = INFINITY,
+                              .next_idle_review = INFINITY};
+    scout_open(&leader->scout, farm->pool ? farm->pool->socket : NULL);
     leader->policy = policy_create(&(struct policy_settings){.kind = farm->policy});
     leader->own_site = crew_site(leader, farm->node);
     if (leader->policy && leader->own_site &&
@@ -125,6 +157,8 @@ void leader_destroy(struct leader *leader)
     if (!leader)
         return;
     cancel_all(leader);
+    if (leader->farm->pool)
+        pool_rest(leader->farm->pool);
     crew_dismiss(leader);
 
     /* A hung rank that ends itself is worth waiting for, since only then is its loss excused. */
@@ -144,7 +178,7 @@ void leader_destroy(struct leader *leader)
     free(leader);
 }
 
-static int check_leading(const struct vagus_farm *farm)
+int leader_check(const struct vagus_farm *farm)
 {
     if (farm->leader && !farm->leader->in_task)
         return 0;
@@ -152,26 +186,29 @@ static int check_leading(const struct vagus_farm *farm)
                      "only a farm's leader may do this, after vagus_farm_start and outside a task");
 }
 
-int64_t vagus_farm_submit(struct vagus_farm *farm, const char *function, const void *input,
-                          size_t size)
+int64_t leader_submit(struct vagus_farm *farm, const char *function, const void *input, size_t size,
+                      int parts)
 {
     const struct function *found = farm_function(farm, function);
     struct leader *leader = farm->leader;
 
-    if (check_leading(farm) < 0)
+    if (leader_check(farm) < 0)
         return -1;
     if (!found)
         return error_set(last_error(), ENOENT, "the farm has no function \"%s\"",
                          function ? function : "");
     if (size > FARM_MOST_PAYLOAD)
-        return error_set(last_error(), EMSGSIZE, "a task's input is at most %d bytes, not %zu",
-                         FARM_MOST_PAYLOAD, size);
+        return error_set(last_error(), EMSGSIZE, "a task's input is at most %d bytes",
+                         FARM_MOST_PAYLOAD);
     if (!input && size > 0)
         return error_set(last_error(), EINVAL, "the input of %zu bytes is NULL", size);
 
-    struct task *task = ledger_add(&leader->ledger, found - farm->functions.items, input, size);
+    struct task *task = ledger_add(&leader->ledger, found - farm->functions.items, input,
+                                   parts > 0 ? parts * sizeof(struct iovec) : size);
     if (!task)
         return error_no_memory(last_error());
+    task->input_size = size;
+    task->parts = parts;
     task->time_limit = farm->time_limit;
 
     /* The task is accepted. Whatever fails in a turn fails again in vagus_farm_next. */
@@ -180,7 +217,17 @@ int64_t vagus_farm_submit(struct vagus_farm *farm, const char *function, const v
         deal_tasks(leader, clock_monotonic());
     else
         turn_if_due(leader);
+    if (farm->pool) {
+        scaling_review(leader, clock_monotonic());
+        leader_rearm(leader);
+    }
     return number;
+}
+
+int64_t vagus_farm_submit(struct vagus_farm *farm, const char *function, const void *input,
+                          size_t size)
+{
+    return leader_submit(farm, function, input, size, 0);
 }
 
 static int run_here(struct leader *leader)
@@ -225,7 +272,7 @@ static int await_result(struct leader *leader, double timeout)
     for (double wait = 0; turn(leader, wait) == 0;) {
         if (ledger->results)
             return 0;
-        if (leader->allowed + leader->awaited == 0 && ledger->queue) {
+        if (leader->allowed + leader->awaited == 0 && ledger->queue && !leader->farm->pool) {
             if (ledger->queue->time_limit == 0)
                 return run_here(leader);
             if (check_worker_to_come(leader) < 0)
@@ -233,42 +280,49 @@ static int await_result(struct leader *leader, double timeout)
         }
         if (leader->turned >= deadline)
             return error_set(last_error(), ETIMEDOUT, "no result came within %g s", timeout);
-
-        double due = fmin(fmin(leader->ask_again, leader->scout.next_visit),
-                          fmin(leader->next_overtime_review, deadline));
-        wait = fmin(fmax(due - leader->turned, 0), LONGEST_WAIT);
+        wait = fmin(fmax(fmin(next_turn(leader), deadline) - leader->turned, 0), LONGEST_WAIT);
     }
     return -1;
 }
 
-int vagus_farm_next(struct vagus_farm *farm, double timeout, const struct vagus_result **result)
+static int take_result(struct leader *leader, double timeout)
 {
-    struct leader *leader = farm->leader;
-
-    *result = NULL;
-    if (check_leading(farm) < 0)
-        return -1;
     if (leader->ledger.open == 0)
-        return 0;
+        return leader->farm->pool ? turn(leader, 0) : 0;
     if ((leader->ledger.results ? turn_if_due(leader) : await_result(leader, timeout)) < 0)
         return -1;
 
     const struct task *task = ledger_take(&leader->ledger);
     const struct site *site = task->peer ? leader->workers[task->peer].site : leader->own_site;
+    bool is_given_up = task->outcome == VAGUS_TASK_FATAL || task->outcome == VAGUS_TASK_NO_WORKER;
     leader->result = (struct vagus_result){
         .task = task->number,
         .outcome = task->outcome,
         .status = task->status,
-        .input = task->input,
+        .input = task->parts > 0 ? NULL : task->input,
         .input_size = task->input_size,
-        .output = task->output,
+        .output = is_given_up ? NULL : task->output,
         .output_size = task->output_size,
         .node = site->name,
         .rank = task->peer,
-        .attempts = task->deaths + (task->outcome != VAGUS_TASK_FATAL),
+        .attempts = task->deaths + !is_given_up,
+        .why = is_given_up && task->output ? (const char *)task->output : "",
     };
-    *result = &leader->result;
     return 1;
+}
+
+int vagus_farm_next(struct vagus_farm *farm, double timeout, const struct vagus_result **result)
+{
+    *result = NULL;
+    if (leader_check(farm) < 0)
+        return -1;
+
+    int status = take_result(farm->leader, timeout), cause = errno;
+    if (status > 0)
+        *result = &farm->leader->result;
+    leader_rearm(farm->leader);
+    errno = cause;
+    return status;
 }
 
 int64_t vagus_farm_cancel(struct vagus_farm *farm, int64_t task)
@@ -276,7 +330,7 @@ int64_t vagus_farm_cancel(struct vagus_farm *farm, int64_t task)
     struct leader *leader = farm->leader;
     struct entry entry = {.task = task};
 
-    if (check_leading(farm) < 0)
+    if (leader_check(farm) < 0)
         return -1;
     if (task == VAGUS_ALL_TASKS) {
         for (int peer = 1; peer < leader->peer_count; peer++)
@@ -298,5 +352,5 @@ int64_t vagus_farm_cancel(struct vagus_farm *farm, int64_t task)
 
 int vagus_farm_workers(const struct vagus_farm *farm)
 {
-    return check_leading(farm) < 0 ? -1 : (int)farm->leader->allowed;
+    return leader_check(farm) < 0 ? -1 : (int)farm->leader->allowed;
 }

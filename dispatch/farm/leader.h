@@ -5,6 +5,7 @@
  *   crew.c      the workers: what each has been sent, and what it has answered
  *   deal.c      batches, and who gets them
  *   growth.c    recruiting
+ *   scaling.c   the same for a pool, which also shrinks
  *   overtime.c  time limits
  *   scout.c     the line to the dispatcher, for weights and for its listings
  *   share.c     the part of a core that a worker really gets */
@@ -27,6 +28,7 @@ struct run {
     struct task *tasks;
     size_t count;
     struct policy_run *placed;
+    bool is_held_up; /* by its one task, and its worker has handed back the others */
     enum run_clock clock;
     double due; /* when the clock's present stage ends */
     double earliest_start;
@@ -60,6 +62,8 @@ struct worker_state {
     struct speed speed;
     struct share share;
     bool counted_allowed, counted_idle;
+    double idle_since;
+    bool dismissed; /* it has been told to stop */
 };
 
 struct leader {
@@ -90,6 +94,10 @@ struct leader {
     struct vacancy beside, anywhere; /* on the leader's own slot, and on any free one */
     struct pack were_up;             /* a byte for each node of the latest survey */
     bool surveyed;
+
+    /* In a pool. */
+    double backlog_since, next_growth, next_idle_review;
+    unsigned dismissed; /* of the ready ones */
 };
 
 /* ---- leader.c ---- */
@@ -99,6 +107,16 @@ void leader_destroy(struct leader *leader);
 
 /* Waits until every peer is ready or gone. */
 int leader_gather(struct leader *leader);
+
+/* Fails unless the farm has a leader that may be called now. */
+int leader_check(const struct vagus_farm *farm);
+
+/* vagus_farm_submit. With `parts` above 0, `input` has so many struct iovec. */
+int64_t leader_submit(struct vagus_farm *farm, const char *function, const void *input, size_t size,
+                      int parts);
+
+/* For the end of each call. */
+void leader_rearm(struct leader *leader);
 
 /* ---- crew.c ---- */
 
@@ -126,6 +144,9 @@ void crew_set_aside(struct leader *leader, int peer);
 /* NULL for lack of memory. */
 struct site *crew_site(struct leader *leader, const char *name);
 
+/* Tells a worker that is ready to stop. */
+void crew_dismiss_one(struct leader *leader, int peer);
+
 /* Tells those who are ready to stop. Others are told as they come. */
 void crew_dismiss(struct leader *leader);
 void crew_release(struct leader *leader);
@@ -136,6 +157,9 @@ int deal_tasks(struct leader *leader, double now);
 
 /* Learns from a worker's answer. */
 void deal_learn(struct leader *leader, const struct message_header *header, size_t size);
+
+/* For tasks that have turned out long, before any has answered. */
+void deal_singly(struct leader *leader);
 
 /* ---- growth.c ---- */
 
@@ -149,6 +173,11 @@ int growth_recruit(struct leader *leader, double now);
 
 /* Whether a lost rank's replacement is to be asked for soon. */
 bool growth_is_pending(const struct leader *leader);
+
+/* ---- scaling.c ---- */
+
+/* Starts and stops a pool's workers. It is cheap while nothing is due. */
+int scaling_review(struct leader *leader, double now);
 
 /* ---- overtime.c ---- */
 

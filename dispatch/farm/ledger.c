@@ -9,7 +9,7 @@ struct parcel *parcel_create(void *memory)
     struct parcel *parcel = malloc(sizeof *parcel);
 
     if (parcel)
-        *parcel = (struct parcel){1, memory};
+        *parcel = (struct parcel){1, 1, memory};
     else
         free(memory);
     return parcel;
@@ -17,7 +17,21 @@ struct parcel *parcel_create(void *memory)
 
 void parcel_drop(struct parcel *parcel)
 {
-    if (!parcel || --parcel->users > 0)
+    if (parcel && --parcel->users == 0)
+        vagus_hold_release((struct vagus_hold *)parcel);
+}
+
+struct vagus_hold *parcel_hold(struct parcel *parcel)
+{
+    parcel->holds++;
+    return (struct vagus_hold *)parcel;
+}
+
+void vagus_hold_release(struct vagus_hold *hold)
+{
+    struct parcel *parcel = (struct parcel *)hold;
+
+    if (!parcel || --parcel->holds > 0)
         return;
     free(parcel->memory);
     free(parcel);

@@ -4,11 +4,12 @@
 
 #include "base/array.h"
 #include "farm/messages.h"
-#include "vagus/dispatch.h"
+#include "vagus/pool.h"
 
-/* A message of results, which their outputs point into. */
+/* A message, which tasks' outputs or a task's input point into. */
 struct parcel {
-    size_t users;
+    size_t users;         /* in the farm's thread */
+    _Atomic size_t holds; /* one for all of those, and each vagus_hold */
     void *memory;
 };
 
@@ -20,6 +21,7 @@ struct task {
     uint8_t deaths; /* of workers, while it may have been running there */
     enum __attribute__((packed)) { TASK_QUEUED, TASK_SENT, TASK_DROPPED, TASK_ANSWERED } stage;
     int peer;
+    int parts;         /* if not 0, `input` has so many struct iovec */
     double time_limit; /* or 0 */
 
     enum vagus_outcome outcome;
@@ -71,3 +73,4 @@ const struct task *ledger_take(struct ledger *ledger);
 /* A parcel starts with one user, its maker. The first takes over `memory`, even when it fails. */
 struct parcel *parcel_create(void *memory);
 void parcel_drop(struct parcel *parcel);
+struct vagus_hold *parcel_hold(struct parcel *parcel);

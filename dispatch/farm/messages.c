@@ -70,6 +70,22 @@ void message_close_entry(struct pack *out, size_t start, int64_t task, int32_t v
         write_entry_header(out->data + start, task, value, size);
 }
 
+void message_close_with_parts(struct pack *out, size_t start, struct entry entry)
+{
+    if (!out->failed)
+        write_entry_header(out->data + start, entry.task, entry.value,
+                           entry.size + (out->size - start - ENTRY_HEADER_SIZE));
+}
+
+size_t message_size_of_parts(const struct iovec *parts, int count)
+{
+    size_t size = 0;
+
+    for (int i = 0; i < count && size <= FARM_MOST_PAYLOAD; i++)
+        size += parts[i].iov_len <= FARM_MOST_PAYLOAD ? parts[i].iov_len : FARM_MOST_PAYLOAD + 1;
+    return size;
+}
+
 struct entry message_next(struct unpack *in)
 {
     struct entry_header header;

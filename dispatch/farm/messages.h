@@ -2,6 +2,8 @@
  * all little-endian. Each entry's bytes follow it, padded to a multiple of 8. */
 #pragma once
 
+#include <sys/uio.h>
+
 #include "base/pack.h"
 
 enum { FARM_PROTOCOL_VERSION = 1, FARM_MOST_FUNCTIONS = 1024, FARM_MOST_NAME = 255 };
@@ -13,6 +15,7 @@ enum message_kind {
     MESSAGE_TASKS = 2,     /* `value` is the function's number, the bytes the input */
     MESSAGE_CANCEL = 3,    /* one entry, whose `task` may be VAGUS_ALL_TASKS */
     MESSAGE_STOP = 4,
+    MESSAGE_TAKEN_BACK = 5, /* answers HANDED_BACK */
 
     /* ---- From a worker ---- */
     MESSAGE_READY = 16, /* one entry: `value` is the protocol's version, the bytes its node */
@@ -26,6 +29,13 @@ enum message_kind {
      * the way must not count. */
     MESSAGE_BEGUN = 19,
     MESSAGE_RETURNED = 20,
+
+    /* Only in a pool. */
+    MESSAGE_PRINTED = 21, /* one entry: `value` is the stream */
+
+    /* The entries so far of a RESULTS whose next task takes long. That one will have a RESULTS to
+     * itself, and all other tasks that are sent before TAKEN_BACK go back to the leader. */
+    MESSAGE_HANDED_BACK = 22,
 };
 
 enum entry_outcome { ENTRY_RAN = 0, ENTRY_UNKNOWN = 1, ENTRY_SKIPPED = 2, ENTRY_TIMED_OUT = 3 };
@@ -54,6 +64,10 @@ void message_end(struct pack *out, struct message_header header);
 /* For an entry whose bytes are added to `out` bit by bit. The first returns where it starts. */
 size_t message_open_entry(struct pack *out);
 void message_close_entry(struct pack *out, size_t start, int64_t task, int32_t value);
+
+/* The same for an entry whose bytes go on outside `out`, in parts of this size in all. */
+void message_close_with_parts(struct pack *out, size_t start, struct entry entry);
+size_t message_size_of_parts(const struct iovec *parts, int count);
 
 /* Leaves `in` at the first entry. False unless the message holds as many whole ones as it says. */
 bool message_read(struct unpack *in, struct message_header *header);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "control/client/answer.h"
 #include "control/client/query.h"
 #include "control/ranks/protocol.h"
@@ -16,13 +17,15 @@ static const double PATIENCE_SECONDS = 2;
 /* The list of a large cluster is long, so it is asked for less often. */
 static const double NODES_A_SECOND = 500;
 
-void scout_open(struct scout *scout)
+void scout_open(struct scout *scout, const char *socket)
 {
-    *scout = (struct scout){.connection = CONNECTION_CLOSED};
-    if (client_find(NULL, scout->socket, NULL) < 0) {
+    *scout = (struct scout){.connection = CONNECTION_CLOSED,
+                            .reports = !socket && getenv("VAGUS_TICKET")};
+    if ((socket ? file_path(scout->socket, NULL, "%s", socket)
+                : client_find(NULL, scout->socket, NULL)) < 0)
         scout->socket[0] = '\0';
+    if (!scout->socket[0])
         scout->next_visit = INFINITY;
-    }
 }
 
 static bool connect_to_dispatcher(struct scout *scout)
@@ -36,7 +39,7 @@ static void ask(struct scout *scout, const struct farm_counts *counts)
     static const char query[] = "{\"op\":\"nodes\"}";
     struct connection *connection = &scout->connection;
 
-    if (getenv("VAGUS_TICKET")) {
+    if (scout->reports) {
         struct pack *body = connection_begin(connection, RANK_FARM_COUNTS);
 
         pack_string(body, counts->policy);
@@ -108,8 +111,9 @@ bool scout_await(struct scout *scout, const struct farm_counts *counts)
 void scout_close(struct scout *scout, const struct farm_counts *counts)
 {
     /* The answer shows that the counts have arrived, before the job can end. */
-    await_answer(scout);
-    if (scout->connection.socket >= 0 && !scout->asking && getenv("VAGUS_TICKET")) {
+    if (scout->reports)
+        await_answer(scout);
+    if (scout->connection.socket >= 0 && !scout->asking && scout->reports) {
         ask(scout, counts);
         await_answer(scout);
     }

@@ -15,13 +15,15 @@ struct farm_counts {
 struct scout {
     char socket[PATH_MAX]; /* empty without a cluster */
     struct connection connection;
-    bool asking;
+    bool reports, asking;
     struct pack answer; /* so far */
     double next_visit;
     struct survey survey;
 };
 
-void scout_open(struct scout *scout);
+/* `socket` is the dispatcher's, "" for none, or NULL for the usual one. Only with that does it
+ * report counts. */
+void scout_open(struct scout *scout, const char *socket);
 
 /* Sends the last counts. */
 void scout_close(struct scout *scout, const struct farm_counts *counts);

@@ -11,7 +11,8 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "engine/engine.h"
-#include "farm/farm.h"
+#include "farm/handback.h"
+#include "farm/ledger.h"
 
 static const double LOOK_SECONDS = 0.002;
 static const double LONG_WAIT = 3600;
@@ -21,7 +22,7 @@ enum { SHORT_RESULTS = 1024 };
 
 struct batch {
     struct batch *prev, *next;
-    void *memory;
+    struct parcel *message;
     struct unpack entries; /* those that have not begun */
     uint32_t left;
     double time_limit; /* or 0 */
@@ -34,6 +35,11 @@ struct worker {
     const struct function *functions[FARM_MOST_FUNCTIONS]; /* by the leader's numbers */
     struct batch *batches;                                 /* the one that runs first */
     struct pack results;
+    struct message_header header; /* of those, with the clocks as they were at their start */
+    double started;
+    bool has_answered;         /* the batch that runs */
+    struct handback *handback; /* only in a pool */
+    int awaited_answers;       /* to HANDED_BACK; below 0 if one has come before the task's end */
     enum { SERVING, STOPPED, FAILED } state;
     int failure;          /* an errno */
     struct error trouble; /* kept apart, since the task that runs may yet fail in other ways */
@@ -70,18 +76,22 @@ static void take_functions(struct worker *worker, struct unpack in, uint32_t cou
 static void take_tasks(struct worker *worker, struct delivery *delivery, struct unpack in,
                        const struct message_header *header)
 {
-    struct batch *batch = malloc(sizeof *batch);
+    if (worker->awaited_answers > 0)
+        return;
 
+    struct parcel *message = parcel_create(delivery->memory);
+    struct batch *batch = message ? malloc(sizeof *batch) : NULL;
+    delivery->memory = NULL;
     if (!batch) {
+        parcel_drop(message);
         error_no_memory(last_error());
         fail(worker);
         return;
     }
-    *batch = (struct batch){.memory = delivery->memory,
+    *batch = (struct batch){.message = message,
                             .entries = in,
                             .left = header->entries,
                             .time_limit = 1e-9 * (double)header->nanoseconds};
-    delivery->memory = NULL;
     DL_APPEND(worker->batches, batch);
 }
 
@@ -109,6 +119,8 @@ static void take_message(struct worker *worker, struct delivery *delivery)
         take_tasks(worker, delivery, in, &header);
     } else if (header.kind == MESSAGE_CANCEL && header.entries > 0) {
         take_cancel(worker, message_next(&in).task);
+    } else if (header.kind == MESSAGE_TAKEN_BACK) {
+        worker->awaited_answers--;
     } else if (header.kind == MESSAGE_STOP) {
         worker->state = STOPPED;
     }
@@ -174,31 +186,114 @@ int64_t vagus_task_number(const struct vagus_task *task)
     return task->number;
 }
 
+static uint64_t cpu_nanoseconds(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
+}
+
+/* Sends the results of the batch that runs, whose last entry may go on in parts. */
+static void answer(struct worker *worker, double now, const struct iovec *parts, int count)
+{
+    struct message_header header = worker->header;
+
+    header.nanoseconds = (uint64_t)((now - worker->started) * 1e9);
+    header.cpu_nanoseconds = cpu_nanoseconds() - header.cpu_nanoseconds;
+    worker->has_answered = true;
+    if (worker->state == SERVING &&
+        (parts ? farm_send_parts(worker->farm, 0, &worker->results, header, parts, count)
+               : farm_send(worker->farm, 0, &worker->results, header)) < 0)
+        fail(worker);
+}
+
+/* If the other tasks were handed back meanwhile, this one is all that is left to answer. */
+static void end_task(struct vagus_task *task)
+{
+    struct worker *worker = task->worker;
+    struct pack *out = task->output;
+
+    if (!worker || !handback_end_task(worker->handback))
+        return;
+    memmove(out->data + MESSAGE_HEADER_SIZE, out->data + task->start, out->size - task->start);
+    out->size -= task->start - MESSAGE_HEADER_SIZE;
+    task->start = MESSAGE_HEADER_SIZE;
+    worker->header.entries = 1;
+    worker->awaited_answers++;
+    for (struct batch *batch = worker->batches; batch; batch = batch->next)
+        batch->left = 0;
+}
+
+static int check_reply(const struct vagus_task *task, size_t size)
+{
+    if (task->worker && task->worker->has_answered)
+        return error_set(last_error(), EALREADY, "the task has ended");
+    if (size > FARM_MOST_PAYLOAD - (task->output->size - task->start - ENTRY_HEADER_SIZE))
+        return error_set(last_error(), EMSGSIZE, "a task's output is at most %d bytes",
+                         FARM_MOST_PAYLOAD);
+    return 0;
+}
+
 int vagus_task_reply(struct vagus_task *task, const void *output, size_t size)
 {
+    struct handback *handback = task->worker ? task->worker->handback : NULL;
     struct pack *out = task->output;
 
     if (!output && size > 0)
         return error_set(last_error(), EINVAL, "the output of %zu bytes is NULL", size);
-    if (size > FARM_MOST_PAYLOAD - (out->size - task->start - ENTRY_HEADER_SIZE))
-        return error_set(last_error(), EMSGSIZE, "a task's output is at most %d bytes",
-                         FARM_MOST_PAYLOAD);
+    if (check_reply(task, size) < 0)
+        return -1;
 
     bool failed_before = out->failed;
+    handback_lock(handback);
     pack_raw(out, output, size);
+    handback_unlock(handback);
     if (!out->failed)
         return 0;
     out->failed = failed_before; /* the function may still end its task in good order */
     return error_no_memory(last_error());
 }
 
+int vagus_task_reply_parts(struct vagus_task *task, const struct iovec *parts, int count)
+{
+    struct worker *worker = task->worker;
+    size_t size = message_size_of_parts(parts, count);
+    int status = check_reply(task, size);
+
+    /* Under a time limit, only the function's return tells whether there is an output. */
+    if (!worker || !worker->handback || isfinite(worker->deadline) || count <= 0) {
+        for (int i = 0; i < count && status == 0; i++)
+            status = vagus_task_reply(task, parts[i].iov_base, parts[i].iov_len);
+    } else if (status == 0) {
+        end_task(task);
+        message_close_with_parts(task->output, task->start,
+                                 (struct entry){ENTRY_RAN, .size = size});
+        answer(worker, clock_monotonic(), parts, count);
+    }
+    return status;
+}
+
+struct vagus_hold *vagus_task_hold_input(struct vagus_task *task)
+{
+    if (task->worker)
+        return parcel_hold(task->worker->batches->message);
+    error_set(last_error(), EPERM, "a task that runs in the leader cannot hold its input");
+    return NULL;
+}
+
 static void run_task(struct worker *worker, const struct function *function, struct entry entry,
                      struct pack *out)
 {
     struct vagus_task task = {worker, entry.task, out, message_open_entry(out)};
-    int status = function->run(&task, entry.bytes, entry.size, function->context);
 
-    message_close_entry(out, task.start, ENTRY_RAN, status);
+    if (worker && isinf(worker->deadline) && !out->failed)
+        handback_begin_task(worker->handback, task.start, worker->header.entries - 1);
+
+    int status = function->run(&task, entry.bytes, entry.size, function->context);
+    end_task(&task);
+    if (!worker || !worker->has_answered)
+        message_close_entry(out, task.start, ENTRY_RAN, status);
 }
 
 void worker_run_here(const struct function *function, struct entry task, struct pack *out)
@@ -272,37 +367,28 @@ static void drop_batch(struct worker *worker)
 
     DL_DELETE(worker->batches, batch);
     array_release(&batch->cancelled_tasks);
-    free(batch->memory);
+    parcel_drop(batch->message);
     free(batch);
-}
-
-static uint64_t cpu_nanoseconds(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
 }
 
 static void run_batch(struct worker *worker)
 {
     struct batch *batch = worker->batches;
-    struct message_header header = {.kind = MESSAGE_RESULTS, .cpu_nanoseconds = cpu_nanoseconds()};
-    double start = clock_monotonic(), now = start;
+    double now = worker->started = clock_monotonic();
 
+    worker->header = (struct message_header){MESSAGE_RESULTS, .cpu_nanoseconds = cpu_nanoseconds()};
+    worker->has_answered = false;
     message_begin(&worker->results);
-    while (batch->left > 0 && now - start < BATCH_MOST_SECONDS &&
+    while (batch->left > 0 && !worker->has_answered && now - worker->started < BATCH_MOST_SECONDS &&
            worker->results.size < BATCH_MOST_BYTES) {
         look_if_due(worker, now);
+        worker->header.entries++;
         run_next(worker, batch);
-        header.entries++;
         now = clock_monotonic();
     }
-    header.nanoseconds = (uint64_t)((now - start) * 1e9);
-    header.cpu_nanoseconds = cpu_nanoseconds() - header.cpu_nanoseconds;
     drop_batch(worker);
-    if (worker->state == SERVING && farm_send(worker->farm, 0, &worker->results, header) < 0)
-        fail(worker);
+    if (worker->header.entries > 0 && !worker->has_answered)
+        answer(worker, now, NULL, 0);
 }
 
 int worker_serve(struct vagus_farm *farm)
@@ -312,8 +398,10 @@ int worker_serve(struct vagus_farm *farm)
                           .size = strlen(farm->node) + 1,
                           .bytes = (const uint8_t *)farm->node};
 
-    if (farm_tell(farm, 0, MESSAGE_READY, &ready) < 0)
-        return -1;
+    if ((farm->carrier->send_parts &&
+         !(worker.handback = handback_create(farm, &worker.results))) ||
+        farm_tell(farm, 0, MESSAGE_READY, &ready) < 0)
+        fail(&worker);
     while (worker.state == SERVING) {
         if (worker.batches)
             run_batch(&worker);
@@ -322,6 +410,7 @@ int worker_serve(struct vagus_farm *farm)
     }
     while (worker.batches)
         drop_batch(&worker);
+    handback_destroy(worker.handback);
     pack_release(&worker.results);
     if (worker.has_killer)
         timer_delete(worker.killer);

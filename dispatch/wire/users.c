@@ -1,7 +1,6 @@
 #include "wire/users.h"
 
 #include <errno.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,18 +27,6 @@ struct inquiry {
     char name[USER_NAME_SIZE];
     ARRAY(struct pending_client) clients;
 };
-
-void user_name_of(uid_t user, char name[USER_NAME_SIZE])
-{
-    struct passwd entry, *found = NULL;
-    char strings[16384];
-
-    getpwuid_r(user, &entry, strings, sizeof strings, &found);
-    if (found && strlen(found->pw_name) < USER_NAME_SIZE)
-        snprintf(name, USER_NAME_SIZE, "%s", found->pw_name);
-    else
-        snprintf(name, USER_NAME_SIZE, "#%u", user);
-}
 
 /* A new socket has room for it. The client has not yet shown which version it speaks. */
 static void send_refusal(int socket, const char *text)

@@ -1,14 +1,10 @@
-/* Users travel by name, since their numbers may differ between nodes. */
+/* Who is at the other end of a local socket. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/offload.h"
-
-enum { USER_NAME_SIZE = 64 };
-
-/* Blocks on the user database. A user who is not in it is named "#" and the number. */
-void user_name_of(uid_t user, char name[USER_NAME_SIZE]);
+#include "base/user_name.h"
 
 /* `socket` is the callee's. */
 typedef void user_identified(void *context, int socket, uid_t user, const char *name);

@@ -69,9 +69,10 @@ int64_t vagus_farm_submit(struct vagus_farm *farm, const char *function, const v
 
 enum vagus_outcome {
     VAGUS_TASK_RAN = 0,
-    VAGUS_TASK_FATAL = 1,    /* given up, after three ranks were lost while they ran it */
-    VAGUS_TASK_UNKNOWN = 2,  /* the rank that got it had not registered its function */
-    VAGUS_TASK_TIMED_OUT = 3 /* it ran past its time limit, and has no output */
+    VAGUS_TASK_FATAL = 1,     /* given up, after three ranks were lost while they ran it */
+    VAGUS_TASK_UNKNOWN = 2,   /* the rank that got it had not registered its function */
+    VAGUS_TASK_TIMED_OUT = 3, /* it ran past its time limit, and has no output */
+    VAGUS_TASK_NO_WORKER = 4  /* its pool can start none */
 };
 
 /* The library owns it and may add fields at its end. It lasts until the next vagus_farm_next. */
@@ -86,6 +87,7 @@ struct vagus_result {
     const char *node;
     int rank; /* those that the farm has added count on from the first ones */
     int attempts;
+    const char *why; /* in a pool: how its last worker died, or why none starts; else "" */
 };
 
 /* Results come as their tasks end. Returns 1 with one, or 0 when no task is left. */

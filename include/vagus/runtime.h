@@ -4,7 +4,7 @@
  *
  * Errors: a call that fails returns -1 or NULL, sets errno, and leaves a message for
  * vagus_last_error. The library never prints or takes a signal, and ends a process only for a
- * farm's time limit.
+ * farm's time limit, or when a pool's leader has gone.
  *
  * Threads: a job's groups and requests belong to one thread at a time, which need not always be
  * the same. The library runs one thread of its own, with every signal blocked. Messages move only

@@ -90,3 +90,17 @@ json_t *json_merge(json_t *object, json_t *more)
     json_decref(object);
     return NULL;
 }
+
+double json_get_number(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : "";
+}

@@ -22,3 +22,6 @@ json_t *json_merge(json_t *object, json_t *more);
 
 /* Appends what json_of_bytes would hold, for other formats that demand UTF-8. */
 void pack_as_utf8(struct pack *out, const void *bytes, size_t size);
+
+double json_get_number(const json_t *object, const char *key);    /* NaN if it is none */
+const char *json_get_text(const json_t *object, const char *key); /* "" if it is none */

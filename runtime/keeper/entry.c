@@ -1,29 +1,24 @@
 #include "keeper/entry.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/net/socket.h"
 #include "base/parse.h"
 #include "control/job/spec.h"
+#include "control/ranks/child.h"
 #include "control/ranks/protocol.h"
 
 static int open_inherited(const char *text, struct error *error)
 {
-    char *rest;
-    int session = (int)strtol(text, &rest, 10);
-    struct stat status;
+    int session = child_inherit_socket(text);
 
-    if (*rest != ':' || fstat(session, &status) < 0 || !S_ISSOCK(status.st_mode) ||
-        status.st_ino != strtoumax(rest + 1, NULL, 10))
+    if (session < 0)
         return error_set(error, EBADF,
                          "the socket in " RANK_SOCKET_VARIABLE " is closed: this process has been "
                          "a rank before, or whatever started it did not pass the socket on");
-    fcntl(session, F_SETFD, FD_CLOEXEC);
     return session;
 }
 

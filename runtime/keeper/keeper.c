@@ -1,13 +1,12 @@
 #include "keeper/keeper.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
 #include "base/loop.h"
+#include "base/thread.h"
 #include "control/message.h"
 #include "control/ranks/protocol.h"
 #include "keeper/entry.h"
@@ -142,18 +141,6 @@ static void *run(void *context)
     return NULL;
 }
 
-static int start_thread(struct keeper *keeper, struct error *error)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&keeper->thread, NULL, run, keeper);
-    keeper->started = errno == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return keeper->started ? 0 : error_system(error, "cannot start a thread");
-}
-
 struct keeper *keeper_start(bool encrypt, int *socket, struct error *error)
 {
     static const struct link_handlers handlers = {.frame = on_program_frame,
@@ -165,7 +152,9 @@ struct keeper *keeper_start(bool encrypt, int *socket, struct error *error)
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0 ||
         !(keeper->program = link_from_socket(keeper->base, ends[0], &handlers, keeper))) {
         error_system(error, "cannot set up the library's thread");
-    } else if (join_job(keeper, encrypt, error) == 0 && start_thread(keeper, error) == 0) {
+    } else if (join_job(keeper, encrypt, error) == 0 &&
+               thread_start(&keeper->thread, run, keeper, error) == 0) {
+        keeper->started = true;
         *socket = ends[1];
         return keeper;
     }

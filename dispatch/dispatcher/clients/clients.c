@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "base/file.h"
 #include "base/net/acceptor.h"
@@ -13,10 +14,11 @@
 #include "dispatcher/clients/session.h"
 
 enum { MOST_DESCRIPTORS = 65536, OWN_DESCRIPTORS = 64, LOOK_UP_THREADS = 8 };
+enum { MOST_CHANNELS = 250 * 1000 }; /* of one user */
 
-/* The descriptors that one user's sessions take. */
+/* What one user's sessions take. */
 struct account {
-    size_t descriptors;
+    size_t descriptors, channels;
     UT_hash_handle hh;
     char user[USER_NAME_SIZE];
 };
@@ -63,7 +65,47 @@ void clients_remove(struct session *session)
 {
     if (session->hh.tbl)
         HASH_DEL(session->clients->sessions, session);
+    if (session != session->trunk) {
+        session->account->channels--;
+        return;
+    }
+    DL_DELETE2(session->clients->trunks, session, prev_trunk, next_trunk);
     discharge(session);
+}
+
+struct session *clients_add_channel(struct session *trunk, uint64_t channel, struct error *error)
+{
+    struct clients *clients = trunk->clients;
+
+    if (trunk->account->channels == MOST_CHANNELS) {
+        error_set(error, EMFILE, "%s follows %d jobs at once, which is the limit for one user",
+                  trunk->user, MOST_CHANNELS);
+        return NULL;
+    }
+
+    struct session *session = malloc(sizeof *session);
+    if (session) {
+        *session = (struct session){.clients = clients,
+                                    .id = ++clients->last_session,
+                                    .trunk = trunk,
+                                    .channel = channel,
+                                    .link = trunk->link,
+                                    .send = trunk->send,
+                                    .account = trunk->account,
+                                    .trust = trunk->trust,
+                                    .node = trunk->node,
+                                    .ticket_job = trunk->ticket_job,
+                                    .ticket_attempt = trunk->ticket_attempt};
+        memcpy(session->user, trunk->user, sizeof session->user);
+        session->account->channels++;
+        HASH_ADD(hh, clients->sessions, id, sizeof session->id, session);
+        HASH_ADD(by_channel, trunk->channels.others, channel, sizeof channel, session);
+        if (session->hh.tbl && session->by_channel.tbl)
+            return session;
+        session_destroy(session);
+    }
+    error_no_memory(error);
+    return NULL;
 }
 
 /* A user never holds more than are left, so some are always left for another. */
@@ -93,8 +135,12 @@ static void add(struct clients *clients, int socket, const char *user, enum trus
         file_close(socket);
         return;
     }
-    *session = (struct session){
-        .clients = clients, .id = ++clients->last_session, .trust = trust, .node = node};
+    *session = (struct session){.clients = clients,
+                                .id = ++clients->last_session,
+                                .trunk = session,
+                                .trust = trust,
+                                .node = node};
+    DL_APPEND2(clients->trunks, session, prev_trunk, next_trunk);
     snprintf(session->user, sizeof session->user, "%s", user);
     session->link = link_from_socket(clients->base, socket, &SESSION_HANDLERS, session);
     if (session->link && (session->account = account_of(clients, session->user))) {
@@ -183,7 +229,7 @@ void clients_tick(struct clients *clients)
 {
     groups_tick(clients);
     input_tick(clients);
-    for (struct session *session = clients->sessions; session; session = session->hh.next)
+    for (struct session *session = clients->trunks; session; session = session->next_trunk)
         if (session_renew_trust(session))
             watch_tick(session);
 }
@@ -238,17 +284,27 @@ struct clients *clients_create(struct event_base *base, struct state *state, str
     return NULL;
 }
 
+/* Nothing is to hear any more that a task's wait has ended. */
+static void drop_connection(struct session *trunk)
+{
+    struct session *session, *following;
+
+    trunk->closed = trunk->awaits = false;
+    HASH_ITER (by_channel, trunk->channels.others, session, following) {
+        session->awaits = false;
+        session_destroy(session);
+    }
+    session_destroy(trunk);
+}
+
 void clients_destroy(struct clients *clients)
 {
     if (!clients)
         return;
     offload_destroy(clients->offload);
     groups_destroy_all(clients);
-    for (struct session *session = clients->sessions, *following; session; session = following) {
-        following = session->hh.next;
-        session->awaits = false; /* nothing is to hear of it any more */
-        session_destroy(session);
-    }
+    while (clients->trunks)
+        drop_connection(clients->trunks);
     if (clients->acceptor)
         unlink(clients->path);
     acceptor_destroy(clients->acceptor);

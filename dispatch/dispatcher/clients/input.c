@@ -71,7 +71,7 @@ static int take_tasks(struct session *session, const Pb__Tasks *tasks, struct er
     return 0;
 }
 
-static void take_close(struct session *session)
+static void take_close(struct session *session, const Pb__CloseInput *close)
 {
     struct job *job = session->job;
     struct error error;
@@ -82,6 +82,8 @@ static void take_close(struct session *session)
         plan_check_gang(job, &error) < 0)
         settle_stop(job, JOB_UNRUNNABLE, false, "%s", error.text);
     settle_close_input(job, false);
+    if (close->drop_waiting && !job_is_stopped(job))
+        settle_stop(job, job_verdict(job), false, "%s", "");
     input_confirm(session);
 }
 
@@ -94,13 +96,27 @@ int input_take(struct session *session, const Pb__Frame *frame, struct error *er
     if (frame->kind_case == PB__FRAME__KIND_TASKS)
         return take_tasks(session, frame->tasks, error);
     if (frame->kind_case == PB__FRAME__KIND_CLOSE_INPUT)
-        take_close(session);
+        take_close(session, frame->close_input);
     else
         settle_stop(session->job, JOB_CANCELLED, true, "cancelled by %s", session->user);
     return 0;
 }
 
-/* ---- Input that nobody sends ---- */
+/* ---- Jobs that nobody attends ---- */
+
+static void cancel_orphan(struct job *job)
+{
+    settle_stop(job, JOB_CANCELLED, true, "its client has gone");
+}
+
+/* Those who only look on have attached. A job that was told to end is left to do so. */
+void input_cancel_if_tied(const struct session *session)
+{
+    struct job *job = session->job;
+
+    if (job && job->terms.flags & JOB_TIED && !session->attaching && !job_is_stopped(job))
+        cancel_orphan(job);
+}
 
 struct unattended {
     uint64_t job;
@@ -140,8 +156,11 @@ void input_tick(struct clients *clients)
     while ((oldest = clients->unattended) &&
            clients->state->now - oldest->since > UNATTENDED_SECONDS) {
         struct job *job = jobs_find(clients->state, oldest->job);
+        bool is_due = is_unattended(job) && job->unattended_since == oldest->since;
 
-        if (is_unattended(job) && job->unattended_since == oldest->since)
+        if (is_due && job->terms.flags & JOB_TIED)
+            cancel_orphan(job);
+        else if (is_due)
             settle_close_input(job, true);
         drop_oldest(clients);
     }

@@ -83,14 +83,6 @@ struct listing {
     size_t most, most_bytes;
 };
 
-static int state_named(const char *name)
-{
-    for (int state = JOB_WAITING; state <= JOB_UNRUNNABLE; state++)
-        if (strcmp(name, job_state_name(state)) == 0)
-            return state;
-    return -1;
-}
-
 static const char *text_or_null(const struct query *query, const char *name)
 {
     return query_text(query, name)[0] ? query_text(query, name) : NULL;
@@ -98,14 +90,15 @@ static const char *text_or_null(const struct query *query, const char *name)
 
 static struct listing listing_of(const struct query *query)
 {
-    int state = state_named(query_text(query, "state"));
+    int state = job_state_named(query_text(query, "state"));
     bool paged = query_flag(query, "page");
 
     return (struct listing){
         .filter = {.before = query_whole(query, "before", INT64_MAX, INT64_MAX),
                    .user = text_or_null(query, "user"),
                    .name = text_or_null(query, "name"),
-                   .state = state},
+                   .state = state,
+                   .since = query_number(query, "since", 0)},
         .ended_too = state < 0 ? query_flag(query, "all") : state >= JOB_DONE,
         .paged = paged,
         .most = query_whole(query, "limit", USUAL_JOBS, paged ? MOST_JOBS_ON_PAGE : UINT32_MAX),
@@ -223,7 +216,7 @@ json_t *list_jobs(struct query *query)
 {
     const char *state = query_text(query, "state");
 
-    if (state[0] && state_named(state) < 0) {
+    if (state[0] && job_state_named(state) < 0) {
         error_set(&query->error, EINVAL,
                   "there is no state \"%s\": use waiting, running, done, failed, cancelled or "
                   "unrunnable",

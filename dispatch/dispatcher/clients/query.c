@@ -21,6 +21,7 @@ static const struct operation {
     {"users", list_users, TRUST_NONE, NO_JOB, false},
     {"jobs", list_jobs, TRUST_NONE, NO_JOB, false},
     {"job", show_job, TRUST_NONE, NAMES_JOB, false},
+    {"tasks", list_tasks, TRUST_NONE, NAMES_JOB, false},
     {"ps", list_running, TRUST_NONE, MAY_NAME_JOB, false},
     {"history", list_history, TRUST_NONE, NO_JOB, false},
     {"usage", report_usage, TRUST_NONE, NO_JOB, false},

@@ -65,6 +65,9 @@ json_t *describe_attempt(const struct attempt_row *row, size_t *curves_left);
 /* details.c */
 query_handler show_job, list_running, list_history;
 
+/* tasks.c */
+query_handler list_tasks;
+
 /* request.c: all that was submitted. */
 json_t *describe_request(struct query *query, const struct job *job);
 json_t *list_texts(const char *const *texts, size_t count);

@@ -64,8 +64,10 @@ static int take_request(struct session *session, Pb__TaskRequest request, struct
     session_send(courier, &request);
     session->relay.courier = courier->id;
     courier->relay.was_asked = true;
-    if (link_backlog(courier->link) > WIRE_BACKLOG && !session->relay.held_up)
+    if (link_backlog(courier->link) > WIRE_BACKLOG && !session->relay.held_up) {
         session->relay.held_up = array_push(&courier->relay.holding_up, session->id) == 0;
+        session_await_drain(courier);
+    }
     return 0;
 }
 
@@ -122,10 +124,11 @@ void relay_note_session_closed(struct session *session)
 
     if (session->relay.role != RELAY_COURIER)
         return;
+    relay_continue(session);
     array_release(&session->relay.holding_up);
     session->relay.role = RELAY_NONE;
     if (session->relay.was_asked)
-        for (struct session *asker = session->clients->sessions; asker; asker = asker->hh.next)
+        for (struct session *asker = session->clients->trunks; asker; asker = asker->next_trunk)
             if (asker->relay.courier == session->id)
                 session_refuse(asker, EAGAIN, "the job's client has gone");
     while (next && next->relay.role != RELAY_STANDBY)

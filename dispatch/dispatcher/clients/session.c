@@ -7,15 +7,6 @@
 
 #include "control/v1/refusal.h"
 #include "dispatcher/store/archive.h"
-#include "dispatcher/v1/v1.h"
-
-/* A client that asks and does not read is not listened to past this backlog. */
-enum { MOST_BACKLOG = 1 << 20 };
-
-void session_send(const struct session *session, const void *message)
-{
-    session->send(session->link, message);
-}
 
 void session_refuse(struct session *session, int code, const char *why)
 {
@@ -23,7 +14,9 @@ void session_refuse(struct session *session, int code, const char *why)
         session_send(session, &(Pb__Refused){MESSAGE(refused), .error = code, .text = why});
     else
         message_refuse_any_version(session->link, code, why);
-    link_finish(session->link, why);
+    session->refused = true;
+    if (session == session->trunk)
+        link_finish(session->link, why);
 }
 
 void session_destroy(struct session *session)
@@ -41,15 +34,9 @@ void session_destroy(struct session *session)
         input_note_unattended(session->clients, job);
         archive_release(session->clients->store, job);
     }
-    link_destroy(session->link);
     clients_remove(session);
+    channels_remove(session);
     free(session);
-}
-
-void session_pause_if_busy(struct session *session)
-{
-    link_set_paused(session->link, session->waiting || session->relay.held_up ||
-                                       link_backlog(session->link) > MOST_BACKLOG);
 }
 
 void session_wait(struct session *session)
@@ -61,7 +48,7 @@ void session_wait(struct session *session)
 void session_resume(struct session *session)
 {
     session->waiting = false;
-    if (session->closed)
+    if (session->closed && !session->channels.others)
         session_destroy(session);
     else
         session_pause_if_busy(session);
@@ -75,7 +62,7 @@ bool session_renew_trust(struct session *session)
         attempts_find(session->clients->state, session->ticket_attempt))
         return true;
     session->trust = TRUST_NONE;
-    if (!session->job && !session->submission && !session->waiting)
+    if (!session->job && !session->submission && !session->waiting && !session->channels.others)
         return true;
     session_refuse(session, EACCES, "the task that it acted for has ended");
     return false;
@@ -191,18 +178,18 @@ int session_join(struct session *session, uint64_t id, bool attaching, struct er
 
 /* ---- Frames ---- */
 
-static int take_frame(struct session *session, const Pb__Frame *frame, struct error *error)
+int session_take_frame(struct session *session, const Pb__Frame *frame, struct error *error)
 {
     switch (frame->kind_case) {
     case PB__FRAME__KIND_QUERY:
         query_take(session, frame->query);
         return 0;
     case PB__FRAME__KIND_TICKET:
-        return take_ticket(session, frame->ticket, error);
+        return take_ticket(session->trunk, frame->ticket, error);
     case PB__FRAME__KIND_SUBMIT:
     case PB__FRAME__KIND_ATTACH:
         if (session->job || session->submission)
-            return error_set(error, EPROTO, "a connection has one job at most");
+            return error_set(error, EPROTO, "a channel has one job at most");
         return frame->kind_case == PB__FRAME__KIND_SUBMIT
                    ? submit_take(session, frame->submit, error)
                    : session_join(session, frame->attach->job, true, error);
@@ -223,43 +210,3 @@ static int take_frame(struct session *session, const Pb__Frame *frame, struct er
         return 0;
     }
 }
-
-static void on_frame(void *context, uint16_t type, struct unpack *body)
-{
-    struct session *session = context;
-    struct arena *arena = &session->clients->frames;
-    struct error error;
-
-    store_advance(session->clients->state);
-    if (!session->send)
-        session->send = type == FRAME_MESSAGE ? message_send : v1_send_to_client;
-    if (!session_renew_trust(session))
-        return;
-
-    const Pb__Frame *frame = type == FRAME_MESSAGE ? message_unpack_frame(body, arena)
-                                                   : v1_read_client_frame(type, body, arena);
-    if ((frame ? take_frame(session, frame, &error)
-               : groups_take_frame(session, type, body, &error)) < 0)
-        session_refuse(session, errno, error.text);
-    arena_reset(arena);
-    session_pause_if_busy(session);
-}
-
-static void on_closed(void *context, const char *why UNUSED)
-{
-    struct session *session = context;
-
-    store_advance(session->clients->state);
-    session->closed = true;
-    if (!session->waiting)
-        session_destroy(session);
-}
-
-static void on_drained(void *session)
-{
-    session_pause_if_busy(session);
-    watch_continue(session);
-    relay_continue(session);
-}
-
-const struct link_handlers SESSION_HANDLERS = {on_frame, on_closed, on_drained};

@@ -1,7 +1,8 @@
-/* A client's connection, for the files of this folder alone.
+/* A channel of a client's connection, for the files of this folder alone.
  *
  *   clients.c   the control socket, and the bounds on connections
- *   session.c   one connection, and who may do what on it
+ *   channels.c  the sessions that share one connection
+ *   session.c   one of them, and who may do what in it
  *   submit.c    a new job            input.c    its tasks
  *   predecessors.c  the ended jobs that a new one comes after
  *   watch.c     its results          groups.c   its ranks
@@ -22,6 +23,8 @@ enum trust {
 struct session {
     struct clients *clients;
     uint64_t id;
+    struct session *trunk; /* that of channel 0, which owns the link; it may be this one */
+    uint64_t channel;
     struct link *link;
     message_sender *send; /* NULL until its first frame shows its version */
     struct account *account;
@@ -31,7 +34,17 @@ struct session {
     uint64_t ticket_job, ticket_attempt; /* 0 without a ticket */
 
     bool waiting; /* for the store */
-    bool closed;  /* while it was waiting */
+    bool closed;  /* while it, or a session on its link, was waiting */
+    bool refused; /* it takes no frame but Leave */
+    bool pauses_link, awaits_drain;
+
+    /* In a trunk. */
+    struct {
+        struct session *others; /* by channel */
+        uint64_t reading, writing;
+        unsigned pausing;
+        struct session *awaiting_drain;
+    } channels;
 
     struct job *job;               /* that it has submitted or attached to; held */
     uint64_t joining;              /* the job that is being recalled for that */
@@ -51,7 +64,9 @@ struct session {
     } relay;
 
     struct session *prev, *next; /* of the job */
-    UT_hash_handle hh;
+    struct session *prev_trunk, *next_trunk;
+    struct session *prev_to_drain, *next_to_drain;
+    UT_hash_handle hh, by_channel;
 };
 
 struct clients {
@@ -65,6 +80,7 @@ struct clients {
     struct acceptor *acceptor;
     char path[PATH_MAX];
     struct session *sessions; /* by id */
+    struct session *trunks;
     uint64_t last_session;
     struct account *accounts;
     size_t descriptors, most_descriptors;
@@ -78,27 +94,39 @@ struct clients {
 
 /* ---- clients.c ---- */
 
+/* A further session on the trunk's link. */
+struct session *clients_add_channel(struct session *trunk, uint64_t channel, struct error *error);
+
 /* Gives back the session's part of the bounds. */
 void clients_remove(struct session *session);
 struct session *clients_find(const struct clients *clients, uint64_t id);
 bool clients_is_submit_host(const struct clients *clients, const struct node *node);
 
-/* ---- session.c ---- */
+/* ---- channels.c ---- */
 
 extern const struct link_handlers SESSION_HANDLERS;
 
-void session_destroy(struct session *session);
 void session_send(const struct session *session, const void *message);
+void session_pause_if_busy(struct session *session);
 
-/* Says why, and hangs up. The session lasts until the loop runs again. */
+/* Its watch and its relay go on once the link has sent its backlog. */
+void session_await_drain(struct session *session);
+
+/* For a session that is being destroyed. A closed trunk goes with the last of the others. */
+void channels_remove(struct session *session);
+
+/* ---- session.c ---- */
+
+void session_destroy(struct session *session);
+int session_take_frame(struct session *session, const Pb__Frame *frame, struct error *error);
+
+/* Says why. A trunk then hangs up, and lasts until the loop runs again. */
 void session_refuse(struct session *session, int code, const char *why);
 
 /* While it waits it takes no frames, so answers keep their order, and it is not destroyed. Resuming
  * may destroy it, so do that last. */
 void session_wait(struct session *session);
 void session_resume(struct session *session);
-
-void session_pause_if_busy(struct session *session);
 
 /* A ticket is good only while its task runs. Returns false if that has ended the session. */
 bool session_renew_trust(struct session *session);
@@ -138,6 +166,9 @@ void input_confirm(const struct session *session);
 
 /* A job whose input stays open, with nobody there to send it, goes on without the rest. */
 void input_note_unattended(struct clients *clients, struct job *job);
+
+/* For a session whose client has left. */
+void input_cancel_if_tied(const struct session *session);
 void input_tick(struct clients *clients);
 void input_release(struct clients *clients);
 

@@ -309,11 +309,13 @@ void watch_continue(struct session *session)
     struct error error;
 
     /* A link that has closed takes all and never has a backlog. */
-    if (!session->watch || session->closed)
+    if (!session->watch || session->closed || session->refused)
         return;
     while (advance == SENT && link_backlog(session->link) < WIRE_BACKLOG)
         advance = send_next(session);
-    if (advance == FAILED) {
+    if (advance == SENT) {
+        session_await_drain(session);
+    } else if (advance == FAILED) {
         error_system(&error, "the head cannot read the job's output");
         session_refuse(session, errno, error.text);
         stop_watching(session);

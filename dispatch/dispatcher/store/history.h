@@ -63,6 +63,7 @@ struct job_filter {
     uint64_t before;         /* only lower ids */
     const char *user, *name; /* NULL for any */
     int state;               /* enum job_state, or -1 for any */
+    double since;            /* those that were added before may be left out */
 };
 
 typedef ARRAY(Pb__JobSummary *) job_summaries;

@@ -87,21 +87,33 @@ void history_load(struct sql *sql, uint64_t id, struct state *state)
 
 /* ---- Listings ---- */
 
-#define LISTING(user_test)                                     \
-    "SELECT summary FROM jobs WHERE " user_test " AND id < ?2" \
+#define LISTING(user_test)                                                  \
+    "SELECT summary FROM jobs WHERE " user_test " AND id < ?2 AND id >= ?5" \
     "  AND (?3 IS NULL OR name = ?3) AND (?4 < 0 OR state = ?4) ORDER BY id DESC"
+
+static int64_t lowest_id_since(struct sql *sql, double since)
+{
+    if (since <= 0)
+        return 0;
+    return sql_integer(
+        sql,
+        sql_query(sql,
+                  "SELECT ifnull(min(id), ?2) FROM jobs INDEXED BY jobs_by_age WHERE added >= ?1",
+                  "di", since, INT64_MAX));
+}
 
 bool history_list(struct sql *sql, const struct job_filter *filter, size_t most, size_t most_bytes,
                   job_summaries *jobs, struct arena *arena)
 {
+    int64_t lowest = lowest_id_since(sql, filter->since);
     char name[JOB_NAME_SIZE];
 
     snprintf(name, sizeof name, "%s", text_of(filter->name));
 
     /* Two statements, so that each is planned with the right index. */
     sqlite3_stmt *rows = sql_query(sql, filter->user ? LISTING("user = ?1") : LISTING("?1 IS NULL"),
-                                   "titi", filter->user, (int64_t)filter->before,
-                                   filter->name ? name : NULL, (int64_t)filter->state);
+                                   "titii", filter->user, (int64_t)filter->before,
+                                   filter->name ? name : NULL, (int64_t)filter->state, lowest);
 
     for (size_t bytes = 0; sql_next(sql, rows); bytes += (size_t)sqlite3_column_bytes(rows, 0)) {
         if (jobs->count >= most || bytes > most_bytes)

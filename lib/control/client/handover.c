@@ -192,7 +192,8 @@ void handover_send_tasks(struct handover *handover, struct connection *connectio
         handover->frames_sent = frames->size;
     }
     if (handover->closed && !handover->close_sent) {
-        connection_send(connection, &(Pb__CloseInput){MESSAGE(close_input)});
+        connection_send(connection, &(Pb__CloseInput){MESSAGE(close_input),
+                                                      .drop_waiting = handover->drops_waiting});
         handover->close_sent = true;
     }
 }

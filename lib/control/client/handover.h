@@ -31,7 +31,7 @@ struct handover {
 
     double first_added, last_added; /* only with JOB_AUTO */
 
-    bool closed, close_sent;
+    bool closed, close_sent, drops_waiting;
     bool failed; /* out of memory */
 };
 

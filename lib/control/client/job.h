@@ -1,7 +1,7 @@
 /* Submitting a job, or attaching to one, and following it. If the dispatcher goes away the client
  * reconnects and carries on, and no result or byte of output comes twice.
  *
- *     job = client_submit(socket, &spec, error);
+ *     job = client_submit(socket, &spec, false, error);
  *     client_watch(job, 0, CONTROL_NONE);
  *     client_add_task(job, 1, arguments, error);
  *     client_close_input(job);
@@ -9,7 +9,8 @@
  *         ...
  *     client_destroy(job);
  *
- * Frames travel only inside client_wait and client_await. */
+ * Frames travel only inside client_wait and client_await. These clients have a connection each;
+ * hub.h has those that share one. */
 #pragma once
 
 #include <poll.h>
@@ -20,6 +21,7 @@
 
 struct client;
 struct feed;
+struct hub;
 
 struct client_result {
     uint32_t index, number;
@@ -75,11 +77,11 @@ struct client_event {
     };
 };
 
-/* Copies `spec`, with a fresh token if that is 0. Staged files are read from the current folder. */
-struct client *client_submit(const char *socket, const Pb__JobSpec *spec, struct error *error);
-
-/* With `expected`, a dispatcher that is not there is taken to be restarting, and gets as long as
+/* Copies `spec`, with a fresh token if that is 0. Staged files are read from the current folder.
+ * With `expected`, a dispatcher that is not there is taken to be restarting, and gets as long as
  * for any first answer. */
+struct client *client_submit(const char *socket, const Pb__JobSpec *spec, bool expected,
+                             struct error *error);
 struct client *client_attach(const char *socket, uint64_t job, bool expected, struct error *error);
 
 /* The job goes on. */
@@ -103,6 +105,9 @@ int client_add_task(struct client *client, uint32_t number, struct string_list a
 bool client_wants_tasks(const struct client *client);
 void client_close_input(struct client *client);
 
+/* Closes the input, and drops the tasks that have not started. */
+void client_drop_waiting(struct client *client);
+
 /* Also closes the input. CLIENT_ENDED follows, if watching, when the tasks are gone. */
 void client_cancel(struct client *client);
 
@@ -118,6 +123,8 @@ int client_await(struct client *client, struct client_event *event, struct error
 
 uint64_t client_job_id(const struct client *client);
 const char *client_socket(const struct client *client);
+struct hub *client_hub(const struct client *client);
+void *client_owner(const struct client *client);
 
 /* After attaching, it has no environment. */
 const Pb__JobSpec *client_spec(const struct client *client);

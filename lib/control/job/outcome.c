@@ -100,3 +100,11 @@ const char *job_state_name(enum job_state state)
 
     return state < sizeof names / sizeof *names ? names[state] : "unknown";
 }
+
+int job_state_named(const char *name)
+{
+    for (int state = JOB_WAITING; state <= JOB_UNRUNNABLE; state++)
+        if (strcmp(name, job_state_name(state)) == 0)
+            return state;
+    return -1;
+}

@@ -57,3 +57,6 @@ const char *task_memory_text(enum task_outcome outcome, uint64_t peak, uint64_t 
 
 /* "waiting", "running", "done", "failed", "cancelled" or "unrunnable". */
 const char *job_state_name(enum job_state state);
+
+/* The job_state of that name, or -1. */
+int job_state_named(const char *name);

@@ -50,6 +50,8 @@ enum job_flag {
     JOB_PER_CORE = 1 << 12,    /* but only one for each physical core */
     JOB_INTERACTIVE = 1 << 13, /* its output is not gathered, and it ends with its client */
     JOB_OVERLAPS = 1 << 14,    /* a step that runs beside its lender, in no slot */
+    JOB_TIED = 1 << 19,        /* it is cancelled when the client that submitted it has gone */
+    JOB_ARRAY = 1 << 20,       /* its tasks have the numbers of --array */
 
     /* The dispatcher sets these. */
     JOB_NESTED = 1 << 15, /* it has a parent */

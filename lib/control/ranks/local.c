@@ -1,18 +1,13 @@
 #include "control/ranks/local.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -21,6 +16,7 @@
 #include "base/file.h"
 #include "base/link.h"
 #include "base/loop.h"
+#include "control/ranks/child.h"
 #include "control/ranks/coordinator.h"
 #include "control/ranks/protocol.h"
 
@@ -85,17 +81,14 @@ static void on_exited(evutil_socket_t process, short what UNUSED, void *context)
     struct rank *rank = context;
     struct local_job *job = rank->job;
     uint32_t member = rank->member;
-    siginfo_t end = {.si_code = CLD_EXITED};
+    struct child_end end = child_reap(process);
     char text[TASK_OUTCOME_TEXT_SIZE];
 
-    waitid(P_PIDFD, process, &end, WEXITED);
-
-    enum task_outcome outcome = end.si_code == CLD_EXITED ? TASK_EXITED : TASK_SIGNALLED;
     coordinator_task_ended(job->coordinator, member,
-                           task_outcome_text(outcome, end.si_status, text));
+                           task_outcome_text(end.outcome, end.code, text));
     remove_rank(rank);
     job->running--;
-    job->settings.ended(job->settings.context, member, outcome, end.si_status);
+    job->settings.ended(job->settings.context, member, end.outcome, end.code);
 }
 
 /* Stores the rank's end of its session in `far_end`. */
@@ -121,70 +114,19 @@ static struct rank *add_rank(struct local_job *job, int *far_end, struct error *
     return NULL;
 }
 
-static char **environment_with(char *entry)
+static int run_rank(struct rank *rank, const struct child_settings *settings, struct error *error)
 {
-    size_t count = 0, kept = 0;
+    pid_t pid;
 
-    while (environ[count])
-        count++;
-
-    char **environment = calloc(count + 2, sizeof *environment);
-    if (!environment)
-        return NULL;
-    environment[kept++] = entry;
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(environ[i], entry, strcspn(entry, "=") + 1) != 0)
-            environment[kept++] = environ[i];
-    return environment;
-}
-
-/* Returns an errno. */
-static int spawn(const char *program, char *const *argv, int session, bool reads_input, pid_t *pid)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    struct stat status;
-    sigset_t signals;
-    char entry[64];
-
-    if (fstat(session, &status) < 0)
-        return errno;
-    snprintf(entry, sizeof entry, RANK_SOCKET_VARIABLE "=%d:%ju", session,
-             (uintmax_t)status.st_ino);
-
-    char **environment = environment_with(entry);
-    if (!environment)
-        return ENOMEM;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, session, session); /* keeps it open across exec */
-    if (!reads_input)
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawnattr_init(&attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigaddset(&signals, SIGPIPE);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    int code = posix_spawnp(pid, program, &actions, &attributes, argv, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    free(environment);
-    return code;
-}
-
-static int watch(struct rank *rank, pid_t pid)
-{
-    rank->process = pidfd_open(pid, 0);
-    if (rank->process >= 0)
-        rank->exited = event_new(rank->job->base, rank->process, EV_READ, on_exited, rank);
+    rank->process = child_start(settings, &pid, error);
+    if (rank->process < 0)
+        return -1;
+    rank->exited = event_new(rank->job->base, rank->process, EV_READ, on_exited, rank);
     if (rank->exited && event_add(rank->exited, NULL) == 0)
         return 0;
-
-    int code = errno;
-    if (code != ESRCH && kill(pid, SIGKILL) == 0)
-        waitpid(pid, NULL, 0);
-    return code;
+    pidfd_send_signal(rank->process, SIGKILL, NULL, 0);
+    child_reap(rank->process);
+    return error_no_memory(error);
 }
 
 static int start_rank(void *context, const struct rank_order *order, uint32_t *member,
@@ -195,7 +137,6 @@ static int start_rank(void *context, const struct rank_order *order, uint32_t *m
     const char *program = order->command[0] ? shell[0] : job->settings.program;
     char *const *argv = order->command[0] ? (char *const *)shell : job->settings.argv;
     int session;
-    pid_t pid = 0;
 
     if (order->node[0] && strcmp(order->node, job->machine.nodename) != 0)
         return error_set(error, ENOENT, "there is no node %s: this job runs without a cluster",
@@ -205,13 +146,13 @@ static int start_rank(void *context, const struct rank_order *order, uint32_t *m
     if (!rank)
         return -1;
 
-    int code = spawn(program, argv, session, rank->member == 0, &pid);
-    close(session);
-    if (code == 0)
-        code = watch(rank, pid);
-    if (code != 0) {
+    struct child_settings settings = {program, argv, RANK_SOCKET_VARIABLE, session,
+                                      .reads_input = rank->member == 0};
+    int status = run_rank(rank, &settings, error);
+    file_close(session);
+    if (status < 0) {
         remove_rank(rank);
-        return error_set(error, code, "cannot run %s: %s", program, strerror(code));
+        return -1;
     }
     job->running++;
     *member = rank->member;
@@ -263,14 +204,13 @@ void local_job_destroy(struct local_job *job)
 {
     int saved_errno = errno;
     struct rank *rank, *following;
-    siginfo_t end;
 
     if (!job)
         return;
     local_job_signal(job, SIGKILL);
     DL_FOREACH_SAFE (job->ranks, rank, following) {
         if (rank->process >= 0)
-            waitid(P_PIDFD, rank->process, &end, WEXITED);
+            child_reap(rank->process);
         remove_rank(rank);
     }
     coordinator_destroy(job->coordinator);

@@ -1,4 +1,4 @@
-#include "request/stage.h"
+#include "control/request/stage.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -10,8 +9,8 @@
 #include "control/client/query.h"
 #include "control/job/files.h"
 #include "control/job/folder_mark.h"
-#include "request/notify.h"
-#include "request/parts.h"
+#include "control/request/notify.h"
+#include "control/request/parts.h"
 
 /* Less than this is read sooner than the head is asked whether it would take it. */
 enum { QUICKLY_READ = 1 << 20 };
@@ -30,6 +29,19 @@ static int find_folder(struct job_request *request, struct error *error)
     int status = file_path(request->folder, error, "%s%s%s", current, named[0] ? "/" : "", named);
     free(current);
     return status;
+}
+
+/* umask(2) tells it only by changing it, for a program's other threads too. */
+static int read_umask(uint32_t *mask, struct error *error)
+{
+    static const char label[] = "\nUmask:";
+    struct pack status = {0};
+    int result = file_read("/proc/self/status", 1 << 20, &status, error);
+    const char *line = result == 0 ? strstr((const char *)status.data, label) : NULL;
+
+    *mask = line ? (uint32_t)strtoul(line + strlen(label), NULL, 8) : 022;
+    pack_release(&status);
+    return result;
 }
 
 static uint64_t *list_job_ids(struct string_list numbers, size_t *count, struct arena *arena)
@@ -137,9 +149,7 @@ int request_finish(struct job_request *request, struct error *error)
     spec->environment = message_of_strings(string_list_of(&request->environment));
     spec->notify = notify_finish(&request->notify);
     spec->folder = request->folder;
-    spec->umask = umask(0);
-    umask(spec->umask);
-    if (find_folder(request, error) < 0 || stage_describe(&request->stage, spec, error) < 0 ||
+    if (read_umask(&spec->umask, error) < 0 || find_folder(request, error) < 0 || stage_describe(&request->stage, spec, error) < 0 ||
         task_io_finish(request, error) < 0)
         return -1;
     if (wants_own_folder(request))
@@ -160,13 +170,19 @@ static int check_staged_size(const Pb__JobSpec *spec, const char *socket, struct
     return answer ? 0 : -1;
 }
 
+int request_read_files(struct job_request *request, const char *socket, struct error *error)
+{
+    if (request->stage.is_read)
+        return 0;
+    return check_staged_size(&request->spec, socket, error) < 0 ? -1 : stage_read(&request->stage, error);
+}
+
 struct client *request_submit(struct job_request *request, const char *socket, struct error *error)
 {
-    if (!request->stage.is_read && (check_staged_size(&request->spec, socket, error) < 0 ||
-                                    stage_read(&request->stage, error) < 0))
+    if (request_read_files(request, socket, error) < 0)
         return NULL;
 
-    struct client *client = client_submit(socket, &request->spec, error);
+    struct client *client = client_submit(socket, &request->spec, false, error);
     if (client && request->io.reads_input) {
         if (!request->feed.is_open)
             feed_open(&request->feed, STDIN_FILENO);

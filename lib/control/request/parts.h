@@ -1,7 +1,7 @@
 /* For the files of this folder alone. */
 #pragma once
 
-#include "request/request.h"
+#include "control/request/request.h"
 
 /* ---- task_io.c ---- */
 

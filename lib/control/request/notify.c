@@ -1,9 +1,9 @@
-#include "request/notify.h"
+#include "control/request/notify.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "listing/ask.h"
+#include "base/user_name.h"
 
 /* Tells "none" from an option that was not given. */
 enum { NOTIFY_NONE = NOTIFY_ALL + 1 };
@@ -50,6 +50,6 @@ Pb__Notify *notify_finish(Pb__Notify *notify)
     notify->base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pb__notify__descriptor);
     notify->on = notify->on == 0 ? NOTIFY_END : notify->on & NOTIFY_ALL;
     if (!has_receiver)
-        notify->mail = ask_own_name();
+        notify->mail = user_own_name();
     return notify;
 }

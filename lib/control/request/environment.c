@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "control/job/wrapping.h"
-#include "request/parts.h"
+#include "control/request/parts.h"
 
 /* What a log-in would give. */
 static const char BASICS[] = "HOME USER LOGNAME SHELL PATH LANG";

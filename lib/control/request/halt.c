@@ -1,4 +1,4 @@
-#include "request/halt.h"
+#include "control/request/halt.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "request/request.h"
+#include "control/request/request.h"
 
 #include <errno.h>
 #include <math.h>
@@ -13,9 +13,9 @@
 #include "base/when.h"
 #include "control/ranks/protocol.h"
 #include "control/template/template.h"
-#include "request/halt.h"
-#include "request/notify.h"
-#include "request/parts.h"
+#include "control/request/halt.h"
+#include "control/request/notify.h"
+#include "control/request/parts.h"
 
 enum { MOST_CPUS = 4096 };
 
@@ -139,16 +139,6 @@ void request_scale(struct job_request *request, uint32_t slots)
 
     if (request->at_once.relative)
         request->spec.most_running = (uint32_t)fmin(fmax(most, 1), JOB_MAX_TASKS);
-}
-
-int request_scale_to_cluster(struct job_request *request, struct ask *ask)
-{
-    long slots = request->at_once.relative ? ask_slots(ask) : 0;
-
-    if (slots < 0)
-        return -1;
-    request_scale(request, (uint32_t)slots);
-    return 0;
 }
 
 static int read_priority(Pb__JobSpec *spec, const char *value, struct error *error)

@@ -4,9 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/user_name.h"
 #include "control/job/files.h"
 #include "control/template/template.h"
-#include "request/parts.h"
+#include "control/request/parts.h"
 
 static int add_pattern(struct pack *list, const char *flag, const char *pattern,
                        struct error *error)
@@ -96,7 +97,7 @@ static int settle_stream(struct job_request *request, const char **pattern, stru
         *byte = '_';
     files_expand_codes(
         *pattern,
-        &(struct percent_codes){.of = {['%'] = "%%", ['x'] = name, ['u'] = ask_own_name()}},
+        &(struct percent_codes){.of = {['%'] = "%%", ['x'] = name, ['u'] = user_own_name()}},
         &coded);
 
     int status = coded.failed
