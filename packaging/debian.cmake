@@ -60,6 +60,17 @@ set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS "${same_node}, libc6-dev")
 set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
 list(JOIN mpi_libraries ", " CPACK_DEBIAN_DEV_PACKAGE_SUGGESTS)
 
+set(CPACK_DEBIAN_PYTHON_PACKAGE_NAME python3-vagus)
+set(CPACK_DEBIAN_PYTHON_DESCRIPTION "For Python: an executor, a joblib back end, jobs and metrics.")
+set(CPACK_DEBIAN_PYTHON_PACKAGE_DEPENDS "${same_node}, python3 (>= 3.10), python3-cloudpickle")
+set(CPACK_DEBIAN_PYTHON_PACKAGE_SUGGESTS python3-joblib)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_SECTION python)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_SHLIBDEPS OFF)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_CONTROL_EXTRA
+    ${CMAKE_CURRENT_SOURCE_DIR}/debian/python/postinst
+    ${CMAKE_CURRENT_SOURCE_DIR}/debian/python/prerm)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
 # A package for each MPI, so that no other depends on one.
 foreach(library IN LISTS mpi_libraries)
     string(REPLACE vagus- "" mpi ${library})

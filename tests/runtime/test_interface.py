@@ -12,6 +12,8 @@ HEADERS = SOURCE / "include/vagus"
 RELEASES = sorted(Path(__file__).with_name("fixtures").glob("interface-*.c"))
 LIBRARIES = ["vagus", *(f"vagus-{mpi}" for mpi in MPIS)]
 PRIVATE = {"vagus_private_fail@@VAGUS_PRIVATE", "vagus_private_farm_create@@VAGUS_PRIVATE"}
+FUNCTION_TYPES = {"vagus_function", "vagus_job_visitor", "vagus_output_handler"}
+PLAIN_HEADERS = ["runtime", "dispatch", "jobs", "pool"]
 
 
 def output_of(*command, **options):
@@ -20,7 +22,7 @@ def output_of(*command, **options):
 
 def calls_in(path):
     code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
-    return set(re.findall(r"\b(vagus_\w+)\(", code)) - {"vagus_function"}
+    return set(re.findall(r"\b(vagus_\w+)\(", code)) - FUNCTION_TYPES
 
 
 def symbols_of(library, which):
@@ -52,7 +54,7 @@ def test_the_headers_keep_what_was_released():
     for release in RELEASES:
         compile_only("cc", release)
     declared = set().union(*(calls_in(HEADERS / f"{name}.h")
-                             for name in ("runtime", "dispatch", "mpi")))
+                             for name in (*PLAIN_HEADERS, "mpi")))
     assert declared == set().union(*map(calls_in, RELEASES))
 
 
@@ -72,7 +74,7 @@ def test_a_library_neither_exits_nor_prints_nor_takes_signals(library):
                            "puts", "perror", "syslog", "signal", "sigaction", "signalfd"}
 
 
-@pytest.mark.parametrize("header", ["runtime", "dispatch", "mpi"])
+@pytest.mark.parametrize("header", [*PLAIN_HEADERS, "mpi"])
 @pytest.mark.parametrize("compiler, language, standard",
                          [("cc", "c", "c99"), ("c++", "c++", "c++11")])
 def test_each_header_stands_alone(header, compiler, language, standard):
@@ -81,8 +83,8 @@ def test_each_header_stands_alone(header, compiler, language, standard):
 
 
 def test_a_cpp_program_finds_every_call(tmp_path):
-    calls = sorted(calls_in(HEADERS / "runtime.h") | calls_in(HEADERS / "dispatch.h"))
-    program = "#include <vagus/dispatch.h>\n" + "".join(
+    calls = sorted(set().union(*(calls_in(HEADERS / f"{name}.h") for name in PLAIN_HEADERS)))
+    program = "#include <vagus/pool.h>\n" + "".join(
         f"auto *uses_{call} = {call};\n" for call in calls)
     output_of("c++", f"-I{HEADERS.parent}", "-c", "-o", tmp_path / "uses.o", "-x", "c++", "-",
               input=program)

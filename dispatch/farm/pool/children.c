@@ -30,7 +30,7 @@ static int spawn(const struct pool *pool, struct pool_worker *worker, int socket
                                       socket,
                                       sets_threads ? threads : NULL,
                                       .leads_group = true};
-    worker->process = child_start(&settings, &worker->pid, error);
+    worker->process = child_spawn(&settings, &worker->pid, error);
     free(argv);
     return worker->process;
 }

@@ -149,12 +149,12 @@ static bool has_entrance(const struct gate *gate, const struct address *host)
 
 void gate_open_to(struct gate *gate, const struct survey *survey)
 {
-    size_t up = 0;
+    size_t seen = survey->count;
 
     for (size_t i = 0; i < survey->count; i++)
-        up += (i + 1) * (size_t)survey->nodes[i].up;
-    for (size_t i = 0;
-         up != gate->nodes_seen && i < survey->count && gate->entrance_count < GATE_MOST_ENTRANCES;
+        seen += (i + 1) * (size_t)survey->nodes[i].up;
+    for (size_t i = 0; seen != gate->nodes_seen && i < survey->count &&
+                       gate->entrance_count < GATE_MOST_ENTRANCES;
          i++) {
         struct entrance entrance = {0};
         struct address bound;
@@ -167,7 +167,7 @@ void gate_open_to(struct gate *gate, const struct survey *survey)
             address_text(&bound, entrance.name);
         add_entrance(gate, &entrance);
     }
-    gate->nodes_seen = up;
+    gate->nodes_seen = seen;
 }
 
 static void take_call(struct gate *gate, const struct entrance *entrance)

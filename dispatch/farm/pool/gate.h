@@ -34,7 +34,7 @@ struct gate {
         char name[ADDRESS_TEXT_SIZE];
     } entrances[GATE_MOST_ENTRANCES];
     unsigned entrance_count;
-    size_t nodes_seen; /* a sum that changes when nodes come up */
+    size_t nodes_seen; /* a sum that changes when nodes join or come up */
 
     /* Those who have yet to prove anything. A new one pushes out the oldest. */
     struct caller {

@@ -70,7 +70,7 @@ static int spawn(const struct child_settings *settings, pid_t *pid)
     return code;
 }
 
-int child_start(const struct child_settings *settings, pid_t *pid, struct error *error)
+int child_spawn(const struct child_settings *settings, pid_t *pid, struct error *error)
 {
     int code = spawn(settings, pid), process = code == 0 ? pidfd_open(*pid, 0) : -1;
 

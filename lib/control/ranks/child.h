@@ -18,7 +18,7 @@ struct child_settings {
 };
 
 /* Returns a pidfd, which the program's own wait() or SIGCHLD handler cannot confuse. */
-int child_start(const struct child_settings *settings, pid_t *pid, struct error *error);
+int child_spawn(const struct child_settings *settings, pid_t *pid, struct error *error);
 
 struct child_end {
     enum task_outcome outcome;

@@ -118,7 +118,7 @@ static int run_rank(struct rank *rank, const struct child_settings *settings, st
 {
     pid_t pid;
 
-    rank->process = child_start(settings, &pid, error);
+    rank->process = child_spawn(settings, &pid, error);
     if (rank->process < 0)
         return -1;
     rank->exited = event_new(rank->job->base, rank->process, EV_READ, on_exited, rank);
