@@ -1,4 +1,4 @@
-/* vagus: finds the subcommand and runs it. */
+/* vagus: finds the subcommand and runs it; or under one of Slurm's names, that command. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "command/command.h"
+#include "slurm/slurm.h"
 
 #define COMMAND(name) extern const struct command command_##name;
 #include "commands.inc"
@@ -90,10 +91,12 @@ static void hold_closed_streams(void)
 
 int main(int argc, char **argv)
 {
-    hold_closed_streams();
-    log_open("vagus");
+    const struct slurm_command *slurm = argc > 0 ? slurm_find_command(basename(argv[0])) : NULL;
 
-    int status = run(argc, argv);
+    hold_closed_streams();
+    log_open(slurm ? slurm->name : "vagus");
+
+    int status = slurm ? slurm->run(argc, argv) : run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         log_error("cannot write the output: %s", strerror(errno));
         return EXIT_CANNOT_RUN;

@@ -9,15 +9,14 @@
 
 #include "base/log.h"
 #include "base/parse.h"
-#include "batch/dialect.h"
+#include "batch/slurm.h"
 #include "control/label.h"
-
-#define PARTITION_LABEL "partition"
 
 void batch_release(struct batch *batch)
 {
     arena_release(&batch->texts);
     array_release(&batch->directives);
+    array_release(&batch->overrides);
 }
 
 const struct directive *batch_find(const struct batch *batch, int option)
@@ -55,13 +54,24 @@ void batch_warn(const struct batch *batch, unsigned line, const char *format, ..
     va_start(arguments, format);
     vsnprintf(why.text, sizeof why.text, format, arguments);
     va_end(arguments);
-    log_warning("%s:%u: %s", batch->script_name, line, why.text);
+    if (line > 0)
+        log_warning("%s:%u: %s", batch->script_name, line, why.text);
+    else
+        log_warning("%s", why.text);
+}
+
+static int blame(const struct directive *directive, struct error *error)
+{
+    if (directive->line > 0)
+        return error_prefix(error, "line %u: ", directive->line);
+    return error_prefix(error, "--%s: ", SLURM_OPTIONS[directive->option].name);
 }
 
 int batch_refuse(const struct directive *directive, const char *text, const char *wanted,
                  struct error *error)
 {
-    return error_set(error, EINVAL, "line %u: \"%.200s\" is not %s", directive->line, text, wanted);
+    error_set(error, EINVAL, "\"%.200s\" is not %s", text, wanted);
+    return blame(directive, error);
 }
 
 int batch_read_count(const struct directive *directive, const char *text, uint32_t *count,
@@ -73,7 +83,7 @@ int batch_read_count(const struct directive *directive, const char *text, uint32
     if (!directive)
         return 0;
     if (parse_integer(text ? text : directive->value, 1, MOST, &number, error) < 0)
-        return error_prefix(error, "line %u: ", directive->line);
+        return blame(directive, error);
     *count = (uint32_t)number;
     return 0;
 }
@@ -99,6 +109,8 @@ int batch_add_dependencies(struct batch *batch, const struct directive *directiv
 {
     char *rest = batch_format(batch, "%s", text);
 
+    if (strchr(text, '?') && directive->line == 0)
+        return batch_refuse(directive, text, "supported, with its ?", error);
     if (strchr(text, '?')) {
         batch_warn(batch, directive->line, "a choice of dependencies, with ?, is not acted on");
         return 0;
@@ -107,6 +119,8 @@ int batch_add_dependencies(struct batch *batch, const struct directive *directiv
         const char *kind = isdigit((unsigned char)jobs[0]) ? "afterany" : strsep(&jobs, ":");
         const char *ours = find_dependency(kind);
 
+        if (!ours && directive->line == 0)
+            return batch_refuse(directive, kind, "supported", error);
         if (!ours)
             batch_warn(batch, directive->line, "the dependency \"%s\" is not acted on", kind);
         else if (!jobs)
@@ -157,9 +171,10 @@ int batch_read(struct batch *batch, const char *script, const char *name, struct
 {
     batch->script_name = name;
     batch->words = words;
-    batch->dialect = lines_have_mark(script, &SLURM_DIALECT) ? &SLURM_DIALECT
-                     : lines_have_mark(script, &PBS_DIALECT) ? &PBS_DIALECT
-                                                             : NULL;
+    batch->has_header = batch->dialect != NULL;
+    batch->dialect = batch->dialect || lines_have_mark(script, &SLURM_DIALECT) ? &SLURM_DIALECT
+                     : lines_have_mark(script, &PBS_DIALECT)                   ? &PBS_DIALECT
+                                                                               : NULL;
     if (!batch->dialect)
         return 0;
     if (lines_read(batch, script, error) < 0)
@@ -170,6 +185,8 @@ int batch_read(struct batch *batch, const char *script, const char *name, struct
         batch->dialect = NULL;
         return 0;
     }
+    ARRAY_EACH (directive, &batch->overrides)
+        words->failed |= array_push(&batch->directives, *directive) < 0;
     add_renamed(batch);
     if (batch->dialect->translate(batch, error) < 0)
         return -1;
@@ -193,8 +210,11 @@ static bool has_partitions(const json_t *nodes)
     return false;
 }
 
-static void require_partition(struct batch *batch, struct job_request *request, const json_t *nodes)
+const char *batch_partition_condition(struct batch *batch, const json_t *nodes)
 {
+    if (!batch->partitions || strcmp(batch->partitions, SLURM_WHOLE_PARTITION) == 0)
+        return NULL;
+
     char *rest = batch_format(batch, "%s", batch->partitions);
     const char *condition = "";
 
@@ -202,12 +222,12 @@ static void require_partition(struct batch *batch, struct job_request *request, 
         log_warning("%s: the partition %s is not acted on, since no node has a label such "
                     "as " PARTITION_LABEL "=%.*s",
                     batch->script_name, rest, (int)strcspn(rest, ","), rest);
-        return;
+        return NULL;
     }
     for (const char *name; (name = strsep(&rest, ","));)
         condition = batch_format(batch, "%s%s" PARTITION_LABEL "=%s", condition,
                                  condition[0] ? "|" : "", name);
-    string_list_add(&request->requirements, condition);
+    return condition;
 }
 
 int batch_apply(struct batch *batch, struct job_request *request, const struct input *input,
@@ -226,8 +246,10 @@ int batch_apply(struct batch *batch, struct job_request *request, const struct i
     batch->submit_folder = batch_format(batch, "%s", folder);
     free(folder);
     gethostname(batch->submit_host, HOST_NAME_MAX);
-    if (batch->partitions)
-        require_partition(batch, request, nodes);
+
+    const char *condition = batch_partition_condition(batch, nodes);
+    if (condition)
+        string_list_add(&request->requirements, condition);
     for (size_t i = 0; i < sizeof for_mpi / sizeof *for_mpi; i++)
         string_list_add(&request->added_variables, for_mpi[i]);
     request->spec.step_cpus = MIN(batch->step_cpus, request->spec.cpus);

@@ -5,10 +5,12 @@
 #include "input/input.h"
 #include "request/options.h"
 
+#define PARTITION_LABEL "partition"
+
 struct directive {
     int option; /* its index in the dialect's */
     const char *value;
-    unsigned line;
+    unsigned line; /* 0 for the command line of sbatch or srun */
 };
 
 /* Start it zeroed. */
@@ -19,7 +21,7 @@ struct batch {
     struct arena texts;
 
     /* The lines' options, in their order. */
-    ARRAY(struct directive) directives;
+    ARRAY(struct directive) directives, overrides; /* the second from that command line */
     bool has_header; /* some such line comes before the first command */
 
     /* What our options cannot say, or what depends on the command line too. */
@@ -36,12 +38,15 @@ struct batch {
 
 void batch_release(struct batch *batch);
 
-/* Adds options to a string_list, and warns of what it leaves out. */
+/* Adds options to a string_list, and warns of what it leaves out. A dialect that is set stays. */
 int batch_read(struct batch *batch, const char *script, const char *name, struct pack *words,
                struct error *error);
 
 /* The mark of its lines, or else ours. */
 const char *batch_mark(const struct batch *batch);
+
+/* The value of --require for its partitions, or NULL for none. */
+const char *batch_partition_condition(struct batch *batch, const json_t *nodes);
 
 /* Once all options are read, and before request_finish. `nodes` is the cluster's listing, and is
  * needed only if there are `partitions`. */

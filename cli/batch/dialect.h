@@ -9,7 +9,10 @@ struct directive_option {
     bool has_value;
     /* For one that is ours under another name; else NULL. */
     const char *ours;
+    unsigned limits;
 };
+
+enum directive_limit { NOT_IN_SCRIPTS = 1, ONLY_SBATCH = 2, ONLY_SRUN = 4 };
 
 struct dialect {
     const char *mark;

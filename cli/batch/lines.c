@@ -59,6 +59,8 @@ static int find_option(const struct dialect *dialect, const char *word)
     for (size_t i = 0; i < dialect->option_count; i++) {
         const struct directive_option *option = &dialect->options[i];
 
+        if (option->limits & NOT_IN_SCRIPTS)
+            continue;
         if (word[1] != '-' && word[1] == option->letter)
             return (int)i;
         if (word[1] != '-' || !option->name || strncmp(option->name, word + 2, length) != 0)

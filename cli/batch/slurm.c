@@ -7,87 +7,8 @@
 
 #include "base/host_list.h"
 #include "base/parse.h"
-#include "batch/dialect.h"
+#include "batch/slurm.h"
 #include "control/job/files.h"
-
-enum {
-    NAME,
-    ARRAY_RANGES,
-    FOLDER,
-    OLD_FOLDER,
-    NODE_LIST,
-    EXCLUDE,
-    EXPORT,
-    EXCLUSIVE,
-    HOLD,
-    NO_REQUEUE,
-    WAIT,
-    REQUEUE,
-    PARSABLE,
-    TASKS,
-    NODES,
-    TASKS_PER_NODE,
-    OLD_TASKS_PER_NODE,
-    CPUS_PER_TASK,
-    MEMORY,
-    MEMORY_PER_CPU,
-    GRES,
-    GPUS,
-    GPUS_PER_NODE,
-    GPUS_PER_TASK,
-    TIME,
-    BEGIN,
-    OUTPUT,
-    ERRORS,
-    OPEN_MODE,
-    DEPENDENCY,
-    PARTITION,
-    CONSTRAINT,
-    SIGNAL,
-    MAIL_USER,
-    MAIL_TYPE,
-    NICE,
-    OPTION_COUNT
-};
-
-static const struct directive_option OPTIONS[OPTION_COUNT] = {
-    [NAME] = {"job-name", 'J', true, "--name"},
-    [ARRAY_RANGES] = {"array", 'a', true, "--array"},
-    [FOLDER] = {"chdir", 'D', true, "--workdir"},
-    [OLD_FOLDER] = {"workdir", 0, true, "--workdir"},
-    [NODE_LIST] = {"nodelist", 'w', true, "--nodes"},
-    [EXCLUDE] = {"exclude", 'x', true, "--exclude"},
-    [EXPORT] = {"export", 0, true, "--export"},
-    [EXCLUSIVE] = {"exclusive", 0, false, "--exclusive"},
-    [HOLD] = {"hold", 'H', false, "--hold"},
-    [NO_REQUEUE] = {"no-requeue", 0, false, "--no-rerun"},
-    [WAIT] = {"wait", 'W', false, "--wait"},
-    [REQUEUE] = {"requeue", 0, false, NULL},
-    [PARSABLE] = {"parsable", 0, false, NULL},
-    [TASKS] = {"ntasks", 'n', true, NULL},
-    [NODES] = {"nodes", 'N', true, NULL},
-    [TASKS_PER_NODE] = {"ntasks-per-node", 0, true, NULL},
-    [OLD_TASKS_PER_NODE] = {"tasks-per-node", 0, true, NULL},
-    [CPUS_PER_TASK] = {"cpus-per-task", 'c', true, NULL},
-    [MEMORY] = {"mem", 0, true, NULL},
-    [MEMORY_PER_CPU] = {"mem-per-cpu", 0, true, NULL},
-    [GRES] = {"gres", 0, true, NULL},
-    [GPUS] = {"gpus", 'G', true, NULL},
-    [GPUS_PER_NODE] = {"gpus-per-node", 0, true, NULL},
-    [GPUS_PER_TASK] = {"gpus-per-task", 0, true, NULL},
-    [TIME] = {"time", 't', true, NULL},
-    [BEGIN] = {"begin", 'b', true, "--begin"},
-    [OUTPUT] = {"output", 'o', true, NULL},
-    [ERRORS] = {"error", 'e', true, NULL},
-    [OPEN_MODE] = {"open-mode", 0, true, NULL},
-    [DEPENDENCY] = {"dependency", 'd', true, NULL},
-    [PARTITION] = {"partition", 'p', true, NULL},
-    [CONSTRAINT] = {"constraint", 'C', true, NULL},
-    [SIGNAL] = {"signal", 0, true, NULL},
-    [MAIL_USER] = {"mail-user", 0, true, NULL},
-    [MAIL_TYPE] = {"mail-type", 0, true, NULL},
-    [NICE] = {"nice", 0, false, NULL},
-};
 
 static const char *value_of(const struct batch *batch, int option)
 {
@@ -100,7 +21,7 @@ static const char *value_of(const struct batch *batch, int option)
 
 struct shape {
     uint32_t tasks, nodes, tasks_per_node, cpus;
-    uint32_t gpus, gpus_per_node, gpus_per_task;
+    uint32_t gpus, gpus_per_node, gpus_per_task, tasks_per_gpu;
     uint64_t memory_per_node, memory_per_cpu;
 };
 
@@ -182,6 +103,7 @@ static int read_shape(struct batch *batch, struct shape *shape, struct error *er
     } counts[] = {{TASKS, &shape->tasks},
                   {OLD_TASKS_PER_NODE, &shape->tasks_per_node},
                   {TASKS_PER_NODE, &shape->tasks_per_node},
+                  {TASKS_PER_GPU, &shape->tasks_per_gpu},
                   {CPUS_PER_TASK, &shape->cpus}},
       gpus[] = {{GPUS, &shape->gpus},
                 {GPUS_PER_NODE, &shape->gpus_per_node},
@@ -202,6 +124,10 @@ static int read_shape(struct batch *batch, struct shape *shape, struct error *er
 /* Afterwards `tasks_per_node` is 0 only if the tasks may lie anywhere. */
 static void fill_in(struct shape *shape)
 {
+    if (shape->tasks == 0 && shape->tasks_per_gpu > 0)
+        shape->tasks =
+            shape->tasks_per_gpu *
+            MIN(MAX(shape->gpus, shape->gpus_per_node * MAX(shape->nodes, 1)), INT16_MAX);
     if (shape->tasks == 0)
         shape->tasks = MAX(shape->nodes, 1) * MAX(shape->tasks_per_node, 1);
     if (shape->gpus > 0 && shape->gpus % shape->tasks == 0) {
@@ -378,12 +304,27 @@ static int add_nice(struct batch *batch, const struct directive *directive, stru
     return 0;
 }
 
+static int pass_over(struct batch *batch, const struct directive *directive,
+                     struct error *error UNUSED)
+{
+    batch_warn(batch, directive->line, "--%s is not acted on",
+               SLURM_OPTIONS[directive->option].name);
+    return 0;
+}
+
 static int translate(struct batch *batch, struct error *error)
 {
     static int (*const adders[OPTION_COUNT])(struct batch *, const struct directive *,
-                                             struct error *) = {
-        [TIME] = add_time,      [DEPENDENCY] = add_dependency, [SIGNAL] = add_signal,
-        [MAIL_TYPE] = add_mail, [CONSTRAINT] = add_constraint, [NICE] = add_nice};
+                                             struct error *) = {[TIME] = add_time,
+                                                                [DEPENDENCY] = add_dependency,
+                                                                [SIGNAL] = add_signal,
+                                                                [MAIL_TYPE] = add_mail,
+                                                                [CONSTRAINT] = add_constraint,
+                                                                [NICE] = add_nice,
+                                                                [ACCOUNT] = pass_over,
+                                                                [QOS] = pass_over,
+                                                                [RESERVATION] = pass_over,
+                                                                [CLUSTERS] = pass_over};
     const char *mode = value_of(batch, OPEN_MODE);
 
     for (int option = 0; option < OPTION_COUNT; option++) {
@@ -493,9 +434,14 @@ static void apply(struct batch *batch, struct job_request *request, const struct
     pack_format(fixed, "SLURM_SUBMIT_HOST=%s", batch->submit_host);
     if (batch->partitions)
         pack_format(fixed, "SLURM_JOB_PARTITION=%s", batch->partitions);
+    if (batch->appends)
+        string_list_add(fixed, "SLURM_OPEN_MODE=a");
+    request->spec.partition = batch->partitions;
+    request->spec.comment = value_of(batch, COMMENT);
     if (array)
         describe_array(request, *array);
     describe_size(batch, request);
 }
 
-const struct dialect SLURM_DIALECT = {"#SBATCH", "Slurm", OPTIONS, OPTION_COUNT, translate, apply};
+const struct dialect SLURM_DIALECT = {"#SBATCH",    "Slurm",   SLURM_OPTIONS,
+                                      OPTION_COUNT, translate, apply};

@@ -1,5 +1,6 @@
 #include "command/command.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -21,16 +22,25 @@ int command_next_option(const struct command *command, int argc, char **argv, co
     if (option != '?' && option != ':')
         return option;
 
-    const char *word = argv[optind - 1];
-    if (option == ':')
-        exit(command_misused(command, "%s needs a value", word));
-    if (optopt == 'h' || strcmp(word, "--help") == 0) {
+    if (option == '?' && (optopt == 'h' || strcmp(argv[optind - 1], "--help") == 0)) {
         fputs(command->help, stdout);
         exit(EXIT_DONE);
     }
+
+    struct error error;
+    command_explain_bad_option(option, argv, &error);
+    exit(command_misused(command, "%s", error.text));
+}
+
+int command_explain_bad_option(int found, char **argv, struct error *error)
+{
+    const char *word = argv[optind - 1];
+
+    if (found == ':')
+        return error_set(error, EINVAL, "%s needs a value", word);
     if (optopt != 0 && strncmp(word, "--", 2) != 0)
-        exit(command_misused(command, "unknown option -%c", optopt));
-    exit(command_misused(command, "unknown option %s", word));
+        return error_set(error, EINVAL, "unknown option -%c", optopt);
+    return error_set(error, EINVAL, "unknown option %s", word);
 }
 
 int command_misused(const struct command *command, const char *format, ...)

@@ -29,6 +29,9 @@ struct command {
 int command_next_option(const struct command *command, int argc, char **argv, const char *letters,
                         const struct option *options);
 
+/* For the '?' or ':' that getopt_long has just returned. Returns -1. */
+int command_explain_bad_option(int found, char **argv, struct error *error);
+
 /* Prints the message and where to find help. Returns EXIT_CANNOT_RUN. */
 int command_misused(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
 

@@ -132,7 +132,7 @@ static struct follow_ending submit_again(struct retry *retry, int argc, char **a
 
     struct target again = {0};
     struct follow_ending ending =
-        enqueue(&retry->ask, &retry->request, feed, &retry->unsent, &again.job);
+        enqueue(&retry->ask, &retry->request, feed, &retry->unsent, "", &again.job);
     return retry->waits && ending.status == EXIT_DONE
                ? follow_attach(&retry->ask, again, &FOLLOW_WAITING)
                : ending;

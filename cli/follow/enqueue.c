@@ -97,7 +97,7 @@ static void leave_courier(const char *socket, uint64_t job)
 }
 
 struct follow_ending enqueue(struct ask *ask, struct job_request *request, task_feeder *feed,
-                             void *source, uint64_t *job)
+                             void *source, const char *announcement, uint64_t *job)
 {
     struct error error;
     struct client *client = request_submit(request, ask->socket, &error);
@@ -110,7 +110,8 @@ struct follow_ending enqueue(struct ask *ask, struct job_request *request, task_
     client_destroy(client);
     if (ending.status != EXIT_DONE)
         return ending;
-    printf("%ju\n", (uintmax_t)*job);
+    if (announcement)
+        printf("%s%ju\n", announcement, (uintmax_t)*job);
     fflush(stdout);
     if (files_need_courier(&request->spec))
         leave_courier(ask->socket, *job);

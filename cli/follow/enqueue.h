@@ -7,10 +7,10 @@
 /* Adds tasks while the client wants some, and closes its input after the last. */
 typedef int task_feeder(void *source, struct client *client, struct error *error);
 
-/* Prints the job's number once it is safe, or else the error. If its tasks may need files copied, a
- * process stays behind for that. */
+/* Prints the job's number once it is safe, after `announcement` and unless that is NULL; or else
+ * the error. If its tasks may need files copied, a process stays behind for that. */
 struct follow_ending enqueue(struct ask *ask, struct job_request *request, task_feeder *feed,
-                             void *source, uint64_t *job);
+                             void *source, const char *announcement, uint64_t *job);
 
 /* For a gang, whose tasks are numbered from `first`. Only that one has arguments. */
 struct ranks_feed {

@@ -201,8 +201,13 @@ static void feed(struct follow *follow)
 static void take_result(struct follow *follow, const struct client_result *result)
 {
     const Pb__JobSpec *spec = client_spec(follow->client);
+    int code = result->outcome == TASK_EXITED      ? (int)result->code
+               : result->outcome == TASK_SIGNALLED ? 128 + (int)result->code
+                                                   : 0;
 
     printer_end_task(&follow->printer, result->index);
+    if (code > follow->ending.highest_code)
+        follow->ending.highest_code = code;
     if (result->outcome == TASK_CANCELLED)
         return;
     if (!task_succeeded(result->outcome, result->code) && !follow->options->silent)
@@ -346,7 +351,8 @@ static struct follow_ending follow_client(struct follow *follow)
         return (struct follow_ending){.status = command_failed(&error)};
 
     /* A step passes on what warns its script of the end. */
-    if (options->role == FOLLOW_OWNER && getenv(WRAPPING_PLACES)) {
+    if (options->role != FOLLOW_ONLOOKER &&
+        (getenv(WRAPPING_PLACES) || client_spec(follow->client)->within_job)) {
         interrupts_catch_also(SIGUSR1);
         interrupts_catch_also(SIGUSR2);
     }

@@ -58,8 +58,9 @@ enum { EXIT_TIMED_OUT = 124 }; /* as from timeout(1) */
 
 struct follow_ending {
     int status;
-    int signal;      /* to die of instead, or 0 */
-    bool unanswered; /* the dispatcher was not reached, so nothing is known of the job */
+    int highest_code; /* of the tasks' exit statuses, with 128 more for a signal */
+    int signal;       /* to die of instead, or 0 */
+    bool unanswered;  /* the dispatcher was not reached, so nothing is known of the job */
 };
 
 /* `input` and `joblog` may be NULL. Reports its own errors. */

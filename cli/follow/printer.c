@@ -60,7 +60,9 @@ static void make_tag(const struct printer *printer, const struct client_output *
                                                                                             : '\t');
         }
     } else if (printer->tag_kind != TAG_NONE) {
-        pack_raw(tag, number, (size_t)snprintf(number, sizeof number, "%u\t", output->number));
+        snprintf(number, sizeof number, "%u%s", output->number,
+                 printer->tag_kind == TAG_RANK ? ": " : "\t");
+        pack_raw(tag, number, strlen(number));
     }
 }
 

@@ -10,6 +10,7 @@ enum tag_kind {
     TAG_NONE,
     TAG_ARGUMENTS, /* "ARGUMENT...<tab>", or the task's number where they are unknown */
     TAG_NUMBER,    /* "NUMBER<tab>" */
+    TAG_RANK,      /* "NUMBER: " */
     TAG_NODE,      /* "NODE: " */
 };
 

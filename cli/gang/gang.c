@@ -141,7 +141,7 @@ struct follow_ending gang_run(struct gang *gang)
     struct ranks_feed ranks = {.count = gang->request.spec.flags & JOB_UNSIZED ? 1 : gang->ranks};
 
     if (gang->request.spec.flags & JOB_DETACHED)
-        return enqueue(&gang->ask, &gang->request, enqueue_feed_ranks, &ranks, &gang->job);
+        return enqueue(&gang->ask, &gang->request, enqueue_feed_ranks, &ranks, "", &gang->job);
 
     struct client *client = request_submit(&gang->request, gang->ask.socket, &error);
     if (!client || enqueue_feed_ranks(&ranks, client, &error) < 0) {

@@ -24,6 +24,7 @@ enum { GANG_LOCAL = 512, GANG_DETACH, GANG_OWN_OPTIONS };
     {"nodes", required_argument, NULL, REQUEST_NODES},          \
     {"exclude", required_argument, NULL, REQUEST_EXCLUDE},      \
     {"timeout", required_argument, NULL, REQUEST_TIMEOUT},      \
+    {"export", required_argument, NULL, REQUEST_EXPORT},        \
     {"signal", required_argument, NULL, REQUEST_SIGNAL},        \
     {"grace", required_argument, NULL, REQUEST_GRACE},          \
     {"auto", no_argument, NULL, REQUEST_AUTO},                  \
@@ -46,6 +47,7 @@ enum { GANG_LOCAL = 512, GANG_DETACH, GANG_OWN_OPTIONS };
     "  --stage PATH          send a file or folder to nodes that lack it; may repeat\n"  \
     NODES_HELP                                                                           \
     "  --timeout TIME        end the ranks after this long, such as 90, 5m or 1h30m\n"   \
+    "  --export VARIABLE,... give ranks only these, or NAME=VALUE; also ALL or NONE\n"   \
     WARNING_HELP                                                                         \
     "  --auto                it is safe to start again: move it when load catches it\n"  \
     "  --cpus N              slots for each rank; sets OMP_NUM_THREADS\n"                \

@@ -68,9 +68,14 @@ static const char *mpi_in_output(const char *code, const char *program, const ch
     return mpi;
 }
 
+const char *mpi_linked_to(const char *program, const char *folder)
+{
+    return mpi_in_output(LIST_LIBRARIES, program, folder);
+}
+
 const char *mpi_detect(const char *program, const char *folder, struct error *error)
 {
-    const char *mpi = mpi_in_output(LIST_LIBRARIES, program, folder);
+    const char *mpi = mpi_linked_to(program, folder);
 
     if (mpi)
         return mpi;

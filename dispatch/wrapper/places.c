@@ -117,13 +117,6 @@ static int guide_launchers(const struct wrapper *wrapper, struct places *places,
                : setenv(WRAPPING_OWN_VARIABLES, (const char *)places->own_variables.data, true);
 }
 
-static void add_item(struct pack *list, const char *item)
-{
-    if (list->size > 0 && !list->failed)
-        list->data[list->size - 1] = ',';
-    string_list_add(list, item);
-}
-
 static int set_from_pattern(const char *assignment, const struct percent_codes *codes)
 {
     struct pack text = {0};
@@ -146,10 +139,10 @@ static int set_all(const struct wrapper *wrapper, struct places *places)
 
     ARRAY_EACH (place, &places->all) {
         snprintf(ranks, sizeof ranks, "%lu", place->ranks);
-        add_item(&names, place->name);
-        add_item(&counts, ranks);
+        string_list_join(&names, place->name);
+        string_list_join(&counts, ranks);
         snprintf(ranks, sizeof ranks, "%lu", place->ranks * wrapper->rank_cpus);
-        add_item(&slots, ranks);
+        string_list_join(&slots, ranks);
         total += place->ranks;
     }
     snprintf(nodes, sizeof nodes, "%zu", places->all.count);

@@ -7,6 +7,13 @@ void string_list_add(struct pack *pack, const char *item)
     pack_raw(pack, item, strlen(item) + 1);
 }
 
+void string_list_join(struct pack *pack, const char *item)
+{
+    if (pack->size > 0 && !pack->failed)
+        pack->data[pack->size - 1] = ',';
+    string_list_add(pack, item);
+}
+
 struct string_list string_list_of(const struct pack *pack)
 {
     return (struct string_list){(const char *)pack->data, pack->size};

@@ -18,5 +18,8 @@ struct string_list string_list_of(const struct pack *pack);
 size_t string_list_count(struct string_list list);
 bool string_list_has(struct string_list list, const char *item);
 
+/* Adds to the last item instead, after a comma; to an empty list, as its first. */
+void string_list_join(struct pack *pack, const char *item);
+
 void string_list_pack(struct pack *out, struct string_list list);
 struct string_list string_list_unpack(struct unpack *in);

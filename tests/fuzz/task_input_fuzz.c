@@ -6,11 +6,11 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "control/request/halt.h"
 #include "control/template/template.h"
 #include "follow/joblog.h"
 #include "fuzz/fuzz.h"
 #include "input/input.h"
-#include "request/halt.h"
 #include "request/script.h"
 
 enum { MOST_TASKS = 16 };

@@ -42,10 +42,10 @@ class User:
     def open(self, gate="go"):
         (self.folder / gate).touch()
 
-    def read_line(self, name):
+    def read_line(self, name, seconds=30):
         """Waits until a task has written the file."""
         path = self.folder / name
-        wait_for(lambda: path.read_text().endswith("\n"), f"a line in {name}")
+        wait_for(lambda: path.read_text().endswith("\n"), f"a line in {name}", seconds)
         return path.read_text().strip()
 
     def running(self, count, *job):

@@ -282,6 +282,14 @@ static void start_task(struct job *job, const struct gang_share *share,
         place_at(job, share->node, &assignment);
 }
 
+static void describe_rank(struct pack *variables, uint32_t count, size_t node, unsigned local_rank)
+{
+    variables->size = 0;
+    pack_format(variables, "VAGUS_TASKS=%u", count);
+    pack_format(variables, "VAGUS_NODE_INDEX=%zu", node);
+    pack_format(variables, "VAGUS_LOCAL_RANK=%u", local_rank);
+}
+
 /* An allocation's script starts last, so that all its slots are held by then. */
 void gang_start_shares(struct job *job, const gang_shares *shares, const struct attempt *parent)
 {
@@ -294,9 +302,9 @@ void gang_start_shares(struct job *job, const gang_shares *shares, const struct 
     while (job->tasks.count < count)
         if (!submission_add_task(job, job->tasks.count))
             return;
-    pack_format(&variables, "VAGUS_TASKS=%u", count);
     ARRAY_EACH (share, shares)
-        for (unsigned task = 0; task < share->tasks; task++, index++)
+        for (unsigned task = 0; task < share->tasks; task++, index++) {
+            describe_rank(&variables, count, (size_t)(share - shares->items), task);
             if (index > 0 || !is_allocation)
                 start_task(job, share,
                            (struct assignment){
@@ -304,7 +312,9 @@ void gang_start_shares(struct job *job, const gang_shares *shares, const struct 
                                .spare_slots = task == 0 && !parent ? spare_slots(job, share) : 0,
                                .parent = parent,
                                .variables = string_list_of(&variables)});
+        }
     if (is_allocation) {
+        describe_rank(&variables, count, 0, 0);
         allocation_describe(job, shares, &variables);
         start_task(job, shares->items,
                    (struct assignment){.spare_slots = parent ? 0 : spare_slots(job, shares->items),

@@ -9,6 +9,12 @@
 /* What a log-in would give. */
 static const char BASICS[] = "HOME USER LOGNAME SHELL PATH LANG";
 
+/* Commands pass some of their settings to a gang's ranks in variables. */
+static bool is_for_ranks(const struct job_request *request, const char *entry)
+{
+    return request->spec.kind == JOB_GANG && strncmp(entry, "VAGUS_", strlen("VAGUS_")) == 0;
+}
+
 /* `list` has names or assignments, with any of `separators` between. Returns the one for `entry`.
  */
 static const char *find(const char *list, const char *separators, const char *entry)
@@ -38,7 +44,8 @@ void environment_finish(struct job_request *request)
         const char *listed = find(exports, ",", *entry);
         bool is_assigned = listed && listed[strcspn(listed, ",=")] == '=';
 
-        if (!is_assigned && !find(own, " ", *entry) && (all || listed || find(BASICS, " ", *entry)))
+        if (!is_assigned && !find(own, " ", *entry) &&
+            (all || listed || find(BASICS, " ", *entry) || is_for_ranks(request, *entry)))
             string_list_add(&request->environment, *entry);
     }
     for (size_t length; exports && *(exports += strspn(exports, ", ")); exports += length) {
