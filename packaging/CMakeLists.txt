@@ -60,6 +60,8 @@ install(FILES completion/vagus.bash RENAME vagus
 install(FILES completion/vagus.zsh RENAME _vagus
     DESTINATION share/zsh/site-functions COMPONENT node)
 
+install(DIRECTORY snakemake USE_SOURCE_PERMISSIONS DESTINATION share/vagus COMPONENT node)
+
 include(develop.cmake)
 include(manual.cmake)
 include(debian.cmake)

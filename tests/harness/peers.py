@@ -1,4 +1,4 @@
-"""The programs that we are compared with, as scripts/fetch-peers unpacked them."""
+"""The programs that we are compared with, as scripts/fetch-peers and fetch-engines left them."""
 import os
 from pathlib import Path
 
@@ -6,6 +6,7 @@ from harness.paths import SOURCE
 from harness.processes import Word
 
 PEERS = Path(os.environ.get("VAGUS_PEERS", SOURCE / "build" / "peers"))
+ENGINES = Path(os.environ.get("VAGUS_ENGINES", SOURCE / "build" / "engines"))
 
 
 def peer(name: str) -> list[Word]:
