@@ -1,0 +1,1 @@
+vagus_program(bench_accept FOLDER bench/bin SOURCES accept.c USES vagus)
