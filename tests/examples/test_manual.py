@@ -17,7 +17,7 @@ def test_the_manual_shows_the_examples_as_they_are():
         assert f"```c\n{(SOURCE / 'examples' / name).read_text()}```" in page
 
 
-@pytest.mark.parametrize("name, commands", [("c-api", 9), ("mpi", 6)])
+@pytest.mark.parametrize("name, commands", [("c-api", 11), ("mpi", 6)])
 def test_each_command_prints_what_the_page_shows(network, tmp_path, name, commands):
     prefix = tmp_path / "prefix"
     subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True,
