@@ -3,6 +3,7 @@
 
 #include "batch/batch.h"
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in this order the tables read well
 struct directive_option {
     const char *name; /* or NULL */
     char letter;      /* or 0 */

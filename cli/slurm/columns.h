@@ -11,8 +11,8 @@
 struct field {
     const char *heading; /* in sacct also its name */
     const char *key;     /* in a row */
-    char letter;         /* in squeue and sinfo */
     int width;           /* in sacct; below 0 for one that is aligned left */
+    char letter;         /* in squeue and sinfo */
     bool is_whole;       /* it is never cut to its width */
 };
 

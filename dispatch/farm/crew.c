@@ -243,7 +243,7 @@ static int take_handed_back(struct leader *leader, struct delivery *delivery,
     while (run->next)
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a run leaves the list before it is freed
         crew_recall(leader, delivery->peer, run->prev);
-    while (run->tasks->next)
+    while (run->tasks && run->tasks->next)
         requeue_last(leader, run);
     run->is_held_up = true;
     deal_singly(leader);

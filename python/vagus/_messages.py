@@ -50,8 +50,8 @@ class Parts:
             padding = bytes(-size % _ALIGNMENT)
             self.pieces += [padding, buffer]
             size += len(padding) + len(buffer)
-        self.vector = (_library.Part * len(self.pieces))(
-            *((_address_of(piece), len(piece)) for piece in self.pieces))
+        vector_type: Any = _library.Part * len(self.pieces)  # it takes tuples, unknown to mypy
+        self.vector = vector_type(*((_address_of(piece), len(piece)) for piece in self.pieces))
 
 
 def _pickle_with_buffers(value: object) -> tuple[bytes, list[memoryview]]:

@@ -15,6 +15,7 @@ from vagus import _library, _messages
 Outcome = Union[_messages.Bytes, Exception]
 
 _RESULTS_AT_ONCE = 1024
+_linux: Any = os  # mypy 1.0 does not know its eventfd
 
 
 class WorkerError(RuntimeError):
@@ -67,9 +68,7 @@ class Call(Future[Any]):
         self.set_exception(value)
 
 
-@_library.TaskFunction
-def _never_run(*_: object) -> int:
-    return -1
+_never_run = _library.TaskFunction(lambda *_: -1)
 
 
 def _explain(result: _library.Result) -> WorkerError:
@@ -95,7 +94,7 @@ class Pool:
         _library.check(_library.farm_register(farm, b"call", _never_run, None))
         _library.check(_library.farm_start(farm))
         self._descriptor = _library.check(_library.pool_descriptor(farm))
-        self._waker = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+        self._waker = _linux.eventfd(0, _linux.EFD_CLOEXEC | _linux.EFD_NONBLOCK)
         self._pid = os.getpid()
         self._ended = threading.Event()  # after Ctrl-C in Thread.join, a second returns at once
         self._thread = threading.Thread(target=self._run, args=[farm], name="vagus", daemon=True)
@@ -143,7 +142,7 @@ class Pool:
         self._aborting |= aborts
         self._closing = True
         if os.getpid() == self._pid:
-            os.eventfd_write(self._waker, 1)
+            _linux.eventfd_write(self._waker, 1)
 
     def join(self) -> None:
         if os.getpid() == self._pid and threading.current_thread() is not self._thread:
@@ -201,7 +200,7 @@ class Pool:
         poller.register(self._waker, select.POLLIN)
         while True:
             if (self._waker, select.POLLIN) in poller.poll():
-                os.eventfd_read(self._waker)
+                _linux.eventfd_read(self._waker)
             self._settle_calls(farm)
             if self._closing:
                 with self._lock:

@@ -47,7 +47,8 @@ _load_kept = functools.lru_cache(maxsize=256)(pickle.loads)
 
 def _call(message: _messages.Bytes) -> Union[bytes, _messages.Parts]:
     pickled = _messages.label_of(message)
-    function = (_load_kept if len(pickled) <= _LARGEST_KEPT_FUNCTION else pickle.loads)(pickled)
+    is_kept = len(pickled) <= _LARGEST_KEPT_FUNCTION
+    function = _load_kept(pickled) if is_kept else pickle.loads(pickled)
     arguments, keywords = _messages.value_of(message)
     result = function(*arguments, **keywords)
     return _messages.pack(b"", result, type(result) in _messages.PLAIN_TYPES)

@@ -51,7 +51,8 @@ class Cluster:
         submit`, and `gpus`."""
         if isinstance(arguments, (str, bytes)):
             raise TypeError("arguments must be a list, with one for each task")
-        code = command if isinstance(command, str) else shlex.join(map(os.fspath, command))
+        code = command if isinstance(command, str) else shlex.join(
+            os.fspath(word) for word in command)
         words = None if arguments is None else _library.encode_all(map(str, arguments))
         with _library.job_options(options) as job_options, self._lock:
             handle = _library.submit(self._open_client(), _library.encode(code), words, job_options)
@@ -89,7 +90,7 @@ class Cluster:
         from urllib import error, parse, request  # it would double the time to import vagus
 
         address = self._dashboard or self._find_dashboard()
-        parameters = {"metric": metric, **({"host": host} if host else {}), **period}
+        parameters: dict[str, Any] = {"metric": metric, **({"host": host} if host else {}), **period}
         url = (f"{address.rstrip('/') if '://' in address else 'http://' + address}"
                f"/api/v1/history?{parse.urlencode(parameters)}")
         try:

@@ -5,7 +5,7 @@ import os
 import sys
 import weakref
 from types import TracebackType
-from typing import Callable, Mapping, Optional, ParamSpec, TypeVar, Union
+from typing import Any, Callable, Mapping, Optional, ParamSpec, TypeVar, Union
 
 from vagus import _library, _messages
 from vagus._functions import FunctionPickler
@@ -70,8 +70,9 @@ class Executor(concurrent.futures.Executor):
             raise ValueError("max_workers must be greater than 0")
         weights = weights or {}
         script = os.path.basename(getattr(sys.modules.get("__main__"), "__file__", None) or "")
-        settings = {"name": script or "python", "jobs": max_workers, "cpus": cpus, "mem": mem,
-                    "gpus": gpus, "nodes": [node for node in weights if weights[node]], **options}
+        settings: dict[str, Any] = {
+            "name": script or "python", "jobs": max_workers, "cpus": cpus, "mem": mem,
+            "gpus": gpus, "nodes": [node for node in weights if weights[node]], **options}
         with _library.job_options(settings) as job_options:
             farm = _library.check(_library.pool_create(
                 _library.encode(folder), _library.encode_all(_worker_command(python)), job_options,

@@ -178,7 +178,8 @@ def test_every_end_has_its_state(first):
     for job, state in [(killed, "FAILED|0:9"), (hungry, "OUT_OF_MEMORY|0:9"), (wide, "FAILED|5:0"),
                        (never, "CANCELLED|0:0"), (slow, "TIMEOUT|0:0")]:
         await_states(first, job, f"|{state}")
-    assert out(first, f"sacct -XnP -o nnodes,ncpus,nodelist -j {wide}") in ("2|2|a,b\n", "2|2|b,a\n")
+    assert out(first, f"sacct -XnP -o nnodes,ncpus,nodelist -j {wide}") in \
+        ("2|2|a,b\n", "2|2|b,a\n")
 
 
 def test_users_are_kept_apart_and_names_stay_text(first, second):

@@ -66,7 +66,7 @@ def test_any_period_in_the_state_and_in_the_history(user, restart):
     run = user.start("run", "::::", "list")
     wait_for(lambda: user.json("jobs")[0]["succeeded"] == 4300 if user.json("jobs") else False,
              "the short tasks", 120)
-    assert user.json("usage")["total"]["attempts"] == 4302
+    wait_for(lambda: user.json("usage")["total"]["attempts"] == 4302, "the last task to count")
     run.send(signal.SIGSTOP)
     user.open()
     user("wait")

@@ -17,7 +17,8 @@ rule meet:
 
 
 @pytest.mark.parametrize("options, reports", [
-    (["--profile", PROFILE], ["exit code 1 on", "out of memory on", "): cancelled", "node lost on"]),
+    (["--profile", PROFILE],
+     ["exit code 1 on", "out of memory on", "): cancelled", "node lost on"]),
     (["--slurm", "--jobs", 5, "--max-status-checks-per-second", 1],
      ["'FAILED'", "'OUT_OF_MEMORY'", "'CANCELLED'", "'NODE_FAIL'"])],
     ids=["profile", "slurm"])

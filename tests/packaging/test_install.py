@@ -56,8 +56,8 @@ def test_the_man_pages_are_sound(host, prefix):
 def test_the_man_page_has_every_command_and_option(host, prefix):
     overstruck = host.run("mandoc", "-Tascii", prefix / "share/man/man1/vagus.1").stdout
     page = re.sub(".\b", "", overstruck)
-    sections = dict(re.findall(r"^   (\w+)\n((?:(?:     .*)?\n)+)", page, re.M))
-    commands = re.findall(r"^  (\w+)", host.run("vagus", "--help").stdout, re.M)
+    sections = dict(re.findall(r"^   (\w[\w-]*)\n((?:(?:     .*)?\n)+)", page, re.M))
+    commands = re.findall(r"^  (\w[\w-]*)", host.run("vagus", "--help").stdout, re.M)
     assert "submit" in commands
     for command in commands:
         for option in re.findall(r"--[a-z-]+", host.run("vagus", "help", command).stdout):

@@ -281,7 +281,7 @@ static void destroy(struct carrier *carrier)
 {
     struct pool *pool = (struct pool *)carrier;
     double deadline = clock_monotonic() + CUT_SECONDS;
-    struct delivery delivery;
+    struct delivery delivery = {0};
 
     pool_rest(pool);
     while ((pool->workers || pool->ending_job) && !pool->is_aborted && clock_monotonic() < deadline)

@@ -25,7 +25,7 @@ static void drop_piece(struct stream *stream)
 {
     struct piece *first = stream->unsent;
 
-    DL_DELETE(stream->unsent, first);
+    DL_DELETE(stream->unsent, first); // NOLINT(clang-analyzer-core.NullDereference): it is first
     free(first);
 }
 

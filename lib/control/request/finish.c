@@ -149,8 +149,8 @@ int request_finish(struct job_request *request, struct error *error)
     spec->environment = message_of_strings(string_list_of(&request->environment));
     spec->notify = notify_finish(&request->notify);
     spec->folder = request->folder;
-    if (read_umask(&spec->umask, error) < 0 || find_folder(request, error) < 0 || stage_describe(&request->stage, spec, error) < 0 ||
-        task_io_finish(request, error) < 0)
+    if (read_umask(&spec->umask, error) < 0 || find_folder(request, error) < 0 ||
+        stage_describe(&request->stage, spec, error) < 0 || task_io_finish(request, error) < 0)
         return -1;
     if (wants_own_folder(request))
         folder_mark_take(spec);
@@ -174,7 +174,9 @@ int request_read_files(struct job_request *request, const char *socket, struct e
 {
     if (request->stage.is_read)
         return 0;
-    return check_staged_size(&request->spec, socket, error) < 0 ? -1 : stage_read(&request->stage, error);
+    return check_staged_size(&request->spec, socket, error) < 0
+               ? -1
+               : stage_read(&request->stage, error);
 }
 
 struct client *request_submit(struct job_request *request, const char *socket, struct error *error)

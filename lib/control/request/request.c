@@ -12,10 +12,10 @@
 #include "base/parse.h"
 #include "base/when.h"
 #include "control/ranks/protocol.h"
-#include "control/template/template.h"
 #include "control/request/halt.h"
 #include "control/request/notify.h"
 #include "control/request/parts.h"
+#include "control/template/template.h"
 
 enum { MOST_CPUS = 4096 };
 

@@ -6,8 +6,8 @@
 
 #include "base/user_name.h"
 #include "control/job/files.h"
-#include "control/template/template.h"
 #include "control/request/parts.h"
+#include "control/template/template.h"
 
 static int add_pattern(struct pack *list, const char *flag, const char *pattern,
                        struct error *error)

@@ -14,7 +14,12 @@ const errors = [];
 tab.setDefaultTimeout(PATIENCE_MS);
 tab.on("pageerror", (error) => errors.push(error.stack));
 tab.on("dialog", (dialog) => errors.push(`a dialog: ${dialog.message()}`));
-tab.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+tab.on("console", (message) => {
+  // Chromium may fetch a page's icon after the tab has gone blank, and then blocks its own request.
+  const isLateIcon = /icon\.svg.*(from origin 'null'|ERR_FAILED)/
+    .test(`${message.location().url} ${message.text()}`);
+  if (message.type() === "error" && !isLateIcon) errors.push(message.text());
+});
 after(() => browser.close());
 
 /**
