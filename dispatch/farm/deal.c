@@ -10,6 +10,7 @@
 static const double RUN_SECONDS = 0.003;
 static const double RUN_BYTES = BATCH_MOST_BYTES / 4.0;
 static const double AHEAD_SECONDS = 0.016;
+static const double BLIND_SECONDS = 5;
 
 /* One short run may be luck, so batches grow by steps. They shrink at once. */
 static const double MOST_GROWTH = 4;
@@ -112,6 +113,16 @@ static int send_run(struct leader *leader, struct policy_pick *pick, double now)
     return status;
 }
 
+/* Returns until when a slow worker may be left idle. A pool's calls may be waiting for each other,
+ * as under any executor, and before one has ended the policy has no way to tell. */
+static double end_of_sparing(struct leader *leader, double now)
+{
+    if (leader->first_deal == 0)
+        leader->first_deal = now;
+    return leader->farm->pool && leader->task_seconds == 0 ? leader->first_deal + BLIND_SECONDS
+                                                           : INFINITY;
+}
+
 int deal_tasks(struct leader *leader, double now)
 {
     struct policy_pick pick = {.ask_again = INFINITY};
@@ -119,12 +130,16 @@ int deal_tasks(struct leader *leader, double now)
     if (leader->allowed > 0 && leader->ledger.queued > 0)
         choose_depth(leader);
     while (leader->allowed > 0 && leader->ledger.queued > 0) {
+        double due = end_of_sparing(leader, now);
         struct policy_demand demand = {.now = now,
+                                       .more_to_come = now >= due,
                                        .left = leader->ledger.queued,
                                        .batch = (size_t)fmin(leader->batch, allowance(leader))};
 
-        if (!policy_pick(leader->policy, &demand, &pick))
+        if (!policy_pick(leader->policy, &demand, &pick)) {
+            pick.ask_again = fmin(pick.ask_again, now < due ? due : INFINITY);
             break;
+        }
         if (send_run(leader, &pick, now) < 0)
             return -1;
     }

@@ -90,7 +90,9 @@ class Cluster:
         from urllib import error, parse, request  # it would double the time to import vagus
 
         address = self._dashboard or self._find_dashboard()
-        parameters: dict[str, Any] = {"metric": metric, **({"host": host} if host else {}), **period}
+        parameters: dict[str, Any] = {"metric": metric, **period}
+        if host:
+            parameters["host"] = host
         url = (f"{address.rstrip('/') if '://' in address else 'http://' + address}"
                f"/api/v1/history?{parse.urlencode(parameters)}")
         try:

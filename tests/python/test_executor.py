@@ -182,3 +182,13 @@ def test_an_executor_in_a_job_uses_its_slots(python, user):
                          if name.startswith(("PYTHON", "LD_PRELOAD", "LSAN")))
     job = user.submit("--wait", "-n", 4, f"{variables} /usr/bin/python3 {script}")
     assert user.lines("logs", job) == ["a a b b"]
+
+
+def test_calls_that_wait_for_each_other_reach_a_slow_worker_too(cgroup, python, cluster):
+    cluster.start_worker("slow", cgroup=cgroup(cores=0.25))
+    assert python("""
+        with vagus.Executor(5) as executor:
+            calls = [executor.submit(held, f"on{i}") for i in range(5)]
+            until(lambda: all(os.path.exists(f"on{i}") for i in range(5)))
+            open("go", "w").close()
+        print(*sorted(call.result() for call in calls))""").stdout == "a a b b slow\n"
