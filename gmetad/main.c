@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/journal/journal.h"
+#include "base/lease/follow.h"
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/parse.h"
@@ -144,6 +146,29 @@ static int serve(struct event_base *base, const struct config *config, int paren
     return result;
 }
 
+static void say_standing_by(void *parent)
+{
+    log_info("standing by until this machine's dispatcher serves");
+    if (*(int *)parent >= 0)
+        service_announce(*(int *)parent);
+    *(int *)parent = -1;
+    loop_notify_ready();
+}
+
+/* Two heads that share their RRDs take turns as their dispatchers do. */
+static int await_turn(const struct config *config, int *parent, struct error *error)
+{
+    int takes_turns = config->follow_dispatcher
+                          ? lease_follow(config->follow_dispatcher, say_standing_by, parent, error)
+                          : 0;
+
+    if (takes_turns <= 0)
+        return takes_turns;
+    if (config->stream_socket)
+        unlink(config->stream_socket);
+    return config->write_rrds ? journal_seal(config->journal_dir, error) : 0;
+}
+
 static int run(const struct options *options, struct config *config, struct error *error)
 {
     long long debug_level = options->debug_level >= 0 ? options->debug_level : config->debug_level;
@@ -156,7 +181,8 @@ static int run(const struct options *options, struct config *config, struct erro
         return -1;
     /* As in Ganglia, the web server's user can read the RRDs whatever mask we inherit. */
     umask(config->umask | S_IWGRP | S_IWOTH);
-    if ((adopts ? adopt_folders(config, error) : give_up_root(config, error)) < 0)
+    if ((adopts ? adopt_folders(config, error) : give_up_root(config, error)) < 0 ||
+        await_turn(config, &parent, error) < 0)
         return -1;
 
     struct event_base *base = loop_create(error);

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "control/job/files.h"
+#include "control/ranks/mpi_settings.h"
 #include "wrapper/wrapper.h"
 
 struct place {
@@ -76,20 +77,43 @@ static void set_own(struct places *places, const char *name, const char *value)
 
 static void guide_open_mpi(struct places *places, const char *hosts, const char *agent)
 {
-    const char *subnet = variable(WRAPPING_NETWORK);
+    const struct {
+        const char *in_version_4, *in_version_5, *value;
+    } settings[] = {
+        {"OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile", hosts},
+        {"OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent", agent},
+        {"OMPI_MCA_plm_rsh_no_tree_spawn", "PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
+        {"OMPI_MCA_plm_rsh_num_concurrent", "PRTE_MCA_plm_ssh_num_concurrent", "65536"},
+        {"OMPI_MCA_orte_leave_session_attached", "PRTE_MCA_prte_leave_session_attached", "1"},
 
-    set_own(places, "OMPI_MCA_orte_default_hostfile", hosts);
-    set_own(places, "OMPI_MCA_plm_rsh_agent", agent);
-    set_own(places, "OMPI_MCA_plm_rsh_no_tree_spawn", "1");
-    set_own(places, "OMPI_MCA_plm_rsh_num_concurrent", "65536");
-    set_own(places, "OMPI_MCA_orte_leave_session_attached", "1");
+        /* It would bind to the first cores of each node, whatever runs there. */
+        {"OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy", "none"}};
 
-    /* It would bind to the first cores of each node, whatever runs there. */
-    set_own(places, "OMPI_MCA_hwloc_base_binding_policy", "none");
-    if (strchr(subnet, '.') && !getenv("OMPI_MCA_oob_tcp_if_exclude"))
-        set_own(places, "OMPI_MCA_oob_tcp_if_include", subnet);
-    if (strchr(subnet, '.') && !getenv("OMPI_MCA_btl_tcp_if_exclude"))
-        set_own(places, "OMPI_MCA_btl_tcp_if_include", subnet);
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
+        set_own(places, settings[i].in_version_4, settings[i].value);
+        set_own(places, settings[i].in_version_5, settings[i].value);
+    }
+}
+
+static void keep_to_the_network(struct places *places)
+{
+    struct pack settings = {0};
+    struct address own;
+
+    mpi_settings_for_launcher(variable(WRAPPING_NETWORK), &settings);
+    if (places->all.count > 1 && address_parse(variable("VAGUS_ADDRESS"), 0, &own, NULL) == 0) {
+        struct interface interface = interface_with(&own);
+
+        mpi_settings_for_rank(&interface, &settings);
+    }
+    places->own_variables.failed |= settings.failed;
+    STRING_LIST_EACH (setting, string_list_of(&settings)) {
+        char name[NAME_MAX];
+
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(setting, "="), setting);
+        set_own(places, name, setting + strlen(name) + 1);
+    }
+    pack_release(&settings);
 }
 
 static int guide_launchers(const struct wrapper *wrapper, struct places *places,
@@ -107,6 +131,7 @@ static int guide_launchers(const struct wrapper *wrapper, struct places *places,
     set_own(places, "VAGUS_NODES", codes->of['L']);
     set_own(places, "VAGUS_NODEFILE", places->name_file);
     guide_open_mpi(places, hosts, agent);
+    keep_to_the_network(places);
     set_own(places, "HYDRA_HOST_FILE", hosts);
     set_own(places, "HYDRA_LAUNCHER", "rsh");
     set_own(places, "HYDRA_LAUNCHER_EXEC", agent);

@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +17,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/offload.h"
+#include "base/pidfd.h"
 
 enum { LANES = 4, MOST_WAITING_A_LANE = 32768, LONGEST_RUN_SECONDS = 60 };
 
@@ -105,8 +105,7 @@ static void execute(void *context)
         return;
     }
 
-    struct pollfd ends[] = {{pidfd_open(child, 0), POLLIN, 0},
-                            {run->commands->stopping, POLLIN, 0}};
+    struct pollfd ends[] = {{pidfd_of(child), POLLIN, 0}, {run->commands->stopping, POLLIN, 0}};
     bool is_late = ends[0].fd >= 0 && poll(ends, 2, LONGEST_RUN_SECONDS * 1000) == 0;
     file_close(ends[0].fd);
     if (is_late)

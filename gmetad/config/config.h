@@ -91,6 +91,7 @@ struct config {
     bool http_show_commands;
     struct names http_host_names;
     const char *dispatcher_socket;
+    const char *follow_dispatcher; /* its state folder, or NULL */
 
     bool setuid;
     const char *setuid_username;

@@ -203,6 +203,7 @@ static const struct setting {
     {SETTING(http_show_commands, read_switch)},
     {SETTING(http_host_names, add_names)},
     {SETTING(dispatcher_socket, read_path)},
+    {SETTING(follow_dispatcher, read_path)},
 
     {SETTING(setuid, read_switch)},
     {SETTING(setuid_username, read_text)},

@@ -9,13 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/pidfd.h"
 #include "plugin/protocol.h"
 
 enum { STREAMS = 3, CHUNK_BYTES = 64 << 10, FAREWELL_MILLISECONDS = 500, LAST_WORDS_SIZE = 256 };
@@ -302,7 +302,7 @@ static int start(struct child *child, struct error *error)
     child->errors = watch(child, errors[0], on_errors);
     if (status < 0)
         return -1;
-    child->exit = watch(child, (int)syscall(SYS_pidfd_open, child->process, 0), on_exit_of_process);
+    child->exit = watch(child, pidfd_of(child->process), on_exit_of_process);
     if (child->exit && child->output && child->errors &&
         fcntl(child->input, F_SETFL, O_NONBLOCK) == 0)
         return 0;

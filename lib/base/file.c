@@ -115,3 +115,39 @@ void file_close(int descriptor)
         close(descriptor);
     errno = saved_errno;
 }
+
+static int copy_and_sync(int from, int to)
+{
+    struct stat status;
+    ssize_t copied;
+
+    while ((copied = copy_file_range(from, NULL, to, NULL, INT_MAX, 0)) > 0)
+        ;
+    if (copied < 0 || fstat(from, &status) < 0 ||
+        (geteuid() == 0 && fchown(to, status.st_uid, status.st_gid) < 0))
+        return -1;
+    return fsync(to);
+}
+
+int file_renew(const char *path, struct error *error)
+{
+    char fresh[PATH_MAX];
+
+    if (file_path(fresh, error, "%s.renewed", path) < 0)
+        return -1;
+
+    int from = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (from < 0)
+        return errno == ENOENT ? 0 : error_system(error, "cannot read %s", path);
+    unlink(fresh);
+
+    int to = open(fresh, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool renewed = to >= 0 && copy_and_sync(from, to) == 0 && rename(fresh, path) == 0;
+    if (!renewed) {
+        error_system(error, "cannot make a copy of %s", path);
+        unlink(fresh);
+    }
+    file_close(from);
+    file_close(to);
+    return renewed ? 0 : -1;
+}

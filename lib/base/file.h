@@ -18,6 +18,10 @@ int file_read(const char *path, size_t limit, struct pack *content, struct error
 int file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
                  struct error *error);
 
+/* Puts a copy in the file's place, so that whoever still has the file open, or locked, reaches it
+ * no more. One that is missing is no failure. */
+int file_renew(const char *path, struct error *error);
+
 /* write(2) and pwrite(2), until all is written. */
 int file_write_all(int descriptor, const void *bytes, size_t size);
 int file_write_at(int descriptor, const void *bytes, size_t size, uint64_t offset);

@@ -46,6 +46,20 @@ int folder_create_above(const char *path, mode_t mode, struct error *error)
                : folder_create(above, mode, error);
 }
 
+int folder_create_temporary(char folder[PATH_MAX], struct error *error)
+{
+    const char *temporary = getenv("TMPDIR");
+
+    if (!temporary || temporary[0] != '/')
+        temporary = P_tmpdir;
+    if (file_path(folder, error, "%s/vagus-XXXXXX", temporary) < 0)
+        return -1;
+    if (!mkdtemp(folder))
+        return error_system(error, "cannot create a folder in %s (TMPDIR names another)",
+                            temporary);
+    return 0;
+}
+
 int folder_sync(const char *path, struct error *error)
 {
     int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -12,6 +12,9 @@ int folder_create(const char *path, mode_t mode, struct error *error);
 /* The same for the folder that is to hold `path`. */
 int folder_create_above(const char *path, mode_t mode, struct error *error);
 
+/* Makes a private one in $TMPDIR or /tmp. */
+int folder_create_temporary(char folder[PATH_MAX], struct error *error);
+
 /* Makes the names in a folder durable. */
 int folder_sync(const char *path, struct error *error);
 

@@ -166,3 +166,23 @@ size_t parse_mark_size(const char *text)
 
     return strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
 }
+
+double parse_slurm_time(const char *text)
+{
+    double parts[4] = {0};
+    int count = 0;
+    bool has_days = strchr(text, '-');
+
+    for (char *end = (char *)text; count < 3 + has_days && isdigit((unsigned char)*text);
+         text = end + 1) {
+        parts[count++] = (double)strtoul(text, &end, 10);
+        if (!*end && has_days)
+            return ((parts[0] * 24 + parts[1]) * 60 + parts[2]) * 60 + parts[3];
+        if (!*end)
+            return count == 3 ? (parts[0] * 60 + parts[1]) * 60 + parts[2]
+                              : parts[0] * 60 + parts[1];
+        if (*end != (has_days && count == 1 ? '-' : ':'))
+            break;
+    }
+    return -1;
+}

@@ -20,6 +20,10 @@ int parse_duration(const char *text, double *seconds, struct error *error);
 /* For an option that Slurm has too, where a bare number is minutes: that is refused, but for 0. */
 int parse_duration_with_unit(const char *text, double *seconds, struct error *error);
 
+/* As Slurm writes a length of time: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Returns seconds, or -1.
+ */
+double parse_slurm_time(const char *text);
+
 /* Bytes, or with K, M, G or T (powers of 1024, either case, "B" or "iB" may follow): "1.5G". */
 int parse_size(const char *text, uint64_t *bytes, struct error *error);
 

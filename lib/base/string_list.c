@@ -1,5 +1,7 @@
 #include "base/string_list.h"
 
+#include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 void string_list_add(struct pack *pack, const char *item)
@@ -51,4 +53,35 @@ struct string_list string_list_unpack(struct unpack *in)
         list.size = 0;
     }
     return list;
+}
+
+void string_list_add_all(struct pack *pack, ...)
+{
+    va_list items;
+
+    va_start(items, pack);
+    for (const char *item; (item = va_arg(items, const char *));)
+        string_list_add(pack, item);
+    va_end(items);
+}
+
+char **string_list_array(struct string_list list, size_t extra)
+{
+    char **array = calloc(string_list_count(list) + extra + 1, sizeof *array);
+    size_t count = 0;
+
+    if (array)
+        STRING_LIST_EACH (item, list)
+            array[count++] = (char *)item;
+    return array;
+}
+
+const char *string_list_value(struct string_list list, const char *name)
+{
+    size_t length = strlen(name);
+
+    STRING_LIST_EACH (entry, list)
+        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+            return entry + length + 1;
+    return NULL;
 }

@@ -1,10 +1,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
+#include "base/pidfd.h"
 #include "control/ranks/child.h"
 #include "farm/pool/member.h"
 #include "farm/pool/pool.h"
@@ -69,7 +69,7 @@ void children_add(struct pool *pool, struct pool_worker *worker)
 /* Until it is reaped, its number cannot become another group's. */
 static struct child_end end_group(struct pool *pool, struct pool_worker *worker)
 {
-    if (pidfd_send_signal(worker->process, 0, NULL, 0) == 0)
+    if (pidfd_signal(worker->process, 0) == 0)
         kill(-worker->pid, SIGKILL);
 
     struct child_end end = child_reap(worker->process);

@@ -115,6 +115,26 @@ struct journal *journal_open(const char *folder, const char *kind, uint32_t vers
     return journal;
 }
 
+int journal_seal(const char *folder, struct error *error)
+{
+    const struct journal journal = {.folder = (char *)folder};
+    struct segment_list list;
+    char path[PATH_MAX];
+    int result = 0;
+
+    if (list_segments(&journal, &list, error) < 0)
+        return errno == ENOENT ? 0 : -1;
+    if (list.count > 0) {
+        struct segment last = listed_segment(&list, list.count - 1);
+
+        if (segment_path(&journal, &last, path, error) < 0 || file_renew(path, error) < 0 ||
+            folder_sync(folder, error) < 0)
+            result = -1;
+    }
+    release_list(&list);
+    return result;
+}
+
 void journal_close(struct journal *journal)
 {
     if (!journal)

@@ -17,6 +17,10 @@ struct journal *journal_open(const char *folder, const char *kind, uint32_t vers
                              struct error *error);
 void journal_close(struct journal *journal);
 
+/* Before journal_open, in the place of a writer on another machine: an append of that one's that is
+ * still on its way to the storage will then be lost, and not turn up in a later replay. */
+int journal_seal(const char *folder, struct error *error);
+
 /* Starts a record in `batch` and returns its offset. Pack the body, then call journal_end. */
 size_t journal_begin(struct pack *batch, uint16_t type);
 void journal_end(struct pack *batch, size_t offset);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "base/parse.h"
 
@@ -32,6 +33,42 @@ int endpoint_parse(const char *text, uint16_t default_port, struct endpoint *end
     snprintf(endpoint->host, sizeof endpoint->host, "%.*s", (int)length, host);
     endpoint->port = (uint16_t)port;
     return 0;
+}
+
+int endpoints_add(struct pack *list, const char *text, uint16_t default_port, struct error *error)
+{
+    struct endpoint endpoint;
+    char one[sizeof endpoint.host + sizeof "[]:65535"];
+
+    for (const char *rest = text;; rest++) {
+        size_t length = strcspn(rest += strspn(rest, " "), ", ");
+
+        snprintf(one, sizeof one, "%.*s", (int)length, rest);
+        if (endpoint_parse(one, default_port, &endpoint, error) < 0)
+            return -1;
+        snprintf(one, sizeof one, strchr(endpoint.host, ':') ? "[%s]:%u" : "%s:%u", endpoint.host,
+                 endpoint.port);
+        if (!string_list_has(string_list_of(list), one)) {
+            if (string_list_count(string_list_of(list)) == ENDPOINTS_MOST)
+                return error_set(error, E2BIG, "there are over %d addresses", ENDPOINTS_MOST);
+            string_list_add(list, one);
+        }
+        rest += length + strspn(rest + length, " ");
+        if (!*rest)
+            return list->failed ? error_no_memory(error) : 0;
+        if (*rest != ',')
+            return error_set(error, EINVAL, "\"%s\" lacks a comma between its addresses", text);
+    }
+}
+
+const char *address_public_text(const struct address *address, char text[ADDRESS_PUBLIC_SIZE])
+{
+    struct utsname machine;
+
+    if (!address_is_wildcard(address) || uname(&machine) < 0)
+        return address_text(address, text);
+    snprintf(text, ADDRESS_PUBLIC_SIZE, "%s:%u", machine.nodename, address_port(address));
+    return text;
 }
 
 static int look_up(const char *host, uint16_t port, int family, int flags,

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/string_list.h"
 
 struct address {
     union {
@@ -29,6 +30,10 @@ struct endpoint {
 int endpoint_parse(const char *text, uint16_t default_port, struct endpoint *endpoint,
                    struct error *error);
 
+/* Several with commas between, each once. Adds them to a string list, as "host:port". */
+enum { ENDPOINTS_MOST = 8 };
+int endpoints_add(struct pack *list, const char *text, uint16_t default_port, struct error *error);
+
 /* Takes a numeric address only, and never blocks. */
 int address_parse(const char *host, uint16_t port, struct address *address, struct error *error);
 
@@ -50,3 +55,7 @@ void address_unmap(struct address *address);
 /* Both return `text`. */
 const char *address_host_text(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
 const char *address_text(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
+
+/* As another machine would write it: a wildcard becomes this one's name. */
+enum { ADDRESS_PUBLIC_SIZE = 80 };
+const char *address_public_text(const struct address *address, char text[ADDRESS_PUBLIC_SIZE]);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,6 +49,30 @@ int socket_connect(const struct address *address, struct error *error)
         return stream;
     file_close(stream);
     return error_system(error, "cannot connect to %s", address_text(address, text));
+}
+
+int socket_knock(const struct address *address, double seconds)
+{
+    struct pollfd probe = {socket_connect(address, NULL), POLLOUT, 0};
+    int failure = ETIMEDOUT;
+
+    if (probe.fd < 0)
+        return -1;
+    if (poll(&probe, 1, (int)(seconds * 1000)) > 0)
+        getsockopt(probe.fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
+    file_close(probe.fd);
+    errno = failure;
+    return failure ? -1 : 0;
+}
+
+void socket_keep_alive(int stream)
+{
+    enum { IDLE_SECONDS = 30, PROBE_SECONDS = 10, PROBES = 3 };
+
+    set_option(stream, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(stream, IPPROTO_TCP, TCP_KEEPIDLE, IDLE_SECONDS);
+    set_option(stream, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_SECONDS);
+    set_option(stream, IPPROTO_TCP, TCP_KEEPCNT, PROBES);
 }
 
 void socket_keep_queue_short(int stream)

@@ -11,6 +11,12 @@ int socket_listen(const struct address *address, bool v6_only, struct error *err
 /* Starts to connect: the socket turns writable when that has succeeded or failed. */
 int socket_connect(const struct address *address, struct error *error);
 
+/* Whether anything accepts a connection there within that time. Blocks. */
+int socket_knock(const struct address *address, double seconds);
+
+/* Has the kernel end the connection once its peer has been gone for about a minute. */
+void socket_keep_alive(int stream);
+
 /* Has the kernel take little more than it can send now, so that a small message does not wait there
  * behind bulk data. */
 void socket_keep_queue_short(int stream);
