@@ -10,4 +10,5 @@ vagus_library(runtime_engine
 
 vagus_library(runtime_keeper
     SOURCES keeper/entry.c keeper/keeper.c keeper/meeting.c keeper/pump.c keeper/relay.c
-    USES lib_control Threads::Threads)
+            keeper/session.c keeper/tunnel.c
+    USES lib_control m Threads::Threads)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "base/parse.h"
 #include "control/label.h"
@@ -30,7 +31,8 @@ static bool labels_are_sound(const Pb__NodeInfo *info)
 bool wire_info_is_sound(const Pb__NodeInfo *info)
 {
     return info && info->slots <= WIRE_MAX_SLOTS && is_amount(info->cores) &&
-           is_size(info->memory) && is_amount(info->yield_seconds) && labels_are_sound(info);
+           is_size(info->memory) && is_amount(info->yield_seconds) && is_amount(info->ends) &&
+           labels_are_sound(info);
 }
 
 bool wire_started_is_sound(const Pb__Started *started)
@@ -88,6 +90,7 @@ uint64_t wire_random_id(void)
 {
     uint64_t id;
 
-    arc4random_buf(&id, sizeof id);
+    if (getentropy(&id, sizeof id) < 0)
+        abort(); /* every kernel that runs us has it */
     return id | 1;
 }

@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <nettle/base16.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -14,6 +16,11 @@
 
 #define CLUSTER_LABEL "vagus-cluster-key-1"
 #define NODE_LABEL "vagus-node-key-1"
+#define TOKEN_LABEL "vagus-token-1"
+#define HEAD_LABEL "vagus-head-proof-1"
+#define JOB_LABEL "vagus-job-secret-1"
+
+enum { TOKEN_MARK = '+' };
 
 int key_check_node_name(const char *name, struct error *error)
 {
@@ -47,12 +54,14 @@ static bool parse(char *text, struct key *key)
     /* Starting at the label passes over a byte-order mark. */
     text = strstr(text, "vagus-");
     const char *label = text ? strtok_r(text, blanks, &rest) : "";
-    if (strcmp(label, NODE_LABEL) == 0) {
+    bool is_token = strcmp(label, TOKEN_LABEL) == 0;
+    if (is_token || strcmp(label, NODE_LABEL) == 0) {
         const char *name = strtok_r(NULL, blanks, &rest);
 
         if (!name || key_check_node_name(name, NULL) < 0)
             return false;
-        snprintf(key->node, sizeof key->node, "%s", name);
+        key->node[0] = TOKEN_MARK;
+        snprintf(key->node + is_token, sizeof key->node - is_token, "%s", name);
     } else if (strcmp(label, CLUSTER_LABEL) != 0) {
         return false;
     }
@@ -99,8 +108,10 @@ int key_for_node(const struct key *key, const char *name, struct key *node_key, 
     char message[sizeof NODE_LABEL + NODE_NAME_SIZE];
     struct key derived = *key;
 
-    if (key_check_node_name(name, error) < 0)
+    if (!key_token_id(name) && key_check_node_name(name, error) < 0)
         return -1;
+    if (key_token_id(key->node) && strcmp(key->node, name) != 0)
+        return error_set(error, EINVAL, "the key is a token, which `vagus join` trades for a key");
     if (key->node[0] && strcmp(key->node, name) != 0)
         return error_set(error, EINVAL, "the key is that of node %s, not of %s", key->node, name);
     if (!key->node[0]) {
@@ -112,12 +123,44 @@ int key_for_node(const struct key *key, const char *name, struct key *node_key, 
     return 0;
 }
 
+void key_for_token(const struct key *cluster_key, uint64_t id, struct key *token)
+{
+    char name[NODE_NAME_SIZE];
+
+    snprintf(name, sizeof name, "%c%016" PRIx64, TOKEN_MARK, id);
+    key_for_node(cluster_key, name, token, NULL);
+}
+
+uint64_t key_token_id(const char *name)
+{
+    return name[0] == TOKEN_MARK ? strtoull(name + 1, NULL, 16) : 0;
+}
+
+void key_prove_head(const struct key *cluster_key, const char *name, uint8_t proof[KEY_SIZE])
+{
+    char message[sizeof HEAD_LABEL + NODE_NAME_SIZE];
+
+    snprintf(message, sizeof message, HEAD_LABEL " %s", name);
+    digest_sign(cluster_key->secret, KEY_SIZE, message, proof);
+}
+
+void key_for_job(const struct key *cluster_key, uint64_t token, struct key *secret)
+{
+    char message[sizeof JOB_LABEL + 2 * sizeof token + 1];
+
+    *secret = (struct key){0};
+    snprintf(message, sizeof message, JOB_LABEL " %016" PRIx64, token);
+    digest_sign(cluster_key->secret, KEY_SIZE, message, secret->secret);
+}
+
 const char *key_text(const struct key *key, char text[KEY_TEXT_SIZE])
 {
     char digits[2 * KEY_SIZE + 1] = "";
 
     base16_encode_update(digits, KEY_SIZE, key->secret);
-    if (key->node[0])
+    if (key_token_id(key->node))
+        snprintf(text, KEY_TEXT_SIZE, TOKEN_LABEL " %s %s\n", key->node + 1, digits);
+    else if (key->node[0])
         snprintf(text, KEY_TEXT_SIZE, NODE_LABEL " %s %s\n", key->node, digits);
     else
         snprintf(text, KEY_TEXT_SIZE, CLUSTER_LABEL " %s\n", digits);

@@ -52,3 +52,11 @@ int state_find_socket(const char *named, const char *name, char path[PATH_MAX], 
     return error_set(error, ENOENT,
                      "no cluster found; start one with `vagus up`, or name its folder with --dir");
 }
+
+int state_gateway(const char *folder, char path[PATH_MAX], struct error *error)
+{
+    struct utsname machine;
+
+    uname(&machine);
+    return file_path(path, error, "%s/control.%s.sock", folder, machine.nodename);
+}

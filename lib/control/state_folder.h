@@ -7,6 +7,7 @@
 
 #define STATE_SYSTEM_FOLDER "/run/vagus"
 #define STATE_CLUSTER_KEY "cluster.key"
+#define STATE_NODE_KEY "node.key"           /* that a node got for a token, or from `vagus add` */
 #define STATE_CONTROL_SOCKET "control.sock" /* the dispatcher's, or a worker's way to it */
 #define STATE_STREAM_SOCKET "gmetad.sock"
 
@@ -19,3 +20,7 @@ int state_folder(const char *named, char path[PATH_MAX], struct error *error);
  * ENOENT when none is named and none exists. */
 int state_find_socket(const char *named, const char *name, char path[PATH_MAX],
                       struct error *error);
+
+/* In a head's folder: the link to the socket of a node on this machine. Clients go through that one
+ * while the head that serves is on another. */
+int state_gateway(const char *folder, char path[PATH_MAX], struct error *error);

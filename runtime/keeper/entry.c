@@ -24,8 +24,14 @@ static int open_inherited(const char *text, struct error *error)
 
 static int open_to_worker(struct entry *entry, struct error *error)
 {
-    const char *path = getenv("VAGUS_SOCKET");
+    const char *path = entry->worker = getenv("VAGUS_SOCKET");
+    const char *head = getenv("VAGUS_HEAD"), *job = getenv("VAGUS_JOB");
+    struct endpoint endpoint;
 
+    if (head && job && endpoint_parse(head, 0, &endpoint, NULL) == 0) {
+        address_parse(endpoint.host, endpoint.port, &entry->head, NULL);
+        entry->job = strtoull(job, NULL, 10);
+    }
     entry->ticket = getenv("VAGUS_TICKET");
     entry->address = getenv("VAGUS_ADDRESS");
     if (!path || !entry->ticket || !entry->address)
@@ -56,14 +62,8 @@ static int read_own_command(struct entry *entry, struct error *error)
     if (file_read("/proc/self/cmdline", JOB_MAX_SPEC_SIZE, &entry->command_line, error) < 0)
         return -1;
 
-    struct string_list words = string_list_of(&entry->command_line);
-    size_t count = 0;
-    entry->argv = calloc(words.size + 1, sizeof *entry->argv);
-    if (!entry->argv)
-        return error_no_memory(error);
-    STRING_LIST_EACH (word, words)
-        entry->argv[count++] = (char *)word;
-    return 0;
+    entry->argv = string_list_array(string_list_of(&entry->command_line), 0);
+    return entry->argv ? 0 : error_no_memory(error);
 }
 
 static int host_job(struct entry *entry, struct event_base *base, struct local_settings settings,

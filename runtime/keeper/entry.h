@@ -2,13 +2,19 @@
  * or by starting a job itself. */
 #pragma once
 
+#include "base/net/address.h"
 #include "base/pack.h"
 #include "control/ranks/local.h"
 
 /* Start it zeroed. */
 struct entry {
     const char *address; /* on which to listen for other ranks */
-    const char *ticket;  /* on a cluster */
+
+    /* On a cluster. */
+    const char *ticket;
+    const char *worker;  /* its socket */
+    struct address head; /* AF_UNSPEC if the worker is too old to say */
+    uint64_t job;
 
     /* For a job of its own. */
     struct local_job *hosted;

@@ -2,22 +2,25 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/thread.h"
-#include "control/message.h"
 #include "control/ranks/protocol.h"
 #include "keeper/entry.h"
 #include "keeper/meeting.h"
+#include "keeper/tunnel.h"
 
 struct keeper {
     struct event_base *base;
     struct entry entry;
-    struct link *session; /* NULL once it is lost */
-    struct link *program; /* NULL once it has closed */
+    struct credentials credentials;
+    struct session *session; /* NULL once it is lost */
+    struct link *program;    /* NULL once it has closed */
     struct meetings *meetings;
+    struct rank_tunnels tunnels;
     bool stopping;
     bool started;
     pthread_t thread;
@@ -35,8 +38,9 @@ static void stop_if_due(struct keeper *keeper)
 
 static void begin_to_stop(struct keeper *keeper)
 {
+    tunnel_close_all(&keeper->tunnels);
     meetings_destroy(keeper->meetings);
-    link_destroy(keeper->session);
+    session_destroy(keeper->session);
     keeper->meetings = NULL;
     keeper->session = NULL;
     keeper->stopping = true;
@@ -53,12 +57,16 @@ static void on_program_frame(void *context, uint16_t type, struct unpack *body)
 {
     struct keeper *keeper = context;
 
-    if (type == KEEPER_STOP)
+    if (type == KEEPER_STOP) {
         begin_to_stop(keeper);
-    else if (keeper->session && type == KEEPER_CONNECT)
+    } else if (type == KEEPER_TUNNEL) {
+        tunnel_open(&keeper->tunnels, keeper->session, body);
+    } else if (keeper->session && type == KEEPER_CONNECT) {
         meetings_arrange(keeper->meetings, unpack_u32(body));
-    else if (keeper->session)
-        link_send(keeper->session, type, body->next, body->left);
+    } else if (keeper->session) {
+        pack_raw(session_begin(keeper->session, type), body->next, body->left);
+        session_end(keeper->session);
+    }
 }
 
 static void on_program_closed(void *context, const char *why UNUSED)
@@ -70,24 +78,45 @@ static void on_program_closed(void *context, const char *why UNUSED)
     begin_to_stop(keeper);
 }
 
+static bool take_welcome(struct credentials *credentials, struct unpack body)
+{
+    size_t size;
+
+    credentials->member = unpack_u32(&body);
+
+    const uint8_t *secret = unpack_bytes(&body, &size);
+    if (size == KEY_SIZE)
+        memcpy(credentials->secret.secret, secret, KEY_SIZE);
+    return size == KEY_SIZE;
+}
+
 static void on_session_frame(void *context, uint16_t type, struct unpack *body)
 {
     struct keeper *keeper = context;
+    struct unpack note = *body;
+    uint32_t sender = unpack_u32(&note);
 
+    if (type == RANK_WELCOME && !take_welcome(&keeper->credentials, *body)) {
+        body->failed = true;
+        return;
+    }
     if (type != RANK_FORWARDED)
         link_send(keeper->program, type, body->next, body->left);
-    meetings_take_frame(keeper->meetings, type, body);
+    if (type == RANK_FORWARDED && unpack_u8(&note) == NOTE_TUNNEL)
+        tunnel_accept(&keeper->tunnels, sender, &note);
+    else
+        meetings_take_frame(keeper->meetings, type, body);
 }
 
 static void on_session_closed(void *context, const char *why)
 {
     struct keeper *keeper = context;
 
-    meetings_lose_session(keeper->meetings);
-    link_destroy(keeper->session);
-    keeper->session = NULL;
     pack_string(link_begin(keeper->program, KEEPER_CUT_OFF), why);
     link_end(keeper->program);
+    meetings_lose_session(keeper->meetings);
+    session_destroy(keeper->session);
+    keeper->session = NULL;
 }
 
 static void on_met(void *context, uint32_t member, int socket)
@@ -110,26 +139,26 @@ static int join_job(struct keeper *keeper, bool encrypt, struct error *error)
     int session = entry_open(&keeper->entry, keeper->base, hosting, error);
     if (session < 0)
         return -1;
-    keeper->session = link_from_socket(keeper->base, session, &handlers, keeper);
+    keeper->session = session_create(keeper->base, &keeper->entry, session, &handlers, keeper);
     if (!keeper->session)
         return error_no_memory(error);
-    if (address_parse(keeper->entry.address, 0, &address, error) < 0)
+    keeper->credentials = (struct credentials){&keeper->entry, .tls = psk_context_create(error)};
+    keeper->tunnels = (struct rank_tunnels){keeper->base, .credentials = &keeper->credentials};
+    if (!keeper->credentials.tls || address_parse(keeper->entry.address, 0, &address, error) < 0)
         return -1;
 
-    struct meeting_settings settings = {keeper->base, keeper->session, encrypt, on_met, keeper};
+    struct meeting_settings settings = {keeper->base, keeper->session, &keeper->credentials,
+                                        encrypt,      on_met,          keeper};
     keeper->meetings = meetings_create(&settings, &address, error);
     if (!keeper->meetings)
         return -1;
-    if (keeper->entry.ticket)
-        message_send(keeper->session,
-                     &(Pb__Ticket){MESSAGE(ticket), .ticket = keeper->entry.ticket});
 
-    struct pack *body = link_begin(keeper->session, RANK_JOIN);
-    pack_u32(body, RANK_PROTOCOL_VERSION);
+    struct pack *body = session_begin(keeper->session, RANK_JOIN);
+    pack_u32(body, keeper->entry.ticket ? RANK_RESUMING_VERSION : RANK_PROTOCOL_VERSION);
     pack_string(body, keeper->entry.address);
     pack_u16(body, address_port(&address));
     pack_u8(body, encrypt);
-    link_end(keeper->session);
+    session_end(keeper->session);
     return 0;
 }
 
@@ -171,9 +200,11 @@ void keeper_destroy(struct keeper *keeper)
         return;
     if (keeper->started)
         pthread_join(keeper->thread, NULL);
+    tunnel_close_all(&keeper->tunnels);
     meetings_destroy(keeper->meetings);
-    link_destroy(keeper->session);
+    session_destroy(keeper->session);
     link_destroy(keeper->program);
+    SSL_CTX_free(keeper->credentials.tls);
     entry_release(&keeper->entry);
     loop_destroy(keeper->base);
     free(keeper);

@@ -14,6 +14,11 @@ enum keeper_frame {
     KEEPER_CONNECT = 1, /* u32 member. CONNECTED follows, or the coordinator's GONE. */
     KEEPER_STOP = 2,    /* It closes the socket once any ranks that it started have ended. */
 
+    /* u32 member, u32 descriptor of a socket that is now the keeper's, u16 port, string a loopback
+     * address: that member connects from the address to the port on its node, and both are joined.
+     */
+    KEEPER_TUNNEL = 3,
+
     /* ---- From it ---- */
 
     /* u32 member, u32 descriptor: a plain stream to that rank, now the reader's. Encryption and

@@ -1,9 +1,8 @@
 #include "keeper/meeting.h"
 
 #include <errno.h>
-#include <event2/bufferevent.h>
 #include <event2/listener.h>
-#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -13,9 +12,7 @@
 #include "base/loop.h"
 #include "base/net/socket.h"
 #include "control/ranks/protocol.h"
-#include "control/secure/handshake.h"
 #include "keeper/pump.h"
-#include "keeper/relay.h"
 
 /* Long enough for one lost SYN, which is sent again after a second. */
 static const double CONNECT_SECONDS = 1.5;
@@ -32,7 +29,7 @@ struct meeting {
     int socket; /* while it connects */
     struct event *connecting;
     struct handshake *handshake;
-    struct relay *relay;
+    struct relay_call *relay;
     struct pump *pump;
 };
 
@@ -45,9 +42,6 @@ struct incoming {
 
 struct meetings {
     struct meeting_settings settings;
-    uint32_t self;
-    struct key secret;
-    SSL_CTX *tls;
     struct evconnlistener *listener;
     struct meeting *by_member;
     struct incoming *incoming;
@@ -74,7 +68,7 @@ static void end_attempt(struct meeting *meeting)
     loop_free_event(meeting->connecting);
     file_close(meeting->socket);
     handshake_cancel(meeting->handshake);
-    relay_destroy(meeting->relay);
+    relay_hang_up(meeting->relay);
     meeting->connecting = NULL;
     meeting->socket = -1;
     meeting->handshake = NULL;
@@ -82,33 +76,47 @@ static void end_attempt(struct meeting *meeting)
     meeting->stage = OVER;
 }
 
+static uint32_t own_member(const struct meetings *all)
+{
+    return all->settings.credentials->member;
+}
+
 static void give_up(struct meeting *meeting)
 {
-    struct link *session = meeting->all->settings.session;
+    struct session *session = meeting->all->settings.session;
 
     end_attempt(meeting);
-    pack_u32(link_begin(session, RANK_SUSPECT), meeting->member);
-    link_end(session);
+    pack_u32(session_begin(session, RANK_SUSPECT), meeting->member);
+    session_end(session);
 }
 
-static void send_signal(struct meeting *meeting, enum meeting_signal signal)
+static void send_note(struct meeting *meeting, enum note note)
 {
-    relay_begin(meeting->all->settings.session, meeting->member, signal);
-    link_end(meeting->all->settings.session);
+    session_begin_note(meeting->all->settings.session, meeting->member, note);
+    session_end(meeting->all->settings.session);
 }
 
-static void conclude(struct meeting *meeting, struct bufferevent *stream, bool keep_tls)
+/* Returns the program's end, or -1. */
+static int pump_through_pair(struct meeting *meeting, SSL *connection)
+{
+    int ends[2] = {-1, -1};
+
+    socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends);
+    meeting->pump = pump_create(meeting->all->settings.base, connection, ends[0]);
+    if (meeting->pump)
+        return ends[1];
+    file_close(ends[1]);
+    return -1;
+}
+
+static void conclude(struct meeting *meeting, SSL *connection, bool keep_tls)
 {
     const struct meeting_settings *settings = &meeting->all->settings;
-    int socket = -1;
 
-    if (keep_tls) {
-        meeting->pump = pump_create(stream, &socket);
-    } else {
-        /* OpenSSL does not read ahead, so the socket's next byte is the first plain one. */
-        socket = fcntl(bufferevent_getfd(stream), F_DUPFD_CLOEXEC, 0);
-        bufferevent_free(stream);
-    }
+    /* OpenSSL has not read ahead, so the socket's next byte is the first plain one. */
+    int socket = keep_tls ? pump_through_pair(meeting, connection) : SSL_get_fd(connection);
+    if (!keep_tls)
+        SSL_free(connection);
     meeting->stage = OVER;
     if (socket >= 0)
         settings->met(settings->context, meeting->member, socket);
@@ -124,61 +132,57 @@ static bool wants_tls(const struct meeting *meeting)
 /* The TLS identity is CLIENT-SERVER-tls or -plain, so the key vouches for all three. */
 static SSL *introduce(const struct meeting *meeting)
 {
-    const struct meetings *all = meeting->all;
+    const struct credentials *own = meeting->all->settings.credentials;
     char name[NODE_NAME_SIZE];
     struct key key;
 
-    snprintf(name, sizeof name, "%u-%u-%s", all->self, meeting->member,
+    snprintf(name, sizeof name, "%u-%u-%s", own->member, meeting->member,
              wants_tls(meeting) ? "tls" : "plain");
-    return key_for_node(&all->secret, name, &key, NULL) == 0 ? psk_dial(all->tls, &key) : NULL;
+    return key_for_node(&own->secret, name, &key, NULL) == 0 ? psk_dial(own->tls, &key) : NULL;
 }
 
-static void on_relay_proven(void *context, struct bufferevent *stream, const char *name UNUSED,
-                            const struct error *error UNUSED)
+static void on_relay_proven(void *context, SSL *connection)
 {
     struct meeting *meeting = context;
 
-    meeting->handshake = NULL;
-    if (stream)
-        conclude(meeting, stream, true);
+    meeting->relay = NULL;
+    if (connection)
+        conclude(meeting, connection, true);
     else
         give_up(meeting);
 }
 
-static void open_relay(struct meeting *meeting, bool first)
+/* The older one is first. */
+static void call_relay(struct meeting *meeting, bool first)
 {
-    struct meetings *all = meeting->all;
-    int socket;
+    const struct meeting_settings *settings = &meeting->all->settings;
+    uint32_t own = own_member(meeting->all), other = meeting->member;
+    char name[NODE_NAME_SIZE];
 
     if (first)
-        send_signal(meeting, SIGNAL_RELAY);
+        send_note(meeting, NOTE_RELAY);
+    snprintf(name, sizeof name, "ranks-%u-%u", first ? own : other, first ? other : own);
     meeting->relay =
-        relay_create(all->settings.base, all->settings.session, meeting->member, &socket);
-    if (meeting->relay)
-        meeting->handshake =
-            handshake_start(all->settings.base, socket,
-                            first ? introduce(meeting) : psk_accept(all->tls, &all->secret),
-                            on_relay_proven, meeting);
-    if (!meeting->handshake)
+        relay_call(settings->base, settings->credentials, name, first, on_relay_proven, meeting);
+    if (!meeting->relay)
         give_up(meeting);
 }
 
 static void pass_turn(struct meeting *meeting)
 {
-    if (meeting->all->self > meeting->member)
-        send_signal(meeting, SIGNAL_DIAL);
+    if (own_member(meeting->all) > meeting->member)
+        send_note(meeting, NOTE_DIAL);
     else
-        open_relay(meeting, true);
+        call_relay(meeting, true);
 }
 
-static void on_dial_proven(void *context, struct bufferevent *stream, const char *name UNUSED,
-                           const struct error *error UNUSED)
+static void on_dial_proven(void *context, SSL *connection)
 {
     struct meeting *meeting = context;
 
     meeting->handshake = NULL;
-    if (stream)
-        conclude(meeting, stream, wants_tls(meeting));
+    if (connection)
+        conclude(meeting, connection, wants_tls(meeting));
     else
         pass_turn(meeting);
 }
@@ -194,8 +198,8 @@ static void on_connected(evutil_socket_t socket, short what, void *context)
     if (meeting->silent)
         file_close(socket);
     else
-        meeting->handshake = handshake_start(meeting->all->settings.base, socket,
-                                             introduce(meeting), on_dial_proven, meeting);
+        meeting->handshake = handshake_start_bare(meeting->all->settings.base, socket,
+                                                  introduce(meeting), on_dial_proven, meeting);
     if (!meeting->handshake)
         pass_turn(meeting);
 }
@@ -235,25 +239,24 @@ static void remove_incoming(struct incoming *incoming)
     free(incoming);
 }
 
-static void on_incoming_proven(void *context, struct bufferevent *stream, const char *name,
-                               const struct error *error UNUSED)
+static void on_incoming_proven(void *context, SSL *connection)
 {
     struct meetings *all = ((struct incoming *)context)->all;
     char *rest;
 
     remove_incoming(context);
-    if (!stream)
+    if (!connection)
         return;
 
     /* The peer may be quicker than the coordinator's news of it. */
-    struct meeting *meeting = meeting_with(all, strtoul(name, &rest, 10));
-    bool for_us = *rest == '-' && strtoul(rest + 1, &rest, 10) == all->self;
+    struct meeting *meeting = meeting_with(all, strtoul(psk_proven_node(connection), &rest, 10));
+    bool for_us = *rest == '-' && strtoul(rest + 1, &rest, 10) == own_member(all);
     bool keep_tls = strcmp(rest, "-tls") == 0;
     if (meeting && for_us && meeting->stage != OVER && (keep_tls || !all->settings.encrypt)) {
         end_attempt(meeting);
-        conclude(meeting, stream, keep_tls);
+        conclude(meeting, connection, keep_tls);
     } else {
-        bufferevent_free(stream);
+        handshake_close(connection);
     }
 }
 
@@ -271,9 +274,11 @@ static void on_accepted(struct evconnlistener *listener UNUSED, evutil_socket_t 
     incoming->all = all;
     DL_APPEND(all->incoming, incoming);
     all->incoming_count++;
+
+    const struct credentials *own = all->settings.credentials;
     incoming->handshake =
-        handshake_start(all->settings.base, socket, psk_accept(all->tls, &all->secret),
-                        on_incoming_proven, incoming);
+        handshake_start_bare(all->settings.base, socket, psk_accept(own->tls, &own->secret),
+                             on_incoming_proven, incoming);
     if (!incoming->handshake)
         remove_incoming(incoming);
 }
@@ -295,9 +300,9 @@ struct meetings *meetings_create(const struct meeting_settings *settings, struct
         error_no_memory(error);
         return NULL;
     }
-    *all = (struct meetings){.settings = *settings, .tls = psk_context_create(error)};
+    *all = (struct meetings){.settings = *settings};
 
-    int listener = all->tls ? socket_listen(address, false, error) : -1;
+    int listener = socket_listen(address, false, error);
     if (listener >= 0) {
         unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_DISABLED;
 
@@ -343,7 +348,6 @@ void meetings_destroy(struct meetings *all)
         free(meeting);
         meeting = following;
     }
-    SSL_CTX_free(all->tls);
     free(all);
 }
 
@@ -354,24 +358,10 @@ void meetings_arrange(struct meetings *all, uint32_t member)
     if (!meeting || meeting->stage != IDLE)
         return;
     meeting->stage = UNDER_WAY;
-    if (all->self > member)
+    if (own_member(all) > member)
         dial(meeting);
     else
-        send_signal(meeting, SIGNAL_DIAL);
-}
-
-static void take_welcome(struct meetings *all, struct unpack *body)
-{
-    size_t size;
-
-    all->self = unpack_u32(body);
-
-    const uint8_t *secret = unpack_bytes(body, &size);
-    body->failed |= size != KEY_SIZE;
-    if (body->failed || !all->listener)
-        return;
-    memcpy(all->secret.secret, secret, KEY_SIZE);
-    evconnlistener_enable(all->listener);
+        send_note(meeting, NOTE_DIAL);
 }
 
 static void take_member(struct meeting *meeting, struct unpack *body)
@@ -383,24 +373,23 @@ static void take_member(struct meeting *meeting, struct unpack *body)
     meeting->encrypts = unpack_u8(body);
 }
 
-static void take_signal(struct meeting *meeting, struct unpack *body)
+static void take_note(struct meeting *meeting, struct unpack *body)
 {
-    enum meeting_signal signal = unpack_u8(body);
-    bool older = meeting->all->self < meeting->member;
-    bool free_to_act = meeting->stage != OVER && !meeting->connecting && !meeting->handshake;
+    enum note note = unpack_u8(body);
+    bool older = own_member(meeting->all) < meeting->member;
 
-    if (meeting->relay)
-        relay_take(meeting->relay, signal, body);
-    else if (signal == SIGNAL_DIAL && free_to_act && (older || meeting->stage == IDLE))
+    if (meeting->stage == OVER || meeting->connecting || meeting->handshake || meeting->relay)
+        return;
+    if (note == NOTE_DIAL && (older || meeting->stage == IDLE))
         dial(meeting);
-    else if (signal == SIGNAL_RELAY && free_to_act)
-        open_relay(meeting, false);
+    else if (note == NOTE_RELAY)
+        call_relay(meeting, false);
 }
 
 void meetings_take_frame(struct meetings *all, uint16_t type, struct unpack *body)
 {
-    if (type == RANK_WELCOME)
-        take_welcome(all, body);
+    if (type == RANK_WELCOME && all->listener)
+        evconnlistener_enable(all->listener);
     if (type != RANK_MEMBER && type != RANK_GONE && type != RANK_FORWARDED)
         return;
 
@@ -412,5 +401,5 @@ void meetings_take_frame(struct meetings *all, uint16_t type, struct unpack *bod
     else if (type == RANK_GONE)
         end_attempt(meeting);
     else
-        take_signal(meeting, body);
+        take_note(meeting, body);
 }

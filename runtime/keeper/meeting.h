@@ -2,27 +2,19 @@
  *
  *  1. The younger one, with the higher member number, dials the older.
  *  2. If that fails the older one dials, which gets out through NAT.
- *  3. If that fails too the coordinator relays.
+ *  3. If that fails too both call the head's relay.
  *
  * Each way begins with a TLS handshake under the job's secret. A direct connection then drops TLS,
  * unless either rank asked for encryption. */
 #pragma once
 
-#include "base/link.h"
-#include "base/net/address.h"
-
-/* The first byte of what one keeper has the coordinator forward to another. */
-enum meeting_signal {
-    SIGNAL_DIAL = 0,   /* it is the receiver's turn */
-    SIGNAL_RELAY = 1,  /* the sender has opened its end of a relay */
-    SIGNAL_DATA = 2,   /* the rest is the relayed stream's next bytes */
-    SIGNAL_CREDIT = 3, /* u32 bytes of DATA that have been passed on */
-    SIGNAL_CLOSE = 4,
-};
+#include "keeper/relay.h"
+#include "keeper/session.h"
 
 struct meeting_settings {
     struct event_base *base;
-    struct link *session;
+    struct session *session;
+    const struct credentials *credentials;
     bool encrypt;
     void (*met)(void *context, uint32_t member, int socket);
     void *context;
@@ -37,7 +29,7 @@ void meetings_destroy(struct meetings *all);
 
 void meetings_arrange(struct meetings *all, uint32_t member);
 
-/* Every frame from the coordinator. */
+/* Every frame from the coordinator, once the credentials have had it. */
 void meetings_take_frame(struct meetings *all, uint16_t type, struct unpack *body);
 
 /* Only direct connections that already stand go on after this. */

@@ -1,14 +1,16 @@
-/* Joins a TLS stream to a plain socket, so that the program's thread sees one kind of connection.
- * When either side ends, the other gets what is left and is closed. */
+/* Joins a TLS connection to a plain socket, so that the program's thread sees one kind of
+ * connection. When either side ends, the other gets what is left, and then the end. */
 #pragma once
 
-struct bufferevent;
+#include <openssl/ssl.h>
+#include <stdbool.h>
+
+struct event_base;
 struct pump;
 
-/* Takes over `stream`, even when it fails. Stores the plain end, the caller's, in `socket`. */
-struct pump *pump_create(struct bufferevent *stream, int *socket);
+/* Takes over both, even when it fails. `plain` is non-blocking, and may still be connecting. */
+struct pump *pump_create(struct event_base *base, SSL *connection, int plain);
 void pump_destroy(struct pump *pump);
 
-/* A socket pair with one end on the loop, and the other in `socket`. */
-struct event_base;
-struct bufferevent *pump_open_pair(struct event_base *base, int *socket);
+/* Whether both have ended, and are closed. */
+bool pump_is_over(const struct pump *pump);

@@ -1,121 +1,116 @@
 #include "keeper/relay.h"
 
-#include <event2/buffer.h>
-#include <event2/bufferevent.h>
-#include <event2/event.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "control/ranks/protocol.h"
-#include "keeper/pump.h"
+#include "base/file.h"
+#include "base/loop.h"
+#include "base/net/socket.h"
+#include "control/ranks/greeting.h"
 
-enum { WINDOW = 512 << 10 };
+/* The other rank hears of the call through the coordinator, which may be restarting. */
+static const double WAITING_SECONDS = 30;
 
-struct relay {
-    struct link *session;
-    uint32_t member;
-    struct bufferevent *stream; /* NULL once it is closed */
-    size_t unconfirmed;         /* sent, and not yet credited */
-    size_t owed;                /* received, and not yet credited */
-    bool ending;
+struct relay_call {
+    struct event_base *base;
+    const struct credentials *credentials;
+    struct greeting greeting;
+    bool first;
+    handshake_bare_done *done;
+    void *context;
+
+    int socket; /* until the handshake has it */
+    struct event *ready;
+    struct handshake *handshake;
 };
 
-struct pack *relay_begin(struct link *session, uint32_t member, enum meeting_signal signal)
+void relay_hang_up(struct relay_call *call)
 {
-    struct pack *body = link_begin(session, RANK_FORWARD);
-
-    pack_u32(body, member);
-    pack_u8(body, signal);
-    return body;
-}
-
-static void close_stream(struct relay *relay)
-{
-    if (relay->stream)
-        bufferevent_free(relay->stream);
-    relay->stream = NULL;
-}
-
-static void on_readable(struct bufferevent *stream, void *context)
-{
-    struct relay *relay = context;
-    size_t size = evbuffer_get_length(bufferevent_get_input(stream));
-    uint8_t *place = pack_extend(relay_begin(relay->session, relay->member, SIGNAL_DATA), size);
-
-    if (place)
-        bufferevent_read(stream, place, size);
-    link_end(relay->session);
-    relay->unconfirmed += size;
-    if (relay->unconfirmed >= WINDOW)
-        bufferevent_disable(stream, EV_READ);
-}
-
-static void on_drained(struct bufferevent *stream UNUSED, void *context)
-{
-    struct relay *relay = context;
-
-    if (relay->ending) {
-        close_stream(relay);
-    } else if (relay->owed >= WINDOW / 4) {
-        pack_u32(relay_begin(relay->session, relay->member, SIGNAL_CREDIT), relay->owed);
-        link_end(relay->session);
-        relay->owed = 0;
-    }
-}
-
-static void on_ended(struct bufferevent *stream, short what, void *context)
-{
-    struct relay *relay = context;
-
-    /* What the local end wrote before it closed is still to be read. */
-    if (what & BEV_EVENT_WRITING && !relay->ending) {
-        bufferevent_enable(stream, EV_READ);
+    if (!call)
         return;
-    }
-    relay_begin(relay->session, relay->member, SIGNAL_CLOSE);
-    link_end(relay->session);
-    close_stream(relay);
+    loop_free_event(call->ready);
+    file_close(call->socket);
+    handshake_cancel(call->handshake);
+    free(call);
 }
 
-struct relay *relay_create(struct event_base *base, struct link *session, uint32_t member,
-                           int *socket)
+static void finish(void *context, SSL *connection)
 {
-    struct relay *relay = malloc(sizeof *relay);
-    struct bufferevent *stream = relay ? pump_open_pair(base, socket) : NULL;
+    struct relay_call *call = context;
 
-    if (!stream) {
-        free(relay);
+    /* The relay could have joined any two of the job's calls. */
+    if (connection && strcmp(psk_proven_node(connection), call->greeting.name) != 0) {
+        handshake_close(connection);
+        connection = NULL;
+    }
+    call->handshake = NULL;
+    call->done(call->context, connection);
+    relay_hang_up(call);
+}
+
+static int await(struct relay_call *call, short what, event_callback_fn then)
+{
+    loop_free_event(call->ready);
+    call->ready = event_new(call->base, call->socket, what, then, call);
+    if (call->ready)
+        loop_after(call->ready, WAITING_SECONDS);
+    return call->ready ? 0 : -1;
+}
+
+static SSL *take_role(const struct relay_call *call)
+{
+    const struct credentials *own = call->credentials;
+    struct key key;
+
+    if (!call->first)
+        return psk_accept(own->tls, &own->secret);
+    return key_for_node(&own->secret, call->greeting.name, &key, NULL) == 0
+               ? psk_dial(own->tls, &key)
+               : NULL;
+}
+
+static void on_joined(evutil_socket_t socket, short what UNUSED, void *context)
+{
+    struct relay_call *call = context;
+    uint8_t answer = 0;
+
+    if (recv(socket, &answer, 1, 0) == 1 && answer == GREETING_JOINED) {
+        socket_keep_alive(socket);
+        call->socket = -1;
+        call->handshake = handshake_start_bare(call->base, socket, take_role(call), finish, call);
+    }
+    if (!call->handshake)
+        finish(call, NULL);
+}
+
+static void on_connected(evutil_socket_t socket, short what UNUSED, void *context)
+{
+    struct relay_call *call = context;
+
+    if (send(socket, &call->greeting, sizeof call->greeting, MSG_NOSIGNAL) !=
+            sizeof call->greeting ||
+        await(call, EV_READ, on_joined) < 0)
+        finish(call, NULL);
+}
+
+struct relay_call *relay_call(struct event_base *base, const struct credentials *credentials,
+                              const char *name, bool first, handshake_bare_done *done,
+                              void *context)
+{
+    const struct entry *entry = credentials->entry;
+    struct relay_call *call = entry->head.any.sa_family == AF_UNSPEC ? NULL : malloc(sizeof *call);
+
+    if (!call)
         return NULL;
-    }
-    *relay = (struct relay){.session = session, .member = member, .stream = stream};
-    bufferevent_setcb(stream, on_readable, on_drained, on_ended, relay);
-    bufferevent_enable(stream, EV_READ | EV_WRITE);
-    return relay;
-}
-
-void relay_destroy(struct relay *relay)
-{
-    if (relay)
-        close_stream(relay);
-    free(relay);
-}
-
-void relay_take(struct relay *relay, enum meeting_signal signal, struct unpack *body)
-{
-    if (!relay->stream)
-        return;
-    if (signal == SIGNAL_DATA) {
-        relay->owed += body->left;
-        if (bufferevent_write(relay->stream, body->next, body->left) < 0)
-            on_ended(relay->stream, BEV_EVENT_ERROR, relay);
-    } else if (signal == SIGNAL_CREDIT) {
-        size_t credit = unpack_u32(body);
-
-        relay->unconfirmed -= credit < relay->unconfirmed ? credit : relay->unconfirmed;
-        if (relay->unconfirmed < WINDOW)
-            bufferevent_enable(relay->stream, EV_READ);
-    } else if (signal == SIGNAL_CLOSE) {
-        relay->ending = true;
-        if (evbuffer_get_length(bufferevent_get_output(relay->stream)) == 0)
-            close_stream(relay);
-    }
+    *call = (struct relay_call){.base = base,
+                                .credentials = credentials,
+                                .greeting = greeting_make(entry->job, &credentials->secret, name),
+                                .first = first,
+                                .done = done,
+                                .context = context,
+                                .socket = socket_connect(&entry->head, NULL)};
+    if (call->socket >= 0 && await(call, EV_WRITE, on_connected) == 0)
+        return call;
+    relay_hang_up(call);
+    return NULL;
 }

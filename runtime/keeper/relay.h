@@ -1,17 +1,25 @@
-/* A byte stream between two ranks inside their sessions with the coordinator. Its window bounds
- * what the head holds for it, and keeps a rank that does not read from stalling any other. */
+/* A connection to another rank through the head's relay (dispatch/relay). Both ranks call it under
+ * the same name, and then prove the job's secret to each other in TLS. */
 #pragma once
 
-#include "keeper/meeting.h"
+#include "control/secure/handshake.h"
+#include "keeper/entry.h"
 
-struct relay;
+/* What a rank needs to prove that it is of its job. */
+struct credentials {
+    const struct entry *entry;
+    SSL_CTX *tls;
+    struct key secret; /* these two come with the coordinator's WELCOME */
+    uint32_t member;
+};
 
-/* Stores the stream's end, the caller's, in `socket`. Destroy it before `session`. */
-struct relay *relay_create(struct event_base *base, struct link *session, uint32_t member,
-                           int *socket);
-void relay_destroy(struct relay *relay);
+struct relay_call;
 
-void relay_take(struct relay *relay, enum meeting_signal signal, struct unpack *body);
+/* One of the two is `first`. The call is freed after `done`. NULL if there is no way to the head.
+ */
+struct relay_call *relay_call(struct event_base *base, const struct credentials *credentials,
+                              const char *name, bool first, handshake_bare_done *done,
+                              void *context);
 
-/* link_begin for a signal to another rank's keeper. */
-struct pack *relay_begin(struct link *session, uint32_t member, enum meeting_signal signal);
+/* Before `done`, which is then never called. Accepts NULL. */
+void relay_hang_up(struct relay_call *call);

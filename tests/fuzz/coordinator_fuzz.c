@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         uint8_t task = tagged >> 8, type = tagged & 0xff;
 
         if (type == SESSION_CLOSES) {
-            coordinator_session_closed(coordinator, &sessions[task], task);
+            coordinator_session_closed(coordinator, &sessions[task], task, body.left);
             sessions[task].closed = true;
         } else if (type == TASK_ENDS) {
             coordinator_task_ended(coordinator, task, "it ended");

@@ -17,6 +17,7 @@ struct connection {
     struct event_base *base;
     SSL_CTX *tls;
     struct bufferevent *ours, *peer;
+    SSL *bare; /* in place of `ours` */
 };
 
 static void on_secured(void *place, struct bufferevent *stream, const char *node UNUSED,
@@ -26,17 +27,27 @@ static void on_secured(void *place, struct bufferevent *stream, const char *node
     *(struct bufferevent **)place = stream;
 }
 
+static void on_secured_bare(void *place, SSL *connection)
+{
+    assert_non_null(connection);
+    *(SSL **)place = connection;
+}
+
 /* Every write to the peer will fail, and there is nothing to read yet. */
-static struct connection connect_to_deaf_peer(void)
+static struct connection connect_to_deaf_peer(bool bare)
 {
     struct connection made = {.base = event_base_new(), .tls = psk_context_create(NULL)};
     struct key key = {.node = "a"};
     int pair[2];
 
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair), 0);
-    handshake_start(made.base, pair[0], psk_dial(made.tls, &key), on_secured, &made.ours);
+    if (bare)
+        handshake_start_bare(made.base, pair[0], psk_dial(made.tls, &key), on_secured_bare,
+                             &made.bare);
+    else
+        handshake_start(made.base, pair[0], psk_dial(made.tls, &key), on_secured, &made.ours);
     handshake_start(made.base, pair[1], psk_accept(made.tls, &key), on_secured, &made.peer);
-    while (!made.ours || !made.peer)
+    while ((!made.ours && !made.bare) || !made.peer)
         event_base_loop(made.base, EVLOOP_ONCE);
     assert_int_equal(shutdown(pair[1], SHUT_RD), 0);
     return made;
@@ -74,7 +85,7 @@ static void on_closed(void *heard, const char *why UNUSED)
 TEST(a_link_hears_it)
 {
     static const struct link_handlers handlers = {.frame = on_frame, .closed = on_closed};
-    struct connection connection = connect_to_deaf_peer();
+    struct connection connection = connect_to_deaf_peer(false);
     struct heard heard = {0};
     struct link *link = link_create(connection.ours, &handlers, &heard);
 
@@ -88,11 +99,14 @@ TEST(a_link_hears_it)
 
 TEST(a_pump_passes_it_on)
 {
-    struct connection connection = connect_to_deaf_peer();
+    struct connection connection = connect_to_deaf_peer(true);
     char received[64];
-    int plain;
-    struct pump *pump = pump_create(connection.ours, &plain);
+    int pair[2];
 
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair), 0);
+
+    int plain = pair[1];
+    struct pump *pump = pump_create(connection.base, connection.bare, pair[0]);
     assert_int_equal(write(plain, "x", 1), 1);
     let_peer_speak_and_hang_up(&connection);
     assert_int_equal(read(plain, received, sizeof received), sizeof EMPTY_FRAME);

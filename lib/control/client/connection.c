@@ -1,14 +1,19 @@
 #include "control/client/connection.h"
 
 #include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/frame.h"
+#include "base/lease/lease.h"
 #include "base/net/socket.h"
 #include "base/parse.h"
+#include "control/state_folder.h"
 #include "control/v1/refusal.h"
 
 enum { READ_SIZE = 256 << 10, USUAL_TIMEOUT = 30, LONGEST_POLL = 3600 };
@@ -22,9 +27,28 @@ static void show_ticket(struct connection *connection, const char *path)
                         &(Pb__Ticket){MESSAGE(ticket), .ticket = ticket, .optional = true});
 }
 
+/* For a socket in a folder that several heads share. /run/vagus has a link to it. */
+static int connect_to_gateway(const char *path)
+{
+    char target[PATH_MAX] = "", gateway[PATH_MAX];
+    int refusal = errno;
+
+    if (readlink(path, target, sizeof target - 1) < 0)
+        snprintf(target, sizeof target, "%s", path);
+
+    const char *folder = dirname(target);
+    int socket = lease_is_enabled(folder) && state_gateway(folder, gateway, NULL) == 0
+                     ? socket_connect_local(gateway, NULL)
+                     : -1;
+    errno = refusal;
+    return socket;
+}
+
 int connection_open(struct connection *connection, const char *path, struct error *error)
 {
     connection->socket = socket_connect_local(path, NULL);
+    if (connection->socket < 0)
+        connection->socket = connect_to_gateway(path);
     if (connection->socket >= 0) {
         show_ticket(connection, path);
         return 0;

@@ -52,6 +52,7 @@ enum job_flag {
     JOB_OVERLAPS = 1 << 14,    /* a step that runs beside its lender, in no slot */
     JOB_TIED = 1 << 19,        /* it is cancelled when the client that submitted it has gone */
     JOB_ARRAY = 1 << 20,       /* its tasks have the numbers of --array */
+    JOB_MAY_SPAN = 1 << 21,    /* JOB_ONE_NETWORK gives way where no one network could hold it */
 
     /* The dispatcher sets these. */
     JOB_NESTED = 1 << 15, /* it has a parent */

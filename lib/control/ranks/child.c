@@ -8,10 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "base/pidfd.h"
 
 /* `entry` replaces a variable of its name. */
 static char **environment_with(const char *entry, const char *more)
@@ -72,7 +73,7 @@ static int spawn(const struct child_settings *settings, pid_t *pid)
 
 int child_spawn(const struct child_settings *settings, pid_t *pid, struct error *error)
 {
-    int code = spawn(settings, pid), process = code == 0 ? pidfd_open(*pid, 0) : -1;
+    int code = spawn(settings, pid), process = code == 0 ? pidfd_of(*pid) : -1;
 
     if (process >= 0)
         return process;

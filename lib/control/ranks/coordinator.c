@@ -12,9 +12,15 @@
 static const double SUSPICION_SECONDS = 2;
 
 enum {
-    /* Relayed streams have windows, so only a rank that has stopped reading gets this far. */
+    /* Ranks of version 1 relay their streams through us. Those have windows, so only a rank that
+     * has stopped reading gets this far. */
     MOST_BACKLOG = 256 << 20,
     MOST_HOST_SIZE = 64,
+
+    /* A rank that resumes gets only notes, and what it has not confirmed is in every snapshot. */
+    LARGEST_NOTE = 64,
+    MOST_UNCONFIRMED = 256 << 10,
+    FRAMES_PER_CONFIRMATION = 16,
 };
 
 static int expect_member(struct coordinator *coordinator, uint32_t member, struct error *error)
@@ -46,6 +52,24 @@ static void strike_off(struct coordinator *coordinator, uint32_t member)
     *place = coordinator->living[--coordinator->living_count];
 }
 
+struct coordinator *roster_create(const struct coordinator_host *host, void *context,
+                                  uint32_t members)
+{
+    struct coordinator *coordinator = malloc(sizeof *coordinator);
+
+    if (!coordinator)
+        return NULL;
+    *coordinator = (struct coordinator){.host = host,
+                                        .context = context,
+                                        .next_context = FIRST_GROUP_CONTEXT,
+                                        .members = calloc(members, sizeof(struct member)),
+                                        .member_room = members};
+    if (coordinator->members)
+        return coordinator;
+    free(coordinator);
+    return NULL;
+}
+
 struct coordinator *coordinator_create(const struct coordinator_host *host, void *context,
                                        uint32_t tasks, struct error *error)
 {
@@ -54,13 +78,11 @@ struct coordinator *coordinator_create(const struct coordinator_host *host, void
         return NULL;
     }
 
-    struct coordinator *coordinator = malloc(sizeof *coordinator);
+    struct coordinator *coordinator = roster_create(host, context, tasks);
     if (!coordinator) {
         error_no_memory(error);
         return NULL;
     }
-    *coordinator =
-        (struct coordinator){.host = host, .context = context, .next_context = FIRST_GROUP_CONTEXT};
 
     int status = getentropy(coordinator->secret, sizeof coordinator->secret);
     for (uint32_t task = 0; status == 0 && task < tasks; task++)
@@ -80,10 +102,16 @@ void coordinator_destroy(struct coordinator *coordinator)
     for (uint32_t i = 0; i < coordinator->member_count; i++) {
         pack_release(&coordinator->members[i].introduction);
         pack_release(&coordinator->members[i].departure);
+        pack_release(&coordinator->members[i].told.frames);
     }
     free(coordinator->members);
     pack_release(&coordinator->scratch);
     free(coordinator);
+}
+
+void coordinator_set_secret(struct coordinator *coordinator, const uint8_t *secret)
+{
+    memcpy(coordinator->secret, secret, sizeof coordinator->secret);
 }
 
 static bool is_present(const struct coordinator *coordinator, uint32_t member)
@@ -94,7 +122,7 @@ static bool is_present(const struct coordinator *coordinator, uint32_t member)
 static void send_body(struct coordinator *coordinator, void *session, uint16_t type,
                       const struct pack *body)
 {
-    if (body->size > 0 && !body->failed)
+    if (session && body->size > 0 && !body->failed)
         coordinator->host->send(session, type, body->data, body->size);
 }
 
@@ -114,25 +142,32 @@ struct pack *roster_begin(struct coordinator *coordinator)
     return &coordinator->scratch;
 }
 
-void roster_send(struct coordinator *coordinator, uint32_t member, uint16_t type)
+void roster_send(struct coordinator *coordinator, uint32_t id, uint16_t type)
 {
-    if (is_present(coordinator, member))
-        send_body(coordinator, coordinator->members[member].session, type, &coordinator->scratch);
+    const struct pack *body = &coordinator->scratch;
+
+    if (!is_present(coordinator, id) || body->failed)
+        return;
+
+    struct member *member = &coordinator->members[id];
+    if (member->resumes)
+        unconfirmed_add(&member->told, type, body->data, body->size);
+    send_body(coordinator, member->session, type, body);
 }
 
-static void refuse(struct coordinator *coordinator, void *session, int code, const char *message)
+static struct pack *pack_refusal(struct coordinator *coordinator, int code, const char *message)
 {
     struct pack *out = roster_begin(coordinator);
 
     pack_u32(out, code);
     pack_string(out, message);
-    send_body(coordinator, session, RANK_REFUSED, out);
+    return out;
 }
 
 void roster_refuse(struct coordinator *coordinator, uint32_t member, int code, const char *message)
 {
-    if (is_present(coordinator, member))
-        refuse(coordinator, coordinator->members[member].session, code, message);
+    pack_refusal(coordinator, code, message);
+    roster_send(coordinator, member, RANK_REFUSED);
 }
 
 int roster_start(struct coordinator *coordinator, const struct rank_order *order, uint32_t *member,
@@ -177,6 +212,7 @@ static void depart(struct coordinator *coordinator, uint32_t id, enum vagus_rank
     member->presence = DEPARTED;
     member->session = NULL;
     member->wish.parent = NULL;
+    unconfirmed_confirm(&member->told, member->told.end);
     strike_off(coordinator, id);
     forming_review(coordinator);
 }
@@ -216,19 +252,24 @@ static void join(struct coordinator *coordinator, void *session, uint32_t id, co
     if (body->failed)
         return;
     if (id >= coordinator->member_count || coordinator->members[id].presence != EXPECTED) {
-        refuse(coordinator, session, EALREADY, "this task has joined its job before");
+        send_body(coordinator, session, RANK_REFUSED,
+                  pack_refusal(coordinator, EALREADY, "this task has joined its job before"));
         return;
     }
-
-    struct pack *out = roster_begin(coordinator);
-    pack_u32(out, id);
-    pack_bytes(out, coordinator->secret, sizeof coordinator->secret);
-    send_body(coordinator, session, RANK_WELCOME, out);
-    introduce_others(coordinator, session);
 
     struct member *member = &coordinator->members[id];
     member->presence = PRESENT;
     member->session = session;
+    member->resumes = version >= RANK_RESUMING_VERSION;
+    member->heard = 1;
+    coordinator->has_first_version |= !member->resumes;
+
+    struct pack *out = roster_begin(coordinator);
+    pack_u32(out, id);
+    pack_bytes(out, coordinator->secret, sizeof coordinator->secret);
+    roster_send(coordinator, id, RANK_WELCOME);
+    introduce_others(coordinator, session);
+
     coordinator->epoch++;
     pack_u32(&member->introduction, id);
     pack_string(&member->introduction, node);
@@ -263,7 +304,12 @@ static void forward(struct coordinator *coordinator, uint32_t sender, struct unp
 
     if (body->failed || !is_present(coordinator, receiver))
         return;
-    if (coordinator->host->backlog(coordinator->members[receiver].session) > MOST_BACKLOG) {
+
+    const struct member *member = &coordinator->members[receiver];
+    if (member->resumes && body->left > LARGEST_NOTE)
+        return;
+    if (member->resumes ? member->told.frames.size > MOST_UNCONFIRMED
+                        : coordinator->host->backlog(member->session) > MOST_BACKLOG) {
         depart(coordinator, receiver, VAGUS_RANK_LOST, "it does not take what is relayed to it");
         return;
     }
@@ -295,15 +341,46 @@ static void excuse(struct coordinator *coordinator, uint32_t member)
         coordinator->members[member].excused = true;
 }
 
-void coordinator_frame(struct coordinator *coordinator, void *session, uint32_t task,
-                       const char *node, uint16_t type, struct unpack *body)
+static int resume(struct coordinator *coordinator, void *session, uint32_t id, struct unpack *body)
 {
-    if (type == RANK_JOIN) {
-        join(coordinator, session, task, node, body);
-        return;
+    uint32_t sent_before = unpack_u32(body), received = unpack_u32(body);
+    struct member *member = id < coordinator->member_count ? &coordinator->members[id] : NULL;
+
+    if (!member || body->failed)
+        return -1;
+    if (member->presence == DEPARTED) {
+        send_body(coordinator, session, RANK_GONE, &member->departure);
+        return 0;
     }
-    if (!is_present(coordinator, task) || coordinator->members[task].session != session)
-        return;
+    if (member->presence != PRESENT)
+        return sent_before == 0 && received == 0 ? 0 : -1;
+    if (!member->resumes || (int32_t)(member->heard - sent_before) < 0 ||
+        !unconfirmed_confirm(&member->told, received))
+        return -1;
+    member->session = session;
+    member->repeats = member->heard - sent_before;
+    introduce_others(coordinator, session);
+    unconfirmed_each(&member->told, coordinator->host->send, session);
+    return 0;
+}
+
+/* Returns false for one that has been heard before. */
+static bool count_frame(struct coordinator *coordinator, struct member *member)
+{
+    if (member->repeats > 0) {
+        member->repeats--;
+        return false;
+    }
+    if (++member->heard % FRAMES_PER_CONFIRMATION == 0 && member->resumes) {
+        pack_u32(roster_begin(coordinator), member->heard);
+        send_body(coordinator, member->session, RANK_HEARD, &coordinator->scratch);
+    }
+    return true;
+}
+
+static void take_request(struct coordinator *coordinator, uint32_t task, uint16_t type,
+                         struct unpack *body)
+{
     switch (type) {
     case RANK_LEAVE:
         depart(coordinator, task, VAGUS_RANK_LEFT, "it has left the job");
@@ -326,6 +403,9 @@ void coordinator_frame(struct coordinator *coordinator, void *session, uint32_t 
     case RANK_RECRUIT:
         recruit(coordinator, task, body);
         break;
+    case RANK_TAKEN:
+        unconfirmed_confirm(&coordinator->members[task].told, unpack_u32(body));
+        break;
     case RANK_EXCUSE:
         excuse(coordinator, unpack_u32(body));
         break;
@@ -334,11 +414,41 @@ void coordinator_frame(struct coordinator *coordinator, void *session, uint32_t 
     }
 }
 
-void coordinator_session_closed(struct coordinator *coordinator, void *session, uint32_t task)
+int coordinator_frame(struct coordinator *coordinator, void *session, uint32_t task,
+                      const char *node, uint16_t type, struct unpack *body)
 {
-    if (is_present(coordinator, task) && coordinator->members[task].session == session)
+    bool is_known = is_present(coordinator, task) && coordinator->members[task].session == session;
+
+    if (type == RANK_RESUME)
+        return resume(coordinator, session, task, body);
+    if (is_known && rank_frame_is_counted(type) &&
+        !count_frame(coordinator, &coordinator->members[task]))
+        return 0;
+    if (type == RANK_JOIN)
+        join(coordinator, session, task, node, body);
+    else if (is_known)
+        take_request(coordinator, task, type, body);
+    return 0;
+}
+
+void coordinator_session_closed(struct coordinator *coordinator, void *session, uint32_t task,
+                                double patience)
+{
+    if (!is_present(coordinator, task) || coordinator->members[task].session != session)
+        return;
+
+    struct member *member = &coordinator->members[task];
+    member->session = NULL;
+    member->patience = patience;
+    member->missed_at = 0;
+    if (!member->resumes || patience <= 0)
         depart(coordinator, task, VAGUS_RANK_LOST,
                "it ended without vagus_finalize, or was cut off");
+}
+
+bool coordinator_can_move(const struct coordinator *coordinator)
+{
+    return !coordinator->has_first_version;
 }
 
 void coordinator_task_ended(struct coordinator *coordinator, uint32_t task, const char *why)
@@ -359,6 +469,13 @@ void coordinator_tick(struct coordinator *coordinator, double now)
         uint32_t id = coordinator->living[i];
         struct member *member = &coordinator->members[id];
 
+        if (member->presence == PRESENT && !member->session) {
+            if (member->missed_at == 0)
+                member->missed_at = now + member->patience;
+            else if (now >= member->missed_at)
+                depart(coordinator, id, VAGUS_RANK_LOST, "it was cut off");
+            continue;
+        }
         if (!member->suspected || !is_present(coordinator, member->suspect))
             continue;
         if (member->verdict_due == 0)

@@ -1,5 +1,5 @@
 /* The one authority on who is in a job and in each of its groups. It hands out addresses and the
- * job's secret, tells of deaths in numbered epochs, and forwards for ranks that cannot connect.
+ * job's secret, tells of deaths in numbered epochs, and passes notes between ranks.
  *
  * It does no I/O and reads no clock. A host, which is the dispatcher or else local.h,
  * feeds it frames and events. The host's functions must not call back into it. */
@@ -29,11 +29,26 @@ struct coordinator *coordinator_create(const struct coordinator_host *host, void
                                        uint32_t tasks, struct error *error);
 void coordinator_destroy(struct coordinator *coordinator);
 
-/* A frame from a session of `task`, which runs on `node`. A malformed body is left failed. */
-void coordinator_frame(struct coordinator *coordinator, void *session, uint32_t task,
-                       const char *node, uint16_t type, struct unpack *body);
+/* In place of a random one, before any rank has joined. */
+void coordinator_set_secret(struct coordinator *coordinator, const uint8_t *secret);
 
-void coordinator_session_closed(struct coordinator *coordinator, void *session, uint32_t task);
+/* A frame from a session of `task`, which runs on `node`. A malformed body is left failed. Fails if
+ * the rank cannot resume, since it has seen more than this coordinator remembers. */
+int coordinator_frame(struct coordinator *coordinator, void *session, uint32_t task,
+                      const char *node, uint16_t type, struct unpack *body);
+
+/* A rank that can resume gets `patience` seconds to do so. */
+void coordinator_session_closed(struct coordinator *coordinator, void *session, uint32_t task,
+                                double patience);
+
+/* Whether all its ranks could resume with another coordinator. That one is made from a snapshot, so
+ * the host must send no frame before it has stored a snapshot from after that frame. */
+bool coordinator_can_move(const struct coordinator *coordinator);
+void coordinator_save(const struct coordinator *coordinator, struct pack *snapshot);
+
+/* Its ranks get `patience` seconds to resume. NULL for a snapshot that is not sound. */
+struct coordinator *coordinator_load(const struct coordinator_host *host, void *context,
+                                     struct unpack snapshot, double patience);
 
 /* `why` is such as "signal 9 (Killed)" or "node lost". */
 void coordinator_task_ended(struct coordinator *coordinator, uint32_t task, const char *why);

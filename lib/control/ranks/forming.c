@@ -10,7 +10,7 @@
 enum { MOST_GROUPS = 4096 };
 static const char TOO_MANY_GROUPS[] = "a job may have 4096 groups; free some";
 
-static struct roll *add_roll(struct coordinator *coordinator, uint32_t room)
+struct roll *forming_add_roll(struct coordinator *coordinator, uint32_t room)
 {
     struct roll *roll = calloc(1, sizeof *roll + room * sizeof *roll->entries);
 
@@ -31,7 +31,7 @@ static void remove_roll(struct coordinator *coordinator, struct roll *roll)
     free(roll);
 }
 
-static struct roll *find_roll(const struct coordinator *coordinator, uint32_t context)
+struct roll *forming_find_roll(const struct coordinator *coordinator, uint32_t context)
 {
     struct roll *roll;
 
@@ -119,7 +119,7 @@ static void refuse_wishes(struct coordinator *coordinator, const struct roll *pa
 static struct roll *seat_wishers(struct coordinator *coordinator, const struct roll *parent,
                                  int32_t colour, uint32_t extra_room)
 {
-    struct roll *roll = add_roll(coordinator, parent->size + extra_room);
+    struct roll *roll = forming_add_roll(coordinator, parent->size + extra_room);
 
     for (uint32_t rank = 0; roll && rank < parent->size; rank++) {
         struct wish *wish = &member_at(coordinator, parent, rank)->wish;
@@ -222,7 +222,7 @@ static void review(struct coordinator *coordinator, struct roll *roll)
 
 int forming_launch(struct coordinator *coordinator, uint32_t tasks)
 {
-    struct roll *roll = add_roll(coordinator, tasks);
+    struct roll *roll = forming_add_roll(coordinator, tasks);
 
     if (!roll)
         return -1;
@@ -244,7 +244,7 @@ static void note_spawn(struct roll *parent, struct unpack *body)
 
 void forming_wish(struct coordinator *coordinator, uint32_t member, struct unpack *body)
 {
-    struct wish wish = {.parent = find_roll(coordinator, unpack_u32(body))};
+    struct wish wish = {.parent = forming_find_roll(coordinator, unpack_u32(body))};
     const struct roll_entry *entry = entry_of(wish.parent, member);
 
     wish.kind = unpack_u8(body);
@@ -266,7 +266,7 @@ void forming_wish(struct coordinator *coordinator, uint32_t member, struct unpac
 
 void forming_release(struct coordinator *coordinator, uint32_t member, uint32_t context)
 {
-    struct roll *roll = find_roll(coordinator, context);
+    struct roll *roll = forming_find_roll(coordinator, context);
     struct roll_entry *entry = entry_of(roll, member);
 
     if (!entry)
@@ -278,7 +278,7 @@ void forming_release(struct coordinator *coordinator, uint32_t member, uint32_t 
 
 void forming_break(struct coordinator *coordinator, uint32_t context)
 {
-    struct roll *roll = find_roll(coordinator, context);
+    struct roll *roll = forming_find_roll(coordinator, context);
 
     if (!roll || roll->broken)
         return;

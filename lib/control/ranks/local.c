@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include "base/file.h"
 #include "base/link.h"
 #include "base/loop.h"
+#include "base/pidfd.h"
 #include "control/ranks/child.h"
 #include "control/ranks/coordinator.h"
 #include "control/ranks/protocol.h"
@@ -62,7 +62,7 @@ static void on_closed(void *context, const char *why UNUSED)
 {
     struct rank *rank = context;
 
-    coordinator_session_closed(rank->job->coordinator, rank, rank->member);
+    coordinator_session_closed(rank->job->coordinator, rank, rank->member, 0);
     link_destroy(rank->session);
     rank->session = NULL;
 }
@@ -124,7 +124,7 @@ static int run_rank(struct rank *rank, const struct child_settings *settings, st
     rank->exited = event_new(rank->job->base, rank->process, EV_READ, on_exited, rank);
     if (rank->exited && event_add(rank->exited, NULL) == 0)
         return 0;
-    pidfd_send_signal(rank->process, SIGKILL, NULL, 0);
+    pidfd_signal(rank->process, SIGKILL);
     child_reap(rank->process);
     return error_no_memory(error);
 }
@@ -230,7 +230,7 @@ void local_job_signal(struct local_job *job, int signal)
 
     DL_FOREACH (job->ranks, rank)
         if (rank->process >= 0) // NOLINT(clang-analyzer-unix.Malloc): a freed rank is unlinked
-            pidfd_send_signal(rank->process, signal, NULL, 0);
+            pidfd_signal(rank->process, signal);
 }
 
 bool local_job_excuses(const struct local_job *job, uint32_t member)

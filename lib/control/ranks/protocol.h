@@ -1,13 +1,19 @@
 /* The frames between a rank and its job's coordinator, on a session of the control socket.
  *
  * A *member* is a rank's number in the whole job: the index of its task. A *context* names a
- * group. The *epoch* counts the changes of membership. Fields are listed as they are packed. */
+ * group. The *epoch* counts the changes of membership. Fields are listed as they are packed.
+ *
+ * From version 2 a rank *resumes* on a new session when it has lost one. Its frames from JOIN to
+ * EXCUSE are counted, and so are the coordinator's to it but for MEMBER, GONE and HEARD. Each end
+ * keeps what it has sent until the other has confirmed it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
-    RANK_PROTOCOL_VERSION = 1,
+    RANK_PROTOCOL_VERSION = 1, /* without a cluster, a session is never lost */
+    RANK_RESUMING_VERSION = 2,
     RANK_SECRET_SIZE = 32,
     RANKS_MOST_AT_ONCE = 1024,
     RANKS_MOST_EVER = 65536,
@@ -38,7 +44,7 @@ enum rank_frame {
     /* u32 member, to which the connection broke. If both stay alive, one is expelled. */
     RANK_SUSPECT = 261,
 
-    /* u32 member, then bytes that it gets as FORWARDED. See runtime/keeper/meeting.h. */
+    /* u32 member, then bytes that it gets as FORWARDED. See runtime/keeper/session.h. */
     RANK_FORWARD = 262,
 
     /* u32 ticket, u32 context, string node, u8 whether it takes a slot: starts one more copy of the
@@ -47,6 +53,13 @@ enum rank_frame {
 
     /* u32 member, which was lost, and whose work has gone to others. */
     RANK_EXCUSE = 264,
+
+    /* u32 the frames that it had sent before those that it now sends again, u32 those that it has
+     * received. It gets every MEMBER and GONE again, and what it has missed. */
+    RANK_RESUME = 265,
+
+    /* u32 the frames that it has received. */
+    RANK_TAKEN = 266,
 
     /* These two are for the dispatcher's listings, and need no JOIN. */
 
@@ -81,7 +94,16 @@ enum rank_frame {
 
     /* u32 ticket; u32 member, once it has joined, or NO_MEMBER if it never will. */
     RANK_RECRUITED = 391,
+
+    /* u32 the frames that it has received, and will not forget. */
+    RANK_HEARD = 392,
 };
+
+static inline bool rank_frame_is_counted(uint16_t type)
+{
+    return (type >= RANK_JOIN && type <= RANK_EXCUSE) || type == RANK_WELCOME ||
+           (type >= RANK_GROUP && type <= RANK_RECRUITED);
+}
 
 enum form_kind { FORM_SPLIT = 0, FORM_SHRINK = 1, FORM_SPAWN = 2 };
 

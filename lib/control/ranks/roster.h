@@ -1,9 +1,10 @@
-/* What the two halves of the coordinator share: coordinator.c keeps the members, forming.c the
- * groups. */
+/* What the parts of the coordinator share: coordinator.c keeps the members, forming.c the groups,
+ * and snapshot.c saves both. */
 #pragma once
 
 #include "control/ranks/coordinator.h"
 #include "control/ranks/protocol.h"
+#include "control/ranks/unconfirmed.h"
 
 enum presence { ABSENT, EXPECTED, PRESENT, DEPARTED };
 
@@ -24,9 +25,13 @@ struct recruitment {
 struct member {
     enum presence presence;
     bool lost, excused;
-    void *session;
-    struct pack introduction; /* the body of its MEMBER frame */
-    struct pack departure;    /* and of its GONE */
+    void *session; /* NULL while it is away */
+    bool resumes;
+    uint32_t heard, repeats; /* counted frames; those still to come that were heard before */
+    struct unconfirmed told;
+    double patience, missed_at; /* while it is away; the second is 0 until the next tick */
+    struct pack introduction;   /* the body of its MEMBER frame */
+    struct pack departure;      /* and of its GONE */
     struct wish wish;
     struct recruitment recruitment;
     bool suspected; /* its connection to `suspect` broke */
@@ -57,6 +62,7 @@ struct coordinator {
     const struct coordinator_host *host;
     void *context;
     uint8_t secret[RANK_SECRET_SIZE];
+    bool has_first_version; /* among its members */
     uint32_t epoch;
     uint32_t next_context;
     struct member *members;
@@ -70,12 +76,20 @@ struct coordinator {
 
 /* Pack a body into what roster_begin returns, then send it to any number of members. */
 struct pack *roster_begin(struct coordinator *coordinator);
-void roster_send(struct coordinator *coordinator, uint32_t member, uint16_t type);
+void roster_send(struct coordinator *coordinator, uint32_t id, uint16_t type);
 void roster_refuse(struct coordinator *coordinator, uint32_t member, int code, const char *message);
 
 /* Has the host start a task. Moves `members`. */
 int roster_start(struct coordinator *coordinator, const struct rank_order *order, uint32_t *member,
                  struct error *error);
+
+/* One with no members, and room for that many. */
+struct coordinator *roster_create(const struct coordinator_host *host, void *context,
+                                  uint32_t members);
+
+/* It takes the next context. */
+struct roll *forming_add_roll(struct coordinator *coordinator, uint32_t room);
+struct roll *forming_find_roll(const struct coordinator *coordinator, uint32_t context);
 
 int forming_launch(struct coordinator *coordinator, uint32_t tasks);
 void forming_wish(struct coordinator *coordinator, uint32_t member, struct unpack *body);

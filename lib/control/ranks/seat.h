@@ -6,6 +6,10 @@
 #define SEAT_MPI_VARIABLE "VAGUS_MPI"               /* "openmpi" or "mpich" */
 #define SEAT_LAUNCHER_VARIABLE "VAGUS_MPI_LAUNCHER" /* in place of the usual one */
 #define SEAT_OPTIONS_VARIABLE "VAGUS_MPI_OPTIONS"   /* further words for it, between spaces */
+#define SEAT_MOVES_VARIABLE "VAGUS_MPI_MOVES"       /* 1: hosts out of reach end the job */
+
+/* From the head: in a job that spans networks, the number of this task's; else -1. */
+#define SEAT_NETWORK_VARIABLE "VAGUS_NETWORK_INDEX"
 
 /* Task 0 exits with the program's status, which may be any of these too. So they mean something
  * only if another task has one. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/job/ulimits.h"
 #include "control/job/wrapping.h"
 #include "control/request/parts.h"
 
@@ -40,6 +41,7 @@ void environment_finish(struct job_request *request)
     const char *exports = request->exports, *own = getenv(WRAPPING_OWN_VARIABLES);
     bool all = exports_all(exports);
 
+    ulimits_describe(&request->environment);
     for (char **entry = environ; *entry; entry++) {
         const char *listed = find(exports, ",", *entry);
         bool is_assigned = listed && listed[strcspn(listed, ",=")] == '=';

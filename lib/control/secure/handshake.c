@@ -21,6 +21,7 @@ struct handshake {
     struct event *ready;
     double deadline;
     handshake_done *done;
+    handshake_bare_done *bare_done;
     void *context;
 };
 
@@ -88,6 +89,19 @@ static struct bufferevent *hand_over(struct handshake *handshake, struct error *
     return stream;
 }
 
+static void hand_over_bare(struct handshake *handshake, bool proven)
+{
+    SSL *connection = proven ? handshake->connection : NULL;
+
+    if (proven) {
+        handshake->connection = NULL;
+        handshake->socket = -1;
+    }
+    ERR_clear_error();
+    handshake->bare_done(handshake->context, connection);
+    handshake_cancel(handshake);
+}
+
 static void on_ready(evutil_socket_t socket UNUSED, short what, void *context)
 {
     struct handshake *handshake = context;
@@ -98,6 +112,11 @@ static void on_ready(evutil_socket_t socket UNUSED, short what, void *context)
                      : advance(handshake, &error);
     if (result > 0)
         return;
+
+    if (handshake->bare_done) {
+        hand_over_bare(handshake, result == 0);
+        return;
+    }
 
     const char *node = psk_proven_node(handshake->connection);
     struct bufferevent *stream = result == 0 ? hand_over(handshake, &error) : NULL;
@@ -129,6 +148,24 @@ struct handshake *handshake_start(struct event_base *base, int socket, SSL *conn
         return NULL;
     }
     return handshake;
+}
+
+struct handshake *handshake_start_bare(struct event_base *base, int socket, SSL *connection,
+                                       handshake_bare_done *done, void *context)
+{
+    struct handshake *handshake = handshake_start(base, socket, connection, NULL, context);
+
+    if (handshake)
+        handshake->bare_done = done;
+    return handshake;
+}
+
+void handshake_close(SSL *connection)
+{
+    int socket = connection ? SSL_get_fd(connection) : -1;
+
+    SSL_free(connection);
+    file_close(socket);
 }
 
 void handshake_cancel(struct handshake *handshake)

@@ -18,5 +18,14 @@ typedef void handshake_done(void *context, struct bufferevent *stream, const cha
 struct handshake *handshake_start(struct event_base *base, int socket, SSL *connection,
                                   handshake_done *done, void *context);
 
+/* The same for a caller that does its own reading and writing. On success the connection and its
+ * socket are the callee's; on failure it is NULL. */
+typedef void handshake_bare_done(void *context, SSL *connection);
+struct handshake *handshake_start_bare(struct event_base *base, int socket, SSL *connection,
+                                       handshake_bare_done *done, void *context);
+
+/* Frees such a connection, and closes its socket. Accepts NULL. */
+void handshake_close(SSL *connection);
+
 /* Before `done`, which is then never called. */
 void handshake_cancel(struct handshake *handshake);

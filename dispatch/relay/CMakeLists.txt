@@ -1,0 +1,1 @@
+vagus_program(vagus-relay FOLDER libexec/vagus SOURCES main.c splice.c USES lib_control)
