@@ -4,7 +4,9 @@ vagus_layer(dispatcher_state FOLDER state USES dispatch_wire)
 vagus_layer(dispatcher_plan FOLDER plan USES dispatcher_state dispatch_policy)
 vagus_layer(dispatcher_store FOLDER store USES dispatcher_state dispatcher_v1 PkgConfig::sqlite)
 vagus_layer(dispatcher_workers FOLDER workers USES dispatcher_store lib_ganglia)
+vagus_layer(dispatcher_pools FOLDER pools USES dispatcher_plan)
 vagus_layer(dispatcher_clients FOLDER clients USES dispatcher_store dispatcher_plan)
 
-vagus_library(dispatcher SOURCES dispatcher.c USES dispatcher_clients dispatcher_workers)
+vagus_library(dispatcher SOURCES dispatcher.c
+    USES dispatcher_clients dispatcher_pools dispatcher_workers)
 vagus_program(vagus-dispatcher SOURCES main.c USES dispatcher)

@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/loop.h"
+#include "control/state_folder.h"
 
 static const double TICK_SECONDS = 0.25;
 
@@ -39,6 +41,7 @@ static void on_tick(evutil_socket_t descriptor UNUSED, short what UNUSED, void *
     store_advance(dispatcher->state);
     workers_tick(dispatcher->workers);
     clients_tick(dispatcher->clients);
+    pools_tick(dispatcher->pools);
     if (dispatcher->state->out_of_memory)
         event_base_loopbreak(dispatcher->base);
 }
@@ -53,10 +56,16 @@ static int publish_metrics(void *dispatcher, const json_t *metrics, struct error
     return workers_publish(((struct dispatcher *)dispatcher)->workers, metrics, error);
 }
 
+static void list_heads(void *dispatcher, struct pack *text)
+{
+    workers_list_heads(((struct dispatcher *)dispatcher)->workers, text);
+}
+
 static int restore(struct dispatcher *dispatcher, const struct dispatcher_settings *settings,
                    struct error *error)
 {
     struct store_settings storing = {.folder = settings->folder,
+                                     .lease = settings->lease,
                                      .keep_seconds = settings->keep_seconds,
                                      .keep_output_seconds = settings->keep_output_seconds};
     struct plan_settings planning = {.sweep_seconds = PLAN_USUAL_SWEEP_SECONDS,
@@ -78,6 +87,9 @@ static int start_listening(struct dispatcher *dispatcher,
                            const struct dispatcher_settings *settings, struct error *error)
 {
     struct workers_settings for_workers = {.folder = settings->folder,
+                                           .key = &dispatcher->key,
+                                           .lease = settings->lease,
+                                           .submit_hosts = string_list_of(&settings->submit_hosts),
                                            .listen = settings->listen,
                                            .cluster = settings->cluster,
                                            .metrics_channel = settings->metrics_channel,
@@ -87,12 +99,22 @@ static int start_listening(struct dispatcher *dispatcher,
                                            .context = dispatcher,
                                            .could_run = plan_could_run};
     struct clients_settings for_clients = {.folder = settings->folder,
+                                           .key = &dispatcher->key,
                                            .submit_hosts = string_list_of(&settings->submit_hosts),
                                            .readers = string_list_of(&settings->readers),
                                            .output_quota = settings->output_quota,
                                            .publish = publish_metrics,
                                            .context = dispatcher};
+    struct pools_settings for_pools = {&dispatcher->key, list_heads, dispatcher};
+    char key_path[PATH_MAX];
 
+    if (file_path(key_path, error, "%s/" STATE_CLUSTER_KEY, settings->folder) < 0 ||
+        key_load_or_create(key_path, &dispatcher->key, error) < 0)
+        return -1;
+    dispatcher->pools =
+        pools_create(dispatcher->base, dispatcher->state, dispatcher->plan, &for_pools);
+    if (!dispatcher->pools)
+        return error_no_memory(error);
     dispatcher->workers =
         workers_create(dispatcher->base, dispatcher->state, dispatcher->store, &for_workers, error);
     if (!dispatcher->workers)
@@ -118,13 +140,16 @@ int dispatcher_start(struct dispatcher *dispatcher, struct event_base *base,
 
     /* Only now, since a slow disk must not use up the workers' time to come back. */
     store_advance(dispatcher->state);
-    state_emit(dispatcher->state, NULL, NULL, 0, &(Pb__Restarted){MESSAGE(restarted)});
+    state_emit(
+        dispatcher->state, NULL, NULL, 0,
+        &(Pb__Restarted){MESSAGE(restarted), .spool_gap = store_spool_gap(dispatcher->store)});
     return 0;
 }
 
 void dispatcher_stop(struct dispatcher *dispatcher)
 {
     store_stop(dispatcher->store);
+    pools_destroy(dispatcher->pools);
     clients_destroy(dispatcher->clients);
     workers_destroy(dispatcher->workers);
     store_destroy(dispatcher->store);

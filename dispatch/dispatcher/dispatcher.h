@@ -1,8 +1,9 @@
 /* The dispatcher: queues jobs, and gives their tasks to workers. This file owns the loop and the
- * clock, and joins five parts, each of which may use only those below it:
+ * clock, and joins six parts, each of which may use only those below it:
  *
  *   clients/  turns requests into events, and the state into answers
  *   workers/  turns reports into events, and events into orders; it does not use the plan
+ *   pools/    asks Slurm for nodes while work waits; it uses only the plan and the state
  *   store/    makes events durable and replays them; the spools; the history
  *   plan/     reads the state and decides: whose turn, where, and what to keep free
  *   state/    jobs, tasks, attempts, nodes and users, and what each event does to them
@@ -12,10 +13,13 @@
 #pragma once
 
 #include "dispatcher/clients/clients.h"
+#include "dispatcher/pools/pools.h"
 #include "dispatcher/workers/workers.h"
 
 struct dispatcher_settings {
     const char *folder;
+    struct lease *lease; /* of the folder; may be NULL */
+    bool is_standby;
     struct endpoint listen;
     const char *cluster;
     const char *metrics_channel;
@@ -33,6 +37,8 @@ struct dispatcher {
     struct store *store;
     struct workers *workers;
     struct clients *clients;
+    struct pools *pools;
+    struct key key;
     struct event *turn, *tick;
     bool planning;
 };

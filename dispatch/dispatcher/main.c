@@ -1,11 +1,11 @@
 /* vagus-dispatcher: its flags, and its state folder. */
 #include <errno.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 
-#include "base/file.h"
 #include "base/folder.h"
 #include "base/link.h"
 #include "base/log.h"
@@ -20,6 +20,7 @@ static const char USAGE[] =
     "Usage: vagus-dispatcher --dir DIR [OPTION]...\n"
     "Queues jobs and gives their tasks to workers. `vagus up` starts it together with gmetad.\n\n"
     "  --listen ADDRESS[:PORT]   for workers (default: 127.0.0.1:8655; port 0 picks one)\n"
+    "  --standby                 take turns with another head that has the same folder\n"
     "  --submit-host NAME        a node whose users may submit\n"
     "  --reader USER             may see all commands and output, and change nothing\n"
     "  --stream-socket PATH      gmetad's, for metrics\n"
@@ -33,6 +34,7 @@ static const char USAGE[] =
 
 static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"listen", required_argument, NULL, 'l'},
+                                        {"standby", no_argument, NULL, 'b'},
                                         {"submit-host", required_argument, NULL, 'S'},
                                         {"stream-socket", required_argument, NULL, 's'},
                                         {"cluster", required_argument, NULL, 'c'},
@@ -50,6 +52,9 @@ static int take_flag(struct dispatcher_settings *settings, int letter, struct er
     switch (letter) {
     case 'l':
         return endpoint_parse(optarg, WIRE_DEFAULT_PORT, &settings->listen, error);
+    case 'b':
+        settings->is_standby = true;
+        return 0;
     case 'S':
         return key_expand_node_names(optarg, &settings->submit_hosts, error);
     case 'q':
@@ -103,16 +108,35 @@ static int read_flags(struct dispatcher_settings *settings, int count, char **wo
     return 0;
 }
 
-static int serve(const struct dispatcher_settings *settings, struct error *error)
+static void say_standing_by(const char *address_of_holder)
+{
+    log_info("standing by, while the head at %s serves", address_of_holder);
+    loop_notify_ready();
+}
+
+static struct lease *await_turn(const struct dispatcher_settings *settings, struct error *error)
+{
+    char text[ADDRESS_PUBLIC_SIZE];
+    struct address address;
+
+    if (folder_create(settings->folder, 0755, error) < 0 ||
+        (settings->is_standby && lease_enable(settings->folder, error) < 0) ||
+        address_resolve(settings->listen.host, settings->listen.port, AF_UNSPEC, &address, 1,
+                        error) < 0)
+        return NULL;
+    return lease_acquire(settings->folder, "dispatcher.lock", address_public_text(&address, text),
+                         say_standing_by, error);
+}
+
+static int serve(struct dispatcher_settings *settings, struct error *error)
 {
     struct dispatcher dispatcher = {0};
 
-    if (folder_create(settings->folder, 0755, error) < 0)
+    if (!(settings->lease = await_turn(settings, error)))
         return -1;
+    if (lease_term(settings->lease) > 0)
+        log_info("serving, with term %" PRIu64, lease_term(settings->lease));
 
-    int lock = folder_lock(settings->folder, "dispatcher.lock", error);
-    if (lock < 0)
-        return -1;
     struct event_base *base = loop_create(error);
     bool failed = !base || dispatcher_start(&dispatcher, base, settings, error) < 0 ||
                   loop_run(base, error) < 0;
@@ -120,7 +144,7 @@ static int serve(const struct dispatcher_settings *settings, struct error *error
         failed = error_no_memory(error) < 0;
     dispatcher_stop(&dispatcher);
     loop_destroy(base);
-    file_close(lock);
+    lease_release(settings->lease);
     return failed ? -1 : 0;
 }
 

@@ -161,8 +161,10 @@ bool clients_is_submit_host(const struct clients *clients, const struct node *no
 
 void clients_add_remote(struct clients *clients, int socket, const char *user, struct node *node)
 {
-    add(clients, socket, user, clients_is_submit_host(clients, node) ? TRUST_USER : TRUST_NONE,
-        node);
+    bool vouches =
+        clients_is_submit_host(clients, node) || (node->is_of_head && clients->state->has_standby);
+
+    add(clients, socket, user, vouches ? TRUST_USER : TRUST_NONE, node);
 }
 
 static void on_identified(void *clients, int socket, uid_t user, const char *name)

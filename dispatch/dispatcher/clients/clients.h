@@ -8,6 +8,7 @@
 
 struct clients_settings {
     const char *folder;
+    const struct key *key;           /* the cluster's */
     struct string_list submit_hosts; /* nodes whose word on who a user is counts */
     struct string_list readers;      /* users who may see all commands and output */
     uint64_t output_quota;           /* of each job */

@@ -51,7 +51,7 @@ static json_t *describe_node(const struct clients *clients, const struct node *n
     /* clang-format off */
     return json_pack(
         "{s:s, s:s, s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:o, s:I, s:I, s:o, s:b, s:o, s:o, s:o, "
-        "s:o, s:o, s:o, s:b, s:o, s:o, s:o}",
+        "s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o}",
         "name", node->name,
         "state", state,
         "reason", json_of_text(reason),
@@ -77,6 +77,7 @@ static json_t *describe_node(const struct clients *clients, const struct node *n
         "submit_host", clients_is_submit_host(clients, node),
         "user", json_of_text(info->user[0] ? info->user : NULL),
         "clock_skew", json_rounded(node->clock_skew),
+        "seconds_left", json_rounded(node->ends > 0 ? fmax(node->ends - node->state->now, 0) : NAN),
         "connected", json_rounded(connected));
     /* clang-format on */
 }

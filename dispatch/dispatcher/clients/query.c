@@ -38,6 +38,11 @@ static const struct operation {
     {"drain", drain, TRUST_ADMIN, NO_JOB, true},
     {"resume", resume, TRUST_ADMIN, NO_JOB, true},
     {"revoke", revoke_key, TRUST_ADMIN, NO_JOB, true},
+    {"dismiss", dismiss, TRUST_ADMIN, NO_JOB, true},
+    {"token", add_token, TRUST_ADMIN, NO_JOB, true},
+    {"pools", list_pools, TRUST_NONE, NO_JOB, false},
+    {"pool-add", add_pool, TRUST_ADMIN, NO_JOB, true},
+    {"pool-remove", remove_pool, TRUST_ADMIN, NO_JOB, true},
     {"cap", set_caps, TRUST_ADMIN, NO_JOB, true},
 };
 

@@ -83,6 +83,9 @@ json_t *describe_usage(const struct usage *usage);
 query_handler cancel, send_signal, discard_output, drain, resume, revoke_key, set_caps,
     check_staged, publish;
 
+/* membership.c */
+query_handler dismiss, add_token, list_pools, add_pool, remove_pool;
+
 /* modify.c */
 query_handler hold_job, release_job, modify_job;
 

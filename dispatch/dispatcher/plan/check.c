@@ -6,12 +6,16 @@
 #include "base/host_list.h"
 #include "dispatcher/plan/fit.h"
 #include "dispatcher/plan/gang.h"
+#include "dispatcher/plan/supply.h"
 
 static bool matches_any_node(const struct state *state, const char *pattern)
 {
     NODES_EACH (node, state)
         if (node->listed && host_matches(pattern, node->name))
             return true;
+    NODE_POOLS_EACH(pool, state)
+    if (host_matches(pattern, pool->model.name))
+        return true;
     return false;
 }
 
@@ -63,6 +67,14 @@ static int check_some_node(const struct job *job, bool connected_only, struct er
         if (!largest || is_better_example(job, node, largest))
             largest = node;
     }
+    if (supply_for(job))
+        return 0;
+    NODE_POOLS_EACH(pool, job->state)
+    if (!pool->spec->removed && job->terms.kind != JOB_EVERYWHERE &&
+        (!largest || is_better_example(job, &pool->model, largest)) &&
+        !supply_would_do(pool, job, &why))
+        return error_set(error, ENODEV, "no node can run this job; as for one of pool %s, %s",
+                         pool->spec->name, why.text);
     if (!largest)
         return 0;
     fit_count(job, largest, FIT_EVER, &why);
@@ -107,8 +119,10 @@ int plan_check_gang(const struct job *job, struct error *error)
 
     if (check_caps(job, fit_slots_at_once(job), error) < 0)
         return -1;
-    if (room.in_all == 0 || room.together >= job->tasks.count)
+    if (room.together >= job->tasks.count || supply_for(job))
         return 0;
+    if (room.in_all == 0)
+        return job->state->node_pools ? check_some_node(job, false, error) : 0;
     if (room.in_all < job->tasks.count)
         return error_set(error, ENODEV,
                          "it needs room for %u at once, and the cluster has %" PRIu64,

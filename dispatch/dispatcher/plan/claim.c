@@ -287,8 +287,8 @@ static bool can_move_to(const struct claim *claim, const struct node *node)
     return job->terms.kind == JOB_GANG && job->needs->per_node == 0 && claim->nodes.count > 0 &&
            tasks_with_room(job, node) > (node->plan->claim ? node->plan->claimed_tasks : 0) &&
            fit_count(job, node, FIT_ONCE_CLEAR, NULL) > 0 &&
-           (!(job->terms.flags & JOB_ONE_NETWORK) ||
-            gang_same_network(node, claim->nodes.items[0]));
+           (gang_same_network(node, claim->nodes.items[0]) ||
+            !gang_keeps_to_one_network(job, FIT_ONCE_CLEAR));
 }
 
 /* Tasks end long before their limits, and in no known order. A gang that waited for the very ones

@@ -18,6 +18,9 @@ static const double REPORT_DELAY = 0.2;
 /* How long the tasks of a node that is away are waited for: a part of their age, within bounds. */
 static const double LEAST_PATIENCE = 5, MOST_PATIENCE = 300, PATIENCE_PART = 0.1;
 
+/* A transient node that has been away for this long is gone for good. */
+static const double TRANSIENT_SECONDS = 600;
+
 /* ---- Failures ---- */
 
 static bool has_healthy_node(const struct job *job, const struct tallies *tallies)
@@ -89,9 +92,15 @@ void faults_report(struct job *job, struct tally *tally)
 
 /* ---- Nodes that need watching ---- */
 
+static bool is_to_be_forgotten(const struct node *node)
+{
+    return node->listed && !node_is_connected(node) && (node->info->transient || node->closing);
+}
+
 static bool is_troubled(const struct node *node)
 {
-    return node->aside_until > 0 || (!node_is_connected(node) && node->attempts);
+    return node->aside_until > 0 || (!node_is_connected(node) && node->attempts) ||
+           is_to_be_forgotten(node);
 }
 
 static void watch(struct plan *plan, struct node *node)
@@ -148,7 +157,17 @@ static bool is_overdue(const struct attempt *attempt)
 
     /* After a restart thousands of workers come back at once, and this one may be in line. */
     double since = node->presence == NODE_MISSING ? node->state->last_return : node->last_heard;
-    return node->state->now - since > fmin(fmax(patience, LEAST_PATIENCE), MOST_PATIENCE);
+    double least = LEAST_PATIENCE + (node->state->has_standby ? PLAN_TAKEOVER_SECONDS : 0);
+    return node->state->now - since > fmin(fmax(patience, least), MOST_PATIENCE);
+}
+
+static bool is_gone_for_good(const struct node *node)
+{
+    double now = node->state->now;
+
+    return is_to_be_forgotten(node) && !node->attempts && !node->state->recovering &&
+           (node->presence == NODE_LEFT || node->closing || (node->ends > 0 && now > node->ends) ||
+            now - node->last_heard > TRANSIENT_SECONDS);
 }
 
 static void give_up_overdue(struct node *node)
@@ -169,6 +188,8 @@ void faults_sweep(struct plan *plan)
             node_emit(node, &(Pb__SetAside){MESSAGE(set_aside)});
         if (!node_is_connected(node))
             give_up_overdue(node);
+        if (is_gone_for_good(node))
+            node_emit(node, &(Pb__Forgotten){MESSAGE(forgotten)});
         if (!is_troubled(node)) {
             node->plan->watched = false;
             plan->troubled.items[i] = plan->troubled.items[--plan->troubled.count];

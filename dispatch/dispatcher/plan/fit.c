@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/when.h"
 #include "dispatcher/plan/claim.h"
 #include "dispatcher/plan/faults.h"
 #include "dispatcher/plan/resize.h"
@@ -15,6 +16,9 @@ static const double MIB = 1 << 20;
 
 /* After a move, a task keeps off all the nodes that it has left for this long. */
 static const double SHUN_SECONDS = 60;
+
+/* On a node that will end, a task is given this much more than it is expected to take. */
+static const double SECONDS_MARGIN = 1.25;
 
 /* Most callers want no text, and ask often. */
 PRINTF_LIKE(2) static unsigned none(struct error *why, const char *format, ...)
@@ -230,6 +234,32 @@ static unsigned count_now(const struct job *job, const struct node *node, struct
     return count > 0 ? count : none(why, "it is being cleared for job %" PRIu64, claim->job->id);
 }
 
+/* A task that may start again is judged by what its like have taken, and any other by its limit. */
+static double seconds_needed(const struct job *job)
+{
+    double expected = expect_next(job).seconds * SECONDS_MARGIN;
+    double limit = job->terms.timeout;
+
+    if (limit == 0)
+        return expected;
+    return expected > 0 && job_may_rerun(job) ? fmin(expected, limit) : limit;
+}
+
+static bool would_outlast(const struct job *job, const struct node *node, struct error *why)
+{
+    char left_text[DURATION_TEXT_SIZE], needed_text[DURATION_TEXT_SIZE];
+
+    if (node->ends == 0 && node->lifetime == 0)
+        return false;
+
+    double left = node->lifetime > 0 ? node->lifetime : fmax(node->ends - job->state->now, 0);
+    double needed = seconds_needed(job);
+    return needed > left &&
+           !none(why, "it lasts for %s, and a task %s %s", text_duration(left, left_text),
+                 needed == job->terms.timeout ? "has a --timeout of" : "is expected to take",
+                 text_duration(needed, needed_text));
+}
+
 static bool can_run(const struct job *job, const struct node *node, const struct tally *tally,
                     enum fit_horizon horizon, struct error *why)
 {
@@ -256,6 +286,8 @@ unsigned fit_count(const struct job *job, const struct node *node, enum fit_hori
 
     const struct tally *tally = tallies_find(&job->tallies, node);
     if (!can_run(job, node, tally, horizon, why))
+        return 0;
+    if (would_outlast(job, node, why))
         return 0;
     if (job->needs->exclusive && node->info->slots > user_caps(job->state, job->user).slots)
         return none(why, "all its slots together are over the user's cap");

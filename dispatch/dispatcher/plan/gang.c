@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "control/ranks/protocol.h"
+#include "control/ranks/seat.h"
 #include "dispatcher/plan/allocation.h"
 #include "dispatcher/plan/claim.h"
 #include "dispatcher/plan/order.h"
@@ -50,11 +51,6 @@ static int by_network(const void *left, const void *right)
                                  ((const struct gang_share *)right)->node);
 
     return order != 0 ? order : by_index(left, right);
-}
-
-static bool keeps_to_one_network(const struct job *job)
-{
-    return job->terms.flags & JOB_ONE_NETWORK;
 }
 
 /* The ranks that a running gang would give back there. */
@@ -102,7 +98,7 @@ static void add_offer(const struct job *job, struct node *node, enum fit_horizon
 }
 
 /* Each node with all the tasks that fit there. Nodes that the job may use at once are in a row. */
-static gang_shares list_offers(const struct job *job, enum fit_horizon horizon)
+static gang_shares list_offers(const struct job *job, enum fit_horizon horizon, bool by_networks)
 {
     gang_shares offers = {0};
 
@@ -112,7 +108,7 @@ static gang_shares list_offers(const struct job *job, enum fit_horizon horizon)
     else
         NODES_EACH (node, job->state)
             add_offer(job, node, horizon, &offers);
-    array_sort(&offers, keeps_to_one_network(job) ? by_network : by_index);
+    array_sort(&offers, by_networks ? by_network : by_index);
     return offers;
 }
 
@@ -122,30 +118,44 @@ struct row {
 };
 
 /* Start `row` zeroed. */
-static bool next_row(const struct job *job, const gang_shares *offers, struct row *row)
+static bool next_row(const gang_shares *offers, bool by_networks, struct row *row)
 {
     *row = (struct row){.first = row->end, .end = row->end};
     while (row->end < offers->count &&
-           (!keeps_to_one_network(job) ||
+           (!by_networks ||
             gang_same_network(offers->items[row->first].node, offers->items[row->end].node)))
         row->tasks += offers->items[row->end++].tasks;
     return row->end > row->first;
 }
 
-struct gang_room gang_room(const struct job *job, enum fit_horizon horizon)
+static struct gang_room measure_room(const struct job *job, enum fit_horizon horizon,
+                                     bool by_networks)
 {
-    gang_shares offers = list_offers(job, horizon);
+    gang_shares offers = list_offers(job, horizon, by_networks);
     struct gang_room room = {0};
 
-    for (struct row row = {0}; next_row(job, &offers, &row);) {
+    for (struct row row = {0}; next_row(&offers, by_networks, &row);) {
         room.in_all += row.tasks;
         if (row.tasks > room.together) {
             room.together = row.tasks;
-            room.network = keeps_to_one_network(job) ? offers.items[row.first].node : NULL;
+            room.network = by_networks ? offers.items[row.first].node : NULL;
         }
     }
     array_release(&offers);
     return room;
+}
+
+bool gang_keeps_to_one_network(const struct job *job, enum fit_horizon horizon)
+{
+    if (!(job->terms.flags & JOB_MAY_SPAN) || gang_is_unsized(job))
+        return job->terms.flags & JOB_ONE_NETWORK;
+    return measure_room(job, horizon == FIT_EVER ? FIT_EVER : FIT_ONCE_CLEAR, true).together >=
+           job->tasks.count;
+}
+
+struct gang_room gang_room(const struct job *job, enum fit_horizon horizon)
+{
+    return measure_room(job, horizon, gang_keeps_to_one_network(job, horizon));
 }
 
 /* ---- Placing ---- */
@@ -197,8 +207,9 @@ static double place_ranks(const struct job *job, uint32_t ranks, gang_shares *sh
     if (job->state->nodes.free_slots + job->slots < (double)ranks * job->needs->slots)
         return rate;
 
-    gang_shares offers = list_offers(job, FIT_NOW);
-    for (struct row row = {0}; next_row(job, &offers, &row);)
+    bool by_networks = gang_keeps_to_one_network(job, FIT_NOW);
+    gang_shares offers = list_offers(job, FIT_NOW, by_networks);
+    for (struct row row = {0}; next_row(&offers, by_networks, &row);)
         if (row.tasks >= ranks)
             place_in_row(job, ranks, &offers.items[row.first], row.end - row.first, shares, &rate);
     array_release(&offers);
@@ -290,10 +301,36 @@ static void describe_rank(struct pack *variables, uint32_t count, size_t node, u
     pack_format(variables, "VAGUS_LOCAL_RANK=%u", local_rank);
 }
 
+/* A network's number is the place of its first node. */
+static size_t network_of(const gang_shares *shares, const struct gang_share *share)
+{
+    size_t first = 0;
+
+    while (!gang_same_network(shares->items[first].node, share->node))
+        first++;
+    return first;
+}
+
+/* Tells the user, and returns true, if the nodes are in several. */
+static bool note_networks(struct job *job, const gang_shares *shares)
+{
+    size_t networks = 0;
+
+    ARRAY_EACH (share, shares)
+        networks += network_of(shares, share) == (size_t)(share - shares->items);
+    if (networks > 1)
+        job_notice(job,
+                   "no one network has room for all its ranks, so it spans %zu; what passes "
+                   "between them goes through the head",
+                   networks);
+    return networks > 1;
+}
+
 /* An allocation's script starts last, so that all its slots are held by then. */
 void gang_start_shares(struct job *job, const gang_shares *shares, const struct attempt *parent)
 {
     bool is_allocation = job->terms.flags & JOB_ALLOCATION;
+    bool spans = job->terms.flags & JOB_MAY_SPAN && note_networks(job, shares);
     struct pack variables = {0};
     uint32_t count = 0, index = 0;
 
@@ -305,6 +342,9 @@ void gang_start_shares(struct job *job, const gang_shares *shares, const struct 
     ARRAY_EACH (share, shares)
         for (unsigned task = 0; task < share->tasks; task++, index++) {
             describe_rank(&variables, count, (size_t)(share - shares->items), task);
+            if (job->terms.flags & JOB_MAY_SPAN)
+                pack_format(&variables, SEAT_NETWORK_VARIABLE "=%zd",
+                            spans ? (ssize_t)network_of(shares, share) : -1);
             if (index > 0 || !is_allocation)
                 start_task(job, share,
                            (struct assignment){
@@ -379,7 +419,7 @@ bool gang_start(struct plan *plan, struct job *job, struct policy_reason *refusa
 
 void gang_start_everywhere(struct job *job)
 {
-    gang_shares shares = list_offers(job, FIT_NOW);
+    gang_shares shares = list_offers(job, FIT_NOW, false);
 
     ARRAY_EACH (share, &shares) {
         share->tasks = 1;

@@ -24,6 +24,9 @@ struct gang_room gang_room(const struct job *job, enum fit_horizon horizon);
 /* Whether they can be taken to reach each other directly. */
 bool gang_same_network(const struct node *a, const struct node *b);
 
+/* A job that may span networks does so only where no one network could hold it. */
+bool gang_keeps_to_one_network(const struct job *job, enum fit_horizon horizon);
+
 /* Whether it is still to get as many tasks as fit. */
 bool gang_is_unsized(const struct job *job);
 

@@ -5,10 +5,15 @@
 #pragma once
 
 #include "dispatcher/state/attempt.h"
+#include "dispatcher/state/node_pool.h"
 #include "policy/speed.h"
 #include "policy/weight.h"
 
 #define PLAN_USUAL_SWEEP_SECONDS 0.25
+
+/* With a standby, a node that falls silent may mean that it is this head that is cut off. Nothing
+ * is given up for this much longer, by when the standby has taken over. */
+enum { PLAN_TAKEOVER_SECONDS = 10 };
 
 struct plan_settings {
     /* Between looks at what only time or metrics change: nodes that are away, jobs that wait. */
@@ -38,6 +43,15 @@ const struct job *plan_claimant_beside(const struct job *job);
 
 /* Whether a task of it could ever go to that node. */
 bool plan_could_run(const struct job *job, const struct node *node);
+
+/* How many more nodes of the pool the waiting work could use, and whether some of that is for a
+ * gang. It looks at a bounded number of jobs. */
+struct plan_demand {
+    double nodes;
+    bool for_gang;
+};
+
+struct plan_demand plan_demand_on(const struct plan *plan, const struct node_pool *pool);
 
 /* The node as a policy sees it, less what depends on a job. */
 struct policy_node plan_view_of(const struct node *node);

@@ -72,7 +72,8 @@ static struct queue_key key_of(const struct job *job)
                               .likeness = job->tallies.by_node ? 0 : likeness_of(job),
                               .only_job = job->tallies.by_node ? job->id : 0,
                               .ranks = gang ? job->tasks.count : 0,
-                              .flags = gang ? job->terms.flags & JOB_ONE_NETWORK : 0};
+                              .flags =
+                                  gang ? job->terms.flags & (JOB_ONE_NETWORK | JOB_MAY_SPAN) : 0};
 }
 
 static void queue_free(struct plan *plan, struct queue *queue)

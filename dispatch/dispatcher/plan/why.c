@@ -11,6 +11,7 @@
 #include "dispatcher/plan/loans.h"
 #include "dispatcher/plan/order.h"
 #include "dispatcher/plan/queue.h"
+#include "dispatcher/plan/supply.h"
 #include "dispatcher/state/after.h"
 
 enum { MOST_NODE_LINES = 32 };
@@ -62,6 +63,11 @@ bool why_stuck(const struct job *job, struct error *why)
     }
     if (!queue || !queue->stuck)
         return false;
+
+    const struct node_pool *pool = supply_for(job);
+    if (pool)
+        return because(why, "it needs a node of pool %s%s%s", pool->spec->name,
+                       pool->status[0] ? ": " : "", pool->status);
     if (!queue->nearest)
         return because(why, "no node with slots has joined");
     return fit_count(job, queue->nearest, FIT_ONCE_CLEAR, &obstacle) == 0 &&
@@ -299,6 +305,19 @@ static void say_share(struct pack *lines, const struct job *job, const struct ta
                     plural(ran), tally->running, weight);
 }
 
+static void say_pools(struct pack *lines, const struct job *job)
+{
+    struct error obstacle;
+
+    NODE_POOLS_EACH(pool, job->state)
+    if (supply_would_do(pool, job, &obstacle))
+        pack_format(lines, "Pool %s has %u of at most %u allocations, and awaits %u%s%s.",
+                    pool->spec->name, pool->running, pool->spec->most, pool->pending,
+                    pool->status[0] ? ": " : "", pool->status);
+    else
+        pack_format(lines, "Pool %s brings no node for it: %s.", pool->spec->name, obstacle.text);
+}
+
 static void say_nodes(struct pack *lines, const struct job *job, bool shares)
 {
     bool waits = !job_is_stopped(job) && job->phase != PHASE_BLOCKED && !job_is_held_back(job) &&
@@ -306,6 +325,8 @@ static void say_nodes(struct pack *lines, const struct job *job, bool shares)
     size_t said = 0;
     struct error obstacle;
 
+    if (waits)
+        say_pools(lines, job);
     NODES_EACH (node, job->state) {
         const struct tally *tally = tallies_find(&job->tallies, node);
         bool has_share = shares && tally && (tally->running > 0 || tally->seconds > 0);

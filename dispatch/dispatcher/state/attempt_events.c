@@ -250,7 +250,7 @@ bool apply_spooled(struct state *state, struct change *change)
         return false;
     if (attempt)
         attempt->received[extent.stream] += extent.size;
-    raise_to(&job->spool_size, extent.place + extent.size);
+    job_extend_spool(job, extent.place, extent.size);
     job_count_bytes(job, 0, extent.size);
     return true;
 }
@@ -431,7 +431,7 @@ bool apply_record(struct state *state, struct change *change)
         record.place = event->place;
         record.sizes[STREAM_OUTPUT] = event->output_size;
         record.sizes[STREAM_ERRORS] = event->errors_size;
-        raise_to(&job->spool_size, record.place + size);
+        job_extend_spool(job, record.place, size);
         job_count_bytes(job, 0, (int64_t)size);
     }
     if (job->tasks.curves < (record_has_succeeded(&record) ? 1 : 2) * MOST_CURVES)

@@ -162,6 +162,7 @@ void job_destroy(struct job *job)
     array_release(&job->notices);
     experience_destroy(job->experience);
     free(job->farm);
+    message_free(job->coordinated);
     free(job->reason);
     free(job);
 }
@@ -318,4 +319,12 @@ uint32_t job_look_up_task(const struct job *job, uint32_t number, struct error *
     if (index == TASKS_NONE)
         error_set(error, ENOENT, "job %" PRIu64 " has no task %u", job->id, number);
     return index;
+}
+
+void job_extend_spool(struct job *job, uint64_t place, uint64_t size)
+{
+    if (place >= job->spool_size + JOB_SPOOL_GAP)
+        job->spool_gaps += place - job->spool_size;
+    if (place + size > job->spool_size)
+        job->spool_size = place + size;
 }

@@ -73,13 +73,15 @@ struct job {
     struct tallies tallies;
     struct experience *experience; /* or NULL */
 
-    uint64_t spool_size;      /* where the next output goes: the staged files come first */
-    uint64_t output;          /* bytes in the spool */
-    uint64_t held_bytes;      /* of memory: its description and tasks */
-    bool collected;           /* a client has had all its output */
-    bool output_gone;         /* from the disk; only for a job from the history */
-    ARRAY(char) notices;      /* a string_list */
-    struct farm_counts *farm; /* NULL unless it is one */
+    uint64_t spool_size;          /* where the next output goes: the staged files come first */
+    uint64_t spool_gaps;          /* of that, what takeovers have left unused */
+    uint64_t output;              /* bytes in the spool */
+    uint64_t held_bytes;          /* of memory: its description and tasks */
+    bool collected;               /* a client has had all its output */
+    bool output_gone;             /* from the disk; only for a job from the history */
+    ARRAY(char) notices;          /* a string_list */
+    struct farm_counts *farm;     /* NULL unless it is one */
+    Pb__Coordinated *coordinated; /* the latest, or NULL */
 
     struct job_plan *plan;  /* the plan's */
     uint64_t journal_bytes; /* the store's, as is the next */
@@ -111,6 +113,12 @@ void jobs_release(struct state *state);
 
 struct job *jobs_find(const struct state *state, uint64_t id);
 struct job *jobs_find_token(const struct state *state, uint64_t token);
+
+/* The least `spool_gap` of a Restarted event. */
+enum { JOB_SPOOL_GAP = 64 << 20 };
+
+/* For events: the spool has that many bytes at that place. */
+void job_extend_spool(struct job *job, uint64_t place, uint64_t size);
 
 bool job_emit(struct job *job, const void *message);
 

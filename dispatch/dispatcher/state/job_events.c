@@ -302,3 +302,15 @@ bool apply_archived(struct state *state, struct change *change)
     token_table_remove(&state->jobs.by_token, job);
     return true;
 }
+
+bool apply_coordinated(struct state *state, struct change *change)
+{
+    struct job *job = change->job;
+    Pb__Coordinated *copy = job_has_ended(job) ? NULL : message_clone(change->event->coordinated);
+
+    if (job_has_ended(job) || !state_check(state, copy))
+        return false;
+    message_free(job->coordinated);
+    job->coordinated = copy;
+    return true;
+}

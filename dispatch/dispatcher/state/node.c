@@ -141,7 +141,7 @@ bool node_is_connected(const struct node *node)
 bool node_takes_work(const struct node *node)
 {
     return node_is_connected(node) && !node->drained && !node->backlogged && !node->paused &&
-           node->aside_until == 0;
+           !node->closing && node->aside_until == 0;
 }
 
 const char *node_state(const struct node *node, const char **reason)
@@ -152,6 +152,10 @@ const char *node_state(const struct node *node, const char **reason)
     if (!node_is_connected(node)) {
         *reason = node->why_absent;
         return node->presence == NODE_SILENT ? "silent" : "down";
+    }
+    if (node->closing) {
+        *reason = "it is leaving for good";
+        return "draining";
     }
     if (node->drained) {
         *reason = node->why_drained;

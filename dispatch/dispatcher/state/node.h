@@ -51,6 +51,9 @@ struct node {
     bool backlogged;   /* its worker holds too many results that are not yet safe */
     bool fresh;        /* its metrics */
     bool paused;       /* for its owner */
+    bool closing;      /* it is leaving for good */
+    double ends;       /* on the state's clock: when it will; or 0 */
+    double lifetime;   /* in place of that, for the model of a pool's nodes */
     double used_slots; /* over its slots, when tasks are sent ahead or have grown */
     double free_slots; /* 0 unless it takes work, as are the next two */
     unsigned counted_slots;
@@ -74,6 +77,7 @@ struct node {
     double connected;
     double last_heard; /* while it is away */
     double clock_skew;
+    bool is_of_head; /* it has proved that it has the cluster's key */
     char peer[ADDRESS_TEXT_SIZE];
     char why_absent[NODE_REASON_SIZE], why_drained[NODE_REASON_SIZE];
 
@@ -81,7 +85,8 @@ struct node {
     struct node *prev, *next;
     UT_hash_handle hh;
     char name[NODE_NAME_SIZE];
-    struct worker *worker; /* of the part that talks to workers */
+    struct worker *worker; /* of the part that talks to workers, as is the next */
+    double enrolled_until; /* its name is kept for the machine that has just got its key */
     struct resources resources;
 };
 

@@ -58,7 +58,12 @@ bool apply_node_joined(struct state *state, struct change *change)
         if (attempt_holds_room(attempt))
             resources_mark(&node->resources, attempt_variables(attempt), true);
     node->listed = true;
-    node->backlogged = node->tunnelled = false;
+    node->backlogged = node->tunnelled = node->closing = false;
+    node->is_of_head = joined->of_head;
+    node->ends =
+        joined->info->ends > 0 && isfinite(joined->clock_skew)
+            ? state->now + fmax(joined->info->ends - joined->clock_skew - state->time, 1e-3)
+            : 0;
     node->paused &= joined->info->yield_seconds > 0;
     node->connection++;
     node->connected = state->now;
@@ -76,6 +81,25 @@ bool apply_node_gone(struct state *state, struct change *change)
         return false;
     change->node->last_heard = state->now - gone->silent_seconds;
     set_presence(change->node, gone->presence, text_of(gone->why));
+    return true;
+}
+
+bool apply_closing(struct state *state UNUSED, struct change *change)
+{
+    if (change->node->closing || !node_is_connected(change->node))
+        return false;
+    change->node->closing = true;
+    node_changed(change->node);
+    return true;
+}
+
+bool apply_forgotten(struct state *state UNUSED, struct change *change)
+{
+    struct node *node = change->node;
+
+    node->listed = node->drained = node->closing = false;
+    node->aside_until = 0;
+    set_presence(node, NODE_LEFT, "it has left");
     return true;
 }
 

@@ -23,6 +23,8 @@ void state_destroy(struct state *state)
     environments_drop_unused(state);
     users_release(state);
     nodes_release(state);
+    node_pools_release(state);
+    tokens_release(state);
     array_release(&state->affected);
     array_release(&state->subscribers);
     free(state);
@@ -106,8 +108,13 @@ static bool apply_recent_use(struct state *state, struct change *change)
     return true;
 }
 
-static bool apply_restarted(struct state *state, struct change *change UNUSED)
+static bool apply_restarted(struct state *state, struct change *change)
 {
+    uint64_t gap = change->event->restarted->spool_gap;
+
+    ARRAY_EACH (entry, &state->jobs.all.entries)
+        if (gap > 0 && entry->job && !job_has_ended(entry->job))
+            job_extend_spool(entry->job, entry->job->spool_size + gap, 0);
     state->recovering = true;
     state->last_restored_job = state->jobs.last_id;
     state->last_return = state->now;
@@ -120,6 +127,12 @@ static bool apply_restarted(struct state *state, struct change *change UNUSED)
 static bool apply_recovered(struct state *state, struct change *change UNUSED)
 {
     state->recovering = false;
+    return true;
+}
+
+static bool apply_standby(struct state *state, struct change *change UNUSED)
+{
+    state->has_standby = true;
     return true;
 }
 
@@ -158,6 +171,7 @@ static const struct rule {
     [PB__EVENT__KIND_NOTICE] = {apply_notice, ABOUT_JOB},
     [PB__EVENT__KIND_NOTIFIED] = {apply_notified, ABOUT_JOB},
     [PB__EVENT__KIND_FARM] = {apply_farm, ABOUT_JOB},
+    [PB__EVENT__KIND_COORDINATED] = {apply_coordinated, ABOUT_JOB},
     [PB__EVENT__KIND_STOPPED] = {apply_stopped, ABOUT_JOB},
     [PB__EVENT__KIND_JOB_ENDED] = {apply_job_ended, ABOUT_JOB},
     [PB__EVENT__KIND_COLLECTED] = {apply_collected, ABOUT_JOB},
@@ -167,6 +181,8 @@ static const struct rule {
     [PB__EVENT__KIND_NODE_GONE] = {apply_node_gone, ABOUT_NODE},
     [PB__EVENT__KIND_DRAINED] = {apply_drained, ABOUT_NODE},
     [PB__EVENT__KIND_REVOKED] = {apply_revoked, ABOUT_NODE},
+    [PB__EVENT__KIND_CLOSING] = {apply_closing, ABOUT_NODE},
+    [PB__EVENT__KIND_FORGOTTEN] = {apply_forgotten, ABOUT_NODE},
     [PB__EVENT__KIND_SET_ASIDE] = {apply_set_aside, ABOUT_NODE},
     [PB__EVENT__KIND_BACKLOGGED] = {apply_backlogged, ABOUT_NODE},
     [PB__EVENT__KIND_MEASURED] = {apply_measured, ABOUT_NODE},
@@ -180,6 +196,10 @@ static const struct rule {
     [PB__EVENT__KIND_RECENT_USE] = {apply_recent_use, 0},
     [PB__EVENT__KIND_PROFILE] = {apply_profile, 0},
     [PB__EVENT__KIND_PRECEDENTS] = {apply_precedents, 0},
+    [PB__EVENT__KIND_TOKEN] = {apply_token, 0},
+    [PB__EVENT__KIND_NODE_POOL] = {apply_node_pool, 0},
+    [PB__EVENT__KIND_POOL_STATUS] = {apply_pool_status, 0},
+    [PB__EVENT__KIND_STANDBY] = {apply_standby, 0},
     [PB__EVENT__KIND_RESTARTED] = {apply_restarted, 0},
     [PB__EVENT__KIND_RECOVERED] = {apply_recovered, 0},
 };

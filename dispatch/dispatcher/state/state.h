@@ -71,6 +71,10 @@ struct state {
     struct attempt *attempts; /* those that have not ended, by id */
     uint64_t last_attempt;
 
+    struct token *tokens;         /* a list */
+    struct node_pool *node_pools; /* likewise */
+    bool has_standby;
+
     struct user *users;
     struct caps default_caps;
     double half_life; /* of users' recent use */

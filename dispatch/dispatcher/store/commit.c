@@ -92,14 +92,20 @@ static void free_spool_space(const struct commit *commit, const char *folder)
             unlink(path);
 }
 
-void commit_write(struct commit *commit, struct journal *journal, const char *folder)
+void commit_write(struct commit *commit, struct journal *journal, const char *folder,
+                  struct lease *lease)
 {
     struct error error;
 
     if (commit->written)
         return;
-    commit->written = write_spools(commit, folder) == 0 &&
-                      records_append(journal, &commit->events, &commit->error) == 0;
+    if (lease_confirm(lease, &commit->error) < 0 || write_spools(commit, folder) < 0 ||
+        records_append(journal, &commit->events, &commit->error) < 0)
+        return;
+
+    /* Nobody is told that it is safe unless the next head is sure to see it. */
+    pack_reset(&commit->events);
+    commit->written = lease_confirm(lease, &commit->error) == 0;
     if (!commit->written)
         return;
     free_spool_space(commit, folder);

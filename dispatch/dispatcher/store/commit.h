@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/journal/journal.h"
+#include "base/lease/lease.h"
 #include "dispatcher/store/compaction.h"
 
 #define SPOOL_FOLDER "spool"
@@ -35,7 +36,8 @@ struct commit {
 };
 
 /* May be repeated, and does nothing once `written`. */
-void commit_write(struct commit *commit, struct journal *journal, const char *folder);
+void commit_write(struct commit *commit, struct journal *journal, const char *folder,
+                  struct lease *lease);
 void commit_release(struct commit *commit);
 
 int spool_path(const char *folder, uint64_t job, char path[PATH_MAX], struct error *error);

@@ -2,18 +2,42 @@
 
 #include "dispatcher/state/environment.h"
 #include "dispatcher/state/experience.h"
+#include "dispatcher/state/node_pool.h"
+#include "dispatcher/state/token.h"
 #include "dispatcher/store/records.h"
 
 enum { COPY_BATCH_SIZE = 8 << 20, PRECEDENTS_PER_EVENT = 256 };
 
-static void add_fact(struct pack *facts, const struct state *state, const struct node *node,
-                     const void *message)
+static void add_about(struct pack *facts, const struct state *state, uint64_t job,
+                      const struct node *node, const void *message)
 {
-    Pb__Event event = {MESSAGE(event), .time = state->time, .clock = state->now,
+    Pb__Event event = {MESSAGE(event), .time = state->time, .clock = state->now, .job = job,
                        .node = node ? node->name : NULL};
 
     message_enclose(&event, message);
     records_add(facts, &event);
+}
+
+static void add_fact(struct pack *facts, const struct state *state, const struct node *node,
+                     const void *message)
+{
+    add_about(facts, state, 0, node, message);
+}
+
+static void add_tokens(struct pack *facts, const struct state *state)
+{
+    struct arena arena = {0};
+
+    for (const struct token *token = state->tokens; token; token = token->next) {
+        Pb__Token fact = {MESSAGE(token), .id = token->id, .expires = token->expires,
+                          .most = token->most};
+
+        fact.names = message_split_strings(string_list_of(&token->names), &fact.n_names, &arena);
+        facts->failed |= !fact.names;
+        if (fact.names)
+            add_fact(facts, state, NULL, &fact);
+    }
+    arena_release(&arena);
 }
 
 static void add_node_facts(struct pack *facts, const struct node *node)
@@ -82,6 +106,12 @@ static void add_facts(struct pack *facts, const struct state *state)
                              .last_attempt = state->last_attempt});
     NODES_EACH (node, state)
         add_node_facts(facts, node);
+    NODE_POOLS_EACH(pool, state)
+    add_fact(facts, state, NULL, pool->spec);
+    for (const struct job *job = state->jobs.busy; job; job = job->next)
+        if (job->coordinated)
+            add_about(facts, state, job->id, NULL, job->coordinated);
+    add_tokens(facts, state);
     add_caps(facts, state, NULL, state->default_caps);
     USERS_EACH (user, state) {
         add_caps(facts, state, user->name, user->caps);
@@ -133,7 +163,8 @@ static int copy_if_kept(void *context, const Pb__Event *event, size_t size UNUSE
 
     if (event->kind_case == PB__EVENT__KIND_ENVIRONMENT
             ? has_id(&copy->compaction->environments, event->environment->id)
-            : has_id(&copy->compaction->jobs, event->job))
+            : event->kind_case != PB__EVENT__KIND_COORDINATED &&
+                  has_id(&copy->compaction->jobs, event->job))
         records_add(&copy->batch, event);
     if (copy->batch.size < COPY_BATCH_SIZE)
         return 0;

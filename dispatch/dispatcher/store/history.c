@@ -161,7 +161,7 @@ void history_add(struct sql *sql, const struct job *job, bool collected, double 
         sql_fail(sql, "out of memory");
 
     /* Even a spool whose bytes were all discarded is a file to remove. */
-    int64_t output = job->output > 0 ? (int64_t)job->output : job->spool_size > 0;
+    int64_t output = job->output > 0 ? (int64_t)job->output : job->spool_size > job->spool_gaps;
     sql_run(sql, "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?)", "iittidiiibb",
             addition.job, (int64_t)job->token, job->user->name, job->name, (int64_t)job->verdict,
             now, output, (int64_t)collected, addition.size + (int64_t)summary.size, summary.data,

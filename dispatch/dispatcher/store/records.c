@@ -12,7 +12,7 @@ struct journal *records_open(const char *folder, struct error *error)
 {
     char path[PATH_MAX];
 
-    if (file_path(path, error, "%s/jobs", folder) < 0)
+    if (file_path(path, error, "%s/" RECORDS_FOLDER, folder) < 0)
         return NULL;
     return journal_open(path, "dispatcher", JOURNAL_VERSION, error);
 }

@@ -4,6 +4,8 @@
 #include "base/journal/journal.h"
 #include "control/message.h"
 
+#define RECORDS_FOLDER "jobs"
+
 struct journal *records_open(const char *folder, struct error *error);
 
 /* Adds one to a batch, and returns its size there. */

@@ -17,6 +17,7 @@
 #include "dispatcher/store/internal.h"
 #include "dispatcher/store/records.h"
 #include "dispatcher/store/snapshot.h"
+#include "dispatcher/store/takeover.h"
 
 enum { LEAST_GARBAGE = 4 << 20, LARGE_BATCH = 2 << 20, SPOOL_READERS = 8, RESERVE_SIZE = 1 << 20 };
 static const double GATHER_SECONDS = 0.05, RETRY_SECONDS = 1, FARM_COUNTS_PER_AGE = 4;
@@ -98,7 +99,7 @@ static void count_event(struct store *store, const struct change *change, size_t
     store->journal_bytes += size;
     if (change->event->kind_case == PB__EVENT__KIND_ARCHIVED) {
         store->live_bytes -= change->job->journal_bytes;
-    } else if (change->job) {
+    } else if (change->job && change->event->kind_case != PB__EVENT__KIND_COORDINATED) {
         change->job->journal_bytes += size;
         store->live_bytes += size;
     }
@@ -164,7 +165,8 @@ static void write_closed(void *context)
 {
     struct store *store = context;
 
-    commit_write(&store->closed.commit, store->journal, store->settings.folder);
+    commit_write(&store->closed.commit, store->journal, store->settings.folder,
+                 store->settings.lease);
     store->closed.knows_room = disk_room(store->settings.folder, &store->closed.room) == 0;
 }
 
@@ -278,8 +280,11 @@ static int open_and_replay(struct store *store, struct error *error)
     const char *folder = store->settings.folder;
     char path[PATH_MAX];
     uint64_t damaged = 0;
+    bool was_seized = lease_was_seized(store->settings.lease);
 
     keep_reserve(store);
+    if (was_seized && takeover_seal(folder, error) < 0)
+        return -1;
     if (file_path(path, error, "%s/" SPOOL_FOLDER, folder) < 0 ||
         folder_create(path, 0700, error) < 0 || !(store->journal = records_open(folder, error)) ||
         folder_sync(folder, error) < 0 ||
@@ -287,6 +292,8 @@ static int open_and_replay(struct store *store, struct error *error)
         return -1;
     if (damaged > 0)
         log_warning("passed over %" PRIu64 " torn or damaged bytes in the journal", damaged);
+    if (was_seized)
+        takeover_drop_spools_after(folder, store->state->jobs.last_id);
     return 0;
 }
 
@@ -320,6 +327,15 @@ int store_start(struct store *store, struct error *error)
                &(Pb__Counters){MESSAGE(counters), .last_job = state->jobs.last_id,
                                .last_attempt = state->last_attempt + ATTEMPTS_IN_ONE_RUN});
     return flush(store, error);
+}
+
+/* A head that was itself deposed before it recorded anything must not have left the same gap. */
+uint64_t store_spool_gap(const struct store *store)
+{
+    enum { GAP_SIZES = 4 };
+    const struct lease *lease = store->settings.lease;
+
+    return lease_was_seized(lease) ? JOB_SPOOL_GAP * (1 + lease_term(lease) % GAP_SIZES) : 0;
 }
 
 void store_stop(struct store *store)

@@ -5,12 +5,14 @@
  *   archive.h  ended jobs, which move from the state to the history */
 #pragma once
 
+#include "base/lease/lease.h"
 #include "dispatcher/state/job.h"
 
 struct event_base;
 
 struct store_settings {
     const char *folder;
+    struct lease *lease;                      /* of the folder; may be NULL */
     double keep_seconds, keep_output_seconds; /* after a job has ended */
 };
 
@@ -20,6 +22,9 @@ struct store *store_create(struct event_base *base, struct state *state,
 
 /* Once the state's clock runs, and before any other event. Blocks. */
 int store_start(struct store *store, struct error *error);
+
+/* For the Restarted event. */
+uint64_t store_spool_gap(const struct store *store);
 
 /* Stops the threads. What waits for them is told so, and must still exist. */
 void store_stop(struct store *store);

@@ -28,7 +28,7 @@ static int check(const struct worker *worker, const Pb__Hello *hello, struct err
     return resources_parse(&resources, hello->info->resources, hello->info->n_resources, error);
 }
 
-static void refuse(struct worker *worker, int code, const char *why)
+void admit_refuse(struct worker *worker, int code, const char *why)
 {
     worker_send(worker, &(Pb__Refused){MESSAGE(refused), .error = code, .text = why});
     link_finish(worker->link, why);
@@ -112,17 +112,33 @@ static void square_attempts(struct worker *worker, const Pb__Hello *hello)
     }
 }
 
+Pb__Welcome admit_welcome(const struct workers *workers)
+{
+    return (Pb__Welcome){MESSAGE(welcome), .cluster = workers->settings.cluster,
+                         .metrics_channel = workers->settings.metrics_channel,
+                         .term = lease_term(workers->settings.lease)};
+}
+
+static bool is_of_head(const struct worker *worker, const Pb__Hello *hello)
+{
+    uint8_t proof[KEY_SIZE];
+
+    if (hello->head_proof.len != KEY_SIZE)
+        return false;
+    key_prove_head(worker->all->settings.key, worker->name, proof);
+    return CRYPTO_memcmp(proof, hello->head_proof.data, KEY_SIZE) == 0;
+}
+
 void admit(struct worker *worker, const Pb__Hello *hello)
 {
     struct workers *workers = worker->all;
-    Pb__Welcome welcome = {MESSAGE(welcome), .cluster = workers->settings.cluster,
-                           .metrics_channel = workers->settings.metrics_channel};
+    Pb__Welcome welcome = admit_welcome(workers);
     struct node *node = NULL;
     struct error error;
 
     if (check(worker, hello, &error) < 0 ||
         (!hello->probe && !(node = nodes_find_or_add(workers->state, worker->name, &error)))) {
-        refuse(worker, errno, error.text);
+        admit_refuse(worker, errno, error.text);
         return;
     }
     if (!node) {
@@ -134,16 +150,18 @@ void admit(struct worker *worker, const Pb__Hello *hello)
     bury_predecessor(node, hello->info);
     worker->tunnels = tunnels_create(workers->base, worker->link, worker->send);
     if (!worker->tunnels ||
-        !node_emit(node, &(Pb__NodeJoined){MESSAGE(node_joined), .info = hello->info,
-                                           .peer = worker->peer,
-                                           .clock_skew = hello->time - workers->state->time})) {
-        refuse(worker, EBUSY, "the head is out of memory");
+        !node_emit(node,
+                   &(Pb__NodeJoined){MESSAGE(node_joined), .info = hello->info,
+                                     .peer = worker->peer, .of_head = is_of_head(worker, hello),
+                                     .clock_skew = hello->time - workers->state->time})) {
+        admit_refuse(worker, EBUSY, "the head is out of memory");
         return;
     }
     worker->node = node;
     worker->heard = workers->state->now;
     node->worker = worker;
     worker_send(worker, &welcome);
+    heads_tell(worker);
     if (node->info->yield_seconds > 0)
         worker_send(worker, &(Pb__Pause){MESSAGE(pause), .paused = node->paused});
     square_attempts(worker, hello);

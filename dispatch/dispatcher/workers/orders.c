@@ -187,6 +187,9 @@ void orders_hear(struct workers *workers, const struct change *change)
     case PB__EVENT__KIND_JOB_ENDED:
         send_forget(change->job);
         break;
+    case PB__EVENT__KIND_CLOSING:
+        worker_send(node->worker, event->closing);
+        break;
     case PB__EVENT__KIND_FORWARD:
         worker_send(node->worker, event->forward);
         break;

@@ -12,8 +12,8 @@ static Pb__OutputDiscarded check_room(const struct workers *workers, const struc
 {
     Pb__OutputDiscarded verdict = {MESSAGE(output_discarded)};
 
-    if (new_places > 0 &&
-        job->spool_size - job->terms.staged_size + new_places > workers->settings.output_quota) {
+    if (new_places > 0 && job->spool_size - job->spool_gaps - job->terms.staged_size + new_places >
+                              workers->settings.output_quota) {
         verdict.error = EDQUOT;
     } else if (spool_admit(workers->store, job->user, job->output, size) < 0) {
         verdict.error = errno;

@@ -2,6 +2,9 @@
  *
  *   workers.c  connections, from the handshake on
  *   admit.c    the Hello: whether it may join, and how what it holds squares with the state
+ *   enrol.c    a token that is traded for a key
+ *   heads.c    what workers and the standby are told of each other
+ *   relay.c    connections that are for the relay process
  *   reports.c  what it says of its attempts, and their output
  *   orders.c   what it is told of events
  *   files.c    staged files on their way to it
@@ -21,8 +24,11 @@ struct worker {
     message_sender *send;
     double heard, spoke;
     uint64_t frames_sent; /* by the last tick */
+    uint64_t enrolment;   /* random, while it waits for its key */
     bool paused;          /* until the store has caught up with its output */
 
+    struct event *first_bytes; /* until those have shown what it is */
+    bool greets_slowly;
     struct handshake *handshake;
     struct tunnels *tunnels;
     struct transfer *transfers;
@@ -36,7 +42,6 @@ struct workers {
     struct event_base *base;
     struct state *state;
     struct store *store;
-    struct key key;
     SSL_CTX *tls;
     struct acceptor *acceptor;
     struct worker *strangers, *proven; /* before and after the handshake, oldest first */
@@ -44,7 +49,14 @@ struct workers {
     ARRAY(size_t) unreleased; /* by node: attempts that are over, and not yet safe */
     struct metrics *metrics;
     struct arena frames, orders; /* for what is being read, and sent */
-    double last_tick;
+    double started, last_tick;
+    char address[ADDRESS_PUBLIC_SIZE], machine[MACHINE_ID_SIZE];
+    struct pack heads; /* a string list, as workers were last told */
+    struct {
+        int socket; /* or -1 */
+        pid_t process;
+        struct complaint complaint;
+    } relay;
     struct complaint refusals;
 };
 
@@ -60,6 +72,24 @@ void worker_disconnect(struct node *node, enum node_presence presence, const cha
 /* ---- admit.c ---- */
 
 void admit(struct worker *worker, const Pb__Hello *hello);
+
+void admit_refuse(struct worker *worker, int code, const char *why);
+Pb__Welcome admit_welcome(const struct workers *workers);
+
+/* ---- enrol.c ---- */
+
+void enrol(struct worker *worker, const Pb__Hello *hello);
+
+/* ---- heads.c ---- */
+
+void heads_tell(struct worker *worker);
+void heads_tick(struct workers *workers);
+
+/* ---- relay.c ---- */
+
+/* Takes over a socket whose greeting has come whole. */
+void relay_admit(struct workers *workers, int socket);
+void relay_release(struct workers *workers);
 
 /* ---- reports.c ---- */
 

@@ -8,11 +8,12 @@
 #include <utlist.h>
 
 #include "base/file.h"
+#include "base/loop.h"
 #include "base/net/acceptor.h"
 #include "base/net/socket.h"
+#include "control/ranks/greeting.h"
 #include "control/secure/handshake.h"
 #include "control/secure/psk.h"
-#include "control/state_folder.h"
 #include "dispatcher/state/settle.h"
 #include "dispatcher/v1/v1.h"
 #include "dispatcher/workers/worker.h"
@@ -33,6 +34,16 @@ static void leave_strangers(struct worker *worker)
     worker->all->stranger_count--;
 }
 
+/* Returns -1 once its first bytes have come. */
+static int take_socket(struct worker *worker)
+{
+    int socket = worker->first_bytes ? event_get_fd(worker->first_bytes) : -1;
+
+    loop_free_event(worker->first_bytes);
+    worker->first_bytes = NULL;
+    return socket;
+}
+
 static void worker_destroy(struct worker *worker)
 {
     if (worker->link)
@@ -42,6 +53,7 @@ static void worker_destroy(struct worker *worker)
     if (worker->node)
         worker->node->worker = NULL;
     files_abandon(worker);
+    file_close(take_socket(worker));
     handshake_cancel(worker->handshake);
     tunnels_destroy(worker->tunnels);
     link_destroy(worker->link);
@@ -93,6 +105,9 @@ static bool take_frame(struct worker *worker, const Pb__Frame *frame)
     case PB__FRAME__KIND_TUNNEL_OPEN:
         open_tunnel(worker, frame->tunnel_open);
         return true;
+    case PB__FRAME__KIND_CLOSING:
+        node_emit(node, frame->closing);
+        return true;
     case PB__FRAME__KIND_GOODBYE:
         worker_disconnect(node, NODE_LEFT, "it has left");
         settle_all_lost(node);
@@ -118,7 +133,10 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
         body->failed |= frame && !take_frame(worker, frame);
     } else if (frame && frame->kind_case == PB__FRAME__KIND_HELLO) {
         worker->send = type == FRAME_MESSAGE ? message_send : v1_send_to_worker;
-        admit(worker, frame->hello);
+        if (key_token_id(worker->name))
+            enrol(worker, frame->hello);
+        else
+            admit(worker, frame->hello);
     }
 }
 
@@ -166,6 +184,39 @@ static void on_secured(void *context, struct bufferevent *stream, const char *na
     DL_APPEND(worker->all->proven, worker);
 }
 
+static void set_least_read(int socket, int bytes)
+{
+    setsockopt(socket, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
+}
+
+/* Ranks that want the relay come to the same port, so that a firewall needs only the one. */
+static void on_first_bytes(evutil_socket_t socket, short what, void *context)
+{
+    struct worker *worker = context;
+    struct workers *workers = worker->all;
+    struct greeting greeting;
+    ssize_t size = what & EV_READ ? recv(socket, &greeting, sizeof greeting, MSG_PEEK) : 0;
+    bool is_greeting = size > 0 && greeting.magic[0] == GREETING_MAGIC[0];
+
+    if (is_greeting && size < (ssize_t)sizeof greeting && !worker->greets_slowly) {
+        worker->greets_slowly = true;
+        set_least_read(socket, sizeof greeting);
+        loop_after(worker->first_bytes, SILENT_SECONDS);
+        return;
+    }
+    if (is_greeting) {
+        set_least_read(socket, 1);
+        relay_admit(workers, take_socket(worker));
+    } else if (size > 0) {
+        socket_keep_queue_short(socket);
+        worker->handshake =
+            handshake_start(workers->base, take_socket(worker),
+                            psk_accept(workers->tls, workers->settings.key), on_secured, worker);
+    }
+    if (!worker->handshake)
+        worker_destroy(worker);
+}
+
 static void on_accepted(void *context, int socket, const struct address *peer)
 {
     struct workers *workers = context;
@@ -182,15 +233,17 @@ static void on_accepted(void *context, int socket, const struct address *peer)
         worker_destroy(workers->strangers);
 
     worker->all = workers;
-    socket_keep_queue_short(socket);
     address_unmap(&unmapped);
     address_host_text(&unmapped, worker->peer);
     DL_APPEND(workers->strangers, worker);
     workers->stranger_count++;
-    worker->handshake = handshake_start(
-        workers->base, socket, psk_accept(workers->tls, &workers->key), on_secured, worker);
-    if (!worker->handshake)
+    worker->first_bytes = event_new(workers->base, socket, EV_READ, on_first_bytes, worker);
+    if (worker->first_bytes) {
+        loop_after(worker->first_bytes, SILENT_SECONDS);
+    } else {
+        file_close(socket);
         worker_destroy(worker);
+    }
 }
 
 static void ping_if_quiet(struct worker *worker, double now)
@@ -223,17 +276,20 @@ void workers_tick(struct workers *workers)
             ping_if_quiet(worker, now);
     }
     metrics_tick(workers->metrics);
+    heads_tick(workers);
 }
 
 /* ---- Starting and stopping ---- */
 
-static int publish_address(const char *folder, int listener, struct error *error)
+static int publish_address(struct workers *workers, int listener, struct error *error)
 {
+    const char *folder = workers->settings.folder;
     char path[PATH_MAX], text[ADDRESS_TEXT_SIZE], line[ADDRESS_TEXT_SIZE + 1];
     struct address own;
 
     if (socket_own_address(listener, &own) < 0)
         return error_system(error, "cannot tell the port that the dispatcher listens on");
+    lease_set_address(workers->settings.lease, address_public_text(&own, workers->address));
     snprintf(line, sizeof line, "%s\n", address_text(&own, text));
     if (file_path(path, error, "%s/dispatcher.address", folder) < 0)
         return -1;
@@ -244,11 +300,8 @@ static int start_listening(struct workers *workers, struct error *error)
 {
     const struct workers_settings *settings = &workers->settings;
     struct address address;
-    char key[PATH_MAX];
 
-    if (file_path(key, error, "%s/" STATE_CLUSTER_KEY, settings->folder) < 0 ||
-        key_load_or_create(key, &workers->key, error) < 0 ||
-        !(workers->tls = psk_context_create(error)) ||
+    if (!(workers->tls = psk_context_create(error)) ||
         address_resolve(settings->listen.host, settings->listen.port, AF_UNSPEC, &address, 1,
                         error) < 0)
         return -1;
@@ -257,8 +310,7 @@ static int start_listening(struct workers *workers, struct error *error)
     if (listener < 0)
         return -1;
     workers->acceptor = acceptor_create(workers->base, listener, on_accepted, workers);
-    return workers->acceptor ? publish_address(settings->folder, listener, error)
-                             : error_no_memory(error);
+    return workers->acceptor ? publish_address(workers, listener, error) : error_no_memory(error);
 }
 
 struct workers *workers_create(struct event_base *base, struct state *state, struct store *store,
@@ -273,7 +325,10 @@ struct workers *workers_create(struct event_base *base, struct state *state, str
                                 .base = base,
                                 .state = state,
                                 .store = store,
-                                .last_tick = state->now};
+                                .started = state->now,
+                                .last_tick = state->now,
+                                .relay.socket = -1};
+    machine_id(workers->machine);
     workers->metrics = metrics_create(workers);
     if (workers->metrics && start_listening(workers, error) == 0 &&
         state_subscribe(state, on_change, workers) == 0)
@@ -298,6 +353,8 @@ void workers_destroy(struct workers *workers)
     destroy_all(workers->proven);
     acceptor_destroy(workers->acceptor);
     metrics_destroy(workers->metrics);
+    relay_release(workers);
+    pack_release(&workers->heads);
     SSL_CTX_free(workers->tls);
     array_release(&workers->unreleased);
     arena_release(&workers->frames);

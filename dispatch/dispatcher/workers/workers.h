@@ -7,7 +7,10 @@
 
 struct workers_settings {
     const char *folder;
+    const struct key *key; /* the cluster's */
+    struct lease *lease;   /* may be NULL */
     struct endpoint listen;
+    struct string_list submit_hosts;
     const char *cluster;
     const char *metrics_channel;
     const char *stream_socket; /* NULL to do without metrics */
@@ -28,6 +31,9 @@ void workers_destroy(struct workers *workers);
 
 /* A few times a second: pings, drops those that have gone silent, and lets metrics grow stale. */
 void workers_tick(struct workers *workers);
+
+/* Where nodes reach this head and its standbys, with commas between. */
+void workers_list_heads(const struct workers *workers, struct pack *text);
 
 /* Hands gmetad the `metrics` of a `publish` query. */
 int workers_publish(struct workers *workers, const json_t *metrics, struct error *error);
