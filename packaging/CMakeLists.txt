@@ -37,11 +37,14 @@ endfunction()
 # A dispatcher is on every node too: `vagus run` starts one where it finds no cluster.
 install(TARGETS vagus_cli gmond gmetric gstat vagus-dispatcher vagus-worker
     DESTINATION bin COMPONENT node)
-install(TARGETS vagus-module-host vagus-mpi-seat vagus-plugin-host vagus-wrapper
+install(TARGETS vagus-module-host vagus-mpi-seat vagus-plugin-host vagus-relay vagus-wrapper
     DESTINATION libexec/vagus COMPONENT node)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/libexec/vagus/vagus-python-host
+    ${PROJECT_BINARY_DIR}/libexec/vagus/vagus-enlist
     ${PROJECT_BINARY_DIR}/libexec/vagus/vagus-rsh
+    ${PROJECT_BINARY_DIR}/libexec/vagus/vagus-slurm-nodes
     DESTINATION libexec/vagus COMPONENT node)
+install(TARGETS mpi-bridge DESTINATION lib/vagus COMPONENT node)
 install(TARGETS plugin_sensors DESTINATION lib/vagus/plugins COMPONENT node)
 install(FILES systemd/vagus-node.conf DESTINATION lib/sysusers.d COMPONENT node)
 vagus_install_sbin_link(gmond node)

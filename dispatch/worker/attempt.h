@@ -22,6 +22,7 @@ struct attempt {
     struct process_end end;
 
     bool released; /* it is only waiting for its processes to go */
+    bool doubted;  /* it has ended, perhaps of a signal that was meant for the whole node */
     bool was_held; /* a Hello has listed it, or will, so the head takes it for started */
 
     /* reports.c keeps these. */

@@ -1,6 +1,7 @@
 #include "worker/attempts.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <utlist.h>
@@ -15,12 +16,16 @@
 /* A task sent ahead goes back after this long, since the one before it is evidently not short. */
 static const double PATIENCE_SECONDS = 0.2;
 
+/* A scheduler signals all the processes of an allocation, in no order. */
+static const double DOUBT_SECONDS = 0.5;
+
 struct attempts {
     struct worker *worker;
     struct attempt *by_id;
     struct attempt *queue;
     unsigned used_slots;
-    struct event *patience;
+    struct event *patience, *doubts;
+    bool given_up;
 };
 
 static struct attempt *find(const struct attempts *attempts, uint64_t id)
@@ -114,22 +119,54 @@ static void on_measured(void *context)
     report_use(context);
 }
 
+static bool may_have_died_with_node(const struct attempt *attempt)
+{
+    const struct process_end *end = &attempt->end;
+    uint32_t signal = end->outcome == TASK_SIGNALLED ? end->code
+                      : end->outcome == TASK_EXITED  ? end->code - 128 /* as a shell tells it */
+                                                     : 0;
+
+    return attempt->all->worker->settings->transient &&
+           (signal == SIGTERM || signal == SIGUSR1 || signal == SIGUSR2);
+}
+
 static void finish(struct attempt *attempt)
 {
-    const struct attempt *next = attempt->all->queue;
+    struct attempts *attempts = attempt->all;
+    const struct attempt *next = attempts->queue;
     bool busy_for_a_while = next && next->next && next->next->next;
 
-    attempt->state = ATTEMPT_FINISHED;
     attempt->process = NULL;
     if (attempt->released) {
+        attempt->state = ATTEMPT_FINISHED;
         attempt_free(attempt);
         return;
     }
+    /* To the head it then still runs, and is lost with the node. */
+    if (!attempt->doubted &&
+        (attempt->end.outcome == TASK_MOVED ? attempts->given_up
+                                            : may_have_died_with_node(attempt))) {
+        attempt->doubted = true;
+        loop_after(attempts->doubts, DOUBT_SECONDS);
+        return;
+    }
+    attempt->state = ATTEMPT_FINISHED;
     /* A cancel must not wait for a disk. */
     if (attempt->end.outcome == TASK_CANCELLED &&
         (capture_is_hung(&attempt->output[0]) || capture_is_hung(&attempt->output[1])))
         report_cut_output(attempt);
     report_end(attempt, !busy_for_a_while);
+}
+
+static void on_doubts_over(evutil_socket_t descriptor UNUSED, short what UNUSED, void *context)
+{
+    struct attempts *attempts = context;
+    struct attempt *attempt, *following;
+
+    HASH_ITER (hh, attempts->by_id, attempt, following)
+        if (attempt->doubted && attempt->state != ATTEMPT_FINISHED && !attempts->given_up &&
+            !attempts->worker->stopping)
+            finish(attempt);
 }
 
 static void on_ended(void *context, const struct process_end *end, bool hung)
@@ -207,7 +244,7 @@ void attempts_advance(struct attempts *attempts)
         following = attempt->next;
         if (cannot_start(attempt->job)) {
             drop_unstarted(attempt);
-        } else if (attempt->job->state == JOB_READY) {
+        } else if (attempt->job->state == JOB_READY && !attempts->given_up) {
             bool needs_slots = cpus > 0 && !attempt->start.at_once;
 
             full |= needs_slots && attempts->used_slots + cpus > attempts->worker->slots;
@@ -362,6 +399,22 @@ void attempts_disconnect(struct attempts *attempts)
     }
 }
 
+void attempts_give_up_all(struct attempts *attempts)
+{
+    attempts->given_up = true;
+    for (struct attempt *attempt = attempts->by_id; attempt; attempt = attempt->hh.next)
+        if (attempt->process)
+            process_evict(attempt->process);
+}
+
+bool attempts_any_running(const struct attempts *attempts)
+{
+    for (const struct attempt *attempt = attempts->by_id; attempt; attempt = attempt->hh.next)
+        if (attempt->process)
+            return true;
+    return false;
+}
+
 int attempts_list_held(const struct attempts *attempts, Pb__Hello *hello, struct arena *arena)
 {
     hello->held = arena_alloc(arena, HASH_COUNT(attempts->by_id) * sizeof(Pb__Held *));
@@ -387,7 +440,8 @@ struct attempts *attempts_create(struct worker *worker)
         return NULL;
     attempts->worker = worker;
     attempts->patience = evtimer_new(worker->base, on_patience, attempts);
-    if (!attempts->patience) {
+    attempts->doubts = evtimer_new(worker->base, on_doubts_over, attempts);
+    if (!attempts->patience || !attempts->doubts) {
         attempts_destroy(attempts);
         return NULL;
     }
@@ -403,5 +457,6 @@ void attempts_destroy(struct attempts *attempts)
     HASH_ITER (hh, attempts->by_id, attempt, following)
         attempt_free(attempt);
     loop_free_event(attempts->patience);
+    loop_free_event(attempts->doubts);
     free(attempts);
 }

@@ -28,5 +28,9 @@ void attempts_confirm_starts(struct attempts *attempts, const struct job *job);
 /* Drops those that have not started. The others go on, unreported until they are resumed. */
 void attempts_disconnect(struct attempts *attempts);
 
+/* Evicts them all, and starts no more. Their ends are not reported. */
+void attempts_give_up_all(struct attempts *attempts);
+bool attempts_any_running(const struct attempts *attempts);
+
 /* Fills in `held`. Fails for lack of memory. */
 int attempts_list_held(const struct attempts *attempts, Pb__Hello *hello, struct arena *arena);

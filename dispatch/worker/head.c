@@ -4,14 +4,18 @@
 #include <event2/bufferevent.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/log.h"
 #include "base/loop.h"
-#include "base/net/socket.h"
-#include "control/secure/handshake.h"
+#include "control/state_folder.h"
 #include "wire/tunnels.h"
 #include "worker/attempts.h"
+#include "worker/closing.h"
+#include "worker/dialer.h"
 #include "worker/forwarder.h"
 #include "worker/jobs.h"
 #include "worker/machine.h"
@@ -19,58 +23,69 @@
 #include "worker/process.h"
 #include "worker/reports.h"
 
-enum { MOST_ADDRESSES = 8, EXIT_REFUSED = 2 };
-/* An idle head pings every 3 s. One of version 1 ignores our Hello, and hangs up after 10. */
-enum { MOST_SILENT_SECONDS = 10, UNANSWERED_SECONDS = 5 };
-static const double FIRST_PAUSE = 0.05, LONGEST_PAUSE = 1;
+enum { EXIT_REFUSED = 2 };
+
+/* An idle head pings every 3 s. One of version 1 ignores our Hello, and hangs up after 10. Where
+ * there is a standby, we must be looking for it by the time that it takes over. */
+enum { MOST_SILENT_SECONDS = 10, UNANSWERED_SECONDS = 5, MOST_SILENT_WITH_STANDBY = 5 };
+
 /* Long enough for the head to miss a predecessor that lost power. */
 static const double NAME_CLASH_SECONDS = 8;
 
+/* All the heads are dialled at once, and only the one that serves listens. */
 struct head {
     struct worker *worker;
     SSL_CTX *tls;
-    struct address addresses[MOST_ADDRESSES];
-    int address_count, next_address;
-    struct error resolver_error;
+    struct pack addresses; /* a string list */
+    struct dialer *dialers[ENDPOINTS_MOST], *latest;
+    unsigned dialer_count;
+    unsigned failed; /* a bit for each dialer */
 
-    struct handshake *handshake;
     struct link *link;  /* the worker's too, once we are admitted */
     struct arena arena; /* for one frame at a time */
     unsigned silent_seconds;
     uint64_t frames_sent; /* a second ago */
+    uint64_t term;
     struct event *ping;
-    struct event *redial;
-    double pause;
     double created;
-    bool ever_admitted;
+    bool ever_admitted, has_standby;
     struct complaint unreachable;
 };
 
 static void give_up(struct head *head, const char *why)
 {
-    const struct endpoint *endpoint = &head->worker->settings->head;
+    const struct endpoint *endpoint = dialer_endpoint(head->latest);
 
     log_error("cannot join the head at %s port %u: %s", endpoint->host, endpoint->port, why);
     head->worker->exit_status = EXIT_REFUSED;
     event_base_loopbreak(head->worker->base);
 }
 
+static void complain(struct head *head, const struct dialer *dialer, const char *why)
+{
+    const struct endpoint *endpoint = dialer_endpoint(dialer);
+
+    log_complain(&head->unreachable, "no connection to the head at %s port %u: %s; trying on",
+                 endpoint->host, endpoint->port, why);
+}
+
+static void resume_dialling(struct head *head, bool afresh)
+{
+    for (unsigned i = 0; i < head->dialer_count; i++)
+        dialer_resume(head->dialers[i], afresh);
+}
+
 static void try_again(struct head *head, const char *why)
 {
-    const struct worker_settings *settings = head->worker->settings;
-
-    if (head->next_address < head->address_count) {
-        loop_after(head->redial, 0);
-    } else if (settings->probe) {
+    if (head->worker->settings->probe) {
         give_up(head, why);
-    } else {
-        log_complain(&head->unreachable, "no connection to the head at %s port %u: %s; trying on",
-                     settings->head.host, settings->head.port, why);
-        /* Spread out, so that a large cluster does not come back all at once. */
-        loop_after(head->redial, head->pause * (0.5 + arc4random_uniform(500) / 1000.0));
-        head->pause = 2 * head->pause < LONGEST_PAUSE ? 2 * head->pause : LONGEST_PAUSE;
+        return;
     }
+    complain(head, head->latest, why);
+    resume_dialling(head, head->worker->link);
 }
+
+static int add_dialer(struct head *head, const char *address);
 
 static void disconnect(struct head *head)
 {
@@ -98,14 +113,36 @@ static void on_closed(void *context, const char *why)
     disconnect(head);
 }
 
+static int save_key(const struct worker_settings *settings, const char *text, struct error *error)
+{
+    char path[PATH_MAX];
+
+    return folder_create(settings->folder, 0755, error) < 0 ||
+                   file_path(path, error, "%s/" STATE_NODE_KEY, settings->folder) < 0
+               ? -1
+               : file_replace(path, text, strlen(text), 0600, error);
+}
+
 static void take_welcome(struct head *head, const Pb__Welcome *welcome)
 {
     struct worker *worker = head->worker;
+    const struct worker_settings *settings = worker->settings;
+    struct error error;
 
-    if (worker->settings->probe) {
-        printf("cluster=%s\nchannel=%s\nlocal=%s\n", welcome->cluster, welcome->metrics_channel,
-               worker->address);
+    if (settings->enrol && save_key(settings, welcome->key, &error) < 0) {
+        give_up(head, error.text);
+        return;
+    }
+    if (settings->probe)
+        printf("cluster=%s\nchannel=%s\nlocal=%s\nhead=%s\n", welcome->cluster,
+               welcome->metrics_channel, worker->address, worker->head_address);
+    if (settings->probe || settings->enrol) {
+        link_set_paused(head->link, true);
         event_base_loopbreak(worker->base);
+        return;
+    }
+    if (welcome->term > 0 && welcome->term < head->term) {
+        on_closed(head, "another head has taken over from it");
         return;
     }
     worker->tunnels = tunnels_create(worker->base, head->link, message_send);
@@ -114,11 +151,13 @@ static void take_welcome(struct head *head, const Pb__Welcome *welcome)
         return;
     }
     worker->link = head->link;
+    if (closing_has_begun(worker->closing))
+        message_send(worker->link, &(Pb__Closing){MESSAGE(closing)});
     log_recovered(&head->unreachable, "connected to the head");
     if (!head->ever_admitted)
         loop_notify_ready();
     head->ever_admitted = true;
-    head->pause = FIRST_PAUSE;
+    head->term = welcome->term;
 }
 
 static void take_refusal(struct head *head, const Pb__Refused *refused)
@@ -134,6 +173,14 @@ static void take_refusal(struct head *head, const Pb__Refused *refused)
 static int take_order(struct worker *worker, const Pb__Frame *frame)
 {
     switch (frame->kind_case) {
+    case PB__FRAME__KIND_HEADS:
+        worker->head->has_standby = true;
+        for (size_t i = 0; i < frame->heads->n_addresses; i++)
+            add_dialer(worker->head, frame->heads->addresses[i]);
+        break;
+    case PB__FRAME__KIND_CLOSING:
+        closing_begin(worker->closing, "the head has dismissed it");
+        break;
     case PB__FRAME__KIND_BRIEF:
         jobs_learn(worker, frame->brief);
         break;
@@ -209,10 +256,14 @@ static void on_drained(void *context)
 static void say_hello(struct head *head, int socket)
 {
     struct worker *worker = head->worker;
+    const struct worker_settings *settings = worker->settings;
     Pb__Hello hello = {
         MESSAGE(hello),
         .version = WIRE_VERSION,
-        .probe = worker->settings->probe,
+        .probe = settings->probe,
+        .enrol = settings->enrol,
+        .any_name = settings->any_name,
+        .head_proof = message_bytes(settings->head_proof, settings->is_of_head ? KEY_SIZE : 0),
         .info = machine_describe(worker, socket, &head->arena),
         .time = clock_wall(),
     };
@@ -224,75 +275,59 @@ static void say_hello(struct head *head, int socket)
     arena_reset(&head->arena);
 }
 
-static void on_secured(void *context, struct bufferevent *stream, const char *node UNUSED,
-                       const struct error *error)
+static void on_connected(void *context, struct dialer *dialer, struct bufferevent *stream)
 {
     static const struct link_handlers handlers = {on_frame, on_closed, on_drained};
     struct head *head = context;
+    int socket = bufferevent_getfd(stream);
+    struct address peer = {.any.sa_family = AF_INET};
 
-    head->handshake = NULL;
-    if (!stream && errno == EACCES && !head->ever_admitted) {
-        give_up(head, "it does not have our key; `vagus key NAME` on the head prints a node's key");
-        return;
-    }
-
-    int socket = stream ? bufferevent_getfd(stream) : -1;
-    head->link = stream ? link_create(stream, &handlers, head) : NULL;
+    for (unsigned i = 0; i < head->dialer_count; i++)
+        dialer_rest(head->dialers[i]);
+    head->latest = dialer;
+    head->link = link_create(stream, &handlers, head);
     if (!head->link) {
-        try_again(head, stream ? "out of memory" : error->text);
+        try_again(head, "out of memory");
         return;
     }
-    head->next_address = head->address_count;
+    getpeername(socket, &peer.any, &(socklen_t){sizeof peer});
+    address_text(&peer, head->worker->head_address);
     head->silent_seconds = 0;
     head->frames_sent = 0;
     say_hello(head, socket);
 }
 
-static void dial(struct head *head)
-{
-    struct error error;
-    int socket = socket_connect(&head->addresses[head->next_address++], &error);
-
-    if (socket >= 0) {
-        SSL *connection = psk_dial(head->tls, &head->worker->settings->key);
-
-        socket_keep_queue_short(socket);
-        head->handshake = handshake_start(head->worker->base, socket, connection, on_secured, head);
-    }
-    if (!head->handshake)
-        try_again(head, socket < 0 ? error.text : "out of memory");
-}
-
-static void resolve(void *context)
-{
-    struct head *head = context;
-    const struct endpoint *endpoint = &head->worker->settings->head;
-
-    head->next_address = 0;
-    head->address_count = address_resolve(endpoint->host, endpoint->port, AF_UNSPEC,
-                                          head->addresses, MOST_ADDRESSES, &head->resolver_error);
-}
-
-static void on_resolved(void *context, bool ran)
+static void on_dial_failed(void *context, struct dialer *dialer, int code, const char *why)
 {
     struct head *head = context;
 
-    if (!ran || head->worker->stopping)
+    head->latest = dialer;
+    for (unsigned i = 0; i < head->dialer_count; i++)
+        head->failed |= (unsigned)(head->dialers[i] == dialer) << i;
+    if (code == EACCES && !head->ever_admitted)
+        give_up(head, "it does not have our key; `vagus key NAME` on the head prints a node's key");
+    else if (head->failed != (1U << head->dialer_count) - 1)
         return;
-    if (head->address_count > 0)
-        dial(head);
+    else if (head->worker->settings->probe)
+        give_up(head, why);
     else
-        try_again(head, head->resolver_error.text);
+        complain(head, dialer, why);
 }
 
-static void on_redial(evutil_socket_t descriptor UNUSED, short what UNUSED, void *context)
+static int add_dialer(struct head *head, const char *address)
 {
-    struct head *head = context;
+    static const struct dialer_handlers handlers = {on_connected, on_dial_failed};
 
-    if (head->next_address < head->address_count)
-        dial(head);
-    else if (offload_submit(head->worker->offload, resolve, on_resolved, head) < 0)
-        try_again(head, "cannot start a thread");
+    if (string_list_has(string_list_of(&head->addresses), address) ||
+        head->dialer_count == ENDPOINTS_MOST)
+        return 0;
+
+    struct dialer *dialer = dialer_create(head->worker, head->tls, address, &handlers, head);
+    if (!dialer)
+        return -1;
+    string_list_add(&head->addresses, address);
+    head->dialers[head->dialer_count++] = dialer;
+    return 0;
 }
 
 static void on_ping(evutil_socket_t descriptor UNUSED, short what UNUSED, void *context)
@@ -301,7 +336,9 @@ static void on_ping(evutil_socket_t descriptor UNUSED, short what UNUSED, void *
 
     if (!head->link)
         return;
-    if (!preparation_pauses_link(head->worker) && ++head->silent_seconds > MOST_SILENT_SECONDS) {
+    if (!preparation_pauses_link(head->worker) &&
+        ++head->silent_seconds >
+            (head->has_standby ? MOST_SILENT_WITH_STANDBY : MOST_SILENT_SECONDS)) {
         on_closed(head, "it has gone silent");
         return;
     }
@@ -317,15 +354,18 @@ struct head *head_create(struct worker *worker, struct error *error)
     error_no_memory(error);
     if (!head)
         return NULL;
-    *head = (struct head){.worker = worker, .pause = FIRST_PAUSE, .created = clock_monotonic()};
+    *head = (struct head){.worker = worker, .created = clock_monotonic()};
     head->tls = psk_context_create(error);
     head->ping = loop_every(worker->base, 1, on_ping, head);
-    head->redial = evtimer_new(worker->base, on_redial, head);
-    if (!head->tls || !head->ping || !head->redial) {
+
+    bool ready = head->tls && head->ping;
+    STRING_LIST_EACH (address, string_list_of(&worker->settings->heads))
+        ready = ready && add_dialer(head, address) == 0;
+    if (!ready) {
         head_destroy(head);
         return NULL;
     }
-    loop_after(head->redial, 0);
+    resume_dialling(head, true);
     return head;
 }
 
@@ -333,7 +373,7 @@ void head_take_leave(struct head *head)
 {
     struct worker *worker = head->worker;
 
-    if (!worker->link || worker->exit_status != 0)
+    if (!worker->link || worker->exit_status == EXIT_REFUSED)
         return;
     reports_send(worker->reports);
     message_send(worker->link, &(Pb__Goodbye){MESSAGE(goodbye)});
@@ -348,9 +388,10 @@ void head_destroy(struct head *head)
     if (!head)
         return;
     disconnect(head);
-    handshake_cancel(head->handshake);
+    for (unsigned i = 0; i < head->dialer_count; i++)
+        dialer_destroy(head->dialers[i]);
+    pack_release(&head->addresses);
     loop_free_event(head->ping);
-    loop_free_event(head->redial);
     SSL_CTX_free(head->tls);
     arena_release(&head->arena);
     free(head);

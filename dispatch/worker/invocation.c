@@ -27,7 +27,8 @@ static const char *find_variable(struct string_list list, const char *entry)
 static bool belongs_to_a_host(const char *entry)
 {
     static const char *const starts[] = {
-        "HOSTNAME=", "TMPDIR=", "DISPLAY=", "SSH_", "XDG_RUNTIME_DIR=", "NOTIFY_SOCKET="};
+        "HOSTNAME=",           "TMPDIR=", "DISPLAY=", "SSH_", "XDG_RUNTIME_DIR=", "NOTIFY_SOCKET=",
+        (ULIMITS_VARIABLE "=")};
 
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
         if (starts_with(entry, starts[i]))
@@ -59,6 +60,7 @@ static void add_own_variables(struct pack *variables, const struct job *job, con
     add_number(variables, "VAGUS_TASK=", start->number);
     add_number(variables, "VAGUS_ATTEMPT=", start->ordinal > 0 ? start->ordinal : 1);
     add_variable(variables, "VAGUS_ADDRESS=", worker->address);
+    add_variable(variables, "VAGUS_HEAD=", worker->head_address);
     add_variable(variables, "VAGUS_PREFIX=", worker->prefix);
     add_variable(variables, "VAGUS_DIR=", worker->scratch);
     pack_raw(variables, "VAGUS_SOCKET=", strlen("VAGUS_SOCKET="));
@@ -70,29 +72,24 @@ static void add_own_variables(struct pack *variables, const struct job *job, con
         add_number(variables, "OMP_NUM_THREADS=", job_spec_step_cpus(job->spec));
 }
 
-/* Room for `extra` more after the list's strings, and a NULL after those. */
-static char **array_of(struct string_list list, size_t extra)
-{
-    char **array = calloc(string_list_count(list) + extra + 1, sizeof *array);
-    size_t count = 0;
-
-    if (array)
-        STRING_LIST_EACH (item, list)
-            array[count++] = (char *)item;
-    return array;
-}
-
 static char **build_environment(struct pack *variables, const struct job *job,
                                 const Pb__Start *start)
 {
-    pack_raw(variables, start->variables.data, start->variables.len);
+    struct string_list given = message_strings(start->variables);
+
+    /* The head's mask is for workers of the first release, which know no better. */
+    STRING_LIST_EACH (entry, given)
+        if (!starts_with(entry, "CUDA_VISIBLE_DEVICES="))
+            string_list_add(variables, entry);
+    gpus_add_masks(&job->worker->settings->gpus, string_list_value(given, "VAGUS_RESOURCE_GPU"),
+                   job->environment, variables);
     add_own_variables(variables, job, start);
     if (variables->failed)
         return NULL;
 
     struct string_list own = string_list_of(variables);
     size_t count = string_list_count(own);
-    char **environment = array_of(own, string_list_count(job->environment));
+    char **environment = string_list_array(own, string_list_count(job->environment));
     bool initials[256] = {0}; /* spares a search for most of the user's variables */
 
     STRING_LIST_EACH (entry, own)
@@ -151,7 +148,7 @@ static int add_command_words(struct invocation *invocation, const struct job *jo
     string_list_add(&invocation->shell_words, code);
     if (template_split(code, job->environment, &invocation->direct_words) &&
         !invocation->direct_words.failed)
-        invocation->direct = array_of(string_list_of(&invocation->direct_words), 0);
+        invocation->direct = string_list_array(string_list_of(&invocation->direct_words), 0);
     pack_release(&expanded);
     return 0;
 }
@@ -185,7 +182,7 @@ static int wrap(struct invocation *invocation, const struct job *job, const Pb__
 int invocation_build(struct invocation *invocation, const struct job *job, const Pb__Start *start,
                      struct error *error)
 {
-    const char *path = find_variable(message_strings(start->variables), "PATH=");
+    const char *path = string_list_value(message_strings(start->variables), "PATH");
 
     if (job->spec->script[0] && !start->command[0])
         add_script_words(&invocation->shell_words, job, start);
@@ -194,11 +191,9 @@ int invocation_build(struct invocation *invocation, const struct job *job, const
     if (wrap(invocation, job, start, error) < 0)
         return -1;
     if (!invocation->shell_words.failed)
-        invocation->shell = array_of(string_list_of(&invocation->shell_words), 0);
+        invocation->shell = string_list_array(string_list_of(&invocation->shell_words), 0);
     invocation->environment = build_environment(&invocation->variables, job, start);
-    if (!path)
-        path = find_variable(job->environment, "PATH=");
-    invocation->search_path = path ? path + strlen("PATH=") : NULL;
+    invocation->search_path = path ? path : string_list_value(job->environment, "PATH");
     return invocation->shell && invocation->environment ? 0 : error_no_memory(error);
 }
 

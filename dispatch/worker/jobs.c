@@ -94,6 +94,8 @@ static struct job *job_create(struct worker *worker, const Pb__JobSpec *spec, st
     if (job && (job->spec = message_clone(spec))) {
         job->worker = worker;
         job->environment = message_strings(job->spec->environment);
+        ulimits_adapt(string_list_value(job->environment, ULIMITS_VARIABLE),
+                      worker->descriptors.rlim_cur, &job->ulimits);
         HASH_ADD_KEYPTR(hh, worker->jobs, &job->spec->token, sizeof spec->token, job);
         if (!HASH_ADD_FAILED(job))
             return job;

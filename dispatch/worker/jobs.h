@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "control/job/ulimits.h"
 #include "worker/identity.h"
 #include "worker/lanes.h"
 
@@ -13,6 +14,7 @@ struct job {
     uint64_t id;
     Pb__JobSpec *spec;
     struct string_list environment; /* the spec's */
+    struct ulimits ulimits;
     char user[USER_NAME_SIZE];
     uint64_t output_quota;
     unsigned starting; /* its attempts whose start is under way */

@@ -96,9 +96,10 @@ static int apply_limits(const struct spawn *spawn)
     errno = 0;
     if (spawn->nice != 0 && nice(spawn->nice) == -1 && errno != 0)
         return -1;
-    if (spawn->cpu_seconds > 0 && setrlimit(RLIMIT_CPU, &cpu) < 0)
-        return -1;
-    return setrlimit(RLIMIT_NOFILE, &spawn->descriptors);
+    for (size_t i = 0; i < spawn->ulimits->count; i++)
+        if (setrlimit(spawn->ulimits->items[i].resource, &spawn->ulimits->items[i].limit) < 0)
+            return -1;
+    return spawn->cpu_seconds > 0 ? setrlimit(RLIMIT_CPU, &cpu) : 0;
 }
 
 /* When memory runs out the kernel is to take a task, and first one that has asked for none. */
@@ -115,7 +116,8 @@ static void offer_to_oom_killer(struct spawn *spawn)
 /* The worker's handlers must not run here, and what it ignores a task must not. */
 static void restore_signals(void)
 {
-    static const int altered[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGCHLD};
+    static const int altered[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGPIPE,
+                                  SIGTERM, SIGCHLD, SIGUSR1, SIGUSR2};
     struct sigaction usual = {.sa_handler = SIG_DFL};
     sigset_t none;
 

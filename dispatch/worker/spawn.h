@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
+#include "control/job/ulimits.h"
 #include "worker/groups.h"
 #include "worker/identity.h"
 #include "worker/lanes.h"
@@ -18,7 +19,7 @@ struct spawn {
     mode_t umask;
     int nice;
     rlim_t cpu_seconds; /* or 0 */
-    struct rlimit descriptors;
+    const struct ulimits *ulimits;
     uint64_t mark; /* see tree.h */
     const struct identity *identity;
     int outputs[2];

@@ -2,6 +2,8 @@
  * reach each other through this struct.
  *
  *   head.c         the connection, and the frames that come over it
+ *   dialer.c       the way to one of the heads
+ *   closing.c      leaving for good, as when an allocation ends
  *   jobs.c         what the tasks of a job share: user, folder, environment, staged files
  *   preparation.c  makes a job ready, and tells the head whether it can run here
  *   attempts.c     the queue for slots, and each attempt until the head releases it
@@ -25,16 +27,24 @@
 #include "control/key.h"
 #include "wire/users.h"
 #include "wire/wire.h"
+#include "worker/gpus.h"
 
 struct worker_settings {
     const char *folder;
-    struct endpoint head;
-    struct key key;  /* the node's; it holds the node's name */
+    struct pack heads; /* a string list of HOST:PORT */
+    struct key key;    /* the node's; it holds the node's name */
+    const char *enrol; /* with a token for a key: the name to ask for */
+    bool any_name;
+    bool is_of_head;
+    uint8_t head_proof[KEY_SIZE];
     long long slots; /* -1 for the usable cores */
     struct pack resources, labels;
     int nice;
-    double yield_seconds; /* or 0 */
-    uint64_t reserved_memory;
+    double yield_seconds;                  /* or 0 */
+    uint64_t most_memory, reserved_memory; /* the first may be 0 */
+    struct gpus gpus;
+    bool transient;
+    double ends; /* since the epoch; or 0 */
     bool allow_root;
     bool probe;
     int datagram_socket; /* or -1 */
@@ -46,12 +56,13 @@ struct worker {
     unsigned slots;
     double cores;
     unsigned threads_per_core;
-    uint64_t memory;                 /* that tasks may reserve */
-    char user[USER_NAME_SIZE];       /* its own */
-    char address[ADDRESS_TEXT_SIZE]; /* its own end of the connection */
-    char prefix[PATH_MAX];           /* of this installation */
-    char scratch[PATH_MAX];          /* private to this run; every user can pass through it */
-    struct rlimit descriptors;       /* as they were before the loop raised them */
+    uint64_t memory;                      /* that tasks may reserve */
+    char user[USER_NAME_SIZE];            /* its own */
+    char address[ADDRESS_TEXT_SIZE];      /* its own end of the connection */
+    char head_address[ADDRESS_TEXT_SIZE]; /* the other end */
+    char prefix[PATH_MAX];                /* of this installation */
+    char scratch[PATH_MAX];               /* private to this run; every user can pass through it */
+    struct rlimit descriptors;            /* as they were before the loop raised them */
     bool stopping;
     int exit_status;
 
@@ -61,6 +72,7 @@ struct worker {
     struct tunnels *tunnels; /* likewise */
 
     struct head *head;
+    struct closing *closing;
     struct lanes *lanes;
     struct job *jobs;
     size_t unwritten; /* bytes of staged files that wait for the disk */

@@ -54,7 +54,7 @@ _vagus_candidates() {
                 compgen -u
             fi
             ;;
-        *:drain:* | *:nodes:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
+        *:drain:* | *:nodes:* | *:resume:* | *:key:* | *:remove:*) _vagus_listed nodes ;;
         esac
         ;;
     esac
