@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "control/ranks/seat.h"
 #include "follow/report.h"
@@ -24,7 +25,7 @@ static const struct option options[] = {
 
 struct mpirun {
     struct gang gang;
-    const char *mpi;
+    struct mpi mpi;
     struct pack passed; /* words, with spaces between */
     uint32_t retries;
 };
@@ -40,9 +41,9 @@ static int read_option(struct mpirun *mpirun, int option, struct error *error)
 {
     switch (option) {
     case OPTION_MPI:
-        return (mpirun->mpi = mpi_parse(optarg, error)) ? 0 : -1;
+        return (mpirun->mpi.name = mpi_parse(optarg, error)) ? 0 : -1;
     case OPTION_LAUNCHER:
-        return setenv(SEAT_LAUNCHER_VARIABLE, optarg, true) < 0 ? error_no_memory(error) : 0;
+        return file_path(mpirun->mpi.launcher, error, "%s", optarg);
     case OPTION_PASS:
         pack_raw(&mpirun->passed, optarg, strlen(optarg));
         pack_u8(&mpirun->passed, ' ');
@@ -67,16 +68,20 @@ static int prepare(struct mpirun *mpirun, int count, char **words, struct error 
     struct gang *gang = &mpirun->gang;
     const char *folder = gang->request.workdir ? gang->request.workdir : ".";
 
-    if ((!mpirun->mpi && !(mpirun->mpi = mpi_detect(words[0], folder, error))) ||
+    if (mpi_complete(&mpirun->mpi, words[0], folder, error) < 0 ||
         gang_find_cluster(gang, error) < 0)
         return -1;
     pack_u8(&mpirun->passed, '\0');
-    if (mpirun->passed.failed || setenv(SEAT_MPI_VARIABLE, mpirun->mpi, true) < 0 ||
+    if (mpirun->passed.failed || setenv(SEAT_MPI_VARIABLE, mpirun->mpi.name, true) < 0 ||
+        (mpirun->mpi.launcher[0] &&
+         setenv(SEAT_LAUNCHER_VARIABLE, mpirun->mpi.launcher, true) < 0) ||
+        setenv(SEAT_MOVES_VARIABLE, gang->request.spec.flags & JOB_DETACHED ? "0" : "1", true) <
+            0 ||
         setenv(SEAT_OPTIONS_VARIABLE, (const char *)mpirun->passed.data, true) < 0)
         return error_no_memory(error);
     mpirun->retries = gang->request.spec.retries;
     gang->request.spec.retries = 0;
-    gang->request.spec.flags |= JOB_ONE_NETWORK | JOB_PER_CORE;
+    gang->request.spec.flags |= JOB_ONE_NETWORK | JOB_MAY_SPAN | JOB_PER_CORE;
     gang->follow.silent = true;
     return gang_prepare(gang, SEAT_COMMAND, words, count, error);
 }
@@ -126,6 +131,18 @@ static int judge(const struct gang *gang, struct verdict *verdict, struct error 
     return status;
 }
 
+/* Returns false if it has been tried that way already. */
+static bool settle_for_relay(struct gang *gang)
+{
+    char *moves =
+        (char *)string_list_value(string_list_of(&gang->request.environment), SEAT_MOVES_VARIABLE);
+
+    if (!moves || *moves == '0')
+        return false;
+    *moves = '0';
+    return true;
+}
+
 static struct follow_ending run_until_settled(struct mpirun *mpirun, struct verdict *verdict)
 {
     struct gang *gang = &mpirun->gang;
@@ -140,8 +157,13 @@ static struct follow_ending run_until_settled(struct mpirun *mpirun, struct verd
             break;
         if (!verdict->unreachable && (!verdict->lost || verdict->status == 0 || !mpirun->retries))
             return (struct follow_ending){.status = verdict->status};
+        if (verdict->unreachable && !gang_fits_without(gang, verdict->to_blame) &&
+            settle_for_relay(gang)) {
+            json_object_clear(verdict->to_blame);
+            continue;
+        }
         if (verdict->unreachable)
-            log_info("MPI needs nodes that reach each other; looking for others");
+            log_info("looking for nodes that reach each other");
         else
             log_info("a node was lost; starting again on others (%u more %s)", mpirun->retries - 1,
                      mpirun->retries == 2 ? "try" : "tries");
@@ -177,7 +199,7 @@ const struct command command_mpirun = {
     .summary = "run an Open MPI or MPICH program on the least loaded nodes",
     .help =
         "Usage: vagus mpirun [OPTION...] PROGRAM [ARGUMENT...]\n"
-        "Reserves a slot for each rank, on nodes that reach each other, and runs the program\n"
+        "Reserves a slot for each rank, in one network if any has room, and runs the program\n"
         "there through its MPI's own launcher, without ssh. Ctrl-C ends it.\n"
         "\n" GANG_HELP
         "  --mpi NAME            openmpi or mpich (default: what the program loads)\n"

@@ -107,6 +107,24 @@ int gang_prepare(struct gang *gang, const char *code, char *const *words, int co
     return gang->local ? start_own_cluster(gang, error) : 0;
 }
 
+bool gang_fits_without(const struct gang *gang, const json_t *avoided)
+{
+    json_t *nodes = client_query(gang->ask.socket, json_pack("{ss}", "op", "nodes"), NULL), *node;
+    uint32_t room = 0, per_node = gang->request.spec.ranks_per_node;
+    size_t i;
+
+    json_array_foreach (nodes, i, node) {
+        const char *name = json_get_text(node, "name");
+        uint32_t ranks = (uint32_t)json_get_number(node, "slots") / cpus_of(gang);
+
+        if (is_chosen(&gang->request, name) && !json_object_get(avoided, name) &&
+            strcmp(json_get_text(node, "state"), "up") == 0)
+            room += per_node > 0 ? MIN(ranks, per_node) : ranks;
+    }
+    json_decref(nodes);
+    return room >= gang->ranks;
+}
+
 int gang_avoid(struct gang *gang, const json_t *avoided, struct error *error)
 {
     json_t *nodes = client_query(gang->ask.socket, json_pack("{ss}", "op", "nodes"), error);

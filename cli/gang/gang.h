@@ -84,6 +84,9 @@ int gang_find_cluster(struct gang *gang, struct error *error);
 int gang_prepare(struct gang *gang, const char *code, char *const *words, int count,
                  struct error *error);
 
+/* Whether the nodes that are up and are not keys of the object have slots for all its ranks. */
+bool gang_fits_without(const struct gang *gang, const json_t *avoided);
+
 /* Keeps later runs off the nodes that are keys of the object. Fails if that leaves none. */
 int gang_avoid(struct gang *gang, const json_t *avoided, struct error *error);
 

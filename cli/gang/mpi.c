@@ -1,20 +1,20 @@
 #include "gang/mpi.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/subprocess.h"
 
 /* ldd also lists what the program's libraries need, and the program may be anywhere on PATH. */
 static const char LIST_LIBRARIES[] = "cd \"$2\"; ldd \"$(command -v -- \"$1\")\"";
-static const char NAME_LAUNCHER[] = "readlink -f \"$(command -v mpiexec)\"";
+
+/* How far below its prefix a library may be, as in /usr/lib/x86_64-linux-gnu/openmpi/lib. */
+enum { DEEPEST_LIBRARY = 4 };
 
 const char *mpi_parse(const char *name, struct error *error)
 {
@@ -27,64 +27,141 @@ const char *mpi_parse(const char *name, struct error *error)
 }
 
 /* MPICH's ABI is libmpi.so.12 where it is not libmpich. */
-static const char *mpi_in(const char *line)
+static const char *mpi_of_library(const char *line)
 {
-    if (strstr(line, "libmpich") || strstr(line, "libmpi.so.12") || strstr(line, "mpiexec.hydra"))
+    if (strstr(line, "libmpich") || strstr(line, "libmpi.so.12"))
         return "mpich";
-    if (strstr(line, "libmpi.so") || strstr(line, "libmpi_") || strstr(line, "/orterun") ||
-        strstr(line, "/prte"))
-        return "openmpi";
-    return NULL;
+    return strstr(line, "libmpi.so") ? "openmpi" : NULL;
 }
 
-/* The MPI that some line of the shell code's output points to. */
-static const char *mpi_in_output(const char *code, const char *program, const char *folder)
+/* Returns its MPI, or NULL. The path stays "" for a library that the loader does not find. */
+static const char *find_library(const char *program, const char *folder, char path[PATH_MAX])
 {
-    const char *const argv[] = {"sh", "-c", code, "sh", program, folder, NULL};
-    posix_spawn_file_actions_t actions;
-    const char *mpi = NULL;
-    char line[2 * PATH_MAX];
-    int ends[2];
-    pid_t shell;
+    struct pack words = {0};
+    const char *name = NULL;
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return NULL;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    string_list_add_all(&words, "/bin/sh", "-c", LIST_LIBRARIES, "sh", program, folder, NULL);
 
-    bool started =
-        posix_spawn(&shell, "/bin/sh", &actions, NULL, (char *const *)argv, environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
+    struct subprocess ldd = {.words = string_list_of(&words)};
+    char *rest = subprocess_run(&ldd, NULL) == 0 ? (char *)ldd.output.data : NULL, *line;
+    path[0] = '\0';
+    while (!name && (line = strsep(&rest, "\n"))) {
+        char *place = strchr(line, '/'), *address = strstr(line, " (0x");
 
-    FILE *output = fdopen(ends[0], "r");
-    while (output && fgets(line, sizeof line, output))
-        mpi = mpi ? mpi : mpi_in(line);
-    if (output)
-        fclose(output);
-    if (started)
-        waitpid(shell, NULL, 0);
-    return mpi;
+        name = mpi_of_library(line);
+        if (address)
+            *address = '\0';
+        if (name && place && !realpath(place, path))
+            path[0] = '\0';
+    }
+    subprocess_release(&ldd);
+    pack_release(&words);
+    return name;
 }
 
-const char *mpi_linked_to(const char *program, const char *folder)
+bool mpi_is_linked_to(const char *program, const char *folder)
 {
-    return mpi_in_output(LIST_LIBRARIES, program, folder);
+    char path[PATH_MAX];
+
+    return find_library(program, folder, path);
 }
 
-const char *mpi_detect(const char *program, const char *folder, struct error *error)
+static void cut_last_name(char *path)
 {
-    const char *mpi = mpi_linked_to(program, folder);
+    char *slash = strrchr(path, '/');
 
-    if (mpi)
-        return mpi;
-    mpi = mpi_in_output(NAME_LAUNCHER, "", "");
-    if (mpi)
+    *(slash ? slash : path) = '\0';
+}
+
+static bool has_program(const char *folder, const char *name, char path[PATH_MAX])
+{
+    return file_path(path, NULL, "%s/%s", folder, name) == 0 && access(path, X_OK) == 0;
+}
+
+static bool is_beside(const char *program, const char *other)
+{
+    char folder[PATH_MAX], path[PATH_MAX];
+
+    if (!realpath(program, folder))
+        return false;
+    cut_last_name(folder);
+    return has_program(folder, other, path);
+}
+
+/* Debian has both MPIs side by side, under longer names. Elsewhere either may be `mpirun`. */
+static bool take_launcher_in(const char *folder, struct mpi *mpi)
+{
+    char path[PATH_MAX];
+    bool found = strcmp(mpi->name, "mpich") == 0
+                     ? has_program(folder, "mpiexec.hydra", path)
+                     : has_program(folder, "mpirun.openmpi", path) ||
+                           (has_program(folder, "mpirun", path) && is_beside(path, "ompi_info"));
+
+    if (found)
+        memcpy(mpi->launcher, path, sizeof path);
+    return found;
+}
+
+static bool take_mpi_of_mpiexec_in(const char *folder, struct mpi *mpi)
+{
+    char path[PATH_MAX], target[PATH_MAX];
+
+    if (!has_program(folder, "mpiexec", path) || !realpath(path, target))
+        return false;
+    if (!strstr(basename(target), "hydra") && is_beside(target, "ompi_info"))
+        mpi->name = "openmpi";
+    else if (is_beside(target, "mpiexec.hydra"))
+        mpi->name = "mpich";
+    return true;
+}
+
+static void search_path(bool (*take)(const char *folder, struct mpi *mpi), struct mpi *mpi)
+{
+    char folder[PATH_MAX];
+    size_t length;
+
+    for (const char *rest = getenv("PATH"); rest && *(rest += strspn(rest, ":")); rest += length) {
+        length = strcspn(rest, ":");
+        if (file_path(folder, NULL, "%.*s", (int)length, rest) == 0 && take(folder, mpi))
+            return;
+    }
+}
+
+static void search_above(char *library, struct mpi *mpi)
+{
+    char folder[PATH_MAX];
+
+    cut_last_name(library);
+    for (int depth = 0; depth < DEEPEST_LIBRARY && library[0]; depth++) {
+        cut_last_name(library);
+        if (file_path(folder, NULL, "%s/bin", library) == 0 && take_launcher_in(folder, mpi))
+            return;
+    }
+}
+
+int mpi_complete(struct mpi *mpi, const char *program, const char *folder, struct error *error)
+{
+    char library[PATH_MAX];
+    const char *linked = find_library(program, folder, library);
+
+    if (!mpi->name && !(mpi->name = linked)) {
+        search_path(take_mpi_of_mpiexec_in, mpi);
+        if (!mpi->name)
+            return error_set(error, ENOENT,
+                             "cannot tell which MPI %s uses; give --mpi openmpi or --mpi mpich",
+                             program);
         log_info("%s loads no MPI library itself, so this takes %s, as mpiexec does; --mpi chooses",
-                 program, mpi);
-    else
-        error_set(error, ENOENT, "cannot tell which MPI %s uses; give --mpi openmpi or --mpi mpich",
-                  program);
-    return mpi;
+                 program, mpi->name);
+    }
+    if (!mpi->launcher[0] && linked && strcmp(linked, mpi->name) == 0)
+        search_above(library, mpi);
+    if (!mpi->launcher[0])
+        search_path(take_launcher_in, mpi);
+    if (is_beside(mpi->launcher, "impi_info") && strcmp(mpi->name, "mpich") == 0)
+        return error_set(
+            error, ENOTSUP,
+            "Intel MPI is not supported: its launcher, %s, lacks MPICH's -pmi-port. Its "
+            "programs can load MPICH's library instead, through LD_LIBRARY_PATH",
+            mpi->launcher);
+    return 0;
 }

@@ -1,14 +1,22 @@
-/* Which MPI a program was built for. */
+/* Which MPI a program was built for, and where that one's launcher is. */
 #pragma once
+
+#include <limits.h>
+#include <stdbool.h>
 
 #include "base/error.h"
 
-/* Reads the value of --mpi. Returns "openmpi" or "mpich", or NULL. */
+struct mpi {
+    const char *name;        /* "openmpi" or "mpich"; NULL while unknown */
+    char launcher[PATH_MAX]; /* "" if this machine has none */
+};
+
+/* Reads the value of --mpi. Returns the name, or NULL. */
 const char *mpi_parse(const char *name, struct error *error);
 
-/* By the libraries that the program loads, or NULL. `folder` is where it will run. */
-const char *mpi_linked_to(const char *program, const char *folder);
+/* Whether the program loads an MPI's library. `folder` is where it will run. */
+bool mpi_is_linked_to(const char *program, const char *folder);
 
-/* The same. For a script, or a program that loads neither, it is that of the `mpiexec` on PATH, and
- * a message says so. */
-const char *mpi_detect(const char *program, const char *folder, struct error *error);
+/* Fills in what the user has not. It goes by the library that the program loads, and takes the
+ * launcher beside that. For a script, or a program that loads none, it goes by PATH and says so. */
+int mpi_complete(struct mpi *mpi, const char *program, const char *folder, struct error *error);

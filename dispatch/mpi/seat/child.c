@@ -6,23 +6,12 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/loop.h"
-
-static char **array_of(struct string_list list)
-{
-    char **array = calloc(string_list_count(list) + 1, sizeof *array);
-    size_t count = 0;
-
-    if (array)
-        STRING_LIST_EACH (item, list)
-            array[count++] = (char *)item;
-    return array;
-}
+#include "base/pidfd.h"
 
 /* Returns an errno. */
 static int spawn(pid_t *pid, char **argv, char **environment, bool apart)
@@ -61,7 +50,7 @@ static void on_exited(evutil_socket_t process UNUSED, short what UNUSED, void *c
 int child_start(struct child *child, struct event_base *base, struct string_list words,
                 struct string_list environment, bool apart, struct error *error)
 {
-    char **argv = array_of(words), **variables = array_of(environment);
+    char **argv = string_list_array(words, 0), **variables = string_list_array(environment, 0);
     int code = argv && argv[0] && variables ? spawn(&child->pid, argv, variables, apart) : ENOMEM;
 
     free(argv);
@@ -69,7 +58,7 @@ int child_start(struct child *child, struct event_base *base, struct string_list
     if (code != 0)
         return error_set(error, code, "cannot run %s: %s", words.bytes, strerror(code));
 
-    int process = pidfd_open(child->pid, 0);
+    int process = pidfd_of(child->pid);
     child->exited = process >= 0 ? event_new(base, process, EV_READ, on_exited, child) : NULL;
     if (child->exited && event_add(child->exited, NULL) == 0)
         return 0;

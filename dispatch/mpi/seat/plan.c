@@ -1,5 +1,6 @@
 #include "mpi/seat/plan.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -12,6 +13,8 @@
 #include "base/cgroup/cgroup.h"
 #include "base/file.h"
 #include "base/net/socket.h"
+#include "control/ranks/seat.h"
+#include "mpi/bridge/map.h"
 
 static void store_u16(uint8_t bytes[2], unsigned value)
 {
@@ -66,26 +69,62 @@ static int exchange(struct plan *plan, struct vagus_group *seats, const struct i
 const struct host *plan_find_host(const struct plan *plan, const char *address)
 {
     for (int i = 0; i < plan->host_count; i++)
-        if (strcmp(plan->hosts[i].first->address, address) == 0)
+        if (strcmp(plan->hosts[i].mpi_address, address) == 0)
             return &plan->hosts[i];
     return NULL;
+}
+
+void plan_bridge(struct plan *plan)
+{
+    plan->is_bridged = true;
+    for (int i = 0; i < plan->host_count; i++)
+        inet_ntop(AF_INET, &(struct in_addr){htonl(BRIDGE_NETWORK + (uint32_t)i + 1)},
+                  plan->hosts[i].mpi_address, ADDRESS_TEXT_SIZE);
+}
+
+/* Leaves each seat's network in `host_of`. Seats of the first release know nothing of this, and are
+ * in no job that spans. */
+static int exchange_networks(struct plan *plan, struct vagus_group *seats)
+{
+    const char *text = getenv(SEAT_NETWORK_VARIABLE);
+    int32_t own = text ? (int32_t)strtol(text, NULL, 10) : -1;
+
+    plan->spans = own >= 0;
+    if (!plan->spans)
+        return 0;
+    plan->host_of[vagus_rank(seats)] = own;
+    return vagus_allreduce(seats, plan->host_of, plan->host_of, plan->seat_count, VAGUS_INT32,
+                           VAGUS_SUM);
+}
+
+static int find_or_add_host(struct plan *plan, int seat, int network)
+{
+    const struct introduction *said = &plan->seats[seat];
+
+    for (int i = 0; i < plan->host_count; i++)
+        if (plan->hosts[i].network == network &&
+            strcmp(plan->hosts[i].mpi_address, said->address) == 0)
+            return i;
+
+    struct host *host = &plan->hosts[plan->host_count];
+    *host = (struct host){said, seat, .cores = load_u16(said->cores), .network = network};
+    memcpy(host->mpi_address, said->address, sizeof host->mpi_address);
+    return plan->host_count++;
 }
 
 static void group_by_host(struct plan *plan, int own_seat)
 {
     for (int seat = 0; seat < plan->seat_count; seat++) {
-        const struct introduction *said = &plan->seats[seat];
-        const struct host *known = plan_find_host(plan, said->address);
-        int index = known ? (int)(known - plan->hosts) : plan->host_count++;
+        int index = plan->host_of[seat] = find_or_add_host(plan, seat, plan->host_of[seat]);
 
-        if (!known)
-            plan->hosts[index] = (struct host){said, seat, 0, load_u16(said->cores)};
         if (seat == own_seat) {
             plan->own_host = index;
             plan->own_rank = plan->hosts[index].ranks;
         }
         plan->hosts[index].ranks++;
     }
+    if (plan->host_count == 1)
+        snprintf(plan->hosts[0].mpi_address, ADDRESS_TEXT_SIZE, "127.0.0.1");
     for (int i = 0; i < plan->own_host; i++)
         plan->own_rank += plan->hosts[i].ranks;
 }
@@ -98,11 +137,12 @@ int plan_make(struct plan *plan, struct vagus_group *seats, struct error *error)
     plan->seat_count = vagus_size(seats);
     plan->seats = calloc(plan->seat_count, sizeof *plan->seats);
     plan->hosts = calloc(plan->seat_count, sizeof *plan->hosts);
-    if (!plan->seats || !plan->hosts)
+    plan->host_of = calloc(plan->seat_count, sizeof *plan->host_of);
+    if (!plan->seats || !plan->hosts || !plan->host_of)
         return error_no_memory(error);
     if (introduce(plan, &own, error) < 0)
         return -1;
-    if (exchange(plan, seats, &own) < 0)
+    if (exchange(plan, seats, &own) < 0 || exchange_networks(plan, seats) < 0)
         return error_set(error, errno, "%s", vagus_last_error());
     group_by_host(plan, vagus_rank(seats));
     return 0;
@@ -114,4 +154,5 @@ void plan_release(struct plan *plan)
         file_close(plan->listener);
     free(plan->seats);
     free(plan->hosts);
+    free(plan->host_of);
 }

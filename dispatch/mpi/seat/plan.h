@@ -1,5 +1,5 @@
-/* Which seat is which MPI rank. To MPI, the nodes that have one address are one host, and a host's
- * ranks come in a row. Every seat has the same plan. */
+/* Which seat is which MPI rank. To MPI, the nodes that have one address in one network are one
+ * host, and a host's ranks come in a row. Every seat has the same plan. */
 #pragma once
 
 #include "base/net/address.h"
@@ -18,24 +18,33 @@ struct host {
     int seat; /* the first there */
     int ranks;
     int cores;
+    int network;
+    bool is_out_of_reach;                /* from this seat's host; reach.h finds out */
+    char mpi_address[ADDRESS_TEXT_SIZE]; /* under which MPI knows it */
 };
 
 /* Start it zeroed. */
 struct plan {
     char doors[24]; /* random */
     struct introduction *seats;
+    int32_t *host_of; /* each seat */
     int seat_count;
     struct host *hosts;
     int host_count;
     int own_host, own_rank;
     int listener;
+    bool spans;      /* the head has put its hosts in several networks */
+    bool is_bridged; /* see bridge/map.h */
 };
 
 /* A collective. It leaves every seat with a connection to seat 0, which outlives the dispatcher. */
 int plan_make(struct plan *plan, struct vagus_group *seats, struct error *error);
 void plan_release(struct plan *plan);
 
-/* NULL if none has that address. */
+/* From then on, MPI is shown the bridge's addresses. */
+void plan_bridge(struct plan *plan);
+
+/* NULL if MPI knows none by that address. */
 const struct host *plan_find_host(const struct plan *plan, const char *address);
 
 uint16_t plan_port_of(const struct host *host);

@@ -42,6 +42,7 @@ struct seat {
     struct plan plan;
     struct pack environment; /* of the launcher and the agent */
     struct acceptor *door;
+    struct bridge *bridge; /* or NULL */
     struct event *mail, *deadline;
     const char *overdue; /* what to say at the deadline */
     struct call *calls, *rank_call;
@@ -194,7 +195,8 @@ static void call_for_rank(struct call *call, struct unpack *body)
 
     for (char **word = seat->program; *word; word++)
         string_list_add(&words, *word);
-    launcher_add_rank_environment(string_list_unpack(body), &environment);
+    launcher_add_rank_environment(&seat->plan, seat->bridge, string_list_unpack(body),
+                                  &environment);
     if (!seat->rank_called && child_start(&seat->rank, seat->base, string_list_of(&words),
                                           string_list_of(&environment), false, &error) == 0) {
         seat->rank_call = call;
@@ -260,7 +262,6 @@ static int open_up(struct seat *seat, struct error *error)
 
     if (door < 0)
         return -1;
-    launcher_add_environment(&seat->plan, &seat->environment);
     seat->door = acceptor_create(seat->base, door, on_knock, seat);
     seat->deadline = evtimer_new(seat->base, on_deadline, seat);
     seat->mail =
@@ -273,7 +274,7 @@ static int open_up(struct seat *seat, struct error *error)
 static int start_launcher(struct seat *seat, struct error *error)
 {
     struct pack words = {0};
-    int status = launcher_add_command(&seat->plan, &words, &seat->environment, error);
+    int status = launcher_add_command(&seat->plan, &words, error);
 
     if (status == 0)
         status = child_start(&seat->launcher, seat->base, string_list_of(&words),
@@ -282,15 +283,27 @@ static int start_launcher(struct seat *seat, struct error *error)
     return status;
 }
 
+static int prepare_children(struct seat *seat, struct error *error)
+{
+    if (seat->plan.is_bridged &&
+        !(seat->bridge = bridge_create(seat->base, &seat->plan, seat->seats, error)))
+        return -1;
+    if (launcher_add_environment(&seat->plan, seat->bridge, &seat->environment, error) < 0)
+        return -1;
+    return vagus_rank(seat->seats) == 0 ? start_launcher(seat, error) : 0;
+}
+
 /* reach_check is also the barrier after which every door is open. */
 static void take_part(struct seat *seat)
 {
+    const char *moves = getenv(SEAT_MOVES_VARIABLE);
     struct error error;
     int culprit = -1;
 
     if (plan_make(&seat->plan, seat->seats, &error) < 0 || open_up(seat, &error) < 0 ||
-        reach_check(&seat->plan, seat->seats, &culprit, &error) < 0 ||
-        (culprit < 0 && vagus_rank(seat->seats) == 0 && start_launcher(seat, &error) < 0)) {
+        reach_check(&seat->plan, seat->seats, moves && *moves == '1' ? &culprit : NULL, &error) <
+            0 ||
+        (culprit < 0 && prepare_children(seat, &error) < 0)) {
         give_up(seat, EXIT_CANNOT_RUN, error.text);
     } else if (culprit >= 0) {
         seat->status = culprit == seat->plan.own_host ? SEAT_UNREACHABLE : SEAT_CALLED_OFF;
@@ -312,6 +325,7 @@ static void release(struct seat *seat)
     loop_free_event(seat->mail);
     loop_free_event(seat->deadline);
     acceptor_destroy(seat->door);
+    bridge_destroy(seat->bridge);
     pack_release(&seat->environment);
     plan_release(&seat->plan);
     vagus_finalize(seat->seats);
