@@ -196,27 +196,6 @@ static int add_shape(struct batch *batch, struct error *error)
 
 /* ---- The other options ---- */
 
-/* M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Returns the seconds, or -1. */
-static double read_time(const char *text)
-{
-    double parts[4] = {0};
-    int count = 0;
-    bool has_days = strchr(text, '-');
-
-    for (char *end = (char *)text; count < 3 + has_days && isdigit((unsigned char)*text);
-         text = end + 1) {
-        parts[count++] = (double)strtoul(text, &end, 10);
-        if (!*end && has_days)
-            return ((parts[0] * 24 + parts[1]) * 60 + parts[2]) * 60 + parts[3];
-        if (!*end)
-            return count == 3 ? (parts[0] * 60 + parts[1]) * 60 + parts[2]
-                              : parts[0] * 60 + parts[1];
-        if (*end != (has_days && count == 1 ? '-' : ':'))
-            break;
-    }
-    return -1;
-}
-
 static int add_time(struct batch *batch, const struct directive *directive, struct error *error)
 {
     const char *text = directive->value;
@@ -225,7 +204,7 @@ static int add_time(struct batch *batch, const struct directive *directive, stru
         strcmp(text, "-1") == 0)
         return 0;
 
-    double seconds = read_time(text);
+    double seconds = parse_slurm_time(text);
     if (seconds < 0)
         return batch_refuse(directive, text, "MINUTES, MM:SS, HH:MM:SS or DAYS-HH[:MM[:SS]]",
                             error);

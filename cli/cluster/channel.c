@@ -1,11 +1,11 @@
 #include "cluster/channel.h"
 
 #include <errno.h>
-#include <ifaddrs.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/net/interface.h"
 #include "base/net/socket.h"
 
 int channel_name_cluster(struct channel *channel, const char *name, struct error *error)
@@ -32,32 +32,13 @@ int channel_parse_address(const char *text, struct address *address, struct erro
     return address_parse(endpoint.host, endpoint.port, address, error);
 }
 
-static bool is_same_host(const struct sockaddr *found, const struct address *own)
-{
-    struct address other = {0};
-
-    if (!found || found->sa_family != own->any.sa_family)
-        return false;
-    memcpy(&other, found, address_size(own));
-    return own->any.sa_family == AF_INET
-               ? other.v4.sin_addr.s_addr == own->v4.sin_addr.s_addr
-               : IN6_ARE_ADDR_EQUAL(&other.v6.sin6_addr, &own->v6.sin6_addr);
-}
-
 bool channel_find_interface(struct channel *channel, const struct address *own)
 {
-    struct ifaddrs *all;
+    struct interface found = interface_with(own);
 
-    channel->interface[0] = '\0';
-    if (getifaddrs(&all) < 0)
-        return false;
-    for (const struct ifaddrs *one = all; one; one = one->ifa_next)
-        if (is_same_host(one->ifa_addr, own) && (one->ifa_flags & IFF_MULTICAST))
-            /* An alias is listed as eth0:1. */
-            snprintf(channel->interface, sizeof channel->interface, "%.*s",
-                     (int)strcspn(one->ifa_name, ":"), one->ifa_name);
-    freeifaddrs(all);
-    return channel->interface[0] != '\0';
+    snprintf(channel->interface, sizeof channel->interface, "%s",
+             found.multicasts ? found.name : "");
+    return found.multicasts;
 }
 
 int channel_bind(struct address *address, int type, struct error *error)

@@ -181,6 +181,7 @@ int config_write_gmetad(const char *path, const struct head *head, struct error 
     put_path(out, "journal_dir", head->folder, "samples");
     put_path(out, "stream_socket", head->folder, STATE_STREAM_SOCKET);
     put_path(out, "dispatcher_socket", head->folder, STATE_CONTROL_SOCKET);
+    put_setting(out, "follow_dispatcher", head->folder, '"');
 
     fprintf(out, "http_listen %s\n", address_text(&head->http, address));
     /* Commands may hold secrets, and HTTP knows no users. */

@@ -1,10 +1,14 @@
 #include "cluster/head.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/lease/lease.h"
 #include "cluster/config.h"
 #include "control/state_folder.h"
 
@@ -64,12 +68,24 @@ struct address head_local_address(const struct address *address)
     return local;
 }
 
+const char *head_own_file(bool is_standby, const char *stem, const char *suffix,
+                          char name[NAME_MAX])
+{
+    struct utsname machine;
+
+    uname(&machine);
+    snprintf(name, NAME_MAX, "%s%s%s%s", stem, is_standby ? "." : "",
+             is_standby ? machine.nodename : "", suffix);
+    return name;
+}
+
 static int start_gmetad(struct supervisor *supervisor, const struct head *head, struct error *error)
 {
     struct service gmetad = {.title = "gmetad"};
-    char config[PATH_MAX], rrds[PATH_MAX];
+    char config[PATH_MAX], rrds[PATH_MAX], name[NAME_MAX];
 
-    if (file_path(config, error, "%s/gmetad.conf", head->folder) < 0 ||
+    head_own_file(head->is_standby, "gmetad", ".conf", name);
+    if (file_path(config, error, "%s/%s", head->folder, name) < 0 ||
         file_path(rrds, error, "%s/rrds", head->folder) < 0 ||
         folder_create(rrds, 0755, error) < 0 || config_write_gmetad(config, head, error) < 0)
         return -1;
@@ -99,7 +115,13 @@ static int start_dispatcher(struct supervisor *supervisor, const struct head *he
 
 int head_start(struct supervisor *supervisor, const struct head *head, struct error *error)
 {
-    if (start_gmetad(supervisor, head, error) < 0 || supervisor_await(supervisor, error) < 0 ||
+    char own_id[16];
+
+    snprintf(own_id, sizeof own_id, "%d", getpid());
+    if (setenv(LEASE_HOLDER_VARIABLE, own_id, true) < 0)
+        return error_no_memory(error);
+    if ((head->is_standby && lease_enable(head->folder, error) < 0) ||
+        start_gmetad(supervisor, head, error) < 0 || supervisor_await(supervisor, error) < 0 ||
         start_dispatcher(supervisor, head, error) < 0)
         return -1;
     return supervisor_await(supervisor, error);
@@ -109,6 +131,7 @@ void head_tidy(const struct head *head)
 {
     char stream[PATH_MAX];
 
-    if (file_path(stream, NULL, "%s/%s", head->folder, STATE_STREAM_SOCKET) == 0)
+    if (!lease_is_enabled(head->folder) &&
+        file_path(stream, NULL, "%s/%s", head->folder, STATE_STREAM_SOCKET) == 0)
         unlink(stream);
 }

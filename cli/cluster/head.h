@@ -26,6 +26,7 @@ struct head {
     struct channel channel;
     unsigned step;
     bool show_commands;
+    bool is_standby;
     struct account monitor;            /* of gmetad */
     struct service dispatcher_options; /* the words that are passed on */
 };
@@ -41,3 +42,8 @@ void head_tidy(const struct head *head);
 
 /* Where this machine reaches something that listens on `address`. */
 struct address head_local_address(const struct address *address);
+
+/* The name of a file that this head must not share with one on another machine, as "gmetad.conf" or
+ * for a standby "gmetad.HOST.conf". Returns `name`. */
+const char *head_own_file(bool is_standby, const char *stem, const char *suffix,
+                          char name[NAME_MAX]);

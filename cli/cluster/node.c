@@ -80,6 +80,9 @@ int node_name_for_key(const struct node_options *options, const char *key_path,
 
     if (key_load(key_path, &key, error) < 0)
         return -1;
+    if (key_token_id(key.node))
+        return error_set(error, EINVAL, "%s is a token, and only `vagus join` can try one",
+                         key_path);
     if (!named.name && key.node[0])
         named.name = key.node;
     if (node_choose_name(&named, name, error) < 0)
@@ -89,19 +92,19 @@ int node_name_for_key(const struct node_options *options, const char *key_path,
 
 int node_complete_head(const char *typed, char head[NODE_HEAD_SIZE], struct error *error)
 {
-    struct endpoint endpoint;
+    struct pack list = {0}, text = {0};
+    int status = endpoints_add(&list, typed, HEAD_PORT, error);
 
-    if (endpoint_parse(typed, HEAD_PORT, &endpoint, error) < 0)
-        return -1;
-    if (strchr(endpoint.host, ':'))
-        snprintf(head, NODE_HEAD_SIZE, "[%s]:%u", endpoint.host, endpoint.port);
-    else
-        snprintf(head, NODE_HEAD_SIZE, "%s:%u", endpoint.host, endpoint.port);
-    return 0;
+    STRING_LIST_EACH (one, string_list_of(&list))
+        string_list_join(&text, one);
+    snprintf(head, NODE_HEAD_SIZE, "%s", text.size > 0 ? (const char *)text.data : "");
+    pack_release(&list);
+    pack_release(&text);
+    return status;
 }
 
-int node_claim_folder(const struct node_options *options, char folder[PATH_MAX],
-                      struct error *error)
+int node_claim_folder(const struct node_options *options, const char *lock_name,
+                      char folder[PATH_MAX], struct error *error)
 {
     char named[PATH_MAX];
 
@@ -112,16 +115,20 @@ int node_claim_folder(const struct node_options *options, char folder[PATH_MAX],
         return error_system(error, "cannot enter the folder %s", named);
     if (strpbrk(folder, "\r\n"))
         return error_set(error, EINVAL, "the folder %s has a line break in its name", folder);
-    return folder_lock(folder, "vagus.lock", error);
+    return folder_lock(folder, lock_name, error);
 }
 
 static struct service describe_worker(const struct node *node)
 {
     struct service worker = {0};
 
-    snprintf(worker.title, sizeof worker.title, "the worker of %s", node->name);
-    service_add(&worker, "vagus-worker", "--name", node->name, "--dir", node->folder, "--head",
-                node->head, "--key", node->key_path, NULL);
+    snprintf(worker.title, sizeof worker.title, "the worker of %s",
+             node->name ? node->name : "this node");
+    service_add(&worker, "vagus-worker", NULL);
+    if (node->name)
+        service_add(&worker, "--name", node->name, NULL);
+    service_add(&worker, "--dir", node->folder, "--head", node->head, "--key", node->key_path,
+                NULL);
     return worker;
 }
 
@@ -148,6 +155,11 @@ int node_start(struct supervisor *supervisor, const struct node *node, struct er
     struct address tunnel;
     char config[PATH_MAX];
 
+    worker.hears_warnings = !node->is_of_head;
+    if (node->is_of_head)
+        service_add(&worker, "--of-head", NULL);
+    if (node->finds_no_gpus)
+        service_add(&worker, "--resource", "gpu=0", NULL);
     service_add_all(&worker, &node->options->worker);
     if (geteuid() == 0)
         service_add(&worker, "--allow-root", NULL);
@@ -169,7 +181,7 @@ int node_start(struct supervisor *supervisor, const struct node *node, struct er
 }
 
 static int read_answer(char *lines, struct channel *channel, struct address *own,
-                       struct error *error)
+                       struct address *head, struct error *error)
 {
     for (char *value; (value = strsep(&lines, "\n"));) {
         const char *name = strsep(&value, "=");
@@ -179,20 +191,11 @@ static int read_answer(char *lines, struct channel *channel, struct address *own
         if ((strcmp(name, "cluster") == 0 && channel_name_cluster(channel, value, error) < 0) ||
             (strcmp(name, "channel") == 0 &&
              channel_parse_address(value, &channel->address, error) < 0) ||
+            (strcmp(name, "head") == 0 && channel_parse_address(value, head, error) < 0) ||
             (strcmp(name, "local") == 0 && channel_parse_address(value, own, error) < 0))
             return error_prefix(error, "the head's %s: ", name);
     }
     return 0;
-}
-
-/* The head's own idea of its address may be a wildcard, or lie behind NAT. */
-static int aim_at_head(const char *head, struct address *address, struct error *error)
-{
-    struct endpoint endpoint;
-
-    if (endpoint_parse(head, 0, &endpoint, error) < 0)
-        return -1;
-    return address_resolve(endpoint.host, address_port(address), AF_UNSPEC, address, 1, error);
 }
 
 static int explain_refusal(const struct node *node, const char *printed, struct error *error)
@@ -203,35 +206,49 @@ static int explain_refusal(const struct node *node, const char *printed, struct 
     for (const char *line = printed; (line = strstr(line, speaker));)
         cause = line += strlen(speaker);
     if (!cause)
-        return error_set(error, EACCES, "cannot join %s as %s: %s", node->head, node->name,
-                         printed);
+        return error_set(error, EACCES, "cannot join %s: %s", node->head, printed);
     return error_set(error, EACCES, "%.*s", (int)strcspn(cause, "\n"), cause);
 }
 
 int node_probe(const struct node *node, struct channel *channel, struct error *error)
 {
     struct service probe = describe_worker(node);
-    struct pack answer = {0};
-    struct address own = {0};
+    struct address own = {0}, head = {0};
+    struct subprocess worker;
 
     *channel = (struct channel){.cluster = "unspecified"};
     service_add(&probe, "--probe", NULL);
 
-    int result = service_capture(&probe, &answer, error);
+    int result = service_capture(&probe, &worker, error);
     if (result > 0)
-        result = explain_refusal(node, (char *)answer.data, error);
+        result = explain_refusal(node, (char *)worker.errors.data, error);
     if (result == 0)
-        result = read_answer((char *)answer.data, channel, &own, error);
+        result = read_answer((char *)worker.output.data, channel, &own, &head, error);
     service_release(&probe);
-    pack_release(&answer);
-    if (result < 0)
-        return -1;
+    subprocess_release(&worker);
+    if (result < 0 || channel->address.any.sa_family == AF_UNSPEC)
+        return result;
 
-    if (channel->address.any.sa_family == AF_UNSPEC)
-        return 0;
-    if (address_is_multicast(&channel->address))
+    if (address_is_multicast(&channel->address)) {
         channel_find_interface(channel, &own);
-    else if (aim_at_head(node->head, &channel->address, error) < 0)
-        return -1;
+    } else {
+        /* The head's own idea of its address may be a wildcard, or lie behind NAT. */
+        address_set_port(&head, address_port(&channel->address));
+        channel->address = head;
+    }
     return 0;
+}
+
+int node_trade_token(const struct node *node, char key_path[PATH_MAX], struct error *error)
+{
+    struct channel channel;
+    struct key key;
+
+    if (key_load(node->key_path, &key, error) < 0)
+        return -1;
+    if (!key_token_id(key.node))
+        return file_path(key_path, error, "%s", node->key_path);
+    if (file_path(key_path, error, "%s/" STATE_NODE_KEY, node->folder) < 0)
+        return -1;
+    return access(key_path, F_OK) == 0 ? 0 : node_probe(node, &channel, error);
 }

@@ -24,23 +24,28 @@ enum node_option {
 };
 
 /* clang-format off */
+#define NODE_WORKER_OPTIONS                                      \
+    {"slots", required_argument, NULL, NODE_OPTION_SLOTS},       \
+    {"resource", required_argument, NULL, NODE_OPTION_RESOURCE}, \
+    {"label", required_argument, NULL, NODE_OPTION_LABEL},       \
+    {"nice", required_argument, NULL, NODE_OPTION_NICE},         \
+    {"reserve-mem", required_argument, NULL, NODE_OPTION_RESERVE_MEM}
 #define NODE_OPTIONS                                                     \
     {"dir", required_argument, NULL, NODE_OPTION_DIR},                   \
     {"name", required_argument, NULL, NODE_OPTION_NAME},                 \
-    {"slots", required_argument, NULL, NODE_OPTION_SLOTS},               \
-    {"resource", required_argument, NULL, NODE_OPTION_RESOURCE},         \
-    {"label", required_argument, NULL, NODE_OPTION_LABEL},               \
-    {"nice", required_argument, NULL, NODE_OPTION_NICE},                 \
     {"monitor-user", required_argument, NULL, NODE_OPTION_MONITOR_USER}, \
-    {"reserve-mem", required_argument, NULL, NODE_OPTION_RESERVE_MEM}
+    NODE_WORKER_OPTIONS
 /* clang-format on */
 
+#define NODE_WORKER_OPTIONS_HELP                                                             \
+    "  --slots N              tasks at a time (default: the usable cores)\n"                 \
+    "  --resource NAME=COUNT  a counted resource, such as licence=2; may repeat. GPUs are\n" \
+    "                         found without it, and gpu=0 offers none\n"                     \
+    "  --label NAME[=VALUE]   what --require can choose it by, such as ssd; may repeat\n"    \
+    "  --nice N               run tasks at this niceness\n"                                  \
+    "  --reserve-mem SIZE     memory to leave for the machine's owner, such as 4G\n"
 #define NODE_OPTIONS_HELP                                                                  \
-    "  --slots N              tasks at a time (default: the usable cores)\n"               \
-    "  --resource NAME=COUNT  a counted resource, such as gpu=2; may repeat\n"             \
-    "  --label NAME[=VALUE]   what --require can choose it by, such as ssd; may repeat\n"  \
-    "  --nice N               run tasks at this niceness\n"                                \
-    "  --reserve-mem SIZE     memory to leave for the machine's owner, such as 4G\n"       \
+    NODE_WORKER_OPTIONS_HELP                                                               \
     "  --monitor-user NAME    under root, who monitors (default: ganglia, else nobody)\n"  \
     "  --dir FOLDER           the state folder (default: $VAGUS_DIR, else ~/.local/state/" \
     "vagus/HOST)\n"
@@ -64,23 +69,25 @@ int node_choose_name(const struct node_options *options, char name[NODE_NAME_SIZ
 int node_name_for_key(const struct node_options *options, const char *key_path,
                       char name[NODE_NAME_SIZE], struct error *error);
 
-/* From HOST or HOST:PORT to the latter. */
-enum { NODE_HEAD_SIZE = NI_MAXHOST + sizeof "[]:65535" };
+/* From HOST or HOST:PORT to the latter, for each of several with commas between. */
+enum { NODE_HEAD_SIZE = ENDPOINTS_MOST * (NI_MAXHOST + sizeof "[]:65535") };
 int node_complete_head(const char *typed, char head[NODE_HEAD_SIZE], struct error *error);
 
 /* Makes the state folder, gives its absolute path, and locks it. Returns the lock. */
-int node_claim_folder(const struct node_options *options, char folder[PATH_MAX],
-                      struct error *error);
+int node_claim_folder(const struct node_options *options, const char *lock_name,
+                      char folder[PATH_MAX], struct error *error);
 
 struct node {
     const char *name;
     const char *folder;
     const char *state_folder; /* the same, or the head's */
     const char *worker_dir;   /* for gmond: the folder, or a pattern for all the head's nodes */
-    const char *head;         /* HOST:PORT */
+    const char *head;         /* as from node_complete_head */
     const char *key_path;
     const struct channel *channel;
     bool tunnel; /* let metrics take the worker's connection if the channel fails */
+    bool is_of_head;
+    bool finds_no_gpus; /* since another node on this machine has them */
     const struct node_options *options;
     const struct account *monitor; /* of gmond */
 };
@@ -91,3 +98,7 @@ int node_start(struct supervisor *supervisor, const struct node *node, struct er
 /* Proves the key to the head, and learns from it how to send metrics. Fails with EACCES if the
  * head is away or refuses. */
 int node_probe(const struct node *node, struct channel *channel, struct error *error);
+
+/* If the key is a token: trades it, unless the folder has done so before, and stores the path of
+ * the node's own key in its place. It fails as node_probe does, and `node->name` may be NULL. */
+int node_trade_token(const struct node *node, char key_path[PATH_MAX], struct error *error);

@@ -50,20 +50,12 @@ void service_release(struct service *service)
     service->socket = 0;
 }
 
-static char **split_words(const struct pack *words)
-{
-    char **argv = calloc(words->size + 1, sizeof *argv);
-    size_t count = 0;
-
-    for (size_t at = 0; argv && at < words->size; at += strlen(argv[count++]) + 1)
-        argv[count] = (char *)words->data + at;
-    return argv;
-}
-
 static _Noreturn void become(const struct service *service, const char *path, pid_t parent,
-                             const char *notify_socket, int output)
+                             const char *notify_socket)
 {
-    char **argv = split_words(&service->words);
+    char **argv = string_list_array(string_list_of(&service->words), 0);
+    int input = service->input ? service->input : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int output = service->output ? service->output : STDERR_FILENO;
     sigset_t none;
 
     setsid();
@@ -74,56 +66,58 @@ static _Noreturn void become(const struct service *service, const char *path, pi
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 
-    if (argv && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-        dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
+    if (argv && dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+        dup2(output, STDERR_FILENO) >= 0 &&
         (service->socket == 0 || fcntl(service->socket, F_SETFD, 0) == 0) &&
-        (notify_socket ? setenv("NOTIFY_SOCKET", notify_socket, 1) : unsetenv("NOTIFY_SOCKET")) ==
-            0)
+        (service->runs_once ? unsetenv("NOTIFY_SOCKET")
+                            : setenv("NOTIFY_SOCKET", notify_socket, 1)) == 0)
         execv(path, argv);
     log_error("cannot run %s: %s", path, strerror(errno));
     _exit(EXIT_NOT_STARTED);
 }
 
-pid_t service_spawn(const struct service *service, const char *notify_socket, int output,
-                    struct error *error)
+static int find_program(const struct service *service, char path[PATH_MAX], struct error *error)
 {
-    char prefix[PATH_MAX], path[PATH_MAX];
+    char prefix[PATH_MAX];
 
     if (service->words.failed)
         return error_no_memory(error);
-    if (folder_of_installation(prefix, error) < 0 ||
-        file_path(path, error, "%s/bin/%s", prefix, (const char *)service->words.data) < 0)
+    return folder_of_installation(prefix, error) < 0
+               ? -1
+               : file_path(path, error, "%s/bin/%s", prefix, (const char *)service->words.data);
+}
+
+pid_t service_spawn(const struct service *service, const char *notify_socket, struct error *error)
+{
+    char path[PATH_MAX];
+
+    if (find_program(service, path, error) < 0)
         return -1;
 
     pid_t parent = getpid();
     pid_t child = fork();
     if (child == 0)
-        become(service, path, parent, notify_socket, output);
+        become(service, path, parent, notify_socket);
     if (child < 0)
         error_system(error, "cannot start %s", service->title);
     return child;
 }
 
-int service_capture(const struct service *service, struct pack *output, struct error *error)
+int service_capture(const struct service *service, struct subprocess *subprocess,
+                    struct error *error)
 {
-    char chunk[512];
-    int ends[2];
-    int status;
+    size_t name_size = strlen((const char *)service->words.data) + 1;
+    struct pack words = {0};
+    char path[PATH_MAX];
 
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_system(error, "cannot start %s", service->title);
-
-    pid_t child = service_spawn(service, NULL, ends[1], error);
-    file_close(ends[1]);
-    pack_reset(output);
-    for (ssize_t size; (size = read(ends[0], chunk, sizeof chunk)) > 0;)
-        pack_raw(output, chunk, (size_t)size);
-    pack_u8(output, 0);
-    file_close(ends[0]);
-
-    if (child < 0)
+    *subprocess = (struct subprocess){0};
+    if (find_program(service, path, error) < 0)
         return -1;
-    if (waitpid(child, &status, 0) < 0)
-        return error_system(error, "cannot wait for %s", service->title);
-    return output->failed ? error_no_memory(error) : status;
+    string_list_add(&words, path);
+    pack_raw(&words, service->words.data + name_size, service->words.size - name_size);
+    subprocess->words = string_list_of(&words);
+
+    int status = words.failed ? error_no_memory(error) : subprocess_run(subprocess, error);
+    pack_release(&words);
+    return status;
 }

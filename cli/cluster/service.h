@@ -3,14 +3,16 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
-#include "base/pack.h"
+#include "base/subprocess.h"
 
 /* Start it zeroed. As with a pack, failure is sticky and shows when it is spawned. */
 struct service {
-    char title[192];   /* for messages, such as "gmond of n1" */
-    struct pack words; /* each with its NUL; the first names a program in our bin/ */
-    int socket;        /* passed on under its own number, unless it is 0 */
+    char title[192];     /* for messages, such as "gmond of n1" */
+    struct pack words;   /* each with its NUL; the first names a program in our bin/ */
+    int socket;          /* passed on under its own number, unless it is 0 */
+    int input, output;   /* in place of /dev/null and of our standard error, unless they are 0 */
+    bool runs_once;      /* it is no daemon: it says nothing when ready, and is not started again */
+    bool hears_warnings; /* it gets our SIGUSR1 and SIGUSR2, and all ends once it has left */
 };
 
 /* Adds words up to a NULL. */
@@ -27,9 +29,9 @@ void service_add_all(struct service *service, const struct service *more);
 void service_release(struct service *service);
 
 /* Starts it in a session of its own, away from the terminal's Ctrl-C. It gets SIGTERM if this
- * process dies. `notify_socket` may be NULL, and `output` takes all that it prints. */
-pid_t service_spawn(const struct service *service, const char *notify_socket, int output,
-                    struct error *error);
+ * process dies. */
+pid_t service_spawn(const struct service *service, const char *notify_socket, struct error *error);
 
-/* Runs it to its end, with all that it prints in `output` as a string. Returns the wait status. */
-int service_capture(const struct service *service, struct pack *output, struct error *error);
+/* Runs it to its end, and returns the wait status. Release `subprocess` in any case. */
+int service_capture(const struct service *service, struct subprocess *subprocess,
+                    struct error *error);

@@ -2,20 +2,30 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/json.h"
 
-#define SETUP_FILE "setup.json"
-
 enum { SETUP_VERSION = 1 };
 
-static int save(const char *folder, json_t *setup, struct error *error)
+static int path_of(const char *folder, bool is_standby, char path[PATH_MAX], struct error *error)
+{
+    char name[NAME_MAX];
+
+    return file_path(path, error, "%s/%s", folder,
+                     head_own_file(is_standby, "setup", ".json", name));
+}
+
+static int save(const char *folder, bool is_standby, json_t *setup, struct error *error)
 {
     char path[PATH_MAX];
     char *text = json_dumps(setup, JSON_INDENT(2));
-    int result = text ? file_path(path, error, "%s/" SETUP_FILE, folder) : error_no_memory(error);
 
+    if (!is_standby && path_of(folder, true, path, NULL) == 0)
+        unlink(path);
+
+    int result = text ? path_of(folder, is_standby, path, error) : error_no_memory(error);
     if (text && result == 0)
         result = file_replace(path, text, strlen(text), 0644, error);
     free(text);
@@ -32,7 +42,7 @@ static json_t *json_of_address(const struct address *address)
 
 int setup_save_head(const struct head *head, struct error *error)
 {
-    return save(head->folder,
+    return save(head->folder, head->is_standby,
                 json_pack("{s:i, s:o, s:o, s:o, s:o}", "version", SETUP_VERSION, "dispatcher",
                           json_of_address(&head->dispatcher), "dashboard",
                           json_of_address(&head->http), "channel",
@@ -47,7 +57,7 @@ int setup_save_node(const struct node *node, struct error *error)
 
     if (!realpath(node->key_path, key_path))
         return error_system(error, "cannot find the key %s", node->key_path);
-    return save(node->folder,
+    return save(node->folder, false,
                 json_pack("{s:i, s:o, s:o, s:s}", "version", SETUP_VERSION, "head",
                           json_of_text(node->head), "key", json_of_text(key_path), "name",
                           node->name),
@@ -57,7 +67,7 @@ int setup_save_node(const struct node *node, struct error *error)
 json_t *setup_load(const char *folder)
 {
     char path[PATH_MAX];
+    json_t *setup = path_of(folder, true, path, NULL) < 0 ? NULL : json_load_file(path, 0, NULL);
 
-    return file_path(path, NULL, "%s/" SETUP_FILE, folder) < 0 ? NULL
-                                                               : json_load_file(path, 0, NULL);
+    return setup || path_of(folder, false, path, NULL) < 0 ? setup : json_load_file(path, 0, NULL);
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "base/exit.h"
 #include "base/file.h"
 #include "base/log.h"
 
@@ -45,6 +47,8 @@ struct supervisor {
     char notify_socket[sizeof(struct sockaddr_un)];
     unsigned stop_signals;
     bool stopping;
+    pid_t program; /* 0 unless one runs beside the daemons */
+    int program_status;
 };
 
 static int take_signals(void)
@@ -56,6 +60,8 @@ static int take_signals(void)
     sigaddset(&set, SIGCHLD);
     sigaddset(&set, SIGINT);
     sigaddset(&set, SIGTERM);
+    sigaddset(&set, SIGUSR1);
+    sigaddset(&set, SIGUSR2);
     if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* nohup */
         sigaddset(&set, SIGHUP);
     signal(SIGCHLD, SIG_DFL);
@@ -129,7 +135,7 @@ static void plan_restart(struct child *child, const char *cause)
 
 static int spawn(struct supervisor *supervisor, struct child *child, struct error *error)
 {
-    pid_t pid = service_spawn(&child->service, supervisor->notify_socket, STDERR_FILENO, error);
+    pid_t pid = service_spawn(&child->service, supervisor->notify_socket, error);
 
     child->started = clock_monotonic();
     child->restart_at = INFINITY;
@@ -145,11 +151,21 @@ static void reap(struct supervisor *supervisor)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         struct child *child = find_child(supervisor, pid);
 
+        if (pid == supervisor->program) {
+            supervisor->program = 0;
+            supervisor->program_status = status;
+        }
         if (!child)
             continue;
         child->pid = 0;
         child->status = status;
-        if (child->has_been_ready && !supervisor->stopping && supervisor->stop_signals == 0)
+
+        bool has_left = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_LEFT;
+        if (supervisor->stopping || supervisor->stop_signals > 0 || child->service.runs_once)
+            continue;
+        if (has_left)
+            supervisor->stop_signals += child->service.hears_warnings;
+        else if (child->has_been_ready)
             plan_restart(child, ending_text(status, cause, sizeof cause));
     }
 }
@@ -181,6 +197,24 @@ static void read_notices(struct supervisor *supervisor)
     }
 }
 
+static void take_signal(struct supervisor *supervisor, const struct signalfd_siginfo *signal)
+{
+    int number = (int)signal->ssi_signo;
+    bool is_warning = number == SIGUSR1 || number == SIGUSR2;
+    const struct child *child;
+
+    if (number == SIGCHLD)
+        return;
+    supervisor->stop_signals += !is_warning;
+
+    /* What comes from the terminal has reached the program too. */
+    if (supervisor->program > 0 && signal->ssi_code != SI_KERNEL)
+        kill(supervisor->program, number);
+    LL_FOREACH (supervisor->children, child)
+        if (is_warning && child->service.hears_warnings && child->has_been_ready && child->pid > 0)
+            kill(child->pid, number);
+}
+
 /* Waits until something happens or `deadline` comes, and deals with it. */
 static void step(struct supervisor *supervisor, double deadline)
 {
@@ -195,7 +229,7 @@ static void step(struct supervisor *supervisor, double deadline)
     poll(sources, 2, isinf(deadline) ? -1 : (int)ceil(fmax(deadline - clock_monotonic(), 0) * 1e3));
 
     while (read(supervisor->signals, &signal, sizeof signal) == sizeof signal)
-        supervisor->stop_signals += signal.ssi_signo != SIGCHLD;
+        take_signal(supervisor, &signal);
     read_notices(supervisor);
     reap(supervisor);
 
@@ -215,6 +249,7 @@ int supervisor_start(struct supervisor *supervisor, struct service *service, str
     }
     child->service = *service;
     child->stage = supervisor->stage;
+    child->has_been_ready = service->runs_once;
     *service = (struct service){0};
     LL_PREPEND(supervisor->children, child);
     return spawn(supervisor, child, error);
@@ -256,6 +291,44 @@ void supervisor_run(struct supervisor *supervisor)
 {
     while (supervisor->stop_signals == 0)
         step(supervisor, INFINITY);
+}
+
+bool supervisor_run_for(struct supervisor *supervisor, double seconds)
+{
+    const struct child *child;
+
+    step(supervisor, clock_monotonic() + seconds);
+    LL_FOREACH (supervisor->children, child)
+        if (child->service.runs_once && child->pid == 0)
+            return false;
+    return true;
+}
+
+bool supervisor_is_interrupted(const struct supervisor *supervisor)
+{
+    return supervisor->stop_signals > 0;
+}
+
+int supervisor_run_beside(struct supervisor *supervisor, char *const *argv, struct error *error)
+{
+    posix_spawnattr_t attributes;
+    sigset_t none, ignored;
+
+    sigemptyset(&none);
+    sigemptyset(&ignored);
+    sigaddset(&ignored, SIGPIPE);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &ignored);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    int code = posix_spawnp(&supervisor->program, argv[0], NULL, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    if (code != 0)
+        return error_set(error, code, "cannot run %s: %s", argv[0], strerror(code));
+    while (supervisor->program > 0)
+        step(supervisor, INFINITY);
+    return supervisor->program_status;
 }
 
 /* Returns how many daemons of the stage run. Signal 0 only counts them. */

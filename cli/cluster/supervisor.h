@@ -1,6 +1,6 @@
 /* Starts daemons, restarts those that end, and leaves none behind.
  *
- * While it exists it takes this process's SIGINT, SIGTERM, SIGHUP and SIGCHLD. */
+ * While it exists it takes this process's SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 and SIGCHLD. */
 #pragma once
 
 #include "cluster/service.h"
@@ -19,5 +19,13 @@ int supervisor_start(struct supervisor *supervisor, struct service *service, str
  * with ECANCELED on a signal to stop. */
 int supervisor_await(struct supervisor *supervisor, struct error *error);
 
-/* Keeps the daemons running until a signal to stop. */
+/* Keeps the daemons running until a signal to stop, or until a worker has left for good. */
 void supervisor_run(struct supervisor *supervisor);
+
+/* The same for at most that long. Returns whether all that run once are still running. */
+bool supervisor_run_for(struct supervisor *supervisor, double seconds);
+bool supervisor_is_interrupted(const struct supervisor *supervisor);
+
+/* The same while a program of the user's runs, with our streams and terminal. It gets our signals.
+ * Returns its status, as from wait(2). */
+int supervisor_run_beside(struct supervisor *supervisor, char *const *argv, struct error *error);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/lease/lease.h"
 #include "cluster/setup.h"
 #include "control/client/query.h"
 #include "control/state_folder.h"
@@ -91,9 +92,16 @@ static void check_folder(json_t *findings, const char *folder)
 {
     json_t *setup = setup_load(folder);
     const char *head, *key_path, *name;
+    char serving[ADDRESS_PUBLIC_SIZE];
 
     await_newcomers(folder);
-    if (json_unpack(setup, "{s:s, s:s, s:s}", "head", &head, "key", &key_path, "name", &name) < 0) {
+    if (lease_is_anothers(folder, serving)) {
+        findings_add(findings, "standby", VERDICT_OK,
+                     "The head at %s has the lease. `vagus doctor` there checks its gmetad.",
+                     serving);
+        check_dispatcher(findings, folder, false);
+    } else if (json_unpack(setup, "{s:s, s:s, s:s}", "head", &head, "key", &key_path, "name",
+                           &name) < 0) {
         check_monitoring(findings, folder, setup);
         check_dispatcher(findings, folder, false);
     } else if (access(key_path, R_OK) < 0 && errno == EACCES) {

@@ -1,6 +1,7 @@
 /* vagus nodes: who is in the cluster, and what each can give. */
 #include <string.h>
 
+#include "base/when.h"
 #include "listing/ask.h"
 
 extern const struct command command_nodes;
@@ -34,12 +35,16 @@ static void cell_labels(const json_t *node, const char *key, char cell[CELL_SIZE
 static void cell_notes(const json_t *node, const char *key, char cell[CELL_SIZE])
 {
     const char *metrics = json_get_text(node, "metrics");
+    char left[DURATION_TEXT_SIZE];
 
     cell_text(node, key, cell);
     if (json_is_true(json_object_get(node, "submit_host")))
         cell_append(cell, "; ", "submit host");
     if (strcmp(json_get_text(node, "state"), "up") != 0 || json_get_number(node, "slots") == 0)
         return;
+    if (json_is_number(json_object_get(node, "seconds_left")))
+        cell_append(cell, "; ", "leaves in %s",
+                    text_duration(json_get_number(node, "seconds_left"), left));
     if (strcmp(metrics, "none") == 0)
         cell_append(cell, "; ", "no metrics: weighted by capacity");
     if (strcmp(metrics, "tunnelled") == 0)

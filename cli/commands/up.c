@@ -3,9 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "base/lease/lease.h"
+#include "base/log.h"
 #include "base/parse.h"
 #include "cluster/foreground.h"
 #include "cluster/head.h"
@@ -21,6 +23,7 @@ enum { MOST_LOCAL_NODES = 256, LONGEST_STEP = 3600 };
 enum {
     OPTION_NODES = NODE_OPTION_END,
     OPTION_LISTEN,
+    OPTION_STANDBY,
     OPTION_UNICAST,
     OPTION_GROUP,
     OPTION_HTTP_LISTEN,
@@ -44,6 +47,7 @@ static const struct option options[] = {
     NODE_OPTIONS,
     {"nodes", required_argument, NULL, OPTION_NODES},
     {"listen", required_argument, NULL, OPTION_LISTEN},
+    {"standby", no_argument, NULL, OPTION_STANDBY},
     {"unicast", no_argument, NULL, OPTION_UNICAST},
     {"group", required_argument, NULL, OPTION_GROUP},
     {"http-listen", required_argument, NULL, OPTION_HTTP_LISTEN},
@@ -135,6 +139,9 @@ static int read_option(struct request *request, int option, struct error *error)
     case OPTION_CLUSTER:
         request->cluster = optarg;
         return 0;
+    case OPTION_STANDBY:
+        request->head.is_standby = true;
+        return 0;
     case OPTION_UNICAST:
         request->unicast = true;
         return 0;
@@ -214,30 +221,64 @@ static int plan_head(struct request *request, struct error *error)
     return choose_channel(request, error);
 }
 
+/* This head, and any that share its folder. */
+static int list_heads(const struct head *head, char heads[NODE_HEAD_SIZE], struct error *error)
+{
+    struct address own = head_local_address(&head->dispatcher);
+    char address[ADDRESS_TEXT_SIZE];
+    struct pack others = {0}, text = {0};
+    int count = 1;
+
+    lease_read_heads(head->folder, &others);
+    string_list_join(&text, address_text(&own, address));
+    STRING_LIST_EACH (other, string_list_of(&others))
+        if (count++ < ENDPOINTS_MOST)
+            string_list_join(&text, other);
+
+    int status =
+        text.failed ? error_no_memory(error) : node_complete_head((char *)text.data, heads, error);
+    pack_release(&others);
+    pack_release(&text);
+    return status;
+}
+
+static void link_gateway(const struct head *head, const char *node)
+{
+    char gateway[PATH_MAX], target[PATH_MAX];
+
+    if (state_gateway(head->folder, gateway, NULL) < 0 ||
+        file_path(target, NULL, "nodes/%s/" STATE_CONTROL_SOCKET, node) < 0)
+        return;
+    unlink(gateway);
+    if (symlink(target, gateway) < 0)
+        log_warning("cannot make the link %s: %s", gateway, strerror(errno));
+}
+
 static int start_nodes(struct supervisor *supervisor, const struct request *request,
                        struct error *error)
 {
     const struct head *head = &request->head;
-    struct address dispatcher = head_local_address(&head->dispatcher);
     struct channel channel = head->channel;
     char stem[NODE_NAME_SIZE], name[NODE_NAME_SIZE + 32];
-    char folder[PATH_MAX], key_path[PATH_MAX], address[ADDRESS_TEXT_SIZE];
+    char folder[PATH_MAX], key_path[PATH_MAX], heads[NODE_HEAD_SIZE];
     char all_folders[PATH_MAX];
     struct node node = {
         .name = name,
         .folder = folder,
         .state_folder = head->folder,
         .worker_dir = all_folders,
-        .head = address_text(&dispatcher, address),
+        .head = heads,
         .key_path = key_path,
         .channel = &channel,
-        .tunnel = address_is_multicast(&channel.address),
+        .tunnel = !address_is_loopback(&channel.address) || head->is_standby,
+        .is_of_head = true,
         .options = &request->node,
         .monitor = &head->monitor,
     };
 
     channel.address = head_local_address(&channel.address);
     if ((request->nodes > 0 && node_choose_name(&request->node, stem, error) < 0) ||
+        list_heads(head, heads, error) < 0 ||
         file_path(all_folders, error, "%s/nodes/*", head->folder) < 0 ||
         file_path(key_path, error, "%s/%s", head->folder, STATE_CLUSTER_KEY) < 0)
         return -1;
@@ -246,6 +287,9 @@ static int start_nodes(struct supervisor *supervisor, const struct request *requ
             snprintf(name, sizeof name, "%s", stem);
         else
             snprintf(name, sizeof name, "%s-%lld", stem, number);
+        node.finds_no_gpus = number > 1;
+        if (number == 1)
+            link_gateway(head, name);
         if (file_path(folder, error, "%s/nodes/%s", head->folder, name) < 0 ||
             node_start(supervisor, &node, error) < 0)
             return -1;
@@ -253,23 +297,20 @@ static int start_nodes(struct supervisor *supervisor, const struct request *requ
     return supervisor_await(supervisor, error);
 }
 
-/* As another machine would write it. */
 static void print_address(const struct address *address)
 {
-    char text[ADDRESS_TEXT_SIZE];
-    struct utsname machine;
+    char text[ADDRESS_PUBLIC_SIZE];
 
-    if (address_is_wildcard(address) && uname(&machine) == 0)
-        printf("%s:%u", machine.nodename, address_port(address));
-    else
-        fputs(address_text(address, text), stdout);
+    fputs(address_public_text(address, text), stdout);
 }
 
 static void print_welcome(const struct request *request)
 {
     const struct head *head = &request->head;
-    char text[ADDRESS_TEXT_SIZE];
+    char text[ADDRESS_PUBLIC_SIZE];
 
+    if (lease_is_anothers(head->folder, text))
+        printf("The head at %s serves. This one stands by, and takes over if that fails.\n", text);
     printf("Cluster \"%s\" is up with %lld local node%s. Ctrl-C stops it.\n", head->channel.cluster,
            request->nodes, request->nodes == 1 ? "" : "s");
     fputs("  Dashboard:   http://", stdout);
@@ -288,10 +329,13 @@ static void print_welcome(const struct request *request)
 static int serve(struct request *request)
 {
     struct foreground held = FOREGROUND_EMPTY;
+    char lock_name[NAME_MAX];
     struct error error;
 
+    head_own_file(request->head.is_standby, "vagus", ".lock", lock_name);
     if (plan_head(request, &error) < 0 ||
-        (held.lock = node_claim_folder(&request->node, request->head.folder, &error)) < 0 ||
+        (held.lock = node_claim_folder(&request->node, lock_name, request->head.folder, &error)) <
+            0 ||
         head_claim_ports(&request->head, &error) < 0 ||
         setup_save_head(&request->head, &error) < 0 ||
         !(held.supervisor = supervisor_create(&error)))
@@ -344,6 +388,7 @@ const struct command command_up = {
             "  --name NAME            their name, or NAME-1, NAME-2... (default: the host's)\n"
             "" NODE_OPTIONS_HELP "\n"
             "  --listen ADDRESS       let other machines join; metrics multicast on its interface\n"
+            "  --standby              take turns with another head that has the same --dir\n"
             "  --unicast              send metrics straight to the head instead\n"
             "  --group ADDRESS        the multicast group (default " HEAD_GROUP ")\n"
             "  --submit-host NAME     let the users of that node submit jobs; may repeat\n"

@@ -1,6 +1,5 @@
 /* Can this machine get through to the head? */
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -9,20 +8,11 @@
 #include "base/net/socket.h"
 #include "doctor/checks.h"
 
-enum { PATIENCE_MILLISECONDS = 4000, MOST_ADDRESSES = 4 };
+enum { PATIENCE_SECONDS = 4, MOST_ADDRESSES = 4 };
 
 int knock(const struct address *address)
 {
-    struct pollfd probe = {socket_connect(address, NULL), POLLOUT, 0};
-    int failure = ETIMEDOUT;
-
-    if (probe.fd < 0)
-        return -1;
-    if (poll(&probe, 1, PATIENCE_MILLISECONDS) > 0)
-        getsockopt(probe.fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){sizeof failure});
-    file_close(probe.fd);
-    errno = failure;
-    return failure ? -1 : 0;
+    return socket_knock(address, PATIENCE_SECONDS);
 }
 
 static void explain_closed_port(json_t *findings, const struct endpoint *head, int failure)
@@ -64,6 +54,30 @@ static bool check_port(json_t *findings, const char *head)
     }
     explain_closed_port(findings, &endpoint, errno);
     return false;
+}
+
+/* Of several heads, only the one that serves listens. */
+static bool check_ports(json_t *findings, const char *heads)
+{
+    json_t *closed = json_array();
+    struct pack list = {0};
+    bool is_open = false;
+
+    endpoints_add(&list, heads, 0, NULL);
+    STRING_LIST_EACH (head, string_list_of(&list)) {
+        json_t *own = json_array();
+
+        if (!is_open) {
+            is_open = check_port(own, head);
+            json_array_extend(is_open ? findings : closed, own);
+        }
+        json_decref(own);
+    }
+    if (!is_open)
+        json_array_extend(findings, closed);
+    json_decref(closed);
+    pack_release(&list);
+    return is_open;
 }
 
 static bool check_key_file(json_t *findings, const char *path, const char *given_name,
@@ -142,7 +156,7 @@ bool check_way_to_head(json_t *findings, const char *head, const char *key_path,
     struct error error;
     bool has_key = key_path && check_key_file(findings, key_path, name, chosen);
 
-    if (!check_port(findings, head) || !has_key)
+    if (!check_ports(findings, head) || !has_key)
         return false;
     if (node_probe(&node, &channel, &error) < 0) {
         findings_add(findings, "key", VERDICT_PROBLEM, "The key %s fails: %s.", key_path,

@@ -131,20 +131,6 @@ static void supervise(const char *folder, uint32_t slots, pid_t parent, int verd
     folder_remove(folder, NULL);
 }
 
-static int make_folder(char folder[PATH_MAX], struct error *error)
-{
-    const char *temporary = getenv("TMPDIR");
-
-    if (!temporary || temporary[0] != '/')
-        temporary = P_tmpdir;
-    if (file_path(folder, error, "%s/vagus-XXXXXX", temporary) < 0)
-        return -1;
-    if (!mkdtemp(folder))
-        return error_system(error, "cannot create a folder in %s (TMPDIR names another)",
-                            temporary);
-    return 0;
-}
-
 int local_start(struct local_cluster *cluster, uint32_t slots, struct error *error)
 {
     struct error verdict = {"its supervisor has died"};
@@ -152,7 +138,7 @@ int local_start(struct local_cluster *cluster, uint32_t slots, struct error *err
     pid_t parent = getpid();
     int ends[2] = {-1, -1};
 
-    if (make_folder(folder, error) < 0)
+    if (folder_create_temporary(folder, error) < 0)
         return -1;
     if (file_path(cluster->socket, NULL, "%s/%s", folder, STATE_CONTROL_SOCKET) < 0 ||
         pipe2(ends, O_CLOEXEC) < 0 || (cluster->supervisor = fork()) < 0) {

@@ -203,8 +203,8 @@ static int run_as_job(struct srun *srun)
     if (srun->has_one_task)
         string_list_add(&srun->options, "--ranks=1");
 
-    bool wants_mpi =
-        mpi ? strcmp(mpi, "none") != 0 : !srun->has_one_task && mpi_linked_to(srun->words[0], ".");
+    bool wants_mpi = mpi ? strcmp(mpi, "none") != 0
+                         : !srun->has_one_task && mpi_is_linked_to(srun->words[0], ".");
     if (wants_mpi && is_given(srun, LABEL))
         string_list_add(&srun->options, "--tag");
     return wants_mpi && !host ? run_command(srun, &command_mpirun) : run_gang(srun);
