@@ -13,6 +13,7 @@ from manual import steps
 @pytest.fixture(scope="module")
 def prefix():
     with tempfile.TemporaryDirectory(prefix="vagus-") as folder:
+        os.chmod(folder, 0o755)  # for the user ganglia, if this machine has one
         home = Path(folder, "my home")
         Path(folder, "build").symlink_to(BUILD)
         subprocess.run(["sh", "-ec", steps("Any prefix")[0]], cwd=folder, check=True,
