@@ -29,3 +29,20 @@ install_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# unpack_packages FOLDER PACKAGE...: their files go into FOLDER, and none of their scripts run.
+unpack_packages() (
+    echo "Unpacking into $1: ${*:2}"
+    mkdir -p "$1"
+    folder=$(realpath "$1")
+    downloads=$(mktemp -d)
+    trap 'rm -rf "$downloads"' EXIT
+    chmod 755 "$downloads"
+    cd "$downloads" || exit
+
+    download=(apt-get download -qq -o APT::Sandbox::User=root "${@:2}")
+    "${download[@]}" 2>/dev/null || { as_root apt-get update -qq && "${download[@]}"; } || exit
+    for package in *.deb; do
+        dpkg --extract "$package" "$folder" || exit
+    done
+)

@@ -4,6 +4,7 @@
  *   threads=N     the same for each of N threads at once, in later steps
  *   idle=N        starts N threads that sleep
  *   hold=SIZE     takes memory;  share=SIZE takes shared memory;  free gives the latest back
+ *   lock          locks the latest into memory, or exits with 1
  *   grow=SIZE     takes memory, at a MiB a millisecond at most
  *   map=FILE      maps a file, and touches all of it
  *   fork=N        N children do the later steps too, and are waited for at the end
@@ -93,6 +94,12 @@ static void map_file(struct state *state, const char *path)
     close(file);
 }
 
+static void lock_latest(const struct state *state)
+{
+    if (mlock(state->latest, state->latest_size) < 0)
+        _exit(1);
+}
+
 static void grow(struct state *state, int mebibytes)
 {
     for (int i = 0; i < mebibytes; i++) {
@@ -159,6 +166,8 @@ static void take_step(struct state *state, const char *name, const char *value)
         map(state, (size_t)number * MIB, MAP_SHARED, -1);
     else if (strcmp(name, "free") == 0)
         munmap(state->latest, state->latest_size);
+    else if (strcmp(name, "lock") == 0)
+        lock_latest(state);
     else if (strcmp(name, "grow") == 0)
         grow(state, (int)number);
     else if (strcmp(name, "map") == 0)

@@ -1,0 +1,4 @@
+# Under emulation, programs with sanitizers would take many minutes.
+if(NOT VAGUS_SANITIZE)
+    vagus_program_test(systemd)
+endif()
