@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# A bare Debian 12 in a folder. Sourced by the scripts, from the top of the checkout.
+# A bare Debian in a folder. Sourced by the scripts, from the top of the checkout.
+# VAGUS_DEBIAN names the release: bookworm, which is 12, unless it is set; trixie is 13.
 . scripts/lib/packages.sh
 
 if [ "$(id -u)" != 0 ]; then
@@ -7,11 +8,12 @@ if [ "$(id -u)" != 0 ]; then
     exit 2
 fi
 install_packages fresh-root
+release=${VAGUS_DEBIAN:-bookworm}
 
 # make_root FOLDER [DEBOOTSTRAP OPTION...]
 make_root() {
-    echo "Installing Debian 12 in $1"
-    debootstrap --variant=minbase "${@:2}" bookworm "$1" >/dev/null
+    echo "Installing Debian $release in $1"
+    debootstrap --variant=minbase "${@:2}" "$release" "$1" >/dev/null
 
     # Its downloads take this machine's way out, so it trusts the same local authorities.
     [ ! -d /usr/local/share/ca-certificates ] ||
