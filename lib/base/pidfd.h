@@ -2,7 +2,11 @@
 #pragma once
 
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+/* For waitid(): the kernel's P_PIDFD. */
+#define PIDFD_ID_TYPE ((idtype_t)3)
 
 /* It is readable once the process has ended. */
 static inline int pidfd_of(pid_t process)

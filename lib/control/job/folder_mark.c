@@ -7,6 +7,15 @@
 
 #include "base/file.h"
 
+/* The kernel's headers have these only from 5.17 on. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+#ifndef CIFS_SUPER_MAGIC
+#define CIFS_SUPER_MAGIC 0xFF534D42
+#define SMB2_SUPER_MAGIC 0xFE534D42
+#endif
+
 /* A mark has a part of the inode number, and below that of the time of birth, which tells apart the
  * tops of two disks. NFS may not know that time, and then it is 0. */
 enum { BIRTH_BITS = 24, BIRTH_MASK = (1 << BIRTH_BITS) - 1 };

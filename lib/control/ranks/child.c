@@ -86,7 +86,7 @@ struct child_end child_reap(int process)
 {
     siginfo_t end = {.si_code = CLD_EXITED};
 
-    while (waitid(P_PIDFD, (id_t)process, &end, WEXITED) < 0 && errno == EINTR)
+    while (waitid(PIDFD_ID_TYPE, (id_t)process, &end, WEXITED) < 0 && errno == EINTR)
         ;
     return (struct child_end){end.si_code == CLD_EXITED ? TASK_EXITED : TASK_SIGNALLED,
                               (uint32_t)end.si_status};
