@@ -68,3 +68,5 @@ install(DIRECTORY snakemake USE_SOURCE_PERMISSIONS DESTINATION share/vagus COMPO
 include(develop.cmake)
 include(manual.cmake)
 include(debian.cmake)
+include(rpm.cmake)
+include(CPack)

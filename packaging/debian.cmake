@@ -81,5 +81,3 @@ foreach(library IN LISTS mpi_libraries)
     set(${setting}_PACKAGE_SECTION libs)
     set(${setting}_PACKAGE_CONTROL_EXTRA ${triggers})
 endforeach()
-
-include(CPack)
