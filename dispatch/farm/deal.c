@@ -23,6 +23,7 @@ void deal_learn(struct leader *leader, const struct message_header *header, size
     double seconds = 1e-9 * (double)header->nanoseconds;
     double fitting = header->entries / fmax(seconds / RUN_SECONDS, (double)size / RUN_BYTES);
 
+    leader->spares_until = INFINITY;
     leader->task_seconds = seconds / header->entries;
     leader->batch = fmax(fmin(fitting, MOST_GROWTH * leader->batch), 1);
 }
@@ -117,10 +118,9 @@ static int send_run(struct leader *leader, struct policy_pick *pick, double now)
  * as under any executor, and before one has ended the policy has no way to tell. */
 static double end_of_sparing(struct leader *leader, double now)
 {
-    if (leader->first_deal == 0)
-        leader->first_deal = now;
-    return leader->farm->pool && leader->task_seconds == 0 ? leader->first_deal + BLIND_SECONDS
-                                                           : INFINITY;
+    if (leader->spares_until == 0)
+        leader->spares_until = leader->farm->pool ? now + BLIND_SECONDS : INFINITY;
+    return leader->spares_until;
 }
 
 int deal_tasks(struct leader *leader, double now)

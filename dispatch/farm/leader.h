@@ -85,9 +85,9 @@ struct leader {
     double batch;        /* tasks that make a run of the right length */
     unsigned depth;      /* runs that a worker may hold */
     double ask_again;
-    double first_deal; /* 0 until then */
-    double turned;     /* when the loop last did */
-    double listened;   /* when no delivery was last left waiting */
+    double spares_until; /* 0 before the first deal */
+    double turned;       /* when the loop last did */
+    double listened;     /* when no delivery was last left waiting */
     double next_overtime_review;
     bool heeds_shares;
     double next_share_review;
