@@ -129,6 +129,14 @@ static void join(struct account *account, int first, int second)
         discharge(account, 2);
 }
 
+/* The other of each pair would come to the next dispatcher's relay, so the waiters call again. */
+static void lose_dispatcher(struct relay *relay)
+{
+    event_del(relay->arrivals);
+    for (struct waiter *waiter = relay->waiters; waiter; waiter = waiter->hh.next)
+        event_active(waiter->timeout, EV_TIMEOUT, 0);
+}
+
 static void on_arrival(evutil_socket_t dispatcher, short what UNUSED, void *context)
 {
     struct relay *relay = context;
@@ -138,7 +146,7 @@ static void on_arrival(evutil_socket_t dispatcher, short what UNUSED, void *cont
 
     if (socket < 0) {
         if (errno != EAGAIN && errno != EBADMSG)
-            event_del(relay->arrivals);
+            lose_dispatcher(relay);
         return;
     }
 

@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/net/socket.h"
 #include "control/ranks/greeting.h"
 
-/* The other rank hears of the call through the coordinator, which may be restarting. */
-static const double WAITING_SECONDS = 30;
+/* The head may be restarting, and the other rank hears of the call through it. */
+static const double WAITING_SECONDS = 30, PAUSE_SECONDS = 0.25;
 
 struct relay_call {
     struct event_base *base;
@@ -18,6 +19,7 @@ struct relay_call {
     bool first;
     handshake_bare_done *done;
     void *context;
+    double deadline;
 
     int socket; /* until the handshake has it */
     struct event *ready;
@@ -48,12 +50,12 @@ static void finish(void *context, SSL *connection)
     relay_hang_up(call);
 }
 
-static int await(struct relay_call *call, short what, event_callback_fn then)
+static int await(struct relay_call *call, short what, double seconds, event_callback_fn then)
 {
     loop_free_event(call->ready);
     call->ready = event_new(call->base, call->socket, what, then, call);
     if (call->ready)
-        loop_after(call->ready, WAITING_SECONDS);
+        loop_after(call->ready, seconds);
     return call->ready ? 0 : -1;
 }
 
@@ -69,16 +71,29 @@ static SSL *take_role(const struct relay_call *call)
                : NULL;
 }
 
+static void on_paused(evutil_socket_t socket, short what, void *context);
+
+static void call_again(struct relay_call *call)
+{
+    event_del(call->ready);
+    file_close(call->socket);
+    call->socket = -1;
+    if (clock_monotonic() > call->deadline || await(call, 0, PAUSE_SECONDS, on_paused) < 0)
+        finish(call, NULL);
+}
+
 static void on_joined(evutil_socket_t socket, short what UNUSED, void *context)
 {
     struct relay_call *call = context;
     uint8_t answer = 0;
 
-    if (recv(socket, &answer, 1, 0) == 1 && answer == GREETING_JOINED) {
-        socket_keep_alive(socket);
-        call->socket = -1;
-        call->handshake = handshake_start_bare(call->base, socket, take_role(call), finish, call);
+    if (recv(socket, &answer, 1, 0) != 1 || answer != GREETING_JOINED) {
+        call_again(call);
+        return;
     }
+    socket_keep_alive(socket);
+    call->socket = -1;
+    call->handshake = handshake_start_bare(call->base, socket, take_role(call), finish, call);
     if (!call->handshake)
         finish(call, NULL);
 }
@@ -87,9 +102,21 @@ static void on_connected(evutil_socket_t socket, short what UNUSED, void *contex
 {
     struct relay_call *call = context;
 
-    if (send(socket, &call->greeting, sizeof call->greeting, MSG_NOSIGNAL) !=
-            sizeof call->greeting ||
-        await(call, EV_READ, on_joined) < 0)
+    if (send(socket, &call->greeting, sizeof call->greeting, MSG_NOSIGNAL) != sizeof call->greeting)
+        call_again(call);
+    else if (await(call, EV_READ, WAITING_SECONDS, on_joined) < 0)
+        finish(call, NULL);
+}
+
+static int dial(struct relay_call *call)
+{
+    call->socket = socket_connect(&call->credentials->entry->head, NULL);
+    return call->socket < 0 ? -1 : await(call, EV_WRITE, WAITING_SECONDS, on_connected);
+}
+
+static void on_paused(evutil_socket_t socket UNUSED, short what UNUSED, void *call)
+{
+    if (dial(call) < 0)
         finish(call, NULL);
 }
 
@@ -108,8 +135,8 @@ struct relay_call *relay_call(struct event_base *base, const struct credentials 
                                 .first = first,
                                 .done = done,
                                 .context = context,
-                                .socket = socket_connect(&entry->head, NULL)};
-    if (call->socket >= 0 && await(call, EV_WRITE, on_connected) == 0)
+                                .deadline = clock_monotonic() + WAITING_SECONDS};
+    if (dial(call) == 0)
         return call;
     relay_hang_up(call);
     return NULL;

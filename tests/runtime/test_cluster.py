@@ -3,18 +3,16 @@ import re
 import signal
 import socket
 import struct
-from contextlib import contextmanager
 
 import pytest
 
 from harness.firewall import add_rule, drop_packets, refuse_connections
 from harness.paths import BUILD
 from harness.site import Site
+from harness.traffic import MEBIBYTE, bytes_into, tapping
 from harness.waiting import wait_for
 
 RANKS = BUILD / "tests/bin/ranks"
-MEBIBYTE = 1 << 20
-ETH_P_ALL, SO_RCVBUFFORCE = 3, 33
 
 
 def lines(result):
@@ -24,26 +22,6 @@ def lines(result):
 def wall_off(site, first, second):
     drop_packets(site.hosts[first], site.hosts[second])
     drop_packets(site.hosts[second], site.hosts[first])
-
-
-def bytes_into(host):
-    return int(host.run("cat", "/sys/class/net/eth0/statistics/rx_bytes").stdout)
-
-
-@contextmanager
-def tapping(host):
-    """What the host sends and receives during the block is in the buffer afterwards."""
-    heard = bytearray()
-    with host.inside():
-        tap = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(ETH_P_ALL))
-    with tap:
-        tap.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 32 * MEBIBYTE)
-        tap.bind(("eth0", ETH_P_ALL))
-        tap.setblocking(False)
-        yield heard
-        with pytest.raises(BlockingIOError):
-            while True:
-                heard += tap.recv(MEBIBYTE)
 
 
 def start_ranks(site, ranks, *arguments, says):
@@ -196,6 +174,17 @@ def test_connections_outlive_the_dispatcher(network):
     site.cluster.start_dispatcher()
     (site.folder / "go").touch()
     assert run.wait(60) == 0 and run.log.count("counts 2") == 2
+
+
+def test_a_group_shrinks_and_is_relayed_after_the_dispatcher_restarts(network):
+    site = Site(network, a=1, b=1, c=1)
+    wall_off(site, "a", "c")
+    run = start_ranks(site, 3, "endure", 2, says="has begun")
+    site.dispatcher.stop(signal.SIGKILL)
+    site.cluster.start_dispatcher(metrics=False)
+    site.workers["b"].stop()
+    assert run.wait(60) == 0, run.log
+    assert sorted(re.findall(r"\d is now.*", run.log)) == ["0 is now 0 of 2", "2 is now 1 of 2"]
 
 
 def test_a_task_of_vagus_run_is_a_job_of_one_rank(network):

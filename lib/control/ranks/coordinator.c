@@ -478,7 +478,8 @@ void coordinator_tick(struct coordinator *coordinator, double now)
         }
         if (!member->suspected || !is_present(coordinator, member->suspect))
             continue;
-        if (member->verdict_due == 0)
+        /* One that is away may have died while no head could hear of it. */
+        if (member->verdict_due == 0 || !coordinator->members[member->suspect].session)
             member->verdict_due = now + SUSPICION_SECONDS;
         else if (now >= member->verdict_due)
             depart(coordinator, id, VAGUS_RANK_LOST, "its connection to another rank broke");
