@@ -8,10 +8,11 @@ from dispatch.remote import do, large_file, small_files
 from dispatch.sharing import month
 from dispatch.simulated import grid, huge_grid, large_grid
 from dispatch.sizes import chain, million_jobs, mix_running, workers
+from dispatch.standby import takeover
 from dispatch.uneven import control, few_tasks, many_tasks, other_counts
 from dispatch.unsized import caught, computing, hungry, waiting
 
 report.main([throughput, latency, million, behind, unmet, busy, mixed, million_jobs, chain,
              mix_running, workers, many_tasks, few_tasks, other_counts, control, grid, large_grid,
              huge_grid, month, hungry, traces, waiting, computing, caught, programs, do,
-             large_file, small_files])
+             large_file, small_files, takeover])

@@ -169,14 +169,21 @@ static void take_refusal(struct head *head, const Pb__Refused *refused)
         on_closed(head, refused->text);
 }
 
+static void learn_heads(struct head *head, const Pb__Heads *heads)
+{
+    for (size_t i = 0; i < heads->n_addresses; i++)
+        if (!string_list_has(string_list_of(&head->addresses), heads->addresses[i]) &&
+            add_dialer(head, heads->addresses[i]) == 0)
+            log_info("a head of this cluster is at %s", heads->addresses[i]);
+}
+
 /* Fails if the connection has to start over. */
 static int take_order(struct worker *worker, const Pb__Frame *frame)
 {
     switch (frame->kind_case) {
     case PB__FRAME__KIND_HEADS:
         worker->head->has_standby = true;
-        for (size_t i = 0; i < frame->heads->n_addresses; i++)
-            add_dialer(worker->head, frame->heads->addresses[i]);
+        learn_heads(worker->head, frame->heads);
         break;
     case PB__FRAME__KIND_CLOSING:
         closing_begin(worker->closing, "the head has dismissed it");
