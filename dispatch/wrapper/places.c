@@ -86,6 +86,9 @@ static void guide_open_mpi(struct places *places, const char *hosts, const char 
         {"OMPI_MCA_plm_rsh_num_concurrent", "PRTE_MCA_plm_ssh_num_concurrent", "65536"},
         {"OMPI_MCA_orte_leave_session_attached", "PRTE_MCA_prte_leave_session_attached", "1"},
 
+        /* A host that is listed once would get a rank for each core. */
+        {"OMPI_MCA_orte_set_default_slots", "PRTE_MCA_prte_set_default_slots", "1"},
+
         /* It would bind to the first cores of each node, whatever runs there. */
         {"OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy", "none"}};
 
@@ -135,6 +138,9 @@ static int guide_launchers(const struct wrapper *wrapper, struct places *places,
     set_own(places, "HYDRA_HOST_FILE", hosts);
     set_own(places, "HYDRA_LAUNCHER", "rsh");
     set_own(places, "HYDRA_LAUNCHER_EXEC", agent);
+
+    /* Each agent has the environment already, with its own node's GPUs. */
+    set_own(places, "HYDRA_ENV", "none");
     pack_format(&places->own_variables,
                 WRAPPING_PLACES " " WRAPPING_NETWORK " " WRAPPING_OWN_VARIABLES);
     return places->own_variables.failed

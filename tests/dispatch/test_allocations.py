@@ -35,7 +35,9 @@ def test_prepare_mpirun_and_post_process(lab, first, mpi):
         cat prepared""", "-n", 4)
     assert lines == ["4 on a,b"]
     for name in "ours", "plain":
-        assert hosts_of((first.folder / name).read_text().splitlines()) == ["a", "a", "b", "b"]
+        said = (first.folder / name).read_text()
+        assert hosts_of(said.splitlines()) == ["a", "a", "b", "b"]
+        assert said.count("node b, host b") == 2
     assert used(lab) == {}
 
 

@@ -12,3 +12,5 @@ foreach(mpi IN ITEMS openmpi mpich)
 endforeach()
 
 vagus_program_test(mpirun)
+vagus_program_test(edge SLOW)
+vagus_program_test(variants SLOW)

@@ -65,6 +65,26 @@ static void play_spin(char **arguments)
     sum_of_ranks();
 }
 
+/* FROM TO TEXT: one rank sends the other 4 MiB of the text, and gets it back. */
+static void play_echo(char **arguments)
+{
+    static char sent[4 << 20], got[sizeof sent];
+    int from = (int)strtol(arguments[0], NULL, 10), to = (int)strtol(arguments[1], NULL, 10);
+    size_t length = strlen(arguments[2]);
+
+    for (size_t i = 0; i < sizeof sent; i++)
+        sent[i] = (char)(arguments[2][i % length] ^ ' '); /* unlike the text in a command line */
+    if (rank == from)
+        MPI_Send(sent, sizeof sent, MPI_CHAR, to, 0, MPI_COMM_WORLD);
+    if (rank == from || rank == to) {
+        MPI_Recv(got, sizeof got, MPI_CHAR, from + to - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        CHECK(memcmp(sent, got, sizeof sent) == 0);
+    }
+    if (rank == to)
+        MPI_Send(got, sizeof got, MPI_CHAR, from, 0, MPI_COMM_WORLD);
+    announce("%d on %s: sum %d", rank, variable("VAGUS_NODE"), sum_of_ranks());
+}
+
 /* CODE: the last rank aborts with it, or dies of signal -CODE. */
 static void play_fail(char **arguments)
 {
@@ -97,13 +117,9 @@ static void play_counts(char **arguments)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"hello", play_hello},
-                                                {"wait", play_wait},
-                                                {"spin", play_spin},
-                                                {"fail", play_fail},
-                                                {"counts", play_counts},
-                                                {"read", play_read},
-                                                {0}};
+    static const struct scenario scenarios[] = {
+        {"hello", play_hello}, {"wait", play_wait},     {"spin", play_spin}, {"echo", play_echo},
+        {"fail", play_fail},   {"counts", play_counts}, {"read", play_read}, {0}};
 
     CHECK(!vagus_mpi_farm_over(MPI_COMM_WORLD));
     CHECK_SAYS("between MPI_Init and MPI_Finalize");

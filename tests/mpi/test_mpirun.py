@@ -107,15 +107,15 @@ def test_a_run_outlives_the_dispatcher(network):
     assert run.wait(60) == 0 and run.log.count(" with 1") == 2
 
 
-def test_nodes_that_cannot_reach_each_other_are_not_used_together(network):
+def test_nodes_that_cannot_reach_each_other_are_used_together_only_if_they_must(network):
     site = MpiSite(network, a=1, b=1, c=1)
     refuse_connections(site.hosts["b"], site.hosts["a"])
     result = site.mpirun("-n", 2, PROGRAMS["openmpi"], "hello")
     assert "a cannot reach b" in result.stderr
     assert sorted(re.findall(r"node (\w)", result.stdout)) == ["a", "c"]
 
-    result = site.mpirun("-n", 3, PROGRAMS["openmpi"], "hello", check=False)
-    assert result.returncode == 2 and "MPI needs nodes that reach each other" in result.stderr
+    result = site.mpirun("-n", 3, PROGRAMS["openmpi"], "hello")
+    assert result.stdout.count("sum 3") == 3 and "goes through the head" in result.stderr
 
 
 @pytest.mark.parametrize("mpi", MPIS)
