@@ -8,6 +8,7 @@ import pytest
 
 from harness.cluster import Cluster
 from harness.heads import FAULTS, Heads
+from harness.mpi import mpi_environment
 from harness.paths import BUILD
 from harness.user import User, held
 from harness.waiting import wait_for
@@ -80,12 +81,18 @@ def test_the_standby_serves_history_and_the_dashboard(heads):
     assert ask(heads.standby, f"job?job={job}")["name"] == "before"
 
 
-def test_a_rank_group_loses_a_rank_and_goes_on_under_the_next_head(heads):
+def test_mpi_goes_on_and_a_rank_group_can_shrink_under_the_next_head(heads):
     user = heads.user
+    mpi = heads.nodes["n1"].start(
+        "vagus", "mpirun", "-n", 2, "--ranks-per-node", 1, BUILD / "tests/bin/mpi-openmpi", "wait",
+        cwd=user.folder, env={**mpi_environment(), "VAGUS_DIR": str(user.cluster.folder)})
+    wait_for(lambda: not mpi.running or mpi.log.count(" waits on ") == 2, "MPI's ranks")
     run = user.start("launch", "-n", 3, RANKS, "endure", 2)
     wait_for(lambda: not run.running or run.log.count("has begun") == 3, "the ranks")
     heads.fail("kill")
     heads.await_work()
+    user.open()
+    assert mpi.wait(60) == 0 and mpi.log.count(" with 1") == 2, mpi.log
     victim = next(task for task in user.running(3) if task["task"] == 1)
     heads.nodes[victim["node"]].run("kill", "-KILL", victim["pid"])
     assert run.wait(60) == 0, run.log

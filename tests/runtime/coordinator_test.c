@@ -1,6 +1,8 @@
-/* The coordinator's limits, which are too far out for real processes to reach. */
+/* The coordinator's limits, which are too far out for real processes to reach, and its snapshots.
+ */
 #include <errno.h>
 
+#include "base/file.h"
 #include "control/ranks/coordinator.h"
 #include "control/ranks/protocol.h"
 #include "unit.h"
@@ -160,6 +162,56 @@ TEST(a_rank_with_256_mebibytes_of_unread_relay_is_lost)
     end(&job);
 }
 
+static void resume(struct job *job, uint32_t task)
+{
+    pack_u32(&job->said, 1); /* its JOIN */
+    pack_u32(&job->said, 0);
+    say(job, task, RANK_RESUME);
+}
+
+/* It has three ranks that have yet to confirm their first group. */
+static struct pack read_snapshot(void)
+{
+    struct pack snapshot = {0};
+
+    assert_int_equal(file_read("fixtures/snapshot-1", 1 << 20, &snapshot, NULL), 0);
+    return snapshot;
+}
+
+TEST(a_snapshot_of_version_1_opens_and_no_part_of_one_does)
+{
+    struct pack snapshot = read_snapshot();
+    struct job job = {0};
+
+    for (size_t size = 0; size < snapshot.size; size++)
+        assert_null(coordinator_load(&host, &job, unpack_from(snapshot.data, size), 30));
+    job.coordinator = coordinator_load(&host, &job, unpack_from(snapshot.data, snapshot.size), 30);
+    require(job.coordinator);
+    resume(&job, 2);
+    assert_int_equal(job.type, RANK_GROUP);
+    end(&job);
+    pack_release(&snapshot);
+}
+
+TEST(a_rank_is_not_expelled_for_one_that_has_yet_to_resume)
+{
+    struct pack snapshot = read_snapshot();
+    struct job job = {0};
+
+    job.coordinator = coordinator_load(&host, &job, unpack_from(snapshot.data, snapshot.size), 30);
+    resume(&job, 2);
+    pack_u32(&job.said, 1);
+    say(&job, 2, RANK_SUSPECT);
+    for (int now = 1; now < 10; now++)
+        coordinator_tick(job.coordinator, now);
+    assert_int_not_equal(job.type, RANK_GONE);
+    resume(&job, 1);
+    coordinator_tick(job.coordinator, 20);
+    assert_int_equal(job.type, RANK_GONE);
+    end(&job);
+    pack_release(&snapshot);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +219,8 @@ int main(void)
         cmocka_unit_test(a_job_has_65536_ranks_in_all),
         cmocka_unit_test(a_job_has_4096_groups_until_one_is_freed),
         cmocka_unit_test(a_rank_with_256_mebibytes_of_unread_relay_is_lost),
+        cmocka_unit_test(a_snapshot_of_version_1_opens_and_no_part_of_one_does),
+        cmocka_unit_test(a_rank_is_not_expelled_for_one_that_has_yet_to_resume),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
