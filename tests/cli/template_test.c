@@ -89,7 +89,7 @@ TEST(arithmetic_takes_only_plain_arguments)
     struct pack code = {0};
 
     assert_int_equal(expand("echo $(( {} * 2 ))", "21", &code), 0);
-    assert_string_equal(code.data, "echo $(( 21 * 2 ))");
+    assert_string_equal((char *)code.data, "echo $(( 21 * 2 ))");
     assert_int_equal(expand("echo $(( {} * 2 ))", "a[$(id)]", &code), -1);
     assert_int_equal(errno, EINVAL);
     pack_release(&code);

@@ -54,8 +54,8 @@ TEST(formatted_items_of_any_length_follow_each_other)
     pack_format(&pack, "%s=%d", "n", 12);
     pack_format(&pack, "%5000s", "end");
     assert_int_equal(pack.size, sizeof "n=12" + 5001);
-    assert_string_equal(pack.data, "n=12");
-    assert_string_equal(pack.data + pack.size - sizeof "end", "end");
+    assert_string_equal((char *)pack.data, "n=12");
+    assert_string_equal((char *)pack.data + pack.size - sizeof "end", "end");
     pack_release(&pack);
 }
 
