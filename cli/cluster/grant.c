@@ -5,11 +5,39 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/parse.h"
 #include "cluster/node.h"
 
 enum { SQUEUE_SECONDS = 30 };
+
+static bool has_our_imitations(const char *folder)
+{
+    char path[PATH_MAX], target[PATH_MAX];
+
+    return file_path(path, NULL, "%s/sbatch", folder) == 0 && realpath(path, target) &&
+           strcmp(basename(target), "vagus") == 0;
+}
+
+void grant_uncover_slurm(void)
+{
+    const char *path = getenv("PATH");
+    char *folders = path ? strdup(path) : NULL, *rest = folders;
+    struct pack kept = {0};
+
+    for (const char *folder; (folder = strsep(&rest, ":"));) {
+        if (has_our_imitations(folder))
+            continue;
+        if (kept.size > 0)
+            kept.data[kept.size - 1] = ':';
+        string_list_add(&kept, folder);
+    }
+    if (kept.size > 0 && !kept.failed)
+        setenv("PATH", (const char *)kept.data, true);
+    pack_release(&kept);
+    free(folders);
+}
 
 /* 0 if it is not set. */
 static long long number_in(const char *variable)
@@ -29,6 +57,7 @@ static double find_end(const char *job)
 
     if (end > 0)
         return end;
+    grant_uncover_slurm();
     string_list_add_all(&words, "squeue", "--noheader", "--format=%L", "--jobs", job, NULL);
 
     struct subprocess squeue = {.words = string_list_of(&words), .seconds = SQUEUE_SECONDS};

@@ -8,6 +8,7 @@
 
 #include "base/parse.h"
 #include "batch/promise.h"
+#include "cluster/grant.h"
 #include "cluster/keys.h"
 #include "cluster/node.h"
 #include "control/label.h"
@@ -144,6 +145,7 @@ static void describe_model(struct request *request, const struct promise *promis
 /* sbatch runs as if it were typed here. Those of a job that this runs in are not its business. */
 static void keep_environment(struct request *request)
 {
+    grant_uncover_slurm();
     for (char **entry = environ; *entry; entry++)
         if (strncmp(*entry, "VAGUS_", strlen("VAGUS_")) != 0 &&
             (strncmp(*entry, "SLURM_", strlen("SLURM_")) != 0 ||

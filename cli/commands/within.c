@@ -1,6 +1,7 @@
 /* vagus within: a private cluster of a Slurm allocation, for one script. */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/log.h"
+#include "cluster/grant.h"
 #include "cluster/keys.h"
 #include "cluster/node.h"
 #include "control/client/query.h"
@@ -86,6 +89,19 @@ static int write_keys(const struct cluster *cluster, struct error *error)
     return lseek(keys, 0, SEEK_SET) < 0 ? error_system(error, "cannot hand out the keys") : keys;
 }
 
+/* The nodes need Slurm's own srun, while the script keeps whichever its PATH leads to. */
+static int start_with_slurm(struct cluster *cluster, struct service *nodes, struct error *error)
+{
+    char *path = getenv("PATH");
+
+    if (path)
+        path = strdupa(path);
+    grant_uncover_slurm();
+
+    int status = supervisor_start(cluster->supervisor, nodes, error);
+    return path && setenv("PATH", path, true) < 0 ? error_no_memory(error) : status;
+}
+
 static int start_nodes(struct cluster *cluster, struct error *error)
 {
     struct service nodes = {.title = "srun", .output = cluster->log, .runs_once = true};
@@ -101,7 +117,7 @@ static int start_nodes(struct cluster *cluster, struct error *error)
                 NULL);
     service_add_all(&nodes, &cluster->node.worker);
 
-    int status = supervisor_start(cluster->supervisor, &nodes, error);
+    int status = start_with_slurm(cluster, &nodes, error);
     file_close(keys);
     return status;
 }
@@ -142,12 +158,35 @@ static void dismiss_nodes(const struct cluster *cluster)
         ;
 }
 
+/* `vagus wait` knows nothing of those that had ended before it began. */
+static bool has_failed_job(const struct cluster *cluster, const char *state, double since)
+{
+    json_t *jobs = client_query(
+        cluster->socket,
+        json_pack("{ss ss sf si}", "op", "jobs", "state", state, "since", since, "limit", INT_MAX),
+        NULL);
+    bool found = false;
+
+    for (size_t i = 0; i < json_array_size(jobs) && !found; i++) {
+        const json_t *job = json_array_get(jobs, i);
+
+        found = strcmp(json_get_text(job, "kind"), "batch") == 0 &&
+                json_number_value(json_object_get(job, "submitted")) >= since;
+        if (found)
+            log_error("job %lld has ended as %s", json_integer_value(json_object_get(job, "id")),
+                      state);
+    }
+    json_decref(jobs);
+    return found;
+}
+
 /* A script here that is not executable, or not on PATH, runs all the same, as under sbatch. */
 static int run_script(const struct cluster *cluster, char **words, struct error *error)
 {
     static char self[] = "/proc/self/exe", wait[] = "wait", bash[] = "bash";
     static char *const wait_for_jobs[] = {self, wait, NULL};
     char here[PATH_MAX];
+    double began = clock_wall();
     struct stat file;
 
     if (stat(words[0], &file) == 0 && S_ISREG(file.st_mode) && realpath(words[0], here)) {
@@ -159,9 +198,49 @@ static int run_script(const struct cluster *cluster, char **words, struct error 
         return error_no_memory(error);
 
     int status = supervisor_run_beside(cluster->supervisor, words, error);
-    if (status != 0 || supervisor_is_interrupted(cluster->supervisor))
-        return status;
-    return supervisor_run_beside(cluster->supervisor, wait_for_jobs, error);
+    if (status == 0 && !supervisor_is_interrupted(cluster->supervisor))
+        status = supervisor_run_beside(cluster->supervisor, wait_for_jobs, error);
+    if (status == 0 &&
+        (has_failed_job(cluster, "failed", began) || has_failed_job(cluster, "unrunnable", began)))
+        return W_EXITCODE(EXIT_TASK_FAILED, 0);
+    return status;
+}
+
+/* Their process ids, each with a blank after it. */
+static void list_children(struct pack *list)
+{
+    char path[PATH_MAX];
+
+    pack_release(list);
+    if (file_path(path, NULL, "/proc/self/task/%d/children", getpid()) == 0)
+        file_read(path, LARGEST_LOG, list, NULL);
+}
+
+static bool is_among(const struct pack *list, long pid)
+{
+    for (char *rest = (char *)list->data; list->size > 0 && strchr(rest, ' '); rest++)
+        if (strtol(rest, &rest, 10) == pid)
+            return true;
+    return false;
+}
+
+/* What the script has left running has become our children, and may wait for the head for ever.
+ * Those that we `inherited` are the shell's, as in `vagus within > >(tee log)`. */
+static void end_leftovers(const struct pack *inherited)
+{
+    struct pack children = {0};
+
+    for (bool found = true; found;) {
+        found = false;
+        list_children(&children);
+        for (char *rest = (char *)children.data; children.size > 0 && strchr(rest, ' '); rest++) {
+            pid_t pid = (pid_t)strtol(rest, &rest, 10);
+
+            if (pid > 0 && !is_among(inherited, pid) && kill(pid, SIGKILL) == 0)
+                found |= waitpid(pid, NULL, 0) == pid;
+        }
+    }
+    pack_release(&children);
 }
 
 static void show_log(const struct cluster *cluster)
@@ -213,14 +292,18 @@ static int read_request(struct cluster *cluster, int argc, char **argv, struct e
 static int run(int argc, char **argv)
 {
     struct cluster cluster = {.listen = "0.0.0.0", .log = -1};
+    struct pack inherited = {0};
     struct error error;
     int ending = -1, status = EXIT_DONE;
 
+    list_children(&inherited);
     if (read_request(&cluster, argc, argv, &error) < 0)
         status = command_misused(&command_within, "%s", error.text);
     else if ((ending = serve(&cluster, argv + optind, &error)) < 0)
         status = command_failed(&error);
     supervisor_destroy(cluster.supervisor);
+    end_leftovers(&inherited);
+    pack_release(&inherited);
     file_close(cluster.log);
     if (!cluster.node.dir && cluster.folder[0])
         folder_remove(cluster.folder, NULL);
@@ -233,14 +316,13 @@ const struct command command_within = {
     .name = "within",
     .topic = TOPIC_CLUSTER,
     .summary = "run a script against a private cluster of a Slurm allocation",
-    .help =
-        "Usage: vagus within [OPTION...] SCRIPT [ARGUMENT...]\n"
-        "Under sbatch or salloc: starts a head here and a node on each machine of the\n"
-        "allocation, runs the script, waits for the jobs that it has left queued, and ends.\n"
-        "The nodes keep to the cores, memory and GPUs that Slurm has granted.\n"
-        "\n" NODE_WORKER_OPTIONS_HELP
-        "  --listen ADDRESS       where the nodes reach this machine (default: by its name)\n"
-        "  --dir FOLDER           keep the state there, with the jobs' history and output\n"
-        "\nExit status: the script's; else 1 if a job that it left has failed; 2 a wrong call.\n",
+    .help = "Usage: vagus within [OPTION...] SCRIPT [ARGUMENT...]\n"
+            "Under sbatch or salloc: starts a head here and a node on each machine of the\n"
+            "allocation, runs the script, waits for the jobs that it has left queued, and ends.\n"
+            "The nodes keep to the cores, memory and GPUs that Slurm has granted.\n"
+            "\n" NODE_WORKER_OPTIONS_HELP
+            "  --listen ADDRESS       where the nodes reach this machine (default: by its name)\n"
+            "  --dir FOLDER           keep the state there, with the jobs' history and output\n"
+            "\nExit status: the script's; else 1 if a submitted job has failed; 2 a wrong call.\n",
     .run = run,
 };

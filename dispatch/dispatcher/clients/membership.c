@@ -62,8 +62,8 @@ json_t *list_pools(struct query *query)
 {
     json_t *list = json_array();
 
-    NODE_POOLS_EACH(pool, query->state)
-    json_append(&list, describe_pool(query, pool));
+    NODE_POOLS_EACH (pool, query->state)
+        json_append(&list, describe_pool(query, pool));
     return list;
 }
 
@@ -89,8 +89,8 @@ json_t *add_pool(struct query *query)
     Pb__NodePool *spec = read_pool(query);
     size_t count = 0;
 
-    NODE_POOLS_EACH(pool, query->state)
-    count++;
+    NODE_POOLS_EACH (pool, query->state)
+        count++;
     if (!spec)
         return NULL;
     if (node_pools_find(query->state, spec->name)) {
@@ -122,5 +122,5 @@ json_t *remove_pool(struct query *query)
 
     Pb__NodePool removed = *pool->spec;
     removed.removed = true;
-    return state_emit(query->state, NULL, NULL, 0, &removed) ? json_object() : NULL;
+    return node_pool_emit(query->state, &removed) ? json_object() : NULL;
 }

@@ -13,9 +13,9 @@ static bool matches_any_node(const struct state *state, const char *pattern)
     NODES_EACH (node, state)
         if (node->listed && host_matches(pattern, node->name))
             return true;
-    NODE_POOLS_EACH(pool, state)
-    if (host_matches(pattern, pool->model.name))
-        return true;
+    NODE_POOLS_EACH (pool, state)
+        if (host_matches(pattern, pool->model.name))
+            return true;
     return false;
 }
 
@@ -56,6 +56,7 @@ static int check_some_node(const struct job *job, bool connected_only, struct er
 {
     const struct choices *chosen = &job->needs->chosen;
     const struct node *largest = NULL;
+    const struct node_pool *nearest_pool = NULL;
     struct error why;
 
     NODES_EACH (node, job->state) {
@@ -69,12 +70,16 @@ static int check_some_node(const struct job *job, bool connected_only, struct er
     }
     if (supply_for(job))
         return 0;
-    NODE_POOLS_EACH(pool, job->state)
-    if (!pool->spec->removed && job->terms.kind != JOB_EVERYWHERE &&
-        (!largest || is_better_example(job, &pool->model, largest)) &&
-        !supply_would_do(pool, job, &why))
+    NODE_POOLS_EACH (pool, job->state) {
+        if (!pool->spec->removed && job->terms.kind != JOB_EVERYWHERE &&
+            (!largest || is_better_example(job, &pool->model, largest))) {
+            largest = &pool->model;
+            nearest_pool = pool;
+        }
+    }
+    if (nearest_pool && !supply_would_do(nearest_pool, job, &why))
         return error_set(error, ENODEV, "no node can run this job; as for one of pool %s, %s",
-                         pool->spec->name, why.text);
+                         nearest_pool->spec->name, why.text);
     if (!largest)
         return 0;
     fit_count(job, largest, FIT_EVER, &why);

@@ -26,9 +26,9 @@ bool supply_would_do(const struct node_pool *pool, const struct job *job, struct
 
 const struct node_pool *supply_for(const struct job *job)
 {
-    NODE_POOLS_EACH(pool, job->state)
-    if (supply_would_do(pool, job, NULL))
-        return pool;
+    NODE_POOLS_EACH (pool, job->state)
+        if (supply_would_do(pool, job, NULL))
+            return pool;
     return NULL;
 }
 

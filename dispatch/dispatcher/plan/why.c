@@ -309,13 +309,14 @@ static void say_pools(struct pack *lines, const struct job *job)
 {
     struct error obstacle;
 
-    NODE_POOLS_EACH(pool, job->state)
-    if (supply_would_do(pool, job, &obstacle))
-        pack_format(lines, "Pool %s has %u of at most %u allocations, and awaits %u%s%s.",
-                    pool->spec->name, pool->running, pool->spec->most, pool->pending,
-                    pool->status[0] ? ": " : "", pool->status);
-    else
-        pack_format(lines, "Pool %s brings no node for it: %s.", pool->spec->name, obstacle.text);
+    NODE_POOLS_EACH (pool, job->state)
+        if (supply_would_do(pool, job, &obstacle))
+            pack_format(lines, "Pool %s has %u of at most %u allocations, and awaits %u%s%s.",
+                        pool->spec->name, pool->running, pool->spec->most, pool->pending,
+                        pool->status[0] ? ": " : "", pool->status);
+        else
+            pack_format(lines, "Pool %s brings no node for it: %s.", pool->spec->name,
+                        obstacle.text);
 }
 
 static void say_nodes(struct pack *lines, const struct job *job, bool shares)

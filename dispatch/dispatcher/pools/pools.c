@@ -210,7 +210,7 @@ static void learn_from(const struct node_pool *pool, const struct node *node)
         learnt.seconds = fmax(node->ends - node->connected - STARTING_SECONDS, 1);
     learnt.node = &info;
     learnt.measured = true;
-    state_emit(node->state, NULL, NULL, 0, &learnt);
+    node_pool_emit(node->state, &learnt);
 }
 
 static void release(struct manager *manager, const struct node_pool *pool,

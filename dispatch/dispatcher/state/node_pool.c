@@ -9,9 +9,9 @@
 
 struct node_pool *node_pools_find(const struct state *state, const char *name)
 {
-    NODE_POOLS_EACH(pool, state)
-    if (strcmp(pool->spec->name, name) == 0)
-        return pool;
+    NODE_POOLS_EACH (pool, state)
+        if (strcmp(pool->spec->name, name) == 0)
+            return pool;
     return NULL;
 }
 
@@ -33,6 +33,15 @@ int node_pool_check(const Pb__NodePool *spec, struct error *error)
         !wire_info_is_sound(spec->node) || spec->node->slots == 0)
         return error_set(error, EINVAL, "the pool's description is malformed");
     return resources_parse(&resources, spec->node->resources, spec->node->n_resources, error);
+}
+
+bool node_pool_emit(struct state *state, const Pb__NodePool *changed)
+{
+    Pb__NodePool *copy = message_clone(changed);
+    bool applied = state_check(state, copy) && state_emit(state, NULL, NULL, 0, copy);
+
+    message_free(copy);
+    return applied;
 }
 
 void node_pool_name_node(const struct node_pool *pool, unsigned place, unsigned index,

@@ -23,6 +23,9 @@ struct node_pool *node_pools_find(const struct state *state, const char *name);
 /* Refuses one that is malformed or past a limit. */
 int node_pool_check(const Pb__NodePool *spec, struct error *error);
 
+/* `changed` may point into the pool's present description, which the event replaces. */
+bool node_pool_emit(struct state *state, const Pb__NodePool *changed);
+
 /* POOL-PLACE-INDEX. Each allocation takes the lowest free place, from 1, so names come again and
  * neither the head's nodes nor gmetad's RRDs grow without end. */
 void node_pool_name_node(const struct node_pool *pool, unsigned place, unsigned index,

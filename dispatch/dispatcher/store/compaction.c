@@ -106,8 +106,8 @@ static void add_facts(struct pack *facts, const struct state *state)
                              .last_attempt = state->last_attempt});
     NODES_EACH (node, state)
         add_node_facts(facts, node);
-    NODE_POOLS_EACH(pool, state)
-    add_fact(facts, state, NULL, pool->spec);
+    NODE_POOLS_EACH (pool, state)
+        add_fact(facts, state, NULL, pool->spec);
     for (const struct job *job = state->jobs.busy; job; job = job->next)
         if (job->coordinated)
             add_about(facts, state, job->id, NULL, job->coordinated);
