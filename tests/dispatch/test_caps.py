@@ -61,7 +61,8 @@ def test_output(cluster, users, cap_first):
     excess = first.submit("head -c 600K /dev/zero")
     wait_for_job(first, excess, "to fail", state="failed")
     assert "output not kept" in attempts(first, excess)[0]["outcome"]
-    wait_for(lambda: usage_of(cluster, "first")["output"] == 600 << 10, "its bytes to go")
+    # In the history, a spool that was emptied counts as one byte.
+    wait_for(lambda: usage_of(cluster, "first")["output"] >> 10 == 600, "its bytes to go")
     second.submit("--wait", "head -c 2M /dev/zero")
 
     with acting_as("first"):
