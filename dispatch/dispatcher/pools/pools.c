@@ -15,8 +15,11 @@
 /* Between looks at Slurm's queue: it doubles from the first after anything has changed. */
 static const double FIRST_LOOK = 1, LONGEST_LOOK = 30;
 
-/* After a refusal or a failed allocation. It doubles until a node has joined. */
+/* After a refusal or a failed allocation. It doubles until an allocation has served. */
 static const double FIRST_PAUSE = 5, LONGEST_PAUSE = 600;
+
+/* One that ends unasked, sooner than this after its first node has joined, has failed. */
+static const double SERVING_SECONDS = 30;
 
 /* An allocation is cancelled if it runs this long without a node, or after they were dismissed. */
 static const double JOINING_SECONDS = 300, LEAVING_SECONDS = 60;
@@ -26,7 +29,8 @@ static const double STARTING_SECONDS = 5;
 
 struct allocation {
     struct slurm_job job;
-    bool has_joined, is_released;
+    bool has_joined, has_served, is_released;
+    double known_since, joined_at;
     double needed_at; /* when it last had work, or work waited for it */
     double cancel_at; /* or INFINITY */
 };
@@ -38,7 +42,8 @@ struct manager {
     char name[NODE_POOL_NAME_SIZE];
     ARRAY(struct allocation) allocations;
     struct slurm_call *call; /* one at a time */
-    bool knows_queue, had_demand;
+    bool knows_queue;
+    bool had_demand; /* at the last tick too */
     double look_at, look_step;
     double ask_at, pause;
     struct error trouble; /* "" while all is well */
@@ -84,7 +89,8 @@ static struct node *node_of(const struct node_pool *pool, const struct allocatio
 static void add_allocation(struct manager *manager, struct slurm_job job)
 {
     struct state *state = manager->all->state;
-    struct allocation allocation = {.job = job, .needed_at = state->now, .cancel_at = INFINITY};
+    struct allocation allocation = {
+        .job = job, .known_since = state->now, .needed_at = state->now, .cancel_at = INFINITY};
 
     state_check(state, array_push(&manager->allocations, allocation) == 0);
 }
@@ -92,18 +98,22 @@ static void add_allocation(struct manager *manager, struct slurm_job job)
 static void take_end(struct manager *manager, const struct node_pool *pool,
                      const struct allocation *allocation, const char *text)
 {
+    bool has_joined = allocation->has_joined;
+
     for (unsigned index = 0; index < pool->spec->nodes; index++) {
         struct node *node = node_of(pool, allocation, index);
 
+        /* It may have come and gone between two ticks. */
+        has_joined |= node && node->connected > allocation->known_since;
         if (node && node->listed && !node_is_connected(node)) {
             settle_all_lost(node);
             node_emit(node, &(Pb__Forgotten){MESSAGE(forgotten)});
         }
     }
-    if (allocation->has_joined || allocation->is_released)
+    if (allocation->has_served || allocation->is_released)
         return;
-    error_set(&manager->trouble, 0, "allocation %" PRIu64 " ended before a node had joined: %s",
-              allocation->job.id, text);
+    error_set(&manager->trouble, 0, "allocation %" PRIu64 " ended %s a node had joined: %s",
+              allocation->job.id, has_joined ? "soon after" : "before", text);
     back_off(manager);
 }
 
@@ -213,6 +223,13 @@ static void learn_from(const struct node_pool *pool, const struct node *node)
     node_pool_emit(node->state, &learnt);
 }
 
+static void note_service(struct manager *manager, struct allocation *allocation)
+{
+    if (!allocation->has_served && !manager->trouble.text[0])
+        manager->pause = 0;
+    allocation->has_served = true;
+}
+
 static void release(struct manager *manager, const struct node_pool *pool,
                     struct allocation *allocation)
 {
@@ -224,6 +241,8 @@ static void release(struct manager *manager, const struct node_pool *pool,
         if (node)
             node_emit(node, &(Pb__Closing){MESSAGE(closing)});
     }
+    if (allocation->has_joined)
+        note_service(manager, allocation);
     allocation->is_released = true;
     allocation->cancel_at = allocation->has_joined ? now + LEAVING_SECONDS : now;
     look_soon(manager);
@@ -257,10 +276,17 @@ static void review(struct manager *manager, const struct node_pool *pool,
     if (present > 0 && !allocation->has_joined) {
         allocation->has_joined = true;
         allocation->job.stage = SLURM_RUNNING;
-        allocation->needed_at = now;
-        manager->pause = manager->ask_at = 0;
+        allocation->needed_at = allocation->joined_at = now;
+        manager->ask_at = 0;
         manager->trouble.text[0] = '\0';
     }
+
+    /* The demand does not yet allow for what has just come, or is about to. */
+    if (present > 0 &&
+        now - allocation->joined_at <= (present < pool->spec->nodes ? STARTING_SECONDS : 0))
+        manager->had_demand = false;
+    if (present > 0 && now - allocation->joined_at > SERVING_SECONDS)
+        note_service(manager, allocation);
     if (allocation->is_released)
         return;
     if (present == 0 && allocation->has_joined) {
@@ -334,7 +360,7 @@ static struct slurm_call *look_at_queue(struct manager *manager, const struct no
     manager->look_at = manager->all->state->now + manager->look_step;
     manager->look_step = fmin(2 * manager->look_step, LONGEST_LOOK);
     ARRAY_EACH (allocation, &manager->allocations)
-        if (call && !allocation->has_joined)
+        if (call && !allocation->has_served)
             (void)array_push(&call->unexplained, allocation->job.id);
     return call;
 }
