@@ -65,6 +65,32 @@ static int write_hosts(const struct wrapper *wrapper, const struct places *place
     return fclose(file);
 }
 
+/* A line for each address: Open MPI 5.0.7 counts its own host once, however often it is listed. */
+static int write_slots(const struct wrapper *wrapper, const struct places *places,
+                       char path[PATH_MAX])
+{
+    if (file_path(path, NULL, "%s/slots-%s", wrapper->private_folder, variable("VAGUS_TICKET")) < 0)
+        return -1;
+
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return -1;
+    ARRAY_EACH (place, &places->all) {
+        unsigned long slots = 0;
+        bool is_first = true;
+
+        ARRAY_EACH (other, &places->all) {
+            bool is_same = strcmp(other->address, place->address) == 0;
+
+            slots += is_same ? other->ranks : 0;
+            is_first &= !is_same || other >= place;
+        }
+        if (is_first)
+            fprintf(file, "%s slots=%lu\n", place->address, slots);
+    }
+    return fclose(file);
+}
+
 /* What the user has set stays. */
 static void set_own(struct places *places, const char *name, const char *value)
 {
@@ -122,10 +148,10 @@ static void keep_to_the_network(struct places *places)
 static int guide_launchers(const struct wrapper *wrapper, struct places *places,
                            const struct percent_codes *codes)
 {
-    char hosts[PATH_MAX], installed[PATH_MAX], agent[PATH_MAX];
+    char hosts[PATH_MAX], slots[PATH_MAX], installed[PATH_MAX], agent[PATH_MAX];
 
     /* Launchers split a path at spaces, which an installation's may have. */
-    if (write_hosts(wrapper, places, false, hosts) < 0 ||
+    if (write_hosts(wrapper, places, false, hosts) < 0 || write_slots(wrapper, places, slots) < 0 ||
         file_path(installed, NULL, "%s/libexec/vagus/vagus-rsh", variable("VAGUS_PREFIX")) < 0 ||
         file_path(agent, NULL, "%s/rsh", wrapper->private_folder) < 0 ||
         (symlink(installed, agent) < 0 && errno != EEXIST))
@@ -133,7 +159,7 @@ static int guide_launchers(const struct wrapper *wrapper, struct places *places,
     set_own(places, "VAGUS_RANKS", codes->of['R']);
     set_own(places, "VAGUS_NODES", codes->of['L']);
     set_own(places, "VAGUS_NODEFILE", places->name_file);
-    guide_open_mpi(places, hosts, agent);
+    guide_open_mpi(places, slots, agent);
     keep_to_the_network(places);
     set_own(places, "HYDRA_HOST_FILE", hosts);
     set_own(places, "HYDRA_LAUNCHER", "rsh");

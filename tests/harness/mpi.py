@@ -7,7 +7,7 @@ MPIS = ["openmpi", "mpich"]
 
 def without_noise(errors: str) -> str:
     """Open MPI warns when its agent has started before it could set the agent's process group."""
-    return re.sub(r".* plm:rsh: Warning: setpgid.*\n", "", errors)
+    return re.sub(r".* plm:[rs]sh: Warning: setpgid.*\n", "", errors)
 
 
 def mpi_environment() -> dict[str, str]:

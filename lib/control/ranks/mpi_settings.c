@@ -14,19 +14,27 @@ void mpi_settings_add(struct pack *variables, const char *name, const char *valu
 
 void mpi_settings_for_launcher(const char *network, struct pack *variables)
 {
-    /* Open MPI refuses a list to include beside a list to exclude. */
-    static const char *const lists[][2] = {
-        {"OMPI_MCA_oob_tcp_if_include", "OMPI_MCA_oob_tcp_if_exclude"},
-        {"OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude"},
-        {"PRTE_MCA_prte_if_include", "PRTE_MCA_prte_if_exclude"}};
+    /* Open MPI refuses a list to include beside a list to exclude. Where it is built for IPv6, it
+     * misses the IPv4 address of an interface that has both, so the third turns IPv6 off. */
+    static const char *const lists[][3] = {
+        {"OMPI_MCA_oob_tcp_if_include", "OMPI_MCA_oob_tcp_if_exclude", NULL},
+        {"OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude", "OMPI_MCA_if"},
+        {"PRTE_MCA_prte_if_include", "PRTE_MCA_prte_if_exclude", "PMIX_MCA_pif"}};
 
     /* Inside an allocation it would take its hosts from Slurm, and start its agents with srun. */
     static const char *const frameworks[] = {"OMPI_MCA_ras", "OMPI_MCA_plm", "PRTE_MCA_ras",
                                              "PRTE_MCA_plm"};
 
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
-        if (strchr(network, '.') && !getenv(lists[i][1]))
-            mpi_settings_add(variables, lists[i][0], network);
+    /* The last is for Open MPI 5's runtime, which refuses loopback beside another interface. */
+    size_t count = sizeof lists / sizeof *lists - (strncmp(network, "127.", 4) == 0);
+
+    for (size_t i = 0; i < count; i++) {
+        if (!strchr(network, '.') || getenv(lists[i][0]) || getenv(lists[i][1]))
+            continue;
+        mpi_settings_add(variables, lists[i][0], network);
+        if (lists[i][2])
+            mpi_settings_add(variables, lists[i][2], "^linux_ipv6");
+    }
     for (size_t i = 0; i < sizeof frameworks / sizeof *frameworks; i++)
         mpi_settings_add(variables, frameworks[i], "^slurm");
 }
