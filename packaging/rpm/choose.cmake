@@ -2,5 +2,5 @@
 if(CPACK_GENERATOR STREQUAL "RPM")
     # The others need the places that Debian has for Python and for MPI.
     set(CPACK_COMPONENTS_ALL node head dev)
-    set(CPACK_PRE_BUILD_SCRIPTS "")
+    list(FILTER CPACK_PRE_BUILD_SCRIPTS EXCLUDE REGEX "/debian/finish.cmake$")
 endif()

@@ -43,7 +43,8 @@ def test_what_they_declare(local, rpms):
 
     files = {package: ask(package, "--list").splitlines() for package in ("node", "head", "devel")}
     assert "/usr/lib/systemd/system/vagus-worker.service" in files["node"]
-    assert {"/usr/share/man/man1/vagus.1", "/usr/share/man/man1/vagus.1.gz"} & set(files["node"])
+    assert "/usr/share/man/man1/vagus.1.gz" in files["node"]
+    assert "/usr/share/man/man3/vagus_allgather.3.gz" in files["devel"]
     assert "/usr/sbin/gmetad" in files["head"]
     assert "/usr/include/vagus/plugin.h" in files["devel"]
     for path in sum(files.values(), []):
