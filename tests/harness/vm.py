@@ -14,7 +14,7 @@ from harness.waiting import wait_for
 KERNEL = Path(os.environ.get("VAGUS_KERNEL", SOURCE / "build" / "kernel")).resolve()
 QEMU: list[Word] = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-nodefaults",
                     "-display", "none", "-no-reboot"]
-DRIVERS = ["virtio_pci", "9pnet_virtio", "9p"]
+DRIVERS = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p"]
 
 # All that the guest has in /etc from this machine: what its programs need to start.
 BORROWED = ["alternatives", "ld.so.cache", "os-release"]
@@ -26,14 +26,9 @@ SETTINGS = {
     "machine-id": f"{1:032x}\n",
     # In place of the usual one, whose services would only make the boot longer.
     "systemd/system/default.target": "[Unit]\nWants=orders.service\n",
-    "systemd/system/orders.service": """
-        [Service]
-        ExecStart=/bin/bash /etc/take-orders
-        StandardInput=tty
-        TTYPath=/dev/ttyS1""",
+    "systemd/system/orders.service": "[Service]\nExecStart=/bin/bash /etc/take-orders\n",
     "take-orders": r"""
-        stty raw -echo
-        exec > >(cat) # so that no program sees a terminal
+        exec <>/dev/vport*p1 >&0
         printf '\0%d\0' 0
         while IFS= read -rd '' code; do
             (set -eo pipefail; eval "$code") </dev/null 2>&1
@@ -56,7 +51,8 @@ class Guest:
         self.qemu = host.start(
             *QEMU, *shares, "-smp", 2, "-m", "1G", "-kernel", KERNEL / "vmlinuz",
             "-initrd", make_initramfs(host), "-serial", f"file:{self.console}",
-            "-chardev", "stdio,id=orders,signal=off", "-serial", "chardev:orders",
+            "-chardev", "stdio,id=orders,signal=off", "-device", "virtio-serial",
+            "-device", "virtserialport,chardev=orders",
             "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests "
                        "no_timer_check",
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)

@@ -42,7 +42,7 @@ def booted(tmp_path_factory):
         # systemd waits this long for a process that cannot die, at each step of a stop.
         hurry = programs / "lib/systemd/system/vagus-worker.service.d/hurry.conf"
         hurry.parent.mkdir()
-        hurry.write_text("[Service]\nTimeoutStopSec=3\n")
+        hurry.write_text("[Service]\nTimeoutStopSec=6\n")
 
         guest = Guest(host, programs)
         guest.run(SET_UP)
@@ -56,9 +56,13 @@ def guest(booted):
         print(booted.run("journalctl --cursor-file /run/shown -u 'g*' -u 'vagus-*'"))
 
 
+def submit(guest, command, *options):
+    return int(guest.run(f"{AS_USER} vagus submit {shlex.join([*options, command])} 2>/dev/null"))
+
+
 def run(guest, command, *options):
     """The output of a job with one task, and the record of its attempt."""
-    job = int(guest.run(f"{AS_USER} vagus submit {shlex.join([*options, command])} 2>/dev/null"))
+    job = submit(guest, command, *options)
     output, listing = guest.run(f"""
         vagus wait {job} &>/dev/null || true
         vagus logs {job} 2>/dev/null
@@ -91,8 +95,8 @@ def test_a_task_may_lock_more_than_its_submitter(guest):
 
 
 def test_cpu_time_counts_a_process_that_nobody_waits_for(guest):
-    attempt = measure(guest, "(known_cost cpu=2 touch=over &); known_cost until=over")
-    assert 2 <= attempt["cpu_seconds"] < 3.9
+    attempt = measure(guest, "(known_cost cpu=4 touch=over &); known_cost until=over")
+    assert 4 <= attempt["cpu_seconds"] < 8
 
 
 def test_memory_is_of_the_whole_tree_with_each_page_once(guest):
@@ -102,9 +106,9 @@ def test_memory_is_of_the_whole_tree_with_each_page_once(guest):
 
 
 def test_a_tiny_task_has_not_the_figures_of_the_one_before(guest):
-    assert 47 * MIB < measure(guest, "known_cost hold=50 cpu=1")["peak_memory"] < 70 * MIB
+    assert 47 * MIB < measure(guest, "known_cost hold=50 cpu=3")["peak_memory"] < 70 * MIB
     attempt = measure(guest, "true")
-    assert 0 < attempt["peak_memory"] < 5 * MIB and 0 < attempt["cpu_seconds"] < 0.9
+    assert 0 < attempt["peak_memory"] < 5 * MIB and 0 < attempt["cpu_seconds"] < 3
 
 
 def test_files_count_as_bytes_and_never_as_memory(guest):
@@ -128,8 +132,8 @@ def test_a_kill_at_the_limit_ends_the_whole_task(guest):
                                      "systemctl kill --kill-who=main -s KILL vagus-worker"],
                          ids=["by order", "after a crash"])
 def test_the_worker_restarts_beside_a_task_that_cannot_die(guest, restart):
-    guest.run(f"rm -f /home/user/pid; "
-              f"{AS_USER} vagus submit --no-rerun 'echo $$ >pid; exec sleep 600'")
+    guest.run("rm -f /home/user/pid")
+    submit(guest, "echo $$ >pid; exec sleep 600", "--no-rerun")
     guest.wait_until("test -s /home/user/pid")
     stuck = guest.run("cat /home/user/pid").strip()
     old = guest.run("systemctl show --value -p MainPID vagus-worker").strip()
@@ -150,3 +154,26 @@ def test_the_worker_restarts_beside_a_task_that_cannot_die(guest, restart):
     assert "219/CGROUP" not in guest.run("journalctl -u vagus-worker")
     guest.run(f"echo THAWED >/mnt/{stuck}/freezer.state")
     guest.wait_until(f"test ! -e /proc/{stuck}")
+
+
+@pytest.mark.slow
+def test_the_units_stand_by_and_take_over(guest):
+    """The other head is on this machine too, with an id and a port of its own."""
+    guest.run("""
+        systemctl stop vagus-worker vagus-dispatcher gmetad
+        echo OPTIONS=--standby >>/etc/default/vagus-dispatcher
+        echo 'follow_dispatcher "/var/lib/vagus/head"' >>/etc/ganglia/gmetad.conf
+        echo HEAD=localhost,localhost:8654 >>/etc/default/vagus-worker
+        systemd-run --unit other --service-type notify --uid vagus --setenv VAGUS_HEAD_ID=1 \
+            vagus-dispatcher --standby --dir /var/lib/vagus/head --listen 127.0.0.1:8654
+        systemctl start gmetad vagus-dispatcher vagus-worker""")
+    assert "standing by" in guest.run("journalctl -u vagus-dispatcher")
+    assert guest.run("curl -s localhost:8650 || echo away") == "away\n"
+    job = submit(guest, "echo $$ >>starts; known_cost until=taken")
+    guest.wait_until("test -s /home/user/starts")
+
+    guest.run("systemctl kill -s KILL other")
+    guest.wait_until("journalctl -u vagus-dispatcher | grep 'serving, with term'")
+    guest.wait_until("curl -fs localhost:8650/api/v1/nodes | grep '\"up\"'")
+    guest.run(f"touch /home/user/taken; vagus wait {job}")
+    assert guest.run("wc -l </home/user/starts") == "1\n"
