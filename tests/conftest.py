@@ -33,6 +33,7 @@ def sanitizer_reports():
         os.environ.pop("VAGUS_DIR", None)
         for sanitizer in "ASAN", "UBSAN", "TSAN":
             os.environ[f"{sanitizer}_OPTIONS"] = f"log_path={folder}/report"
+        os.environ["ASAN_OPTIONS"] += ":verify_asan_link_order=0"  # MPI's bridge is preloaded
         # A copy, since some tests hide the checkout.
         suppressions = shutil.copy(Path(__file__).with_name("races.supp"), folder)
         os.environ["TSAN_OPTIONS"] += f":suppressions={suppressions}"
