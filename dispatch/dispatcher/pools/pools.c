@@ -47,6 +47,7 @@ struct manager {
     double look_at, look_step;
     double ask_at, pause;
     struct error trouble; /* "" while all is well */
+    bool queue_is_trouble;
     struct manager *next;
 };
 
@@ -153,11 +154,17 @@ static void take_answer(struct manager *manager, const struct node_pool *pool,
                                              : "Slurm's queue cannot be read",
                   call->error.text);
         back_off(manager);
+        manager->queue_is_trouble = call->verb == SLURM_LIST;
 
         /* A submission that was not answered may have gone through. */
         manager->knows_queue = false;
         manager->look_at = manager->ask_at;
     } else if (call->verb == SLURM_LIST) {
+        if (manager->queue_is_trouble) {
+            manager->trouble.text[0] = '\0';
+            manager->pause = 0;
+        }
+        manager->queue_is_trouble = false;
         take_queue(manager, pool, call);
     } else {
         if (call->verb == SLURM_SUBMIT)
