@@ -1,0 +1,6 @@
+vagus_program_test(within)
+vagus_program_test(pool)
+vagus_program_test(pool_faults SLOW)
+vagus_program_test(ending)
+vagus_program_test(ssh)
+vagus_program_test(tokens)
