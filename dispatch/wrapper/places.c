@@ -112,9 +112,6 @@ static void guide_open_mpi(struct places *places, const char *hosts, const char 
         {"OMPI_MCA_plm_rsh_num_concurrent", "PRTE_MCA_plm_ssh_num_concurrent", "65536"},
         {"OMPI_MCA_orte_leave_session_attached", "PRTE_MCA_prte_leave_session_attached", "1"},
 
-        /* A host that is listed once would get a rank for each core. */
-        {"OMPI_MCA_orte_set_default_slots", "PRTE_MCA_prte_set_default_slots", "1"},
-
         /* It would bind to the first cores of each node, whatever runs there. */
         {"OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy", "none"}};
 

@@ -46,6 +46,7 @@ def built_for(prefix, site, headers=None):
 
 
 def assert_ran(result, mpi):
+    assert "WARNING" not in result.stderr
     assert sorted(re.findall(rf"(\w) has 1 from {VERSIONS[mpi]}", result.stdout)) == ["a", "b"]
 
 
