@@ -72,11 +72,11 @@ static uint32_t count_cpus(struct words words, uint32_t nodes)
     return (uint32_t)MIN((uint64_t)tasks * (each ? each : 1), MOST_COUNT);
 }
 
-int promise_read(int count, char *const *all, struct promise *promise, struct error *error)
+int promise_read(int count, char *const *options, struct promise *promise, struct error *error)
 {
     static const enum slurm_option not_for_pools[] = {ARRAY_RANGES, WRAP,    WAIT,
                                                       NAME,         COMMENT, CLUSTERS};
-    struct words words = {count, all};
+    struct words words = {count, options};
     const char *nodes = value_of(words, NODES), *time = value_of(words, TIME);
     const char *gres = value_of(words, GRES);
 

@@ -16,4 +16,4 @@ struct promise {
 };
 
 /* It passes over options that it does not know, since Slurm has many more. */
-int promise_read(int count, char *const *words, struct promise *promise, struct error *error);
+int promise_read(int count, char *const *options, struct promise *promise, struct error *error);

@@ -186,7 +186,8 @@ void slurm_run(struct slurm_call *call)
                        : subprocess_succeed(&program, &call->error) < 0;
 
     char *printed = (char *)program.output.data;
-    if (!call->failed && call->verb == SLURM_SUBMIT && !(call->id = strtoull(printed, NULL, 10)))
+    if (!call->failed && call->verb == SLURM_SUBMIT &&
+        !(printed && (call->id = strtoull(printed, NULL, 10))))
         call->failed = error_set(&call->error, EPROTO, "sbatch printed no job's number") < 0;
     for (char *row; !call->failed && call->verb == SLURM_LIST && (row = strsep(&printed, "\n"));)
         read_row(call, row);
