@@ -1,7 +1,5 @@
 """The Python package beside ProcessPoolExecutor, Ray and Dask, and vagus/jobs.h beside sbatch."""
 import json
-import os
-import shutil
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
@@ -16,12 +14,12 @@ from dispatch.testbed import fresh_cluster
 from dispatch.uneven import UNEVEN, core_of, start_node
 from harness.cgroups import Cgroup
 from harness.cluster import Cluster
-from harness.hosts import Network
+from harness.hosts import Host, Network
 from harness.paths import BUILD
 from harness.peers import ENGINES
 from harness.processes import Word
 from harness.python import python_environment
-from harness.waiting import wait_for
+from harness.slurm import Slurm
 
 HERE = Path(__file__).parent
 PYTHON = ENGINES / "bin/python"
@@ -30,17 +28,6 @@ ROUNDS = 3
 JOBS, SLURM_JOBS = 100_000, 500
 FIRST_RESULT = """import time; start = time.perf_counter(); import vagus
 with vagus.Executor() as executor: executor.submit(int).result(); print(time.perf_counter() - start)
-"""
-SLURM_CONF = """ClusterName=bench
-SlurmctldHost=head
-SlurmUser=root
-AuthType=auth/none
-CredType=cred/none
-StateSaveLocation={0}
-SlurmctldPidFile={0}/pid
-SchedulerParameters=defer
-NodeName=a CPUs=1
-PartitionName=all Nodes=ALL Default=YES
 """
 
 
@@ -121,34 +108,29 @@ def grid_search() -> Iterator[Row]:
               f"{ours:.1f} s: {ours / dask:.2f}", f"Dask {dask:.1f} s", "ahead", ours < dask)
 
 
-def rate_of(cluster: Cluster, jobs: int, *command: Word, **variables: str) -> float:
+def rate_of(host: Host, environment: dict[str, str], jobs: int, *command: Word) -> float:
     start = time.perf_counter()
-    cluster.host.run(*command, env={**cluster.environment, **variables})
+    host.run(*command, env=environment)
     return jobs / (time.perf_counter() - start)
 
 
 def accept_with_vagus() -> float:
     with two_nodes() as cluster:
         cluster.vagus("drain", "a", "b")
-        return rate_of(cluster, JOBS, BUILD / "bench/bin/bench_accept", JOBS)
+        return rate_of(cluster.host, cluster.environment, JOBS, BUILD / "bench/bin/bench_accept",
+                       JOBS)
 
 
 def accept_with_slurm() -> float:
-    with two_nodes() as cluster:
-        conf = cluster.host.folder / "slurm.conf"
-        conf.write_text(SLURM_CONF.format(cluster.host.folder))
-        environment = {**os.environ, "SLURM_CONF": str(conf)}
-        cluster.host.start("slurmctld", "-D", env=environment)
-        wait_for(lambda: cluster.host.run("squeue", env=environment, check=False).returncode == 0,
-                 "slurmctld")
-        return rate_of(cluster, SLURM_JOBS, "sh", "-ec",
-                       f'for i in $(seq {SLURM_JOBS}); do sbatch -Q --wrap "simulate $i"; done',
-                       SLURM_CONF=str(conf))
+    with scratch(Network, BUILD) as network, \
+            closing(Slurm(network, {"a": "CPUs=1 RealMemory=1000"},
+                          SchedulerParameters="defer")) as slurm:
+        slurm.ask("scontrol", "update", "nodename=a", "state=drain", "reason=benchmark")
+        return rate_of(slurm.login, slurm.environment, SLURM_JOBS, "sh", "-ec",
+                       f'for i in $(seq {SLURM_JOBS}); do sbatch -Q --wrap "simulate $i"; done')
 
 
 def accepted() -> Iterator[Row]:
-    if not shutil.which("slurmctld"):
-        sys.exit("this needs Debian's slurmctld and slurm-client")
     ours, slurm = median(accept_with_vagus() for _ in range(ROUNDS)), accept_with_slurm()
     yield Row("Separate jobs accepted and synced a second, through `vagus/jobs.h`", f"{ours:,.0f}",
               f"`sbatch` in a loop {slurm:,.0f}", "20,000", ours >= 20_000)
