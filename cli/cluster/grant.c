@@ -55,8 +55,9 @@ static double find_end(const char *job)
     struct pack words = {0};
     struct error error;
 
+    /* For a job without a limit, Slurm names the time 365 days after its start. */
     if (end > 0)
-        return end;
+        return end - (double)number_in("SLURM_JOB_START_TIME") == 365 * 86400 ? 0 : end;
     grant_uncover_slurm();
     string_list_add_all(&words, "squeue", "--noheader", "--format=%L", "--jobs", job, NULL);
 
