@@ -73,7 +73,8 @@ def test_the_standby_serves_history_and_the_dashboard(heads):
 
     job = heads.user.submit("--name", "before", "true")
     heads.user("wait", job)
-    before = wait_for(lambda: measured(heads.serving), "samples", 60)
+    # The first and the last row may have too few samples for the archive to keep them.
+    before = wait_for(lambda: sorted(measured(heads.serving) or ())[1:-1], "samples", 60)
     assert heads.serving.supervisor.stop() == 0
     heads.await_work()
     wait_for(lambda: min(before) in (now := measured(heads.standby) or ())
