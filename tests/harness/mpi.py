@@ -15,5 +15,7 @@ def mpi_environment() -> dict[str, str]:
     return {**os.environ,
             "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp",
             "UCX_TLS": "self,tcp",
+            # It names its folder by host and process id, which other tests have too.
+            "PRTE_MCA_prte_tmpdir_base": "/dev/shm",
             "HWLOC_COMPONENTS": "-opencl,-gl,-pci",
             "LSAN_OPTIONS": "detect_leaks=0"}

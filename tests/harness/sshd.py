@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Mapping
 
 from harness.hosts import Machine
-from harness.peers import peer
+from harness.peers import PEERS, peer
 from harness.processes import Daemon
 
 
@@ -14,7 +14,12 @@ def start_sshd(machine: Machine, authorized: Path, variables: Mapping[str, str])
     folder = machine.folder
     shutil.copy(authorized, folder / "authorized")
     machine.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "host_key")
+
+    # Debian 13's starts these helpers, and Debian 12's knows neither them nor their settings.
+    helpers = "\n".join(f"Sshd{name.title()}Path {path}" for name in ("session", "auth")
+                        if (path := PEERS / f"usr/lib/openssh/sshd-{name}").exists())
     (folder / "sshd_config").write_text(f"""
+        {helpers}
         HostKey {folder}/host_key
         AuthorizedKeysFile {folder}/authorized
         StrictModes no

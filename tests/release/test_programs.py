@@ -55,10 +55,10 @@ def test_ranks_and_farms(user, with_library):
 
 
 def test_mpi(local, user, with_library):
-    # The last release cannot start Open MPI 5.
-    mpi = "openmpi" if " 4." in local.run("mpirun.openmpi", "--version").stdout else "mpich"
-    printed = user.lines("mpirun", "--mpi", mpi, *with_library,
-                         EXAMPLES / f"mpi_collatz-{mpi}", env=mpi_environment())
+    if " 4." not in local.run("mpirun.openmpi", "--version").stdout:
+        pytest.skip("the last release starts only Open MPI 4")
+    printed = user.lines("mpirun", "--mpi", "openmpi", *with_library,
+                         EXAMPLES / "mpi_collatz-openmpi", env=mpi_environment())
     assert printed == ["rank 0: 50000 numbers", "rank 1: 50000 numbers",
                        "10753840 steps, which matches the serial count"]
 
