@@ -166,6 +166,23 @@ static void name_sensor(const struct sensors *sensors, const struct chip *chip, 
         PUT(sensor->name, "%s_%d", first_choice, serial);
 }
 
+/* AMD's Tctl steers the fans, and on some models lies up to 27 degrees above Tdie. */
+static bool is_offset(const struct chip *chip, const char *stem)
+{
+    char path[PATH_MAX], label[WORD_SIZE];
+    glob_t labels = {0};
+    bool has_die = false;
+
+    sensors_read_line(PUT(path, "%s/%s_label", chip->folder, stem), label, sizeof label);
+    if (strcmp(label, "Tctl") != 0)
+        return false;
+    glob(PUT(path, "%s/temp*_label", chip->folder), 0, NULL, &labels);
+    for (size_t i = 0; i < labels.gl_pathc; i++)
+        has_die |= strcmp(sensors_read_line(labels.gl_pathv[i], label, sizeof label), "Tdie") == 0;
+    globfree(&labels);
+    return has_die;
+}
+
 static int add_sensor(struct sensors *sensors, const struct chip *chip, enum sensor_kind kind,
                       const char *input)
 {
@@ -183,7 +200,8 @@ static int add_sensor(struct sensors *sensors, const struct chip *chip, enum sen
         return 0;
 
     struct sensor sensor = {.kind = kind,
-                            .is_cpu = kind == SENSOR_TEMPERATURE && measures_cpu(chip->name),
+                            .is_cpu = kind == SENSOR_TEMPERATURE && measures_cpu(chip->name) &&
+                                      !is_offset(chip, stem),
                             .input = strdup(input)};
     if (!sensor.input)
         return -1;

@@ -66,6 +66,14 @@ def test_names_are_ganglias_distinct_and_the_same_after_a_reboot(read, tmp_path)
         "temp_nvme_0000_01_00_0_composite": 70, "temp_nvme_0000_02_00_0_composite": 71}
 
 
+def test_amds_control_value_counts_only_without_the_dies_temperature(read, tree):
+    folder = tree.chip(0, "k10temp", "pci0000:00/0000:00:18.3", temp1_label="Tctl",
+                       temp1_input=77000, temp2_label="Tdie", temp2_input=50000)
+    assert read(tree) == {"cpu_temp": 50, "temp_k10temp_tctl": 77, "temp_k10temp_tdie": 50}
+    (folder / "temp2_label").write_text("Tccd1\n")
+    assert read(tree)["cpu_temp"] == 77
+
+
 def test_a_board_with_odd_inputs(read, tree):
     folder = tree.chip(0, "nct6775", "platform/nct6775.656", temp1_label="AUX", temp1_input=30000,
                        temp2_label="AUX", temp2_input=-5000, temp3_input=-128000,
