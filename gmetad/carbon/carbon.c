@@ -88,22 +88,32 @@ static int send_lines(struct carbon *carbon)
     return evbuffer_drain(carbon->waiting, whole);
 }
 
-static void on_writable(evutil_socket_t socket UNUSED, short what, void *context)
+/* A socket whose connection was refused is writable too. */
+static int failure_of(int socket)
+{
+    int code = 0;
+
+    getsockopt(socket, SOL_SOCKET, SO_ERROR, &code, &(socklen_t){sizeof code});
+    return code;
+}
+
+static void on_writable(evutil_socket_t socket, short what, void *context)
 {
     struct carbon *carbon = context;
+    bool has_lines = evbuffer_get_length(carbon->waiting) > 0;
 
     if (what & EV_TIMEOUT) {
         fail(carbon, carbon->is_connected ? "it has stopped reading" : "it does not answer");
         return;
     }
-    if (evbuffer_get_length(carbon->waiting) > 0 && send_lines(carbon) < 0) {
+    if ((has_lines && send_lines(carbon) < 0) || (errno = failure_of(socket)) != 0) {
         fail(carbon, strerror(errno));
         return;
     }
     carbon->is_connected = true;
     if (evbuffer_get_length(carbon->waiting) > 0)
         loop_after(carbon->writable, STALL_SECONDS);
-    else
+    else if (has_lines || !carbon->config->carbon.uses_udp)
         problem_clear(carbon->problems, &carbon->problem, "carbon_server takes samples again");
 }
 

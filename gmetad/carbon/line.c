@@ -3,19 +3,19 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/json.h"
+
 #define USUAL_PATH "%s.%h.%m"
 
-/* A space or a line's end would let a name pass for a value, or for another line. */
+/* A space or a line's end would let a name pass for a value, or for another line. Carbon hangs up
+ * on a line that is not UTF-8. */
 static void add_name(struct pack *out, const char *name, bool is_host, bool lowers)
 {
-    size_t length = strlen(name);
-    uint8_t *put = pack_extend(out, length);
+    size_t start = out->size;
 
-    for (size_t i = 0; put && i < length; i++) {
-        uint8_t byte = (uint8_t)name[i];
-
-        put[i] = byte <= ' ' || (is_host && byte == '.') ? '_' : lowers ? tolower(byte) : byte;
-    }
+    pack_as_utf8(out, name, strlen(name));
+    for (uint8_t *put = out->data + start; !out->failed && put < out->data + out->size; put++)
+        *put = *put <= ' ' || (is_host && *put == '.') ? '_' : lowers ? tolower(*put) : *put;
 }
 
 void carbon_line(struct pack *out, const struct config *config, const struct series *series,
@@ -44,6 +44,6 @@ void carbon_line(struct pack *out, const struct config *config, const struct ser
     while (isspace((unsigned char)*value))
         value++;
     pack_u8(out, ' ');
-    pack_raw(out, value, strcspn(value, " \t\n\v\f\r"));
+    pack_as_utf8(out, value, strcspn(value, " \t\n\v\f\r"));
     pack_raw(out, room, (size_t)snprintf(room, sizeof room, " %u\n", time));
 }

@@ -1,7 +1,10 @@
 """The export to Graphite."""
 import socket
 
+import pytest
+
 from harness.gmetad import PORTS, Source, cluster_xml, host_xml, metric_xml
+from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
 
 
@@ -39,3 +42,22 @@ def test_lines_wait_while_carbon_is_away(start, past):
             assert [next(lines) for _ in range(3)] == [f"c.h.evil_1_1_line {n} {past + n}\n"
                                                        for n in (1, 2, 3)]
             wait_for(lambda: not gmetad.problem("carbon_server"), "the problem to end")
+
+
+def test_a_name_that_is_not_utf8_makes_a_line_that_is(start):
+    with socket.create_server(("127.0.0.1", 0)) as carbon:
+        start('listen "c" 1 127.0.0.1:8656', f"carbon_server 127.0.0.1:{carbon.getsockname()[1]}")
+        host = Spoof("10.0.0.1", "h")
+        send(8656, host.describe(Metric(b"K\xe4lte")), host.value(b"K\xe4lte", 4))
+        carbon.settimeout(30)
+        with carbon.accept()[0] as connection, connection.makefile(encoding="utf-8") as lines:
+            assert next(lines).startswith("c.h.K\ufffdlte 4.0")
+
+
+@pytest.mark.parametrize("protocol", ["tcp", "udp"])
+def test_with_nothing_listening_it_never_says_that_carbon_is_back(start, past, protocol):
+    gmetad = start(source_line(past), f"carbon_server 127.0.0.1:{next(PORTS)}",
+                   f"carbon_protocol {protocol}")
+    wait_for(lambda: gmetad.problem("refused") and gmetad.figure("carbon_lines_total") > 5,
+             "several tries")
+    assert "takes samples again" not in gmetad.daemon.log
