@@ -93,7 +93,9 @@ static void end_member(struct ingest *ingest)
 {
     struct member *member = ingest->member;
 
-    if (member && ingest->paces && member->cluster) {
+    if (!ingest->has_hosts && ingest->has_alternative) {
+        member = NULL; /* the alternative's samples would have the same time, and be lost */
+    } else if (member && ingest->paces && member->cluster) {
         member_sweep(member, ingest->localtime, ingest->as_of);
     } else if (member && ingest->paces) {
         member->summary.hosts_up = ingest->hosts_up;
@@ -175,6 +177,7 @@ static void on_host(void *context, const struct xml_host *listed)
     ingest->host = NULL;
     *ingest->host_name = '\0';
     ingest->host_is_up = up;
+    ingest->has_hosts = true;
     if (ingest->member && ingest->member->cluster)
         keep_host(ingest, listed, tmax, up);
     else if (up)
@@ -246,6 +249,7 @@ static void on_host_counts(void *context, uint32_t up, uint32_t down)
 {
     struct ingest *ingest = context;
 
+    ingest->has_hosts |= up > 0 || down > 0;
     if (ingest->summed_at_depth > 0 && ingest->summed_at_depth < ingest->depth)
         return;
     ingest->summed_at_depth = ingest->depth;

@@ -9,7 +9,9 @@ struct ingest {
     const struct source_config *source;
     double as_of;
     uint64_t values;
-    struct error fault; /* why something was left out; empty if nothing was */
+    bool has_alternative; /* another host is asked if this one knows of none */
+    bool has_hosts;       /* or counts of them */
+    struct error fault;   /* why something was left out; empty if nothing was */
 
     unsigned depth; /* of the groups that are kept or summed; only the outermost is a member */
     char member_name[MODEL_NAME_SIZE]; /* empty if it is left out */

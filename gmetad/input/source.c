@@ -155,6 +155,7 @@ static int take(struct source *source, const void *bytes, size_t size, struct er
 
     if (!source->reader) {
         ingest_begin(&source->ingest, source->grid, source->config, now);
+        source->ingest.has_alternative = source->hosts_tried + 1 < source->config->host_count;
         if (!(source->reader = xml_reader_create(&INGEST_HANDLERS, &source->ingest)))
             return error_no_memory(error);
     }
@@ -176,9 +177,13 @@ static void on_readable(evutil_socket_t socket, short what UNUSED, void *context
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (size > 0 && take(source, bytes, (size_t)size, &error) == 0) {
-        if (xml_reader_is_complete(source->reader))
+        if (!xml_reader_is_complete(source->reader))
+            return;
+        if (source->ingest.has_hosts || !source->ingest.has_alternative) {
             succeed(source);
-        return;
+            return;
+        }
+        error_set(&error, ENODATA, "it knows of no host");
     }
     if (size < 0)
         error_set(&error, errno, "%s", strerror(errno));

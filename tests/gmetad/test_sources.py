@@ -46,6 +46,14 @@ def test_fail_over_and_sources_with_one_label(start):
     assert gmetad.status()["problems"] == []
 
 
+def test_a_host_that_knows_of_no_hosts_gives_way_to_the_next(start, past):
+    empty = Source(lambda n: cluster_xml("c", past + n, []))
+    gmetad = start(f'data_source "c" 1 {empty.endpoint} {Source(steady("c", 2)).endpoint}',
+                   f'data_source "alone" 1 {Source(lambda n: cluster_xml("d", past, [])).endpoint}')
+    wait_for(lambda: gmetad.value("c/h/m") == "2" and "hosts" in gmetad.sums("d"), "both")
+    assert empty.polls == 1 and gmetad.status()["problems"] == []
+
+
 def test_a_source_over_ipv6(start):
     below = start(f'data_source "c" 1 {Source(steady("c", 7)).endpoint}', "xml_listen ::")
     above = start(f'data_source "below" 1 [::1]:{below.xml_port}', "scalable off")
