@@ -1,7 +1,9 @@
 /* gmetad: gathers the metrics of clusters, keeps their history, and serves both. */
+#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -194,6 +196,36 @@ static int run(const struct options *options, struct config *config, struct erro
     return result;
 }
 
+/* The folder must be open to writing, or else the nearest one above it that exists. */
+static int check_folder(const char *directive, const char *folder, struct error *error)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s", folder);
+    while (access(path, F_OK) < 0 && errno == ENOENT && strrchr(path, '/') > path)
+        *strrchr(path, '/') = '\0';
+    if (access(path, F_OK) < 0 && errno == ENOENT)
+        strcpy(path, "/");
+    if (access(path, W_OK | X_OK) == 0)
+        return 0;
+    return error_system(error, "%s %s: gmetad's user cannot write in %s", directive, folder, path);
+}
+
+/* Only root can take gmetad's place. Anyone else may be checking a file that is for another. */
+static int check(const struct options *options, const struct config *config, struct error *error)
+{
+    config_explain(config, stdout);
+    if (fflush(stdout) != 0)
+        return error_system(error, "cannot write the output");
+    if (!config->write_rrds || options->adopts || (config->setuid && geteuid() != 0))
+        return 0;
+    return give_up_root(config, error) < 0 ||
+                   check_folder("rrd_rootdir", config->rrd_rootdir, error) < 0 ||
+                   check_folder("journal_dir", config->journal_dir, error) < 0
+               ? -1
+               : 0;
+}
+
 int main(int argc, char **argv)
 {
     struct error error;
@@ -203,12 +235,8 @@ int main(int argc, char **argv)
 
     struct options options = read_options(argc, argv);
     struct config *config = config_read(options.config_path, &error);
-    if (config && options.checks) {
-        config_explain(config, stdout);
-        result = fflush(stdout) == 0 ? 0 : error_system(&error, "cannot write the output");
-    } else if (config) {
-        result = run(&options, config, &error);
-    }
+    if (config)
+        result = options.checks ? check(&options, config, &error) : run(&options, config, &error);
     if (result < 0)
         log_error("%s", error.text);
     config_destroy(config);

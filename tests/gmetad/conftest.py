@@ -18,10 +18,11 @@ def start(local, tmp_path):
 
 @pytest.fixture
 def check(local, tmp_path):
-    """Runs `gmetad --check` on a text."""
-    def checked(text):
+    """Runs `gmetad --check` on a text. With --adopt it does not look at the machine's folders."""
+    def checked(text, options=("--adopt",)):
         (tmp_path / "gmetad.conf").write_bytes(text.encode())
-        return local.run("gmetad", "--check", "-c", tmp_path / "gmetad.conf", check=False)
+        return local.run("gmetad", "--check", *options, "-c", tmp_path / "gmetad.conf",
+                         check=False)
     return checked
 
 

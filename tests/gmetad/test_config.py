@@ -105,3 +105,11 @@ def test_ganglias_flags(local, tmp_path):
 def test_flush_without_a_gmetad(local, tmp_path):
     result = local.run("vagus", "flush", "--dir", tmp_path, check=False)
     assert result.returncode == 2 and f"cannot reach gmetad at {tmp_path}" in result.stderr
+
+
+def test_check_finds_a_folder_that_gmetads_user_cannot_make(real_root, check, tmp_path):
+    text = f'listen "c" 127.0.0.1:8656\nsetuid_username nobody\nrrd_rootdir "{tmp_path}/a/rrds"\n'
+    result = check(text, options=())
+    assert result.returncode == 1 and f"cannot write in {tmp_path}: Permission" in result.stderr
+    tmp_path.chmod(0o777)
+    assert check(text, options=()).returncode == 0
