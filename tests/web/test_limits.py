@@ -137,7 +137,8 @@ def test_answers_that_nobody_reads(crowded):
         clients = (stack.enter_context(ask(f"/metrics?host_regex=.|{turn}", 1024))
                    for turn in range(100))
         assert any(status_of(client) == 503 for client in clients)
-    wait_for(lambda: fetch("/api/v1/grid").status == 200, "room for answers")
+        assert fetch("/healthz").status == fetch("/api/v1/grid").status == 200
+    wait_for(lambda: fetch("/metrics").status == 200, "room for answers")
 
 
 @pytest.mark.slow

@@ -15,6 +15,11 @@
 
 enum { MOST_OPEN = 256, MOST_BYTES_HELD = 256 << 20, MOST_VALUES = 4 << 20 };
 
+/* These pass however much is held, so that /healthz outlives a scraper that has stopped reading. */
+enum { SMALL_ANSWER = 64 << 10 };
+
+#define UNREAD "too many answers wait to be read; try again"
+
 static const double shared_seconds = 0.5;
 
 struct requests {
@@ -114,6 +119,8 @@ static void finish(struct request *request)
         request_free(request);
         return;
     }
+    if (request->reply.body.size > SMALL_ANSWER && requests->bytes_held >= MOST_BYTES_HELD)
+        reply_set_error(&request->reply, MHD_HTTP_SERVICE_UNAVAILABLE, UNREAD);
     requests->open--;
     requests->values -= request->values;
     request->finished = true;
@@ -129,6 +136,8 @@ int request_admit(struct request *request, size_t values, struct error *error)
 {
     /* The largest grid must still get its answer, and leave room for others. */
     values = MIN(values, MOST_VALUES / 4);
+    if (values > SMALL_ANSWER && request->requests->bytes_held >= MOST_BYTES_HELD)
+        return error_set(error, EAGAIN, UNREAD);
     if (request->requests->values + values > MOST_VALUES)
         return error_set(error, EAGAIN, "too many large answers are being made; try again");
     request->requests->values += values;
@@ -306,9 +315,7 @@ static void serve_line(struct requests *requests)
     while (requests->line && requests->open < MOST_OPEN) {
         struct request *request = open_next(requests);
 
-        if (requests->bytes_held >= MOST_BYTES_HELD)
-            request_fail(request, EAGAIN, "too many answers wait to be read; try again");
-        else if (requests->handler(requests->context, request, &error) < 0)
+        if (requests->handler(requests->context, request, &error) < 0)
             request_fail(request, errno, error.text);
     }
 }
