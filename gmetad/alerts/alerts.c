@@ -3,12 +3,15 @@
 #include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "alerts/commands.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/loop.h"
+#include "base/string_list.h"
 
 #define REVIEW_SECONDS 0.25
 
@@ -25,9 +28,18 @@ struct watch {
     struct watch *prev, *next;
 };
 
+/* One that was firing before a restart, and whose watch is yet to be made. */
+struct recollection {
+    UT_hash_handle hh;
+    double since;
+    char key[];
+};
+
 struct alerts {
     const struct alert_config *rules;
     struct watch *watches[WATCH_STATES];
+    struct recollection *recollections;
+    struct pack key;
     struct commands *commands;
     struct event *review;
     void (*changed)(void *context);
@@ -130,6 +142,44 @@ static bool matches(const struct condition *condition, const struct host *host,
            fnmatch(condition->cluster, host->cluster->name, 0) == 0;
 }
 
+static const struct pack *key_of(struct alerts *alerts, const struct view_alert *alert)
+{
+    pack_reset(&alerts->key);
+    string_list_add_all(&alerts->key, alert->name, alert->cluster, alert->host,
+                        alert->metric ? alert->metric : "", NULL);
+    return &alerts->key;
+}
+
+void alerts_recall(struct alerts *alerts, const struct view_alert *alert)
+{
+    const struct pack *key = key_of(alerts, alert);
+    struct recollection *recollection =
+        key->failed ? NULL : malloc(sizeof *recollection + key->size);
+
+    if (!recollection)
+        return;
+    recollection->since = alert->since;
+    memcpy(recollection->key, key->data, key->size);
+    HASH_ADD(hh, alerts->recollections, key, key->size, recollection);
+    if (HASH_ADD_FAILED(recollection))
+        free(recollection);
+}
+
+static void resume_firing(struct alerts *alerts, struct watch *watch)
+{
+    struct view_alert alert = describe(watch);
+    const struct pack *key = key_of(alerts, &alert);
+    struct recollection *recollection;
+
+    HASH_FIND(hh, alerts->recollections, key->data, key->size, recollection);
+    if (!recollection)
+        return;
+    watch->since = recollection->since;
+    move(alerts, watch, WATCH_FIRING);
+    HASH_DEL(alerts->recollections, recollection);
+    free(recollection);
+}
+
 static struct watch *add_watches(struct alerts *alerts, const struct host *host,
                                  const struct series *series)
 {
@@ -144,6 +194,8 @@ static struct watch *add_watches(struct alerts *alerts, const struct host *host,
             continue;
         *watch = (struct watch){.rule = rule, .host = host, .series = series, .sibling = first};
         DL_APPEND(alerts->watches[WATCH_QUIET], watch);
+        if (alerts->recollections)
+            resume_firing(alerts, watch);
         first = watch;
     }
     return first;
@@ -173,6 +225,13 @@ void alerts_series_set(struct alerts *alerts, struct series *series, bool is_fir
     judge_series(alerts, series, presence && presence->up);
 }
 
+void alerts_series_stale(struct alerts *alerts, const struct series *series)
+{
+    const struct presence *presence = series->host->data;
+
+    judge_series(alerts, series, presence && presence->up);
+}
+
 void alerts_series_released(struct alerts *alerts, struct series *series)
 {
     if (series->data)
@@ -186,7 +245,7 @@ void alerts_host_turned(struct alerts *alerts, struct host *host, bool up)
 
     if (!alerts->rules)
         return;
-    if (!up && !presence->watches)
+    if ((!up || alerts->recollections) && !presence->watches)
         presence->watches = add_watches(alerts, host, NULL);
     for (struct watch *watch = presence->watches; watch; watch = watch->sibling)
         judge(alerts, watch, !up);
@@ -207,6 +266,18 @@ void alerts_visit(const struct alerts *alerts, view_alert_visitor *visit, void *
     DL_FOREACH (alerts->watches[WATCH_FIRING], watch) {
         struct view_alert alert = describe(watch);
 
+        visit(visitor, &alert);
+    }
+}
+
+void alerts_visit_recalled(const struct alerts *alerts, view_alert_visitor *visit, void *visitor)
+{
+    for (const struct recollection *each = alerts->recollections; each; each = each->hh.next) {
+        struct view_alert alert = {.name = each->key, .since = each->since};
+
+        alert.cluster = strchr(alert.name, '\0') + 1;
+        alert.host = strchr(alert.cluster, '\0') + 1;
+        alert.metric = strchr(alert.host, '\0') + 1;
         visit(visitor, &alert);
     }
 }
@@ -238,6 +309,14 @@ void alerts_destroy(struct alerts *alerts)
     for (size_t state = 0; state < WATCH_STATES; state++)
         DL_FOREACH_SAFE (alerts->watches[state], watch, next)
             free(watch);
+
+    struct recollection *recollection = alerts->recollections, *following;
+    HASH_CLEAR(hh, alerts->recollections);
+    for (; recollection; recollection = following) {
+        following = recollection->hh.next;
+        free(recollection);
+    }
+    pack_release(&alerts->key);
     commands_destroy(alerts->commands);
     loop_free_event(alerts->review);
     free(alerts);

@@ -19,18 +19,29 @@ static void note_change(void *context)
         daemon->changed(daemon->watcher);
 }
 
+static void note_lasting_change(void *daemon)
+{
+    memory_note_change(((struct daemon *)daemon)->memory);
+    note_change(daemon);
+}
+
 static void on_series_set(void *context, struct series *series, bool is_first)
 {
     struct daemon *daemon = context;
 
     feed_series_changed(daemon->feed, series);
     alerts_series_set(daemon->alerts, series, is_first);
+    memory_note_value(daemon->memory, series);
     note_change(daemon);
 }
 
 static void on_series_stale(void *context, const struct series *series)
 {
-    feed_series_changed(((struct daemon *)context)->feed, series);
+    struct daemon *daemon = context;
+
+    feed_series_changed(daemon->feed, series);
+    alerts_series_stale(daemon->alerts, series);
+    note_lasting_change(daemon);
 }
 
 static void on_series_sampled(void *context, const struct series *series, uint32_t time)
@@ -47,7 +58,7 @@ static void on_series_released(void *context, struct series *series)
 
     feed_series_released(daemon->feed, series);
     alerts_series_released(daemon->alerts, series);
-    note_change(daemon);
+    note_lasting_change(daemon);
 }
 
 static void on_host_heard(void *context, struct host *host)
@@ -61,7 +72,7 @@ static void on_host_turned(void *context, struct host *host, bool up)
 
     feed_host_turned(daemon->feed, host, up);
     alerts_host_turned(daemon->alerts, host, up);
-    note_change(daemon);
+    note_lasting_change(daemon);
 }
 
 static void on_host_released(void *context, struct host *host)
@@ -70,7 +81,7 @@ static void on_host_released(void *context, struct host *host)
 
     feed_host_released(daemon->feed, host);
     alerts_host_released(daemon->alerts, host);
-    note_change(daemon);
+    note_lasting_change(daemon);
 }
 
 static int start_grid(struct daemon *daemon, struct error *error)
@@ -86,7 +97,8 @@ static int start_grid(struct daemon *daemon, struct error *error)
                                            .context = daemon};
 
     if (!(daemon->resolver = resolver_create(daemon->base)) ||
-        !(daemon->alerts = alerts_create(daemon->base, config->alerts, note_change, daemon)) ||
+        !(daemon->alerts =
+              alerts_create(daemon->base, config->alerts, note_lasting_change, daemon)) ||
         (config->carbon.server &&
          !(daemon->carbon =
                carbon_create(daemon->base, config, daemon->resolver, &daemon->problems))) ||
@@ -162,6 +174,14 @@ static int start_feed(struct daemon *daemon, struct error *error)
     return daemon->feed ? 0 : -1;
 }
 
+static int start_memory(struct daemon *daemon, struct error *error)
+{
+    if (!daemon->store)
+        return 0;
+    daemon->memory = memory_create(daemon->grid, daemon->alerts, daemon->config->journal_dir);
+    return daemon->memory ? 0 : error_no_memory(error);
+}
+
 struct daemon *daemon_create(struct event_base *base, const struct config *config,
                              struct error *error)
 {
@@ -177,6 +197,7 @@ struct daemon *daemon_create(struct event_base *base, const struct config *confi
     if (start_store(daemon, error) < 0 || start_grid(daemon, error) < 0 ||
         start_channels(daemon, error) < 0 || start_sources(daemon, error) < 0 ||
         start_feed(daemon, error) < 0 || health_start(daemon, error) < 0 ||
+        start_memory(daemon, error) < 0 ||
         !(daemon->ports =
               ports_create(daemon->grid, daemon->resolver, status_report, daemon, error))) {
         daemon_destroy(daemon);
@@ -205,6 +226,8 @@ void daemon_destroy(struct daemon *daemon)
 {
     if (!daemon)
         return;
+    memory_destroy(daemon->memory);
+    daemon->memory = NULL;
     ports_destroy(daemon->ports);
     feed_destroy(daemon->feed);
     loop_free_event(daemon->health);

@@ -7,6 +7,7 @@
 #include "feed/feed.h"
 #include "input/channel.h"
 #include "input/source.h"
+#include "memory/memory.h"
 #include "ports/ports.h"
 
 struct daemon {
@@ -22,6 +23,7 @@ struct daemon {
     struct feed *feed;
     struct ports *ports;
     struct alerts *alerts;
+    struct memory *memory; /* NULL while nothing is stored */
     struct carbon *carbon;
     struct event *health;
     double started;

@@ -113,9 +113,9 @@ static void take_datagram(struct client *client, struct unpack *body)
         channel_take(channel, &address, bytes, size);
 }
 
-static void answer_flush(struct client *client, const char *failure)
+static void answer(struct client *client, const char *failure)
 {
-    pack_string(link_begin(client->link, STREAM_FLUSHED), failure);
+    pack_string(link_begin(client->link, STREAM_DONE), failure);
     link_end(client->link);
 }
 
@@ -125,7 +125,7 @@ static void on_flushed(void *context, const char *failure)
 
     if (request->client) {
         request->client->flush = NULL;
-        answer_flush(request->client, failure);
+        answer(request->client, failure);
     }
     free(request);
 }
@@ -135,7 +135,7 @@ static void flush(struct client *client)
     struct store *store = client->feed->grid->store;
 
     if (!store || client->flush) {
-        answer_flush(client, store ? "a flush is under way" : "write_rrds is off");
+        answer(client, store ? "a flush is under way" : "write_rrds is off");
         return;
     }
 
@@ -145,8 +145,29 @@ static void flush(struct client *client)
         client->flush = request;
     } else {
         free(request);
-        answer_flush(client, "out of memory");
+        answer(client, "out of memory");
     }
+}
+
+static void forget(struct client *client, struct unpack *body)
+{
+    const char *name = unpack_string(body), *only_in = unpack_string(body);
+    const struct cluster *cluster;
+    struct host *found = NULL, *host;
+
+    for (size_t at = 0; (cluster = model_next_cluster(client->feed->grid->model, &at));) {
+        if ((*only_in && strcmp(only_in, cluster->name) != 0) ||
+            !(host = cluster_find_host(cluster, name)))
+            continue;
+        if (found) {
+            answer(client, "several clusters have such a host; name one with --cluster");
+            return;
+        }
+        found = host;
+    }
+    if (found)
+        host_remove(found);
+    answer(client, found ? "" : "there is no such host");
 }
 
 static void on_frame(void *context, uint16_t type, struct unpack *body)
@@ -159,6 +180,8 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
         take_datagram(client, body);
     else if (type == STREAM_FLUSH)
         flush(client);
+    else if (type == STREAM_FORGET)
+        forget(client, body);
 }
 
 static void on_closed(void *context, const char *why UNUSED)

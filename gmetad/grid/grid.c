@@ -64,7 +64,7 @@ static void on_patrol(evutil_socket_t unused UNUSED, short what UNUSED, void *co
 {
     struct grid *grid = context;
 
-    roster_sweep(&grid->members, free_if_gone, clock_monotonic());
+    roster_sweep(&grid->members, free_if_gone, grid->patrolled = clock_monotonic());
 }
 
 /* Ganglia's step, unless every member is heard, and more often than that. */
@@ -95,6 +95,7 @@ struct grid *grid_create(struct event_base *base, const struct config *config,
                           .summary.descriptions = &grid->descriptions,
                           .recent.limit = config->recent_memory,
                           .patrol = loop_every(base, PATROL_SECONDS, on_patrol, grid),
+                          .patrolled = clock_monotonic(),
                           .metronome = evtimer_new(base, on_beat, grid),
                           .step = step_of_grid(config)};
     if (!grid->model || !grid->patrol || !grid->metronome) {

@@ -20,6 +20,7 @@ struct track {
     double listed_until; /* a polled series is live only while its source lists it; else 0 */
     bool is_unstored;    /* it has had a value since its last sample */
     bool is_stale;       /* as observers were last told */
+    bool has_stopped;    /* then its level is unknown, and it is not sampled */
     struct recent recent;
     struct backlog *backlog;
     struct tally *tally; /* NULL if it is not summarized */
@@ -88,6 +89,7 @@ struct grid {
     bool summary_is_stale;
     struct recent_budget recent;
     struct event *patrol;
+    double patrolled;
     struct event *metronome;
     uint32_t step;
     uint64_t samples;

@@ -61,7 +61,7 @@ static void sample_host(struct member *member, const struct host *host)
             continue;
         if (as_of - series->updated > RECENT_SECONDS)
             recent_trim(&track->recent, &member->grid->recent, as_of);
-        if (is_up && series->metadata->type != METRIC_STRING &&
+        if (is_up && !track->has_stopped && series->metadata->type != METRIC_STRING &&
             (track->listed_until == 0 || as_of < track->listed_until))
             sample_series(member, series);
     }

@@ -44,6 +44,15 @@ static bool update_level(struct track *track, const struct series *series)
     return true;
 }
 
+static void stop_if_regular(struct grid *grid, struct track *track, const struct series *series)
+{
+    if (track->has_stopped || !series_is_regular(series))
+        return;
+    track->has_stopped = true;
+    track->level = NAN;
+    recent_add(&track->recent, &grid->recent, series_stale_from(series), NAN);
+}
+
 static void on_series_set(void *context, struct series *series)
 {
     struct grid *grid = context;
@@ -56,9 +65,12 @@ static void on_series_set(void *context, struct series *series)
     if (track) {
         track->listed_until = 0;
         track->is_unstored = true;
-        track->is_stale = false;
+        track->is_stale = track->has_stopped = false;
         if (update_level(track, series))
             recent_add(&track->recent, &grid->recent, series->updated, track->level);
+        /* One that is polled or remembered may have stopped long ago. */
+        if (series_stale_from(series) <= grid->patrolled)
+            stop_if_regular(grid, track, series);
     }
     if (presence)
         presence->next_stale = fmin(presence->next_stale, series_stale_from(series));
@@ -81,6 +93,7 @@ void tracks_check(struct grid *grid, const struct host *host, double now)
             presence->next_stale = fmin(presence->next_stale, stale_from);
         } else if (track && !track->is_stale) {
             track->is_stale = true;
+            stop_if_regular(grid, track, series);
             OBSERVE(grid, series_stale, series);
         }
     }

@@ -32,7 +32,7 @@ def test_a_summary_of_counters_ignores_a_newcomer(start, past):
     """By their ages the readings are 1,000 s apart, so a late poll hardly changes a rate."""
     source = Source(lambda n: cluster_xml("c", past + n, [
         host_xml(name, metric_xml("total", base + 100_000 * n, "uint32", "positive",
-                                  age=999 * (100 - n)))
+                                  age=999 * (100 - n), tmax=100_000))
         for name, base in [("old", 0), ("new", 10**9)][:1 if n < 3 else 2]]))
     gmetad = start(f'data_source "c" 1 {source.endpoint}')
     source.wait_for_poll(5)

@@ -56,7 +56,8 @@ def test_a_full_disk_is_survived(start, disk, past):
 
     seen = source.polls + 2
     wait_for(lambda: fill(disk) or int(gmetad.value("c/h/new")) >= seen, "the live view to go on")
-    assert gmetad.daemon.log.count("No space left") == 2
+    assert sum("No space left" in line and "roster" not in line
+               for line in gmetad.daemon.log.splitlines()) == 2
     (disk / "filler").unlink()
     wait_for(lambda: not gmetad.status()["problems"], "writing to resume")
     assert_whole(gmetad, source, past, "old")

@@ -58,7 +58,8 @@ def test_an_archive_of_stock_is_extended(start, tmp_path, past):
     By their ages the readings of `rare` are 1,000 s apart, so a late poll leaves its rate."""
     source = Source(lambda n: cluster_xml("c", past + n, [
         host_xml("h", metric_xml("level", n), metric_xml("total", 10 * n, "uint32", "positive"),
-                 metric_xml("rare", 10_000 * n, "uint32", "positive", age=999 * (100 - n)))]))
+                 metric_xml("rare", 10_000 * n, "uint32", "positive", age=999 * (100 - n),
+                            tmax=100_000))]))
     line = f'data_source "c" 1 {source.endpoint}'
     stock = start(line, 'RRAs "RRA:AVERAGE:0.5:1:777" "RRA:MIN:0.5:2:99"', stock=True)
     source.wait_for_poll(4)

@@ -167,7 +167,8 @@ static int add_host(void *state, const struct host *host, double now, struct err
                declare(exposition, "vagus_host_up", "gauge", "Whether the host is being heard"),
                up);
     for (size_t at = 0; up && (series = host_next_series(host, &at));)
-        if (isfinite(series->number))
+        if (isfinite(series->number) &&
+            (now < series_stale_from(series) || !series_is_regular(series)))
             add_series(exposition, series);
     return exposition->failed ? error_no_memory(error) : 0;
 }

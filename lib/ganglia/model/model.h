@@ -157,6 +157,10 @@ bool host_is_up(const struct host *host, double now);
  * for a constant that never expires. */
 double series_stale_from(const struct series *series);
 
+/* Whether going stale means that it has stopped. It does not for a series that has only gmetric's
+ * default tmax and has shown no pace, since cron may send it hourly. */
+bool series_is_regular(const struct series *series);
+
 /* The value as its sender wants it shown. `room` may be used for it. */
 const char *series_text(const struct series *series, char room[NUMBER_TEXT_SIZE]);
 
@@ -182,6 +186,7 @@ void host_remove(struct host *host);
 struct series *host_describe_series(struct host *host, const struct metadata *metadata, double now);
 int series_set_text(struct series *series, const char *text, double when);
 int series_set_value(struct series *series, const struct value *value, double when);
+void series_set_pace(struct series *series, uint16_t pace); /* as learnt before a restart */
 
 /* Removes the series and hosts that have been silent for longer than their dmax. */
 void model_expire(struct model *model, double now);

@@ -159,6 +159,18 @@ double series_stale_from(const struct series *series)
     return series->updated + life + series->host->delay;
 }
 
+bool series_is_regular(const struct series *series)
+{
+    enum { GMETRIC_TMAX = 60 };
+
+    return series->pace > 0 || series->metadata->tmax != GMETRIC_TMAX || series->metadata->dmax > 0;
+}
+
+void series_set_pace(struct series *series, uint16_t pace)
+{
+    series->pace = pace;
+}
+
 static void announce(struct series *series, double number, double when)
 {
     learn_pace(series, when);

@@ -1,4 +1,4 @@
-/* The frames on gmetad's local socket, which the dispatcher and `vagus flush` use.
+/* The frames on gmetad's local socket, which the dispatcher, `vagus flush` and `vagus forget` use.
  * Fields are listed in the order in which they are packed. Unknown types are ignored. */
 #pragma once
 
@@ -30,6 +30,9 @@ enum stream_frame {
     /* To gmetad: bring the RRDs up to date. No fields. */
     STREAM_FLUSH = 4,
 
-    /* From gmetad, when that is done. string error, empty on success. */
-    STREAM_FLUSHED = 5,
+    /* From gmetad, when a FLUSH or a FORGET is done. string error, empty on success. */
+    STREAM_DONE = 5,
+
+    /* To gmetad. string host, string its cluster, or empty for any: drop it with its metrics. */
+    STREAM_FORGET = 6,
 };

@@ -1,0 +1,62 @@
+#include "monitor/monitor.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/net/socket.h"
+#include "control/state_folder.h"
+#include "ganglia/stream/stream.h"
+
+void monitor_take_option(struct monitor *monitor, int option, const char *value)
+{
+    *(option == MONITOR_OPTION_DIR        ? &monitor->dir
+      : option == MONITOR_OPTION_RRD_ROOT ? &monitor->rrd_root
+                                          : &monitor->socket) = value;
+}
+
+static int find_socket(const struct monitor *monitor, char path[PATH_MAX], struct error *error)
+{
+    if (monitor->socket)
+        return file_path(path, error, "%s", monitor->socket);
+    if (!monitor->rrd_root) {
+        int result = state_find_socket(monitor->dir, STATE_STREAM_SOCKET, path, error);
+
+        if (result == 0 || errno != ENOENT)
+            return result;
+    }
+    return file_path(path, error, "%s/" STREAM_JOURNAL_FOLDER "/" STATE_STREAM_SOCKET,
+                     monitor->rrd_root ? monitor->rrd_root : STREAM_DEFAULT_RRD_ROOT);
+}
+
+int monitor_connect(struct monitor *monitor, struct error *error)
+{
+    char path[PATH_MAX];
+
+    if (find_socket(monitor, path, error) < 0)
+        return -1;
+    monitor->connection = (struct connection){.socket = socket_connect_local(path, NULL)};
+    if (monitor->connection.socket < 0)
+        return error_system(error, "cannot reach gmetad at %s (see --dir, --rrd-root, --socket)",
+                            path);
+    return 0;
+}
+
+int monitor_await(struct monitor *monitor, double seconds, struct error *error)
+{
+    struct connection *connection = &monitor->connection;
+    double deadline = clock_monotonic() + seconds;
+    struct unpack body;
+    uint16_t type;
+
+    while (!connection_next(connection, &type, &body) || type != STREAM_DONE) {
+        if (connection->broken)
+            return error_set(error, connection->broken, "gmetad stopped before it was done");
+        if (clock_monotonic() >= deadline)
+            return error_set(error, ETIMEDOUT, "gmetad does not answer; is it of this release?");
+        connection_wait(connection, NULL, 0, deadline - clock_monotonic());
+    }
+
+    const char *failure = unpack_string(&body);
+    return *failure ? error_set(error, EIO, "%s", failure) : 0;
+}
