@@ -62,6 +62,7 @@ def test_it_cannot_take_the_name_of_a_node_that_is_up(cluster):
     assert "a node named n1 is up" in refusal(cluster, token, "n1")
     assert worker.running and cluster.nodes()["n1"]["state"] == "up"
 
+    cluster.vagus("submit", "--hold", "true")  # its answer waits until the journal has the node too
     cluster.dispatcher.stop(signal.SIGKILL)
     worker.send(signal.SIGSTOP)
     cluster.start_dispatcher(metrics=False)
