@@ -24,7 +24,8 @@ struct watch {
     const struct series *series; /* may be NULL */
     struct watch *sibling;       /* on the same series or host */
     enum watch_state state;
-    double since; /* when it was first met; on the wall clock once it fires */
+    double judged; /* the last value that was known */
+    double since;  /* when it was first met; on the wall clock once it fires */
     struct watch *prev, *next;
 };
 
@@ -71,6 +72,7 @@ static void announce(struct alerts *alerts, const struct watch *watch, const cha
 {
     struct view_alert alert = describe(watch);
 
+    alert.value = watch->judged;
     if (alert.metric)
         log_info("alert \"%s\" %s on %s in %s: %s is %g", alert.name, state, alert.host,
                  alert.cluster, alert.metric, alert.value);
@@ -126,6 +128,8 @@ static void judge_series(struct alerts *alerts, const struct series *series, boo
     const struct track *track = series->data;
 
     for (struct watch *watch = track ? track->watches : NULL; watch; watch = watch->sibling) {
+        if (!isnan(track->level))
+            watch->judged = track->level;
         if (host_is_up && !isnan(track->level))
             judge(alerts, watch, condition_is_met(&watch->rule->condition, track->level));
         else if (watch->state == WATCH_PENDING)
@@ -192,7 +196,8 @@ static struct watch *add_watches(struct alerts *alerts, const struct host *host,
 
         if (!watch)
             continue;
-        *watch = (struct watch){.rule = rule, .host = host, .series = series, .sibling = first};
+        *watch = (struct watch){
+            .rule = rule, .host = host, .series = series, .sibling = first, .judged = NAN};
         DL_APPEND(alerts->watches[WATCH_QUIET], watch);
         if (alerts->recollections)
             resume_firing(alerts, watch);
