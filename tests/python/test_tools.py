@@ -123,7 +123,10 @@ def test_scikit_learn_spreads_over_the_nodes(python):
 @pytest.mark.parametrize("source", ["wheel", "git URL"])
 def test_pip_installs_a_package_that_runs_the_example(local, tmp_path, source):
     clone, venv = tmp_path / "clone", tmp_path / "venv"
-    local.run("git", "clone", "--quiet", "--depth=1", f"file://{SOURCE}", clone)
+    # pip asks for a partial clone, which git fetches from a shallow repository without end.
+    local.run("sh", "-ec", """git init -q "$1"; git -C "$0" archive HEAD | tar -xC "$1"; cd "$1"
+        git add --all; git -c user.name=test -c user.email=test@localhost commit -qm Copy""",
+              SOURCE, clone)
     local.run(PYTHON, "-m", "venv", "--system-site-packages", "--without-pip", venv)
     pip = [venv / "bin/python", "-m", "pip"]
     offline = ["--no-index", "--no-build-isolation"]
