@@ -219,11 +219,13 @@ static int check(const struct options *options, const struct config *config, str
         return error_system(error, "cannot write the output");
     if (!config->write_rrds || options->adopts || (config->setuid && geteuid() != 0))
         return 0;
-    return give_up_root(config, error) < 0 ||
-                   check_folder("rrd_rootdir", config->rrd_rootdir, error) < 0 ||
-                   check_folder("journal_dir", config->journal_dir, error) < 0
-               ? -1
-               : 0;
+    if (give_up_root(config, error) < 0) {
+        log_warning("its folders are not checked: %s", error->text);
+        return 0;
+    }
+    if (check_folder("rrd_rootdir", config->rrd_rootdir, error) < 0)
+        return -1;
+    return check_folder("journal_dir", config->journal_dir, error);
 }
 
 int main(int argc, char **argv)
