@@ -71,7 +71,7 @@ static SSL *take_role(const struct relay_call *call)
                : NULL;
 }
 
-static void on_paused(evutil_socket_t socket, short what, void *context);
+static void on_paused(evutil_socket_t socket, short what, void *call);
 
 static void call_again(struct relay_call *call)
 {

@@ -88,8 +88,10 @@ class Heads:
 
     def await_work(self) -> None:
         """Returns once a new job has run."""
-        wait_for(lambda: self.user.cluster.vagus("do", "echo", "on", check=False).stdout == "on\n",
-                 "work to go on", 90)
+        def echo() -> str:
+            return str(self.user.cluster.vagus("do", "echo", "on", check=False).stdout)
+
+        wait_for(lambda: echo() == "on\n", "work to go on", 90)
 
     def close(self) -> None:
         for head in self.serving, self.standby:

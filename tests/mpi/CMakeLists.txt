@@ -11,6 +11,11 @@ foreach(mpi IN ITEMS openmpi mpich)
     endif()
 endforeach()
 
+# Its test builds it for other MPIs. This is for the compiler's warnings and the linter.
+if(TARGET vagus-mpich)
+    vagus_program(mpi-hello FOLDER tests/bin SOURCES hello.c USES PkgConfig::mpich)
+endif()
+
 vagus_program_test(mpirun)
 vagus_program_test(edge SLOW)
 vagus_program_test(variants SLOW)

@@ -37,7 +37,7 @@ int endpoint_parse(const char *text, uint16_t default_port, struct endpoint *end
 
 int endpoints_add(struct pack *list, const char *text, uint16_t default_port, struct error *error)
 {
-    struct endpoint endpoint;
+    struct endpoint endpoint = {0};
     char one[sizeof endpoint.host + sizeof "[]:65535"];
 
     for (const char *rest = text;; rest++) {
