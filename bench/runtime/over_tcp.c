@@ -20,18 +20,21 @@ static int answer(const struct sockaddr_in *address)
 
     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     if (bind(listener, (const struct sockaddr *)address, sizeof *address) < 0 ||
-        listen(listener, 1) < 0 || (accepted = accept(listener, NULL, NULL)) < 0)
+        listen(listener, 1) < 0 || (accepted = accept(listener, NULL, NULL)) < 0 ||
+        send(accepted, "", 1, 0) < 0)
         err(1, "cannot take the other rank's call");
     close(listener);
     return accepted;
 }
 
+/* Through a relay a call succeeds even if nobody listens yet, so it waits for a first byte. */
 static int call(const struct sockaddr_in *address)
 {
     for (int calls = 0; calls < MOST_CALLS; calls++) {
         int client = socket(AF_INET, SOCK_STREAM, 0);
 
-        if (connect(client, (const struct sockaddr *)address, sizeof *address) == 0)
+        if (connect(client, (const struct sockaddr *)address, sizeof *address) == 0 &&
+            recv(client, &(char){0}, 1, 0) == 1)
             return client;
         close(client);
         usleep(MICROSECONDS_BETWEEN);
