@@ -2,9 +2,11 @@
 import re
 import shutil
 import signal
+import socket
 
 import pytest
 
+from harness.cluster import PORT
 from harness.edge import Edge
 from harness.mpi import MPIS, mpi_environment
 from harness.paths import BUILD
@@ -58,6 +60,32 @@ def test_a_relay_that_is_stuck_does_not_delay_the_dispatcher(network):
     site.cluster.start_dispatcher(metrics=False)
     (site.folder / "go").touch()
     assert run.wait(60) == 0 and run.log.count(" with 3") == 3, run.log
+
+
+def test_the_relay_joins_only_those_with_the_jobs_proof(network):
+    def answers_to(greeting):
+        address = site.head.address, PORT
+        with socket.create_connection(address, 30) as one, \
+                socket.create_connection(address, 30) as other:
+            one.sendall(greeting)
+            other.sendall(greeting)
+            return one.recv(1), other.recv(1)
+
+    site = Edge(network, {"a1": 1}, {"b1": 1})
+    with tapping(site.hosts["b1"], "eth1") as heard:
+        run = site.cluster.start_vagus("launch", "-n", 2, BUILD / "tests/bin/ranks", "pause")
+        wait_for(lambda: not run.running or run.log.count("pauses") == 2, "the ranks")
+    site.add("c", slots=1)
+    another = int(site.cluster.vagus("submit", "echo >begun; sleep 600").stdout)
+    wait_for((site.folder / "begun").exists, "another job")
+
+    real = re.search(rb"VRL1.{84}", heard, re.S)[0]  # the job, the name and the proof follow
+    assert answers_to(real) == (b"\1", b"\1")
+    for forged in [real[:4] + another.to_bytes(8, "big") + real[12:], real[:12] + b"x" + real[13:],
+                   real[:56] + bytes(32)]:
+        assert answers_to(forged) == (b"", b"")
+    (site.folder / "go").touch()
+    assert run.wait(60) == 0, run.log
 
 
 @pytest.mark.slow
