@@ -161,6 +161,9 @@ double series_stale_from(const struct series *series);
  * default tmax and has shown no pace, since cron may send it hourly. */
 bool series_is_regular(const struct series *series);
 
+/* Whether it is regular and stale. */
+bool series_has_stopped(const struct series *series, double now);
+
 /* The value as its sender wants it shown. `room` may be used for it. */
 const char *series_text(const struct series *series, char room[NUMBER_TEXT_SIZE]);
 

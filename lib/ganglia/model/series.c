@@ -166,6 +166,11 @@ bool series_is_regular(const struct series *series)
     return series->pace > 0 || series->metadata->tmax != GMETRIC_TMAX || series->metadata->dmax > 0;
 }
 
+bool series_has_stopped(const struct series *series, double now)
+{
+    return now >= series_stale_from(series) && series_is_regular(series);
+}
+
 void series_set_pace(struct series *series, uint16_t pace)
 {
     series->pace = pace;
