@@ -585,6 +585,8 @@ components:
         requeued: {type: integer, description: Attempts that gave way or moved.}
         cpu_seconds: {type: [number, "null"], description: Of all its attempts.}
         peak_memory: {type: [integer, "null"], description: Of its largest attempt.}
+        gpu_seconds: {type: [number, "null"], description: That its attempts kept GPUs busy.}
+        peak_gpu_memory: {type: [integer, "null"], description: Of its largest attempt.}
         task_seconds: *maybe
         seconds_left: *maybe
     JobPage:
@@ -708,6 +710,8 @@ components:
         read_bytes: *maybe
         written_bytes: *maybe
         wait_seconds: {type: [number, "null"], description: "For a CPU, summed over its threads."}
+        gpu_seconds: {type: [number, "null"], description: "That it kept GPUs busy, summed."}
+        peak_gpu_memory: *maybe
         measured_by: {enum: [cgroup, sampling, null]}
         cut_short: {type: boolean, description: "It was lost, and its use is as last reported."}
         slots: {type: number, description: "The share that it holds, or held at its end."}
@@ -729,6 +733,8 @@ components:
         command: *hidden
         cpu: {type: [number, "null"], description: Cores since the report before.}
         memory: *maybe
+        gpu: {type: [number, "null"], description: GPUs that it keeps busy.}
+        gpu_memory: *maybe
         starved: {type: boolean}
         paused: {type: boolean}
     Usage:
@@ -747,6 +753,9 @@ components:
         peak_memory: *maybe
         read_bytes: *maybe
         written_bytes: *maybe
+        gpu_seconds: *maybe
+        gpu_efficiency: *maybe
+        peak_gpu_memory: *maybe
     UsageRow:
       $ref: "#/components/schemas/Usage"
       required: [jobs]

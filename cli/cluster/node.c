@@ -48,6 +48,9 @@ int node_read_option(struct node_options *options, enum node_option option, cons
     case NODE_OPTION_RESOURCE:
         return service_pass_on(&options->worker, "--resource", value,
                                job_parse_amount(value, resource, &count, error), error);
+    case NODE_OPTION_SHARE_GPUS:
+        service_add(&options->worker, "--share-gpus", NULL);
+        return 0;
     case NODE_OPTION_LABEL:
         return service_pass_on(&options->worker, "--label", value, check_labels(value, error),
                                error);

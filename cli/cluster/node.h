@@ -16,6 +16,7 @@ enum node_option {
     NODE_OPTION_NAME,
     NODE_OPTION_SLOTS,
     NODE_OPTION_RESOURCE,
+    NODE_OPTION_SHARE_GPUS,
     NODE_OPTION_LABEL,
     NODE_OPTION_NICE,
     NODE_OPTION_RESERVE_MEM,
@@ -27,6 +28,7 @@ enum node_option {
 #define NODE_WORKER_OPTIONS                                      \
     {"slots", required_argument, NULL, NODE_OPTION_SLOTS},       \
     {"resource", required_argument, NULL, NODE_OPTION_RESOURCE}, \
+    {"share-gpus", no_argument, NULL, NODE_OPTION_SHARE_GPUS},   \
     {"label", required_argument, NULL, NODE_OPTION_LABEL},       \
     {"nice", required_argument, NULL, NODE_OPTION_NICE},         \
     {"reserve-mem", required_argument, NULL, NODE_OPTION_RESERVE_MEM}
@@ -41,6 +43,7 @@ enum node_option {
     "  --slots N              tasks at a time (default: the usable cores)\n"                 \
     "  --resource NAME=COUNT  a counted resource, such as licence=2; may repeat. GPUs are\n" \
     "                         found without it, and gpu=0 offers none\n"                     \
+    "  --share-gpus           hand out GPUs that foreign processes use, too\n"               \
     "  --label NAME[=VALUE]   what --require can choose it by, such as ssd; may repeat\n"    \
     "  --nice N               run tasks at this niceness\n"                                  \
     "  --reserve-mem SIZE     memory to leave for the machine's owner, such as 4G\n"

@@ -35,6 +35,8 @@ static void cell_labels(const json_t *node, const char *key, char cell[CELL_SIZE
 static void cell_notes(const json_t *node, const char *key, char cell[CELL_SIZE])
 {
     const char *metrics = json_get_text(node, "metrics");
+    const json_t *gpus = json_object_get(json_object_get(node, "resources"), "gpu");
+    double foreign_gpus = json_get_number(gpus, "foreign");
     char left[DURATION_TEXT_SIZE];
 
     cell_text(node, key, cell);
@@ -45,6 +47,9 @@ static void cell_notes(const json_t *node, const char *key, char cell[CELL_SIZE]
     if (json_is_number(json_object_get(node, "seconds_left")))
         cell_append(cell, "; ", "leaves in %s",
                     text_duration(json_get_number(node, "seconds_left"), left));
+    if (foreign_gpus > 0)
+        cell_append(cell, "; ", "foreign processes use %.0f GPU%s", foreign_gpus,
+                    foreign_gpus == 1 ? "" : "s");
     if (strcmp(metrics, "none") == 0)
         cell_append(cell, "; ", "no metrics: weighted by capacity");
     if (strcmp(metrics, "tunnelled") == 0)

@@ -40,6 +40,8 @@ static const struct column columns[] = {
     {"TIME", cell_duration, "seconds", COLUMN_RIGHT},
     {"%CPU", cell_percent, "cpu", COLUMN_RIGHT},
     {"MEMORY", cell_size, "memory", COLUMN_RIGHT},
+    {"%GPU", cell_percent, "gpu", COLUMN_RIGHT | COLUMN_OPTIONAL},
+    {"GPU-MEMORY", cell_size, "gpu_memory", COLUMN_RIGHT | COLUMN_OPTIONAL},
     {"STATE", cell_state, NULL, COLUMN_OPTIONAL},
     {"COMMAND", cell_command, "command", 0},
     {0},

@@ -129,6 +129,15 @@ static void cell_cpu_time(const json_t *job, const char *key, char cell[CELL_SIZ
     add_figure(cell, "", cell_duration, use, "wait_seconds", " of waiting for a CPU");
 }
 
+static void cell_gpus(const json_t *job, const char *key, char cell[CELL_SIZE])
+{
+    const json_t *use = json_object_get(job, key);
+
+    add_figure(cell, "busy for ", cell_duration, use, "gpu_seconds", "");
+    add_figure(cell, "", cell_percent, use, "gpu_efficiency", " of their time");
+    add_figure(cell, "", cell_size, use, "peak_gpu_memory", " used by the largest task");
+}
+
 static void cell_bytes(const json_t *job, const char *key, char cell[CELL_SIZE])
 {
     add_figure(cell, "", cell_size, json_object_get(job, key), "read_bytes", " read");
@@ -186,6 +195,7 @@ static const struct column job_lines[] = {
     {"Memory a task", cell_memory, "memory", 0},
     {"Time a task", cell_task_time, "task_seconds", 0},
     {"CPU time", cell_cpu_time, "use", 0},
+    {"GPUs", cell_gpus, "use", 0},
     {"Bytes", cell_bytes, "use", 0},
     {"Not measured", cell_unmeasured, "use", 0},
     {"Submitted", cell_time, "submitted", 0},
@@ -223,6 +233,8 @@ static const struct column attempt_columns[] = {
     {"CPU", cell_duration, "cpu_seconds", COLUMN_RIGHT},
     {"WAIT", cell_duration, "wait_seconds", COLUMN_RIGHT},
     {"MEMORY", cell_size, "peak_memory", COLUMN_RIGHT},
+    {"GPU", cell_duration, "gpu_seconds", COLUMN_RIGHT | COLUMN_OPTIONAL},
+    {"GPU-MEMORY", cell_size, "peak_gpu_memory", COLUMN_RIGHT | COLUMN_OPTIONAL},
     {"READ", cell_size, "read_bytes", COLUMN_RIGHT},
     {"WRITTEN", cell_size, "written_bytes", COLUMN_RIGHT},
     {"OUTCOME", cell_outcome, "outcome", 0},

@@ -89,5 +89,7 @@ struct vagus_event event_of_result(const struct client_result *result,
                                 .ending = ending_of(result->outcome),
                                 .code = (int)result->code,
                                 .seconds = result->seconds,
-                                .peak_memory = result->peak_memory};
+                                .peak_memory = result->peak_memory,
+                                .gpu_seconds = result->gpu_seconds,
+                                .peak_gpu_memory = result->peak_gpu_memory};
 }

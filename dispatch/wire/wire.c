@@ -48,15 +48,18 @@ static bool curve_is_sound(const Pb__Curve *curve)
 
 bool wire_use_is_sound(const Pb__Use *use)
 {
-    return !use || (use->basis <= UINT8_MAX && is_amount(use->cpu_seconds) &&
-                    is_amount(use->wait_seconds) && is_amount(use->peak_at) &&
-                    use->peak_memory >> 50 == 0 && is_size(use->read_bytes) &&
-                    is_size(use->written_bytes) && curve_is_sound(use->curve));
+    return !use ||
+           (use->basis <= UINT8_MAX && is_amount(use->cpu_seconds) &&
+            is_amount(use->wait_seconds) && is_amount(use->peak_at) &&
+            use->peak_memory >> 50 == 0 && is_size(use->read_bytes) &&
+            is_size(use->written_bytes) && use->gpus <= UINT16_MAX && is_amount(use->gpu_seconds) &&
+            use->peak_gpu_memory >> 50 == 0 && curve_is_sound(use->curve));
 }
 
 bool wire_running_is_sound(const Pb__Running *running)
 {
     return running && running->use && is_amount(running->seconds) && is_size(running->memory) &&
+           is_amount(running->gpu_use) && is_size(running->gpu_memory) &&
            wire_use_is_sound(running->use);
 }
 

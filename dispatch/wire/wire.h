@@ -14,6 +14,7 @@ enum {
     WIRE_MAX_SLOTS = 4096,
     WIRE_MAX_RESOURCES = 16,
     WIRE_MAX_RESOURCE_COUNT = 1024,
+    WIRE_MAX_WATCHED_GPUS = 64, /* the bits of a word */
     WIRE_RESOURCE_NAME_SIZE = 32,
 };
 

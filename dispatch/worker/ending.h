@@ -23,6 +23,7 @@ struct process {
     struct tree tree;
     struct sweep sweep;
     bool holds_slots;
+    uint64_t held_gpus; /* see gpus_held */
 
     /* WARNED: it has had its job's warning signal. IN_GRACE: SIGTERM, or its first process has
      * exited and left its output open. */

@@ -29,6 +29,7 @@ static const char USAGE[] =
     "  --ends TIME            when it must have left, in seconds since the epoch\n"
     "  --of-head              be trusted as a submit host, by the cluster's key\n"
     "  --reserve-mem SIZE     memory that tasks may not reserve\n"
+    "  --share-gpus           hand out GPUs that foreign processes use, too\n"
     "  --allow-root           run root's own tasks too\n"
     "  --datagram-fd FD       a UDP socket to which this node's gmond sends\n"
     "  --probe                print the cluster's name and metrics channel, and exit\n";
@@ -47,6 +48,7 @@ static const struct option OPTIONS[] = {{"dir", required_argument, NULL, 'd'},
                                         {"transient", no_argument, NULL, 't'},
                                         {"ends", required_argument, NULL, 'e'},
                                         {"of-head", no_argument, NULL, 'o'},
+                                        {"share-gpus", no_argument, NULL, 'G'},
                                         {"allow-root", no_argument, NULL, 'R'},
                                         {"datagram-fd", required_argument, NULL, 'f'},
                                         {"probe", no_argument, NULL, 'p'},
@@ -127,6 +129,7 @@ static int take_flag(struct flags *flags, int letter, struct error *error)
         return 0;
     default:
         settings->allow_root |= letter == 'R';
+        settings->shares_gpus |= letter == 'G';
         settings->transient |= letter == 't';
         settings->is_of_head |= letter == 'o';
         settings->probe |= letter == 'p';

@@ -6,10 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "worker/figures.h"
+#include "gpu/gpu.h"
+#include "wire/wire.h"
 
 #define NVIDIA_MASK "CUDA_VISIBLE_DEVICES"
+#define HELD "VAGUS_RESOURCE_GPU" /* the head's numbers, as in "0,1" */
 #define AMD_MASK "ROCR_VISIBLE_DEVICES"
 
 /* On AMD these choose among the GPUs that AMD_MASK has left, and the first that is set counts. */
@@ -19,11 +20,6 @@ enum { AMD_CHOICE_COUNT = sizeof AMD_CHOICES / sizeof *AMD_CHOICES };
 
 /* ---- What the machine has. A cgroup may deny us some of it. ---- */
 
-static bool may_use(const char *device)
-{
-    return access(device, R_OK | W_OK) == 0;
-}
-
 static int count_nvidia(void)
 {
     glob_t devices = {0};
@@ -31,29 +27,20 @@ static int count_nvidia(void)
 
     glob("/dev/nvidia[0-9]*", 0, NULL, &devices);
     for (size_t i = 0; i < devices.gl_pathc; i++)
-        count += may_use(devices.gl_pathv[i]);
+        count += access(devices.gl_pathv[i], R_OK | W_OK) == 0;
     globfree(&devices);
     return count;
 }
 
-/* The kernel lists CPUs there too, with no SIMD units. */
 static int count_amd(void)
 {
-    enum { LARGEST_FILE = 16 << 10 };
-    struct pack properties = {0};
-    char device[PATH_MAX];
-    glob_t nodes = {0};
+    gpu_list all = {0};
     int count = 0;
 
-    glob("/sys/class/kfd/kfd/topology/nodes/*/properties", 0, NULL, &nodes);
-    for (size_t i = 0; i < nodes.gl_pathc; i++)
-        count += file_read(nodes.gl_pathv[i], LARGEST_FILE, &properties, NULL) == 0 &&
-                 figures_number((char *)properties.data, "simd_count ") > 0 &&
-                 file_path(device, NULL, "/dev/dri/renderD%.0f",
-                           figures_number((char *)properties.data, "drm_render_minor ")) == 0 &&
-                 may_use(device);
-    globfree(&nodes);
-    pack_release(&properties);
+    gpu_list_amd(&all, "/sys", NULL);
+    ARRAY_EACH (gpu, &all)
+        count += gpu->usable;
+    array_release(&all);
     return count;
 }
 
@@ -171,10 +158,24 @@ static void add_allowed(struct string_list ids, const char *mask, struct pack *a
     pack_release(&wanted);
 }
 
-void gpus_add_masks(const struct gpus *gpus, const char *held, struct string_list environment,
-                    struct pack *variables)
+uint64_t gpus_held(struct string_list given)
+{
+    uint64_t held = 0;
+
+    for (const char *next = string_list_value(given, HELD); next; next = strchr(next, ',')) {
+        unsigned long number = strtoul(next += *next == ',', NULL, 10);
+
+        if (number < WIRE_MAX_WATCHED_GPUS)
+            held |= 1ULL << number;
+    }
+    return held;
+}
+
+void gpus_add_masks(const struct gpus *gpus, struct string_list given,
+                    struct string_list environment, struct pack *variables)
 {
     const char *name = gpus->are_amd ? AMD_MASK : NVIDIA_MASK;
+    const char *held = string_list_value(given, HELD);
     struct pack chosen = {0};
 
     if (!held && !gpus->are_granted)
@@ -186,6 +187,9 @@ void gpus_add_masks(const struct gpus *gpus, const char *held, struct string_lis
     add_mask(variables, name, string_list_of(&chosen));
     if (held && gpus->are_amd)
         add_amd_choices(variables, string_list_count(string_list_of(&chosen)));
+    /* CUDA would count from the fastest GPU, and NVML counts along the bus. */
+    if (held && !gpus->are_amd && !gpus->are_granted)
+        string_list_add(variables, "CUDA_DEVICE_ORDER=PCI_BUS_ID");
     variables->failed |= chosen.failed;
     pack_release(&chosen);
 }

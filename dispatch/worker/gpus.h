@@ -16,7 +16,10 @@ struct gpus {
 /* `declared` is the count from --resource gpu=N, or -1 to look for them. */
 int gpus_find(struct gpus *gpus, int declared, struct error *error);
 
-/* Adds the masks of a task to a string list. `held` is the head's numbers, as in "0,1", or NULL if
- * it has asked for no GPU. `environment` is its job's. */
-void gpus_add_masks(const struct gpus *gpus, const char *held, struct string_list environment,
-                    struct pack *variables);
+/* `given` is the variables that the head sends with a task. Returns a bit for each of its GPUs
+ * among the first WIRE_MAX_WATCHED_GPUS. */
+uint64_t gpus_held(struct string_list given);
+
+/* Adds the masks of a task to a string list. `environment` is its job's. */
+void gpus_add_masks(const struct gpus *gpus, struct string_list given,
+                    struct string_list environment, struct pack *variables);

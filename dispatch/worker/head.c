@@ -17,6 +17,7 @@
 #include "worker/closing.h"
 #include "worker/dialer.h"
 #include "worker/forwarder.h"
+#include "worker/gpu_watch.h"
 #include "worker/jobs.h"
 #include "worker/machine.h"
 #include "worker/preparation.h"
@@ -273,6 +274,7 @@ static void say_hello(struct head *head, int socket)
         .head_proof = message_bytes(settings->head_proof, settings->is_of_head ? KEY_SIZE : 0),
         .info = machine_describe(worker, socket, &head->arena),
         .time = clock_wall(),
+        .foreign_gpus = gpu_watch_foreign(worker->gpu_watch),
     };
 
     if (hello.info && attempts_list_held(worker->attempts, &hello, &head->arena) == 0)
@@ -374,6 +376,12 @@ struct head *head_create(struct worker *worker, struct error *error)
     }
     resume_dialling(head, true);
     return head;
+}
+
+void head_tell(struct head *head, const void *message)
+{
+    if (head && head->link)
+        message_send(head->link, message);
 }
 
 void head_take_leave(struct head *head)

@@ -7,6 +7,9 @@
  * exit status and breaks the loop. */
 struct head *head_create(struct worker *worker, struct error *error);
 
+/* Sends what follows up on the Hello, if that has been sent. Accepts a NULL head. */
+void head_tell(struct head *head, const void *message);
+
 /* Sends what is left to report and says goodbye, running the loop for a moment. */
 void head_take_leave(struct head *head);
 void head_destroy(struct head *head);

@@ -81,8 +81,7 @@ static char **build_environment(struct pack *variables, const struct job *job,
     STRING_LIST_EACH (entry, given)
         if (!starts_with(entry, "CUDA_VISIBLE_DEVICES="))
             string_list_add(variables, entry);
-    gpus_add_masks(&job->worker->settings->gpus, string_list_value(given, "VAGUS_RESOURCE_GPU"),
-                   job->environment, variables);
+    gpus_add_masks(&job->worker->settings->gpus, given, job->environment, variables);
     add_own_variables(variables, job, start);
     if (variables->failed)
         return NULL;

@@ -18,6 +18,7 @@
 #include "worker/closing.h"
 #include "worker/flags.h"
 #include "worker/forwarder.h"
+#include "worker/gpu_watch.h"
 #include "worker/groups.h"
 #include "worker/head.h"
 #include "worker/machine.h"
@@ -79,6 +80,9 @@ static int start(struct worker *worker, int *lock, struct error *error)
     if (!(worker->processes = processes_create(worker, error)) ||
         (!only_asks && !(worker->clients = clients_create(worker, error))))
         return -1;
+    if (!only_asks && settings->gpus.ids.size > 0 &&
+        !(worker->gpu_watch = gpu_watch_create(worker)))
+        return error_system(error, "cannot watch the GPUs");
     worker->head = head_create(worker, error);
     return worker->head ? 0 : -1;
 }
@@ -86,6 +90,8 @@ static int start(struct worker *worker, int *lock, struct error *error)
 static void stop(struct worker *worker)
 {
     worker->stopping = true;
+    gpu_watch_destroy(worker->gpu_watch);
+    worker->gpu_watch = NULL;
     clients_destroy(worker->clients);
     if (worker->head)
         head_take_leave(worker->head);

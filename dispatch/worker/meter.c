@@ -29,6 +29,7 @@ struct meter {
     double timer_at, sampled_at, report_at; /* on the monotonic clock */
     struct {
         double seconds, cpu_seconds, cores, memory;
+        struct gpu_sample gpu;
     } reported;
 
     /* While `sampling`, the sampler is its thread's. */
@@ -69,6 +70,12 @@ static double seconds_to_next_report(double age, bool steady)
     return steady && age > STEADY_AFTER_SECONDS ? 2 : 1;
 }
 
+static bool gpus_are_steady(struct gpu_sample now, struct gpu_sample before)
+{
+    return now.gpus == before.gpus && fabs(now.use - before.use) <= 0.1 &&
+           fabs(now.memory - before.memory) <= 0.05 * now.memory;
+}
+
 /* Returns whether the head is to hear of this sample. Of a steady task it needs few, but it packs
  * and moves the tasks of --auto by their first seconds. */
 static bool judge_sample(struct meter *meter)
@@ -77,7 +84,8 @@ static bool judge_sample(struct meter *meter)
     double age = usage->seconds, span = age - meter->reported.seconds;
     double cores = span > 0 ? (usage->spent.cpu_seconds - meter->reported.cpu_seconds) / span : 0;
     bool steady = fabs(cores - meter->reported.cores) <= 0.1 * fmax(cores, 0.1) &&
-                  fabs(usage->memory - meter->reported.memory) <= 0.05 * usage->memory;
+                  fabs(usage->memory - meter->reported.memory) <= 0.05 * usage->memory &&
+                  gpus_are_steady(usage->gpu, meter->reported.gpu);
     double pause = meter->paused_at > 0 ? 1 : seconds_to_next_report(age, steady);
 
     meter->report_at = meter->sampled_at + fmax(pause, usage->sample.cost / USUAL_SHARE);
@@ -88,6 +96,7 @@ static bool judge_sample(struct meter *meter)
     meter->reported.cpu_seconds = usage->spent.cpu_seconds;
     meter->reported.cores = cores;
     meter->reported.memory = usage->memory;
+    meter->reported.gpu = usage->gpu;
     return true;
 }
 

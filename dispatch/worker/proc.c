@@ -55,6 +55,17 @@ uint64_t proc_mark(pid_t pid)
     return mark;
 }
 
+bool proc_is_named(pid_t pid, const char *name)
+{
+    struct pack own = {0};
+
+    read_entry(pid, "comm", &own);
+
+    bool matches = own.size == strlen(name) + 1 && memcmp(own.data, name, strlen(name)) == 0;
+    pack_release(&own);
+    return matches;
+}
+
 bool proc_is_busy(pid_t pid, uint64_t *wakes)
 {
     struct pack status = {0};

@@ -267,6 +267,7 @@ static int set_up(struct process *process, const Pb__Start *start, struct error 
     spawn->search_path = process->invocation.search_path;
     process->start.child = spawn->pid = warden_claim(worker->warden);
     spawn->mark = process->tree.first_mark = process->tree.last_mark = warden_next_mark(worker);
+    process->held_gpus = gpus_held(message_strings(start->variables));
     process->meter =
         meter_create(worker, process->group, job->spec->flags & JOB_AUTO, on_sampled, process);
     if (!spawn->pid || !process->meter || ending_prepare(process) < 0 ||

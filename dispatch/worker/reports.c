@@ -123,7 +123,8 @@ static void send_running(struct attempt *attempt)
     message_send(attempt->job->worker->link,
                  &(Pb__Running){MESSAGE(running), .attempt = attempt->start.attempt,
                                 .seconds = usage->seconds, .use = &use,
-                                .memory = (uint64_t)usage->memory});
+                                .memory = (uint64_t)usage->memory, .gpu_use = (float)usage->gpu.use,
+                                .gpu_memory = (uint64_t)usage->gpu.memory});
     attempt->report.use_due = false;
 }
 

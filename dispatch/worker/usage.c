@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 static const double SHORTEST_CURVE_SECONDS = 2;
 
@@ -111,6 +112,18 @@ void usage_take_sample(struct usage *usage, const struct sample *sample, struct 
     add_waits(usage, seen, span, sample->runnable);
 }
 
+void usage_take_gpu_sample(struct usage *usage, struct gpu_sample sample, double seconds)
+{
+    /* After a driver's silence, one sample says little about all the time since. */
+    static const double LONGEST_SPAN = 5;
+
+    usage->gpu_seconds += sample.use * fmin(fmax(seconds - usage->gpu_sampled_at, 0), LONGEST_SPAN);
+    usage->gpu_sampled_at = seconds;
+    usage->gpu = sample;
+    usage->most_gpus = MAX(usage->most_gpus, sample.gpus);
+    usage->peak_gpu_memory = fmax(usage->peak_gpu_memory, sample.memory);
+}
+
 void usage_take_remains(struct usage *usage, const struct remains *remains, bool is_first)
 {
     double *most = remains->resident_is_bound ? &usage->reaped_bound : &usage->reaped_resident;
@@ -129,6 +142,7 @@ void usage_close(struct usage *usage, double seconds)
     spent_add(&total, usage->sample.unclaimed);
     advance(usage, total, usage->peak_memory > 0 ? 0 : usage->reaped_bound, seconds);
     add_waits(usage, usage->last_stretch, span, usage->sample.runnable);
+    usage_take_gpu_sample(usage, usage->gpu, seconds);
     if (seconds < SHORTEST_CURVE_SECONDS)
         usage_release(usage);
     if (usage->curve)
@@ -144,5 +158,8 @@ Pb__Use usage_describe(const struct usage *usage)
                      .peak_memory = (uint64_t)usage->peak_memory,
                      .peak_at = (float)usage->rises[0].seconds,
                      .read_bytes = (uint64_t)usage->spent.read_bytes,
-                     .written_bytes = (uint64_t)usage->spent.written_bytes};
+                     .written_bytes = (uint64_t)usage->spent.written_bytes,
+                     .gpus = usage->most_gpus,
+                     .gpu_seconds = usage->gpu_seconds,
+                     .peak_gpu_memory = (uint64_t)usage->peak_gpu_memory};
 }

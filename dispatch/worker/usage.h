@@ -8,6 +8,13 @@
 
 enum { USAGE_RISES = 8 };
 
+/* A task's part of the GPUs, at one time. */
+struct gpu_sample {
+    unsigned gpus; /* that it holds or uses, and that tell their use */
+    double use;    /* GPUs that it keeps busy */
+    double memory;
+};
+
 /* Start it zeroed but for the group. */
 struct usage {
     struct group *group; /* or NULL */
@@ -17,6 +24,11 @@ struct usage {
     double wait_seconds;
     double memory, peak_memory;
     struct curve *curve; /* NULL before the first sample */
+
+    struct gpu_sample gpu; /* the latest */
+    unsigned most_gpus;
+    double peak_gpu_memory;
+    double gpu_seconds, gpu_sampled_at; /* the second is of its run time */
 
     struct sample sample; /* the latest */
     struct spent reaped;
@@ -40,6 +52,7 @@ void usage_release(struct usage *usage);
 /* `reaped` is usage->reaped as it was when the sample was begun. */
 void usage_take_sample(struct usage *usage, const struct sample *sample, struct spent reaped,
                        double seconds);
+void usage_take_gpu_sample(struct usage *usage, struct gpu_sample sample, double seconds);
 void usage_take_remains(struct usage *usage, const struct remains *remains, bool is_first);
 
 /* A reading between samples. */

@@ -12,6 +12,7 @@
  *   process.c      one running task, from its start until its last descendant is gone
  *   ending.c       its limits, warnings, pauses and kills, and its outcome
  *   meter.c        samples what it uses
+ *   gpu_watch.c    samples who uses the GPUs
  *   shortage.c     has a task give way when memory runs short
  *   lanes.c        each user's threads, for all that may hang
  *   clients.c      the control sockets, tunnelled to the dispatcher
@@ -43,6 +44,7 @@ struct worker_settings {
     double yield_seconds;                  /* or 0 */
     uint64_t most_memory, reserved_memory; /* the first may be 0 */
     struct gpus gpus;
+    bool shares_gpus; /* with foreign processes */
     bool transient;
     double ends; /* since the epoch; or 0 */
     bool allow_root;
@@ -80,7 +82,8 @@ struct worker {
     struct attempts *attempts;
     struct reports *reports;
     struct processes *processes;
-    struct groups *groups; /* NULL where cgroups are not delegated */
+    struct groups *groups;       /* NULL where cgroups are not delegated */
+    struct gpu_watch *gpu_watch; /* NULL without GPUs */
     struct clients *clients;
     struct forwarder *forwarder;
     struct warden *warden;

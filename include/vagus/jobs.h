@@ -131,6 +131,10 @@ struct vagus_event {
     uint64_t peak_memory; /* bytes; 0 if unknown */
 
     enum vagus_job_state state; /* in which it has ended */
+
+    /* Of a result; 0 if unknown. */
+    double gpu_seconds;       /* that it kept GPUs busy, summed */
+    uint64_t peak_gpu_memory; /* bytes */
 };
 
 /* Returns 1 with the oldest event, or 0 if no job is watched or waits to be stored. Events that

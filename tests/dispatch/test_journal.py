@@ -141,6 +141,8 @@ def test_version_2_of_the_state_folder_opens_whole(cluster, user):
     assert user.lines("logs", 2) == ["live"]
     [attempt] = user.json("jobs", "--tasks", 2)["attempts"]
     assert attempt["peak_memory"] > 30 << 20 and len(attempt["curve"]["memory"]) >= 3
+    total = user.json("usage")["total"]
+    assert total["peak_memory"] == attempt["peak_memory"] and total["gpu_seconds"] is None
     assert user.json("limit", "root")[0]["caps"]["slots"] == 5
     assert "root's jobs named fill" in user("why", 3).stdout
 

@@ -32,12 +32,14 @@ static json_t *describe_use(const struct attempt_row *row, size_t *curves_left)
     *curves_left -= with_curve;
     /* clang-format off */
     return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:s?, s:b, s:o, s:o, s:o, s:b}",
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s?, s:b, s:o, s:o, s:o, s:b}",
         "cpu_seconds", json_seconds(use->basis != USE_UNKNOWN ? use->cpu_seconds : NAN),
         "peak_memory", json_of_number(measured ? (double)use->peak_memory : NAN),
         "read_bytes", json_of_number(measured ? (double)use->read_bytes : NAN),
         "written_bytes", json_of_number(measured ? (double)use->written_bytes : NAN),
         "wait_seconds", json_seconds(measured ? use->wait_seconds : NAN),
+        "gpu_seconds", json_seconds(use_gpu_seconds(use)),
+        "peak_gpu_memory", json_of_number(use_peak_gpu_memory(use)),
         "measured_by", method,
         "cut_short", use->cut_short,
         "slots", json_of_number(record->share),

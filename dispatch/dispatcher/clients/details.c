@@ -169,14 +169,17 @@ json_t *show_job(struct query *query)
 static json_t *describe_present(const struct attempt *attempt)
 {
     bool measured = use_is_measured(&attempt->use);
+    bool on_gpu = !isnan(use_peak_gpu_memory(&attempt->use));
     bool paused = attempt->node->paused && attempt->slots > 0;
 
     /* clang-format off */
-    return json_pack("{s:o, s:i, s:o, s:o, s:b, s:b}",
+    return json_pack("{s:o, s:i, s:o, s:o, s:o, s:o, s:b, s:b}",
                      "pid", attempt->pid ? json_integer(attempt->pid) : json_null(),
                      "cpus", attempt->slots,
                      "cpu", json_rounded(measured ? attempt->now.cpu : NAN),
                      "memory", json_of_number(measured ? (double)attempt->now.memory : NAN),
+                     "gpu", json_rounded(attempt->use.gpus > 0 ? attempt->now.gpu_use : NAN),
+                     "gpu_memory", json_of_number(on_gpu ? (double)attempt->now.gpu_memory : NAN),
                      "starved", !paused && plan_is_starved(attempt),
                      "paused", paused);
     /* clang-format on */

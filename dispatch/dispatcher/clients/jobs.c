@@ -25,11 +25,12 @@ static json_t *describe_summary(const struct session *asker, const Pb__JobSummar
 {
     bool shows_command = session_may_read(asker, job->user);
     bool is_measured = job->cpu_seconds > 0 || job->peak_memory > 0;
+    bool used_gpus = job->gpu_seconds > 0 || job->peak_gpu_memory > 0;
 
     /* clang-format off */
     return json_pack(
         "{s:I, s:o, s:o, s:o, s:b, s:s, s:s, s:o, s:s, s:i, s:i, s:I, s:o, s:o, s:o, s:I, s:I, s:I, "
-        "s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o}",
+        "s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o}",
         "id", (json_int_t)job->id,
         "name", json_of_text(job->name),
         "user", json_of_text(job->user),
@@ -54,6 +55,8 @@ static json_t *describe_summary(const struct session *asker, const Pb__JobSummar
         "requeued", (json_int_t)job->requeued,
         "cpu_seconds", json_rounded(is_measured ? job->cpu_seconds : NAN),
         "peak_memory", json_of_number(job->peak_memory > 0 ? (double)job->peak_memory : NAN),
+        "gpu_seconds", json_rounded(used_gpus ? job->gpu_seconds : NAN),
+        "peak_gpu_memory", json_of_number(used_gpus ? (double)job->peak_gpu_memory : NAN),
         "task_seconds", json_of_number(job->task_seconds),
         "seconds_left", json_rounded(job->seconds_left));
     /* clang-format on */

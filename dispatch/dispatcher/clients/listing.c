@@ -14,9 +14,11 @@ static json_t *describe_resources(const struct resources *resources)
 
     for (size_t i = 0; i < resources->count; i++) {
         const struct resource *resource = &resources->all[i];
-        json_object_set_new(
-            all, resource->name,
-            json_pack("{s:i, s:i}", "total", resource->total, "used", resource->used));
+        json_t *counts = json_pack("{s:i, s:i}", "total", resource->total, "used", resource->used);
+
+        if (resource->withheld > 0)
+            json_object_set_new(counts, "foreign", json_integer(resource->withheld));
+        json_object_set_new(all, resource->name, counts);
     }
     return all;
 }

@@ -17,7 +17,7 @@ static json_t *describe_started(struct attempt_row row)
     const struct record *record = &row.record;
 
     /* clang-format off */
-    return json_pack("{s:I, s:s, s:i, s:I, s:s, s:o, s:o, s:o, s:I}",
+    return json_pack("{s:I, s:s, s:i, s:I, s:s, s:o, s:o, s:o, s:I, s:o, s:o}",
                      "task", (json_int_t)row.number,
                      "state", row.running ? "running" : "ended",
                      "outcome", record->outcome,
@@ -26,7 +26,9 @@ static json_t *describe_started(struct attempt_row row)
                      "start", json_rounded(record->start),
                      "seconds", json_rounded(record->seconds),
                      "cpu_seconds", json_rounded(record->use.cpu_seconds),
-                     "peak_memory", (json_int_t)record->use.peak_memory);
+                     "peak_memory", (json_int_t)record->use.peak_memory,
+                     "gpu_seconds", json_rounded(use_gpu_seconds(&record->use)),
+                     "peak_gpu_memory", json_of_number(use_peak_gpu_memory(&record->use)));
     /* clang-format on */
 }
 

@@ -14,9 +14,11 @@ static const char *const KEY_NAMES[USAGE_KEYS] = {"user", "name", "node"};
 json_t *describe_usage(const struct usage *usage)
 {
     double timed = usage->timed > 0 ? 1 : NAN, measured = usage->measured > 0 ? 1 : NAN;
+    bool gpus_timed = usage->gpu_held_seconds > 0;
+    double gpu_memory = gpus_timed || usage->peak_gpu_memory > 0 ? usage->peak_gpu_memory : NAN;
 
     /* clang-format off */
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
                      "attempts", json_of_number(usage->attempts),
                      "failed", json_of_number(usage->failed),
                      "unmeasured", json_of_number(usage->attempts - usage->measured),
@@ -26,7 +28,10 @@ json_t *describe_usage(const struct usage *usage)
                      "wait_seconds", json_rounded(measured * usage->wait_seconds),
                      "peak_memory", json_of_number(measured * usage->peak_memory),
                      "read_bytes", json_of_number(measured * round(usage->read_bytes)),
-                     "written_bytes", json_of_number(measured * round(usage->written_bytes)));
+                     "written_bytes", json_of_number(measured * round(usage->written_bytes)),
+                     "gpu_seconds", json_rounded(gpus_timed ? usage->gpu_seconds : NAN),
+                     "gpu_efficiency", json_rounded(usage->gpu_seconds / usage->gpu_held_seconds),
+                     "peak_gpu_memory", json_of_number(gpu_memory));
     /* clang-format on */
 }
 

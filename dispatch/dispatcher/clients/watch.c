@@ -189,6 +189,8 @@ static void begin_result(const struct session *session, uint32_t position)
                          .outcome = record->outcome,
                          .code = record->code,
                          .peak_memory = record->use.peak_memory,
+                         .gpu_seconds = record->use.gpu_seconds,
+                         .peak_gpu_memory = (uint64_t)record->use.peak_gpu_memory,
                          .why_unfit = why_turned_down(job, record),
                          .attempts = tasks_count_attempts(&job->tasks, record->index),
                          .output_size = job->output_gone ? 0 : record->sizes[STREAM_OUTPUT],

@@ -81,7 +81,11 @@ struct room room_on(const struct node *node, const struct needs *needs, enum fit
     for (size_t i = 0; i < needs->resources.count; i++) {
         const struct resource *resource =
             resources_find(&node->resources, needs->resources.items[i].name);
-        room.resources[i] = (int64_t)resource->total - (now ? resource->used : 0);
+        unsigned away = now                         ? resource->used + resource->withheld
+                        : horizon == FIT_ONCE_CLEAR ? resource->withheld
+                                                    : 0;
+
+        room.resources[i] = (int64_t)resource->total - away;
     }
     return room;
 }
@@ -128,10 +132,17 @@ static void explain_lack(const struct job *job, const struct node *node, const s
 
     for (size_t i = needs->resources.count; i-- > 0;) {
         const struct need *need = &needs->resources.items[i];
-        bool some_taken = room->resources[i] < resources_find(&node->resources, need->name)->total;
-        if (room->resources[i] < need->count)
-            none(why, "it has %.0f %s%s, and a task takes %u", fmax((double)room->resources[i], 0),
-                 need->name, some_taken ? " free" : "", need->count);
+        const struct resource *resource = resources_find(&node->resources, need->name);
+        double free = fmax((double)room->resources[i], 0);
+
+        if (free >= need->count)
+            continue;
+        if (horizon != FIT_EVER && resource->withheld > 0)
+            none(why, "it has %.0f %s free, as foreign processes use %u, and a task takes %u", free,
+                 need->name, resource->withheld, need->count);
+        else
+            none(why, "it has %.0f %s%s, and a task takes %u", free, need->name,
+                 free < resource->total ? " free" : "", need->count);
     }
     if (amount.memory > 0 && room->memory < (int64_t)amount.memory)
         none(why, "it has %.0f MiB of memory%s, and a task %s %.0f",

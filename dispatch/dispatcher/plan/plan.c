@@ -182,6 +182,7 @@ static void on_change(void *context, const struct change *change)
     case PB__EVENT__KIND_DRAINED:
     case PB__EVENT__KIND_SET_ASIDE:
     case PB__EVENT__KIND_BACKLOGGED:
+    case PB__EVENT__KIND_FOREIGN_GPUS:
     case PB__EVENT__KIND_PAUSE:
         queue_note_news(plan, change->node, NODE_ADMITS_MORE);
         break;

@@ -34,8 +34,8 @@ void node_pools_release(struct state *state);
 
 /* node_events.c */
 applier apply_node_joined, apply_node_gone, apply_drained, apply_revoked, apply_set_aside,
-    apply_backlogged, apply_measured, apply_forward, apply_stale, apply_pause, apply_closing,
-    apply_forgotten;
+    apply_backlogged, apply_foreign_gpus, apply_measured, apply_forward, apply_stale, apply_pause,
+    apply_closing, apply_forgotten;
 void nodes_note_restart(struct state *state);
 
 /* After any change that may let a task start on the node, or keep one from it. */

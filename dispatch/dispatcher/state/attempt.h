@@ -41,7 +41,8 @@ struct attempt {
     struct use use;
     struct curve *curve; /* or NULL */
     struct {
-        uint64_t memory;
+        uint64_t memory, gpu_memory;
+        float gpu_use;
         float span;      /* seconds since the report before */
         float cpu, wait; /* cores, in that time */
     } now;

@@ -329,6 +329,8 @@ bool apply_running(struct state *state UNUSED, struct change *change)
     double span = attempt->now.span > 0 ? attempt->now.span : INFINITY;
     take_use(attempt, running->use, running->seconds);
     attempt->now.memory = running->memory;
+    attempt->now.gpu_use = running->gpu_use;
+    attempt->now.gpu_memory = running->gpu_memory;
     attempt->now.cpu = (float)fmax((attempt->use.cpu_seconds - before.cpu_seconds) / span, 0);
     attempt->now.wait = (float)fmax((attempt->use.wait_seconds - before.wait_seconds) / span, 0);
     experience_note_running(attempt);

@@ -152,6 +152,15 @@ bool apply_backlogged(struct state *state UNUSED, struct change *change)
     return true;
 }
 
+bool apply_foreign_gpus(struct state *state UNUSED, struct change *change)
+{
+    const Pb__ForeignGpus *foreign = change->event->foreign_gpus;
+
+    resources_set_foreign_gpus(&change->node->resources, foreign->indices, foreign->n_indices);
+    node_changed(change->node);
+    return true;
+}
+
 static void set_load(struct node *node, const char *metric, double value)
 {
     for (size_t i = 0; i < LOAD_FIELD_COUNT; i++) {

@@ -52,6 +52,25 @@ static bool is_taken(const struct resource *resource, unsigned long index)
     return resource->taken[index / 8] >> index % 8 & 1;
 }
 
+static bool is_foreign(const struct resource *resource, unsigned long index)
+{
+    return index < WIRE_MAX_WATCHED_GPUS && resource->foreign >> index & 1;
+}
+
+void resources_set_foreign_gpus(struct resources *resources, const uint32_t *indices, size_t count)
+{
+    for (struct resource *each = resources->all; each < resources->all + resources->count; each++) {
+        if (strcasecmp(each->name, "gpu") != 0)
+            continue;
+        each->foreign = each->withheld = 0;
+        for (size_t i = 0; i < count; i++)
+            if (indices[i] < WIRE_MAX_WATCHED_GPUS)
+                each->foreign |= 1ULL << indices[i];
+        for (unsigned index = 0; index < each->total; index++)
+            each->withheld += is_foreign(each, index) && !is_taken(each, index);
+    }
+}
+
 static void add_indices(const struct resource *resource, unsigned count, struct pack *variables)
 {
     char separator = '=';
@@ -59,7 +78,7 @@ static void add_indices(const struct resource *resource, unsigned count, struct 
     for (unsigned index = 0; count > 0 && index < resource->total; index++) {
         char text[16];
 
-        if (is_taken(resource, index))
+        if (is_taken(resource, index) || is_foreign(resource, index))
             continue;
         pack_raw(variables, text, (size_t)snprintf(text, sizeof text, "%c%u", separator, index));
         separator = ',';
@@ -112,6 +131,8 @@ static void mark_indices(struct resource *resource, const char *list, bool taken
         if (index < resource->total && is_taken(resource, index) != taken) {
             resource->taken[index / 8] ^= 1 << index % 8;
             resource->used += taken ? 1 : -1;
+            if (is_foreign(resource, index))
+                resource->withheld -= taken ? 1 : -1;
         }
     }
 }

@@ -10,7 +10,9 @@
 struct resource {
     char name[WIRE_RESOURCE_NAME_SIZE];
     unsigned total, used;
+    unsigned withheld; /* that no task has taken, but that a foreign process uses */
     uint8_t taken[WIRE_MAX_RESOURCE_COUNT / 8];
+    uint64_t foreign; /* a bit for each of the first WIRE_MAX_WATCHED_GPUS indices */
 };
 
 struct resources {
@@ -30,6 +32,9 @@ void resources_choose(const struct resource *resource, unsigned count, struct pa
 
 /* Takes, or gives back, the indices that such variables name. */
 void resources_mark(struct resources *resources, struct string_list variables, bool taken);
+
+/* Keeps these GPUs from being chosen, in place of those that were so far. */
+void resources_set_foreign_gpus(struct resources *resources, const uint32_t *indices, size_t count);
 
 bool resources_are_named_by(const char *variable);
 

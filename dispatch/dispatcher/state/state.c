@@ -185,6 +185,7 @@ static const struct rule {
     [PB__EVENT__KIND_FORGOTTEN] = {apply_forgotten, ABOUT_NODE},
     [PB__EVENT__KIND_SET_ASIDE] = {apply_set_aside, ABOUT_NODE},
     [PB__EVENT__KIND_BACKLOGGED] = {apply_backlogged, ABOUT_NODE},
+    [PB__EVENT__KIND_FOREIGN_GPUS] = {apply_foreign_gpus, ABOUT_NODE},
     [PB__EVENT__KIND_MEASURED] = {apply_measured, ABOUT_NODE},
     [PB__EVENT__KIND_FORWARD] = {apply_forward, ABOUT_NODE},
     [PB__EVENT__KIND_PAUSE] = {apply_pause, ABOUT_NODE},

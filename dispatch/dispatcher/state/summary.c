@@ -64,17 +64,18 @@ Pb__JobSummary *job_summarize(const struct job *job, size_t most_command, struct
                                            tasks->requeued,
                                 .requeued = tasks->requeued,
                                 .may_rerun = job_kind_reruns(job->terms.kind, job->terms.flags),
-                                .cpu_seconds = tasks->cpu_seconds,
-                                .peak_memory = tasks->peak_memory,
                                 .task_seconds = mean_task_seconds(job),
                                 .seconds_left = job_has_ended(job) ? 0 : NAN};
     if (summary->command_cut)
         ((char *)spec->command)[most_command] = '\0'; /* the arena's own copy */
-    for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next) {
-        summary->cpu_seconds += attempt->use.cpu_seconds;
-        if (attempt->use.peak_memory > summary->peak_memory)
-            summary->peak_memory = attempt->use.peak_memory;
-    }
+
+    struct use_total used = tasks->used;
+    for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next)
+        use_total_add(&used, &attempt->use);
+    summary->cpu_seconds = used.cpu_seconds;
+    summary->peak_memory = used.peak_memory;
+    summary->gpu_seconds = used.gpu_seconds;
+    summary->peak_gpu_memory = used.peak_gpu_memory;
     if (job->farm)
         count_as_farm(summary, job);
     return summary;

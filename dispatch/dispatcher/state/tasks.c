@@ -73,9 +73,7 @@ int tasks_add_record(struct tasks *tasks, const struct record *record)
     struct record *added = &tasks->records.items[position];
     tasks->curves += record->curve != NULL;
     tasks->requeued += task_was_requeued(record->outcome);
-    tasks->cpu_seconds += record->use.cpu_seconds;
-    if (record->use.peak_memory > tasks->peak_memory)
-        tasks->peak_memory = record->use.peak_memory;
+    use_total_add(&tasks->used, &record->use);
     if (task->done) {
         /* The result stays at the head of the chain. */
         struct record *result = &tasks->records.items[task->last_record];

@@ -91,9 +91,8 @@ struct tasks {
     ARRAY(struct extent) extents;
     uint32_t blocked;
     uint32_t curves;
-    uint32_t requeued;    /* records of attempts that gave way or moved */
-    double cpu_seconds;   /* of all records */
-    uint64_t peak_memory; /* of the largest */
+    uint32_t requeued;     /* records of attempts that gave way or moved */
+    struct use_total used; /* by all records */
 
     /* The queue: first the tasks that came back, then those from `next_fresh` on. */
     ARRAY(uint32_t) again;

@@ -35,7 +35,10 @@ bool usage_of_record(const struct record *record, struct period period, struct u
                             .rated_cpu_seconds = rated ? part * use->cpu_seconds : 0,
                             .read_bytes = part * (double)use->read_bytes,
                             .written_bytes = part * (double)use->written_bytes,
-                            .peak_memory = (double)use->peak_memory};
+                            .gpu_held_seconds = part * record->seconds * use->gpus,
+                            .gpu_seconds = part * use->gpu_seconds,
+                            .peak_memory = (double)use->peak_memory,
+                            .peak_gpu_memory = use->peak_gpu_memory};
     return true;
 }
 
@@ -53,6 +56,9 @@ void usage_add(struct usage *sum, const struct usage *more)
     sum->read_bytes += more->read_bytes;
     sum->written_bytes += more->written_bytes;
     sum->peak_memory = fmax(sum->peak_memory, more->peak_memory);
+    sum->gpu_held_seconds += more->gpu_held_seconds;
+    sum->gpu_seconds += more->gpu_seconds;
+    sum->peak_gpu_memory = fmax(sum->peak_gpu_memory, more->peak_gpu_memory);
 }
 
 void usage_report_clear(struct usage_report *report)

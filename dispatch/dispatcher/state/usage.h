@@ -18,7 +18,8 @@ struct usage {
     double slot_seconds, cpu_seconds, wait_seconds;
     double rated_slot_seconds, rated_cpu_seconds; /* of the timed attempts that held slots */
     double read_bytes, written_bytes;
-    double peak_memory; /* of the largest */
+    double gpu_held_seconds, gpu_seconds; /* of the GPUs whose use is known */
+    double peak_memory, peak_gpu_memory;  /* of the largest */
 };
 
 /* What of the attempt falls into the period, as if it had used all at an even pace. Returns false

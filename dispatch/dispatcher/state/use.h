@@ -7,6 +7,8 @@
 struct use {
     uint64_t peak_memory, read_bytes, written_bytes;
     float cpu_seconds, wait_seconds, peak_at;
+    float gpu_seconds, peak_gpu_memory;
+    uint16_t gpus;
     uint8_t basis; /* enum use_basis */
     bool cut_short;
 };
@@ -23,6 +25,18 @@ struct curve *curve_create(const Pb__Use *message);
 
 /* Whether more than its CPU time is known. */
 bool use_is_measured(const struct use *use);
+
+/* NaN for one that had no GPU, or whose GPUs did not tell. */
+double use_gpu_seconds(const struct use *use);
+double use_peak_gpu_memory(const struct use *use);
+
+/* The seconds of several attempts, and the memory of the largest. */
+struct use_total {
+    double cpu_seconds, gpu_seconds;
+    uint64_t peak_memory, peak_gpu_memory;
+};
+
+void use_total_add(struct use_total *total, const struct use *use);
 
 struct use_message {
     Pb__Use use;

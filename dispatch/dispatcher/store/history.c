@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "dispatcher/store/snapshot.h"
 
-enum { HISTORY_VERSION = 1, CHUNK_SIZE = 256 << 10, JOBS_PER_EXPIRY = 2000 };
+enum { HISTORY_VERSION = 2, CHUNK_SIZE = 256 << 10, JOBS_PER_EXPIRY = 2000 };
 
 /* Of each user, so that nobody pushes out another's. */
 static const int64_t MOST_JOBS = 5000000, MOST_BYTES = 8LL << 30;
@@ -68,6 +68,13 @@ static const char SCHEMA[] =
     "PRAGMA user_version = 1;"
     "COMMIT";
 
+static const char TO_VERSION_2[] = "BEGIN;"
+                                   "ALTER TABLE usage ADD COLUMN gpu_held_seconds REAL DEFAULT 0;"
+                                   "ALTER TABLE usage ADD COLUMN gpu_seconds REAL DEFAULT 0;"
+                                   "ALTER TABLE usage ADD COLUMN peak_gpu_memory REAL DEFAULT 0;"
+                                   "PRAGMA user_version = 2;"
+                                   "COMMIT";
+
 void history_open(struct sql *sql, const char *path)
 {
     /* It holds users' commands, and SQLite gives its other files the same mode. */
@@ -81,6 +88,8 @@ void history_open(struct sql *sql, const char *path)
                     "PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 262144");
     if (version == 0)
         sql_script(sql, SCHEMA);
+    if (version < 2)
+        sql_script(sql, TO_VERSION_2);
 }
 
 /* ---- Adding ---- */

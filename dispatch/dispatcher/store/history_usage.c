@@ -25,12 +25,13 @@ static void add_block(struct sql *sql, const struct job *job, size_t first)
     for (const struct usage_row *row = report.rows; row; row = row->hh.next) {
         const struct usage *sum = &row->sum.usage;
 
-        sql_run(sql, "INSERT INTO usage VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-                "iitddttdddddddddddd", (int64_t)job->id, (int64_t)first, row->keys[USAGE_NODE],
+        sql_run(sql, "INSERT INTO usage VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                "iitddttddddddddddddddd", (int64_t)job->id, (int64_t)first, row->keys[USAGE_NODE],
                 started, ended, job->user->name, job->name, sum->attempts, sum->failed, sum->timed,
                 sum->measured, sum->slot_seconds, sum->cpu_seconds, sum->wait_seconds,
                 sum->rated_slot_seconds, sum->rated_cpu_seconds, sum->read_bytes,
-                sum->written_bytes, sum->peak_memory);
+                sum->written_bytes, sum->peak_memory, sum->gpu_held_seconds, sum->gpu_seconds,
+                sum->peak_gpu_memory);
     }
     usage_report_clear(&report);
 }
@@ -59,7 +60,10 @@ static struct usage usage_of_row(sqlite3_stmt *row)
                           .rated_cpu_seconds = sqlite3_column_double(row, FIGURES + 8),
                           .read_bytes = sqlite3_column_double(row, FIGURES + 9),
                           .written_bytes = sqlite3_column_double(row, FIGURES + 10),
-                          .peak_memory = sqlite3_column_double(row, FIGURES + 11)};
+                          .peak_memory = sqlite3_column_double(row, FIGURES + 11),
+                          .gpu_held_seconds = sqlite3_column_double(row, FIGURES + 12),
+                          .gpu_seconds = sqlite3_column_double(row, FIGURES + 13),
+                          .peak_gpu_memory = sqlite3_column_double(row, FIGURES + 14)};
 }
 
 static void report_attempts(struct sql *sql, sqlite3_stmt *block, struct usage_report *report)

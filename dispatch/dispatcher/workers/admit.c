@@ -160,6 +160,8 @@ void admit(struct worker *worker, const Pb__Hello *hello)
     worker->node = node;
     worker->heard = workers->state->now;
     node->worker = worker;
+    if (hello->foreign_gpus)
+        node_emit(node, hello->foreign_gpus);
     worker_send(worker, &welcome);
     heads_tell(worker);
     if (node->info->yield_seconds > 0)

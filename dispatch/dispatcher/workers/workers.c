@@ -108,6 +108,9 @@ static bool take_frame(struct worker *worker, const Pb__Frame *frame)
     case PB__FRAME__KIND_CLOSING:
         node_emit(node, frame->closing);
         return true;
+    case PB__FRAME__KIND_FOREIGN_GPUS:
+        node_emit(node, frame->foreign_gpus);
+        return true;
     case PB__FRAME__KIND_GOODBYE:
         worker_disconnect(node, NODE_LEFT, "it has left");
         settle_all_lost(node);

@@ -31,8 +31,9 @@ struct client_result {
     double start, seconds;
     enum task_outcome outcome;
     uint32_t code, attempts;
-    uint64_t peak_memory; /* 0 if unknown */
-    uint64_t sizes[2];    /* by control_stream; 0 in a JOB_LIVE job */
+    uint64_t peak_memory, peak_gpu_memory; /* 0 if unknown, as is the next */
+    double gpu_seconds;
+    uint64_t sizes[2]; /* by control_stream; 0 in a JOB_LIVE job */
 };
 
 struct client_output {

@@ -128,6 +128,8 @@ static int keep_result(struct results *results, const Pb__Result *message)
         .code = message->code,
         .attempts = message->attempts,
         .peak_memory = message->peak_memory,
+        .peak_gpu_memory = message->peak_gpu_memory,
+        .gpu_seconds = message->gpu_seconds,
         .sizes = {message->output_size, message->errors_size},
     };
     return 0;

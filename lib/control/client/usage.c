@@ -4,9 +4,10 @@
 
 #include "base/spreadsheet.h"
 
-static const char *const FIGURES[] = {"jobs",         "attempts",    "failed",       "unmeasured",
-                                      "slot_seconds", "cpu_seconds", "efficiency",   "wait_seconds",
-                                      "peak_memory",  "read_bytes",  "written_bytes"};
+static const char *const FIGURES[] = {
+    "jobs",          "attempts",    "failed",         "unmeasured",     "slot_seconds",
+    "cpu_seconds",   "efficiency",  "wait_seconds",   "peak_memory",    "read_bytes",
+    "written_bytes", "gpu_seconds", "gpu_efficiency", "peak_gpu_memory"};
 
 /* A NULL row is the heading. */
 static void add_cell(struct pack *out, const json_t *row, const char *key)
