@@ -3,7 +3,7 @@ import json
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 from pytest import approx
 
@@ -74,7 +74,8 @@ def test_a_task_is_credited_with_its_part_of_a_gpu_and_the_history_keeps_that(lo
 
 
 def rows_in_history(cluster):
-    with closing(sqlite3.connect(cluster.folder / "history.db")) as history:
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(
+            f"file:{cluster.folder}/history.db?mode=ro", uri=True)) as history:
         return history.execute("SELECT count(*) FROM usage").fetchone()[0]
 
 
