@@ -49,7 +49,10 @@ paths:
       parameters:
         - *cluster
         - &host_regex {$ref: "#/components/parameters/host_regex"}
-        - {name: state, in: query, schema: {enum: [all, up, down], default: all}}
+        - name: state
+          in: query
+          description: "`overloaded` is a live load_one of over twice cpu_num."
+          schema: {enum: [all, up, down, overloaded], default: all}
       responses:
         "200":
           description: The hosts.
@@ -92,6 +95,11 @@ paths:
         - *cluster
         - *host_regex
         - {name: metric, in: query, schema: {type: array, maxItems: 8, items: {type: string}}}
+        - &select
+          name: select
+          in: query
+          description: Selectors, such as fs_used{mount="/"} or max(gpu_temp).
+          schema: {type: array, maxItems: 16, items: {type: string}}
       responses:
         "200":
           description: The table.
@@ -109,7 +117,7 @@ paths:
         default: *error
   /api/v1/search:
     get:
-      summary: The hosts and metrics that have a text in their names, in any letter case
+      summary: The hosts and metrics that have a text in their names or titles, the best first
       parameters:
         - {name: q, in: query, required: true, schema: {type: string}}
         - name: limit
@@ -133,10 +141,10 @@ paths:
         default: *error
   /api/v1/history:
     get:
-      summary: Up to 100 curves on common steps
+      summary: Curves on common steps, of whatever has history, live or not
       description: >-
-        It needs one of metric, metric_regex and report. With neither host nor a pattern, the
-        curves are the sums over the cluster, or over the grid.
+        It needs metric, metric_regex, select, report, or view and item. With neither host nor a
+        pattern, the curves are the sums over the cluster, or over the grid.
       parameters:
         - *cluster
         - {name: host, in: query, schema: {type: array, maxItems: 100, items: {type: string}}}
@@ -146,10 +154,13 @@ paths:
           in: query
           description: As host_regex, for the names of metrics.
           schema: &patterns {type: array, maxItems: 8, items: {type: string, maxLength: 1024}}
+        - *select
         - name: report
           in: query
-          description: One of the dashboard's four main charts.
-          schema: {enum: [cpu, load, memory, network]}
+          description: cpu, load, memory or network; or NAME_report, from a saved file.
+          schema: {type: string}
+        - {name: view, in: query, description: The name of a saved view., schema: {type: string}}
+        - {name: item, in: query, description: An item_id in that view., schema: {type: string}}
         - &start {$ref: "#/components/parameters/start"}
         - &end {$ref: "#/components/parameters/end"}
         - &range {$ref: "#/components/parameters/range"}
@@ -161,13 +172,41 @@ paths:
           in: query
           description: What stands for the values in one step.
           schema: {enum: [mean, max], default: mean}
-        - {name: format, in: query, schema: {enum: [json, csv], default: json}}
+        - name: limit
+          in: query
+          description: The most curves; 100 for JSON unless given. A CSV has all, or is refused.
+          schema: {type: integer, minimum: 1, maximum: 2000}
+        - name: format
+          in: query
+          description: "`sheet` is CSV with each curve's host and units in its heading."
+          schema: {enum: [json, csv, sheet], default: json}
       responses:
         "200":
           description: The curves.
           content:
             application/json: {schema: {$ref: "#/components/schemas/History"}}
             text/csv: {}
+        default: *error
+  /api/v1/archive:
+    get:
+      summary: The hosts that have RRDs, live or not; or one of them, with its metrics
+      parameters:
+        - *cluster
+        - {name: host, in: query, schema: {type: string}}
+        - *host_regex
+      responses:
+        "200":
+          description: The hosts, in no order. None for a name that has no RRD.
+          content:
+            application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Stored"}}}
+        default: *error
+  /api/v1/views:
+    get:
+      summary: The saved views in the folders of http_views
+      responses:
+        "200":
+          description: The views, and why any file was left out.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Views"}}}
         default: *error
   /api/v1/events:
     get:
@@ -404,10 +443,11 @@ components:
   schemas:
     Sum:
       type: object
-      required: [metric, sum, hosts, units]
+      required: [metric, sum, hosts, mean, units]
       properties:
         metric: {type: string}
         sum: &maybe {type: [number, "null"]}
+        mean: {type: [number, "null"], description: "Over the hosts; of cpu_user and the like, over CPUs."}
         hosts: {type: integer, description: How many are in the sum.}
         units: {type: string}
     Grid:
@@ -461,9 +501,36 @@ components:
         reported: {type: number, description: When it was last heard.}
         location: {type: string}
         tags: {type: string}
+        load: {type: number, description: Only in the list of those that are overloaded.}
+        cpus: {type: number, description: Likewise.}
+    Stored:
+      type: object
+      required: [name, cluster]
+      properties:
+        name: {type: string}
+        cluster: {type: string}
+        metrics:
+          type: array
+          items:
+            type: object
+            required: [name, written]
+            properties:
+              name: {type: string}
+              written: {type: integer, description: When its file was last changed.}
+    Views:
+      type: object
+      required: [views, problems]
+      properties:
+        views:
+          type: array
+          items:
+            type: object
+            required: [name, file, content]
+            properties: {name: {type: string}, file: {type: string}, content: {type: object}}
+        problems: {type: array, items: {type: string}}
     Metric:
       type: object
-      required: [name, title, description, group, units, type, slope]
+      required: [name, title, description, group, units, type, slope, family, labels]
       properties:
         name: {type: string}
         title: {type: string}
@@ -472,11 +539,14 @@ components:
         units: {type: string}
         type: {type: string, description: Ganglia's name for it.}
         slope: {type: string, description: Ganglia's name for it.}
+        family: {type: string, description: "Its own name, if it names none."}
+        labels: &metric_labels {type: object, additionalProperties: {type: string}}
     Value:
       $ref: "#/components/schemas/Metric"
-      required: [value, age, stale]
+      required: [value, rate, age, stale]
       properties:
         value: {type: [number, string, "null"]}
+        rate: {type: [number, "null"], description: "Of a counter, a second."}
         age: {type: number, description: Seconds since it was heard.}
         stale: {type: boolean, description: Its host is down or it is four times overdue.}
     Values:
@@ -492,15 +562,41 @@ components:
           type: array
           items:
             type: object
-            required: [name, units, values]
+            required: [name, units, values, stale]
             properties:
               name: {type: string}
               units: {type: string}
               values: {type: array, items: *maybe}
+              stale: {type: array, items: {type: integer, description: A place in hosts.}}
+              rates: {type: array, items: *maybe, description: Only of a counter.}
+              texts: {type: array, items: {type: [string, "null"]}, description: Only of a text.}
+        selections:
+          type: array
+          description: One for each `select`. Counters come as rates.
+          items:
+            type: object
+            required: [select, units, series]
+            properties:
+              select: {type: string}
+              units: {type: string}
+              series:
+                type: array
+                description: An aggregate has one for each host, and leaves out what is stale.
+                items:
+                  type: object
+                  required: [host, name, labels, value, stale]
+                  properties:
+                    host: {type: integer, description: A place in hosts.}
+                    name: {type: [string, "null"], description: Null for an aggregate.}
+                    labels: *metric_labels
+                    value: *maybe
+                    stale: {type: boolean}
     Found:
       type: object
-      required: [hosts, metrics]
+      required: [hosts, metrics, hosts_matched, metrics_matched]
       properties:
+        hosts_matched: {type: integer}
+        metrics_matched: {type: integer}
         hosts:
           type: array
           items:
@@ -521,23 +617,29 @@ components:
         age: {type: number}
     History:
       type: object
-      required: [start, end, step, matched, times, series]
+      required: [title, start, end, step, matched, times, series]
       properties:
+        title: {type: string}
         start: {type: integer}
         end: {type: integer}
         step: {type: integer, description: Seconds.}
-        matched: {type: integer, description: More than there are series if some did not fit.}
+        matched:
+          type: integer
+          description: >-
+            More than there are series if some did not fit. If the live ones alone do not, the
+            archive is not searched for others.
         times: {type: array, items: {type: integer, description: The end of a step.}}
         series:
           type: array
           items:
             type: object
-            required: [label, cluster, host, metric, units, stacked, values]
+            required: [label, cluster, host, metric, labels, units, stacked, values]
             properties:
               label: {type: string}
               cluster: {type: [string, "null"]}
               host: {type: [string, "null"]}
-              metric: {type: string}
+              metric: {type: string, description: "Of an aggregate, its selector."}
+              labels: *metric_labels
               units: {type: string}
               stacked: {type: boolean, description: How a report means it to be drawn.}
               values: {type: array, items: *maybe, description: Null is a gap.}

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/index.h"
 #include "base/journal/journal.h"
 #include "base/lease/follow.h"
 #include "base/log.h"
@@ -102,7 +103,9 @@ static struct web *start_web(struct event_base *base, const struct config *confi
                                     .dispatcher_socket = config->dispatcher_socket,
                                     .show_commands = config->http_show_commands,
                                     .host_names = config->http_host_names.items,
-                                    .host_name_count = config->http_host_names.count};
+                                    .host_name_count = config->http_host_names.count,
+                                    .view_folders = config->http_views.items,
+                                    .view_folder_count = config->http_views.count};
     struct endpoint endpoint;
 
     if (endpoint_parse(config->http_listen, HTTP_PORT, &endpoint, error) < 0 ||
@@ -133,7 +136,10 @@ static int serve(struct event_base *base, const struct config *config, int paren
     if (!daemon)
         return -1;
 
+    const struct view_archive archive =
+        archive_index(config->rrd_rootdir, !config->case_sensitive_hostnames);
     struct view view = daemon_view(daemon);
+    view.archive = config->write_rrds ? &archive : NULL;
     view.draw = graph_draw;
     if ((!config->http_listen || (web = start_web(base, config, &view, error))) &&
         give_up_root(config, error) == 0) {

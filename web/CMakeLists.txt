@@ -13,11 +13,13 @@ vagus_embed(${CMAKE_CURRENT_BINARY_DIR}/embedded.c ${embedded})
 
 vagus_library(web
     SOURCES web.c ${CMAKE_CURRENT_BINARY_DIR}/embedded.c
-        api/catalog.c api/grid.c api/hosts.c api/metric.c api/network.c api/prometheus.c
+        api/catalog.c api/files.c api/search.c
+        api/grid.c api/hosts.c api/metric.c api/network.c api/prometheus.c
         api/routes.c api/values.c
         history/chart.c history/csv.c history/ganglia.c history/history.c history/plan.c
-        history/report.c history/resample.c history/span.c
+        history/picture.c history/plan_disk.c history/shape.c history/report.c history/resample.c history/span.c
         http/assets.c http/events.c http/parameter.c http/reply.c http/request.c http/server.c
         jobs/dispatcher.c jobs/jobs.c jobs/output.c
-        select/lookup.c select/pattern.c select/walk.c
+        saved/saved.c
+        select/lookup.c select/pattern.c select/selectors.c select/stored.c select/walk.c
     USES lib_ganglia lib_control PkgConfig::microhttpd PkgConfig::pcre2)

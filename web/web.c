@@ -8,11 +8,14 @@
 #include "api/routes.h"
 #include "base/clock.h"
 #include "base/loop.h"
+#include "base/offload.h"
 #include "http/assets.h"
 #include "http/events.h"
 #include "http/server.h"
 #include "jobs/dispatcher.h"
 #include "select/walk.h"
+
+enum { DISK_THREADS = 2 };
 
 static const double heartbeat_seconds = 2;
 
@@ -22,6 +25,7 @@ struct web {
     struct requests *requests;
     struct events *events;
     struct assets *assets;
+    struct pack view_folders;
     struct event *next_event;
     double last_event;
     bool changed;
@@ -77,8 +81,13 @@ static int start(struct web *web, struct event_base *base, const struct web_sett
     web->events = events_create(web->server);
     web->assets = assets_create();
     web->api.walks = walks_create(base, web->api.view);
+    web->api.disk = offload_create(base, DISK_THREADS);
+    for (size_t i = 0; i < settings->view_folder_count; i++)
+        string_list_add(&web->view_folders, settings->view_folders[i]);
+    web->api.view_folders = string_list_of(&web->view_folders);
     web->next_event = evtimer_new(base, send_event, web);
-    if (!web->requests || !web->events || !web->assets || !web->api.walks || !web->next_event)
+    if (!web->requests || !web->events || !web->assets || !web->api.walks || !web->api.disk ||
+        web->view_folders.failed || !web->next_event)
         return error_no_memory(error);
     if (settings->dispatcher_socket) {
         web->api.dispatcher = dispatcher_create(base, settings->dispatcher_socket);
@@ -113,6 +122,7 @@ void web_destroy(struct web *web)
     int saved = errno;
     loop_free_event(web->next_event);
     walks_destroy(web->api.walks);
+    offload_destroy(web->api.disk);
     dispatcher_destroy(web->api.dispatcher);
     requests_abandon(web->requests);
     events_end(web->events);
@@ -120,6 +130,7 @@ void web_destroy(struct web *web)
     requests_destroy(web->requests);
     events_destroy(web->events);
     assets_destroy(web->assets);
+    pack_release(&web->view_folders);
     free(web);
     errno = saved;
 }

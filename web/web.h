@@ -15,6 +15,8 @@ struct web_settings {
     /* On loopback, the names in a Host header that are taken besides loopback's own. */
     const char *const *host_names;
     size_t host_name_count;
+    const char *const *view_folders; /* of saved views and reports */
+    size_t view_folder_count;
 };
 
 /* Listens at once. It copies `settings`; `view` must outlive it. */

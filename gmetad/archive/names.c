@@ -5,9 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define ESCAPED_FOLDER "__Escaped__"
-#define FILE_SUFFIX ".rrd"
-
 /* An encoded name is cut into nested folders of about this length, each ending in '%'. */
 enum { PIECE_SIZE = 240 };
 
@@ -44,14 +41,14 @@ static bool needs_escape(const char *name, bool is_folder)
     if (strncmp(name, NAMES_OWN_PREFIX, strlen(NAMES_OWN_PREFIX)) == 0)
         return true;
     if (!is_folder)
-        return length + strlen(FILE_SUFFIX) > NAME_MAX;
+        return length + strlen(NAMES_FILE_SUFFIX) > NAME_MAX;
     return length == 0 || length > NAME_MAX || strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
-           strcmp(name, NAMES_SUMMARY_FOLDER) == 0 || strcmp(name, ESCAPED_FOLDER) == 0;
+           strcmp(name, NAMES_SUMMARY_FOLDER) == 0 || strcmp(name, NAMES_ESCAPED_FOLDER) == 0;
 }
 
 static void add_escaped(struct path *path, const char *name)
 {
-    add_text(path, ESCAPED_FOLDER "/");
+    add_text(path, NAMES_ESCAPED_FOLDER "/");
     if (!*name)
         add_text(path, "%00");
     for (size_t piece = path->length; *name; name++) {
@@ -76,7 +73,7 @@ static void add_name(struct path *path, const char *name, bool is_folder)
         add_escaped(path, name);
     else
         add_text(path, name);
-    add_text(path, is_folder ? "/" : FILE_SUFFIX);
+    add_text(path, is_folder ? "/" : NAMES_FILE_SUFFIX);
 }
 
 int names_path(const struct series_name *name, bool lower_case_host, char path[PATH_MAX])
@@ -96,7 +93,8 @@ int names_path(const struct series_name *name, bool lower_case_host, char path[P
         add_name(&built, host, true);
     else
         add_text(&built, NAMES_SUMMARY_FOLDER "/");
-    add_name(&built, name->metric, false);
+    if (name->metric)
+        add_name(&built, name->metric, false);
     add_byte(&built, '\0');
     if (built.length > PATH_MAX) {
         errno = ENAMETOOLONG;

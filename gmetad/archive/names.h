@@ -11,11 +11,13 @@
 #define NAMES_OWN_PREFIX ".vagus"
 
 #define NAMES_SUMMARY_FOLDER "__SummaryInfo__"
+#define NAMES_ESCAPED_FOLDER "__Escaped__"
+#define NAMES_FILE_SUFFIX ".rrd"
 
 struct series_name {
     const char *cluster; /* NULL for the summary of the whole grid */
     const char *host;    /* NULL for a summary */
-    const char *metric;
+    const char *metric;  /* NULL for the folder that holds the place's files */
 };
 
 /* Returns -1 with errno ENAMETOOLONG if the path does not fit. */

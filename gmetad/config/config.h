@@ -90,6 +90,7 @@ struct config {
     const char *http_prefix;
     bool http_show_commands;
     struct names http_host_names;
+    struct names http_views;
     const char *dispatcher_socket;
     const char *follow_dispatcher; /* its state folder, or NULL */
 

@@ -149,6 +149,13 @@ static int add_names(struct config *config, void *field, char *word, struct erro
     return 0;
 }
 
+static int add_path(struct config *config, void *field, char *word, struct error *error)
+{
+    char *path = NULL;
+
+    return read_path(config, &path, word, error) < 0 ? -1 : add_name(config, field, path, error);
+}
+
 static int add_rra(struct config *config, void *field, char *word, struct error *error)
 {
     if (config->rras.count == ARCHIVE_MOST_RRAS)
@@ -202,6 +209,7 @@ static const struct setting {
     {SETTING(http_prefix, read_text)},
     {SETTING(http_show_commands, read_switch)},
     {SETTING(http_host_names, add_names)},
+    {SETTING(http_views, add_path)},
     {SETTING(dispatcher_socket, read_path)},
     {SETTING(follow_dispatcher, read_path)},
 
@@ -230,8 +238,8 @@ static const struct {
 static int apply_setting(struct config *config, const struct setting *setting, char **words,
                          size_t count, struct error *error)
 {
-    bool is_list =
-        setting->read == add_name || setting->read == add_names || setting->read == add_rra;
+    bool is_list = setting->read == add_name || setting->read == add_names ||
+                   setting->read == add_path || setting->read == add_rra;
     void *field = (char *)config + setting->offset;
 
     if (count > 0 && strcmp(words[0], "=") == 0)

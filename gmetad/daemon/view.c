@@ -1,4 +1,6 @@
 /* The daemon as the web module sees it. */
+#include <math.h>
+
 #include "daemon/private.h"
 
 #include "ganglia/model/roster.h"
@@ -31,8 +33,8 @@ static void each_sum(void *context, const char *name, view_sum_visitor *visit, v
 
     const struct summary *summary = member ? &member->summary : grid_summary(daemon->grid);
     for (size_t at = 0; (tally = summary_next(summary, &at));)
-        visit(visitor, &(struct view_sum){tally->metadata->name, tally->metadata->units,
-                                          tally->published.sum, tally->published.hosts});
+        visit(visitor, &(struct view_sum){tally->metadata, tally->published.sum,
+                                          tally->published.hosts, sums_mean(&tally->published)});
 }
 
 static void each_alert(void *context, view_alert_visitor *visit, void *visitor)
@@ -48,6 +50,13 @@ static void each_problem(void *context, view_problem_visitor *visit, void *visit
         visit(visitor, problem->text);
 }
 
+static double rate(const struct series *series)
+{
+    const struct track *track = series->data;
+
+    return track ? track->level : NAN;
+}
+
 static int fetch(void *context, const struct view_query *query, view_fetched *done,
                  void *done_context)
 {
@@ -59,6 +68,7 @@ struct view daemon_view(struct daemon *daemon)
     return (struct view){.context = daemon,
                          .grid_name = daemon->config->grid_name,
                          .model = daemon->grid->model,
+                         .rate = rate,
                          .each_member = each_member,
                          .each_sum = each_sum,
                          .each_alert = each_alert,

@@ -63,6 +63,8 @@ static void add_frame(struct pack *arguments, const struct view_graph *graph)
         pack_format(arguments, "--upper-limit=%.17g", graph->highest);
     if (!isnan(graph->lowest) || !isnan(graph->highest))
         pack_format(arguments, "--rigid");
+    if (graph->hides_legend)
+        pack_format(arguments, "--no-legend");
     pack_format(arguments, "--title= ");
     continue_with_text(arguments, graph->title, false);
     pack_format(arguments, "--vertical-label= ");

@@ -1,16 +1,19 @@
 #include "grid/summary.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "ganglia/model/roster.h"
+#include "ganglia/view.h"
 
 enum { MOST_TALLIES = 1 << 18 };
 
 static void free_tally(struct summary *summary, struct tally *tally)
 {
     store_release(tally->backlog);
+    store_release(tally->weighted_backlog);
     descriptions_release(summary->descriptions, tally->metadata);
     free(tally);
 }
@@ -39,6 +42,17 @@ static const struct metadata *describe(struct summary *summary, const struct met
     return descriptions_acquire(summary->descriptions, &general);
 }
 
+static bool is_cpu_share(const char *metric)
+{
+    static const char *const shares[] = {"cpu_user", "cpu_system", "cpu_nice",
+                                         "cpu_wio",  "cpu_steal",  "cpu_idle"};
+
+    for (size_t i = 0; i < sizeof shares / sizeof *shares; i++)
+        if (strcmp(metric, shares[i]) == 0)
+            return true;
+    return false;
+}
+
 struct tally *summary_tally(struct summary *summary, const struct metadata *metadata)
 {
     bool found;
@@ -55,6 +69,7 @@ struct tally *summary_tally(struct summary *summary, const struct metadata *meta
         free(tally);
         return NULL;
     }
+    tally->is_cpu_share = is_cpu_share(metadata->name);
     if (roster_insert(&summary->tallies, position, tally->metadata->name, tally) < 0) {
         free_tally(summary, tally);
         return NULL;
@@ -76,7 +91,25 @@ static void add_sums(struct sums *sums, const struct sums *part)
 
 void tally_add(struct tally *tally, double value, double level, uint32_t hosts)
 {
-    add_sums(&tally->round, &(struct sums){value, hosts, hosts, level});
+    add_sums(&tally->round,
+             &(struct sums){.sum = value, .hosts = hosts, .level_hosts = hosts, .level = level});
+}
+
+void tally_weigh(struct tally *tally, double value, double cpus)
+{
+    struct sums *sums = &tally->round;
+    const double weight = cpus >= 1 ? round(cpus) : 1;
+
+    if (tally->is_cpu_share && weight <= UINT32_MAX - sums->cpus &&
+        isfinite(sums->weighted + value * weight)) {
+        sums->weighted += value * weight;
+        sums->cpus += (uint32_t)weight;
+    }
+}
+
+double sums_mean(const struct sums *sums)
+{
+    return sums->cpus > 0 ? sums->weighted / sums->cpus : sums->sum / sums->hosts;
 }
 
 void summary_begin_round(struct summary *summary)
@@ -89,13 +122,19 @@ void summary_begin_round(struct summary *summary)
 
 void summary_add_summary(struct summary *summary, const struct summary *part)
 {
-    const struct tally *theirs;
+    const struct tally *theirs, *cpus = roster_find(&part->tallies, "cpu_num");
 
     for (size_t at = 0; (theirs = summary_next(part, &at));) {
         struct tally *ours = summary_tally(summary, theirs->metadata);
+        const struct sums *sums = &theirs->published;
 
-        if (ours)
-            add_sums(&ours->round, &theirs->published);
+        if (!ours)
+            continue;
+        add_sums(&ours->round, sums);
+        /* A lower grid tells only its sums, so its hosts count as alike. */
+        tally_weigh(ours, sums_mean(sums),
+                    sums->cpus > 0 ? sums->cpus
+                                   : fmax(cpus ? cpus->published.sum : 0, sums->hosts));
     }
 }
 
@@ -134,6 +173,22 @@ void summary_publish(struct summary *summary)
     tallies->count = kept;
 }
 
+/* Only once it has differed from the plain mean, so an even cluster has just Ganglia's files. */
+static void store_weighted(struct tally *tally, struct store *store, const char *member,
+                           uint32_t time, uint32_t step)
+{
+    const struct sums *sums = &tally->published;
+    char metric[MODEL_NAME_SIZE];
+    const struct series_name name = {.cluster = member, .metric = metric};
+
+    if (!tally->weighted_backlog && fabs(sums_mean(sums) - sums->sum / sums->hosts) < 1e-6)
+        return;
+    snprintf(metric, sizeof metric, "%s" VIEW_WEIGHTED_SUFFIX, tally->metadata->name);
+    if (store_hold(store, &tally->weighted_backlog, &name, SERIES_SUMMARY, step) == 0)
+        store_add(store, tally->weighted_backlog,
+                  &(struct sample){sums->weighted, time, sums->cpus});
+}
+
 void summary_store(struct summary *summary, struct store *store, const char *member, uint32_t time,
                    uint32_t step)
 {
@@ -148,6 +203,8 @@ void summary_store(struct summary *summary, struct store *store, const char *mem
         if (store_hold(store, &tally->backlog, &name, SERIES_SUMMARY, step) == 0)
             store_add(store, tally->backlog,
                       &(struct sample){sums->level, time, sums->level_hosts});
+        if (sums->cpus > 0)
+            store_weighted(tally, store, member, time, step);
     }
 }
 

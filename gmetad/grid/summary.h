@@ -15,6 +15,9 @@ struct sums {
      * of totals would jump whenever a host came or went. */
     uint32_t level_hosts;
     double level;
+    /* Of a share of CPU time: each host's value times its CPUs, and those CPUs. */
+    double weighted;
+    uint32_t cpus;
 };
 
 struct tally {
@@ -23,6 +26,8 @@ struct tally {
     struct sums round;
     struct backlog *backlog;
     size_t holders;
+    bool is_cpu_share;
+    struct backlog *weighted_backlog;
 };
 
 /* Start it zeroed, but for `descriptions`. */
@@ -40,6 +45,12 @@ struct tally *summary_tally(struct summary *summary, const struct metadata *meta
 
 /* What is not finite is left out. */
 void tally_add(struct tally *tally, double value, double level, uint32_t hosts);
+
+/* After tally_add, for a value that stands for so many CPUs. */
+void tally_weigh(struct tally *tally, double value, double cpus);
+
+/* Over the CPUs where those are known, else over the hosts. */
+double sums_mean(const struct sums *sums);
 
 void summary_begin_round(struct summary *summary);
 void summary_add_summary(struct summary *summary, const struct summary *part);

@@ -40,6 +40,11 @@ static void sample_series(struct member *member, const struct series *series)
 
     if (track->tally && isfinite(series->number))
         tally_add(track->tally, series->number, track->level, 1);
+    if (track->tally && track->tally->is_cpu_share) {
+        const struct series *cpus = host_find_series(series->host, "cpu_num");
+
+        tally_weigh(track->tally, series->number, cpus ? cpus->number : 1);
+    }
     if (member->sweep.time == 0)
         return;
     grid->samples++;

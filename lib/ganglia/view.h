@@ -4,13 +4,21 @@
  * callback is valid during that call only. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
 
+struct metadata;
 struct model;
+struct pack;
+struct series;
+
+/* Where hosts differ in size, a share of CPU time such as cpu_user has a second summary under its
+ * name and this, in which each host counts once for each of its CPUs. */
+#define VIEW_WEIGHTED_SUFFIX ".by_cpu"
 
 /* Where summaries and history belong. With no names it is our own grid. */
 struct view_place {
@@ -28,10 +36,10 @@ struct view_member {
 };
 
 struct view_sum {
-    const char *metric;
-    const char *units;
+    const struct metadata *metadata;
     double sum;
     size_t hosts;
+    double mean; /* over the hosts; of a share of CPU time, over their CPUs */
 };
 
 /* A rule that is firing for a host. */
@@ -87,11 +95,25 @@ struct view_graph {
     double lowest; /* of the value axis; NaN to fit the curves */
     double highest;
     bool binary; /* k is 1024 */
+    bool hides_legend;
     int64_t start;
     int64_t step;
     size_t count;
     const struct view_curve *curves;
     size_t curve_count;
+};
+
+/* What has an RRD, live or not. These block, and the web module calls them off the loop. */
+struct view_archive {
+    char root[PATH_MAX];
+    bool lower_case_hosts;
+
+    /* Adds to a string list the metrics of a host, the hosts of a cluster, or the clusters. */
+    int (*list)(const struct view_archive *archive, struct view_place place, struct pack *names,
+                struct error *error);
+    /* When the series' file was last changed; -1 if it has none. */
+    int64_t (*written)(const struct view_archive *archive, struct view_place place,
+                       const char *metric);
 };
 
 typedef void view_member_visitor(void *visitor, const struct view_member *member);
@@ -106,7 +128,11 @@ typedef void view_fetched(void *context, const struct view_history *history, con
 struct view {
     void *context;
     const char *grid_name;
-    const struct model *model; /* the clusters whose hosts we know */
+    const struct model *model;          /* the clusters whose hosts we know */
+    const struct view_archive *archive; /* NULL if nothing is stored */
+
+    /* Of a counter, from its last two readings; NaN if it is not known. */
+    double (*rate)(const struct series *series);
 
     void (*each_member)(void *context, view_member_visitor *visit, void *visitor);
     /* `member` NULL is our own grid. */

@@ -45,7 +45,14 @@ static void each_member(void *context UNUSED, view_member_visitor *visit, void *
 static void each_sum(void *context UNUSED, const char *member UNUSED, view_sum_visitor *visit,
                      void *visitor)
 {
-    visit(visitor, &(struct view_sum){"load_one", "", 4.5, 3});
+    static const struct metadata load = {.name = "load_one", .units = "", .type = METRIC_DOUBLE};
+
+    visit(visitor, &(struct view_sum){&load, 4.5, 3, 1.5});
+}
+
+static double rate(const struct series *series)
+{
+    return series->number;
 }
 
 static void each_alert(void *context UNUSED, view_alert_visitor *visit, void *visitor)
@@ -121,6 +128,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct model *model = populate();
     const struct view view = {.grid_name = "grid",
                               .model = model,
+                              .rate = rate,
                               .each_member = each_member,
                               .each_sum = each_sum,
                               .each_alert = each_alert,

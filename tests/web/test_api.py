@@ -137,8 +137,9 @@ def test_without_a_dispatcher_jobs_say_so():
 
 def test_the_openapi_file_has_every_route_and_parameter():
     routes = re.findall(r'\{"(/[^"]+)", serve_', (SOURCE / "web/api/routes.c").read_text())
-    assert set(DOCUMENT["paths"]) == set(routes) - {"/graph.php"} | {"/api/v1/events"}
-    for path in set(routes) - {"/graph.php", "/healthz"}:
+    routes = {path for path in routes if not path.endswith(".php")}
+    assert set(DOCUMENT["paths"]) == routes | {"/api/v1/events"}
+    for path in routes - {"/healthz"}:
         taken = fetch(path, unknown=1).json["error"].split("this takes ")[1]
         assert set(taken.split()) - {"none"} == parameter_names(path), path
     assert fetch("/api/v1/openapi.yaml").body == (SOURCE / "docs/openapi.yaml").read_bytes()

@@ -54,7 +54,7 @@ def test_reports_of_the_grid_a_cluster_and_a_host(report):
                                   b"\xff\n"])
 def test_users_text_is_only_text_in_a_picture(text):
     assert size_of(picture(**N1_LOAD, ti=text, vl=text)) == size_of(picture(**N1_LOAD, vl="u"))
-    picture(**N1_LOAD | {"m": text})
+    assert fetch("/graph.php", **N1_LOAD | {"m": text}).status == 404
 
 
 def test_a_picture_of_hostile_names():

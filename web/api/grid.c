@@ -17,9 +17,9 @@ static const char *const headline_metrics[] = {
 
 static json_t *describe_sum(const struct view_sum *sum)
 {
-    return json_pack("{so so sI so}", "metric", json_of_text(sum->metric), "sum",
-                     json_of_number(sum->sum), "hosts", (json_int_t)sum->hosts, "units",
-                     json_of_text(sum->units));
+    return json_pack("{so so sI so so}", "metric", json_of_text(sum->metadata->name), "sum",
+                     json_of_number(sum->sum), "hosts", (json_int_t)sum->hosts, "mean",
+                     json_of_number(sum->mean), "units", json_of_text(sum->metadata->units));
 }
 
 static void add_sum(void *list, const struct view_sum *sum)
@@ -30,7 +30,7 @@ static void add_sum(void *list, const struct view_sum *sum)
 static void add_headline_sum(void *list, const struct view_sum *sum)
 {
     for (size_t i = 0; i < sizeof headline_metrics / sizeof *headline_metrics; i++)
-        if (strcmp(sum->metric, headline_metrics[i]) == 0)
+        if (strcmp(sum->metadata->name, headline_metrics[i]) == 0)
             add_sum(list, sum);
 }
 

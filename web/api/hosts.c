@@ -19,14 +19,14 @@ static json_t *describe_host(const struct host *host, double now)
                      json_of_text(host->location), "tags", json_of_text(host->tags));
 }
 
-static json_t *describe_series(const struct series *series, double now)
+static json_t *describe_series(const struct view *view, const struct series *series, double now)
 {
     json_t *metric = metric_describe(series->metadata);
     char room[NUMBER_TEXT_SIZE];
     json_t *value = series->metadata->type == METRIC_STRING
                         ? json_of_text(series_text(series, room))
                         : json_of_number(series->number);
-    json_t *reading = json_pack("{so so sb}", "value", value, "age",
+    json_t *reading = json_pack("{so so so sb}", "value", value, "rate", json_of_number(metric_is_total(series->metadata) ? view->rate(series) : NAN), "age",
                                 json_of_number(round((now - series->updated) * 10) / 10), "stale",
                                 metric_is_stale(series, now));
 
@@ -38,19 +38,37 @@ static json_t *describe_series(const struct series *series, double now)
 }
 
 struct host_list {
-    enum { ALL, UP, DOWN } wanted;
+    enum { ALL, UP, DOWN, OVERLOADED } wanted;
     json_t *hosts;
 };
 
+static double live_number(const struct host *host, const char *metric, double now)
+{
+    const struct series *series = host_find_series(host, metric);
+
+    return series && !metric_is_stale(series, now) ? series->number : NAN;
+}
+
 static int add_host(void *state, const struct host *host, double now, struct error *error)
 {
+    enum { OVERLOAD_A_CPU = 2 };
     struct host_list *list = state;
+    json_t *entry;
 
-    if (list->wanted == (host_is_up(host, now) ? DOWN : UP))
+    if (list->wanted == OVERLOADED) {
+        const double load = live_number(host, "load_one", now);
+        const double cpus = live_number(host, "cpu_num", now);
+
+        if (!(cpus > 0 && load > OVERLOAD_A_CPU * cpus))
+            return 0;
+        entry = json_merge(describe_host(host, now), json_pack("{so so}", "load", json_of_number(load),
+                                                               "cpus", json_of_number(cpus)));
+    } else if (list->wanted == (host_is_up(host, now) ? DOWN : UP)) {
         return 0;
-    if (json_array_append_new(list->hosts, describe_host(host, now)) < 0)
-        return error_no_memory(error);
-    return 0;
+    } else {
+        entry = describe_host(host, now);
+    }
+    return json_array_append_new(list->hosts, entry) < 0 ? error_no_memory(error) : 0;
 }
 
 static void release_hosts(void *state)
@@ -68,7 +86,7 @@ static void send_hosts(void *state, struct request *request)
 int serve_hosts(const struct api *api, struct request *request, struct error *error)
 {
     static const struct walker walker = {add_host, send_hosts, release_hosts, KEEPS_HOSTS};
-    int wanted = parameter_choice(request, "state", "all up down", error);
+    int wanted = parameter_choice(request, "state", "all up down overloaded", error);
 
     if (wanted < 0)
         return -1;
@@ -90,7 +108,7 @@ int serve_host(const struct api *api, struct request *request, struct error *err
     json_t *answer = describe_host(host, now), *metrics = json_array();
     bool whole = json_object_set_new(answer, "metrics", metrics) == 0;
     for (size_t at = 0; whole && (series = host_next_series(host, &at));)
-        whole = json_array_append_new(metrics, describe_series(series, now)) == 0;
+        whole = json_array_append_new(metrics, describe_series(api->view, series, now)) == 0;
     if (!whole) {
         json_decref(answer);
         return error_no_memory(error);
@@ -109,6 +127,6 @@ int serve_value(const struct api *api, struct request *request, struct error *er
     const struct series *series = lookup_series(host, name);
     if (!series)
         return error_set(error, ENOENT, "metric: %s has none called \"%.255s\"", host->name, name);
-    request_send_json(request, describe_series(series, clock_monotonic()));
+    request_send_json(request, describe_series(api->view, series, clock_monotonic()));
     return 0;
 }

@@ -17,12 +17,15 @@ static const struct route routes[] = {
     {"/api/v1/hosts", serve_hosts, "cluster host_regex state"},
     {"/api/v1/host", serve_host, "cluster host"},
     {"/api/v1/value", serve_value, "cluster host metric"},
-    {"/api/v1/values", serve_values, "cluster host_regex metric"},
+    {"/api/v1/values", serve_values, "cluster host_regex metric select"},
     {"/api/v1/metrics", serve_catalog, "cluster"},
     {"/api/v1/search", serve_search, "q limit"},
     {"/api/v1/network", serve_network, "cluster host_regex"},
     {"/api/v1/history", serve_history,
-     "cluster host host_regex metric metric_regex report start end range points reduce format"},
+     "cluster host host_regex metric metric_regex select report view item start end range points "
+     "reduce limit format"},
+    {"/api/v1/archive", serve_archive, "cluster host host_regex"},
+    {"/api/v1/views", serve_views, ""},
     {"/api/v1/nodes", serve_nodes, ""},
     {"/api/v1/jobs", serve_jobs, "state user name before limit page"},
     {"/api/v1/job", serve_job, "job task attempts"},
@@ -36,6 +39,7 @@ static const struct route routes[] = {
     {"/metrics", serve_prometheus, "cluster host_regex"},
     {"/healthz", serve_health, NULL},
     {"/graph.php", serve_graph_php, NULL},
+    {"/stacked.php", serve_stacked_php, NULL},
 };
 
 static const struct route *find(const char *path)

@@ -8,6 +8,8 @@
 struct api {
     const struct view *view;
     struct walks *walks;
+    struct offload *disk; /* for listing the archive, and reading saved reports */
+    struct string_list view_folders;
     struct dispatcher *dispatcher; /* NULL for a monitor without jobs */
     bool show_commands;
 };
@@ -18,7 +20,7 @@ typedef int route_handler(const struct api *api, struct request *request, struct
 route_handler serve_grid, serve_summary, serve_alerts, serve_health;
 route_handler serve_hosts, serve_host, serve_value, serve_values;
 route_handler serve_catalog, serve_search, serve_network, serve_prometheus;
-route_handler serve_history, serve_graph_php;
+route_handler serve_history, serve_archive, serve_views, serve_graph_php, serve_stacked_php;
 route_handler serve_nodes, serve_jobs, serve_job, serve_running, serve_attempts, serve_why;
 route_handler serve_users, serve_output, serve_tasks, serve_usage;
 

@@ -5,19 +5,32 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "history/shape.h"
 
 /* In values, as a point is: what it costs to read a curve at all. */
 enum { FETCH_COST = 1000 };
 
 struct chart *chart_create(const struct view *view, const struct chart_format *format)
 {
-    struct chart *chart = calloc(1, sizeof *chart);
+    struct chart *chart = malloc(sizeof *chart);
 
-    if (chart) {
-        chart->view = view;
-        chart->format = format;
-    }
+    if (chart)
+        *chart =
+            (struct chart){.view = view, .format = format, .most_curves = MOST_CURVES, .scale = 1};
     return chart;
+}
+
+void curve_release(struct curve *curve)
+{
+    const char *texts[] = {curve->label, curve->cluster, curve->host, curve->metric, curve->units, curve->joined_as};
+
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        free((char *)texts[i]);
+    json_decref(curve->labels);
+    free(curve->values);
 }
 
 void chart_destroy(void *context)
@@ -26,36 +39,51 @@ void chart_destroy(void *context)
 
     if (!chart)
         return;
-    for (size_t i = 0; i < chart->curve_count; i++) {
-        pack_release(&chart->curves[i].texts);
-        free(chart->curves[i].values);
-    }
+    ARRAY_EACH (curve, &chart->curves)
+        curve_release(curve);
+    array_release(&chart->curves);
     free(chart);
+}
+
+bool chart_admit(struct chart *chart, size_t fetches)
+{
+    const size_t total = chart->curves.count + fetches;
+    const bool fits = !chart->left_out && chart->curves.count - chart->parts < chart->most_curves &&
+                      total <= MOST_FETCHES && total * chart->points <= MOST_CHART_POINTS;
+
+    chart->left_out += !fits;
+    return fits;
 }
 
 int chart_add(struct chart *chart, const struct curve *curve, struct error *error)
 {
-    if (chart->matched++ >= MOST_CURVES)
-        return 0;
+    struct curve copy = *curve;
+    const char **texts[] = {&copy.label, &copy.cluster, &copy.host, &copy.metric, &copy.units, &copy.joined_as};
+    bool failed = false;
 
-    struct curve *copy = &chart->curves[chart->curve_count++];
-    const char **texts[] = {&copy->label, &copy->cluster, &copy->host, &copy->metric, &copy->units};
-    const size_t text_count = sizeof texts / sizeof *texts;
-
-    *copy = *curve;
-    copy->chart = chart;
-    for (size_t i = 0; i < text_count; i++)
-        if (*texts[i])
-            string_list_add(&copy->texts, *texts[i]);
-    if (copy->texts.failed)
+    copy.chart = chart;
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        failed |= *texts[i] && !(*texts[i] = strdup(*texts[i]));
+    if (failed || array_push(&chart->curves, copy) < 0) {
+        curve_release(&copy);
         return error_no_memory(error);
-    const char *next = (const char *)copy->texts.data;
-    for (size_t i = 0; i < text_count; i++) {
-        if (*texts[i]) {
-            *texts[i] = next;
-            next += strlen(next) + 1;
-        }
     }
+    chart->parts += curve->is_part;
+    return 0;
+}
+
+int curve_set_text(const char **text, const char *format, ...)
+{
+    va_list arguments;
+    char *made;
+
+    va_start(arguments, format);
+    const int length = vasprintf(&made, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return -1;
+    free((char *)*text);
+    *text = made;
     return 0;
 }
 
@@ -72,11 +100,10 @@ static int align_curves(struct chart *chart)
 {
     int64_t step = 1;
 
-    for (size_t i = 0; i < chart->curve_count; i++)
-        step = MAX(step, chart->curves[i].timing.step);
+    ARRAY_EACH (curve, &chart->curves)
+        step = MAX(step, curve->timing.step);
     chart->timing = timing_fit(chart->span, step, chart->points);
-    for (size_t i = 0; i < chart->curve_count; i++) {
-        struct curve *curve = &chart->curves[i];
+    ARRAY_EACH (curve, &chart->curves) {
         double *values = resampled(curve->timing, curve->values, chart->timing, chart->maxima);
 
         if (!values)
@@ -91,10 +118,8 @@ static int render(void *context, struct reply *reply, struct error *error)
 {
     struct chart *chart = context;
 
-    if (align_curves(chart) < 0)
+    if (align_curves(chart) < 0 || chart_shape(chart) < 0)
         return error_no_memory(error);
-    if (chart->derive)
-        chart->derive(chart);
     return chart->format->write(chart, reply, error);
 }
 
@@ -111,7 +136,7 @@ static void count_down(struct chart *chart)
         chart_destroy(chart);
         return;
     }
-    bool is_large = chart->curve_count * chart->points > MOST_QUICK_VALUES;
+    bool is_large = chart->curves.count * chart->points > MOST_QUICK_VALUES;
     request_render(chart->request, chart->format->slow || is_large ? &slow : &quick, chart);
 }
 
@@ -130,14 +155,17 @@ static int keep(struct curve *curve, const struct view_history *history)
 
     curve->timing = timing_fit(chart->span, history->step, chart->points);
     curve->values = resampled(fetched, history->values, curve->timing, chart->maxima);
-    if (!curve->values || !curve->per_host || !history->hosts)
+    if (!curve->values || curve->shows == SHOWS_SUM || !history->hosts)
         return curve->values ? 0 : -1;
 
     double *hosts = resampled(fetched, history->hosts, curve->timing, chart->maxima);
     if (!hosts)
         return -1;
     for (size_t i = 0; i < curve->timing.count; i++)
-        curve->values[i] = hosts[i] > 0 ? curve->values[i] / hosts[i] : NAN;
+        if (curve->shows == SHOWS_HOSTS)
+            curve->values[i] = hosts[i];
+        else
+            curve->values[i] = hosts[i] > 0 ? curve->values[i] / hosts[i] : NAN;
     free(hosts);
     return 0;
 }
@@ -153,20 +181,32 @@ static void on_fetched(void *context, const struct view_history *history, const 
     count_down(curve->chart);
 }
 
+static int check_size(struct chart *chart, struct request *request)
+{
+    const size_t fitting = chart->curves.count - chart->parts;
+
+    if (chart->left_out && chart->format->is_whole)
+        return error_set(&chart->failure, EINVAL,
+                         "%zu curves match, and only %zu fit in this answer; ask for some hosts or "
+                         "metrics at a time",
+                         fitting + chart->left_out, fitting);
+    return request_admit(request, chart->curves.count * (chart->points + FETCH_COST),
+                         &chart->failure);
+}
+
 void chart_answer(struct chart *chart, struct request *request)
 {
     const struct view *view = chart->view;
 
-    if (request_admit(request, chart->curve_count * (chart->points + FETCH_COST), &chart->failure) <
-        0) {
+    if (check_size(chart, request) < 0) {
         request_fail(request, errno, chart->failure.text);
         chart_destroy(chart);
         return;
     }
     chart->request = request;
     chart->outstanding = 1;
-    for (size_t i = 0; i < chart->curve_count && !chart->failure_code; i++) {
-        struct curve *curve = &chart->curves[i];
+    for (size_t i = 0; i < chart->curves.count && !chart->failure_code; i++) {
+        struct curve *curve = &chart->curves.items[i];
         const struct view_query query = {{curve->cluster, curve->host},
                                          curve->metric,
                                          chart->span.start,

@@ -2,6 +2,8 @@
 
 #include <math.h>
 #include <time.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/spreadsheet.h"
 
@@ -14,30 +16,56 @@ static void add_time(struct pack *out, time_t time)
     text_add(out, text);
 }
 
-void csv_write(const struct chart *chart, const char *time_heading, const char *gap,
-               struct reply *reply)
+static void add_full_heading(struct pack *out, const struct curve *curve)
+{
+    const char *place = curve->host ? curve->host : curve->cluster ? curve->cluster : "";
+    const char *units = curve->units + strspn(curve->units, " ");
+    const size_t length = strlen(place);
+    const bool has_place = !length || (strncmp(curve->label, place, length) == 0 &&
+                                       strchr(" ", curve->label[length]));
+    /* Among many hosts with one metric, a label is only the host. */
+    const bool lacks_metric = length && has_place && !strstr(curve->label, curve->metric);
+    char text[2048];
+
+    snprintf(text, sizeof text, "%s%s%s%s%s%s%s%s", has_place ? "" : place, has_place ? "" : " ",
+             curve->label, lacks_metric ? " " : "", lacks_metric ? curve->metric : "",
+             *units ? " (" : "", units, *units ? ")" : "");
+    spreadsheet_add_text(out, text);
+}
+
+static void name_file(const struct chart *chart, struct reply *reply)
+{
+    char name[128], end[32];
+    struct tm date;
+
+    strftime(end, sizeof end, "%Y%m%dT%H%MZ", gmtime_r(&(time_t){chart->span.end}, &date));
+    snprintf(name, sizeof name, "%.90s-%s.csv", *chart->title ? chart->title : "history", end);
+    reply_offer(reply, name);
+}
+
+void csv_write(const struct chart *chart, const struct csv_style *style, struct reply *reply)
 {
     struct pack *out = &reply->body;
 
     reply->type = TYPE_CSV;
-    reply->disposition = "attachment; filename=\"history.csv\"";
-    text_add(out, time_heading);
-    for (size_t i = 0; i < chart->curve_count; i++) {
+    name_file(chart, reply);
+    text_add(out, style->time_heading);
+    ARRAY_EACH (curve, &chart->curves) {
         text_add(out, ",");
-        spreadsheet_add_text(out, chart->curves[i].label);
+        if (style->full_headings)
+            add_full_heading(out, curve);
+        else
+            spreadsheet_add_text(out, curve->label);
     }
     text_add(out, "\n");
 
     for (size_t row = 0; row < chart->timing.count; row++) {
         add_time(out, timing_end_of(chart->timing, row));
-        for (size_t i = 0; i < chart->curve_count; i++) {
-            const double value = chart->curves[i].values[row];
-
-            if (isfinite(value))
-                text_format(out, ",%.14g", value);
+        ARRAY_EACH (curve, &chart->curves)
+            if (isfinite(curve->values[row]))
+                text_format(out, ",%.14g", curve->values[row]);
             else
-                text_format(out, ",%s", gap);
-        }
+                text_format(out, ",%s", style->gap);
         text_add(out, "\n");
     }
 }

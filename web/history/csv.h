@@ -3,5 +3,10 @@
 
 #include "history/chart.h"
 
-void csv_write(const struct chart *chart, const char *time_heading, const char *gap,
-               struct reply *reply);
+struct csv_style {
+    const char *time_heading;
+    const char *gap;
+    bool full_headings; /* with each curve's place and units */
+};
+
+void csv_write(const struct chart *chart, const struct csv_style *style, struct reply *reply);

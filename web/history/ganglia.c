@@ -1,4 +1,4 @@
-/* graph.php, with the parameters and the answers of ganglia-web's. */
+/* graph.php and stacked.php, with the parameters and the answers of ganglia-web's. */
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,67 +9,33 @@
 #include "history/csv.h"
 #include "history/plan.h"
 #include "http/parameter.h"
+#include "history/picture.h"
 
-enum { SMALLEST_SIDE = 10, LARGEST_SIDE = 2000, EXPORTED_POINTS = 1000 };
-
-/* librrd reads a smaller number as a date. */
-enum { EARLIEST_PICTURE = 10 * 365 * 86400 + 1 };
+enum { SMALLEST_SIDE = 10, LARGEST_SIDE = 2000, EXPORTED_POINTS = 1000, MOST_DRAWN_CURVES = 500 };
 
 static const struct span_parameters span_names = {"cs", "ce", "r"};
 
-static const struct plan_parameters plan_names = {
+static const struct plan_parameters graph_names = {
     .place = {"c", "h", "hreg[]"},
     .metric = "m",
     .metric_pattern = "mreg[]",
+    .selector = "",
     .report = "g",
-    .reports = "cpu_report load_report mem_report network_report",
+    .view = "vn",
+    .item = "item_id",
+    .refuses_unknown = true,
 };
 
-static int write_png(const struct chart *chart, struct reply *reply, struct error *error)
-{
-    static const uint32_t palette[] = {0x2563d9, 0xe08a00, 0x2a9768, 0xc9508f,
-                                       0x42b4f0, 0xa8400f, 0x572ca1, 0x80a0bf};
-    struct view_curve curves[MOST_CURVES];
-    struct view_graph graph = chart->look;
-    size_t size;
-
-    if (!chart->curve_count)
-        return error_set(error, ENOENT, "no numeric metric matches m, or hreg[] and mreg[]");
-    if (chart->timing.start < EARLIEST_PICTURE)
-        return error_set(error, EINVAL, "cs: a picture cannot start before 1980");
-    for (size_t i = 0; i < chart->curve_count; i++) {
-        const struct curve *curve = &chart->curves[i];
-        const uint32_t usual = palette[i % (sizeof palette / sizeof *palette)];
-
-        curves[i] = (struct view_curve){curve->label, curve->color ? curve->color : usual,
-                                        curve->stacked, curve->values};
-    }
-    graph.title = chart->title;
-    graph.units = *chart->units ? chart->units : chart->curves[0].units;
-    /* An axis would say "2 M" of kilobytes, which nobody reads as 2 GiB. */
-    if (!*chart->units && strcmp(graph.units, "KB") == 0) {
-        graph.units = "bytes";
-        graph.binary = true;
-        graph.lowest *= 1024;
-        graph.highest *= 1024;
-        for (size_t i = 0; i < chart->curve_count; i++)
-            for (size_t at = 0; at < chart->timing.count; at++)
-                chart->curves[i].values[at] *= 1024;
-    }
-    graph.start = chart->timing.start;
-    graph.step = chart->timing.step;
-    graph.count = chart->timing.count;
-    graph.curves = curves;
-    graph.curve_count = chart->curve_count;
-
-    void *png = chart->view->draw(&graph, &size, error);
-    if (!png)
-        return -1;
-    reply->type = "image/png";
-    pack_raw(&reply->body, png, size);
-    free(png);
-    return 0;
-}
+static const struct plan_parameters stacked_names = {
+    .place = {"c", "", "host_regex"},
+    .metric = "m",
+    .metric_pattern = "",
+    .selector = "",
+    .report = "",
+    .view = "",
+    .item = "",
+    .every_host = true,
+};
 
 static json_t *describe_curve(const struct curve *curve, struct timing timing)
 {
@@ -89,24 +55,27 @@ static json_t *describe_curve(const struct curve *curve, struct timing timing)
                      "datapoints", points);
 }
 
-static int write_json(const struct chart *chart, struct reply *reply, struct error *error)
+static int write_json(const struct chart *chart, struct reply *reply, UNUSED struct error *error)
 {
-    json_t *series = json_array();
-
-    for (size_t i = 0; i < chart->curve_count; i++)
-        json_append(&series, describe_curve(&chart->curves[i], chart->timing));
-    return reply_take_json(reply, series, error);
+    reply->type = TYPE_JSON;
+    text_add(&reply->body, "[");
+    ARRAY_EACH (curve, &chart->curves) {
+        text_add(&reply->body, curve == chart->curves.items ? "" : ",");
+        reply_add_json(reply, describe_curve(curve, chart->timing));
+    }
+    text_add(&reply->body, "]\n");
+    return 0;
 }
 
 static int write_csv(const struct chart *chart, struct reply *reply, UNUSED struct error *error)
 {
-    csv_write(chart, "Timestamp", "NaN", reply);
+    csv_write(chart, &(struct csv_style){"Timestamp", "NaN", .full_headings = false}, reply);
     return 0;
 }
 
-static const struct chart_format png_format = {.write = write_png, .slow = true};
-static const struct chart_format json_format = {.write = write_json};
-static const struct chart_format csv_format = {.write = write_csv};
+static const struct chart_format png_format = {.write = picture_write, .slow = true};
+static const struct chart_format json_format = {.write = write_json, .is_whole = true};
+static const struct chart_format csv_format = {.write = write_csv, .is_whole = true};
 
 static bool is_set(const struct request *request, const char *name)
 {
@@ -117,7 +86,7 @@ static bool is_set(const struct request *request, const char *name)
 
 static int read_size(const struct request *request, struct view_graph *look, struct error *error)
 {
-    static const unsigned sizes[][2] = {{400, 100}, {200, 65},  {300, 95}, {480, 150},
+    const unsigned sizes[][2] = {{look->width, look->height}, {200, 65},  {300, 95}, {480, 150},
                                         {650, 300}, {900, 450}, {220, 95}};
     int size =
         parameter_choice(request, "z", "default small medium large xlarge xxlarge mobile", error);
@@ -149,14 +118,19 @@ static int read_chart(const struct request *request, struct chart *chart, struct
 {
     const char *title = parameter(request, "title"), *metric_title = parameter(request, "ti");
     const char *units = parameter(request, "vl");
-    int stacked = parameter_choice(request, "gtype", "line stack", error);
+    int stacked = parameter_choice(request, "gtype", "line stack percent", error);
+    int hides_legend;
 
-    if (stacked < 0 || span_read(request, &span_names, &chart->span, error) < 0 ||
+    if (stacked < 0 || (hides_legend = parameter_choice(request, "glegend", "show hide", error)) < 0 || span_read(request, &span_names, &chart->span, error) < 0 ||
         read_size(request, &chart->look, error) < 0 ||
         read_limits(request, &chart->look, error) < 0)
         return -1;
     /* One metric alone is drawn as an area. */
     chart->stacked = stacked || (!parameter(request, "gtype") && !is_set(request, "aggregate"));
+    chart->as_percent = stacked == 2;
+    chart->look.hides_legend = hides_legend;
+    if (chart->format == &png_format)
+        chart->most_curves = MOST_DRAWN_CURVES;
     chart->points = chart->format == &png_format ? chart->look.width : EXPORTED_POINTS;
     if (title || metric_title)
         snprintf(chart->title, sizeof chart->title, "%s", title ? title : metric_title);
@@ -165,18 +139,34 @@ static int read_chart(const struct request *request, struct chart *chart, struct
     return 0;
 }
 
+static int serve(const struct api *api, struct request *request,
+                 const struct plan_parameters *names, const struct chart_format *format,
+                 struct error *error)
+{
+    struct chart *chart = chart_create(api->view, format);
+
+    if (!chart)
+        return error_no_memory(error);
+    chart->with_total = names == &stacked_names;
+    chart->look = names == &stacked_names ? (struct view_graph){.width = 700, .height = 300}
+                                          : (struct view_graph){.width = 400, .height = 100};
+    if (read_chart(request, chart, error) < 0) {
+        chart_destroy(chart);
+        return -1;
+    }
+    return plan_answer(api, request, names, chart, error);
+}
+
 int serve_graph_php(const struct api *api, struct request *request, struct error *error)
 {
     const struct chart_format *format = is_set(request, "json")  ? &json_format
                                         : is_set(request, "csv") ? &csv_format
                                                                  : &png_format;
-    struct chart *chart = chart_create(api->view, format);
 
-    if (!chart)
-        return error_no_memory(error);
-    if (read_chart(request, chart, error) < 0) {
-        chart_destroy(chart);
-        return -1;
-    }
-    return plan_answer(api, request, &plan_names, chart, error);
+    return serve(api, request, &graph_names, format, error);
+}
+
+int serve_stacked_php(const struct api *api, struct request *request, struct error *error)
+{
+    return serve(api, request, &stacked_names, &png_format, error);
 }

@@ -1,90 +1,114 @@
-#include "history/plan.h"
+#include "history/plan_private.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/metric.h"
+#include "base/offload.h"
 #include "history/report.h"
 #include "http/parameter.h"
-#include "select/pattern.h"
 #include "select/walk.h"
-
-struct plan {
-    struct chart *chart;
-    const struct plan_parameters *names;
-    char cluster[MODEL_NAME_SIZE];
-    const char *hosts[MOST_CURVES];
-    const char *metrics[MOST_CURVES];
-    int host_count, metric_count;
-    bool any_host; /* that a walk comes to */
-    struct pattern *metric_pattern;
-};
 
 static void release_plan(void *state)
 {
     struct plan *plan = state;
 
     chart_destroy(plan->chart);
+    pattern_destroy(plan->host_pattern);
     pattern_destroy(plan->metric_pattern);
+    selectors_release(&plan->selectors);
+    array_release(&plan->found);
     free(plan);
 }
 
-static void answer(void *state, struct request *request)
+struct view_place plan_place(const struct plan *plan)
 {
-    struct plan *plan = state;
-
-    chart_answer(plan->chart, request);
-    plan->chart = NULL;
-    release_plan(plan);
-}
-
-static void name_chart(struct plan *plan, const char *host, const char *subject)
-{
-    struct chart *chart = plan->chart;
-    const char *summary = *plan->cluster ? plan->cluster : chart->view->grid_name;
-
-    if (!*chart->title)
-        snprintf(chart->title, sizeof chart->title, "%.250s %.250s", host ? host : summary,
-                 subject);
-}
-
-static bool has_many_hosts(const struct plan *plan)
-{
-    return plan->any_host || plan->host_count > 1;
+    if (plan->found.count)
+        return (struct view_place){plan->found.items->cluster, plan->found.items->host};
+    return (struct view_place){*plan->cluster ? plan->cluster : NULL, NULL};
 }
 
 /* A label says only what tells its curve from the others. */
-static int add_curve(struct plan *plan, struct view_place place, const char *metric,
-                     const char *units, struct error *error)
+int plan_add_curve(struct plan *plan, struct curve curve, const char *subject, struct error *error)
 {
-    const bool by_host = has_many_hosts(plan);
-    const bool by_metric = !by_host || plan->metric_pattern || plan->metric_count > 1;
+    const struct selectors *selectors = &plan->selectors;
+    const bool by_host = plan->any_host || plan->host_count > 1;
+    const bool by_metric = !by_host || plan->metric_pattern ||
+                           plan->metric_count + selectors->count > 1 ||
+                           (selectors->count && !selectors->items[0]->aggregation);
     char label[2 * MODEL_NAME_SIZE];
-    const struct curve curve = {.label = label,
-                                .cluster = place.cluster,
-                                .host = place.host,
-                                .metric = metric,
-                                .units = units,
-                                .stacked = plan->chart->stacked};
 
-    snprintf(label, sizeof label, "%s%s%.255s", by_host ? place.host : "",
-             by_host && by_metric ? " " : "", by_metric ? metric : "");
-    name_chart(plan, by_host ? NULL : place.host, metric);
+    snprintf(label, sizeof label, "%s%s%.255s", by_host ? curve.host : "",
+             by_host && by_metric ? " " : "", by_metric ? subject : "");
+    curve.label = label;
+    curve.stacked = plan->chart->stacked;
     return chart_add(plan->chart, &curve, error);
 }
 
-static int add_series(struct plan *plan, const struct series *series, struct error *error)
+static int add_metric(struct plan *plan, struct view_place place, const struct metadata *metadata,
+                      struct error *error)
 {
-    const struct metadata *metadata = series->metadata;
-    const struct view_place place = {series->host->cluster->name, series->host->name};
-    const bool is_rate = metadata->slope == SLOPE_POSITIVE || metadata->slope == SLOPE_DERIVATIVE;
     char units[MODEL_NAME_SIZE];
 
-    if (metadata->type == METRIC_STRING)
+    if (metadata->type == METRIC_STRING || !chart_admit(plan->chart, 1))
         return 0;
-    snprintf(units, sizeof units, "%.200s%s", metadata->units, is_rate ? "/sec" : "");
-    return add_curve(plan, place, metadata->name, units, error);
+    return plan_add_curve(plan,
+                          (struct curve){.cluster = place.cluster,
+                                         .host = place.host,
+                                         .metric = metadata->name,
+                                         .units = metric_level_units(metadata, units),
+                                         .labels = metric_labels(metadata)},
+                          metadata->name, error);
+}
+
+/* It may have expired, and left its history. */
+static int add_unheard(struct plan *plan, struct view_place place, const char *metric,
+                       struct error *error)
+{
+    const struct curve curve = {
+        .cluster = place.cluster, .host = place.host, .metric = metric, .unheard = true};
+
+    plan->needs_disk |= plan->names->refuses_unknown;
+    return chart_admit(plan->chart, 1) ? plan_add_curve(plan, curve, metric, error) : 0;
+}
+
+/* The metrics that a selector takes at one place. */
+struct selection {
+    const struct selector *selector;
+    ARRAY(const struct metadata *) metrics;
+    bool failed;
+};
+
+static int add_selection(struct plan *plan, struct view_place place, struct selection *selection,
+                         struct error *error)
+{
+    const struct selector *selector = selection->selector;
+    const bool is_joined = selector->aggregation != AGGREGATE_NONE;
+    int result = selection->failed ? error_no_memory(error) : 0;
+    char units[MODEL_NAME_SIZE];
+
+    if (is_joined && selection->metrics.count &&
+        !chart_admit(plan->chart, selection->metrics.count))
+        selection->metrics.count = 0;
+    for (size_t i = 0; result == 0 && i < selection->metrics.count; i++) {
+        const struct metadata *metadata = selection->metrics.items[i];
+        const struct curve part = {.cluster = place.cluster,
+                                   .host = place.host,
+                                   .metric = metadata->name,
+                                   .units = selector->aggregation == AGGREGATE_COUNT
+                                                ? ""
+                                                : metric_level_units(metadata, units),
+                                   .is_part = i > 0,
+                                   .aggregation = selector->aggregation,
+                                   .joined_as = selector->text};
+
+        result = is_joined ? plan_add_curve(plan, part, selector->text, error)
+                           : add_metric(plan, place, metadata, error);
+    }
+    array_release(&selection->metrics);
+    return result;
 }
 
 static int add_host(void *state, const struct host *host, UNUSED double now, struct error *error)
@@ -97,123 +121,226 @@ static int add_host(void *state, const struct host *host, UNUSED double now, str
     pattern_begin_host(plan->metric_pattern);
     for (int i = 0; result == 0 && i < plan->metric_count; i++) {
         if ((series = lookup_series(host, plan->metrics[i])))
-            result = add_series(plan, series, error);
-        else if (!plan->any_host) /* it may have expired, and left its history */
-            result = add_curve(plan, place, plan->metrics[i], "", error);
+            result = add_metric(plan, place, series->metadata, error);
+        else if (!plan->any_host)
+            result = add_unheard(plan, place, plan->metrics[i], error);
     }
     for (size_t at = 0;
          result == 0 && plan->metric_pattern && (series = host_next_series(host, &at));)
         if ((result = pattern_match(plan->metric_pattern, series->metadata->name, error)) > 0)
-            result = add_series(plan, series, error);
+            result = add_metric(plan, place, series->metadata, error);
+    for (int i = 0; result == 0 && i < plan->selectors.count; i++) {
+        struct selection selection = {.selector = plan->selectors.items[i]};
+
+        for (size_t at = 0; (series = selector_next(selection.selector, host, &at));)
+            selection.failed |= array_push(&selection.metrics, series->metadata) < 0;
+        result = add_selection(plan, place, &selection, error);
+    }
     return result;
 }
 
-static int add_named_hosts(struct plan *plan, struct error *error)
-{
-    for (int i = 0; i < plan->host_count; i++) {
-        const struct host *host = lookup_host(plan->chart->view->model, plan->cluster,
-                                              plan->names->place.host, plan->hosts[i], error);
-
-        if (!host || add_host(plan, host, 0, error) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-struct units_search {
+struct sum_search {
     const char *metric;
-    char units[MODEL_NAME_SIZE];
+    const struct metadata *found;
 };
 
-static void note_units(void *context, const struct view_sum *sum)
+static void compare_sum(void *context, const struct view_sum *sum)
 {
-    struct units_search *search = context;
+    struct sum_search *search = context;
 
-    if (strcmp(sum->metric, search->metric) == 0)
-        snprintf(search->units, sizeof search->units, "%s", sum->units);
+    if (lookup_means(search->metric, sum->metadata->name))
+        search->found = sum->metadata;
+}
+
+static const struct metadata *find_sum(const struct view *view, const char *member,
+                                       const char *metric)
+{
+    struct sum_search search = {.metric = metric};
+
+    view->each_sum(view->context, member, compare_sum, &search);
+    return search.found;
+}
+
+static void select_sum(void *context, const struct view_sum *sum)
+{
+    struct selection *selection = context;
+
+    if (selector_matches(selection->selector, sum->metadata))
+        selection->failed |= array_push(&selection->metrics, sum->metadata) < 0;
 }
 
 static int add_summaries(struct plan *plan, struct error *error)
 {
     const struct view *view = plan->chart->view;
-    const struct view_place place = {*plan->cluster ? plan->cluster : NULL, NULL};
+    const struct view_place place = plan_place(plan);
+    int result = 0;
 
-    for (int i = 0; i < plan->metric_count; i++) {
-        struct units_search search = {.metric = plan->metrics[i]};
+    for (int i = 0; result == 0 && i < plan->metric_count; i++) {
+        const struct metadata *metadata = find_sum(view, place.cluster, plan->metrics[i]);
 
-        view->each_sum(view->context, place.cluster, note_units, &search);
-        if (add_curve(plan, place, search.metric, search.units, error) < 0)
-            return -1;
+        result = metadata ? add_metric(plan, place, metadata, error)
+                          : add_unheard(plan, place, plan->metrics[i], error);
     }
-    return 0;
+    for (int i = 0; result == 0 && i < plan->selectors.count; i++) {
+        struct selection selection = {.selector = plan->selectors.items[i]};
+
+        /* The highest of the cluster's sums would pass for that of its hottest GPU. */
+        if (selection.selector->aggregation > AGGREGATE_SUM)
+            return error_set(error, EINVAL, "%s: a summary has only sums; name hosts, or give %s",
+                             plan->names->selector, plan->names->place.host_pattern);
+        view->each_sum(view->context, place.cluster, select_sum, &selection);
+        result = add_selection(plan, place, &selection, error);
+    }
+    return result;
 }
 
-static int add_report(struct plan *plan, const struct request *request, struct error *error)
+static int add_named_hosts(struct plan *plan, struct error *error)
 {
-    const struct plan_parameters *names = plan->names;
-    struct view_place place = {*plan->cluster ? plan->cluster : NULL, NULL};
-    int report = parameter_choice(request, names->report, names->reports, error);
+    if (array_extend(&plan->found, (size_t)plan->host_count) < 0)
+        return error_no_memory(error);
+    for (int i = 0; i < plan->host_count; i++) {
+        struct host_name *found = &plan->found.items[i];
+        const struct host *host =
+            lookup_host(plan->chart->view->model, plan->cluster, "", plan->hosts[i], NULL);
 
-    if (report < 0)
-        return -1;
-    if (plan->host_count > 1)
-        return error_set(error, EINVAL, "%s: a report is of one host", names->place.host);
-    if (plan->host_count) {
-        const struct host *host = lookup_host(plan->chart->view->model, plan->cluster,
-                                              names->place.host, plan->hosts[0], error);
+        plan->needs_disk |= !host;
         if (!host)
+            continue;
+        snprintf(found->cluster, sizeof found->cluster, "%s", host->cluster->name);
+        snprintf(found->host, sizeof found->host, "%s", host->name);
+        if (!plan->report && add_host(plan, host, 0, error) < 0)
             return -1;
-        place = (struct view_place){host->cluster->name, host->name};
     }
-    const char *title = report_add(plan->chart, report, place, error);
-    if (!title)
-        return -1;
-    name_chart(plan, place.host, title);
     return 0;
 }
 
-/* Adds the curves that can be found at once, or else sets `any_host`. */
-static int read_plan(struct plan *plan, const struct request *request, struct error *error)
+static int read_plan(struct plan *plan, struct error *error)
 {
     const struct plan_parameters *names = plan->names;
+    const struct request *request = plan->request;
 
-    if (lookup_member(plan->chart->view, request, names->place.cluster, plan->cluster, error) < 0 ||
-        (plan->host_count =
-             parameter_list(request, names->place.host, plan->hosts, MOST_CURVES, error)) < 0 ||
+    if (lookup_member(plan->chart->view, request, names->place.cluster, plan->cluster, NULL) < 0) {
+        plan->unheard_cluster = parameter(request, names->place.cluster);
+        snprintf(plan->cluster, sizeof plan->cluster, "%s", plan->unheard_cluster);
+    }
+    plan->report = parameter(request, names->report);
+    plan->view = parameter(request, names->view);
+    plan->item = plan->view ? parameter(request, names->item) : NULL;
+    if ((plan->host_count =
+             parameter_list(request, names->place.host, plan->hosts, MOST_NAMED, error)) < 0 ||
         (plan->metric_count =
-             parameter_list(request, names->metric, plan->metrics, MOST_CURVES, error)) < 0 ||
-        pattern_read(request, names->metric_pattern, &plan->metric_pattern, error) < 0)
+             parameter_list(request, names->metric, plan->metrics, MOST_NAMED, error)) < 0 ||
+        pattern_read(request, names->place.host_pattern, &plan->host_pattern, error) < 0 ||
+        pattern_read(request, names->metric_pattern, &plan->metric_pattern, error) < 0 ||
+        selectors_read(request, names->selector, &plan->selectors, error) < 0)
         return -1;
+    if (plan->report && plan->host_count > 1)
+        return error_set(error, EINVAL, "%s: a report is of one host", names->place.host);
+    if (plan->report || plan->item)
+        return 0;
 
-    if (parameter(request, names->report))
-        return add_report(plan, request, error);
-    if (!plan->metric_count && !plan->metric_pattern)
-        return error_set(error, EINVAL, "%s: this parameter, %s or %s is required", names->metric,
-                         names->metric_pattern, names->report);
-    if (plan->host_count)
-        return add_named_hosts(plan, error);
-    plan->any_host = plan->metric_pattern || parameter(request, names->place.host_pattern);
-    return plan->any_host ? 0 : add_summaries(plan, error);
+    const char *subject = plan->metric_count      ? plan->metrics[0]
+                          : plan->selectors.count ? plan->selectors.items[0]->text
+                                                  : parameter(request, names->metric_pattern);
+    if (!subject)
+        return error_set(error, EINVAL, "%s: this parameter, or another that names metrics or a report, is required",
+                         names->metric);
+    snprintf(plan->chart->subject, sizeof plan->chart->subject, "%.200s%s", subject,
+             plan->metric_count + plan->selectors.count > 1 ? " and others" : "");
+    plan->any_host =
+        !plan->host_count && (plan->metric_pattern || plan->host_pattern || names->every_host);
+    plan->chart->sorted = plan->any_host || plan->metric_pattern;
+    return 0;
+}
+
+/* Adds the curves that need no walk over the hosts. */
+static int add_live(struct plan *plan, struct error *error)
+{
+    const struct report *report = plan->report ? report_named(plan->report) : NULL;
+
+    plan->needs_disk = plan->unheard_cluster || plan->item || (plan->report && !report) ||
+                       plan->metric_pattern || (plan->any_host && plan->metric_count);
+    if (plan->item)
+        return 0;
+    if (plan->host_count && add_named_hosts(plan, error) < 0)
+        return -1;
+    if (report && !plan->needs_disk)
+        return report_add(plan->chart, report, plan_place(plan), error);
+    return plan->report || plan->host_count || plan->any_host ? 0 : add_summaries(plan, error);
+}
+
+/* A file does not hold its units, so they are those of a live metric of its name. */
+static int learn_units(struct chart *chart)
+{
+    char units[MODEL_NAME_SIZE];
+    const char *known = NULL;
+
+    ARRAY_EACH (curve, &chart->curves) {
+        if (curve->units)
+            continue;
+        if (!known || strcmp(known, curve->metric) != 0) {
+            const struct metadata *metadata = find_sum(chart->view, NULL, known = curve->metric);
+
+            *units = '\0';
+            if (metadata)
+                metric_level_units(metadata, units);
+        }
+        if (curve_set_text(&curve->units, "%s", units) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void answer(void *state, bool ran)
+{
+    struct plan *plan = state;
+
+    if (plan->failure_code) {
+        request_fail(plan->request, plan->failure_code, plan->failure.text);
+    } else if (!ran || learn_units(plan->chart) < 0) {
+        request_fail(plan->request, EAGAIN, "gmetad is stopping, or short of memory");
+    } else {
+        chart_answer(plan->chart, plan->request);
+        plan->chart = NULL;
+    }
+    release_plan(plan);
+}
+
+static void search_disk(void *state)
+{
+    struct plan *plan = state;
+
+    if (plan_search_disk(plan, &plan->failure) < 0)
+        plan->failure_code = errno;
+}
+
+static void finish_live(void *state, UNUSED struct request *request)
+{
+    struct plan *plan = state;
+
+    if (!plan->needs_disk || plan->chart->left_out)
+        answer(plan, true);
+    else if (offload_submit(plan->api->disk, search_disk, answer, plan) < 0)
+        answer(plan, false);
 }
 
 int plan_answer(const struct api *api, struct request *request, const struct plan_parameters *names,
                 struct chart *chart, struct error *error)
 {
-    static const struct walker walker = {add_host, answer, release_plan, KEEPS_LITTLE};
-    struct plan *plan = calloc(1, sizeof *plan);
+    static const struct walker walker = {add_host, finish_live, release_plan, KEEPS_LITTLE};
+    struct plan *plan = malloc(sizeof *plan);
 
     if (!plan) {
         chart_destroy(chart);
         return error_no_memory(error);
     }
-    plan->chart = chart;
-    plan->names = names;
-    if (read_plan(plan, request, error) < 0) {
+    *plan = (struct plan){.api = api, .names = names, .request = request, .chart = chart};
+    if (read_plan(plan, error) < 0 || add_live(plan, error) < 0) {
         release_plan(plan);
         return -1;
     }
-    if (plan->any_host)
+    if (plan->any_host && !plan->unheard_cluster)
         return walk_start(api->walks, request, &names->place, &walker, plan, error);
-    answer(plan, request);
+    finish_live(plan, request);
     return 0;
 }

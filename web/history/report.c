@@ -1,6 +1,12 @@
 #include "history/report.h"
 
 #include <math.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/parse.h"
 
 enum { BLUE = 0x2563d9, ORANGE = 0xe08a00, GREEN = 0x0f9d76, PINK = 0xc9508f, SKY = 0x56b4e9 };
 enum { GREY = 0x667085, PALE = 0xe4e7ec };
@@ -14,10 +20,12 @@ struct part {
     bool stacked;
 };
 
-struct layout {
+struct report {
+    const char *name;
+    const char *ganglia_name;
     const char *title;
     const char *units;
-    bool per_host;
+    bool is_cpu_share; /* a mean over CPUs, where the others are sums */
     void (*derive)(struct chart *chart);
     struct part parts[MOST_PARTS];
 };
@@ -26,9 +34,9 @@ struct layout {
 static void derive_used_memory(struct chart *chart)
 {
     enum { USED, CACHED, BUFFERS, FREE };
-    struct curve *curves = chart->curves;
+    struct curve *curves = chart->curves.items;
 
-    curves[USED].metric = "mem_used";
+    curve_set_text(&curves[USED].metric, "mem_used");
     for (size_t i = 0; i < chart->timing.count; i++) {
         double used = curves[USED].values[i] - curves[FREE].values[i];
 
@@ -39,22 +47,28 @@ static void derive_used_memory(struct chart *chart)
     }
 }
 
-static const struct layout layouts[] = {
-    [REPORT_CPU] = {.title = "CPU",
+static const struct report reports[] = {
+    {.name = "cpu",
+.ganglia_name = "cpu_report",
+.title = "CPU",
                     .units = "%",
-                    .per_host = true,
+                    .is_cpu_share = true,
                     .parts = {{"User", "cpu_user", BLUE, true},
                               {"System", "cpu_system", ORANGE, true},
                               {"Nice", "cpu_nice", GREEN, true},
                               {"Wait", "cpu_wio", PINK, true},
                               {"Steal", "cpu_steal", SKY, true},
                               {"Idle", "cpu_idle", PALE, true}}},
-    [REPORT_LOAD] = {.title = "Load",
+    {.name = "load",
+.ganglia_name = "load_report",
+.title = "Load",
                      .units = "",
                      .parts = {{"1 min", "load_one", BLUE, true},
                                {"Running", "proc_run", ORANGE, false},
                                {"CPUs", "cpu_num", GREY, false}}},
-    [REPORT_MEMORY] = {.title = "Memory",
+    {.name = "memory",
+.ganglia_name = "mem_report",
+.title = "Memory",
                        .units = "KB",
                        .derive = derive_used_memory,
                        .parts = {{"Used", "mem_total", BLUE, true},
@@ -62,31 +76,125 @@ static const struct layout layouts[] = {
                                  {"Buffers", "mem_buffers", GREEN, true},
                                  {"Free", "mem_free", PALE, true},
                                  {"Total", "mem_total", GREY, false}}},
-    [REPORT_NETWORK] = {.title = "Network",
+    {.name = "network",
+.ganglia_name = "network_report",
+.title = "Network",
                         .units = "bytes/sec",
                         .parts = {{"In", "bytes_in", BLUE, false},
                                   {"Out", "bytes_out", ORANGE, false}}},
 };
 
-const char *report_add(struct chart *chart, enum report report, struct view_place place,
-                       struct error *error)
+const struct report *report_named(const char *name)
 {
-    const struct layout *layout = &layouts[report];
+    for (size_t i = 0; i < sizeof reports / sizeof *reports; i++)
+        if (strcmp(name, reports[i].name) == 0 || strcmp(name, reports[i].ganglia_name) == 0)
+            return &reports[i];
+    return NULL;
+}
 
-    chart->derive = layout->derive;
-    for (size_t i = 0; i < MOST_PARTS && layout->parts[i].label; i++) {
-        const struct part *part = &layout->parts[i];
+/* Where the hosts were uneven, this replaces the plain mean that Ganglia's summaries give. */
+static int add_weighted(struct chart *chart, struct curve curve, struct error *error)
+{
+    char name[64];
+
+    snprintf(name, sizeof name, "%s" VIEW_WEIGHTED_SUFFIX, curve.metric);
+    curve.metric = name;
+    curve.is_part = true;
+    return chart_add(chart, &curve, error);
+}
+
+int report_add(struct chart *chart, const struct report *report, struct view_place place,
+               struct error *error)
+{
+    chart->derive = report->derive;
+    snprintf(chart->subject, sizeof chart->subject, "%s", report->title);
+    for (size_t i = 0; i < MOST_PARTS && report->parts[i].label; i++) {
+        const struct part *part = &report->parts[i];
         const struct curve curve = {.label = part->label,
                                     .cluster = place.cluster,
                                     .host = place.host,
                                     .metric = part->metric,
-                                    .units = layout->units,
+                                    .units = report->units,
                                     .color = part->color,
                                     .stacked = part->stacked,
-                                    .per_host = layout->per_host};
+                                    .shows = report->is_cpu_share ? SHOWS_MEAN : SHOWS_SUM};
 
-        if (chart_add(chart, &curve, error) < 0)
-            return NULL;
+        if (chart_add(chart, &curve, error) < 0 ||
+            (report->is_cpu_share && !place.host && add_weighted(chart, curve, error) < 0))
+            return -1;
     }
-    return layout->title;
+    return 0;
+}
+
+/* These files have their numbers in quotes as often as not. */
+static double number_in(const json_t *object, const char *key, double otherwise)
+{
+    const json_t *value = json_object_get(object, key);
+    double number;
+
+    if (json_is_number(value) || json_is_boolean(value))
+        return json_number_value(value) + json_is_true(value);
+    return parse_real(json_get_text(object, key), &number, NULL) == 0 ? number : otherwise;
+}
+
+static bool belongs_at(const json_t *series, struct view_place place)
+{
+    const json_t *contexts = json_object_get(series, "contexts");
+    const char *here = place.host ? "host" : place.cluster ? "cluster" : "meta";
+
+    for (size_t i = 0; i < json_array_size(contexts); i++) {
+        const char *context = json_string_value(json_array_get(contexts, i));
+
+        if (context && strcmp(context, here) == 0)
+            return true;
+    }
+    return !contexts;
+}
+
+static int add_saved_series(struct chart *chart, const json_t *series, struct view_place place,
+                            struct error *error)
+{
+    const char *cluster = json_get_text(series, "clustername");
+    const char *host = json_get_text(series, "hostname"), *type = json_get_text(series, "type");
+    const char *label = json_get_text(series, "label"), *color = json_get_text(series, "color");
+    struct curve curve = {
+        .cluster = *cluster ? cluster : place.cluster,
+        .host = *cluster ? NULL : place.host,
+        .metric = json_get_text(series, "metric"),
+        .stacked = strcmp(type, "stack") == 0 || strcmp(type, "percent") == 0,
+        .optional = true,
+        .shows = strcmp(json_get_text(series, "ds"), "num") == 0 ? SHOWS_HOSTS : SHOWS_SUM};
+
+    curve.label = *label ? label : curve.metric;
+    if (*host)
+        curve.host = strcmp(host, "__SummaryInfo__") == 0 ? NULL : host;
+    if (curve.shows == SHOWS_HOSTS)
+        curve.units = "";
+    /* The high bit tells black from no colour. */
+    if (*color)
+        curve.color = 1U << 24 | (strtoul(color + (*color == '#'), NULL, 16) >>
+                                  (strlen(color) >= sizeof "RRGGBBA" ? 8 : 0) & 0xffffff);
+    if (strcmp(type, "percentile") == 0)
+        curve.percentile = fmin(fmax(number_in(series, "percentile", 95), 0.001), 100);
+    return chart_admit(chart, 1) ? chart_add(chart, &curve, error) : 0;
+}
+
+int report_add_saved(struct chart *chart, const json_t *report, struct view_place place,
+                     struct error *error)
+{
+    const json_t *all = json_object_get(report, "series");
+
+    if (!json_array_size(all))
+        return error_set(error, EINVAL, "it has no \"series\"; a template for Graphite cannot be drawn");
+    snprintf(chart->subject, sizeof chart->subject, "%s", json_get_text(report, "title"));
+    if (!*chart->units)
+        snprintf(chart->units, sizeof chart->units, "%s", json_get_text(report, "vertical_label"));
+    chart->scale = number_in(report, "scale", 1);
+    chart->as_percent |= number_in(report, "percent", 0) != 0;
+    chart->with_total = number_in(report, "show_total", 0) != 0;
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (belongs_at(json_array_get(all, i), place) &&
+            add_saved_series(chart, json_array_get(all, i), place, error) < 0)
+            return -1;
+    return 0;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <zlib.h>
+#include <ctype.h>
 
 #include "base/json.h"
 
@@ -43,15 +44,34 @@ static int append(const char *text, size_t size, void *out)
     return 0;
 }
 
+void reply_offer(struct reply *reply, const char *file_name)
+{
+    char name[128];
+    size_t length = 0;
+
+    for (const char *c = file_name; *c && length + 1 < sizeof name; c++)
+        if (isalnum((unsigned char)*c) || strchr("._", *c))
+            name[length++] = *c;
+        else if (length > 0 && name[length - 1] != '-')
+            name[length++] = '-';
+    name[length] = '\0';
+    snprintf(reply->disposition, sizeof reply->disposition, "attachment; filename=\"%s\"", name);
+}
+
+void reply_add_json(struct reply *reply, json_t *value)
+{
+    if (json_dump_callback(value, append, &reply->body,
+                           JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(JSON_DIGITS)) < 0)
+        reply->body.failed = true;
+    json_decref(value);
+    reply->type = TYPE_JSON;
+}
+
 int reply_take_json(struct reply *reply, json_t *answer, struct error *error)
 {
-    int result = json_dump_callback(answer, append, &reply->body,
-                                    JSON_COMPACT | JSON_REAL_PRECISION(JSON_DIGITS));
-
-    json_decref(answer);
-    reply->type = TYPE_JSON;
+    reply_add_json(reply, answer);
     text_add(&reply->body, "\n");
-    return result < 0 ? error_no_memory(error) : 0;
+    return reply->body.failed ? error_no_memory(error) : 0;
 }
 
 void reply_set_error(struct reply *reply, unsigned status, const char *message)
@@ -99,7 +119,7 @@ int reply_add_headers(const struct reply *reply, struct MHD_Response *response)
     const char *const headers[][2] = {
         {"Content-Type", reply->type},
         {"Content-Encoding", reply->gzipped ? "gzip" : NULL},
-        {"Content-Disposition", reply->disposition},
+        {"Content-Disposition", *reply->disposition ? reply->disposition : NULL},
         {"Retry-After", reply->status == MHD_HTTP_SERVICE_UNAVAILABLE ? "1" : NULL},
         {"Cache-Control", "no-cache"},
         {"Vary", "Accept-Encoding"},

@@ -16,13 +16,19 @@ struct MHD_Response;
 struct reply {
     unsigned status;
     const char *type;
-    const char *disposition; /* NULL unless it is a download */
+    char disposition[160]; /* empty unless it is a download */
     struct pack body;
     bool gzipped;
 };
 
 void text_add(struct pack *out, const char *text);
 void text_format(struct pack *out, const char *format, ...) PRINTF_LIKE(2);
+
+/* Makes it a download. What does not belong in a file's name becomes a dash. */
+void reply_offer(struct reply *reply, const char *file_name);
+
+/* Appends JSON to the body, and releases it. NULL stands for a lack of memory. */
+void reply_add_json(struct reply *reply, json_t *value);
 
 /* Writes the body, and releases `answer`. NULL stands for a lack of memory. */
 int reply_take_json(struct reply *reply, json_t *answer, struct error *error);

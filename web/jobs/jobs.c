@@ -75,7 +75,7 @@ static int render_usage_csv(void *state, struct reply *reply, struct error *erro
     if (!answer)
         return -1;
     reply->type = TYPE_CSV;
-    reply->disposition = "attachment; filename=\"usage.csv\"";
+    reply_offer(reply, "usage.csv");
     usage_write_csv(answer, &reply->body);
     json_decref(answer);
     return reply->body.failed ? error_no_memory(error) : 0;

@@ -8,20 +8,36 @@
 #include "http/parameter.h"
 
 const struct place_parameters API_PLACE = {"cluster", "host", "host_regex"};
+const struct place_parameters EVERY_PLACE = {"", "", ""};
 
 static bool was_repaired(const char *name)
 {
     return strstr(name, "\xef\xbf\xbd");
 }
 
-static bool is_shown_as(const char *name, const char *shown)
+bool lookup_means(const char *wanted, const char *name)
 {
     struct pack repaired = {0};
 
+    if (strcmp(name, wanted) == 0)
+        return true;
+    if (!was_repaired(wanted))
+        return false;
     pack_as_utf8(&repaired, name, strlen(name) + 1);
-    bool same = !repaired.failed && strcmp((const char *)repaired.data, shown) == 0;
+    bool same = !repaired.failed && strcmp((const char *)repaired.data, wanted) == 0;
     pack_release(&repaired);
     return same;
+}
+
+int lookup_no_cluster(const char *key, const char *name, struct error *error)
+{
+    return error_set(error, ENOENT, "%s: no cluster is called \"%.255s\"", key, name);
+}
+
+int lookup_no_host(const char *cluster, const char *key, const char *name, struct error *error)
+{
+    return error_set(error, ENOENT, "%s: no host%s%s is called \"%.255s\"", key,
+                     *cluster ? " of " : "", cluster, name);
 }
 
 struct member_search {
@@ -34,8 +50,7 @@ static void compare_member(void *context, const struct view_member *member)
     struct member_search *search = context;
 
     if (strcmp(member->name, search->wanted) == 0 ||
-        (!*search->found && was_repaired(search->wanted) &&
-         is_shown_as(member->name, search->wanted)))
+        (!*search->found && lookup_means(search->wanted, member->name)))
         snprintf(search->found, MODEL_NAME_SIZE, "%s", member->name);
 }
 
@@ -49,7 +64,7 @@ int lookup_member(const struct view *view, const struct request *request, const 
         return 0;
     view->each_member(view->context, compare_member, &search);
     if (!*name)
-        return error_set(error, ENOENT, "%s: no cluster is called \"%.255s\"", key, search.wanted);
+        return lookup_no_cluster(key, search.wanted, error);
     return 0;
 }
 
@@ -60,7 +75,7 @@ static const struct host *find_host(const struct cluster *cluster, const char *n
     if (host || !was_repaired(name))
         return host;
     for (size_t at = 0; (host = cluster_next_host(cluster, &at));)
-        if (is_shown_as(host->name, name))
+        if (lookup_means(name, host->name))
             break;
     return host;
 }
@@ -75,8 +90,7 @@ const struct host *lookup_host(const struct model *model, const char *cluster, c
         if ((!*cluster || strcmp(cluster, candidate->name) == 0) &&
             (host = find_host(candidate, name)))
             return host;
-    error_set(error, ENOENT, "%s: no host%s%s is called \"%.255s\"", key, *cluster ? " of " : "",
-              cluster, name);
+    lookup_no_host(cluster, key, name, error);
     return NULL;
 }
 
@@ -98,7 +112,7 @@ const struct series *lookup_series(const struct host *host, const char *name)
     if (series || !was_repaired(name))
         return series;
     for (size_t at = 0; (series = host_next_series(host, &at));)
-        if (is_shown_as(series->metadata->name, name))
+        if (lookup_means(name, series->metadata->name))
             break;
     return series;
 }

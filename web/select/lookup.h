@@ -16,6 +16,14 @@ struct place_parameters {
 };
 
 extern const struct place_parameters API_PLACE;
+extern const struct place_parameters EVERY_PLACE; /* takes no parameter */
+
+/* Whether a request that says `wanted` names `name`. */
+bool lookup_means(const char *wanted, const char *name);
+
+/* The failures of the functions below, for those that look elsewhere. */
+int lookup_no_cluster(const char *key, const char *name, struct error *error);
+int lookup_no_host(const char *cluster, const char *key, const char *name, struct error *error);
 
 /* A cluster or a lower grid. Copies its true name, or "" if the request names none. */
 int lookup_member(const struct view *view, const struct request *request, const char *key,

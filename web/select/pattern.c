@@ -29,7 +29,7 @@ static int take_step(UNUSED pcre2_callout_block *block, void *context)
     return --pattern->steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
 }
 
-static pcre2_code *compile(const char *name, const char *text, struct error *error)
+static pcre2_code *compile(const char *name, const char *text, uint32_t options, struct error *error)
 {
     PCRE2_UCHAR why[128];
     PCRE2_SIZE offset;
@@ -41,7 +41,7 @@ static pcre2_code *compile(const char *name, const char *text, struct error *err
     }
     pcre2_code *compiled =
         pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-                      PCRE2_CASELESS | PCRE2_NEVER_UTF | PCRE2_AUTO_CALLOUT, &code, &offset, NULL);
+                      options | PCRE2_AUTO_CALLOUT, &code, &offset, NULL);
     if (!compiled) {
         pcre2_get_error_message(code, why, sizeof why);
         error_set(error, EINVAL, "%s: \"%.200s\" is no regular expression: %s", name, text,
@@ -50,7 +50,7 @@ static pcre2_code *compile(const char *name, const char *text, struct error *err
     return compiled;
 }
 
-static int prepare(struct pattern *pattern, const char **texts, struct error *error)
+static int prepare(struct pattern *pattern, const char *const *texts, uint32_t options, struct error *error)
 {
     pattern->match = pcre2_match_data_create(1, NULL);
     pattern->limits = pcre2_match_context_create(NULL);
@@ -59,9 +59,25 @@ static int prepare(struct pattern *pattern, const char **texts, struct error *er
     pcre2_set_callout(pattern->limits, take_step, pattern);
     pcre2_set_heap_limit(pattern->limits, MOST_HEAP_KB);
     for (int i = 0; i < pattern->count; i++)
-        if (!(pattern->codes[i] = compile(pattern->parameter, texts[i], error)))
+        if (!(pattern->codes[i] = compile(pattern->parameter, texts[i], options, error)))
             return -1;
     return 0;
+}
+
+static struct pattern *create(const char *name, const char *const *texts, int count,
+                              uint32_t options, struct error *error)
+{
+    struct pattern *pattern = malloc(sizeof *pattern);
+
+    if (!pattern) {
+        error_no_memory(error);
+        return NULL;
+    }
+    *pattern = (struct pattern){.parameter = name, .count = count};
+    if (prepare(pattern, texts, options, error) == 0)
+        return pattern;
+    pattern_destroy(pattern);
+    return NULL;
 }
 
 int pattern_read(const struct request *request, const char *name, struct pattern **pattern,
@@ -73,16 +89,30 @@ int pattern_read(const struct request *request, const char *name, struct pattern
     *pattern = NULL;
     if (count <= 0)
         return count;
-    struct pattern *made = malloc(sizeof *made);
-    if (!made)
-        return error_no_memory(error);
-    *made = (struct pattern){.parameter = name, .count = count};
-    if (prepare(made, texts, error) < 0) {
-        pattern_destroy(made);
-        return -1;
-    }
-    *pattern = made;
-    return 0;
+    *pattern = create(name, texts, count, PCRE2_CASELESS | PCRE2_NEVER_UTF, error);
+    return *pattern ? 0 : -1;
+}
+
+struct pattern *pattern_with_case(const char *name, const char *text, struct error *error)
+{
+    return create(name, &text, 1, PCRE2_NEVER_UTF, error);
+}
+
+struct pattern *pattern_of_words(const char *name, const char *text, struct error *error)
+{
+    const uint32_t options = PCRE2_LITERAL | PCRE2_CASELESS;
+    struct pattern *pattern = create(name, &text, 1, options | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, error);
+
+    /* What is not UTF-8 is found byte by byte. */
+    return pattern ? pattern : create(name, &text, 1, options, error);
+}
+
+void pattern_last_match(const struct pattern *pattern, size_t *start, size_t *end)
+{
+    const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(pattern->match);
+
+    *start = offsets[0];
+    *end = offsets[1];
 }
 
 void pattern_destroy(struct pattern *pattern)

@@ -1,0 +1,111 @@
+/* With the routes for what the archive holds, and for the saved views. */
+#include "api/files.h"
+
+#include <stdlib.h>
+#include <errno.h>
+
+#include "base/json.h"
+#include "http/parameter.h"
+#include "saved/saved.h"
+#include "select/stored.h"
+
+struct reading {
+    const struct api *api;
+    const struct request *request;
+    file_reader *read;
+};
+
+static int render(void *data, struct reply *reply, struct error *error)
+{
+    const struct reading *reading = data;
+
+    error_no_memory(error);
+    json_t *answer = reading->read(reading->api, reading->request, error);
+    return answer ? reply_take_json(reply, answer, error) : -1;
+}
+
+int files_answer(const struct api *api, struct request *request, file_reader *read,
+                 struct error *error)
+{
+    static const struct renderer renderer = {render, free, .slow = true};
+    struct reading *reading = malloc(sizeof *reading);
+
+    if (!reading)
+        return error_no_memory(error);
+    *reading = (struct reading){api, request, read};
+    request_render(request, &renderer, reading);
+    return 0;
+}
+
+static json_t *describe_place(struct view_place place)
+{
+    return json_pack("{so so}", "name", json_of_text(place.host), "cluster",
+                     json_of_text(place.cluster));
+}
+
+static int add_host(void *hosts, struct view_place place, struct error *error)
+{
+    return json_array_append_new(hosts, describe_place(place)) < 0 ? error_no_memory(error) : 0;
+}
+
+static json_t *read_host(const struct view_archive *archive, const char *cluster, const char *host,
+                         struct error *error)
+{
+    struct host_name found;
+    const struct view_place place = {found.cluster, found.host};
+    struct pack listed = {0};
+    json_t *metrics = NULL;
+
+    if (stored_find_host(archive, cluster, API_PLACE.host, host, &found, error) == 0 &&
+        stored_list(archive, place, &listed, error) == 0)
+        metrics = json_array();
+
+    const struct string_list names = string_list_of(&listed);
+    STRING_LIST_EACH (name, names)
+        json_append(&metrics, json_pack("{so sI}", "name", json_of_text(name), "written",
+                                        (json_int_t)stored_written(archive, place, name)));
+    pack_release(&listed);
+    return metrics ? json_pack("[o]", json_merge(describe_place(place),
+                                                 json_pack("{so}", "metrics", metrics)))
+                   : NULL;
+}
+
+static json_t *read_archive(const struct api *api, const struct request *request,
+                            struct error *error)
+{
+    const char *named = parameter(request, API_PLACE.cluster), *cluster = named ? named : "";
+    const char *host = parameter(request, API_PLACE.host);
+    struct pattern *pattern;
+
+    if (host) {
+        json_t *found = read_host(api->view->archive, cluster, host, error);
+
+        return found || errno != ENOENT ? found : json_array();
+    }
+    if (pattern_read(request, API_PLACE.host_pattern, &pattern, error) < 0)
+        return NULL;
+
+    json_t *hosts = json_array();
+    if (stored_each_host(api->view->archive, cluster, pattern, add_host, hosts, error) < 0) {
+        json_decref(hosts);
+        hosts = NULL;
+    }
+    pattern_destroy(pattern);
+    return hosts;
+}
+
+int serve_archive(const struct api *api, struct request *request, struct error *error)
+{
+    return files_answer(api, request, read_archive, error);
+}
+
+static json_t *read_views(const struct api *api, UNUSED const struct request *request,
+                          UNUSED struct error *error)
+{
+    return saved_views(api->view_folders);
+}
+
+int serve_views(const struct api *api, struct request *request, struct error *error)
+{
+    return files_answer(api, request, read_views, error);
+}
