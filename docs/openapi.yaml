@@ -231,11 +231,20 @@ paths:
     get:
       summary: The jobs, newest first
       parameters:
+        - &source
+          name: source
+          in: query
+          description: Whose jobs. The default is vagus, unless gmetad follows only Slurm.
+          schema: {enum: [vagus, slurm]}
+        - name: q
+          in: query
+          description: Words that are each in the name, user or state, in any case; or "#12".
+          schema: {type: string}
         - name: state
           in: query
           description: "`active` is waiting or running."
           schema:
-            enum: [active, all, waiting, running, done, failed, cancelled, unrunnable]
+            enum: [active, all, waiting, running, done, failed, cancelled, unrunnable, ended]
             default: active
         - {name: user, in: query, schema: {type: string}}
         - {name: name, in: query, description: The whole name., schema: {type: string}}
@@ -271,10 +280,91 @@ paths:
           in: query
           description: Of more, it lists the running and failed ones and a sample of the rest.
           schema: {type: integer, minimum: 0, maximum: 20000, default: 2000}
+        - {name: from, in: query, description: Only attempts that ran after this time., schema: {type: number}}
+        - {name: to, in: query, description: And before this one., schema: {type: number}}
+        - *source
       responses:
         "200":
           description: The job.
-          content: {application/json: {schema: {$ref: "#/components/schemas/JobDetails"}}}
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - {$ref: "#/components/schemas/JobDetails"}
+                  - {$ref: "#/components/schemas/SlurmJobDetails"}
+        default: *error
+  /api/v1/job_attempts:
+    get:
+      summary: All the attempts of a job, in pages
+      parameters:
+        - *job
+        - *source
+        - name: state
+          in: query
+          schema:
+            enum: [all, running, succeeded, failed, retried, requeued, cancelled, aborted, unknown]
+            default: all
+        - {name: node, in: query, schema: {type: string}}
+        - name: order
+          in: query
+          description: "`trouble` puts failures first and successes last. A measure goes downwards."
+          schema: {enum: [trouble, task, seconds, cores, memory, gpu], default: trouble}
+        - {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 50}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [attempts, total, counts]
+                properties:
+                  attempts:
+                    type: array
+                    items:
+                      oneOf:
+                        - {$ref: "#/components/schemas/Attempt"}
+                        - {$ref: "#/components/schemas/SlurmAttempt"}
+                  total: {type: integer, description: On all pages.}
+                  counts:
+                    type: object
+                    description: By state, whichever `state` was asked for.
+                    additionalProperties: {type: integer}
+        default: *error
+  /api/v1/stays:
+    get:
+      summary: The jobs that ran on a node in a range of time, with exact counts
+      parameters:
+        - {name: node, in: query, required: true, schema: {type: string}}
+        - *source
+        - *start
+        - *end
+        - *range
+      responses:
+        "200":
+          description: The jobs that run, and the latest 500 that have ended.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [stays, omitted]
+                properties:
+                  omitted: {type: integer, description: The attempts of further jobs.}
+                  stays:
+                    type: array
+                    items:
+                      type: object
+                      required: [job, name, user, attempts, spans]
+                      properties:
+                        job: {type: integer}
+                        name: {type: string}
+                        user: {type: string}
+                        attempts: {type: integer}
+                        spans:
+                          type: array
+                          description: Starts and ends. Gaps under a thousandth of the range are closed.
+                          items: {type: array, items: {type: number}}
         default: *error
   /api/v1/users:
     get:
@@ -288,6 +378,7 @@ paths:
   /api/v1/running:
     get:
       summary: How many tasks each job has on each node now
+      parameters: [*source]
       responses:
         "200":
           description: One entry for each node and job.
@@ -321,6 +412,11 @@ paths:
         - {name: user, in: query, schema: {type: string}}
         - {name: name, in: query, description: A job's whole name., schema: {type: string}}
         - {name: node, in: query, schema: {type: string}}
+        - name: wasteful
+          in: query
+          description: Also list so many of the jobs that left the most CPU time idle.
+          schema: {type: integer, minimum: 0, maximum: 100, default: 0}
+        - *source
         - {name: format, in: query, schema: {enum: [json, csv], default: json}}
       responses:
         "200":
@@ -364,7 +460,7 @@ paths:
         default: *error
   /api/v1/output:
     get:
-      summary: The first 64 KiB of each stream of a task; 403 without http_show_commands
+      summary: The first 64 KiB of a task's output, and of its errors, and their last 16 KiB; 403 without http_show_commands
       parameters:
         - *job
         - {name: task, in: query, required: true, schema: {type: integer, minimum: 0}}
@@ -380,6 +476,9 @@ paths:
                   output: {type: string}
                   errors: {type: string}
                   truncated: {type: boolean}
+                  errors_end:
+                    type: string
+                    description: Only if `errors` is cut, and the end could be read.
         default: *error
   /metrics:
     get:
@@ -478,6 +577,7 @@ components:
                 items: {$ref: "#/components/schemas/Sum"}
         problems: {type: array, items: {type: string}}
         dispatcher: {type: boolean, description: Whether one is configured.}
+        slurm: {type: boolean, description: Whether gmetad follows Slurm's jobs.}
         show_commands: {type: boolean}
     Alert:
       type: object
@@ -672,7 +772,9 @@ components:
         command: {type: [string, "null"], description: Null without http_show_commands.}
         command_cut: {type: boolean, description: A listing has only its first 4096 bytes.}
         kind: {enum: [run, batch, exec, gang, farm]}
-        state: {enum: [waiting, running, done, failed, cancelled, unrunnable]}
+        state: {enum: [waiting, running, done, failed, cancelled, unrunnable, unknown]}
+        source: {const: slurm, description: "Only Slurm's jobs have it, and only they can be unknown."}
+        as_of: &as_of {type: [integer, "null"], description: "For Slurm: when it last answered."}
         reason: {type: string}
         policy: {type: string}
         submitted: {type: number}
@@ -683,6 +785,7 @@ components:
         running: {type: integer}
         succeeded: {type: integer}
         failed: {type: integer}
+        cancelled: {type: integer, description: Tasks that a cancel or a halt ended.}
         retried: {type: integer}
         requeued: {type: integer, description: Attempts that gave way or moved.}
         cpu_seconds: {type: [number, "null"], description: Of all its attempts.}
@@ -702,6 +805,7 @@ components:
         next: {type: [integer, "null"], description: The next page's `before`; null at the end.}
         waiting: {type: integer, description: "All the jobs that wait, of `user` if given."}
         running: {type: integer, description: Likewise those that run.}
+        as_of: *as_of
     User:
       type: object
       required: [name, caps]
@@ -789,7 +893,38 @@ components:
                   minItems: 4
                   items: *maybe
         attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
-        attempts_total: {type: integer}
+        attempts_total: {type: integer, description: Those between `from` and `to`.}
+        spread: {$ref: "#/components/schemas/Spreads"}
+    SlurmJobDetails:
+      $ref: "#/components/schemas/Job"
+      required: [source, as_of, partition, folder, time_limit, gpus, node_count, advice, nodes,
+                 attempts, attempts_total, spread]
+      properties:
+        folder: *hidden
+        gpus: {type: [integer, "null"], description: That a task asked for.}
+        attempts: {type: array, items: {$ref: "#/components/schemas/SlurmAttempt"}}
+        spread: {$ref: "#/components/schemas/Spreads"}
+    SlurmAttempt:
+      type: object
+      description: Its keys are those of an Attempt, but for the last two.
+      required: [job, task, name, user, node, state, start, seconds, outcome, detail, why, slots,
+                 cpu_seconds, peak_memory, nodes, node_list]
+      properties:
+        state: {enum: [running, succeeded, failed, requeued, cancelled, unknown]}
+        nodes: {type: array, items: {type: string}}
+        node_list: {type: string, description: The same as Slurm writes it.}
+    Spreads:
+      type: object
+      description: Over all the attempts that gave a task its result by running to their end.
+      required: [seconds, cores, memory, gpu]
+      additionalProperties:
+        type: [object, "null"]
+        required: [count, least, mean, most, bins]
+        properties:
+          bins:
+            type: array
+            description: Counts, in equal parts of the way from 0 to `most`.
+            items: {type: integer}
     Attempt:
       type: object
       required: [job, task, name, user, node, state, start, seconds, outcome, detail, why,
@@ -801,7 +936,8 @@ components:
         name: {type: string, description: Of the job.}
         user: {type: string}
         node: {type: string}
-        state: {enum: [running, succeeded, failed, retried, requeued]}
+        state: {enum: [running, succeeded, failed, retried, requeued, cancelled, aborted]}
+        arguments: {type: [array, "null"], items: {type: string}, description: Its task's; hidden as a command is.}
         start: {type: number}
         seconds: {type: number}
         outcome: {type: [string, "null"]}
@@ -878,6 +1014,11 @@ components:
           description: The most slot time first.
           items: {$ref: "#/components/schemas/UsageRow"}
         total: {$ref: "#/components/schemas/UsageRow"}
+        wasteful:
+          type: array
+          items:
+            $ref: "#/components/schemas/Usage"
+            required: [job, name, user, idle_seconds]
     Running:
       type: object
       required: [node, job, name, user, tasks]

@@ -3,6 +3,7 @@ vagus_layer(lib_base FOLDER base
     USES PkgConfig::event PkgConfig::jansson PkgConfig::zlib Threads::Threads m)
 if(NOT VAGUS_LIBRARY_ONLY)
     vagus_layer(lib_ganglia FOLDER ganglia USES lib_base PkgConfig::xml2)
+    vagus_layer(lib_sql FOLDER sql USES lib_base PkgConfig::sqlite)
     vagus_layer(lib_gpu FOLDER gpu USES lib_base ${CMAKE_DL_LIBS})
 endif()
 vagus_layer(lib_control FOLDER control

@@ -19,7 +19,7 @@ vagus_library(web
         history/chart.c history/csv.c history/ganglia.c history/history.c history/plan.c
         history/picture.c history/plan_disk.c history/shape.c history/report.c history/resample.c history/span.c
         http/assets.c http/events.c http/parameter.c http/reply.c http/request.c http/server.c
-        jobs/dispatcher.c jobs/jobs.c jobs/output.c
+        jobs/ask.c jobs/dispatcher.c jobs/jobs.c jobs/output.c
         saved/saved.c
         select/lookup.c select/pattern.c select/selectors.c select/stored.c select/walk.c
     USES lib_ganglia lib_control PkgConfig::microhttpd PkgConfig::pcre2)

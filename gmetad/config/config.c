@@ -29,6 +29,7 @@ static const struct config DEFAULTS = {
     .max_backlog = 2ULL << 30,
     .recent_memory = 128 << 20,
     .carbon = {.port = 2003, .timeout_milliseconds = 500},
+    .slurm = {.interval = 30, .keep_seconds = 90 * 86400},
     .setuid = true,
     .setuid_username = "nobody",
 };

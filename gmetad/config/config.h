@@ -51,6 +51,13 @@ struct carbon_config {
     const char *path;
 };
 
+struct slurm_config {
+    bool followed;
+    const char *programs; /* their folder; NULL to go by PATH */
+    double interval;
+    double keep_seconds;
+};
+
 /* Paths are absolute. A text without a default may be NULL. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by topic
 struct config {
@@ -85,6 +92,7 @@ struct config {
     uint64_t recent_memory;
 
     struct carbon_config carbon;
+    struct slurm_config slurm;
 
     const char *http_listen;
     const char *http_prefix;

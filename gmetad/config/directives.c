@@ -205,6 +205,11 @@ static const struct setting {
     {"graphite_prefix", read_text, FIELD(carbon.prefix)},
     {"graphite_path", read_text, FIELD(carbon.path)},
 
+    {"slurm_jobs", read_switch, FIELD(slurm.followed)},
+    {"slurm_bin", read_path, FIELD(slurm.programs)},
+    {"slurm_interval", read_delay, FIELD(slurm.interval)},
+    {"slurm_keep", read_delay, FIELD(slurm.keep_seconds)},
+
     {SETTING(http_listen, read_endpoint)},
     {SETTING(http_prefix, read_text)},
     {SETTING(http_show_commands, read_switch)},

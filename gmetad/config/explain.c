@@ -92,6 +92,9 @@ void config_explain(const struct config *config, FILE *out)
 
     fprintf(out, "is the grid \"%s\" at %s\n", config->grid_name, config->authority);
     explain_input(config, out);
+    if (config->slurm.followed)
+        fprintf(out, "asks Slurm for its jobs every %g s, and keeps them for %g days in %s\n",
+                config->slurm.interval, config->slurm.keep_seconds / 86400, config->journal_dir);
     explain_output(config, out);
     DL_FOREACH (config->alerts, alert)
         fprintf(out, "alerts \"%s\" on %s%s%s\n", alert->name, alert->text,

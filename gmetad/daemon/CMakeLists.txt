@@ -1,3 +1,3 @@
 vagus_library(gmetad_daemon SOURCES adopt.c daemon.c figures.c health.c status.c view.c
     USES gmetad_alerts gmetad_carbon gmetad_feed gmetad_grid gmetad_input gmetad_memory gmetad_ports
-        lib_base)
+        gmetad_slurm lib_base)

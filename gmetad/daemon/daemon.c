@@ -182,6 +182,14 @@ static int start_memory(struct daemon *daemon, struct error *error)
     return daemon->memory ? 0 : error_no_memory(error);
 }
 
+static int start_slurm(struct daemon *daemon, struct error *error)
+{
+    if (!daemon->config->slurm.followed)
+        return 0;
+    daemon->slurm = slurm_create(daemon->base, daemon->config, &daemon->problems);
+    return daemon->slurm ? 0 : error_no_memory(error);
+}
+
 struct daemon *daemon_create(struct event_base *base, const struct config *config,
                              struct error *error)
 {
@@ -197,7 +205,7 @@ struct daemon *daemon_create(struct event_base *base, const struct config *confi
     if (start_store(daemon, error) < 0 || start_grid(daemon, error) < 0 ||
         start_channels(daemon, error) < 0 || start_sources(daemon, error) < 0 ||
         start_feed(daemon, error) < 0 || health_start(daemon, error) < 0 ||
-        start_memory(daemon, error) < 0 ||
+        start_memory(daemon, error) < 0 || start_slurm(daemon, error) < 0 ||
         !(daemon->ports =
               ports_create(daemon->grid, daemon->resolver, status_report, daemon, error))) {
         daemon_destroy(daemon);
@@ -228,6 +236,7 @@ void daemon_destroy(struct daemon *daemon)
         return;
     memory_destroy(daemon->memory);
     daemon->memory = NULL;
+    slurm_destroy(daemon->slurm);
     ports_destroy(daemon->ports);
     feed_destroy(daemon->feed);
     loop_free_event(daemon->health);

@@ -9,6 +9,7 @@
 #include "input/source.h"
 #include "memory/memory.h"
 #include "ports/ports.h"
+#include "slurm/slurm.h"
 
 struct daemon {
     struct event_base *base;
@@ -25,6 +26,7 @@ struct daemon {
     struct alerts *alerts;
     struct memory *memory; /* NULL while nothing is stored */
     struct carbon *carbon;
+    struct slurm *slurm; /* NULL unless its jobs are followed */
     struct event *health;
     double started;
 

@@ -63,6 +63,11 @@ static int fetch(void *context, const struct view_query *query, view_fetched *do
     return history_fetch(((struct daemon *)context)->grid, query, done, done_context);
 }
 
+static int ask_slurm(void *context, json_t *question, view_answered *done, void *done_context)
+{
+    return slurm_ask(((struct daemon *)context)->slurm, question, done, done_context);
+}
+
 struct view daemon_view(struct daemon *daemon)
 {
     return (struct view){.context = daemon,
@@ -74,5 +79,6 @@ struct view daemon_view(struct daemon *daemon)
                          .each_alert = each_alert,
                          .each_figure = figures_visit,
                          .each_problem = each_problem,
+                         .ask_slurm = daemon->slurm ? ask_slurm : NULL,
                          .fetch = fetch};
 }

@@ -56,13 +56,13 @@ static bool ends_in_time(pid_t pid, double seconds)
     return ready > 0;
 }
 
-static int read_back(int stream, struct pack *printed, struct error *error)
+static int read_back(int stream, size_t largest, struct pack *printed, struct error *error)
 {
     char path[PATH_MAX];
 
     return file_path(path, error, "/proc/self/fd/%d", stream) < 0
                ? -1
-               : file_read(path, LARGEST_OUTPUT, printed, error);
+               : file_read(path, largest ? largest : LARGEST_OUTPUT, printed, error);
 }
 
 static int run(struct subprocess *subprocess, const int streams[STREAMS], struct error *error)
@@ -81,8 +81,8 @@ static int run(struct subprocess *subprocess, const int streams[STREAMS], struct
         ;
     if (is_late)
         return error_set(error, ETIMEDOUT, "no answer within %g s", subprocess->seconds);
-    return read_back(streams[STDOUT_FILENO], &subprocess->output, error) < 0 ||
-                   read_back(streams[STDERR_FILENO], &subprocess->errors, error) < 0
+    return read_back(streams[STDOUT_FILENO], subprocess->largest_output, &subprocess->output, error) < 0 ||
+                   read_back(streams[STDERR_FILENO], 0, &subprocess->errors, error) < 0
                ? -1
                : status;
 }

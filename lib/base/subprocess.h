@@ -11,6 +11,7 @@ struct subprocess {
     const char *folder;             /* or NULL */
     const char *input;              /* or NULL */
     double seconds;                 /* after which it is killed; or 0 */
+    size_t largest_output;          /* bytes; 0 for 16 MiB */
 
     struct pack output, errors; /* each followed by a NUL */
 };

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <limits.h>
+#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -125,6 +126,9 @@ typedef void view_problem_visitor(void *visitor, const char *message);
 /* Either `history` or `failure` is NULL. */
 typedef void view_fetched(void *context, const struct view_history *history, const char *failure);
 
+/* Takes over `answer`. If that is NULL, `code` is an errno and `failure` says why. */
+typedef void view_answered(void *context, json_t *answer, int code, const char *failure);
+
 struct view {
     void *context;
     const char *grid_name;
@@ -148,6 +152,10 @@ struct view {
      */
     int (*fetch)(void *context, const struct view_query *query, view_fetched *done,
                  void *done_context);
+
+    /* Puts a query of docs/protocols.md to what is known of Slurm's jobs; NULL if they are not
+     * followed. On success `done` is called exactly once, later. */
+    int (*ask_slurm)(void *context, json_t *question, view_answered *done, void *done_context);
 
     /* The exception: this blocks, and the web module calls it off the loop, one call at a time.
      * Returns a PNG for the caller to free. */

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Mapping, Sequence
 
 from harness.hosts import Machine, Network
-from harness.peers import PEERS
+from harness.peers import PEERS, peer
 from harness.processes import Word
 from harness.waiting import wait_for
 
 SMALL, LARGE = "small", "large-node-with-a-long-name-17"
 UNEVEN = {SMALL: "CPUs=2 RealMemory=1000", LARGE: "CPUs=4 RealMemory=3000 Gres=gpu:4"}
-CLIENTS = "salloc sbatch scancel scontrol sdiag sinfo squeue srun".split()
+CLIENTS = "sacct salloc sbatch scancel scontrol sdiag sinfo squeue srun".split()
 
 # Slurm trusts its file over the hardware, and starts a job as soon as it can. For that it needs an
 # epilog: only the end of one wakes the scheduler at once, which otherwise runs once a second.
@@ -28,6 +28,9 @@ SETTINGS = {
     "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0,sched_interval=1",
     "Epilog": "/bin/true", "MaxArraySize": "10001", "ReturnToService": "2",
 }
+ACCOUNTING = {"AccountingStorageType": "accounting_storage/slurmdbd",
+              "AccountingStorageHost": "login", "JobAcctGatherType": "jobacct_gather/linux",
+              "JobAcctGatherFrequency": "1"}
 
 
 def lay_out(root: Path, configuration: str) -> list[Path]:
@@ -36,7 +39,7 @@ def lay_out(root: Path, configuration: str) -> list[Path]:
     assert libraries, f"Slurm is not in {PEERS}; scripts/fetch-peers puts it there"
     links = {Path("usr/bin", name): PEERS / "usr/bin" / name for name in CLIENTS}
     for name in "slurmctld", "slurmd", "slurmstepd":
-        links[Path("usr/sbin", name)] = next(PEERS.glob(f"usr/sbin/{name}*"))
+        links[Path("usr/sbin", name)] = PEERS / "usr/sbin" / f"{name}-wlm"
     links[libraries.relative_to(PEERS)] = libraries
 
     # Other users may have no way into the build folder.
@@ -50,7 +53,8 @@ def lay_out(root: Path, configuration: str) -> list[Path]:
 
 class Slurm:
     """`nodes` gives each node's hardware in the words of slurm.conf. `settings` replace SETTINGS,
-    and an empty one is left at Slurm's default. Programs on its machines need `environment`."""
+    and an empty one is left at Slurm's default. With ACCOUNTING among them it has a slurmdbd.
+    Programs on its machines need `environment`."""
 
     def __init__(self, network: Network, nodes: Mapping[str, str] = UNEVEN,
                  **settings: str) -> None:
@@ -70,8 +74,9 @@ class Slurm:
         for machine in self.login, *self.nodes.values():
             self.install(machine, overlaid)
 
-        self.controller = self.login.start("slurmctld", "-D", env=self.environment)
-        wait_for(lambda: ":6817 " in self.login.run("ss", "-Hltn").stdout, "slurmctld to listen")
+        if "AccountingStorageType" in settings:
+            self.start_accounting()
+        self.start_controller()
         for machine in self.nodes.values():
             machine.start("slurmd", "-D", env=self.environment)
         wait_for(lambda: self.ask("sinfo", "-hN", "-o%t").split() == ["idle"] * len(nodes),
@@ -80,6 +85,35 @@ class Slurm:
         # The scheduler reads its settings when it first runs, and until then delays jobs by 3 s.
         self.ask("srun", "true")
         wait_for(lambda: not self.jobs(), "the first job to end")
+
+    def wait_for_port(self, port: int) -> None:
+        wait_for(lambda: f":{port} " in self.login.run("ss", "-Hltn").stdout, f"port {port}", 120)
+
+    def start_controller(self, *options: Word) -> None:
+        self.controller = self.login.start("slurmctld", "-D", *options, env=self.environment)
+        self.wait_for_port(6817)
+
+    def start_accounting(self) -> None:
+        """slurmdbd keeps procedures in MariaDB, which needs its system tables for that."""
+        data = self.folder / "mariadb"
+        data.mkdir()
+        server = [*peer("mariadbd"), "--no-defaults", f"--datadir={data}", "--user=root",
+                  "--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
+        tables = next(PEERS.glob("usr/share/m*/*_system_tables.sql")).read_text()
+        self.login.run(*server, "--bootstrap",
+                       input=f"create database mysql;\nuse mysql;\n{tables}")
+        self.login.start(*server, "--skip-grant-tables", "--bind-address=127.0.0.1",
+                         f"--socket={data}/socket")
+        self.wait_for_port(3306)
+        (self.folder / "slurmdbd.conf").touch(0o600)
+        (self.folder / "slurmdbd.conf").write_text(
+            f"AuthType=auth/none\nDbdHost=login\nSlurmUser=root\nPidFile={data}/slurmdbd.pid\n"
+            "StorageType=accounting_storage/mysql\nStorageHost=127.0.0.1\nStorageUser=root\n")
+        self.start_accountant()
+
+    def start_accountant(self) -> None:
+        self.accountant = self.login.start(*peer("slurmdbd"), "-D", env=self.environment)
+        self.wait_for_port(6819)
 
     def add_gpus(self, nodes: Mapping[str, str]) -> None:
         """Slurm only looks whether their device files exist."""

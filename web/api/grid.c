@@ -89,11 +89,12 @@ int serve_grid(const struct api *api, struct request *request, UNUSED struct err
     view->each_member(view->context, add_member, &census);
     view->each_alert(view->context, count_alert, &alerts);
     request_send_json(
-        request, json_pack("{so ss sf sI sI sI so so sb sb}", "name", json_of_text(view->grid_name),
-                           "version", VAGUS_VERSION, "time", clock_wall(), "hosts_up",
-                           census.hosts_up, "hosts_down", census.hosts_down, "alerts", alerts,
-                           "members", census.members, "problems", list_problems(view), "dispatcher",
-                           api->dispatcher != NULL, "show_commands", api->show_commands));
+        request,
+        json_pack("{so ss sf sI sI sI so so sb sb sb}", "name", json_of_text(view->grid_name),
+                  "version", VAGUS_VERSION, "time", clock_wall(), "hosts_up", census.hosts_up,
+                  "hosts_down", census.hosts_down, "alerts", alerts, "members", census.members,
+                  "problems", list_problems(view), "dispatcher", api->dispatcher != NULL, "slurm",
+                  view->ask_slurm != NULL, "show_commands", api->show_commands));
     return 0;
 }
 

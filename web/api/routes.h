@@ -22,7 +22,7 @@ route_handler serve_hosts, serve_host, serve_value, serve_values;
 route_handler serve_catalog, serve_search, serve_network, serve_prometheus;
 route_handler serve_history, serve_archive, serve_views, serve_graph_php, serve_stacked_php;
 route_handler serve_nodes, serve_jobs, serve_job, serve_running, serve_attempts, serve_why;
-route_handler serve_users, serve_output, serve_tasks, serve_usage;
+route_handler serve_users, serve_output, serve_tasks, serve_usage, serve_job_attempts, serve_stays;
 
 bool route_exists(const char *path);
 

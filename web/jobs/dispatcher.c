@@ -79,7 +79,7 @@ static void on_deadline(UNUSED evutil_socket_t socket, UNUSED short events, void
     fail(call, EAGAIN, "the dispatcher does not answer");
 }
 
-static int dial(struct dispatcher_call *call, struct error *error)
+static int dial(struct dispatcher_call *call, double patience, struct error *error)
 {
     static const struct link_handlers handlers = {.frame = on_frame, .closed = on_closed};
     struct event_base *base = call->dispatcher->base;
@@ -91,13 +91,13 @@ static int dial(struct dispatcher_call *call, struct error *error)
     call->deadline = evtimer_new(base, on_deadline, call);
     if (!call->link || !call->deadline)
         return error_no_memory(error);
-    loop_after(call->deadline,
-               call->listener->patience > 0 ? call->listener->patience : patience_seconds);
+    loop_after(call->deadline, patience > 0 ? patience : patience_seconds);
     return 0;
 }
 
 struct link *dispatcher_call(struct dispatcher *dispatcher, struct request *request,
-                             const struct listener *listener, void *state, struct error *error)
+                             const struct listener *listener, void *state, double patience,
+                             struct error *error)
 {
     struct dispatcher_call *call = NULL;
 
@@ -109,7 +109,7 @@ struct link *dispatcher_call(struct dispatcher *dispatcher, struct request *requ
         *call = (struct dispatcher_call){
             .dispatcher = dispatcher, .request = request, .listener = listener, .state = state};
         DL_APPEND(dispatcher->calls, call);
-        if (dial(call, error) == 0)
+        if (dial(call, patience, error) == 0)
             return call->link;
         hang_up(call);
     }

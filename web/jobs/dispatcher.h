@@ -17,10 +17,11 @@ struct listener {
     /* Returns 1 once it has all that `renderer` needs, 0 for more frames, or -1. */
     int (*frame)(void *state, const Pb__Frame *frame, struct error *error);
     struct renderer renderer;
-    double patience; /* seconds; 0 for the usual few */
 };
 
 /* Returns the link on which to send the question. It takes over `state`, even when it fails.
- * `dispatcher` may be NULL, which fails with ENOENT. */
+ * `dispatcher` may be NULL, which fails with ENOENT. `patience` is in seconds, or 0 for the usual
+ * few. */
 struct link *dispatcher_call(struct dispatcher *dispatcher, struct request *request,
-                             const struct listener *listener, void *state, struct error *error);
+                             const struct listener *listener, void *state, double patience,
+                             struct error *error);

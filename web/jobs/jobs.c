@@ -1,125 +1,29 @@
-/* The dispatcher's queries (docs/protocols.md) that only read, as routes. */
+/* The queries about jobs (docs/protocols.md) that only read, as routes. */
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/routes.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/when.h"
-#include "control/client/answer.h"
 #include "control/client/usage.h"
 #include "control/control.h"
 #include "history/span.h"
 #include "http/parameter.h"
-#include "jobs/dispatcher.h"
+#include "jobs/ask.h"
 
 enum { MOST_JOBS = 1000, USUAL_JOBS = 200, MOST_ATTEMPTS = 20000, USUAL_ATTEMPTS = 2000 };
-enum { USAGE_PATIENCE = 15 }; /* seconds, since it may read the whole history */
+enum { MOST_ON_PAGE = 1000, USUAL_ON_PAGE = 50, MOST_WASTEFUL = 100 };
 
-/* Takes over the answer, and returns another. */
-typedef json_t *digest(json_t *answer);
-
-struct query {
-    struct pack answer;
-    bool show_commands;
-    digest *digest;
-};
-
-static int take_answer(void *state, const Pb__Frame *frame, struct error *error)
-{
-    return answer_gather(&((struct query *)state)->answer, frame, error);
-}
-
-static void hide_keys(json_t *object)
-{
-    static const char *const keys[] = {"command", "script", "folder", "staged"};
-
-    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
-        if (json_object_get(object, keys[i]))
-            json_object_set_new(object, keys[i], json_null());
-}
-
-/* The dispatcher trusts gmetad's user with commands and paths, but HTTP knows no users. */
-static void hide_commands(json_t *answer)
-{
-    json_t *item;
-    size_t i;
-
-    hide_keys(answer);
-    /* A page has its array under "jobs". */
-    json_array_foreach (json_is_array(answer) ? answer : json_object_get(answer, "jobs"), i, item)
-        hide_keys(item);
-}
-
-static int render_answer(void *state, struct reply *reply, struct error *error)
-{
-    struct query *query = state;
-    json_t *answer = answer_parse(&query->answer, error);
-
-    if (!answer)
-        return -1;
-    if (!query->show_commands)
-        hide_commands(answer);
-    if (query->digest)
-        answer = query->digest(answer);
-    return reply_take_json(reply, answer, error);
-}
-
-static int render_usage_csv(void *state, struct reply *reply, struct error *error)
-{
-    json_t *answer = answer_parse(&((struct query *)state)->answer, error);
-
-    if (!answer)
-        return -1;
-    reply->type = TYPE_CSV;
-    reply_offer(reply, "usage.csv");
-    usage_write_csv(answer, &reply->body);
-    json_decref(answer);
-    return reply->body.failed ? error_no_memory(error) : 0;
-}
-
-static void release_query(void *state)
-{
-    pack_release(&((struct query *)state)->answer);
-    free(state);
-}
-
-/* Takes over `question`. */
-static int ask_with(const struct api *api, struct request *request, const struct listener *listener,
-                    json_t *question, digest *then, struct error *error)
-{
-    char *text = json_dumps(question, JSON_COMPACT);
-    struct query *query = text ? malloc(sizeof *query) : NULL;
-    struct link *link = NULL;
-
-    if (!query) {
-        error_no_memory(error);
-    } else {
-        *query = (struct query){.show_commands = api->show_commands, .digest = then};
-        link = dispatcher_call(api->dispatcher, request, listener, query, error);
-    }
-    if (link)
-        message_send(
-            link, &(Pb__Query){MESSAGE(query), .id = 1, .json = message_bytes(text, strlen(text))});
-    free(text);
-    json_decref(question);
-    return link ? 0 : -1;
-}
-
-static int ask(const struct api *api, struct request *request, json_t *question, digest *then,
-               struct error *error)
-{
-    static const struct listener listener = {take_answer, {render_answer, release_query, false}, 0};
-
-    return ask_with(api, request, &listener, question, then, error);
-}
+/* Seconds, for questions that may read the whole history, or a job of millions of tasks. */
+enum { LONG_PATIENCE = 15 };
+static const struct handling PATIENTLY = {.patience = LONG_PATIENCE};
 
 int serve_nodes(const struct api *api, struct request *request, struct error *error)
 {
-    return ask(api, request, json_pack("{ss}", "op", "nodes"), NULL, error);
+    return ask(api, request, SOURCE_VAGUS, json_pack("{ss}", "op", "nodes"), NULL, error);
 }
 
 static json_t *text_if_given(const struct request *request, const char *name)
@@ -133,7 +37,8 @@ int serve_jobs(const struct api *api, struct request *request, struct error *err
 {
     enum { ACTIVE, ALL };
     int state = parameter_choice(
-        request, "state", "active all waiting running done failed cancelled unrunnable", error);
+        request, "state", "active all waiting running done failed cancelled unrunnable ended",
+        error);
     int page = state < 0 ? -1 : parameter_choice(request, "page", "false true", error);
     long long limit = USUAL_JOBS, before = 0;
 
@@ -142,7 +47,7 @@ int serve_jobs(const struct api *api, struct request *request, struct error *err
         return -1;
 
     /* clang-format off */
-    json_t *question = json_pack("{ss sb sb sI ss* so* so* so*}",
+    json_t *question = json_pack("{ss sb sb sI ss* so* so* so* so*}",
                                  "op", "jobs",
                                  "page", page,
                                  "all", state == ALL,
@@ -150,28 +55,67 @@ int serve_jobs(const struct api *api, struct request *request, struct error *err
                                  "state", state > ALL ? parameter(request, "state") : NULL,
                                  "user", text_if_given(request, "user"),
                                  "name", text_if_given(request, "name"),
+                                 "search", text_if_given(request, "q"),
                                  "before", before ? json_integer(before) : NULL);
     /* clang-format on */
-    return ask(api, request, question, NULL, error);
+    return ask(api, request, source_of(api, request, error), question, NULL, error);
 }
 
 int serve_users(const struct api *api, struct request *request, struct error *error)
 {
-    return ask(api, request, json_pack("{ss}", "op", "users"), NULL, error);
+    return ask(api, request, SOURCE_VAGUS, json_pack("{ss}", "op", "users"), NULL, error);
 }
 
 int serve_job(const struct api *api, struct request *request, struct error *error)
 {
     long long job, task = -1, attempts = USUAL_ATTEMPTS;
+    double from = NAN, to = NAN;
 
     if (parameter_identifier(request, "job", LLONG_MAX, &job, error) < 0 ||
         parameter_integer(request, "task", 0, CONTROL_NONE - 1, &task, error) < 0 ||
-        parameter_integer(request, "attempts", 0, MOST_ATTEMPTS, &attempts, error) < 0)
+        parameter_integer(request, "attempts", 0, MOST_ATTEMPTS, &attempts, error) < 0 ||
+        parameter_real(request, "from", &from, error) < 0 ||
+        parameter_real(request, "to", &to, error) < 0)
         return -1;
-    return ask(api, request,
-               json_pack("{ss sI sI so*}", "op", "job", "job", job, "tasks", attempts, "task",
-                         task < 0 ? NULL : json_integer(task)),
-               NULL, error);
+
+    /* clang-format off */
+    json_t *question = json_pack("{ss sI sI so* so so}",
+                                 "op", "job",
+                                 "job", job,
+                                 "tasks", attempts,
+                                 "task", task < 0 ? NULL : json_integer(task),
+                                 "from", json_of_number(from),
+                                 "to", json_of_number(to));
+    /* clang-format on */
+    return ask(api, request, source_of(api, request, error), question, &PATIENTLY, error);
+}
+
+int serve_job_attempts(const struct api *api, struct request *request, struct error *error)
+{
+    static const char states[] =
+        "all running succeeded failed retried requeued cancelled aborted unknown";
+    int state = parameter_choice(request, "state", states, error);
+    long long job, offset = 0, limit = USUAL_ON_PAGE;
+
+    if (state < 0 ||
+        parameter_choice(request, "order", "trouble task seconds cores memory gpu", error) < 0 ||
+        parameter_identifier(request, "job", LLONG_MAX, &job, error) < 0 ||
+        parameter_integer(request, "offset", 0, UINT32_MAX, &offset, error) < 0 ||
+        parameter_integer(request, "limit", 0, MOST_ON_PAGE, &limit, error) < 0)
+        return -1;
+
+    const char *order = parameter(request, "order");
+    /* clang-format off */
+    json_t *question = json_pack("{ss sI ss* so* ss sI sI}",
+                                 "op", "attempts",
+                                 "job", job,
+                                 "state", state > 0 ? parameter(request, "state") : NULL,
+                                 "node", text_if_given(request, "node"),
+                                 "order", order ? order : "trouble",
+                                 "offset", offset,
+                                 "limit", limit);
+    /* clang-format on */
+    return ask(api, request, source_of(api, request, error), question, &PATIENTLY, error);
 }
 
 int serve_why(const struct api *api, struct request *request, struct error *error)
@@ -181,10 +125,10 @@ int serve_why(const struct api *api, struct request *request, struct error *erro
     if (parameter_identifier(request, "job", LLONG_MAX, &job, error) < 0 ||
         parameter_integer(request, "task", 0, CONTROL_NONE - 1, &task, error) < 0)
         return -1;
-    return ask(api, request,
+    return ask(api, request, SOURCE_VAGUS,
                json_pack("{ss sI so*}", "op", "why", "job", job, "task",
                          task < 0 ? NULL : json_integer(task)),
-               NULL, error);
+               &PATIENTLY, error);
 }
 
 int serve_attempts(const struct api *api, struct request *request, struct error *error)
@@ -196,9 +140,22 @@ int serve_attempts(const struct api *api, struct request *request, struct error 
     if (!node || span_read(request, &API_SPAN, &span, error) < 0 ||
         parameter_integer(request, "limit", 1, MOST_ATTEMPTS, &limit, error) < 0)
         return -1;
-    return ask(api, request,
+    return ask(api, request, SOURCE_VAGUS,
                json_pack("{ss so sI sI sI}", "op", "history", "node", json_of_text(node), "from",
                          (json_int_t)span.start, "to", (json_int_t)span.end, "limit", limit),
+               NULL, error);
+}
+
+int serve_stays(const struct api *api, struct request *request, struct error *error)
+{
+    const char *node = parameter_required(request, "node", error);
+    struct span span;
+
+    if (!node || span_read(request, &API_SPAN, &span, error) < 0)
+        return -1;
+    return ask(api, request, source_of(api, request, error),
+               json_pack("{ss so sI sI}", "op", "stays", "node", json_of_text(node), "from",
+                         (json_int_t)span.start, "to", (json_int_t)span.end),
                NULL, error);
 }
 
@@ -208,7 +165,7 @@ int serve_tasks(const struct api *api, struct request *request, struct error *er
 
     if (parameter_integer(request, "job", 0, LLONG_MAX, &job, error) < 0)
         return -1;
-    return ask(api, request,
+    return ask(api, request, SOURCE_VAGUS,
                json_pack("{ss so*}", "op", "ps", "job", job < 0 ? NULL : json_integer(job)), NULL,
                error);
 }
@@ -224,31 +181,42 @@ static int read_time(const struct request *request, const char *name, double *ti
                : 0;
 }
 
+static int render_usage_csv(json_t *answer, struct reply *reply, struct error *error)
+{
+    reply->type = TYPE_CSV;
+    reply_offer(reply, "usage.csv");
+    usage_write_csv(answer, &reply->body);
+    json_decref(answer);
+    return reply->body.failed ? error_no_memory(error) : 0;
+}
+
 int serve_usage(const struct api *api, struct request *request, struct error *error)
 {
-    static const struct listener formats[] = {
-        {take_answer, {render_answer, release_query, false}, USAGE_PATIENCE},
-        {take_answer, {render_usage_csv, release_query, false}, USAGE_PATIENCE}};
+    static const struct handling formats[] = {{NULL, LONG_PATIENCE},
+                                              {render_usage_csv, LONG_PATIENCE}};
+    long long wasteful = 0;
     int format = parameter_choice(request, "format", "json csv", error);
     double since = NAN, until = NAN;
 
     if (format < 0 || read_time(request, "since", &since, error) < 0 ||
-        read_time(request, "until", &until, error) < 0)
+        read_time(request, "until", &until, error) < 0 ||
+        parameter_integer(request, "wasteful", 0, MOST_WASTEFUL, &wasteful, error) < 0)
         return -1;
     if (since >= until)
         return error_set(error, EINVAL, "since: it must be before until");
 
     /* clang-format off */
-    json_t *question = json_pack("{ss so so so* so* so* so*}",
+    json_t *question = json_pack("{ss so so sI so* so* so* so*}",
                                  "op", "usage",
                                  "since", json_of_number(since),
                                  "until", json_of_number(until),
+                                 "wasteful", wasteful,
                                  "by", text_if_given(request, "by"),
                                  "user", text_if_given(request, "user"),
                                  "name", text_if_given(request, "name"),
                                  "node", text_if_given(request, "node"));
     /* clang-format on */
-    return ask_with(api, request, &formats[format], question, NULL, error);
+    return ask(api, request, source_of(api, request, error), question, &formats[format], error);
 }
 
 /* `groups` finds the entries of `list` again. */
@@ -272,7 +240,7 @@ static int count_attempt(json_t *list, json_t *groups, const json_t *attempt)
     return json_integer_set(tasks, json_integer_value(tasks) + 1);
 }
 
-static json_t *count_by_node_and_job(json_t *attempts)
+static int render_by_node_and_job(json_t *attempts, struct reply *reply, struct error *error)
 {
     json_t *list = json_array(), *groups = json_object();
 
@@ -284,10 +252,15 @@ static json_t *count_by_node_and_job(json_t *attempts)
     }
     json_decref(groups);
     json_decref(attempts);
-    return list;
+    return reply_take_json(reply, list, error);
 }
 
 int serve_running(const struct api *api, struct request *request, struct error *error)
 {
-    return ask(api, request, json_pack("{ss}", "op", "ps"), count_by_node_and_job, error);
+    static const struct handling counting = {.render = render_by_node_and_job};
+    int source = source_of(api, request, error);
+
+    return source == SOURCE_SLURM
+               ? ask(api, request, source, json_pack("{ss}", "op", "running"), NULL, error)
+               : ask(api, request, source, json_pack("{ss}", "op", "ps"), &counting, error);
 }

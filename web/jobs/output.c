@@ -63,7 +63,7 @@ static void release_output(void *state)
 
 int serve_output(const struct api *api, struct request *request, struct error *error)
 {
-    static const struct listener listener = {take_frame, {render_output, release_output, false}, 0};
+    static const struct listener listener = {take_frame, {render_output, release_output, false}};
     long long job, task;
 
     if (!api->show_commands)
@@ -76,7 +76,7 @@ int serve_output(const struct api *api, struct request *request, struct error *e
     struct output *output = calloc(1, sizeof *output);
     if (!output)
         return error_no_memory(error);
-    struct link *link = dispatcher_call(api->dispatcher, request, &listener, output, error);
+    struct link *link = dispatcher_call(api->dispatcher, request, &listener, output, 0, error);
     if (!link)
         return -1;
 

@@ -3,7 +3,7 @@
 
 #include "dispatcher/clients/session.h"
 #include "dispatcher/state/after.h"
-#include "dispatcher/store/sql.h"
+#include "sql/sql.h"
 
 struct predecessor {
     enum job_state ended_as; /* JOB_WAITING for one that is not there */

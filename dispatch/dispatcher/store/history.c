@@ -1,10 +1,8 @@
 #include "dispatcher/store/history.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 
-#include "base/file.h"
 #include "dispatcher/store/snapshot.h"
 
 enum { HISTORY_VERSION = 2, CHUNK_SIZE = 256 << 10, JOBS_PER_EXPIRY = 2000 };
@@ -77,9 +75,7 @@ static const char TO_VERSION_2[] = "BEGIN;"
 
 void history_open(struct sql *sql, const char *path)
 {
-    /* It holds users' commands, and SQLite gives its other files the same mode. */
-    file_close(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    sql_open(sql, path, true);
+    sql_open_private(sql, path); /* it holds users' commands */
 
     int64_t version = sql_integer(sql, sql_query(sql, "PRAGMA user_version", ""));
     if (version > HISTORY_VERSION)

@@ -5,7 +5,7 @@
 #include "dispatcher/state/summary.h"
 #include "dispatcher/state/usage.h"
 #include "dispatcher/store/compaction.h"
-#include "dispatcher/store/sql.h"
+#include "sql/sql.h"
 
 #define HISTORY_FILE "history.db"
 

@@ -23,6 +23,9 @@ struct sql {
 };
 
 void sql_open(struct sql *sql, const char *path, bool writable);
+
+/* For writing. If the file is missing, it is made so that only its owner can read it. */
+void sql_open_private(struct sql *sql, const char *path);
 void sql_close(struct sql *sql);
 
 /* Any number of statements without parameters. */
@@ -35,6 +38,9 @@ sqlite3_stmt *sql_query(struct sql *sql, const char *text, const char *types, ..
 
 /* Whether there is another row. Rows may be left unread until sql_finish. */
 bool sql_next(struct sql *sql, sqlite3_stmt *rows);
+
+/* Of the present row; "" for NULL. */
+const char *sql_text(sqlite3_stmt *row, int column);
 
 /* The first column of the first row, or 0. */
 int64_t sql_integer(struct sql *sql, sqlite3_stmt *rows);

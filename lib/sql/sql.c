@@ -1,8 +1,11 @@
-#include "dispatcher/store/sql.h"
+#include "sql/sql.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdint.h>
+#include <fcntl.h>
+
+#include "base/file.h"
 
 enum { BUSY_MILLISECONDS = 10000 };
 
@@ -28,6 +31,13 @@ void sql_open(struct sql *sql, const char *path, bool writable)
                                        SQLITE_OPEN_NOMUTEX,
                                    NULL)))
         sqlite3_busy_timeout(sql->database, BUSY_MILLISECONDS);
+}
+
+/* SQLite gives its other files the same mode. */
+void sql_open_private(struct sql *sql, const char *path)
+{
+    file_close(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    sql_open(sql, path, true);
 }
 
 void sql_close(struct sql *sql)
@@ -97,6 +107,13 @@ bool sql_next(struct sql *sql, sqlite3_stmt *rows)
     if (status != SQLITE_ROW && status != SQLITE_DONE)
         check(sql, status);
     return status == SQLITE_ROW;
+}
+
+const char *sql_text(sqlite3_stmt *row, int column)
+{
+    const unsigned char *text = sqlite3_column_text(row, column);
+
+    return text ? (const char *)text : "";
 }
 
 int64_t sql_integer(struct sql *sql, sqlite3_stmt *rows)
