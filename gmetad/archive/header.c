@@ -15,6 +15,7 @@ enum {
     SMALL_FILE_BYTES = 16384, /* one request for all of it is cheaper than several for its parts */
     MOST_SOURCES = 16,
     MOST_ARCHIVES = 256,
+    FIRST_TYPE_OFFSET = sizeof(stat_head_t) + offsetof(ds_def_t, dst),
 };
 #define LONGEST_SPAN (1UL << 31)
 
@@ -209,11 +210,41 @@ void header_close(struct header *header)
     pack_release(&header->bytes);
 }
 
+static bool source_is(const struct header *header, size_t index, const char *type)
+{
+    return strncmp(header->sources[index].dst, type, DST_SIZE) == 0;
+}
+
+static bool takes_fractional_totals(const struct header *header, size_t index)
+{
+    return source_is(header, index, "DCOUNTER") || source_is(header, index, "DDERIVE");
+}
+
 bool header_takes_totals(const struct header *header, size_t index)
 {
-    const char *type = header->sources[index].dst;
+    return header_wants_whole(header, index) || takes_fractional_totals(header, index);
+}
 
-    return strncmp(type, "COUNTER", DST_SIZE) == 0 || strncmp(type, "DERIVE", DST_SIZE) == 0;
+bool header_is_counter(const struct header *header, size_t index)
+{
+    return source_is(header, index, "COUNTER") || source_is(header, index, "DCOUNTER");
+}
+
+bool header_wants_whole(const struct header *header, size_t index)
+{
+    return source_is(header, index, "COUNTER") || source_is(header, index, "DERIVE");
+}
+
+/* `rrdtool tune` makes the same change, but forgets the last reading, which would leave a gap. */
+int header_allow_fractions(struct header *header)
+{
+    char type[DST_SIZE] = "D";
+
+    memcpy(type + 1, header->sources[0].dst, DST_SIZE - 1);
+    if (file_write_at(header->descriptor, type, DST_SIZE, FIRST_TYPE_OFFSET) < 0)
+        return -1;
+    memcpy(header->bytes.data + FIRST_TYPE_OFFSET, type, DST_SIZE);
+    return 0;
 }
 
 double header_last_reading(const struct header *header, size_t index)
@@ -226,9 +257,16 @@ double header_last_reading(const struct header *header, size_t index)
     return end == text ? NAN : value;
 }
 
+/* The same before and after header_allow_fractions. */
 static uint32_t fingerprint(const struct header *header)
 {
-    return (uint32_t)crc32_z(0, header->bytes.data, header->position_offset);
+    const uint8_t *bytes = header->bytes.data;
+    size_t skipped = takes_fractional_totals(header, 0), rest = FIRST_TYPE_OFFSET + DST_SIZE;
+    uint8_t type[DST_SIZE] = {0};
+
+    memcpy(type, bytes + FIRST_TYPE_OFFSET + skipped, DST_SIZE - skipped);
+    return (uint32_t)crc32_z(crc32_z(crc32_z(0, bytes, FIRST_TYPE_OFFSET), type, DST_SIZE),
+                             bytes + rest, header->position_offset - rest);
 }
 
 void header_save_position(const struct header *header, struct pack *saved)

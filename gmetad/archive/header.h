@@ -36,8 +36,15 @@ void header_close(struct header *header);
 void header_expect(const char *path);
 void header_expect_rows(const struct header *header, uint32_t through);
 
-/* Whether source `index` stores the rate of what it is given. */
+/* Whether source `index` stores the rate of what it is given; whether that must never fall; and
+ * whether it must be whole. */
 bool header_takes_totals(const struct header *header, size_t index);
+bool header_is_counter(const struct header *header, size_t index);
+bool header_wants_whole(const struct header *header, size_t index);
+
+/* Turns the first source from a COUNTER into a DCOUNTER, or from a DERIVE into a DDERIVE, which
+ * take fractions too. Its history and its saved positions stay good. */
+int header_allow_fractions(struct header *header);
 
 /* What source `index` was last given, or NaN. */
 double header_last_reading(const struct header *header, size_t index);

@@ -42,9 +42,9 @@ int archive_fail(struct error *error, const char *action, const char *path);
 int archive_create_file(struct archive *archive, const char *path, const struct samples *samples,
                         struct error *error);
 
-/* Appends to `out` the arguments of rrd_update, each with its NUL. */
-void archive_format_updates(const struct header *header, const struct samples *samples,
-                            struct pack *out);
+/* Fills `out` with the arguments of rrd_update, each with its NUL. A file that takes whole totals
+ * only is changed to take fractions once it is given one. */
+void archive_format_updates(struct header *header, const struct samples *samples, struct pack *out);
 
 /* The addresses of the strings in `texts`, for the caller to free, and their number. */
 const char **archive_list_arguments(const struct pack *texts, int *count);

@@ -8,10 +8,14 @@
 /* A counter that was silent for longer is not spread over its silence. */
 enum { LONGEST_BRIDGE_SECONDS = 86400 };
 
+/* How far rounding may bend a total that we work out ourselves, as a share of its rise. */
+static const double ROUNDING_ALLOWED = 0.01;
+
 struct updates {
     const struct header *header;
     struct pack *out;
-    bool takes_totals[2];
+    bool takes_totals[2], wants_whole[2], is_counter[2];
+    bool has_fractions; /* that matter, in the first source */
     /* The last update. */
     int64_t time;
     double readings[2];
@@ -50,24 +54,21 @@ static char *put_number(char *text, double number, bool whole)
     return put_digits(text, (uint64_t)thousandths % 1000, 3);
 }
 
-static bool is_counter(const struct updates *updates, size_t source)
-{
-    return strncmp(updates->header->sources[source].dst, "COUNTER", DST_SIZE) == 0;
-}
-
 static void emit(struct updates *updates, int64_t time, double value, double hosts)
 {
     char text[128];
     char *end = put_digits(text, (uint64_t)time, 1);
 
+    updates->has_fractions |=
+        fabs(round(value) - value) > ROUNDING_ALLOWED * fabs(value - updates->readings[0]);
     updates->time = time;
     updates->readings[0] = value;
     updates->readings[1] = hosts;
     for (size_t i = 0; i < 2 && i < updates->header->head->ds_cnt; i++) {
-        if (updates->readings[i] < 0 && is_counter(updates, i))
+        if (updates->readings[i] < 0 && updates->is_counter[i])
             updates->readings[i] = NAN;
         *end++ = ':';
-        end = put_number(end, updates->readings[i], updates->takes_totals[i]);
+        end = put_number(end, updates->readings[i], updates->wants_whole[i]);
     }
     *end++ = '\0';
     pack_raw(updates->out, text, (size_t)(end - text));
@@ -81,8 +82,10 @@ static void add_total(struct updates *updates, const struct sample *sample)
     double before = updates->readings[0];
     double rise = sample->value - before;
 
+    updates->has_fractions |= isfinite(sample->value) && sample->value != round(sample->value);
+
     /* librrd would take a counter that started again for one that wrapped, and draw a spike. */
-    if (is_counter(updates, 0) && round(sample->value) < round(before)) {
+    if (updates->is_counter[0] && sample->value < before) {
         emit(updates, span > 1 ? sample->time - 1 : sample->time, NAN, NAN);
         if (span == 1)
             return;
@@ -123,14 +126,16 @@ static void add_gauge(struct updates *updates, const struct sample *sample,
         emit(updates, sample->time, sample->value, NAN);
 }
 
-void archive_format_updates(const struct header *header, const struct samples *samples,
-                            struct pack *out)
+/* Returns whether it had to round what should not be. */
+static bool format_all(const struct header *header, const struct samples *samples, struct pack *out)
 {
     struct updates updates = {.header = header, .out = out, .time = *header->last_update};
     bool totals = samples->kind == SERIES_COUNTER || samples->kind == SERIES_DERIVE;
 
     for (size_t i = 0; i < 2 && i < header->head->ds_cnt; i++) {
         updates.takes_totals[i] = header_takes_totals(header, i);
+        updates.wants_whole[i] = header_wants_whole(header, i);
+        updates.is_counter[i] = header_is_counter(header, i);
         updates.readings[i] = header_last_reading(header, i);
     }
     for (size_t i = 0; i < samples->count; i++) {
@@ -140,5 +145,14 @@ void archive_format_updates(const struct header *header, const struct samples *s
             add_total(&updates, &samples->items[i]);
         else
             add_gauge(&updates, &samples->items[i], samples);
+    }
+    return updates.has_fractions && updates.wants_whole[0];
+}
+
+void archive_format_updates(struct header *header, const struct samples *samples, struct pack *out)
+{
+    if (format_all(header, samples, out) && header_allow_fractions(header) == 0) {
+        pack_reset(out);
+        format_all(header, samples, out);
     }
 }

@@ -199,13 +199,23 @@ static bool is_news(const struct series *series, const char *text, double when)
            strcmp(series_text(series, room), text) != 0;
 }
 
+static int set_value(struct series *series, const struct xml_metric *metric, double when)
+{
+    if (!*metric->exact)
+        return series_set_text(series, metric->value, when);
+
+    const struct value total = {VALUE_DOUBLE, WHOLE_FORMAT,
+                                .number = number_from_text(metric->exact)};
+    return series_set_value(series, &total, when);
+}
+
 static void keep_metric(struct ingest *ingest, const struct xml_metric *metric)
 {
     double when = ingest->as_of - metric->age;
     struct series *series = host_describe_series(ingest->host, &metric->metadata, when);
-    bool takes = series && is_news(series, metric->value, when);
+    bool takes = series && is_news(series, *metric->exact ? metric->exact : metric->value, when);
 
-    if (!series || (takes && series_set_text(series, metric->value, when) < 0)) {
+    if (!series || (takes && set_value(series, metric, when) < 0)) {
         leave_out(ingest, "metric", metric->metadata.name);
         return;
     }
@@ -218,7 +228,7 @@ static void keep_metric(struct ingest *ingest, const struct xml_metric *metric)
 
 static void add_to_grid(struct ingest *ingest, const struct xml_metric *metric, uint32_t hosts)
 {
-    double number = number_from_text(metric->value);
+    double number = number_from_text(*metric->exact ? metric->exact : metric->value);
 
     if (metric->metadata.type == METRIC_STRING || isnan(number) ||
         !grid_summarizes(ingest->grid, metric->metadata.name))

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,4 +154,11 @@ double number_from_text(const char *text)
     while (isspace((unsigned char)*end))
         end++;
     return *end ? NAN : number;
+}
+
+bool value_hides_fraction(const struct value *value, enum metric_slope slope)
+{
+    return (slope == SLOPE_POSITIVE || slope == SLOPE_DERIVATIVE) && value->kind != VALUE_STRING &&
+           isfinite(value->number) && value->number != rint(value->number) &&
+           strcmp(value->format, WHOLE_FORMAT) == 0;
 }

@@ -2,6 +2,7 @@
  * untrusted: it is taken apart into flags, width and precision, and never reaches printf itself. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "ganglia/datagram/metadata.h"
@@ -23,6 +24,8 @@ struct value {
     double number;    /* unless it is a VALUE_STRING */
     const char *text; /* only of a VALUE_STRING, which may well spell a number */
 };
+
+#define WHOLE_FORMAT "%.0f"
 
 struct number_format {
     char conversion; /* f, e, E, g or G */
@@ -48,3 +51,7 @@ double number_as_shown(double number, struct number_format format);
 
 /* The finite number that `text` spells, spaces around it aside, or NaN. */
 double number_from_text(const char *text);
+
+/* Whether it is a total with a fraction that its format leaves out. Senders do that for Ganglia's
+ * gmetad, which stores whole totals only. */
+bool value_hides_fraction(const struct value *value, enum metric_slope slope);

@@ -28,7 +28,7 @@ static const char PROLOG[] =
             OPTIONAL("TMAX") OPTIONAL("DMAX") OPTIONAL("LOCATION") OPTIONAL("GMOND_STARTED"))
     ELEMENT("METRIC", "(EXTRA_DATA)*",
             REQUIRED("NAME") REQUIRED("VAL") TYPE_AND_SLOPE OPTIONAL("UNITS") OPTIONAL("TN")
-            OPTIONAL("TMAX") OPTIONAL("DMAX") OPTIONAL("SOURCE"))
+            OPTIONAL("TMAX") OPTIONAL("DMAX") OPTIONAL("SOURCE") OPTIONAL("EXACT"))
     "<!ELEMENT EXTRA_DATA (EXTRA_ELEMENT)*>\n"
     ELEMENT("EXTRA_ELEMENT", "EMPTY", REQUIRED("NAME") REQUIRED("VAL"))
     ELEMENT("HOSTS", "EMPTY", REQUIRED("UP") REQUIRED("DOWN") OPTIONAL("SOURCE"))
@@ -188,6 +188,11 @@ void markup_series(struct pack *out, const struct series *series, const struct m
     markup_raw(out, "<METRIC NAME=\"");
     write_text(out, metadata->name);
     markup_raw(out, "\" VAL=\"");
+    if (series->form == SERIES_HIDDEN_FRACTION) {
+        markup_raw(out,
+                   number_render(series->number, (struct number_format){.conversion = 'f'}, room));
+        markup_raw(out, "\" EXACT=\"");
+    }
     write_text(out, series_text(series, room));
     markup_raw(out, "\" TYPE=\"");
     markup_raw(out, metric_type_name(metadata->type));

@@ -76,8 +76,14 @@ struct series {
     uint16_t last_interval;
     uint16_t pace;
 
-    /* For series_text. */
-    enum { SERIES_NO_VALUE, SERIES_NUMBER, SERIES_SHORT_TEXT, SERIES_LONG_TEXT } form;
+    /* For series_text. See also value_hides_fraction. */
+    enum {
+        SERIES_NO_VALUE,
+        SERIES_NUMBER,
+        SERIES_HIDDEN_FRACTION,
+        SERIES_SHORT_TEXT,
+        SERIES_LONG_TEXT
+    } form;
     union {
         struct number_format format;
         char short_text[16];

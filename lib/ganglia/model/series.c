@@ -197,7 +197,9 @@ int series_set_value(struct series *series, const struct value *value, double wh
     if (value->kind == VALUE_STRING)
         return series_set_text(series, value->text, when);
 
-    struct number_format format = number_format_parse(value->format, value->kind);
+    bool hides_fraction = value_hides_fraction(value, series->metadata->slope);
+    struct number_format format =
+        number_format_parse(hides_fraction ? "%.15g" : value->format, value->kind);
     double number = number_as_shown(value->number, format);
 
     if (isnan(number) || series->metadata->type == METRIC_STRING) {
@@ -206,7 +208,7 @@ int series_set_value(struct series *series, const struct value *value, double wh
         return series_set_text(series, number_render(value->number, format, text), when);
     }
     drop_text(series);
-    series->form = SERIES_NUMBER;
+    series->form = hides_fraction ? SERIES_HIDDEN_FRACTION : SERIES_NUMBER;
     series->format = format;
     announce(series, number, when);
     return 0;
@@ -216,6 +218,7 @@ const char *series_text(const struct series *series, char room[NUMBER_TEXT_SIZE]
 {
     switch (series->form) {
     case SERIES_NUMBER:
+    case SERIES_HIDDEN_FRACTION:
         return number_render(series->number, series->format, room);
     case SERIES_SHORT_TEXT:
         return series->short_text;

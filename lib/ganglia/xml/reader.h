@@ -43,6 +43,7 @@ struct xml_host {
 struct xml_metric {
     struct metadata metadata;
     const char *value; /* or SUM */
+    const char *exact; /* of a total whose value is rounded; otherwise "" */
     uint32_t age;
     uint32_t hosts; /* NUM */
 };
