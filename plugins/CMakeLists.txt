@@ -7,5 +7,7 @@ function(vagus_plugin name)
     vagus_place_in_layout(plugin_${name} PRIVATE)
 endfunction()
 
-vagus_plugin(sensors FOLDER lib/vagus/plugins SOURCES sensors/discover.c sensors/sensors.c)
+vagus_plugin(sensors FOLDER lib/vagus/plugins
+    SOURCES sensors/discover.c sensors/reader.c sensors/sensors.c)
+target_link_libraries(plugin_sensors PRIVATE Threads::Threads)
 vagus_plugin(open_files FOLDER examples/plugins SOURCES examples/open_files.c)

@@ -6,6 +6,6 @@ foreach(part IN ITEMS channels groups)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS default_${part}.conf)
 endforeach()
 
-vagus_library(gmond_config SOURCES acl.c config.c schema.c text.c
+vagus_library(gmond_config SOURCES acl.c config.c plugin_rules.c schema.c text.c
     USES lib_ganglia PkgConfig::confuse)
 target_include_directories(gmond_config PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/passage.h"
+#include "config/plugin_rules.h"
 #include "config/schema.h"
 #include "ganglia/datagram/datagram.h"
 
@@ -235,11 +236,14 @@ static int read_extension(struct config *config, cfg_t *section, void *context U
     if (is_module) {
         extension->language = cfg_getstr(section, "language");
         extension->params = optional(section, "params");
+        extension->interpreter = optional(section, "interpreter");
     } else {
         extension->collect_every = cfg_getfloat(section, "collect_every");
     }
     if (!extension->name)
         return error_set(error, EINVAL, "it needs a name");
+    if (!is_module && plugin_rules_read(&extension->rules, section, error) < 0)
+        return -1;
     return read_each(config, section, "param", read_parameter, extension, error);
 }
 
@@ -305,6 +309,7 @@ static void read_globals(struct config *config, cfg_t *globals)
     config->node_is_cgroup = is_word(globals, "node_scope", "cgroup");
     config->worker_dir = optional(globals, "worker_dir");
     config->module_dir = optional(globals, "module_dir");
+    config->python_interpreter = cfg_getstr(globals, "python_interpreter");
     config->plugin_dir = optional(globals, "plugin_dir");
     config->plugin_scan_every = cfg_getfloat(globals, "plugin_scan_every");
     read_limits(config, globals);
@@ -405,8 +410,10 @@ void config_destroy(struct config *config)
         free(config->groups.items[i].rules.items);
     for (size_t i = 0; i < config->modules.count; i++)
         free(config->modules.items[i].parameters.items);
-    for (size_t i = 0; i < config->plugins.count; i++)
+    for (size_t i = 0; i < config->plugins.count; i++) {
         free(config->plugins.items[i].parameters.items);
+        plugin_rules_release(&config->plugins.items[i].rules);
+    }
     free(config->senders.items);
     free(config->listeners.items);
     free(config->groups.items);

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "config/acl.h"
 #include "ganglia/model/model.h"
+#include "ganglia/query/selector.h"
 
 #define CONFIG_USUAL_PATH "/etc/ganglia/gmond.conf"
 
@@ -68,13 +69,29 @@ struct parameter {
     const char *value;
 };
 
+typedef ARRAY(struct selector *) selector_array;
+
+struct renaming {
+    const char *from;
+    const char *to; /* NULL drops a label */
+};
+
+/* Which of a plugin's metrics are sent, and under what names. */
+struct plugin_rules {
+    selector_array keep, drop;
+    ARRAY(struct renaming) families;
+    ARRAY(struct renaming) labels;
+};
+
 /* A `module` or a `plugin` section. */
 struct extension {
     const char *name;
     const char *path;
-    const char *language; /* of a module */
-    const char *params;   /* of a module */
-    double collect_every; /* of a plugin */
+    const char *language;    /* of a module */
+    const char *params;      /* of a module */
+    const char *interpreter; /* of a Python module */
+    double collect_every;    /* of a plugin */
+    struct plugin_rules rules;
     double timeout;
     bool enabled;
     ARRAY(struct parameter) parameters;
@@ -113,6 +130,7 @@ struct config { // NOLINT(clang-analyzer-optin.performance.Padding): there is on
     bool node_is_cgroup;
     const char *worker_dir; /* or NULL */
     const char *module_dir;
+    const char *python_interpreter;
     const char *plugin_dir;
     double plugin_scan_every;
 

@@ -72,6 +72,7 @@ CHECK(parameter_count, check_count, CONFIG_MOST_PARAMETERS)
 // clang-format on
 #define TEXT(key, usual) CFG_STR(key, usual, CFGF_NONE)
 #define FLAG(key, usual) CFG_BOOL(key, (usual) ? cfg_true : cfg_false, CFGF_NONE)
+#define LIST(key) CFG_STR_LIST(key, NULL, CFGF_NONE)
 #define ONE(key, options) CFG_SEC(key, options, CFGF_NONE)
 #define MANY(key, options) CFG_SEC(key, options, CFGF_MULTI)
 
@@ -101,6 +102,7 @@ static cfg_opt_t GLOBALS[] = {
     TEXT("proc_root", "/proc"),
     TEXT("sys_root", "/sys"),
     TEXT("mount_root", ""),
+    TEXT("python_interpreter", "python3"),
     TEXT("plugin_dir", "/etc/vagus/plugins.d"),
     REAL("plugin_scan_every", 20, interval),
     WHOLE("max_hosts", MODEL_USUAL_HOSTS, positive),
@@ -187,12 +189,15 @@ static cfg_opt_t MODULE[] = {
     FLAG("enabled", true),
     TEXT("path", NULL),
     TEXT("params", NULL),
+    TEXT("interpreter", NULL),
     CAPPED("param", PARAMETER, CFGF_TITLE, parameter_count),
     REAL("timeout", PLUGIN_USUAL_TIMEOUT, interval),
     CFG_END(),
 };
 
 static cfg_opt_t MODULES[] = {CAPPED("module", MODULE, CFGF_NONE, plugin_count), CFG_END()};
+
+static cfg_opt_t RENAMING[] = {TEXT("to", NULL), CFG_END()};
 
 static cfg_opt_t PLUGIN[] = {
     TEXT("name", NULL),
@@ -201,6 +206,11 @@ static cfg_opt_t PLUGIN[] = {
     REAL("collect_every", PLUGIN_USUAL_INTERVAL, interval),
     REAL("timeout", PLUGIN_USUAL_TIMEOUT, interval),
     CAPPED("param", PARAMETER, CFGF_TITLE, parameter_count),
+    LIST("keep"),
+    LIST("drop"),
+    LIST("drop_labels"),
+    CAPPED("rename", RENAMING, CFGF_TITLE, parameter_count),
+    CAPPED("rename_label", RENAMING, CFGF_TITLE, parameter_count),
     CFG_END(),
 };
 

@@ -71,13 +71,11 @@ static void on_settled(void *base)
     event_base_loopbreak(base);
 }
 
-static int test_plugin(const struct options *options, const struct agent_settings *settings,
-                       struct agent *agent, struct error *error)
+static int test_plugin(const struct options *options, const struct config *config,
+                       struct event_base *base, struct agent *agent, struct error *error)
 {
-    struct plugin_context context = {.base = settings->base,
-                                     .config = settings->config,
-                                     .is_built_in = agent_measures,
-                                     .owner = agent};
+    struct plugin_context context = {
+        .base = base, .config = config, .is_built_in = agent_measures, .owner = agent};
 
     return trial_run(&context, options->module, options->words, error);
 }
@@ -96,6 +94,8 @@ static int rehearse(const struct options *options, const struct config *config,
 
     unconnected.senders.count = unconnected.listeners.count = 0;
     unconnected.mute = false;
+    if (options->action == ACTION_TEST_PLUGIN)
+        unconnected.modules.count = 0;
     if (!model || !(settings.cluster = model_add_cluster(model, config->cluster)))
         error_system(error, "cannot use the settings of the cluster section");
     else
@@ -103,7 +103,7 @@ static int rehearse(const struct options *options, const struct config *config,
 
     int status = agent && event_base_dispatch(base) == 0 ? 0 : -1;
     if (status == 0 && options->action == ACTION_TEST_PLUGIN)
-        status = test_plugin(options, &settings, agent, error);
+        status = test_plugin(options, config, base, agent, error);
     else if (status == 0)
         report(options->action, config, agent);
     agent_destroy(agent);
@@ -113,7 +113,7 @@ static int rehearse(const struct options *options, const struct config *config,
 
 int inspect(const struct options *options, struct error *error)
 {
-    struct config *config = options->action == ACTION_TEST_PLUGIN
+    struct config *config = options->action == ACTION_TEST_PLUGIN && !options->config_path
                                 ? config_parse("", "globals { setuid = no }", error)
                                 : options_load_config(options, error);
     struct event_base *base = NULL;

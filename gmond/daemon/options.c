@@ -164,8 +164,10 @@ struct config *options_load_config(const struct options *options, struct error *
     config->daemonize &= !options->foreground && !config->debug;
     config->mute |= config->senders.count == 0;
 
-    bool lists = options->action == ACTION_LIST_METRICS || options->action == ACTION_BANDWIDTH;
-    if (lists || !config->mute || !config->deaf)
+    bool needs_no_channel = options->action == ACTION_LIST_METRICS ||
+                            options->action == ACTION_BANDWIDTH ||
+                            options->action == ACTION_TEST_PLUGIN;
+    if (needs_no_channel || !config->mute || !config->deaf)
         return config;
     error_set(error, EINVAL,
               "%s makes gmond both deaf and mute; give it a channel to send or hear on",

@@ -141,7 +141,7 @@ static void answer(const struct ganglia_module *module, const char *request, apr
         else if (*marks && *marks++ == '1')
             collect(module, index);
     }
-    reply_close(REPLY_DONE, "");
+    reply_line(REPLY_DONE, "");
 }
 
 int main(int argc, char **argv)
@@ -157,7 +157,7 @@ int main(int argc, char **argv)
     if (load(argv[1], argv[2], pool, config_path ? config_load(config_path, NULL) : NULL, &module,
              &error) < 0 ||
         !module) {
-        reply_close(REPLY_FAILED, error.text);
+        reply_line(REPLY_FAILED, error.text);
         _exit(EXIT_FAILURE);
     }
     for (const char *request; (request = reply_await_request());)

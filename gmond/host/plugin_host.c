@@ -21,6 +21,10 @@ static void report(struct vagus_plugin_host *host UNUSED, const struct vagus_met
 
     memcpy(&metric, given, size < sizeof metric ? size : sizeof metric);
     reply_name(metric.name);
+    for (size_t i = 0; i < metric.label_count; i++)
+        reply_label(metric.labels[i].key, metric.labels[i].value, i == 0);
+    if (metric.label_count > 0)
+        reply_end_labels();
     if (metric.text)
         reply_text(metric.text);
     else
@@ -29,6 +33,7 @@ static void report(struct vagus_plugin_host *host UNUSED, const struct vagus_met
     reply_option("", "title", metric.title);
     reply_option("", "desc", metric.description);
     reply_option("", "group", metric.group);
+    reply_option("", "family", metric.family);
     reply_option("", "slope", metric.counter ? "positive" : NULL);
     reply_end_line();
 }
@@ -91,14 +96,14 @@ int main(int argc, char **argv)
     bool started = plugin && status == VAGUS_PLUGIN_DONE;
     while (started && reply_await_request() &&
            (status = plugin->collect(&host.public)) == VAGUS_PLUGIN_DONE)
-        reply_close(REPLY_DONE, "");
+        reply_line(REPLY_DONE, "");
 
     /* gmond ends this process as soon as it has the verdict. */
     if (started && plugin->stop)
         plugin->stop(&host.public);
     if (status == VAGUS_PLUGIN_NOTHING)
-        reply_close(REPLY_NOTHING, "");
+        reply_line(REPLY_NOTHING, "");
     else if (status != VAGUS_PLUGIN_DONE)
-        reply_close(REPLY_FAILED, host.cause.text);
+        reply_line(REPLY_FAILED, host.cause.text);
     return EXIT_SUCCESS;
 }

@@ -71,6 +71,19 @@ void reply_name(const char *name)
     putc(' ', conversation.replies);
 }
 
+void reply_label(const char *key, const char *value, bool is_first)
+{
+    putc(is_first ? '{' : ',', conversation.replies);
+    put_quoted("", key ? key : "");
+    putc('=', conversation.replies);
+    put_quoted("", value ? value : "");
+}
+
+void reply_end_labels(void)
+{
+    fputs("} ", conversation.replies);
+}
+
 void reply_number(double number)
 {
     locale_t before = uselocale(conversation.plain);
@@ -104,8 +117,13 @@ void reply_end_line(void)
     putc('\n', conversation.replies);
 }
 
-void reply_close(const char *verdict, const char *cause)
+void reply_raw(const char *lines, size_t size)
 {
-    fprintf(conversation.replies, "%s%.*s\n", verdict, (int)strcspn(cause, "\n"), cause);
+    fwrite(lines, 1, size, conversation.replies);
+}
+
+void reply_line(const char *start, const char *text)
+{
+    fprintf(conversation.replies, "%s%.*s\n", start, (int)strcspn(text, "\n"), text);
     fflush(conversation.replies);
 }

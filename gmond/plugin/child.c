@@ -252,8 +252,8 @@ static int spawn(struct child *child, const int theirs[STREAMS])
     for (int stream = 0; stream < STREAMS; stream++)
         posix_spawn_file_actions_adddup2(&actions, theirs[stream], stream);
 
-    int code = posix_spawn(&child->process, arguments[0], &actions, &attributes, arguments,
-                           child->launch->environment);
+    int code = posix_spawnp(&child->process, arguments[0], &actions, &attributes, arguments,
+                            child->launch->environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     errno = code;
@@ -286,7 +286,7 @@ static int start(struct child *child, struct error *error)
 
     if (stat(launch->path, &file) < 0)
         return error_system(error, "cannot use %s", launch->path);
-    if (file.st_mode & S_IWOTH)
+    if (!launch->is_text && (file.st_mode & S_IWOTH))
         return error_set(error, EPERM, "anyone may change %s; chmod o-w it", launch->path);
     if (pipe2(input, O_CLOEXEC) < 0 || pipe2(output, O_CLOEXEC) < 0 ||
         pipe2(errors, O_CLOEXEC) < 0 || spawn(child, (int[]){input[0], output[1], errors[1]}) < 0)

@@ -24,14 +24,6 @@
 
 static const char SHIPPED_PLUGIN[] = "sensors";
 
-struct extension usual_plugin_settings(const char *name)
-{
-    return (struct extension){.name = name,
-                              .enabled = true,
-                              .collect_every = PLUGIN_USUAL_INTERVAL,
-                              .timeout = PLUGIN_USUAL_TIMEOUT};
-}
-
 /* Of several sections with one name, the last holds. */
 static const struct extension *find_section(const struct extension *sections, size_t count,
                                             const char *name)
@@ -43,15 +35,27 @@ static const struct extension *find_section(const struct extension *sections, si
     return NULL;
 }
 
+struct extension finder_settings(const struct config *config, const char *name, bool is_module)
+{
+    const struct extension *section =
+        is_module ? find_section(config->modules.items, config->modules.count, name)
+                  : find_section(config->plugins.items, config->plugins.count, name);
+
+    if (section)
+        return *section;
+    return (struct extension){.name = name,
+                              .enabled = true,
+                              .collect_every = PLUGIN_USUAL_INTERVAL,
+                              .timeout = PLUGIN_USUAL_TIMEOUT};
+}
+
 static void offer(const struct config *config, const char *name, const char *path,
                   finder_visitor *visit, void *context)
 {
-    const struct extension *section =
-        find_section(config->plugins.items, config->plugins.count, name);
-    struct extension usual = usual_plugin_settings(name);
+    struct extension settings = finder_settings(config, name, false);
 
-    if (!section || (section->enabled && !section->path))
-        visit(context, section ? section : &usual, path);
+    if (settings.enabled && !settings.path)
+        visit(context, &settings, path);
 }
 
 /* Editors, compilers and package managers leave files beside a plugin. */
@@ -59,7 +63,7 @@ static int may_be_plugin(const struct dirent *entry)
 {
     static const char *const others[] = {
         ".*",     "#*",    "*~",         "README*", "*.[cho]", "*.cpp",  "*.md",     "*.txt",
-        "*.conf", "*.bak", "*.disabled", "*.old",   "*.orig",  "*.rpm*", "*.dpkg-*",
+        "*.conf", "*.bak", "*.disabled", "*.old",   "*.orig",  "*.rpm*", "*.dpkg-*", "*.prom.*",
     };
 
     for (size_t i = 0; i < sizeof others / sizeof *others; i++) {

@@ -19,5 +19,5 @@ void find_modules(const struct config *config, finder_visitor *visit, void *cont
  * up root. */
 void finder_keep_passages(const struct config *config);
 
-/* The settings of a plugin that has no section. */
-struct extension usual_plugin_settings(const char *name);
+/* Those of its section, or else the usual ones. */
+struct extension finder_settings(const struct config *config, const char *name, bool is_module);

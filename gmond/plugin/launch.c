@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -15,7 +16,7 @@ enum { MOST_OWN_VARIABLES = 4 };
 
 struct draft {
     struct launch *launch;
-    size_t variables;
+    size_t arguments, variables;
     bool failed;
 };
 
@@ -63,8 +64,14 @@ static void set_variable(struct draft *draft, const char *prefix, const char *na
         draft->launch->environment[draft->variables++] = variable;
 }
 
+static void add_argument(struct draft *draft, char *argument)
+{
+    draft->launch->arguments[draft->arguments++] = argument;
+}
+
+/* `interpreter` runs `helper`, which is given `path`. Either may be NULL. */
 static int begin(struct draft *draft, const struct extension *settings, const char *path,
-                 const char *host, struct error *error)
+                 const char *interpreter, const char *helper, struct error *error)
 {
     size_t inherited = 0;
     char prefix[PATH_MAX];
@@ -84,15 +91,16 @@ static int begin(struct draft *draft, const struct extension *settings, const ch
     *draft = (struct draft){.launch = launch};
     launch->environment = (char **)(launch + 1);
     launch->timeout = settings->timeout;
-    launch->resident = host != NULL;
 
     /* Without a slash, dlopen would search for it. */
     launch->path = text(draft, "%s%s", strchr(path, '/') ? "" : "./", path);
-    if (host) {
-        launch->arguments[0] = text(draft, "%s/libexec/vagus/vagus-%s-host", prefix, host);
-        launch->arguments[2] = text(draft, "%s", settings->name);
-    }
-    launch->arguments[host ? 1 : 0] = launch->path ? text(draft, "%s", launch->path) : NULL;
+    if (interpreter)
+        add_argument(draft, text(draft, "%s", interpreter));
+    if (helper)
+        add_argument(draft, text(draft, "%s/libexec/vagus/vagus-%s", prefix, helper));
+    add_argument(draft, launch->path ? text(draft, "%s", launch->path) : NULL);
+    if (helper)
+        add_argument(draft, text(draft, "%s", settings->name));
     for (size_t i = 0; i < settings->parameters.count; i++)
         set_variable(draft, PARAMETER_PREFIX, settings->parameters.items[i].name,
                      settings->parameters.items[i].value);
@@ -113,13 +121,25 @@ static struct launch *finish(struct draft *draft, struct error *error)
     return NULL;
 }
 
+bool launch_reads_text(const char *path)
+{
+    struct stat file;
+
+    return path_has_suffix(path, TEXTFILE_SUFFIX) ||
+           (stat(path, &file) == 0 && S_ISDIR(file.st_mode));
+}
+
 struct launch *launch_plugin(const struct config *config, const struct extension *settings,
                              const char *path, struct error *error)
 {
+    bool is_text = launch_reads_text(path), is_loaded = !is_text && path_has_suffix(path, ".so");
+    const char *helper = is_text ? "textfile-reader" : is_loaded ? "plugin-host" : NULL;
     struct draft draft;
 
-    if (begin(&draft, settings, path, path_has_suffix(path, ".so") ? "plugin" : NULL, error) != 0)
+    if (begin(&draft, settings, path, NULL, helper, error) != 0)
         return NULL;
+    draft.launch->is_text = is_text;
+    draft.launch->resident = is_loaded;
     set_variable(&draft, PARAMETER_PREFIX, "proc_root", config->roots.proc);
     set_variable(&draft, PARAMETER_PREFIX, "sys_root", config->roots.sys);
     return finish(&draft, error);
@@ -128,12 +148,15 @@ struct launch *launch_plugin(const struct config *config, const struct extension
 struct launch *launch_module(const struct config *config, const struct extension *settings,
                              const char *path, struct error *error)
 {
+    const char *python = settings->interpreter ? settings->interpreter : config->python_interpreter;
+    bool in_python = path_has_suffix(path, ".py");
     struct draft draft;
     char file[PATH_MAX];
 
-    if (begin(&draft, settings, path, path_has_suffix(path, ".py") ? "python" : "module", error) !=
-        0)
+    if (begin(&draft, settings, path, in_python ? python : NULL,
+              in_python ? "python-host" : "module-host", error) != 0)
         return NULL;
+    draft.launch->resident = true;
     set_variable(&draft, "", MODULE_PARAMS_VARIABLE, settings->params);
     if (config->path && file_path(file, NULL, "%s", config->path) == 0) {
         passage_route(file);

@@ -5,13 +5,17 @@
 
 struct launch {
     char *path; /* of the plugin or module itself */
-    char *arguments[4];
+    char *arguments[5];
     char **environment;
     bool resident; /* it is a host, and stays for many rounds */
+    bool is_text;  /* the path is read, and not run */
     double timeout;
 };
 
-/* A name that ends in .so is loaded into a host. Anything else is executed. */
+/* Whether a plugin is a .prom file or a folder of them. */
+bool launch_reads_text(const char *path);
+
+/* Text is read, and a name that ends in .so is loaded into a host. Anything else is executed. */
 struct launch *launch_plugin(const struct config *config, const struct extension *settings,
                              const char *path, struct error *error);
 

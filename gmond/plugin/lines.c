@@ -1,6 +1,5 @@
 #include "plugin/lines.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,16 +8,12 @@
 
 #include "base/parse.h"
 #include "plugin/protocol.h"
+#include "plugin/rules.h"
 #include "plugin/words.h"
 
 static const char *after(const char *text, const char *start)
 {
     return start && strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
-}
-
-static bool is_plain(char character)
-{
-    return isalnum((unsigned char)character) || (character & 0x80) || strchr("_.-", character);
 }
 
 static void read_comment(struct lines *lines, char *next)
@@ -31,7 +26,7 @@ static void read_comment(struct lines *lines, char *next)
         return;
     next += strspn(next, WORD_BLANKS);
     if (strcmp(keyword, "HELP") == 0)
-        lines->help = (struct remark){family, next};
+        lines->help = (struct remark){family, sample_make_safe(next)};
     else if (strcmp(keyword, "TYPE") == 0)
         lines->type = (struct remark){family, word_take(&next, "", &end, NULL)};
 }
@@ -59,22 +54,6 @@ static void apply_remarks(const struct lines *lines, const char *name,
         description->slope = SLOPE_POSITIVE;
 }
 
-/* Receivers give a meaning to ':', and Ganglia's gmetad cannot store a name with a '/'. */
-static int add_to_name(struct sample *sample, const char *part, bool keep_spaces,
-                       struct error *error)
-{
-    size_t size = strlen(sample->name);
-
-    if (size + (size > 0) + strlen(part) >= sizeof sample->name)
-        return error_set(error, EINVAL, "the name is over %d bytes", MODEL_NAME_SIZE - 1);
-    if (size > 0)
-        sample->name[size++] = '_';
-    for (; *part; part++)
-        sample->name[size++] = is_plain(*part) || (keep_spaces && *part == ' ') ? *part : '_';
-    sample->name[size] = '\0';
-    return 0;
-}
-
 static int read_labels(char **next, struct sample *sample, struct error *error)
 {
     for (char end = ','; end != '}';) {
@@ -88,13 +67,10 @@ static int read_labels(char **next, struct sample *sample, struct error *error)
         if (label && end != '=' && *(*next += strspn(*next, WORD_BLANKS)) == '=')
             end = *(*next)++;
 
-        const char *value = label && end == '=' ? word_take(next, ",}", &end, error) : NULL;
+        char *value = label && end == '=' ? word_take(next, ",}", &end, error) : NULL;
         if (!value)
             return error_set(error, EINVAL, "labels are written as {name=\"value\",...}");
-
-        /* To Prometheus, an empty label is none. */
-        if (value[0] && (add_to_name(sample, label, false, error) < 0 ||
-                         add_to_name(sample, value, false, error) < 0))
+        if (sample_add_label(sample, label, value, error) < 0)
             return -1;
     }
     return 0;
@@ -104,13 +80,9 @@ static int read_name(const struct lines *lines, char **next, struct sample *samp
                      struct error *error)
 {
     bool quoted = **next == '"';
-    const char *brace = strrchr(*next, '}');
     char end;
-
-    snprintf(sample->series, sizeof sample->series, "%.*s", brace ? (int)(brace + 1 - *next) : 0,
-             *next);
-
     char *name = word_take(next, "{", &end, error);
+
     if (!name)
         return -1;
 
@@ -118,23 +90,15 @@ static int read_name(const struct lines *lines, char **next, struct sample *samp
     if (!quoted && length > 1 && name[length - 1] == ':')
         name[--length] = '\0';
     for (size_t i = 0; i < length && !quoted; i++) {
-        if (!is_plain(name[i]) && !strchr(":/", name[i]))
+        if (!sample_name_keeps(name[i]) && !strchr(":/", name[i]))
             return error_set(error, EINVAL, "\"%.40s\" is no name; write NAME VALUE", name);
     }
-    if (name[strspn(name, ". ")] == '\0')
-        return error_set(error, EINVAL, "it has no name; write NAME VALUE");
-    if (add_to_name(sample, name, true, error) < 0)
-        return -1;
-    if (lines->verbatim)
-        memcpy(sample->name, name, length);
+    sample->family = name;
     apply_remarks(lines, name, &sample->description);
 
     if (end != '{' && *(*next += strspn(*next, WORD_BLANKS)) == '{')
         end = *(*next)++;
-    if (end != '{')
-        return 0;
-    sample->description.title = sample->series;
-    return read_labels(next, sample, error);
+    return end == '{' ? read_labels(next, sample, error) : 0;
 }
 
 static int read_seconds(const char *text, uint32_t *seconds, struct error *error)
@@ -166,6 +130,13 @@ static int read_option(const char *key, const char *value, struct sample *sample
             return 0;
         }
     }
+    if (strcasecmp(key, "family") == 0) {
+        if (value[0] && !sample->own_name) {
+            sample->own_name = sample->family;
+            sample->family = value;
+        }
+        return 0;
+    }
     if (strcasecmp(key, "tmax") == 0)
         return read_seconds(value, &description->tmax, error);
     if (strcasecmp(key, "dmax") == 0)
@@ -181,10 +152,7 @@ static int read_option(const char *key, const char *value, struct sample *sample
                    : error_set(error, EINVAL, "it must be both, zero, positive or derivative");
     if (!after(key, EXTRA_PREFIX))
         return error_set(error, EINVAL, "there is no such option");
-    if (description->extra_count == METADATA_MOST_EXTRAS)
-        return error_set(error, E2BIG, "there are over %d extras", METADATA_MOST_EXTRAS);
-    sample->extras[description->extra_count++] = (struct extra){after(key, EXTRA_PREFIX), value};
-    return 0;
+    return sample_add_extra(sample, after(key, EXTRA_PREFIX), value, error);
 }
 
 static int read_options(char **next, struct sample *sample, struct error *error)
@@ -213,16 +181,18 @@ static int read_options(char **next, struct sample *sample, struct error *error)
 }
 
 /* Ganglia's gmond hands a format to printf as it comes, so only one that suits the type is sent.
- * A counter is whole, since an RRD takes no other. */
+ * A counter is shown whole, since Ganglia's gmetad stores no other; the value keeps its fraction.
+ */
 static void settle_format(struct sample *sample)
 {
     struct metric_description *description = &sample->description;
     enum value_kind kind = value_kind_of(description->type);
     const char *usual = kind == VALUE_FLOAT ? "%.7g" : "%.15g";
-    struct number_format format = number_format_parse(description->format ? description->format
-                                                      : metric_is_counter(description) ? "%.0f"
-                                                                                       : usual,
-                                                      kind);
+    struct number_format format =
+        number_format_parse(description->format              ? description->format
+                            : metric_is_counter(description) ? WHOLE_FORMAT
+                                                             : usual,
+                            kind);
     int size =
         sprintf(sample->format, "%%%.1s%.1s%.0d", &format.sign, &format.padding, format.width);
 
@@ -254,13 +224,12 @@ static int read_sample(const struct lines *lines, char *next, struct sample *sam
     struct metric_description *description = &sample->description;
     char end;
 
-    sample->name[0] = '\0';
-    *description = (struct metric_description){
-        .name = sample->name, .slope = SLOPE_BOTH, .extras = sample->extras};
+    sample_begin(sample, "");
+    sample->was_flat = !lines->file;
     if (read_name(lines, &next, sample, error) < 0)
         return -1;
     if (!word_follows(&next))
-        return error_set(error, EINVAL, "%.40s has no value", sample->name);
+        return error_set(error, EINVAL, "%.40s has no value", sample->family);
     description->type = *next == '"' ? METRIC_STRING : METRIC_DOUBLE;
 
     const char *value = word_take(&next, "", &end, error);
@@ -269,7 +238,34 @@ static int read_sample(const struct lines *lines, char *next, struct sample *sam
     if (description->spoof && !strchr(description->spoof, ':'))
         return error_set(error, EINVAL, "spoof: write it as ADDRESS:NAME");
     settle_format(sample);
+    if (sample_compose(sample, error) < 0)
+        return -1;
+    if (lines->verbatim && sample->label_count == 0 && !sample->own_name)
+        memcpy(sample->name, sample->family, strlen(sample->family));
     return 0;
+}
+
+/* Returns 1 with a sample, and 0 for one that the rules drop. */
+static int take_sample(struct lines *lines, char *line, struct sample *sample, struct error *error)
+{
+    int status = read_sample(lines, line, sample, error);
+
+    if (status == 0 && lines->rules) {
+        if (!rules_keep(lines->rules, sample))
+            return 0;
+        status = rules_rename(lines->rules, sample, lines->renamed, error);
+    }
+    if (status == 0)
+        return 1;
+    return lines->file ? error_prefix(error, "%s:%u: ", lines->file, lines->number)
+                       : error_prefix(error, "line %u: ", lines->number);
+}
+
+static void begin_file(struct lines *lines, const char *file)
+{
+    lines->file = file;
+    lines->number = 0;
+    lines->help = lines->type = (struct remark){0};
 }
 
 int lines_next(struct lines *lines, struct sample *sample, struct error *error)
@@ -281,12 +277,16 @@ int lines_next(struct lines *lines, struct sample *sample, struct error *error)
             *--end = '\0';
         if (after(line, REPLY_FAULT))
             return error_set(error, EIO, "%s", after(line, REPLY_FAULT));
-        if (word_follows(&line))
-            return read_sample(lines, line, sample, error) == 0
-                       ? 1
-                       : error_prefix(error, "line %u: ", lines->number);
-        if (*line == '#')
+        if (after(line, REPLY_FILE)) {
+            begin_file(lines, after(line, REPLY_FILE));
+        } else if (word_follows(&line)) {
+            int found = take_sample(lines, line, sample, error);
+
+            if (found != 0)
+                return found;
+        } else if (*line == '#') {
             read_comment(lines, line + 1);
+        }
     }
     return 0;
 }

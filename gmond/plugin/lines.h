@@ -2,33 +2,24 @@
  * Prometheus text. docs/plugins.md gives the format. */
 #pragma once
 
-#include "base/error.h"
-#include "ganglia/model/model.h"
-#include "metric/metric.h"
+#include "config/config.h"
+#include "plugin/sample.h"
 
-/* Its strings point into itself and into the text. tmax and dmax are 0 unless the line sets them,
- * and a value that is not finite gives no reading. */
-struct sample {
-    struct metric_description description;
-    struct reading reading;
-
-    char name[MODEL_NAME_SIZE];
-    char series[MODEL_NAME_SIZE]; /* as Prometheus writes it, with its labels */
-    char format[sizeof "%+032.20f"];
-    struct extra extras[METADATA_MOST_EXTRAS];
-};
-
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct lines {
-    char *rest;    /* is cut up */
-    bool verbatim; /* names stay as they are, for Ganglia's modules */
+    char *rest;                       /* is cut up */
+    bool verbatim;                    /* names stay as they are, for Ganglia's modules */
+    const struct plugin_rules *rules; /* or NULL */
 
+    const char *file; /* that the lines come from, if a reader of files has said so */
     unsigned number;
     struct remark {
         const char *family;
         const char *text;
     } help, type;
+    char renamed[MODEL_NAME_SIZE];
 };
 
-/* Returns 1 with a sample and 0 at the end. After -1, for a bad line, it can go on. */
+/* Returns 1 with a sample and 0 at the end. After -1, for a bad line, it can go on. tmax and dmax
+ * are 0 unless the line sets them, and a value that is not finite gives no reading. */
 int lines_next(struct lines *lines, struct sample *sample, struct error *error);

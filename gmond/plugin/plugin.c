@@ -26,6 +26,7 @@ struct output {
 struct plugin {
     const struct plugin_context *context;
     double interval;
+    struct plugin_rules rules;
     struct child *child;
     struct health *health;
     struct event *timer;
@@ -118,7 +119,7 @@ static void withdraw_absent(struct plugin *plugin)
 
 static void take_output(struct plugin *plugin, char *output)
 {
-    struct lines lines = {.rest = output};
+    struct lines lines = {.rest = output, .rules = &plugin->rules};
     struct sample sample;
     struct error first_fault;
     unsigned good = 0, bad = 0;
@@ -170,6 +171,7 @@ struct plugin *plugin_create(const struct plugin_context *context, const struct 
         memcpy(plugin->name, settings->name, strlen(settings->name));
         plugin->context = context;
         plugin->interval = settings->collect_every;
+        plugin->rules = settings->rules;
         plugin->child = child_create(context->base, launch, on_round, plugin);
         plugin->health = health_create(context, settings->name);
         plugin->timer = evtimer_new(context->base, on_due, plugin);

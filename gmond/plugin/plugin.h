@@ -6,7 +6,8 @@
 
 struct plugin;
 
-/* Copies `settings` and `path`. The first run begins from the loop. */
+/* Copies `settings` and `path`, but for the rules, which must outlive it. The first run begins from
+ * the loop. */
 struct plugin *plugin_create(const struct plugin_context *context, const struct extension *settings,
                              const char *path, struct error *error);
 void plugin_destroy(struct plugin *plugin);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "plugin/finder.h"
+#include "plugin/launch.h"
 #include "plugin/module.h"
 #include "plugin/plugin.h"
 
@@ -54,6 +55,16 @@ static struct member *find_member(struct plugins *plugins, const char *name)
     return member;
 }
 
+/* Text is read anew at each run, so it matters only that it has appeared. */
+static bool needs_restart(const struct member *member, const char *path, const struct stat *file)
+{
+    bool changed = member->inode != file->st_ino ||
+                   member->changed.tv_sec != file->st_ctim.tv_sec ||
+                   member->changed.tv_nsec != file->st_ctim.tv_nsec;
+
+    return changed && (member->inode == 0 || !launch_reads_text(path));
+}
+
 static void keep_running(void *context, const struct extension *settings, const char *path)
 {
     struct plugins *plugins = context;
@@ -65,9 +76,7 @@ static void keep_running(void *context, const struct extension *settings, const 
         return;
     member->found = true;
     stat(path, &file);
-    if (member->plugin && member->inode == file.st_ino &&
-        member->changed.tv_sec == file.st_ctim.tv_sec &&
-        member->changed.tv_nsec == file.st_ctim.tv_nsec)
+    if (member->plugin && !needs_restart(member, path, &file))
         return;
     member->inode = file.st_ino;
     member->changed = file.st_ctim;

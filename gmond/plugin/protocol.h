@@ -18,6 +18,10 @@
 /* Starts a line that stands for a metric that could not be read, and says why. */
 #define REPLY_FAULT ".fault "
 
+/* Starts a line that names the file that the next lines come from. */
+#define REPLY_FILE ".file "
+
+#define TEXTFILE_SUFFIX ".prom"
 #define PARAMETER_PREFIX "VAGUS_PARAM_"
 #define MODULE_PARAMS_VARIABLE "VAGUS_MODULE_PARAMS"
 #define MODULE_CONFIG_VARIABLE "VAGUS_MODULE_CONFIG"

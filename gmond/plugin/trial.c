@@ -25,7 +25,7 @@ struct printed {
 
 struct trial {
     const struct plugin_context *context;
-    const char *name;
+    const struct extension *settings;
     bool is_module;
     struct child *child;
     char *descriptions; /* a module's answer to the first round */
@@ -49,6 +49,21 @@ static void print_field(const char *key, const char *value)
     putchar('"');
 }
 
+static void print_labels(const struct metadata *metadata)
+{
+    struct metric_label label;
+    const char *before = " {";
+
+    if (metadata_extra(metadata, FAMILY_EXTRA)[0])
+        print_field(" family", metadata_family(metadata));
+    for (size_t at = 0; metadata_next_label(metadata, &at, &label); before = ",") {
+        fputs(before, stdout);
+        print_field(label.key, label.value);
+    }
+    if (before[0] == ',')
+        putchar('}');
+}
+
 static void print_metric(const struct metric_description *description, const struct value *value)
 {
     struct number_format format = number_format_parse(value->format, value->kind);
@@ -57,6 +72,8 @@ static void print_metric(const struct metric_description *description, const str
     printf("%-32s ", description->name);
     if (value->kind == VALUE_STRING)
         print_field("", value->text);
+    else if (value_hides_fraction(value, description->slope))
+        printf("%.15g", value->number);
     else
         fputs(number_render(value->number, format, number), stdout);
     print_field(" units", description->units);
@@ -65,6 +82,8 @@ static void print_metric(const struct metric_description *description, const str
     print_field(" group", description->groups);
     print_field(" title", description->title);
     print_field(" spoof", description->spoof);
+    print_labels(
+        &(struct metadata){.extra_count = description->extra_count, .extras = description->extras});
     putchar('\n');
 }
 
@@ -102,7 +121,7 @@ static int show(struct trial *trial, struct metric_description *description,
         return error_set(error, EEXIST, "gmond measures %s itself; use another name",
                          description->name);
     if (!trial->is_module)
-        plugin_complete(description, trial->name, PLUGIN_USUAL_INTERVAL);
+        plugin_complete(description, trial->settings->name, trial->settings->collect_every);
 
     /* The value is shown as a receiver gets it, which is within the range of its type. */
     bool fits = message_describe(&speaker, description, &datagram, error) == 0 &&
@@ -125,7 +144,8 @@ static int show(struct trial *trial, struct metric_description *description,
 
 static void show_all(struct trial *trial, char *output)
 {
-    struct lines values = {.rest = output, .verbatim = trial->is_module};
+    struct lines values = {
+        .rest = output, .verbatim = trial->is_module, .rules = &trial->settings->rules};
     struct lines descriptions = {.rest = trial->descriptions, .verbatim = true};
     struct sample value, described;
     struct sample *about = trial->is_module ? &described : &value;
@@ -178,18 +198,25 @@ static void on_round(void *context, const struct round *round)
     event_base_loopbreak(trial->context->base);
 }
 
-static int read_parameters(char **words, struct extension *settings, struct error *error)
+/* Those of the command line come first, and so hold. */
+static int read_parameters(char **words, struct extension *settings,
+                           struct parameter room[2 * CONFIG_MOST_PARAMETERS], struct error *error)
 {
+    size_t count = 0;
+
     for (; *words; words++) {
         char *equals = strchr(*words, '=');
 
-        if (!equals || settings->parameters.count == CONFIG_MOST_PARAMETERS)
+        if (!equals || count == CONFIG_MOST_PARAMETERS)
             return error_set(error, EINVAL, "\"%s\": it takes up to %d parameters, as KEY=VALUE",
                              *words, CONFIG_MOST_PARAMETERS);
         *equals = '\0';
-        settings->parameters.items[settings->parameters.count++] =
-            (struct parameter){*words, equals + 1};
+        room[count++] = (struct parameter){*words, equals + 1};
     }
+    ARRAY_EACH (parameter, &settings->parameters)
+        room[count++] = *parameter;
+    settings->parameters.items = room;
+    settings->parameters.count = count;
     return 0;
 }
 
@@ -211,13 +238,13 @@ int trial_run(const struct plugin_context *context, const char *module, char **w
 {
     const char *path = words[0];
     char name[NAME_MAX + 1];
-    struct parameter parameters[CONFIG_MOST_PARAMETERS];
-    struct extension settings = usual_plugin_settings(module ? module : name);
-    struct trial trial = {context, settings.name, module != NULL, .error = error};
+    struct parameter parameters[2 * CONFIG_MOST_PARAMETERS];
 
     snprintf(name, sizeof name, "%.*s", (int)path_stem_length(basename(path)), basename(path));
-    settings.parameters.items = parameters;
-    if (read_parameters(words + 1, &settings, error) < 0)
+
+    struct extension settings = finder_settings(context->config, module ? module : name, module);
+    struct trial trial = {context, &settings, module != NULL, .error = error};
+    if (read_parameters(words + 1, &settings, parameters, error) < 0)
         return -1;
 
     struct launch *launch = module ? launch_module(context->config, &settings, path, error)

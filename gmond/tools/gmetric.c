@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/parse.h"
+#include "plugin/sample.h"
 #include "send/message.h"
 #include "send/route.h"
 
@@ -26,6 +27,8 @@ static const char HELP[] =
     "  -x, --tmax=SECONDS  the longest time between two values [60]\n"
     "  -d, --dmax=SECONDS  the silence after which it expires; 0 for never [0]\n"
     "  -g, --group=A,B     the groups to show it in\n"
+    "  -L, --label=KEY=VALUE  such as gpu=0; may be repeated. Labels join the name\n"
+    "  -F, --family=TEXT   the family that it is one of; the name then stays as it is\n"
     "  -C, --cluster=TEXT\n"
     "  -D, --desc=TEXT\n"
     "  -T, --title=TEXT\n"
@@ -33,6 +36,8 @@ static const char HELP[] =
     "  -H, --heartbeat     send that host's heartbeat in place of a metric\n"
     "  -h, --help\n"
     "  -V, --version\n";
+
+static const char LETTERS[] = "c:n:v:t:u:s:x:d:g:L:F:C:D:T:S:HhV";
 
 static const struct option OPTIONS[] = {
     {"conf", required_argument, NULL, 'c'},
@@ -44,6 +49,8 @@ static const struct option OPTIONS[] = {
     {"tmax", required_argument, NULL, 'x'},
     {"dmax", required_argument, NULL, 'd'},
     {"group", required_argument, NULL, 'g'},
+    {"label", required_argument, NULL, 'L'},
+    {"family", required_argument, NULL, 'F'},
     {"cluster", required_argument, NULL, 'C'},
     {"desc", required_argument, NULL, 'D'},
     {"title", required_argument, NULL, 'T'},
@@ -57,6 +64,8 @@ static const struct option OPTIONS[] = {
 /* The values of the options, by their letters. */
 struct call {
     const char *given[128];
+    char *labels[METRIC_MOST_LABELS];
+    size_t label_count; /* goes on past those that fit */
 };
 
 static int read_seconds(const char *flag, const char *text, uint32_t *seconds, struct error *error)
@@ -110,6 +119,31 @@ static int describe(const struct call *call, struct metric_description *descript
     return read_seconds("--dmax", given['d'], &description->dmax, error);
 }
 
+static int add_labels(const struct call *call, struct sample *sample, struct error *error)
+{
+    const char *family = call->given['F'];
+
+    if (!family && call->label_count == 0)
+        return 0;
+    if (call->label_count > METRIC_MOST_LABELS)
+        return error_set(error, E2BIG, "--label: there are over %d", METRIC_MOST_LABELS);
+    for (size_t i = 0; i < call->label_count; i++) {
+        char *value = call->labels[i];
+        const char *key = strsep(&value, "=");
+
+        if (!value || !label_key_is_valid(key))
+            return error_set(error, EINVAL,
+                             "--label: write it as KEY=VALUE, with a key of letters, digits and _");
+        sample_add_label(sample, key, value, NULL);
+    }
+    sample->family = family ? family : call->given['n'];
+    sample->own_name = family ? call->given['n'] : NULL;
+    sample->was_flat = family != NULL;
+    if (!family)
+        sample->description.name = sample->name;
+    return sample_compose(sample, error);
+}
+
 static int send_on(const struct send_channel *channel, const struct pack datagrams[2],
                    struct error *error)
 {
@@ -158,30 +192,30 @@ static int run(const struct call *call, struct error *error)
 {
     const char *spoof = call->given['S'] && call->given['S'][0] ? call->given['S'] : NULL;
     const char *value = call->given['v'];
-    struct extra extra = {"CLUSTER", call->given['C']};
-    struct metric_description description = {.slope = SLOPE_BOTH,
-                                             .tmax = USUAL_TMAX,
-                                             .spoof = spoof,
-                                             .extra_count = 1,
-                                             .extras = &extra};
+    struct sample sample;
+    struct metric_description *description = &sample.description;
 
+    sample_begin(&sample, "");
+    description->tmax = USUAL_TMAX;
+    description->spoof = spoof;
     if (spoof && !strchr(spoof, ':'))
         return error_set(error, EINVAL, "--spoof: write it as IP:NAME");
     if (call->given['H']) {
         if (!spoof)
             return error_set(error, EINVAL, "--heartbeat needs --spoof");
-        extra = (struct extra){"SPOOF_HEARTBEAT", "yes"};
-        description.name = "heartbeat";
-        description.type = METRIC_UINT32;
-        description.slope = SLOPE_ZERO;
-        description.tmax = 0;
+        sample_add_extra(&sample, "SPOOF_HEARTBEAT", "yes", NULL);
+        description->name = "heartbeat";
+        description->type = METRIC_UINT32;
+        description->slope = SLOPE_ZERO;
+        description->tmax = 0;
         value = "0";
-    } else if (describe(call, &description, error) < 0) {
+    } else if (sample_add_extra(&sample, "CLUSTER", call->given['C'], error) < 0 ||
+               describe(call, description, error) < 0 || add_labels(call, &sample, error) < 0) {
         return -1;
     }
 
     struct config *config = config_load(call->given['c'], error);
-    int status = config ? send_all(config, &description, value, error) : -1;
+    int status = config ? send_all(config, description, value, error) : -1;
     config_destroy(config);
     return status;
 }
@@ -192,9 +226,11 @@ int main(int argc, char **argv)
     struct error error;
 
     log_open("gmetric");
-    for (int letter;
-         (letter = getopt_long(argc, argv, "c:n:v:t:u:s:x:d:g:C:D:T:S:HhV", OPTIONS, NULL)) != -1;)
+    for (int letter; (letter = getopt_long(argc, argv, LETTERS, OPTIONS, NULL)) != -1;) {
         call.given[letter] = optarg ? optarg : "";
+        if (letter == 'L' && call.label_count++ < METRIC_MOST_LABELS)
+            call.labels[call.label_count - 1] = optarg;
+    }
     if (call.given['?'])
         return EXIT_FAILURE;
     if (call.given['h'] || call.given['V'])

@@ -18,6 +18,11 @@ extern "C" {
 
 #define VAGUS_PLUGIN_VERSION 1
 
+struct vagus_label {
+    const char *key; /* letters, digits and _ */
+    const char *value;
+};
+
 /* Only the name is required. gmond copies the strings. */
 struct vagus_metric {
     const char *name;
@@ -28,6 +33,12 @@ struct vagus_metric {
     const char *description;
     const char *group; /* the plugin's name unless set */
     bool counter;      /* a total that only grows, to be charted as its rate */
+
+    /* Labels join the name, which is then the family's: "heat" and gpu=0 make heat_gpu_0. Set
+     * `family` to choose the whole name yourself. */
+    const struct vagus_label *labels;
+    size_t label_count;
+    const char *family;
 };
 
 struct vagus_plugin_host {

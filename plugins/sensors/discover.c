@@ -10,15 +10,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { WORD_SIZE = 48 };
-
 static const char *const KIND_NAMES[SENSOR_KINDS] = {"temp", "fan", "power"};
 
 /* An hwmon device or a thermal zone. */
 struct chip {
     char folder[PATH_MAX];
-    char name[WORD_SIZE];
-    char place[WORD_SIZE]; /* what tells it from others of its name */
+    char name[SENSOR_WORD_SIZE];
+    char place[SENSOR_WORD_SIZE]; /* what tells it from others of its name */
     bool is_zone;
     bool has_namesake;
 };
@@ -124,7 +122,7 @@ static long package_of(const char *label)
 /* Intel's inputs keep the names of Ganglia's cpu_temp module, so that their history goes on. */
 static bool name_as_ganglia(const struct chip *chip, const char *label, struct sensor *sensor)
 {
-    char path[PATH_MAX], first[WORD_SIZE];
+    char path[PATH_MAX], first[SENSOR_WORD_SIZE];
     long core = number_after(label, "Core ");
     long package = package_of(
         sensors_read_line(PUT(path, "%s/temp1_label", chip->folder), first, sizeof first));
@@ -153,7 +151,7 @@ static void name_sensor(const struct sensors *sensors, const struct chip *chip, 
 {
     const char *kind = KIND_NAMES[sensor->kind];
     const char *place = chip->has_namesake ? chip->place : "";
-    char path[PATH_MAX], label[WORD_SIZE], first_choice[sizeof sensor->name];
+    char path[PATH_MAX], label[SENSOR_WORD_SIZE], first_choice[sizeof sensor->name];
 
     if (!sensors_read_line(PUT(path, "%s/%s_label", chip->folder, stem), label, sizeof label)[0])
         PUT(label, "%s", stem[0] ? stem + strlen(kind) : "");
@@ -162,14 +160,19 @@ static void name_sensor(const struct sensors *sensors, const struct chip *chip, 
         tidy(PUT(sensor->name, "%s %s %s %s", kind, chip->name, place, label));
 
     PUT(first_choice, "%s", sensor->name);
-    for (int serial = 2; is_taken(sensors, sensor->name); serial++)
+    PUT(sensor->chip, "%s", chip->name);
+    PUT(sensor->address, "%s", place);
+    PUT(sensor->label, "%s", label);
+    for (int serial = 2; is_taken(sensors, sensor->name); serial++) {
         PUT(sensor->name, "%s_%d", first_choice, serial);
+        PUT(sensor->label, "%s %d", label, serial);
+    }
 }
 
 /* AMD's Tctl steers the fans, and on some models lies up to 27 degrees above Tdie. */
 static bool is_offset(const struct chip *chip, const char *stem)
 {
-    char path[PATH_MAX], label[WORD_SIZE];
+    char path[PATH_MAX], label[SENSOR_WORD_SIZE];
     glob_t labels = {0};
     bool has_die = false;
 
@@ -188,7 +191,7 @@ static int add_sensor(struct sensors *sensors, const struct chip *chip, enum sen
 {
     struct sensor *items = reallocarray(sensors->items, sensors->count + 1, sizeof *items);
     const char *file = basename(input);
-    char stem[WORD_SIZE], path[PATH_MAX];
+    char stem[SENSOR_WORD_SIZE], path[PATH_MAX];
 
     if (!items)
         return -1;

@@ -7,13 +7,19 @@
 
 enum sensor_kind { SENSOR_TEMPERATURE, SENSOR_FAN, SENSOR_POWER, SENSOR_KINDS };
 
+enum { SENSOR_WORD_SIZE = 48 };
+
 struct sensor {
     enum sensor_kind kind;
     bool is_cpu;
     char name[200];
     char title[160];
+    char chip[SENSOR_WORD_SIZE];
+    char address[SENSOR_WORD_SIZE]; /* of a chip that shares its name with another; or "" */
+    char label[SENSOR_WORD_SIZE + 16];
     char *input;
-    char *fault; /* a file that reads 1 while the input is void; or NULL */
+    char *fault;         /* a file that reads 1 while the input is void; or NULL */
+    struct probe *probe; /* the caller's; NULL at first */
 };
 
 struct sensors {

@@ -3,64 +3,100 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include <stdio.h>
 #include <vagus/plugin.h>
 
 #include "sensors/discover.h"
+#include "sensors/reader.h"
 
 enum { ROUNDS_BETWEEN_DISCOVERIES = 30 };
 
 /* Inputs with nothing connected read as the ends of their chip's range. */
 static const struct scale {
-    const char *units;
+    const char *family, *units;
     double divisor, lowest, highest;
 } SCALES[SENSOR_KINDS] = {
-    [SENSOR_TEMPERATURE] = {"C", 1e3, -126, 126.9},
-    [SENSOR_FAN] = {"RPM", 1, 0, 65534},
-    [SENSOR_POWER] = {"W", 1e6, 0, 1e6},
+    [SENSOR_TEMPERATURE] = {"sensor_temp", "C", 1e3, -126, 126.9},
+    [SENSOR_FAN] = {"sensor_fan", "RPM", 1, 0, 65534},
+    [SENSOR_POWER] = {"sensor_power", "W", 1e6, 0, 1e6},
 };
 
 struct state {
     struct sensors sensors;
+    struct reader *reader;
     unsigned rounds;
 };
 
-static double read_sensor(const struct sensor *sensor)
+/* Those that are to be ignored get no probe. */
+static int discover(struct vagus_plugin_host *host, struct state *state)
+{
+    const char *ignored = host->parameter(host, "ignore", "");
+
+    if (sensors_discover(&state->sensors, host->parameter(host, "sys_root", "/sys")) < 0)
+        return -1;
+    for (size_t i = 0; i < state->sensors.count; i++) {
+        struct sensor *sensor = &state->sensors.items[i];
+
+        if (fnmatch(ignored, sensor->name, FNM_EXTMATCH) != 0 &&
+            !(sensor->probe = reader_probe(state->reader, sensor->input, sensor->fault)))
+            return -1;
+    }
+    return 0;
+}
+
+static double take_value(struct reader *reader, const struct sensor *sensor)
 {
     const struct scale *scale = &SCALES[sensor->kind];
-    char text[32], *end;
+    char text[READING_SIZE], *end;
 
-    if (sensor->fault && sensors_read_line(sensor->fault, text, sizeof text)[0] == '1')
+    if (!reader_take(reader, sensor->probe, text)) {
+        fprintf(stderr, "%s does not answer\n", sensor->input);
         return NAN;
-    sensors_read_line(sensor->input, text, sizeof text);
+    }
 
     double value = strtoll(text, &end, 10) / scale->divisor;
     return end > text && value >= scale->lowest && value <= scale->highest ? value : NAN;
 }
 
+static void report(struct vagus_plugin_host *host, const struct sensor *sensor, double value)
+{
+    const struct vagus_label labels[] = {
+        {"chip", sensor->chip}, {"address", sensor->address}, {"sensor", sensor->label}};
+
+    vagus_report(host, &(struct vagus_metric){.name = sensor->name,
+                                              .value = value,
+                                              .units = SCALES[sensor->kind].units,
+                                              .title = sensor->title,
+                                              .labels = labels,
+                                              .label_count = sizeof labels / sizeof *labels,
+                                              .family = SCALES[sensor->kind].family});
+}
+
 static int collect(struct vagus_plugin_host *host)
 {
     struct state *state = host->state;
-    const char *ignored = host->parameter(host, "ignore", "");
     struct vagus_metric hottest = {
         .name = "cpu_temp", .value = -INFINITY, .units = "C", .title = "Hottest CPU Temperature"};
 
-    if (state->rounds++ % ROUNDS_BETWEEN_DISCOVERIES == 0 &&
-        sensors_discover(&state->sensors, host->parameter(host, "sys_root", "/sys")) < 0)
+    if (state->rounds++ % ROUNDS_BETWEEN_DISCOVERIES == 0 && discover(host, state) < 0)
         return host->fail(host, "out of memory");
     if (state->sensors.count == 0)
         return VAGUS_PLUGIN_NOTHING;
 
     for (size_t i = 0; i < state->sensors.count; i++) {
+        if (state->sensors.items[i].probe)
+            reader_ask(state->reader, state->sensors.items[i].probe);
+    }
+    reader_run(state->reader);
+    for (size_t i = 0; i < state->sensors.count; i++) {
         const struct sensor *sensor = &state->sensors.items[i];
-        struct vagus_metric metric = {
-            .name = sensor->name, .units = SCALES[sensor->kind].units, .title = sensor->title};
+        double value = sensor->probe ? take_value(state->reader, sensor) : NAN;
 
-        if (fnmatch(ignored, sensor->name, FNM_EXTMATCH) == 0 ||
-            isnan(metric.value = read_sensor(sensor)))
+        if (isnan(value))
             continue;
-        vagus_report(host, &metric);
-        if (sensor->is_cpu && metric.value > hottest.value)
-            hottest.value = metric.value;
+        report(host, sensor, value);
+        if (sensor->is_cpu && value > hottest.value)
+            hottest.value = value;
     }
     if (isfinite(hottest.value))
         vagus_report(host, &hottest);
@@ -69,14 +105,19 @@ static int collect(struct vagus_plugin_host *host)
 
 static int start(struct vagus_plugin_host *host)
 {
-    host->state = calloc(1, sizeof(struct state));
-    return host->state ? VAGUS_PLUGIN_DONE : host->fail(host, "out of memory");
+    struct state *state = host->state = calloc(1, sizeof *state);
+
+    if (state && (state->reader = reader_create()))
+        return VAGUS_PLUGIN_DONE;
+    free(state);
+    return host->fail(host, "out of memory");
 }
 
 static void stop(struct vagus_plugin_host *host)
 {
     struct state *state = host->state;
 
+    reader_destroy(state->reader);
     sensors_release(&state->sensors);
     free(state);
 }

@@ -20,7 +20,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct speaker speaker = {.name = "h", .most_bytes = DATAGRAM_USUAL_BYTES};
     char *text = strndup((const char *)data, size);
-    struct lines lines = {.rest = text, .verbatim = size % 2};
+    struct renaming families[] = {{"h*", "renamed_*"}}, labels[] = {{"a*", "b"}, {"d*", NULL}};
+    const struct plugin_rules rules = {.families = {families, 1, 1}, .labels = {labels, 2, 2}};
+    struct lines lines = {.rest = text, .verbatim = size % 2, .rules = size % 3 ? &rules : NULL};
     struct sample sample;
     struct pack out = {0};
     struct error error;

@@ -98,6 +98,42 @@ TEST(prometheus_text_is_understood)
     assert_string_equal(last_of("job:rate{} NaN")->name, "job_rate");
 }
 
+static struct metadata metadata_of(const struct sample *sample)
+{
+    return (struct metadata){.name = sample->name,
+                             .extra_count = sample->description.extra_count,
+                             .extras = sample->extras};
+}
+
+TEST(labels_join_the_name_unless_a_family_is_given)
+{
+    struct metadata joined = metadata_of(last_of("job:heat{gpu=\"0\",1st.x=\"/a b\"} 1"));
+
+    assert_string_equal(joined.name, "job_heat_gpu_0_1st.x__a_b");
+    assert_string_equal(metadata_family(&joined), "job_heat");
+    assert_string_equal(metadata_label(&joined, "_1st_x"), "/a b");
+
+    struct metadata named = metadata_of(last_of("left_inlet{side=left} 1 family=heat"));
+    assert_string_equal(named.name, "left_inlet");
+    assert_string_equal(metadata_family(&named), "heat");
+    assert_string_equal(metadata_label(&named, "side"), "left");
+    assert_int_equal(last_of("heat{side=\"\"} 1")->description.extra_count, 0);
+}
+
+TEST(labels_too_long_for_a_name_still_give_distinct_names)
+{
+    char line[512], first[MODEL_NAME_SIZE];
+
+    snprintf(line, sizeof line, "info{text=\"%0300d\"} 1", 1);
+    snprintf(first, sizeof first, "%s", last_of(line)->name);
+    snprintf(line, sizeof line, "info{text=\"%0300d\"} 1", 2);
+
+    struct metadata second = metadata_of(last_of(line));
+    assert_string_not_equal(second.name, first);
+    assert_int_equal(strlen(first), 209);
+    assert_int_equal(strlen(metadata_label(&second, "text")), 300);
+}
+
 TEST(a_bad_line_is_named_and_costs_only_itself)
 {
     char long_name[400];
@@ -125,6 +161,8 @@ int main(void)
         cmocka_unit_test(options_describe_the_metric),
         cmocka_unit_test(only_a_format_that_suits_the_type_is_kept),
         cmocka_unit_test(prometheus_text_is_understood),
+        cmocka_unit_test(labels_join_the_name_unless_a_family_is_given),
+        cmocka_unit_test(labels_too_long_for_a_name_still_give_distinct_names),
         cmocka_unit_test(a_bad_line_is_named_and_costs_only_itself),
     };
 

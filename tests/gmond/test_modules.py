@@ -2,8 +2,10 @@
 import os
 import signal
 
+import pytest
+
 from harness.gmond import LOOPBACK, Gmond, group, stock_modules
-from harness.peers import PEERS
+from harness.peers import PEERS, PYTHON2
 from harness.processes import live_processes
 from harness.waiting import wait_for
 
@@ -16,7 +18,7 @@ calls = {}
 def read(name):
     calls[name] = calls.get(name, 0) + 1
     return {"py_text": 'say "hi"', "py_limit": limit, "py_slow_calls": calls.get("py_slow", 0),
-            "py_ratio": 1 / 3, "far:switch1": 1, "far:switch2": 2, "py_slow": 0,
+            "py_ratio": 1.0 / 3, "far:switch1": 1, "far:switch2": 2, "py_slow": 0,
             "load_one": -1}[name]
 
 def metric_init(params):
@@ -30,8 +32,8 @@ def metric_init(params):
             dict(usual, name="py_ratio", value_type="float", format="%.2f"),
             dict(usual, name="py_slow"), dict(usual, name="py_slow_calls"),
             dict(usual, name="py_broken"),
-            *(dict(usual, name=f"far:switch{n}", spoof_host=f"10.0.0.{n}:switch{n}",
-                   spoof_name="ports") for n in (1, 2))]
+            dict(usual, name="far:switch1", spoof_host="10.0.0.1:switch1", spoof_name="ports"),
+            dict(usual, name="far:switch2", spoof_host="10.0.0.2:switch2", spoof_name="ports")]
 
 def metric_cleanup():
     open(__file__ + ".cleaned", "w").close()
@@ -106,14 +108,21 @@ def python_section(tmp_path, name, more=""):
             f'modules {{ module {{ name = "{name}" language = "python" {more} }} }}\n')
 
 
-def test_a_python_module_with_its_pyconf(start, write, tmp_path):
+needs_python2 = pytest.mark.skipif(not PYTHON2.exists(), reason="scripts/fetch-engines has not "
+                                   "installed Python 2.7, for which it needs micromamba")
+
+
+@pytest.mark.parametrize("python", ["python3", pytest.param(PYTHON2, marks=needs_python2)],
+                         ids=["3", "2"])
+def test_a_python_module_with_its_pyconf(start, write, tmp_path, python):
     write("python/site_stats.py", PYTHON_MODULE)
     write("conf.d/site_stats.pyconf",
           python_section(tmp_path, "site_stats", "param Limit { value = 600 }")
           + group("py_slow", every=999)
           + group("py_limit", "py_text", "py_ratio", "py_broken", "far", "load_one",
                   "py_slow_calls"))
-    gmond = start(f"include ('{tmp_path}/conf.d/*.pyconf')")
+    gmond = start(f"include ('{tmp_path}/conf.d/*.pyconf')\n"
+                  f"globals {{ python_interpreter = '{python}' }}")
     limit = gmond.wait_for("py_limit", "600")
     assert [limit[key] for key in ("TYPE", "UNITS", "TMAX", "GROUP", "DESC", "rack")] == \
         ["uint32", "N", "90", ["two", "one"], ["A test"], ["r7"]]
@@ -129,6 +138,41 @@ def test_a_python_module_with_its_pyconf(start, write, tmp_path):
     assert gmond.daemon.stop() == 0 and (tmp_path / "python/site_stats.py.cleaned").exists()
 
 
+OLD_MODULE = """# coding: utf-8
+import json, urllib2
+def metric_init(params):
+    return [None, {"Name": u"caf\\xe9", "call_back": lambda name: 2L ** 40, "value_type": "double",
+                   "format": "%.0f", "units": "°C", "time_max": "soon"},
+            {"name": "city", "value_type": "string", "call_back": lambda name: params["City"]}]
+"""
+
+
+@needs_python2
+def test_a_module_has_an_interpreter_of_its_own(local, start, write, tmp_path):
+    path = write("python/old.py", OLD_MODULE)
+    write("python/json.py", "raise SystemExit('a neighbour hides no library')")
+    write("python/new.py", "def metric_init(_): return dict(name=f'new{3}', call_back=len)")
+    gmond = start(python_section(tmp_path, "new") + group("new3", "city") + python_section(
+        tmp_path, "old", f"interpreter = '{PYTHON2}' param City {{ value = 'Zürich' }}"))
+    gmond.wait_for("new3", "4")
+    gmond.wait_for("city", "Zürich".encode().decode("latin-1"))
+    shown = local.run("vagus", "plugin", "test", "--conf", gmond.path, "--module", "old", path)
+    assert " ".join(shown.stdout.split()).startswith(f'café {2**40} units="°C" type=double')
+
+
+@pytest.mark.parametrize("text, setting, cause", [
+    ("import urllib2", "python3", "'urllib2'; if it is written for Python 2, set interpreter"),
+    ("{}.has_key(1)", "python3", "m.py:1: AttributeError: 'dict' object has no attribute "
+                                 "'has_key'; if it is written for Python 2"),
+    ("import absent", "python3", "No module named 'absent'\n"),
+    ("print('no card'); raise SystemExit(3)", "python3", "status 3, after saying: no card"),
+    ("", "python1", "cannot run python1: No such file")])
+def test_the_error_says_what_a_module_lacks(local, write, text, setting, cause):
+    conf = write("g.conf", f"globals {{ setuid = no python_interpreter = {setting} }}")
+    assert cause in local.run("gmond", "-c", conf, "--test-plugin", "--module", "m",
+                              write("m.py", text), check=False).stderr
+
+
 def test_modules_that_cannot_run_are_named_and_the_rest_go_on(start, write, tmp_path):
     write("python/old.py", "\nprint 'hello'\n")
     write("python/stuck.py", "import time\ndef metric_init(params): time.sleep(999)\n")
@@ -139,8 +183,8 @@ def test_modules_that_cannot_run_are_named_and_the_rest_go_on(start, write, tmp_
     gmond.wait_for("load_one")
     for name in "old", "stuck", "gone_module", "misnamed":
         gmond.wait_for(f"plugin_{name}_health", "0")
-    for cause in ["old.py:2: ", "must run on Python 3", "timeout of 1 s", "/nonexistent/modgone.so",
-                  "undefined symbol: misnamed", "not perl"]:
+    for cause in ["old.py:2: ", 'set interpreter = "python2"', "timeout of 1 s",
+                  "/nonexistent/modgone.so", "undefined symbol: misnamed", "not perl"]:
         assert cause in gmond.daemon.log
 
 

@@ -78,7 +78,7 @@ def test_prometheus_text_and_parameters(start, write):
     gmond = start(section(path, "param site { value = shop }"))
     hits = gmond.wait_for("hits_total_site_shop", "1027")
     assert (hits["SLOPE"], hits["DESC"], hits["TITLE"]) == \
-        ("positive", ["Pages."], ['hits_total{site="shop"}'])
+        ("positive", ["Pages."], ["hits_total{site='shop'}"])
 
 
 def test_a_bad_line_costs_only_itself(start, write):
@@ -237,9 +237,13 @@ def test_the_examples_of_the_manual(local, start, write, tmp_path):
                   .replace("/etc/vagus/plugins.d", f"{tmp_path}/plugins.d")
                   .replace("/usr/lib/ganglia", str(tmp_path)), cwd=tmp_path)
 
+    write("textfiles/md.prom", 'node_md_disks{disk="md0",serial_number="7"} 2\nother 1\n')
+
     # Only now, or a scan might meet a file that is half installed, and log that.
     gmond = start(f'globals {{ plugin_dir = "{tmp_path}/plugins.d" }}'
-                  + "".join(manual_blocks("conf")).replace("/usr/lib/ganglia", str(tmp_path)))
+                  + "".join(manual_blocks("conf")).replace("/usr/lib/ganglia", str(tmp_path))
+                  .replace("/var/lib/prometheus/node-exporter", f"{tmp_path}/textfiles"))
+    gmond.wait_for("md_disks_device_md0", "2")
     assert gmond.wait_for("uptime")["UNITS"] == "seconds"
     assert float(gmond.wait_for("open_files")["VAL"]) > 0
     gmond.wait_for("answer", "42")

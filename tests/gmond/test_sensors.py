@@ -1,5 +1,6 @@
 """The sensors plugin, on trees shaped as the kernel's drivers shape them."""
 import itertools
+import os
 
 import pytest
 
@@ -117,9 +118,32 @@ def test_sensors_are_on_by_default_and_can_be_turned_off(start, tree):
     gmond = start(root)
     assert gmond.wait_for("cpu_temp_core_1_0", "58.5")["UNITS"] == "C"
     gmond.wait_for("plugin_sensors_health", "1")
+    drive = gmond.wait_for("temp_nvme_0000_02_00_0_composite")
+    assert [drive[key] for key in ("FAMILY", "LABEL_chip", "LABEL_address", "LABEL_sensor")] == \
+        [["sensor_temp"], ["nvme"], ["0000:02:00.0"], ["Composite"]]
     gmond.write(root + "tcp_accept_channel {} udp_send_channel { host = 127.0.0.1 }"
                 "plugin { name = sensors enabled = no }")
     assert "sensors" not in gmond.host.run("gmond", "--check", "-c", gmond.path).stdout
+
+
+def test_inputs_that_block_cost_only_themselves(start, tree):
+    """A pipe with no writer blocks, as each input of a chip does whose bus hangs."""
+    before, hung, after = (tree.chip(number, name, f"platform/{name}.0", temp1_input=40000)
+                           for number, name in enumerate("abc"))
+    for number in range(2, 42):
+        os.mkfifo(hung / f"temp{number}_input")
+    gmond = start(f'globals {{ sys_root = "{tree.root}" }}'
+                  "plugin { name = sensors collect_every = 0.1 }")
+    for value in 41, 42:
+        for folder in before, hung, after:
+            (folder / "temp1_input").write_text(f"{value}000\n")
+        for chip in "abc":
+            gmond.wait_for(f"temp_{chip}_1", str(value))
+    assert len(gmond.metrics()) == 5 and gmond.daemon.log == ""
+
+    (hung / "temp7_input").write_text("55000\n")
+    gmond.wait_for("temp_b_7", "55")
+    assert gmond.daemon.stop() == 0
 
 
 def test_a_machine_without_sensors_reports_none_and_logs_nothing(start, tree):

@@ -8,6 +8,7 @@ from harness.processes import Word
 PEERS = Path(os.environ.get("VAGUS_PEERS", SOURCE / "build" / "peers"))
 ENGINES = Path(os.environ.get("VAGUS_ENGINES", SOURCE / "build" / "engines"))
 NEWER_MPIS = Path(os.environ.get("VAGUS_MPIS", SOURCE / "build" / "mpis"))
+PYTHON2 = SOURCE / "build" / "python2" / "bin" / "python2.7"
 
 
 def peer(name: str) -> list[Word]:
