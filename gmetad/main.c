@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -114,9 +115,88 @@ static struct web *start_web(struct event_base *base, const struct config *confi
     return web_create(base, &settings, view, error);
 }
 
-static void tell_web(void *web)
+/* The daemon and its dashboard, while they run. */
+struct server {
+    struct event_base *base;
+    struct config **config; /* the newest that was tried; it owns the earlier ones */
+    const struct config *current, *of_web;
+    struct daemon *daemon;
+    struct view_archive archive;
+    struct view view;
+    struct web *web;
+    struct error failure; /* that has ended the loop */
+};
+
+static int update_web(struct server *server, const struct config *config, struct error *error)
 {
-    web_note_change(web);
+    server->view = daemon_view(server->daemon);
+    server->view.archive = config->write_rrds ? &server->archive : NULL;
+    server->view.draw = graph_draw;
+    if (server->of_web && !config_difference(server->of_web, config, "@(http_*|dispatcher_socket)"))
+        return 0;
+    web_destroy(server->web);
+    server->web = NULL;
+    server->of_web = NULL;
+    if (config->http_listen &&
+        !(server->web = start_web(server->base, config, &server->view, error)))
+        return -1;
+    server->of_web = config;
+    return 0;
+}
+
+static int configure(struct server *server, const struct config *config, struct error *error)
+{
+    return daemon_configure(server->daemon, config, error) < 0 ? -1
+                                                               : update_web(server, config, error);
+}
+
+static int change_settings(struct server *server, struct error *error)
+{
+    struct config *fresh = config_read_again(*server->config, error);
+
+    if (!fresh || daemon_check_change(server->current, fresh, error) < 0 ||
+        adopt_route_paths(fresh, error) < 0) {
+        config_destroy(fresh);
+        return -1;
+    }
+    if (!config_difference(server->current, fresh, "*")) {
+        config_destroy(fresh);
+        return 0;
+    }
+    /* Parts that run on still read the settings with which they began. */
+    fresh->earlier = *server->config;
+    *server->config = fresh;
+    if (configure(server, fresh, error) == 0 &&
+        daemon_commit(server->daemon, server->current, error) == 0) {
+        server->current = fresh;
+        return 0;
+    }
+    if (configure(server, server->current, &server->failure) < 0)
+        event_base_loopbreak(server->base);
+    else
+        *server->failure.text = '\0';
+    return -1;
+}
+
+static int reload(void *server, struct error *error)
+{
+    if (change_settings(server, error) == 0) {
+        log_info("has read its settings again");
+        return 0;
+    }
+    error_prefix(error, "keeping the old settings: ");
+    log_warning("%s", error->text);
+    return -1;
+}
+
+static void on_hang_up(evutil_socket_t signal UNUSED, short what UNUSED, void *server)
+{
+    reload(server, &(struct error){0});
+}
+
+static void tell_web(void *server)
+{
+    web_note_change(((struct server *)server)->web);
 }
 
 /* Does nothing a second time, since we are then no longer root. */
@@ -126,31 +206,35 @@ static int give_up_root(const struct config *config, struct error *error)
 }
 
 /* `parent` waits for the start to succeed, unless it is -1. */
-static int serve(struct event_base *base, const struct config *config, int parent,
-                 struct error *error)
+static int serve(struct event_base *base, struct config **config, int parent, struct error *error)
 {
-    struct daemon *daemon = daemon_create(base, config, error);
-    struct web *web = NULL;
+    struct server server = {
+        .base = base,
+        .config = config,
+        .current = *config,
+        .daemon = daemon_create(base, *config, error),
+        .archive = archive_index((*config)->rrd_rootdir, !(*config)->case_sensitive_hostnames)};
     int result = -1;
 
-    if (!daemon)
+    if (!server.daemon)
         return -1;
 
-    const struct view_archive archive =
-        archive_index(config->rrd_rootdir, !config->case_sensitive_hostnames);
-    struct view view = daemon_view(daemon);
-    view.archive = config->write_rrds ? &archive : NULL;
-    view.draw = graph_draw;
-    if ((!config->http_listen || (web = start_web(base, config, &view, error))) &&
-        give_up_root(config, error) == 0) {
-        daemon_watch(daemon, tell_web, web);
+    struct event *hang_up = evsignal_new(base, SIGHUP, on_hang_up, &server);
+    if (!hang_up || event_add(hang_up, NULL) < 0) {
+        error_system(error, "cannot take SIGHUP");
+    } else if (update_web(&server, *config, error) == 0 && give_up_root(*config, error) == 0) {
+        daemon_set_owner(server.daemon, &(struct daemon_owner){tell_web, reload, &server});
         if (parent >= 0)
             service_announce(parent);
         result = loop_run(base, error);
-        daemon_watch(daemon, NULL, NULL);
+        daemon_set_owner(server.daemon, &(struct daemon_owner){0});
     }
-    web_destroy(web);
-    daemon_destroy(daemon);
+    if (*server.failure.text)
+        result =
+            error_set(error, EIO, "cannot go back to the old settings: %s", server.failure.text);
+    loop_free_event(hang_up);
+    web_destroy(server.web);
+    daemon_destroy(server.daemon);
     return result;
 }
 
@@ -177,13 +261,16 @@ static int await_turn(const struct config *config, int *parent, struct error *er
     return config->write_rrds ? journal_seal(config->journal_dir, error) : 0;
 }
 
-static int run(const struct options *options, struct config *config, struct error *error)
+/* A reload replaces `settings`. */
+static int run(const struct options *options, struct config **settings, struct error *error)
 {
+    struct config *config = *settings;
     long long debug_level = options->debug_level >= 0 ? options->debug_level : config->debug_level;
     bool adopts = options->adopts && config->setuid && geteuid() == 0;
     int parent = -1;
 
     log_set_debug(debug_level > 1);
+    signal(SIGHUP, SIG_IGN); /* until it serves */
     if ((!options->stays && debug_level == 0 && (parent = service_detach(error)) < 0) ||
         (options->pid_path && service_write_pid(options->pid_path, error) < 0))
         return -1;
@@ -197,7 +284,7 @@ static int run(const struct options *options, struct config *config, struct erro
     if (!base)
         return -1;
 
-    int result = serve(base, config, parent, error);
+    int result = serve(base, settings, parent, error);
     loop_destroy(base);
     return result;
 }
@@ -244,7 +331,7 @@ int main(int argc, char **argv)
     struct options options = read_options(argc, argv);
     struct config *config = config_read(options.config_path, &error);
     if (config)
-        result = options.checks ? check(&options, config, &error) : run(&options, config, &error);
+        result = options.checks ? check(&options, config, &error) : run(&options, &config, &error);
     if (result < 0)
         log_error("%s", error.text);
     config_destroy(config);

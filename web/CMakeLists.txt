@@ -13,7 +13,7 @@ vagus_embed(${CMAKE_CURRENT_BINARY_DIR}/embedded.c ${embedded})
 
 vagus_library(web
     SOURCES web.c ${CMAKE_CURRENT_BINARY_DIR}/embedded.c
-        api/catalog.c api/files.c api/search.c
+        api/alerts.c api/catalog.c api/files.c api/search.c
         api/grid.c api/hosts.c api/metric.c api/network.c api/prometheus.c
         api/routes.c api/values.c
         history/chart.c history/csv.c history/ganglia.c history/history.c history/plan.c

@@ -78,9 +78,10 @@ static int append_additions(struct draft *draft, const char *state, struct error
     return result;
 }
 
+/* With a NULL `state`, nothing is added. */
 static int finish(struct draft *draft, const char *state, const char *path, struct error *error)
 {
-    int result = append_additions(draft, state, error);
+    int result = state ? append_additions(draft, state, error) : 0;
 
     if (fclose(draft->out) != 0 && result == 0)
         result = error_no_memory(error);
@@ -172,7 +173,9 @@ int config_write_gmetad(const char *path, const struct head *head, struct error 
         put_setting(out, "setuid_username", head->monitor.name, '"');
     else
         fputs("setuid off\n", out);
-    fputs("case_sensitive_hostnames 1\nkeep_maxima on\nlisten \"", out);
+    fputs(
+        "case_sensitive_hostnames 1\nkeep_maxima on\nrrd_budget 50%\ndefault_alerts on\nlisten \"",
+        out);
     put_escaped(out, head->channel.cluster, '"');
     fprintf(out, "\" %u %s", head->step, address_text(&head->channel.address, address));
     fprintf(out, "%s%s\n", head->channel.interface[0] ? " " : "", head->channel.interface);
@@ -188,7 +191,9 @@ int config_write_gmetad(const char *path, const struct head *head, struct error 
     fprintf(out, "http_show_commands %s\n", head->show_commands ? "on" : "off");
     fprintf(out, "xml_listen %s\nxml_port %u\ninteractive_port %u\n",
             address_host_text(&head->xml, address), head->xml_port, head->query_port);
-    return finish(&draft, head->folder, path, error);
+    /* Not copied in, so that `vagus reload` finds what has changed. */
+    fputs("Include gmetad.conf.d/*.conf\n", out);
+    return finish(&draft, NULL, path, error);
 }
 
 bool config_may_show_commands(const struct head *head)

@@ -1,12 +1,16 @@
 #include "monitor/monitor.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/net/socket.h"
 #include "control/state_folder.h"
 #include "ganglia/stream/stream.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/user_name.h"
 
 void monitor_take_option(struct monitor *monitor, int option, const char *value)
 {
@@ -42,14 +46,14 @@ int monitor_connect(struct monitor *monitor, struct error *error)
     return 0;
 }
 
-int monitor_await(struct monitor *monitor, double seconds, struct error *error)
+/* `body` is left at what follows the error. */
+static int await_done(struct monitor *monitor, double seconds, struct unpack *body, struct error *error)
 {
     struct connection *connection = &monitor->connection;
     double deadline = clock_monotonic() + seconds;
-    struct unpack body;
     uint16_t type;
 
-    while (!connection_next(connection, &type, &body) || type != STREAM_DONE) {
+    while (!connection_next(connection, &type, body) || type != STREAM_DONE) {
         if (connection->broken)
             return error_set(error, connection->broken, "gmetad stopped before it was done");
         if (clock_monotonic() >= deadline)
@@ -57,6 +61,35 @@ int monitor_await(struct monitor *monitor, double seconds, struct error *error)
         connection_wait(connection, NULL, 0, deadline - clock_monotonic());
     }
 
-    const char *failure = unpack_string(&body);
+    const char *failure = unpack_string(body);
     return *failure ? error_set(error, EIO, "%s", failure) : 0;
+}
+
+int monitor_await(struct monitor *monitor, double seconds, struct error *error)
+{
+    return await_done(monitor, seconds, &(struct unpack){0}, error);
+}
+
+json_t *monitor_ask(struct monitor *monitor, json_t *request)
+{
+    json_object_set_new(request, "user", json_of_text(user_own_name()));
+
+    char *text = json_dumps(request, JSON_COMPACT);
+    json_t *answer = NULL;
+    struct unpack body;
+    struct error error;
+
+    json_decref(request);
+    error_no_memory(&error);
+    if (text && monitor_connect(monitor, &error) == 0) {
+        pack_string(connection_begin(&monitor->connection, STREAM_ASK), text);
+        connection_end(&monitor->connection);
+        if (await_done(monitor, connection_timeout(), &body, &error) == 0)
+            answer = json_loads(unpack_string(&body), 0, NULL);
+        connection_close(&monitor->connection);
+    }
+    free(text);
+    if (!answer)
+        log_error("%s", error.text);
+    return answer;
 }

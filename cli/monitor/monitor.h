@@ -1,6 +1,8 @@
 /* Orders to gmetad, on its local socket. */
 #pragma once
 
+#include <jansson.h>
+
 #include "control/client/connection.h"
 
 enum {
@@ -35,3 +37,7 @@ int monitor_connect(struct monitor *monitor, struct error *error);
 
 /* Waits until the last order is done. Fails with EIO and gmetad's words if that has refused it. */
 int monitor_await(struct monitor *monitor, double seconds, struct error *error);
+
+/* Connects, sends a STREAM_ASK, and closes. Takes over `request`, and adds the caller's name to it.
+ * Prints the error and returns NULL if there is no answer. */
+json_t *monitor_ask(struct monitor *monitor, json_t *request);

@@ -1,30 +1,60 @@
-/* The `alert` rules. Each watches every series or host that it matches: it fires once its condition
- * has held for its time, and clears when the condition no longer holds. */
+/* The `alert` rules. One fires for a host, or for one of its series, once its condition has held
+ * for its time, and clears when the condition no longer holds. */
 #pragma once
 
+#include "annotations/annotations.h"
 #include "ganglia/view.h"
 #include "grid/grid.h"
 
 struct alerts;
 
-/* `changed` is called whenever one fires or clears. */
-struct alerts *alerts_create(struct event_base *base, const struct alert_config *rules,
-                             void (*changed)(void *context), void *context);
+struct alerts_settings {
+    struct annotations *annotations;
+    struct problems *problems;
+    void (*changed)(void *context); /* whenever one fires, clears, or is silenced */
+    void *context;
+};
+
+struct alerts *alerts_create(struct event_base *base, const struct alerts_settings *settings);
 
 /* Call it after grid_destroy. Nothing clears. */
 void alerts_destroy(struct alerts *alerts);
 
+/* Takes these rules. What fires goes on under the rule of the same name, and is gone if there is
+ * none. Call it before anything else. Every configuration must outlive the alerts. */
+int alerts_configure(struct alerts *alerts, const struct config *config, const struct model *model);
+
+/* Sends the messages that are gathering, as before a stop. */
+void alerts_flush(struct alerts *alerts);
+
 /* As the grid's observer is told. */
-void alerts_series_set(struct alerts *alerts, struct series *series, bool is_first);
-void alerts_series_stale(struct alerts *alerts, const struct series *series);
-void alerts_series_released(struct alerts *alerts, struct series *series);
+void alerts_series_changing(struct alerts *alerts, const struct series *series);
+void alerts_series_changed(struct alerts *alerts, const struct series *series);
 void alerts_host_turned(struct alerts *alerts, struct host *host, bool up);
 void alerts_host_released(struct alerts *alerts, struct host *host);
 
+/* After a silence was added or ended. */
+void alerts_apply_silences(struct alerts *alerts);
+
 /* Visits those that are firing. */
 void alerts_visit(const struct alerts *alerts, view_alert_visitor *visit, void *visitor);
+void alerts_visit_rules(const struct alerts *alerts, view_rule_visitor *visit, void *visitor);
 
-/* Of an alert that was firing before a restart. It fires on, unannounced, once its host or series
- * is there. Until then only alerts_visit_recalled lists it, with its names and `since`. */
-void alerts_recall(struct alerts *alerts, const struct view_alert *alert);
-void alerts_visit_recalled(const struct alerts *alerts, view_alert_visitor *visit, void *visitor);
+/* From the logbook, and for the alerts that are firing. See annotation_listing_finish. */
+json_t *alerts_list_annotations(const struct alerts *alerts, const struct annotation_query *query);
+
+/* What is kept of a firing alert across a restart. */
+struct alert_memory {
+    struct view_alert alert; /* its names, labels and `since`, and the value at which it fired */
+    uint32_t ordinal;        /* among the rules of its name */
+    bool is_told, is_outage;
+};
+
+void alerts_remember(const struct alerts *alerts,
+                     void (*visit)(void *visitor, const struct alert_memory *memory), void *visitor);
+
+/* It fires on, and nobody who was told of it is told again. */
+void alerts_recall(struct alerts *alerts, const struct alert_memory *memory);
+
+/* Ends those that were recalled for a host that has not returned. */
+void alerts_forget(struct alerts *alerts, const char *cluster, const char *host);

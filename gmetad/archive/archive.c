@@ -50,6 +50,18 @@ void archive_close(struct archive *archive)
     free(archive);
 }
 
+void archive_set_budget(struct archive *archive, const struct archive_budget *budget)
+{
+    archive->budget.bytes = budget->bytes;
+    archive->budget.share = budget->share;
+    archive->budget.least_free = budget->least_free;
+}
+
+double archive_size(const struct archive *archive)
+{
+    return archive->budget.used > 0 ? (double)archive->budget.used : NAN;
+}
+
 pthread_mutex_t *archive_claim(struct archive *archive, const char *name, char path[PATH_MAX],
                                struct error *error)
 {
@@ -139,8 +151,14 @@ static int prepare_file(struct archive *archive, const char *path, const struct 
     int result = header_open(&header, path, O_RDWR, error);
     bool creates = result < 0 && errno == ENOENT;
 
-    if (creates && archive_create_file(archive, path, samples, error) == 0)
+    if (creates && budget_check(&archive->budget, archive->settings->root, archive->new_file_bytes, error) < 0) {
+        header_close(&header);
+        return ARCHIVE_REFUSED;
+    }
+    if (creates && archive_create_file(archive, path, samples, error) == 0) {
+        budget_charge(&archive->budget, archive->new_file_bytes);
         result = header_open(&header, path, O_RDWR, error);
+    }
     if (result == 0 && rewind->bytes.size > 0 &&
         header_rewind(&header, &rewind->bytes, rewind->through) < 0)
         result = error_system(error, "cannot write %s", path);

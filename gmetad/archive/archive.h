@@ -11,6 +11,7 @@
 enum {
     ARCHIVE_MOST_RRAS = 50,      /* in the settings; one that forecasts makes four more */
     ARCHIVE_MOST_ROWS = 1 << 20, /* in one read */
+    ARCHIVE_REFUSED = -2,
 };
 
 struct archive;
@@ -27,6 +28,18 @@ struct archive_settings {
 /* Makes the root if it is missing, and locks it. `settings` must outlive the archive. */
 struct archive *archive_open(const struct archive_settings *settings, struct error *error);
 void archive_close(struct archive *archive);
+
+/* Limits on new files; 0 for none. The budget is `bytes` and a `share` of the disk, for all files.
+ */
+struct archive_budget {
+    uint64_t bytes;
+    double share;
+    uint64_t least_free;
+};
+
+/* These two do not block, and any thread may call them. */
+void archive_set_budget(struct archive *archive, const struct archive_budget *budget);
+double archive_size(const struct archive *archive); /* NaN until the budget has needed it */
 
 /* Checks a definition such as RRA:AVERAGE:0.5:1:5856, without touching a file. */
 int archive_check_rra(const char *rra, struct error *error);
@@ -45,7 +58,8 @@ void archive_expect(const struct archive *archive, const struct samples *samples
 /* Redates all that a file holds, by whole steps. */
 int archive_shift(struct archive *archive, const char *name, int64_t seconds, struct error *error);
 
-/* Makes the file if it is missing and fits above the disk's floor, and then returns 1. Takes it
+/* Makes the file if it is missing and fits above the disk's floor, and then returns 1. Returns
+ * ARCHIVE_REFUSED, with the cause, if the budget forbids that. Takes it
  * back to `rewind` unless that is empty, and appends its position to `position`. Call
  * archive_settle before relying on that. */
 int archive_prepare(struct archive *archive, const struct samples *samples,

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "archive/archive.h"
+#include "archive/budget.h"
 #include "archive/header.h"
 
 enum { ARCHIVE_MUTEXES = 64, ARCHIVE_MOST_DEVICES = 64 };
@@ -17,6 +18,7 @@ struct archive {
     int lock;
     /* librrd's file locks keep out other processes, but not other threads. */
     pthread_mutex_t mutexes[ARCHIVE_MUTEXES];
+    struct budget budget;
 
     /* The rest belongs to the writing thread. */
     char unsettled_folder[PATH_MAX]; /* has a name that is not yet durable; or empty */

@@ -1,25 +1,65 @@
-/* When an alert fires:
+/* When an alert fires: an expression, then any of `for DURATION`, `on HOST` and `in CLUSTER`.
  *
- *     METRIC COMPARISON NUMBER [for DURATION] [on HOST] [in CLUSTER]
- *     down [for DURATION] [on HOST] [in CLUSTER]
+ *     expression = all { "or" all }
+ *     all        = test { "and" test }
+ *     test       = "not" test | sum [ COMPARISON ( sum | "text" ) ]
+ *     sum        = product { ( "+" | "-" ) product }
+ *     product    = operand { ( "*" | "/" ) operand }
+ *     operand    = NUMBER | SELECTOR | "absent(" SELECTOR ")" | "down" | "(" expression ")"
  *
- * The names are shell patterns, in which '?' can stand for a space. */
+ * It is kept in postfix order. */
 #pragma once
 
-#include <stdbool.h>
+#include <stdint.h>
 
-#include "base/error.h"
+#include "base/array.h"
+#include "ganglia/query/selector.h"
+
+enum { CONDITION_MOST_STEPS = 128, CONDITION_MOST_TERMS = 16 };
+
+enum operation {
+    OP_NUMBER,
+    OP_VALUE,   /* of a term */
+    OP_MATCHES, /* whether a term's text fits a pattern */
+    OP_ABSENT,
+    OP_DOWN,
+    OP_NOT,
+    OP_COMPARE, /* this one and those below take two operands */
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_AND,
+    OP_OR,
+    OP_ELSE, /* the first operand if the host has that metric, else the second */
+};
+
+struct step {
+    enum operation operation;
+    uint8_t term;
+    bool below, equal, above; /* where a comparison holds */
+    double number;
+    char *pattern;
+};
+
+/* A place in the expression that names metrics. */
+struct term {
+    struct selector *selector;
+    bool is_each;     /* the rule applies to each series that it chooses, not to all as one */
+    bool is_fallback; /* the name "a/b", which is a ratio on a host that has no such metric */
+};
 
 struct condition {
-    const char *metric; /* NULL for a host that is down */
-    const char *host;
-    const char *cluster;
-    bool below, equal, above; /* where a value meets it */
-    double threshold;
+    ARRAY(struct step) steps;
+    struct term terms[CONDITION_MOST_TERMS];
+    size_t term_count;
+    bool has_down, has_absent;
+    char *host, *cluster; /* shell patterns; NULL for any */
     double seconds;
 };
 
-/* Cuts `text` into the parts that `condition` points to. */
-int condition_parse(char *text, struct condition *condition, struct error *error);
+/* Start it zeroed, and release it even after a failure. */
+int condition_parse(const char *text, struct condition *condition, struct error *error);
+void condition_release(struct condition *condition);
 
-bool condition_is_met(const struct condition *condition, double value);
+bool condition_applies(const struct condition *condition, const char *cluster, const char *host);

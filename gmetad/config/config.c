@@ -2,11 +2,15 @@
 #include "config/private.h"
 
 #include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "ganglia/stream/stream.h"
 
@@ -17,6 +21,8 @@ struct allocation {
 
 static const struct config DEFAULTS = {
     .host_dmax = 86400,
+    .notify_wait = 30,
+    .max_drained = {1, 0.1},
     .grid_name = "unspecified",
     .scalable = true,
     .xml_listen = "0.0.0.0",
@@ -64,6 +70,17 @@ char *config_print(struct config *config, struct error *error, const char *forma
     return text;
 }
 
+/* Ganglia's heartbeat and our own metadata come every 20 s, and a poll may bring them a step late.
+ */
+static double usual_settle_time(const struct config *config)
+{
+    double seconds = 30;
+
+    for (const struct source_config *source = config->sources; source; source = source->next)
+        seconds = fmax(seconds, 30 + source->step);
+    return seconds;
+}
+
 static int complete(struct config *config, const char *path, struct error *error)
 {
     static const char *ganglia_rras[] = {"RRA:AVERAGE:0.5:1:5856", "RRA:AVERAGE:0.5:4:20160",
@@ -77,6 +94,12 @@ static int complete(struct config *config, const char *path, struct error *error
                          path);
     if (config->rras.count == 0)
         config->rras = (struct names){ganglia_rras, sizeof ganglia_rras / sizeof *ganglia_rras};
+    if (config->settle_time == 0)
+        config->settle_time = usual_settle_time(config);
+    if (config->statements.failed)
+        return error_no_memory(error);
+    if (config_complete_alerts(config, error) < 0)
+        return error_prefix(error, "%s: ", path);
     uname(&machine);
     if (!config->authority)
         config->authority = config_print(config, error, "http://%s/ganglia/", machine.nodename);
@@ -91,29 +114,98 @@ static int complete(struct config *config, const char *path, struct error *error
     return 0;
 }
 
-struct config *config_read(const char *path, struct error *error)
+static struct config *read_from(const char *path, const char *folder, unsigned generation,
+                                struct error *error)
 {
     struct config *config = malloc(sizeof *config);
+    bool is_relative = folder && *path != '/';
 
     if (!config) {
         error_no_memory(error);
         return NULL;
     }
     *config = DEFAULTS;
-    if (syntax_read(path, config_apply, config, error) < 0 || complete(config, path, error) < 0) {
+    config->generation = generation;
+    if ((folder && !(config->folder = config_print(config, error, "%s", folder))) ||
+        !(config->path = config_print(config, error, "%s%s%s", is_relative ? folder : "",
+                                      is_relative ? "/" : "", path)) ||
+        syntax_read(path, config_apply, config, error) < 0 || complete(config, path, error) < 0) {
         config_destroy(config);
         return NULL;
     }
     return config;
 }
 
+struct config *config_read(const char *path, struct error *error)
+{
+    char folder[PATH_MAX];
+
+    return read_from(path, getcwd(folder, sizeof folder), 0, error);
+}
+
+struct config *config_read_again(const struct config *config, struct error *error)
+{
+    return read_from(config->path, config->folder, config->generation + 1, error);
+}
+
+/* Moves `at` past the next statement whose directive fits, and returns that directive; or NULL. */
+static const char *next_statement(const struct config *config, const char *pattern, size_t *at)
+{
+    while (*at < config->statements.size) {
+        const char *directive = (const char *)config->statements.data + *at;
+        const char *words = strchr(directive, '\0') + 1;
+
+        *at += (size_t)(strchr(words, '\0') + 1 - directive);
+        if (fnmatch(pattern, directive, FNM_EXTMATCH) == 0)
+            return directive;
+    }
+    return NULL;
+}
+
+static bool says_the_same(const struct config *one, const struct config *other,
+                          const char *directive)
+{
+    for (size_t here = 0, there = 0;;) {
+        const char *ours = next_statement(one, directive, &here);
+        const char *theirs = next_statement(other, directive, &there);
+
+        if (!ours || !theirs)
+            return ours == theirs;
+        if (strcmp(strchr(ours, '\0') + 1, strchr(theirs, '\0') + 1) != 0)
+            return false;
+    }
+}
+
+const char *config_difference(const struct config *one, const struct config *other,
+                              const char *pattern)
+{
+    const struct config *both[] = {one, other};
+    const char *directive, *found = NULL;
+    struct pack compared = {0};
+
+    for (size_t i = 0; i < 2; i++) {
+        for (size_t at = 0; !found && (directive = next_statement(both[i], pattern, &at));) {
+            if (string_list_has(string_list_of(&compared), directive))
+                continue;
+            string_list_add(&compared, directive);
+            found = says_the_same(one, other, directive) ? NULL : directive;
+        }
+    }
+    pack_release(&compared);
+    return found;
+}
+
 void config_destroy(struct config *config)
 {
-    if (!config)
-        return;
-    for (struct allocation *next; config->allocations; config->allocations = next) {
-        next = config->allocations->next;
-        free(config->allocations);
+    for (struct config *earlier; config; config = earlier) {
+        for (struct alert_config *alert = config->alerts; alert; alert = alert->next)
+            condition_release(&alert->condition);
+        for (struct allocation *next; config->allocations; config->allocations = next) {
+            next = config->allocations->next;
+            free(config->allocations);
+        }
+        pack_release(&config->statements);
+        earlier = config->earlier;
+        free(config);
     }
-    free(config);
 }

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "base/net/address.h"
+#include "base/string_list.h"
 #include "config/condition.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/ganglia/gmetad.conf"
@@ -20,6 +21,7 @@ struct names {
 
 struct source_config {
     const char *label;
+    unsigned generation; /* of the configuration */
     uint32_t step;
     struct endpoint *hosts; /* alternatives, which all know the same */
     size_t host_count;
@@ -34,12 +36,43 @@ struct channel_config {
     struct channel_config *prev, *next;
 };
 
+struct expectation {
+    const char *cluster;
+    struct string_list hosts;
+    struct expectation *prev, *next;
+};
+
 struct alert_config {
     const char *name;
     const char *text; /* of the condition */
     struct condition condition;
     const char *command; /* may be NULL */
+    size_t index;        /* among all */
+    uint32_t ordinal;    /* among those of its name */
+    bool is_default, drains;
     struct alert_config *prev, *next;
+};
+
+enum receiver_kind {
+    RECEIVER_COMMAND,
+    RECEIVER_MAIL,
+    RECEIVER_WEBHOOK,
+    RECEIVER_ALERTMANAGER,
+    RECEIVER_KINDS
+};
+
+struct receiver_config {
+    enum receiver_kind kind;
+    unsigned number; /* from 1: the log names it so, since its address may be a secret */
+    const char *target;
+    struct names alerts; /* patterns; none for all */
+    struct receiver_config *prev, *next;
+};
+
+/* Given as a number, or as a percentage of some whole. */
+struct portion {
+    uint64_t amount;
+    double share;
 };
 
 struct carbon_config {
@@ -63,8 +96,18 @@ struct slurm_config {
 struct config {
     struct source_config *sources;
     struct channel_config *channels;
-    struct alert_config *alerts;
+    struct expectation *expectations;
     uint32_t host_dmax; /* seconds of silence after which a heard host goes; 0 for never */
+    double settle_time; /* 0 until the whole file is read, unless it is given */
+
+    struct alert_config *alerts;
+    size_t alert_count;
+    bool default_alerts;
+    struct names alerts_off;
+    struct receiver_config *receivers;
+    double notify_wait;
+    struct names drain_on;
+    struct portion max_drained;
 
     const char *grid_name;
     const char *authority;
@@ -90,6 +133,8 @@ struct config {
     double max_write_delay;
     uint64_t max_backlog;
     uint64_t recent_memory;
+    struct portion rrd_budget;
+    uint64_t rrd_min_free;
 
     struct carbon_config carbon;
     struct slurm_config slurm;
@@ -106,12 +151,34 @@ struct config {
     const char *setuid_username;
     int debug_level;
 
+    const char *path;
+    const char *folder;     /* from which relative paths start */
+    unsigned generation;    /* how many were read before it */
+    struct pack statements; /* a string list: each directive in lower case, then its words in one */
+    struct config *earlier; /* which it replaces, and owns */
     struct allocation *allocations;
 };
 
 /* Logs a warning for each directive that Ganglia knows and we do not act on. */
 struct config *config_read(const char *path, struct error *error);
 void config_destroy(struct config *config);
+
+/* Reads the same file again. The result does not own `config` yet. */
+struct config *config_read_again(const struct config *config, struct error *error);
+
+/* The first directive that fits an extended shell pattern and differs between the two; or NULL. */
+const char *config_difference(const struct config *one, const struct config *other,
+                              const char *pattern);
+
+/* The first rule whose name fits a shell pattern; or NULL. */
+const struct alert_config *config_find_alert(const struct config *config, const char *pattern);
+
+/* The rule that stands for one of an earlier configuration; or NULL. */
+const struct alert_config *config_same_alert(const struct config *config, const char *name,
+                                             uint32_t ordinal);
+
+const char *receiver_kind_name(enum receiver_kind kind);
+bool receiver_takes(const struct receiver_config *receiver, const char *alert);
 
 /* A text that lasts as long as the configuration. */
 char *config_print(struct config *config, struct error *error, const char *format, ...)

@@ -1,6 +1,7 @@
 /* Every directive, and how its arguments are read. */
 #include "config/private.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
@@ -8,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "archive/archive.h"
 #include "base/log.h"
@@ -24,12 +24,13 @@ static int read_text(struct config *config, void *field, char *word, struct erro
 
 static int read_path(struct config *config, void *field, char *word, struct error *error)
 {
-    char folder[PATH_MAX] = "";
+    const char *folder = *word == '/' ? "" : config->folder;
 
     if (!*word)
         return error_set(error, EINVAL, "the path is empty");
-    if (*word != '/' && !getcwd(folder, sizeof folder))
-        return error_system(error, "cannot tell where %s is", word);
+    if (!folder)
+        return error_set(error, ENOENT, "cannot tell where %s is: there is no working folder",
+                         word);
     for (size_t length = strlen(word); length > 1 && word[length - 1] == '/';)
         word[--length] = '\0';
     *(const char **)field = config_print(config, error, "%s%s%s", folder, *folder ? "/" : "", word);
@@ -80,6 +81,46 @@ static int read_size(struct config *config UNUSED, void *field, char *word, stru
     return parse_size(word, field, error);
 }
 
+/* Returns 0 if it is no percentage. */
+static int read_share(struct portion *portion, char *word, struct error *error)
+{
+    size_t length = strlen(word);
+
+    *portion = (struct portion){0};
+    if (length == 0 || word[length - 1] != '%')
+        return 0;
+    word[length - 1] = '\0';
+    if (parse_real(word, &portion->share, error) < 0)
+        return -1;
+    portion->share /= 100;
+    return portion->share > 0 && portion->share <= 1
+               ? 1
+               : error_set(error, EINVAL, "%s%% is not above 0%% and up to 100%%", word);
+}
+
+static int read_budget(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    int result = read_share(field, word, error);
+
+    return result == 0 ? parse_size(word, &((struct portion *)field)->amount, error) : result;
+}
+
+/* A share comes to at least one node. */
+static int read_nodes(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    int count = 1, result = read_share(field, word, error);
+
+    if (result == 0)
+        result = read_up_to(&count, word, INT_MAX, error);
+    ((struct portion *)field)->amount = (uint64_t)count;
+    return result;
+}
+
+static int read_duration(struct config *config UNUSED, void *field, char *word, struct error *error)
+{
+    return parse_duration(word, field, error);
+}
+
 static int read_delay(struct config *config UNUSED, void *field, char *word, struct error *error)
 {
     if (parse_duration(word, field, error) < 0)
@@ -125,10 +166,9 @@ static int read_endpoint(struct config *config, void *field, char *word, struct 
 }
 
 /* The array doubles whenever its count is a power of two. */
-static int add_name(struct config *config, void *field, char *word, struct error *error)
+int config_add_name(struct config *config, struct names *names, const char *name,
+                    struct error *error)
 {
-    struct names *names = field;
-
     if ((names->count & (names->count - 1)) == 0) {
         const char **items = config_allocate(config, (2 * names->count + 1) * sizeof *items, error);
 
@@ -138,7 +178,12 @@ static int add_name(struct config *config, void *field, char *word, struct error
             items[i] = names->items[i];
         names->items = items;
     }
-    return read_text(config, &names->items[names->count++], word, error);
+    return (names->items[names->count++] = config_print(config, error, "%s", name)) ? 0 : -1;
+}
+
+static int add_name(struct config *config, void *field, char *word, struct error *error)
+{
+    return config_add_name(config, field, word, error);
 }
 
 static int add_names(struct config *config, void *field, char *word, struct error *error)
@@ -172,6 +217,12 @@ static const struct setting {
     size_t offset;
 } SETTINGS[] = {
     {SETTING(host_dmax, read_seconds)},
+    {SETTING(settle_time, read_delay)},
+
+    {SETTING(default_alerts, read_switch)},
+    {SETTING(notify_wait, read_duration)},
+    {SETTING(drain_on, add_name)},
+    {SETTING(max_drained, read_nodes)},
 
     {"gridname", read_text, FIELD(grid_name)},
     {SETTING(authority, read_text)},
@@ -197,6 +248,8 @@ static const struct setting {
     {SETTING(max_write_delay, read_delay)},
     {SETTING(max_backlog, read_size)},
     {SETTING(recent_memory, read_size)},
+    {SETTING(rrd_budget, read_budget)},
+    {SETTING(rrd_min_free, read_size)},
 
     {"carbon_server", read_endpoint, FIELD(carbon.server)},
     {"carbon_port", read_port, FIELD(carbon.port)},
@@ -263,18 +316,35 @@ static int apply_setting(struct config *config, const struct setting *setting, c
     return 0;
 }
 
+static void note_statement(struct pack *statements, const struct statement *statement)
+{
+    for (const char *at = statement->words[0]; *at; at++)
+        pack_u8(statements, (uint8_t)tolower((unsigned char)*at));
+    pack_u8(statements, '\0');
+    for (size_t i = 1; i < statement->count; i++) {
+        pack_raw(statements, statement->words[i], strlen(statement->words[i]));
+        pack_u8(statements, '\n');
+    }
+    pack_u8(statements, '\0');
+}
+
 int config_apply(void *context, const struct statement *statement, struct error *error)
 {
     const char *name = statement->words[0];
     char **words = statement->words + 1;
     size_t count = statement->count - 1;
 
+    note_statement(&((struct config *)context)->statements, statement);
     if (strcasecmp(name, "data_source") == 0)
         return config_add_source(context, words, count, error);
     if (strcasecmp(name, "listen") == 0)
         return config_add_channel(context, words, count, error);
     if (strcasecmp(name, "alert") == 0)
         return config_add_alert(context, words, count, error);
+    if (strcasecmp(name, "notify") == 0)
+        return config_add_receiver(context, words, count, error);
+    if (strcasecmp(name, "expect_hosts") == 0)
+        return config_add_expectation(context, words, count, error);
     for (size_t i = 0; i < sizeof SETTINGS / sizeof *SETTINGS; i++)
         if (strcasecmp(name, SETTINGS[i].name) == 0)
             return apply_setting(context, &SETTINGS[i], words, count, error);

@@ -1,6 +1,7 @@
 /* What `gmetad --check` prints. */
 #include "config/config.h"
 
+#include <string.h>
 #include <utlist.h>
 
 static void explain_endpoint(const struct endpoint *endpoint, FILE *out)
@@ -45,6 +46,9 @@ static void explain_input(const struct config *config, FILE *out)
             fprintf(out, " on %s", channel->interface);
         fprintf(out, ", and samples it every %u s\n", channel->step);
     }
+    for (const struct expectation *each = config->expectations; each; each = each->next)
+        fprintf(out, "expects %zu hosts in \"%s\"\n", string_list_count(each->hosts),
+                each->cluster);
     if (config->channels && config->host_dmax > 0)
         fprintf(out, "forgets a host that it has not heard for %u s\n", config->host_dmax);
 }
@@ -86,19 +90,37 @@ static void explain_output(const struct config *config, FILE *out)
         fprintf(out, "serves the dashboard at %s\n", config->http_listen);
 }
 
-void config_explain(const struct config *config, FILE *out)
+static void explain_alerts(const struct config *config, FILE *out)
 {
     const struct alert_config *alert;
+    const struct receiver_config *receiver;
 
+    DL_FOREACH (config->alerts, alert) {
+        const struct condition *condition = &alert->condition;
+
+        fprintf(out, "alerts \"%s\" on %s%s%s%s\n", alert->name, alert->text,
+                alert->drains ? ", drains" : "", alert->command ? ", and runs " : "",
+                alert->command ? alert->command : "");
+        if (condition->term_count == 1 && strpbrk(condition->terms[0].selector->name, " \t"))
+            fprintf(out, "  where \"%s\" is the name of one metric\n",
+                    condition->terms[0].selector->name);
+    }
+    DL_FOREACH (config->receivers, receiver) {
+        fprintf(out, "notifies by %s (number %u): %s", receiver_kind_name(receiver->kind),
+                receiver->number, receiver->target);
+        explain_names(receiver->alerts.count > 0 ? ", of" : "", &receiver->alerts, out);
+    }
+}
+
+void config_explain(const struct config *config, FILE *out)
+{
     fprintf(out, "is the grid \"%s\" at %s\n", config->grid_name, config->authority);
     explain_input(config, out);
     if (config->slurm.followed)
         fprintf(out, "asks Slurm for its jobs every %g s, and keeps them for %g days in %s\n",
                 config->slurm.interval, config->slurm.keep_seconds / 86400, config->journal_dir);
     explain_output(config, out);
-    DL_FOREACH (config->alerts, alert)
-        fprintf(out, "alerts \"%s\" on %s%s%s\n", alert->name, alert->text,
-                alert->command ? ", and runs " : "", alert->command ? alert->command : "");
+    explain_alerts(config, out);
     if (config->setuid)
         fprintf(out, "runs as %s if root starts it\n", config->setuid_username);
 }

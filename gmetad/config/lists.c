@@ -1,10 +1,11 @@
-/* data_source, listen and alert: the directives that may stand many times. */
+/* data_source, listen and expect_hosts: the directives that say where hosts come from. */
 #include "config/private.h"
 
 #include <errno.h>
 #include <string.h>
 #include <utlist.h>
 
+#include "base/host_list.h"
 #include "base/parse.h"
 #include "ganglia/model/model.h"
 
@@ -70,6 +71,7 @@ int config_add_source(struct config *config, char **words, size_t count, struct 
     for (size_t i = taken; i < count; i++)
         if (read_hosts(source, words[i], error) < 0)
             return -1;
+    source->generation = config->generation;
     DL_APPEND(config->sources, source);
     return 0;
 }
@@ -103,21 +105,37 @@ int config_add_channel(struct config *config, char **words, size_t count, struct
     return 0;
 }
 
-int config_add_alert(struct config *config, char **words, size_t count, struct error *error)
+static int expand_hosts(char **words, size_t count, struct pack *names, struct error *error)
 {
-    if (count < 2 || count > 3 || !*words[0])
-        return error_set(error, EINVAL,
-                         "alert takes a name, a condition and perhaps a command, each in quotes: "
-                         "alert \"hot\" \"cpu_temp > 85 for 30s\" \"/usr/local/bin/page\"");
-
-    struct alert_config *alert = config_allocate(config, sizeof *alert, error);
-    char *parts = config_print(config, error, "%s", words[1]);
-    if (!alert || !parts || !(alert->name = config_print(config, error, "%s", words[0])) ||
-        !(alert->text = config_print(config, error, "%s", words[1])) ||
-        (count == 3 && !(alert->command = config_print(config, error, "%s", words[2]))))
-        return -1;
-    if (condition_parse(parts, &alert->condition, error) < 0)
-        return error_prefix(error, "alert \"%s\": ", alert->name);
-    DL_APPEND(config->alerts, alert);
+    for (size_t i = 0; i < count; i++) {
+        if (host_is_pattern(words[i]))
+            return error_set(error, EINVAL, "\"%s\" is a pattern; name the hosts, as in n[01-16]",
+                             words[i]);
+        if (host_list_expand(words[i], names, error) < 0)
+            return -1;
+        if (string_list_count(string_list_of(names)) > HOST_LIST_MOST_NAMES)
+            return error_set(error, E2BIG, "one line may name %d hosts", HOST_LIST_MOST_NAMES);
+    }
     return 0;
+}
+
+int config_add_expectation(struct config *config, char **words, size_t count, struct error *error)
+{
+    if (count < 2 || !*words[0] || strlen(words[0]) >= MODEL_NAME_SIZE)
+        return error_set(
+            error, EINVAL,
+            "expect_hosts takes a cluster and its hosts: expect_hosts \"lab\" n[01-16]");
+
+    struct expectation *expectation = config_allocate(config, sizeof *expectation, error);
+    struct pack names = {0};
+    char *bytes = NULL;
+    if (expectation && (expectation->cluster = config_print(config, error, "%s", words[0])) &&
+        expand_hosts(words + 1, count - 1, &names, error) == 0 &&
+        (bytes = config_allocate(config, names.size, error))) {
+        expectation->hosts =
+            (struct string_list){memcpy(bytes, names.data, names.size), names.size};
+        DL_APPEND(config->expectations, expectation);
+    }
+    pack_release(&names);
+    return bytes ? 0 : error_prefix(error, "expect_hosts: ");
 }

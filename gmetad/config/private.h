@@ -14,3 +14,11 @@ int config_apply(void *context, const struct statement *statement, struct error 
 int config_add_source(struct config *config, char **words, size_t count, struct error *error);
 int config_add_channel(struct config *config, char **words, size_t count, struct error *error);
 int config_add_alert(struct config *config, char **words, size_t count, struct error *error);
+int config_add_receiver(struct config *config, char **words, size_t count, struct error *error);
+int config_add_expectation(struct config *config, char **words, size_t count, struct error *error);
+
+int config_add_name(struct config *config, struct names *names, const char *name,
+                    struct error *error);
+
+/* Once all is read: adds the default rules, and checks the names that refer to rules. */
+int config_complete_alerts(struct config *config, struct error *error);

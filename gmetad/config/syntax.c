@@ -130,6 +130,12 @@ static void unify_line_ends(char *text)
 
 static int read_file(struct reader *reader, const char *path, struct error *error);
 
+/* A folder that cannot be read would otherwise pass for an empty one. */
+static int is_fatal(const char *folder UNUSED, int code)
+{
+    return code != ENOENT;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): DEEPEST_INCLUDE bounds it
 static int include(struct reader *reader, const struct statement *statement, struct error *error)
 {
@@ -141,13 +147,18 @@ static int include(struct reader *reader, const struct statement *statement, str
     if (reader->depth == DEEPEST_INCLUDE || reader->files >= MOST_FILES)
         return error_set(error, ELOOP, "too many Includes; does a file include itself?");
 
-    const char *slash = strrchr(statement->file, '/');
-    int folder_length = slash && *statement->words[1] != '/' ? slash + 1 - statement->file : 0;
-    if (file_path(pattern, error, "%.*s%s", folder_length, statement->file, statement->words[1]) <
-        0)
+    /* The including file's folder is no pattern. */
+    const char *slash = *statement->words[1] == '/' ? NULL : strrchr(statement->file, '/');
+    char folder[2 * PATH_MAX], *put = folder;
+    for (const char *at = statement->file; slash && at <= slash; *put++ = *at++)
+        if (strchr("*?[\\", *at))
+            *put++ = '\\';
+    if (file_path(pattern, error, "%.*s%s", (int)(put - folder), folder, statement->words[1]) < 0)
         return -1;
 
-    int result = glob(pattern, GLOB_NOMAGIC, NULL, &found);
+    int result = glob(pattern, GLOB_NOMAGIC, is_fatal, &found);
+    if (result == GLOB_ABORTED)
+        return error_system(error, "cannot read the folder of %s", statement->words[1]);
     if (result != 0)
         return result == GLOB_NOMATCH ? 0 : error_no_memory(error);
     reader->depth++;

@@ -130,8 +130,19 @@ static int route(struct config *config, const char **field, struct error *error)
     passage_route(path);
     if (strcmp(path, *field) == 0)
         return 0;
-    log_info("%s is below a closed folder, and goes by the name %s", *field, path);
+    if (config->generation == 0 && field != &config->path)
+        log_info("%s is below a closed folder, and goes by the name %s", *field, path);
     return (*field = config_print(config, error, "%s", path)) ? 0 : -1;
+}
+
+int adopt_route_paths(struct config *config, struct error *error)
+{
+    if (config->write_rrds && (route(config, &config->rrd_rootdir, error) < 0 ||
+                               route(config, &config->journal_dir, error) < 0))
+        return -1;
+    return route(config, &config->path, error) < 0
+               ? -1
+               : route(config, &config->dispatcher_socket, error);
 }
 
 int adopt_folders(struct config *config, struct error *error)
@@ -147,13 +158,10 @@ int adopt_folders(struct config *config, struct error *error)
     passage_keep(installation);
     if (config->dispatcher_socket)
         passage_keep_parent(config->dispatcher_socket);
-    if (!config->write_rrds)
-        return route(config, &config->dispatcher_socket, error);
-
-    adopt(account, config->rrd_rootdir, 0755 & ~config->umask);
-    adopt(account, config->journal_dir, 0700);
-    if (route(config, &config->rrd_rootdir, error) < 0 ||
-        route(config, &config->journal_dir, error) < 0)
-        return -1;
-    return route(config, &config->dispatcher_socket, error);
+    if (config->write_rrds) {
+        adopt(account, config->rrd_rootdir, 0755 & ~config->umask);
+        adopt(account, config->journal_dir, 0700);
+    }
+    passage_keep_parent(config->path);
+    return adopt_route_paths(config, error);
 }

@@ -7,3 +7,6 @@
 /* Gives the RRDs and the journal to setuid_username, and rewrites the paths in `config` so that
  * they lead past closed folders. Call it as root, before any thread exists. */
 int adopt_folders(struct config *config, struct error *error);
+
+/* Gives settings that were read again the same way through closed folders, if there is one. */
+int adopt_route_paths(struct config *config, struct error *error);

@@ -1,7 +1,7 @@
 #include "daemon/private.h"
 
+#include <errno.h>
 #include <stdlib.h>
-#include <utlist.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -15,8 +15,8 @@ static void note_change(void *context)
 {
     struct daemon *daemon = context;
 
-    if (daemon->changed)
-        daemon->changed(daemon->watcher);
+    if (daemon->owner.changed)
+        daemon->owner.changed(daemon->owner.context);
 }
 
 static void note_lasting_change(void *daemon)
@@ -25,12 +25,23 @@ static void note_lasting_change(void *daemon)
     note_change(daemon);
 }
 
-static void on_series_set(void *context, struct series *series, bool is_first)
+static void on_alerts_changed(void *daemon)
+{
+    feed_alerts_changed(((struct daemon *)daemon)->feed);
+    note_lasting_change(daemon);
+}
+
+static void on_series_changing(void *context, const struct series *series)
+{
+    alerts_series_changing(((struct daemon *)context)->alerts, series);
+}
+
+static void on_series_set(void *context, struct series *series)
 {
     struct daemon *daemon = context;
 
     feed_series_changed(daemon->feed, series);
-    alerts_series_set(daemon->alerts, series, is_first);
+    alerts_series_changed(daemon->alerts, series);
     memory_note_value(daemon->memory, series);
     note_change(daemon);
 }
@@ -40,7 +51,7 @@ static void on_series_stale(void *context, const struct series *series)
     struct daemon *daemon = context;
 
     feed_series_changed(daemon->feed, series);
-    alerts_series_stale(daemon->alerts, series);
+    alerts_series_changed(daemon->alerts, series);
     note_lasting_change(daemon);
 }
 
@@ -57,7 +68,7 @@ static void on_series_released(void *context, struct series *series)
     struct daemon *daemon = context;
 
     feed_series_released(daemon->feed, series);
-    alerts_series_released(daemon->alerts, series);
+    alerts_series_changed(daemon->alerts, series);
     note_lasting_change(daemon);
 }
 
@@ -87,7 +98,8 @@ static void on_host_released(void *context, struct host *host)
 static int start_grid(struct daemon *daemon, struct error *error)
 {
     const struct config *config = daemon->config;
-    const struct grid_observer observer = {.series_set = on_series_set,
+    const struct grid_observer observer = {.series_changing = on_series_changing,
+                                           .series_set = on_series_set,
                                            .series_stale = on_series_stale,
                                            .series_sampled = on_series_sampled,
                                            .series_released = on_series_released,
@@ -97,11 +109,11 @@ static int start_grid(struct daemon *daemon, struct error *error)
                                            .context = daemon};
 
     if (!(daemon->resolver = resolver_create(daemon->base)) ||
-        !(daemon->alerts =
-              alerts_create(daemon->base, config->alerts, note_lasting_change, daemon)) ||
-        (config->carbon.server &&
-         !(daemon->carbon =
-               carbon_create(daemon->base, config, daemon->resolver, &daemon->problems))) ||
+        !(daemon->annotations =
+              annotations_create(daemon->base, daemon->store ? config->journal_dir : NULL)) ||
+        !(daemon->alerts = alerts_create(
+              daemon->base, &(struct alerts_settings){daemon->annotations, &daemon->problems,
+                                                      on_alerts_changed, daemon})) ||
         !(daemon->grid = grid_create(daemon->base, config, &observer)))
         return error_system(error, "cannot start");
     daemon->grid->store = daemon->store;
@@ -128,35 +140,15 @@ static int start_store(struct daemon *daemon, struct error *error)
     return daemon->store ? 0 : -1;
 }
 
-static int start_channels(struct daemon *daemon, struct error *error)
+static struct channel *const *list_channels(void *daemon)
 {
-    const struct channel_config *config;
-    size_t count;
-
-    DL_COUNT(daemon->config->channels, config, count);
-    struct channel **next = daemon->channels = calloc(count + 1, sizeof(struct channel *));
-    if (!next)
-        return error_no_memory(error);
-    DL_FOREACH (daemon->config->channels, config)
-        if (!(*next++ =
-                  channel_create(daemon->grid, config, daemon->resolver, &daemon->problems, error)))
-            return -1;
-    return 0;
+    return ((struct daemon *)daemon)->channels;
 }
 
-static int start_sources(struct daemon *daemon, struct error *error)
+static void on_drained(void *daemon, const char *cluster, struct string_list nodes)
 {
-    const struct source_config *config;
-    size_t count;
-
-    DL_COUNT(daemon->config->sources, config, count);
-    struct source **next = daemon->sources = calloc(count + 1, sizeof(struct source *));
-    if (!next)
-        return error_no_memory(error);
-    DL_FOREACH (daemon->config->sources, config)
-        if (!(*next++ = source_create(daemon->grid, config, daemon->resolver, &daemon->problems)))
-            return error_no_memory(error);
-    return 0;
+    annotations_set_drained(((struct daemon *)daemon)->annotations, cluster, nodes);
+    note_change(daemon);
 }
 
 static int start_feed(struct daemon *daemon, struct error *error)
@@ -169,8 +161,16 @@ static int start_feed(struct daemon *daemon, struct error *error)
     if (!path && file_path(beside_journal, error, "%s/" STATE_STREAM_SOCKET,
                            daemon->config->journal_dir) < 0)
         return -1;
-    daemon->feed = feed_create(daemon->grid, path ? path : beside_journal, daemon->channels,
-                               &daemon->problems, error);
+    daemon->feed = feed_create(daemon->grid,
+                               &(struct feed_settings){.path = path ? path : beside_journal,
+                                                       .problems = &daemon->problems,
+                                                       .channels = list_channels,
+                                                       .forget = requests_forget_host,
+                                                       .answer = requests_answer_ask,
+                                                       .drained = on_drained,
+                                                       .each_alert = daemon_each_alert,
+                                                       .context = daemon},
+                               error);
     return daemon->feed ? 0 : -1;
 }
 
@@ -182,12 +182,36 @@ static int start_memory(struct daemon *daemon, struct error *error)
     return daemon->memory ? 0 : error_no_memory(error);
 }
 
-static int start_slurm(struct daemon *daemon, struct error *error)
+int daemon_check_change(const struct config *from, const struct config *to, struct error *error)
 {
-    if (!daemon->config->slurm.followed)
-        return 0;
-    daemon->slurm = slurm_create(daemon->base, daemon->config, &daemon->problems);
-    return daemon->slurm ? 0 : error_no_memory(error);
+    const char *fixed = config_difference(
+        from, to,
+        "@(write_rrds|rrd_rootdir|journal_dir|rras|keep_maxima|umask|case_sensitive_hostnames|"
+        "unsummarized_*|scalable|stream_socket|follow_dispatcher|setuid*|debug_level)");
+
+    return fixed ? error_set(error, EINVAL, "%s has changed, which takes a restart", fixed) : 0;
+}
+
+int daemon_configure(struct daemon *daemon, const struct config *config, struct error *error)
+{
+    daemon->config = config;
+    grid_configure(daemon->grid, config);
+    daemon->store_settings.max_write_delay = config->max_write_delay;
+    daemon->store_settings.max_backlog = config->max_backlog;
+    if (daemon->store)
+        store_set_budget(daemon->store,
+                         &(struct archive_budget){config->rrd_budget.amount,
+                                                  config->rrd_budget.share, config->rrd_min_free});
+    return parts_update(daemon, error);
+}
+
+int daemon_commit(struct daemon *daemon, const struct config *before, struct error *error)
+{
+    if (alerts_configure(daemon->alerts, daemon->config, daemon->grid->model) < 0)
+        return error_no_memory(error);
+    if (before)
+        grid_retire_members(daemon->grid, before);
+    return 0;
 }
 
 struct daemon *daemon_create(struct event_base *base, const struct config *config,
@@ -203,11 +227,8 @@ struct daemon *daemon_create(struct event_base *base, const struct config *confi
     daemon->config = config;
     daemon->started = clock_monotonic();
     if (start_store(daemon, error) < 0 || start_grid(daemon, error) < 0 ||
-        start_channels(daemon, error) < 0 || start_sources(daemon, error) < 0 ||
-        start_feed(daemon, error) < 0 || health_start(daemon, error) < 0 ||
-        start_memory(daemon, error) < 0 || start_slurm(daemon, error) < 0 ||
-        !(daemon->ports =
-              ports_create(daemon->grid, daemon->resolver, status_report, daemon, error))) {
+        daemon_commit(daemon, NULL, error) < 0 || daemon_configure(daemon, config, error) < 0 ||
+        start_feed(daemon, error) < 0 || start_memory(daemon, error) < 0) {
         daemon_destroy(daemon);
         return NULL;
     }
@@ -234,30 +255,24 @@ void daemon_destroy(struct daemon *daemon)
 {
     if (!daemon)
         return;
+    if (daemon->alerts)
+        alerts_flush(daemon->alerts);
     memory_destroy(daemon->memory);
     daemon->memory = NULL;
-    slurm_destroy(daemon->slurm);
-    ports_destroy(daemon->ports);
     feed_destroy(daemon->feed);
-    loop_free_event(daemon->health);
-    for (struct source **source = daemon->sources; source && *source; source++)
-        source_destroy(*source);
-    for (struct channel **channel = daemon->channels; channel && *channel; channel++)
-        channel_destroy(*channel);
+    daemon->feed = NULL;
+    parts_stop(daemon);
     grid_destroy(daemon->grid);
     alerts_destroy(daemon->alerts);
-    carbon_destroy(daemon->carbon);
+    annotations_destroy(daemon->annotations);
     if (daemon->store)
         write_out(daemon);
     store_destroy(daemon->store);
     resolver_destroy(daemon->resolver);
-    free(daemon->sources);
-    free(daemon->channels);
     free(daemon);
 }
 
-void daemon_watch(struct daemon *daemon, void (*changed)(void *context), void *context)
+void daemon_set_owner(struct daemon *daemon, const struct daemon_owner *owner)
 {
-    daemon->changed = changed;
-    daemon->watcher = context;
+    daemon->owner = *owner;
 }

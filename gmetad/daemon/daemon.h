@@ -18,5 +18,22 @@ void daemon_destroy(struct daemon *daemon);
 /* All but `draw`. */
 struct view daemon_view(struct daemon *daemon);
 
-/* `changed`, which may be NULL, is called whenever a value, a host or an alert has changed. */
-void daemon_watch(struct daemon *daemon, void (*changed)(void *context), void *context);
+/* Either function may be NULL. */
+struct daemon_owner {
+    void (*changed)(void *context);                    /* a value, a host or an alert has */
+    int (*reload)(void *context, struct error *error); /* a client asks for that */
+    void *context;
+};
+
+void daemon_set_owner(struct daemon *daemon, const struct daemon_owner *owner);
+
+/* Whether the daemon can go from one to the other without a restart. */
+int daemon_check_change(const struct config *from, const struct config *to, struct error *error);
+
+/* Takes new settings, which must outlive the daemon even if this fails; then call it with the old.
+ * What they leave as it was runs on undisturbed. */
+int daemon_configure(struct daemon *daemon, const struct config *config, struct error *error);
+
+/* Does what cannot be undone, once nothing else can fail: takes the new alert rules, and drops the
+ * clusters that only `before` had. */
+int daemon_commit(struct daemon *daemon, const struct config *before, struct error *error);

@@ -72,6 +72,7 @@ static void visit_store(const struct store *store, view_figure_visitor *visit, v
         {"samples_written_total", "Samples written to RRDs, summaries included", health.written},
         {"samples_dropped_total", "Samples that could not be kept", health.dropped},
         {"disk_free_bytes", "Room that is left for RRDs", health.free_space},
+        {"rrd_bytes", "What the RRDs take of their budget", health.rrd_bytes},
     };
 
     visit_all(figures, sizeof figures / sizeof *figures, visit, visitor);

@@ -11,14 +11,11 @@ static void add_figure(void *figures, const struct view_figure *figure)
     json_object_set_new(figures, figure->name, json_of_number(figure->value));
 }
 
+/* Here `since` is a whole number. */
 static void add_alert(void *alerts, const struct view_alert *alert)
 {
-    json_append(alerts,
-                json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:I}", "name", json_of_text(alert->name),
-                          "condition", json_of_text(alert->condition), "cluster",
-                          json_of_text(alert->cluster), "host", json_of_text(alert->host), "metric",
-                          json_of_text(alert->metric), "value", json_of_number(alert->value),
-                          "since", (json_int_t)alert->since));
+    json_append(alerts, json_merge(view_alert_json(alert),
+                                   json_pack("{sI}", "since", (json_int_t)alert->since)));
 }
 
 static json_int_t figure(const json_t *figures, const char *name)

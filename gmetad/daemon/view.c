@@ -37,9 +37,19 @@ static void each_sum(void *context, const char *name, view_sum_visitor *visit, v
                                           tally->published.hosts, sums_mean(&tally->published)});
 }
 
-static void each_alert(void *context, view_alert_visitor *visit, void *visitor)
+void daemon_each_alert(void *context, view_alert_visitor *visit, void *visitor)
 {
     alerts_visit(((struct daemon *)context)->alerts, visit, visitor);
+}
+
+static void each_rule(void *context, view_rule_visitor *visit, void *visitor)
+{
+    alerts_visit_rules(((struct daemon *)context)->alerts, visit, visitor);
+}
+
+static json_t *list_annotations(void *context, const struct annotation_query *query)
+{
+    return alerts_list_annotations(((struct daemon *)context)->alerts, query);
 }
 
 static void each_problem(void *context, view_problem_visitor *visit, void *visitor)
@@ -76,7 +86,9 @@ struct view daemon_view(struct daemon *daemon)
                          .rate = rate,
                          .each_member = each_member,
                          .each_sum = each_sum,
-                         .each_alert = each_alert,
+                         .each_alert = daemon_each_alert,
+                         .each_rule = each_rule,
+                         .list_annotations = list_annotations,
                          .each_figure = figures_visit,
                          .each_problem = each_problem,
                          .ask_slurm = daemon->slurm ? ask_slurm : NULL,

@@ -1,1 +1,1 @@
-vagus_library(gmetad_feed SOURCES feed.c follower.c USES gmetad_grid gmetad_input lib_base)
+vagus_library(gmetad_feed SOURCES drains.c feed.c follower.c USES gmetad_grid gmetad_input lib_base)

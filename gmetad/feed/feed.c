@@ -16,8 +16,10 @@
 #include "ganglia/intake/intake.h"
 #include "ganglia/stream/stream.h"
 #include "grid/namesakes.h"
+#include "feed/drains.h"
 
 #define HEARTBEAT_PAUSE_SECONDS 0.5
+#define GATHER_SECONDS 0.1
 
 enum { MOST_CLIENTS = 64, RETRY_SECONDS = 2 };
 
@@ -31,6 +33,7 @@ struct client {
     struct link *link;
     struct flush_request *flush;
     struct follower follower;
+    bool takes_drains;
     struct member *polled; /* its cluster, if that has no channel and has been sent datagrams */
     struct intake *intake; /* into that */
     struct client *prev, *next;
@@ -38,10 +41,15 @@ struct client {
 
 struct feed {
     struct grid *grid;
-    struct channel *const *channels;
-    struct problems *problems;
+    struct feed_settings settings;
     struct problem problem;
     struct event *retry;
+
+    /* What is worked out from many series or alerts is sent once for changes that come together. */
+    struct event *gather;
+    struct pack selected; /* a string list: the cluster and the name of each host */
+    bool drains_changed;
+
     struct acceptor *acceptor;
     struct client *clients;
     size_t client_count;
@@ -69,9 +77,14 @@ static void drop_client(struct client *client)
     free(client);
 }
 
+static struct channel *const *channels_of(const struct feed *feed)
+{
+    return feed->settings.channels(feed->settings.context);
+}
+
 static struct channel *find_channel(const struct feed *feed, const char *cluster)
 {
-    for (struct channel *const *channel = feed->channels; *channel; channel++)
+    for (struct channel *const *channel = channels_of(feed); *channel; channel++)
         if (strcmp(channel_cluster(*channel), cluster) == 0)
             return *channel;
     return NULL;
@@ -109,7 +122,7 @@ static void take_datagram(struct client *client, struct unpack *body)
     struct intake *intake = channel ? NULL : intake_into(client, cluster);
     if (intake)
         intake_take(intake, &address, bytes, size, clock_monotonic());
-    else if (channel || (channel = client->feed->channels[0]))
+    else if (channel || (channel = channels_of(client->feed)[0]))
         channel_take(channel, &address, bytes, size);
 }
 
@@ -151,23 +164,55 @@ static void flush(struct client *client)
 
 static void forget(struct client *client, struct unpack *body)
 {
-    const char *name = unpack_string(body), *only_in = unpack_string(body);
-    const struct cluster *cluster;
-    struct host *found = NULL, *host;
+    const struct feed_settings *settings = &client->feed->settings;
+    const char *name = unpack_string(body), *cluster = unpack_string(body);
+    struct error error;
 
-    for (size_t at = 0; (cluster = model_next_cluster(client->feed->grid->model, &at));) {
-        if ((*only_in && strcmp(only_in, cluster->name) != 0) ||
-            !(host = cluster_find_host(cluster, name)))
-            continue;
-        if (found) {
-            answer(client, "several clusters have such a host; name one with --cluster");
-            return;
-        }
-        found = host;
-    }
-    if (found)
-        host_remove(found);
-    answer(client, found ? "" : "there is no such host");
+    answer(client, settings->forget(settings->context, name, cluster, &error) < 0 ? error.text : "");
+}
+
+static void take_request(struct client *client, struct unpack *body)
+{
+    const struct feed_settings *settings = &client->feed->settings;
+    struct error error = {"out of memory"};
+    json_t *request = json_loads(unpack_string(body), 0, NULL);
+    json_t *result = settings->answer(settings->context, request, &error);
+    char *text = json_dumps(result, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    struct pack *out = link_begin(client->link, STREAM_DONE);
+
+    pack_string(out, text ? "" : error.text);
+    pack_string(out, text);
+    link_end(client->link);
+    free(text);
+    json_decref(result);
+    json_decref(request);
+}
+
+static const char *cluster_of(const struct client *client)
+{
+    const struct follower *follower = &client->follower;
+
+    return follower->cluster && *follower->cluster ? follower->cluster : follower->usual_cluster;
+}
+
+static void send_drains(struct client *client)
+{
+    drains_pack(link_begin(client->link, STREAM_DRAIN), client->feed->grid, cluster_of(client),
+                &client->feed->settings);
+    link_end(client->link);
+}
+
+static void take_drained(struct client *client, struct unpack *body)
+{
+    const struct feed_settings *settings = &client->feed->settings;
+    struct string_list nodes = string_list_unpack(body);
+
+    if (body->failed)
+        return;
+    settings->drained(settings->context, cluster_of(client), nodes);
+    if (!client->takes_drains)
+        send_drains(client);
+    client->takes_drains = true;
 }
 
 static void on_frame(void *context, uint16_t type, struct unpack *body)
@@ -182,6 +227,10 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
         flush(client);
     else if (type == STREAM_FORGET)
         forget(client, body);
+    else if (type == STREAM_ASK)
+        take_request(client, body);
+    else if (type == STREAM_DRAINED)
+        take_drained(client, body);
 }
 
 static void on_closed(void *context, const char *why UNUSED)
@@ -211,7 +260,7 @@ static void on_accepted(void *context, int socket, const struct address *peer UN
     client->follower = (struct follower){
         .link = client->link,
         .model = feed->grid->model,
-        .usual_cluster = feed->channels[0] ? channel_cluster(feed->channels[0]) : ""};
+        .usual_cluster = channels_of(feed)[0] ? channel_cluster(channels_of(feed)[0]) : ""};
     if (!client->link)
         drop_client(client);
 }
@@ -232,27 +281,54 @@ static void on_retry(evutil_socket_t unused UNUSED, short what UNUSED, void *con
     struct error error;
 
     if (open_socket(feed, &error) == 0) {
-        problem_clear(feed->problems, &feed->problem, "%s is open now", feed->path);
+        problem_clear(feed->settings.problems, &feed->problem, "%s is open now", feed->path);
     } else {
-        problem_raise(feed->problems, &feed->problem, "%s; trying again", error.text);
+        problem_raise(feed->settings.problems, &feed->problem, "%s; trying again", error.text);
         loop_after(feed->retry, RETRY_SECONDS);
     }
 }
 
-struct feed *feed_create(struct grid *grid, const char *path, struct channel *const *channels,
-                         struct problems *problems, struct error *error)
+static void on_gathered(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
 {
-    struct feed *feed = calloc(1, sizeof *feed + strlen(path) + 1);
+    struct feed *feed = context;
+    const char *cluster_name = NULL;
 
-    if (!feed || !(feed->retry = evtimer_new(grid->base, on_retry, feed))) {
-        free(feed);
+    STRING_LIST_EACH (name, string_list_of(&feed->selected)) {
+        const struct cluster *cluster = cluster_name ? model_find_cluster(feed->grid->model, cluster_name) : NULL;
+        const struct host *host = cluster ? cluster_find_host(cluster, name) : NULL;
+
+        cluster_name = cluster_name ? NULL : name;
+        if (!host || !host->data)
+            continue;
+        ((struct presence *)host->data)->is_selected = false;
+        for (struct client *client = feed->clients; client; client = client->next)
+            follower_tell_selections(&client->follower, host);
+    }
+    pack_reset(&feed->selected);
+    for (struct client *client = feed->clients; client; client = client->next)
+        if (feed->drains_changed && client->takes_drains)
+            send_drains(client);
+    feed->drains_changed = false;
+}
+
+struct feed *feed_create(struct grid *grid, const struct feed_settings *settings, struct error *error)
+{
+    size_t path_size = strlen(settings->path) + 1;
+    struct feed *feed = calloc(1, sizeof *feed + path_size);
+
+    if (!feed) {
         error_no_memory(error);
         return NULL;
     }
     feed->grid = grid;
-    feed->channels = channels;
-    feed->problems = problems;
-    memcpy(feed->path, path, strlen(path) + 1);
+    feed->settings = *settings;
+    memcpy(feed->path, settings->path, path_size);
+    if (!(feed->retry = evtimer_new(grid->base, on_retry, feed)) ||
+        !(feed->gather = evtimer_new(grid->base, on_gathered, feed))) {
+        feed_destroy(feed);
+        error_no_memory(error);
+        return NULL;
+    }
     if (open_socket(feed, error) == 0)
         return feed;
     if (errno == EROFS || errno == ENOSPC || errno == EDQUOT || errno == ENOENT) {
@@ -275,7 +351,9 @@ void feed_destroy(struct feed *feed)
         unlink(feed->path);
     acceptor_destroy(feed->acceptor);
     loop_free_event(feed->retry);
-    problem_forget(feed->problems, &feed->problem);
+    loop_free_event(feed->gather);
+    pack_release(&feed->selected);
+    problem_forget(feed->settings.problems, &feed->problem);
     free(feed);
 }
 
@@ -284,16 +362,42 @@ static struct client *first_client(const struct feed *feed)
     return feed ? feed->clients : NULL;
 }
 
+static void gather(struct feed *feed)
+{
+    if (!evtimer_pending(feed->gather, NULL))
+        loop_after(feed->gather, GATHER_SECONDS);
+}
+
+static void tell_series(struct feed *feed, const struct series *series, bool is_gone)
+{
+    struct presence *presence = series->host->data;
+
+    for (struct client *client = first_client(feed); client; client = client->next) {
+        follower_tell_series(&client->follower, series, is_gone);
+        if (!presence || presence->is_selected || !follower_selects(&client->follower, series))
+            continue;
+        string_list_add_all(&feed->selected, series->host->cluster->name, series->host->name, NULL);
+        presence->is_selected = true;
+        gather(feed);
+    }
+}
+
 void feed_series_changed(struct feed *feed, const struct series *series)
 {
-    for (struct client *client = first_client(feed); client; client = client->next)
-        follower_tell_series(&client->follower, series, false);
+    tell_series(feed, series, false);
 }
 
 void feed_series_released(struct feed *feed, const struct series *series)
 {
-    for (struct client *client = first_client(feed); client; client = client->next)
-        follower_tell_series(&client->follower, series, true);
+    tell_series(feed, series, true);
+}
+
+void feed_alerts_changed(struct feed *feed)
+{
+    if (!feed)
+        return;
+    feed->drains_changed = true;
+    gather(feed);
 }
 
 void feed_host_heard(struct feed *feed, const struct host *host)

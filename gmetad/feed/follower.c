@@ -13,6 +13,9 @@ enum { MOST_FOLLOWED = 4096, SLICE_BYTES = 128 * 1024, MOST_UNSENT_BYTES = 16 <<
 
 void follower_stop(struct follower *follower)
 {
+    ARRAY_EACH (selector, &follower->selectors)
+        free(*selector);
+    array_release(&follower->selectors);
     free(follower->metrics.entries);
     pack_release(&follower->request);
     *follower = (struct follower){
@@ -45,6 +48,20 @@ static void send_series(struct follower *follower, const struct series *series)
                series->updated);
 }
 
+static void send_selection(struct follower *follower, const struct host *host,
+                           const struct selector *selector)
+{
+    struct aggregate aggregate = {.aggregation = selector->aggregation};
+    const struct series *series;
+    double now = clock_monotonic();
+
+    for (size_t at = 0; (series = host_next_series(host, &at));)
+        if (series->data && now < series_stale_from(series) &&
+            selector_matches(selector, series->metadata))
+            aggregate_add(&aggregate, ((const struct track *)series->data)->level);
+    send_value(follower, host, selector->text, aggregate_result(&aggregate), host->heard);
+}
+
 /* The client may hold a value that the host lacks, from a namesake or from an earlier gmetad. */
 static void send_host(struct follower *follower, const struct host *host, bool tells_lacking)
 {
@@ -60,6 +77,8 @@ static void send_host(struct follower *follower, const struct host *host, bool t
         else if (tells_lacking && strcmp(metric, STREAM_HEARTBEAT) != 0)
             send_value(follower, host, metric, NAN, clock_monotonic());
     }
+    ARRAY_EACH (selector, &follower->selectors)
+        send_selection(follower, host, *selector);
 }
 
 void follower_catch_up(struct follower *follower)
@@ -92,6 +111,12 @@ void follower_start(struct follower *follower, struct unpack *body)
     request.failed |= count > MOST_FOLLOWED;
     for (uint32_t i = 0; i < count && !request.failed; i++) {
         const char *name = unpack_string(&request);
+        struct selector *selector = selector_is_meant(name) ? selector_parse(name, NULL) : NULL;
+
+        if (selector && array_push(&follower->selectors, selector) == 0)
+            continue;
+        free(selector);
+
         bool found;
         size_t position = roster_position(&follower->metrics, name, &found);
 
@@ -129,6 +154,21 @@ void follower_tell_series(struct follower *follower, const struct series *series
         send_series(follower, series);
 }
 
+bool follower_selects(const struct follower *follower, const struct series *series)
+{
+    ARRAY_EACH (selector, &follower->selectors)
+        if (selector_matches(*selector, series->metadata))
+            return true;
+    return false;
+}
+
+void follower_tell_selections(struct follower *follower, const struct host *host)
+{
+    if (follower->selectors.count > 0 && choose(follower, host) == host && keeps_up(follower))
+        ARRAY_EACH (selector, &follower->selectors)
+            send_selection(follower, host, *selector);
+}
+
 void follower_tell_heartbeat(struct follower *follower, const struct host *host)
 {
     if (follower->follows_heartbeat && choose(follower, host) == host && keeps_up(follower))
@@ -137,6 +177,6 @@ void follower_tell_heartbeat(struct follower *follower, const struct host *host)
 
 void follower_tell_host(struct follower *follower, const struct host *host, bool is_shared)
 {
-    if (follower->metrics.count > 0 && keeps_up(follower))
+    if (follower->metrics.count + follower->selectors.count > 0 && keeps_up(follower))
         send_host(follower, choose(follower, host), is_shared || follower->cluster);
 }

@@ -1,8 +1,10 @@
 /* What one client of the feed follows, and the values that it is sent. Private to the feed. */
 #pragma once
 
+#include "base/array.h"
 #include "base/link.h"
 #include "ganglia/model/model.h"
+#include "ganglia/query/selector.h"
 
 /* Set the first three, and zero the rest. */
 struct follower {
@@ -13,6 +15,7 @@ struct follower {
     struct pack request; /* the bytes that the next two borrow */
     struct roster metrics;
     const char *cluster; /* NULL for a client that does not know of that field */
+    ARRAY(struct selector *) selectors;
     bool follows_heartbeat;
 
     /* How far the current values have been sent. */
@@ -30,8 +33,12 @@ void follower_catch_up(struct follower *follower);
 
 /* Each sends only what is followed, and of namesakes only the chosen one. */
 void follower_tell_series(struct follower *follower, const struct series *series, bool is_gone);
+void follower_tell_selections(struct follower *follower, const struct host *host);
 void follower_tell_heartbeat(struct follower *follower, const struct host *host);
 
 /* All values of the host that this one's name now stands for. `is_shared` says that the name may
  * have stood for another until now. */
 void follower_tell_host(struct follower *follower, const struct host *host, bool is_shared);
+
+/* Whether the series counts in one of the selectors that it follows. */
+bool follower_selects(const struct follower *follower, const struct series *series);

@@ -106,6 +106,17 @@ struct grid *grid_create(struct event_base *base, const struct config *config,
     return grid;
 }
 
+void grid_configure(struct grid *grid, const struct config *config)
+{
+    struct model_settings settings = *model_settings(grid->model);
+
+    grid->config = config;
+    grid->recent.limit = config->recent_memory;
+    grid->step = step_of_grid(config);
+    settings.host_dmax = config->host_dmax;
+    model_configure(grid->model, &settings);
+}
+
 void grid_destroy(struct grid *grid)
 {
     if (!grid)

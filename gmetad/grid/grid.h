@@ -21,24 +21,26 @@ struct track {
     bool is_unstored;    /* it has had a value since its last sample */
     bool is_stale;       /* as observers were last told */
     bool has_stopped;    /* then its level is unknown, and it is not sampled */
+    uint32_t unjudged_at; /* for the alerts: which judging of its host will see this value */
     struct recent recent;
     struct backlog *backlog;
     struct tally *tally; /* NULL if it is not summarized */
-    struct watch *watches;
 };
 
 /* What we keep in the `data` of a host. */
 struct presence {
     bool up; /* as observers were last told */
+    bool is_selected; /* for the feed: its selectors are to be worked out anew */
     double streamed;
     double next_stale;     /* none of its series goes stale before this */
     struct host *namesake; /* the next in their ring, or itself */
-    struct watch *watches;
+    struct subject *subject; /* for the alerts */
 };
 
 /* `data` is NULL wherever memory ran out. No function may be NULL, or change the grid. */
 struct grid_observer {
-    void (*series_set)(void *context, struct series *series, bool is_first);
+    void (*series_changing)(void *context, const struct series *series); /* its level is the old */
+    void (*series_set)(void *context, struct series *series);
     void (*series_stale)(void *context, const struct series *series);
     void (*series_sampled)(void *context, const struct series *series, uint32_t time);
     void (*series_released)(void *context, struct series *series);
@@ -63,7 +65,7 @@ struct member {
     unsigned holders; /* keep it from being forgotten */
 
     /* One source sets the pace, however many add to a cluster. */
-    const void *pacer;
+    const struct source_config *pacer;
     uint32_t step;
     bool is_heard; /* then our own clock is the pacer */
     double delivered;
@@ -103,6 +105,13 @@ struct grid *grid_create(struct event_base *base, const struct config *config,
 /* The observer hears nothing of this. */
 void grid_destroy(struct grid *grid);
 
+/* Takes new settings, which must outlive the grid as the old must. */
+void grid_configure(struct grid *grid, const struct config *config);
+
+/* Drops the hosts of the clusters that `before` had us hear or poll, and the present settings do
+ * not. */
+void grid_retire_members(struct grid *grid, const struct config *before);
+
 struct member *grid_find_member(const struct grid *grid, const char *name);
 
 /* Finds or adds. Fails with EEXIST if the name belongs to a member of the other kind. A member
@@ -115,10 +124,11 @@ const struct summary *grid_summary(struct grid *grid);
 bool grid_summarizes(const struct grid *grid, const char *metric);
 
 /* Notes that `source` delivers the member, and returns whether it sets the pace. */
-bool member_claim(struct member *member, const void *source, uint32_t step, double now);
+bool member_claim(struct member *member, const struct source_config *source, uint32_t step, double now);
 
-/* Has the cluster swept by our own clock, for good. */
+/* Has the cluster swept by our own clock, until grid_stop_listening. */
 int member_listen(struct member *member, uint32_t step);
+void grid_stop_listening(struct grid *grid);
 
 /* Starts to sweep a cluster, whose state at `as_of` is stored under `time`. */
 void member_sweep(struct member *member, uint32_t time, double as_of);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <math.h>
 
 #include "base/clock.h"
 #include "base/loop.h"
@@ -78,10 +79,13 @@ void member_destroy(struct member *member)
     free(member);
 }
 
-bool member_claim(struct member *member, const void *source, uint32_t step, double now)
+bool member_claim(struct member *member, const struct source_config *source, uint32_t step, double now)
 {
-    if (member->is_heard || (member->pacer && member->pacer != source &&
-                             now - member->delivered < STEPS_TO_YIELD * member->step))
+    /* After a reload, the same line is another source. */
+    bool is_paced = member->pacer && member->pacer != source &&
+                    member->pacer->generation == source->generation;
+
+    if (member->is_heard || (is_paced && now - member->delivered < STEPS_TO_YIELD * member->step))
         return false;
     member->pacer = source;
     member->step = step;
@@ -108,6 +112,43 @@ int member_listen(struct member *member, uint32_t step)
     member->step = step;
     metronome_beat(member->grid, member->metronome, step);
     return 0;
+}
+
+void grid_stop_listening(struct grid *grid)
+{
+    struct member *member;
+
+    for (size_t at = 0; (member = roster_next(&grid->members, &at));) {
+        loop_free_event(member->metronome);
+        member->metronome = NULL;
+        member->is_heard = false;
+    }
+}
+
+static bool is_fed_by(const struct member *member, const struct config *config)
+{
+    for (const struct channel_config *channel = config->channels; channel; channel = channel->next)
+        if (strcmp(channel->cluster, member->name) == 0)
+            return true;
+    for (const struct source_config *source = config->sources; source; source = source->next)
+        if (strcmp(source->label, member->name) == 0 ||
+            (member->pacer && strcmp(source->label, member->pacer->label) == 0))
+            return true;
+    return config->health_cluster && strcmp(config->health_cluster, member->name) == 0;
+}
+
+void grid_retire_members(struct grid *grid, const struct config *before)
+{
+    struct member *member;
+    struct host *host;
+
+    for (size_t at = 0; (member = roster_next(&grid->members, &at));) {
+        if (!is_fed_by(member, before) || is_fed_by(member, grid->config))
+            continue;
+        member->delivered = -INFINITY;
+        while (member->cluster && (host = cluster_step_host(member->cluster, &(struct cursor){0})))
+            host_remove(host);
+    }
 }
 
 void member_publish(struct member *member, uint32_t time)

@@ -58,9 +58,10 @@ static void on_series_set(void *context, struct series *series)
     struct grid *grid = context;
     struct track *track = series->data;
     struct presence *presence = series->host->data;
-    bool is_first = !track && series->metadata->type != METRIC_STRING;
 
-    if (is_first)
+    if (track)
+        OBSERVE(grid, series_changing, series);
+    else if (series->metadata->type != METRIC_STRING)
         track = add_track(grid, series);
     if (track) {
         track->listed_until = 0;
@@ -74,7 +75,7 @@ static void on_series_set(void *context, struct series *series)
     }
     if (presence)
         presence->next_stale = fmin(presence->next_stale, series_stale_from(series));
-    OBSERVE(grid, series_set, series, is_first && track);
+    OBSERVE(grid, series_set, series);
 }
 
 void tracks_check(struct grid *grid, const struct host *host, double now)
@@ -84,6 +85,8 @@ void tracks_check(struct grid *grid, const struct host *host, double now)
 
     if (!presence || now < presence->next_stale)
         return;
+
+    double earliest = presence->next_stale;
     presence->next_stale = INFINITY;
     for (size_t at = 0; (series = host_next_series(host, &at));) {
         struct track *track = series->data;
@@ -94,6 +97,8 @@ void tracks_check(struct grid *grid, const struct host *host, double now)
         } else if (track && !track->is_stale) {
             track->is_stale = true;
             stop_if_regular(grid, track, series);
+            OBSERVE(grid, series_stale, series);
+        } else if (!track && stale_from >= earliest) {
             OBSERVE(grid, series_stale, series);
         }
     }

@@ -1,1 +1,1 @@
-vagus_library(gmetad_memory SOURCES memory.c record.c USES gmetad_alerts gmetad_grid lib_base)
+vagus_library(gmetad_memory SOURCES memory.c record.c USES gmetad_alerts gmetad_snapshot lib_base)

@@ -1,28 +1,19 @@
 #include "memory/memory.h"
 
-#include <errno.h>
 #include <math.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "base/loop.h"
-#include "base/offload.h"
 #include "memory/record.h"
-
-#define FILE_NAME "roster"
-#define LARGEST_FILE (4ULL << 30)
+#include "snapshot/snapshot.h"
 
 enum {
     TICK_SECONDS = 1,
-    BYTES_A_SECOND = 20000, /* a large file is written less often, to spare the disk */
-    LONGEST_PAUSE_SECONDS = 900,
     REFRESH_SECONDS = 3600, /* bounds how far back a crash sets the time when a host was heard */
-    LAST_WRITE_SECONDS = 2,
     CLUSTER_PATIENCE_SECONDS = 86400,
 };
 
@@ -30,54 +21,24 @@ struct memory {
     struct grid *grid;
     struct alerts *alerts;
     struct event *ticker;
-    struct offload *writer;
-    bool has_changed, is_failing;
-    double started, written, next_write;
-    char path[PATH_MAX];
+    struct snapshot *snapshot;
+    double started, written;
 
     /* Hosts that are yet to return to the grid, as records in `file`. */
     struct pack file;
     ARRAY(struct unpack) waiting;
 };
 
-/* Its work may hang on a disk, and so outlive the memory. */
-struct writing {
-    struct memory *memory;
-    struct pack bytes, record;
-    struct error failure;
-    char path[PATH_MAX];
-};
-
 /* ---- Reading ---- */
 
-static int take_record(struct memory *memory, enum record_kind kind, struct unpack body)
+static int take_record(void *context, uint8_t kind, struct unpack body)
 {
-    struct view_alert alert;
+    struct memory *memory = context;
+    struct alert_memory alert;
 
     if (kind == RECORD_ALERT && record_unpack_alert(body, &alert) == 0)
         alerts_recall(memory->alerts, &alert);
     return kind == RECORD_HOST ? array_push(&memory->waiting, body) : 0;
-}
-
-static int load(struct memory *memory, struct error *error)
-{
-    if (file_read(memory->path, LARGEST_FILE, &memory->file, error) < 0)
-        return errno == ENOENT ? 0 : -1;
-
-    struct unpack in = unpack_from(memory->file.data, memory->file.size);
-    if (strcmp(unpack_string(&in), RECORD_MAGIC) != 0 || unpack_u32(&in) != RECORD_VERSION)
-        return error_set(error, EBADMSG, "%s is no roster of this release", memory->path);
-    while (in.left > 0) {
-        enum record_kind kind = unpack_u8(&in);
-        size_t size;
-        const uint8_t *body = unpack_bytes(&in, &size);
-
-        if (in.failed)
-            return error_set(error, EBADMSG, "%s is cut off", memory->path);
-        if (take_record(memory, kind, unpack_from(body, size)) < 0)
-            return error_no_memory(error);
-    }
-    return 0;
 }
 
 static struct host *add_host(struct cluster *cluster, const struct host_record *record)
@@ -130,89 +91,56 @@ static void restore(struct memory *memory)
         pack_release(&memory->file);
 }
 
+size_t memory_forget(struct memory *memory, const char *name, const char *cluster)
+{
+    size_t kept = 0;
+
+    if (!memory)
+        return 0;
+    ARRAY_EACH (body, &memory->waiting) {
+        struct host_record record;
+
+        if (record_unpack_host(*body, &record) == 0 && strcmp(record.name, name) == 0 &&
+            (!*cluster || strcmp(record.cluster, cluster) == 0))
+            alerts_forget(memory->alerts, record.cluster, name);
+        else
+            memory->waiting.items[kept++] = *body;
+    }
+
+    size_t forgotten = memory->waiting.count - kept;
+    memory->waiting.count = kept;
+    memory_note_change(memory);
+    return forgotten;
+}
+
 /* ---- Writing ---- */
 
-static void add_record(struct writing *writing, enum record_kind kind)
+static void add_alert(void *snapshot, const struct alert_memory *alert)
 {
-    pack_u8(&writing->bytes, kind);
-    pack_bytes(&writing->bytes, writing->record.data, writing->record.size);
-    writing->bytes.failed |= writing->record.failed;
-    pack_reset(&writing->record);
+    record_pack_alert(snapshot_record(snapshot), alert);
+    snapshot_add(snapshot, RECORD_ALERT);
 }
 
-static void add_alert(void *writing, const struct view_alert *alert)
+static void describe(void *context, struct snapshot *snapshot)
 {
-    record_pack_alert(&((struct writing *)writing)->record, alert);
-    add_record(writing, RECORD_ALERT);
-}
-
-static void describe(const struct memory *memory, struct writing *writing)
-{
+    struct memory *memory = context;
     const struct cluster *cluster;
     const struct host *host;
     struct pack scratch = {0};
-    double now = clock_monotonic();
+    double now = memory->written = clock_monotonic();
 
-    pack_string(&writing->bytes, RECORD_MAGIC);
-    pack_u32(&writing->bytes, RECORD_VERSION);
-    alerts_visit(memory->alerts, add_alert, writing);
-    alerts_visit_recalled(memory->alerts, add_alert, writing);
+    alerts_remember(memory->alerts, add_alert, snapshot);
     for (size_t at = 0; (cluster = model_next_cluster(memory->grid->model, &at));) {
         for (size_t next = 0; (host = cluster_next_host(cluster, &next));) {
-            record_pack_host(&writing->record, host, now, &scratch);
-            add_record(writing, RECORD_HOST);
+            record_pack_host(snapshot_record(snapshot), host, now, &scratch);
+            snapshot_add(snapshot, RECORD_HOST);
         }
     }
     ARRAY_EACH (body, &memory->waiting) {
-        pack_raw(&writing->record, body->next, body->left);
-        add_record(writing, RECORD_HOST);
+        pack_raw(snapshot_record(snapshot), body->next, body->left);
+        snapshot_add(snapshot, RECORD_HOST);
     }
     pack_release(&scratch);
-    pack_release(&writing->record);
-}
-
-static void write_file(void *context)
-{
-    struct writing *writing = context;
-
-    if (writing->bytes.failed)
-        error_no_memory(&writing->failure);
-    else
-        file_replace(writing->path, writing->bytes.data, writing->bytes.size, 0600,
-                     &writing->failure);
-}
-
-static void on_written(void *context, bool ran)
-{
-    struct writing *writing = context;
-
-    if (ran) {
-        struct memory *memory = writing->memory;
-
-        if (*writing->failure.text && !memory->is_failing)
-            log_warning("cannot keep the roster: %s", writing->failure.text);
-        memory->is_failing = *writing->failure.text;
-        memory->has_changed |= memory->is_failing;
-    }
-    pack_release(&writing->bytes);
-    free(writing);
-}
-
-static void save(struct memory *memory)
-{
-    struct writing *writing = calloc(1, sizeof *writing);
-
-    if (!writing)
-        return;
-    writing->memory = memory;
-    memcpy(writing->path, memory->path, sizeof writing->path);
-    describe(memory, writing);
-    memory->written = clock_monotonic();
-    memory->next_write =
-        memory->written + fmin((double)writing->bytes.size / BYTES_A_SECOND, LONGEST_PAUSE_SECONDS);
-    memory->has_changed = offload_submit(memory->writer, write_file, on_written, writing) < 0;
-    if (memory->has_changed)
-        on_written(writing, false);
 }
 
 static void on_tick(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
@@ -220,28 +148,26 @@ static void on_tick(evutil_socket_t unused UNUSED, short what UNUSED, void *cont
     struct memory *memory = context;
 
     restore(memory);
-    memory->has_changed |=
-        clock_monotonic() - fmax(memory->written, memory->started) > REFRESH_SECONDS;
-    if (memory->has_changed && clock_monotonic() >= memory->next_write &&
-        offload_pending(memory->writer) == 0)
-        save(memory);
+    if (clock_monotonic() - fmax(memory->written, memory->started) > REFRESH_SECONDS)
+        memory_note_change(memory);
 }
 
 void memory_note_change(struct memory *memory)
 {
     if (memory)
-        memory->has_changed = true;
+        snapshot_note_change(memory->snapshot, false);
 }
 
 void memory_note_value(struct memory *memory, const struct series *series)
 {
-    if (memory && series->pace == 0 && series->metadata->slope != SLOPE_ZERO)
-        memory->has_changed = true;
+    if (series->pace == 0 && series->metadata->slope != SLOPE_ZERO)
+        memory_note_change(memory);
 }
 
 struct memory *memory_create(struct grid *grid, struct alerts *alerts, const char *folder)
 {
     struct memory *memory = malloc(sizeof *memory);
+    const struct snapshot_settings file = {folder, "roster", RECORD_VERSION, describe, memory};
     struct error error;
 
     if (!memory)
@@ -249,16 +175,15 @@ struct memory *memory_create(struct grid *grid, struct alerts *alerts, const cha
     *memory = (struct memory){.grid = grid,
                               .alerts = alerts,
                               .ticker = loop_every(grid->base, TICK_SECONDS, on_tick, memory),
-                              .writer = offload_create(grid->base, 1),
+                              .snapshot = snapshot_create(grid->base, &file),
                               .started = clock_monotonic()};
-    if (!memory->ticker || !memory->writer ||
-        file_path(memory->path, NULL, "%s/" FILE_NAME, folder) < 0) {
+    if (!memory->ticker || !memory->snapshot) {
         loop_free_event(memory->ticker);
-        offload_destroy(memory->writer);
+        snapshot_destroy(memory->snapshot);
         free(memory);
         return NULL;
     }
-    if (load(memory, &error) < 0)
+    if (snapshot_read(memory->snapshot, &memory->file, take_record, &error) < 0)
         log_warning("hosts that are down may be forgotten: %s", error.text);
     restore(memory);
     return memory;
@@ -269,14 +194,8 @@ void memory_destroy(struct memory *memory)
     if (!memory)
         return;
     loop_free_event(memory->ticker);
-    save(memory);
-    for (double deadline = clock_monotonic() + LAST_WRITE_SECONDS;
-         offload_pending(memory->writer) > 0 && clock_monotonic() < deadline; poll(NULL, 0, 2))
-        offload_collect(memory->writer);
-    if (offload_pending(memory->writer) > 0)
-        offload_abandon(memory->writer);
-    else
-        offload_destroy(memory->writer);
+    memory_note_change(memory);
+    snapshot_destroy(memory->snapshot);
     pack_release(&memory->file);
     array_release(&memory->waiting);
     free(memory);

@@ -15,6 +15,9 @@ struct memory *memory_create(struct grid *grid, struct alerts *alerts, const cha
 /* Call it before grid_destroy. It writes the file, and waits a moment for that. */
 void memory_destroy(struct memory *memory);
 
-/* Both accept NULL. */
+/* Drops the hosts of that name that have yet to return, in any cluster if that is empty. Returns how
+ * many there were. This and the next two accept NULL. */
+size_t memory_forget(struct memory *memory, const char *name, const char *cluster);
+
 void memory_note_change(struct memory *memory);
 void memory_note_value(struct memory *memory, const struct series *series);

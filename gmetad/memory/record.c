@@ -123,21 +123,38 @@ int record_unpack_host(struct unpack body, struct host_record *record)
     return body.failed ? -1 : 0;
 }
 
-void record_pack_alert(struct pack *out, const struct view_alert *alert)
+void record_pack_alert(struct pack *out, const struct alert_memory *memory)
 {
+    const struct view_alert *alert = &memory->alert;
+
     pack_string(out, alert->name);
     pack_string(out, alert->cluster);
     pack_string(out, alert->host);
     pack_string(out, alert->metric);
     pack_double(out, alert->since);
+    pack_u32(out, memory->ordinal);
+    pack_u8(out, memory->is_told);
+    pack_u8(out, memory->is_outage);
+    pack_double(out, alert->value);
+    string_list_pack(out, alert->labels);
 }
 
-int record_unpack_alert(struct unpack body, struct view_alert *alert)
+int record_unpack_alert(struct unpack body, struct alert_memory *memory)
 {
-    *alert = (struct view_alert){.name = unpack_string(&body)};
+    struct view_alert *alert = &memory->alert;
+
+    *memory = (struct alert_memory){.alert.value = NAN, .is_told = true};
+    alert->name = unpack_string(&body);
     alert->cluster = unpack_string(&body);
     alert->host = unpack_string(&body);
     alert->metric = unpack_string(&body);
     alert->since = unpack_double(&body);
-    return body.failed ? -1 : 0;
+    if (body.left > 0) {
+        memory->ordinal = unpack_u32(&body);
+        memory->is_told = unpack_u8(&body);
+        memory->is_outage = unpack_u8(&body);
+        alert->value = unpack_double(&body);
+        alert->labels = string_list_unpack(&body);
+    }
+    return body.failed || !isfinite(alert->since) ? -1 : 0;
 }

@@ -1,17 +1,17 @@
-/* The roster file, in the encoding of base/pack.h: the string RECORD_MAGIC, u32 RECORD_VERSION, and
- * then records, each a u8 kind and a byte string. Times are doubles, in seconds since the epoch.
+/* The records of the roster, which is a snapshot. Times are doubles, in seconds since the epoch.
  *
- *   host    cluster, name, address, location, tags, u32 tmax, dmax and started, the time when it
- * was heard, u8 whether it was up; then a byte string for each series series  name, units, u8 type
- * and slope, u32 tmax and dmax, value, its time, u16 pace; then a name and a value for each extra
- *   alert   name, cluster, host, metric, and since when it fires */
+ * A host is its cluster, name, address, location and tags; u32 tmax, dmax and started; the time when
+ * it was heard; u8 whether it was up; then a byte string for each series.
+ *
+ * A series is its name and units; u8 type and slope; u32 tmax and dmax; its value, and the time of
+ * that; u16 pace; then a name and a value for each extra.
+ *
+ * An alert is its name, cluster, host and metric, and since when it fires. Optionally there follow
+ * u32 ordinal, u8 whether it was told of, u8 whether it is part of an outage, double its value when
+ * it fired, and its labels as a string list. */
 #pragma once
 
-#include "base/pack.h"
-#include "ganglia/model/model.h"
-#include "ganglia/view.h"
-
-#define RECORD_MAGIC "vagus-roster"
+#include "alerts/alerts.h"
 
 enum { RECORD_VERSION = 1 };
 enum record_kind { RECORD_HOST = 1, RECORD_ALERT = 2 };
@@ -32,5 +32,5 @@ int record_unpack_host(struct unpack body, struct host_record *record);
 /* Adds those that the host lacks. */
 void record_restore_series(struct unpack series, struct host *host);
 
-void record_pack_alert(struct pack *out, const struct view_alert *alert);
-int record_unpack_alert(struct unpack body, struct view_alert *alert);
+void record_pack_alert(struct pack *out, const struct alert_memory *memory);
+int record_unpack_alert(struct unpack body, struct alert_memory *memory);

@@ -19,6 +19,7 @@ struct backlog {
     uint8_t kind;
     bool file_is_new;                /* made in this run */
     bool failing;                    /* its last write failed */
+    bool is_refused;                 /* the budget had no room for its file */
     bool file_is_ahead;              /* of the clock, as its last write found */
     struct archive_position *rewind; /* from the journal, until the file is taken back there */
     UT_hash_handle hh;               /* hh.next is the order of creation */

@@ -75,8 +75,12 @@ void batch_prepare(struct batch *batch)
 
         int result = archive_prepare(batch->archive, &item->samples, rewind ? rewind : &nowhere,
                                      &batch->positions, &error);
-        if (result < 0)
+        if (result == ARCHIVE_REFUSED) {
+            item->outcome = ITEM_REFUSED;
+            batch->refusal = error;
+        } else if (result < 0) {
             fail_item(batch, item, &error);
+        }
         item->created = result > 0;
         item->position_size = batch->positions.size - item->position_offset;
     }

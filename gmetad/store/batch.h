@@ -14,7 +14,7 @@ struct batch_item {
     int32_t file_shift;
     size_t position_offset;
     size_t position_size;
-    enum { ITEM_WAITING, ITEM_WRITTEN, ITEM_FAILED } outcome;
+    enum { ITEM_WAITING, ITEM_WRITTEN, ITEM_FAILED, ITEM_REFUSED } outcome;
     int64_t file_time; /* the file's last update, before ours */
 };
 
@@ -23,6 +23,7 @@ struct batch {
     atomic_bool cancelled; /* leaves the rest of the items waiting */
     struct pack positions;
     struct error error; /* of the last item that failed */
+    struct error refusal; /* of the last that the budget had no room for */
     size_t sample_count;
     size_t count;
     size_t capacity;

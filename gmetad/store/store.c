@@ -114,6 +114,11 @@ struct store *store_create(struct event_base *base, const struct store_settings 
     return store;
 }
 
+void store_set_budget(struct store *store, const struct archive_budget *budget)
+{
+    archive_set_budget(store->archive, budget);
+}
+
 void store_destroy(struct store *store)
 {
     if (!store)
@@ -279,7 +284,7 @@ struct store_health store_health(const struct store *store)
     struct store_health health = {.series = backlog_count(&store->table),
                                   .backlog = store->table.samples,
                                   .dropped = store->dropped,
-                                  .free_space = store->free_space};
+                                  .free_space = store->free_space, .rrd_bytes = archive_size(store->archive)};
 
     writer_report(store->writer, &health);
     return health;

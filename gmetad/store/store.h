@@ -22,6 +22,8 @@ struct store_settings {
 struct store *store_create(struct event_base *base, const struct store_settings *settings,
                            struct problems *problems, struct error *error);
 
+void store_set_budget(struct store *store, const struct archive_budget *budget);
+
 /* What is not in the RRDs stays in the journal. */
 void store_destroy(struct store *store);
 
@@ -58,6 +60,7 @@ struct store_health {
     uint64_t written;
     uint64_t dropped;
     double free_space; /* bytes; NaN if unknown */
+    double rrd_bytes;  /* likewise */
 };
 
 struct store_health store_health(const struct store *store);

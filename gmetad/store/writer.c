@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <utlist.h>
+#include <errno.h>
 
 #include "base/clock.h"
 #include "base/loop.h"
@@ -32,6 +33,7 @@ struct sweep {
     size_t failures;
     uint32_t oldest_failed; /* the time of a sample, or 0 */
     bool met_later_file;
+    size_t refused; /* series that have no file, for the budget */
 };
 
 struct writer {
@@ -59,6 +61,8 @@ struct writer {
     struct problems *problems;
     struct problem write_problem;
     struct problem time_problem;
+    struct problem budget_problem;
+    struct error refusal; /* the cause, and a file */
     uint64_t written;
     uint64_t passed_over;
 };
@@ -105,6 +109,19 @@ static void settle_failed(struct writer *writer, struct backlog *backlog)
         recorder_add_backlog(writer->recorder, backlog);
 }
 
+/* Its samples are dropped: waiting would only fill the memory and the journal instead. */
+static void settle_refused(struct writer *writer, const struct batch_item *item)
+{
+    item->backlog->is_refused = true;
+    backlog_consume(writer->table, item->backlog, MIN(item->samples.count, item->backlog->count));
+    writer->passed_over += item->samples.count;
+    writer->sweep.refused++;
+    error_set(&writer->refusal, EFBIG, "%.200s, so new series get no history, such as %.500s",
+              writer->batch->refusal.text, item->samples.path);
+    if (!writer->budget_problem.text)
+        problem_raise(writer->problems, &writer->budget_problem, "%s", writer->refusal.text);
+}
+
 /* Once its series has expired and its samples are written. */
 static void remove_if_spent(struct writer *writer, struct backlog *backlog)
 {
@@ -117,7 +134,7 @@ static void settle_written(struct writer *writer, const struct batch_item *item)
     const struct samples *samples = &item->samples;
     int64_t lead = item->file_time - samples->items[samples->count - 1].time;
 
-    item->backlog->failing = false;
+    item->backlog->failing = item->backlog->is_refused = false;
     item->backlog->file_is_ahead = lead > 0 && item->file_time > clock_wall() + samples->step;
     /* A redating may have shortened it meanwhile. */
     backlog_consume(writer->table, item->backlog, MIN(samples->count, item->backlog->count));
@@ -149,6 +166,8 @@ static void on_batch_written(void *context, bool ran)
 
         if (item->outcome == ITEM_WRITTEN)
             settle_written(writer, item);
+        else if (item->outcome == ITEM_REFUSED)
+            settle_refused(writer, item);
         else
             settle_failed(writer, item->backlog);
         remove_if_spent(writer, item->backlog);
@@ -174,7 +193,7 @@ static void on_batch_prepared(void *context, bool ran)
         const struct batch_item *item = &batch->items[i];
 
         item->backlog->file_is_new |= item->created;
-        if (!item->prepares || item->outcome == ITEM_FAILED || batch->positions.failed)
+        if (!item->prepares || item->outcome != ITEM_WAITING || batch->positions.failed)
             continue;
         backlog_forget_rewind(item->backlog);
         item->backlog->saved_in = writer->epoch;
@@ -195,6 +214,11 @@ static void end_sweep(struct writer *writer)
         problem_clear(writer->problems, &writer->write_problem, "all RRDs are written again");
     if (!sweep->met_later_file)
         problem_clear(writer->problems, &writer->time_problem, "no RRD is ahead of the clock now");
+    if (sweep->refused > 0)
+        problem_raise(writer->problems, &writer->budget_problem,
+                      "%s (%zu in all); raise the limit, or remove RRDs", writer->refusal.text, sweep->refused);
+    else
+        problem_clear(writer->problems, &writer->budget_problem, "every series has its RRD again");
     sweep->running = false;
     writer->last_sweep = *sweep;
     writer->busy = false;
@@ -287,6 +311,7 @@ static void fill_batch(struct writer *writer)
             return;
         /* Sweeps can be more frequent than samples, and only a sample can tell that it is over. */
         sweep->met_later_file |= backlog->count == 0 && backlog->file_is_ahead;
+        sweep->refused += backlog->count == 0 && backlog->is_refused && backlog->holders > 0;
         sweep->next = backlog->hh.next;
         if (!sweep->hurries)
             writer->allowance--;
@@ -379,6 +404,7 @@ void writer_destroy(struct writer *writer)
     answer(&writer->flushes, "gmetad stopped; the rest is in its journal");
     problem_forget(writer->problems, &writer->write_problem);
     problem_forget(writer->problems, &writer->time_problem);
+    problem_forget(writer->problems, &writer->budget_problem);
     batch_destroy(writer->batch);
     loop_free_event(writer->tick);
     free(writer);

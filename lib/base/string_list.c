@@ -30,6 +30,11 @@ size_t string_list_count(struct string_list list)
     return count;
 }
 
+bool string_list_equal(struct string_list one, struct string_list other)
+{
+    return one.size == other.size && (one.size == 0 || memcmp(one.bytes, other.bytes, one.size) == 0);
+}
+
 bool string_list_has(struct string_list list, const char *item)
 {
     STRING_LIST_EACH (held, list)

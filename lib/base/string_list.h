@@ -23,6 +23,7 @@ void string_list_add_all(struct pack *pack, ...) __attribute__((sentinel));
 char **string_list_array(struct string_list list, size_t extra);
 
 size_t string_list_count(struct string_list list);
+bool string_list_equal(struct string_list one, struct string_list other);
 bool string_list_has(struct string_list list, const char *item);
 
 /* In a list of NAME=VALUE: the first value of that name, or NULL. */

@@ -4,13 +4,14 @@
  * callback is valid during that call only. */
 #pragma once
 
-#include <limits.h>
 #include <jansson.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
+#include "ganglia/alerts.h"
 
 struct metadata;
 struct model;
@@ -41,17 +42,6 @@ struct view_sum {
     double sum;
     size_t hosts;
     double mean; /* over the hosts; of a share of CPU time, over their CPUs */
-};
-
-/* A rule that is firing for a host. */
-struct view_alert {
-    const char *name;
-    const char *condition; /* as configured: "cpu_temp > 85 for 30s" */
-    const char *cluster;
-    const char *host;
-    const char *metric; /* NULL if the rule is about the host being down */
-    double value;
-    double since; /* seconds since the epoch */
 };
 
 /* One of gmetad's own figures. /metrics shows it as vagus_gmetad_NAME. */
@@ -120,6 +110,7 @@ struct view_archive {
 typedef void view_member_visitor(void *visitor, const struct view_member *member);
 typedef void view_sum_visitor(void *visitor, const struct view_sum *sum);
 typedef void view_alert_visitor(void *visitor, const struct view_alert *alert);
+typedef void view_rule_visitor(void *visitor, const struct view_rule *rule);
 typedef void view_figure_visitor(void *visitor, const struct view_figure *figure);
 typedef void view_problem_visitor(void *visitor, const char *message);
 
@@ -142,6 +133,9 @@ struct view {
     /* `member` NULL is our own grid. */
     void (*each_sum)(void *context, const char *member, view_sum_visitor *visit, void *visitor);
     void (*each_alert)(void *context, view_alert_visitor *visit, void *visitor);
+    void (*each_rule)(void *context, view_rule_visitor *visit, void *visitor);
+    /* {annotations, total, dropped_before}, the newest first; NULL for lack of memory. */
+    json_t *(*list_annotations)(void *context, const struct annotation_query *query);
     void (*each_figure)(void *context, view_figure_visitor *visit, void *visitor);
     /* What is wrong now, as a sentence each: a full disk, a source that does not answer. */
     void (*each_problem)(void *context, view_problem_visitor *visit, void *visitor);

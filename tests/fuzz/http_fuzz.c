@@ -57,7 +57,18 @@ static double rate(const struct series *series)
 
 static void each_alert(void *context UNUSED, view_alert_visitor *visit, void *visitor)
 {
-    visit(visitor, &(struct view_alert){"high", "load_one > 1", "c", "n1", "load_one", 1.5, 1});
+    visit(visitor, &(struct view_alert){"high", "load_one > 1", "c", "n1", "load_one", .value = 1.5,
+                                        .since = 1});
+}
+
+static void each_rule(void *context UNUSED, view_rule_visitor *visit, void *visitor)
+{
+    visit(visitor, &(struct view_rule){"high", "load_one > 1", .firing = 1});
+}
+
+static json_t *list_annotations(void *context UNUSED, const struct annotation_query *query UNUSED)
+{
+    return json_pack("{s[] si sn}", "annotations", "total", 0, "dropped_before");
 }
 
 static void each_figure(void *context UNUSED, view_figure_visitor *visit, void *visitor)
@@ -132,6 +143,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                               .each_member = each_member,
                               .each_sum = each_sum,
                               .each_alert = each_alert,
+                              .each_rule = each_rule,
+                              .list_annotations = list_annotations,
                               .each_figure = each_figure,
                               .each_problem = each_problem,
                               .fetch = fetch,

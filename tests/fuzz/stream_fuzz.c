@@ -1,4 +1,5 @@
 /* Frames on gmetad's local socket. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -31,7 +32,7 @@ static void send_frames(struct grid *grid, int client, struct unpack input)
     pack_release(&frame);
 }
 
-static void on_series_set(void *feed, struct series *series, bool is_first UNUSED)
+static void on_series_set(void *feed, struct series *series)
 {
     feed_series_changed(*(struct feed **)feed, series);
 }
@@ -39,6 +40,32 @@ static void on_series_set(void *feed, struct series *series, bool is_first UNUSE
 static void on_host_heard(void *feed, struct host *host)
 {
     feed_host_heard(*(struct feed **)feed, host);
+}
+
+static struct channel *const *list_channels(void *channels)
+{
+    return channels;
+}
+
+static int forget(void *context UNUSED, const char *host, const char *cluster, struct error *error)
+{
+    return error_set(error, ENOENT, "%s of %s", host, cluster);
+}
+
+static json_t *echo(void *context UNUSED, const json_t *request, struct error *error UNUSED)
+{
+    return json_deep_copy(request);
+}
+
+static void on_drained(void *context UNUSED, const char *cluster UNUSED, struct string_list nodes)
+{
+    if (nodes.size > 0 && nodes.bytes[nodes.size - 1])
+        abort();
+}
+
+static void each_alert(void *context UNUSED, view_alert_visitor *visit, void *visitor)
+{
+    visit(visitor, &(struct view_alert){"hot", "t > 1", "c", "n1", .drains = true});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -53,7 +80,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct channel *channel = channel_create(grid, &listen, NULL, &problems, &error);
     struct channel *channels[] = {channel, NULL};
-    struct feed *feed = feed_create(grid, path, channels, &problems, &error);
+    struct feed *feed = feed_create(grid,
+                                    &(struct feed_settings){path, &problems, list_channels, forget,
+                                                            echo, on_drained, each_alert, channels},
+                                    &error);
     int client = socket_connect_local(path, NULL);
     if (!channel || !feed || client < 0)
         abort();

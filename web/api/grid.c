@@ -1,4 +1,4 @@
-/* The grid as a whole: its members, their sums, alerts, and gmetad's own health. */
+/* The grid as a whole: its members, their sums, and gmetad's own health. */
 #include <string.h>
 
 #include "api/routes.h"
@@ -6,8 +6,6 @@
 #include "base/json.h"
 #include "http/parameter.h"
 #include "select/lookup.h"
-
-enum { MOST_ALERTS = 1000 };
 
 /* The sums that come with every member, which the overview shows. */
 static const char *const headline_metrics[] = {
@@ -105,42 +103,6 @@ int serve_summary(const struct api *api, struct request *request, struct error *
     if (lookup_member(api->view, request, API_PLACE.cluster, member, error) < 0)
         return -1;
     request_send_json(request, list_sums(api->view, *member ? member : NULL, add_sum));
-    return 0;
-}
-
-struct alert_list {
-    char cluster[MODEL_NAME_SIZE];
-    const struct host *host;
-    json_t *alerts;
-};
-
-static void add_alert(void *context, const struct view_alert *alert)
-{
-    struct alert_list *list = context;
-
-    if ((*list->cluster && strcmp(list->cluster, alert->cluster) != 0) ||
-        (list->host && strcmp(list->host->name, alert->host) != 0) ||
-        json_array_size(list->alerts) == MOST_ALERTS)
-        return;
-    json_append(&list->alerts,
-                json_pack("{so so so so so so so}", "name", json_of_text(alert->name), "condition",
-                          json_of_text(alert->condition), "cluster", json_of_text(alert->cluster),
-                          "host", json_of_text(alert->host), "metric", json_of_text(alert->metric),
-                          "value", json_of_number(alert->value), "since",
-                          json_of_number(alert->since)));
-}
-
-int serve_alerts(const struct api *api, struct request *request, struct error *error)
-{
-    struct alert_list list = {0};
-
-    if (lookup_member(api->view, request, API_PLACE.cluster, list.cluster, error) < 0 ||
-        (parameter(request, API_PLACE.host) &&
-         !(list.host = lookup_requested_host(api->view, request, error))))
-        return -1;
-    list.alerts = json_array();
-    api->view->each_alert(api->view->context, add_alert, &list);
-    request_send_json(request, list.alerts);
     return 0;
 }
 

@@ -4,6 +4,7 @@
  * pose as gmetad. The format wants a family's lines together, and hosts come one by one, so each
  * family collects its lines apart. */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,11 +13,16 @@
 #include "api/routes.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "ganglia/query/selector.h"
+#include "http/parameter.h"
 #include "select/walk.h"
 
 static const char host_prefix[] = "ganglia_";
 
-enum { FAMILY_NAME_SIZE = sizeof host_prefix + MODEL_NAME_SIZE + sizeof "_total" };
+enum {
+    FAMILY_NAME_SIZE = sizeof host_prefix + MODEL_NAME_SIZE + sizeof "_total",
+    MOST_SELECTORS = 16
+};
 
 struct family {
     struct pack lines;
@@ -29,6 +35,8 @@ struct exposition {
     struct family *families;
     struct pack labels; /* of the lines being added */
     struct pack repaired;
+    struct selector *selectors[MOST_SELECTORS];
+    size_t selector_count; /* with none, all is shown */
     bool failed;
 };
 
@@ -105,12 +113,14 @@ static bool ends_with(const char *text, const char *end)
     return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
 }
 
-static void name_family(const struct metadata *metadata, char name[FAMILY_NAME_SIZE])
+static void name_family(const struct metadata *metadata, const char *given,
+                        char name[FAMILY_NAME_SIZE])
 {
+    const unsigned char *bytes = (const unsigned char *)given;
     char *end = stpcpy(name, host_prefix);
 
-    for (const unsigned char *c = (const unsigned char *)metadata->name; *c; c++)
-        *end++ = isalnum(*c) && isascii(*c) ? (char)tolower(*c) : '_';
+    for (size_t i = 0; bytes[i] && i < MODEL_NAME_SIZE - 1; i++)
+        *end++ = isalnum(bytes[i]) && isascii(bytes[i]) ? (char)tolower(bytes[i]) : '_';
     *end = '\0';
     if (metadata->slope == SLOPE_POSITIVE && !ends_with(name, "_total"))
         memcpy(end, "_total", sizeof "_total");
@@ -128,24 +138,87 @@ static struct family *declare_metric(struct exposition *exposition, const char *
                     ends_with(name, "_sum") || ends_with(name, "_bucket");
     const char *gauge = misleads ? "untyped" : "gauge";
 
-    snprintf(help, sizeof help, "%.700s%s%.200s%s", *about ? about : metadata->name,
+    snprintf(help, sizeof help, "%.700s%s%.200s%s", *about ? about : metadata_family(metadata),
              *units ? " (" : "", units, *units ? ")" : "");
     return declare(exposition, name, metadata->slope == SLOPE_POSITIVE ? "counter" : gauge, help);
 }
 
-static void add_series(struct exposition *exposition, const struct series *series)
+/* As Prometheus does, a sender's label gives way to one of ours. */
+static void add_own_labels(struct exposition *exposition, const struct metadata *metadata)
+{
+    struct metric_label label;
+    char key[2 * MODEL_NAME_SIZE];
+
+    for (size_t at = 0; metadata_next_label(metadata, &at, &label);) {
+        bool is_taken =
+            fnmatch("@(cluster|host|metric|exported_*|__*)", label.key, FNM_EXTMATCH) == 0;
+
+        if (snprintf(key, sizeof key, "%s%s", is_taken ? "exported_" : "", label.key) <
+            (int)sizeof key)
+            add_label(exposition, key, label.value);
+    }
+}
+
+static void add_under(struct exposition *exposition, const struct series *series, const char *given,
+                      bool with_labels)
 {
     const struct metadata *metadata = series->metadata;
     const size_t host_labels = exposition->labels.size;
     char name[FAMILY_NAME_SIZE];
 
-    name_family(metadata, name);
+    name_family(metadata, given, name);
     struct family *family = find_family(exposition, name);
     /* Names that had to change may collide, and the label tells them apart. */
-    if (strcmp(name + strlen(host_prefix), metadata->name) != 0)
-        add_label(exposition, "metric", metadata->name);
+    if (strcmp(name + strlen(host_prefix), given) != 0)
+        add_label(exposition, "metric", given);
+    if (with_labels)
+        add_own_labels(exposition, metadata);
     add_sample(exposition, family ? family : declare_metric(exposition, name, metadata),
                series->number);
+    exposition->labels.size = host_labels;
+}
+
+static void add_series(struct exposition *exposition, const struct series *series)
+{
+    const struct metadata *metadata = series->metadata;
+    const char *family = metadata_family(metadata);
+
+    add_under(exposition, series, family, true);
+    if (*metadata_extra(metadata, WAS_FLAT_EXTRA) && strcmp(family, metadata->name) != 0)
+        add_under(exposition, series, metadata->name, false);
+}
+
+static bool is_shown(const struct series *series, double now)
+{
+    return isfinite(series->number) && !series_has_stopped(series, now);
+}
+
+static bool is_selected(const struct exposition *exposition, const struct series *series)
+{
+    for (size_t i = 0; i < exposition->selector_count; i++)
+        if (exposition->selectors[i]->aggregation == AGGREGATE_NONE &&
+            selector_matches(exposition->selectors[i], series->metadata))
+            return true;
+    return exposition->selector_count == 0;
+}
+
+/* Counters count by their rates, since a sum of totals would jump whenever a device went. */
+static void add_aggregate(struct exposition *exposition, const struct host *host,
+                          const struct selector *selector, double now)
+{
+    struct aggregate aggregate = {.aggregation = selector->aggregation};
+    const size_t host_labels = exposition->labels.size;
+    const struct series *series;
+
+    for (size_t at = 0; (series = host_next_series(host, &at));)
+        if (is_shown(series, now) && selector_matches(selector, series->metadata))
+            aggregate_add(&aggregate, exposition->view->rate(series));
+    if (aggregate.count == 0)
+        return;
+    add_label(exposition, "select", selector->text);
+    add_sample(exposition,
+               declare(exposition, "vagus_selected", "gauge", "What a selector gives on a host"),
+               aggregate_result(&aggregate));
     exposition->labels.size = host_labels;
 }
 
@@ -167,9 +240,11 @@ static int add_host(void *state, const struct host *host, double now, struct err
                declare(exposition, "vagus_host_up", "gauge", "Whether the host is being heard"),
                up);
     for (size_t at = 0; up && (series = host_next_series(host, &at));)
-        if (isfinite(series->number) &&
-            (now < series_stale_from(series) || !series_is_regular(series)))
+        if (is_shown(series, now) && is_selected(exposition, series))
             add_series(exposition, series);
+    for (size_t i = 0; up && i < exposition->selector_count; i++)
+        if (exposition->selectors[i]->aggregation != AGGREGATE_NONE)
+            add_aggregate(exposition, host, exposition->selectors[i], now);
     return exposition->failed ? error_no_memory(error) : 0;
 }
 
@@ -205,6 +280,8 @@ static void release_exposition(void *state)
     }
     pack_release(&exposition->labels);
     pack_release(&exposition->repaired);
+    for (size_t i = 0; i < exposition->selector_count; i++)
+        free(exposition->selectors[i]);
     free(exposition);
 }
 
@@ -232,6 +309,19 @@ static void send_exposition(void *state, struct request *request)
     request_render(request, &renderer, exposition);
 }
 
+static int read_selectors(struct exposition *exposition, const struct request *request,
+                          struct error *error)
+{
+    const char *texts[MOST_SELECTORS];
+    int count = parameter_list(request, "select", texts, MOST_SELECTORS, error);
+
+    for (int i = 0; i < count; i++)
+        if (!(exposition->selectors[exposition->selector_count++] =
+                  selector_parse(texts[i], error)))
+            return error_prefix(error, "select: ");
+    return count;
+}
+
 int serve_prometheus(const struct api *api, struct request *request, struct error *error)
 {
     static const struct walker walker = {add_host, send_exposition, release_exposition,
@@ -241,5 +331,9 @@ int serve_prometheus(const struct api *api, struct request *request, struct erro
     if (!exposition)
         return error_no_memory(error);
     exposition->view = api->view;
+    if (read_selectors(exposition, request, error) < 0) {
+        release_exposition(exposition);
+        return -1;
+    }
     return walk_start(api->walks, request, &API_PLACE, &walker, exposition, error);
 }

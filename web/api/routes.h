@@ -17,7 +17,8 @@ struct api {
 /* As a request_handler. */
 typedef int route_handler(const struct api *api, struct request *request, struct error *error);
 
-route_handler serve_grid, serve_summary, serve_alerts, serve_health;
+route_handler serve_grid, serve_summary, serve_health;
+route_handler serve_alerts, serve_rules, serve_annotations;
 route_handler serve_hosts, serve_host, serve_value, serve_values;
 route_handler serve_catalog, serve_search, serve_network, serve_prometheus;
 route_handler serve_history, serve_archive, serve_views, serve_graph_php, serve_stacked_php;

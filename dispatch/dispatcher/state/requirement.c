@@ -7,6 +7,7 @@
 #include "base/parse.h"
 #include "control/job/spec.h"
 #include "control/label.h"
+#include "ganglia/query/selector.h"
 
 #define BLANKS " \t"
 
@@ -31,7 +32,7 @@ static const struct comparison *take_comparison(const char **at)
     return NULL;
 }
 
-/* These three fail with nothing but errno. */
+/* These fail with nothing but errno. */
 static int take_word(const char **at, char **word)
 {
     const char *start = *at + strspn(*at, BLANKS);
@@ -41,6 +42,31 @@ static int take_word(const char **at, char **word)
     if (length == 0 || length >= JOB_MAX_NAME)
         return error_set(NULL, EINVAL, "no word");
     return (*word = strndup(start, length)) ? 0 : -1;
+}
+
+/* As take_word, but the signs in a metric's {labels} do not end it. */
+static int take_name(const char **at, char **name)
+{
+    const char *start = *at + strspn(*at, BLANKS);
+    size_t length = strcspn(start, "{<>=!|");
+    size_t labels = start[length] == '{' ? selector_labels_length(start + length) : 0;
+
+    length += labels + strcspn(start + length + labels, "<>=!|");
+    if (length < JOB_MAX_NAME && !(*name = strndup(start, length)))
+        return -1;
+    if (!*name || !selector_is_meant(*name)) {
+        free(*name);
+        *name = NULL;
+        return take_word(at, name);
+    }
+    *at = start + length;
+    while (strchr(BLANKS, (*name)[length - 1]))
+        (*name)[--length] = '\0';
+
+    struct selector *selector = selector_parse(*name, NULL);
+    int result = selector ? 0 : -1;
+    free(selector);
+    return result;
 }
 
 static int check_label_test(const struct test *test)
@@ -56,7 +82,7 @@ static int take_test(const char **at, struct test *test, struct user *user)
     *at += strspn(*at, BLANKS);
     test->negated = **at == '!';
     *at += test->negated;
-    if (take_word(at, &test->name) < 0)
+    if (take_name(at, &test->name) < 0)
         return -1;
 
     const struct comparison *comparison = test->negated ? NULL : take_comparison(at);
@@ -90,7 +116,7 @@ int requirement_parse(struct requirement *requirement, struct user *user, const 
         if (status < 0 || (*at && *at != '|'))
             return error_set(error, EINVAL,
                              "the requirement \"%.200s\" is not a label or a comparison, as in "
-                             "ssd, os=debian or cpu_temp<85",
+                             "ssd, os=debian, cpu_temp<85 or max(gpu_temp)<80",
                              text);
         if (!*at)
             return 0;

@@ -2,7 +2,8 @@
  *
  *   ssd, !ssd           it has a label of that name, or has none
  *   os=deb, os!=deb     one of its labels has that value, or none has
- *   cpu_temp<85         a number: of its label of that name, or without one, of that metric */
+ *   cpu_temp<85         a number: of its label of that name, or without one, of that metric
+ *   max(gpu_temp)<80    or of what a selector gives: see ganglia/query/selector.h */
 #pragma once
 
 #include "dispatcher/state/metric.h"

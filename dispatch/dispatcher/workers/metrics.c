@@ -8,6 +8,7 @@
 #include "ganglia/datagram/datagram.h"
 #include "ganglia/stream/stream.h"
 #include "ganglia/stream/subscriber.h"
+#include "dispatcher/workers/drains.h"
 
 enum { MOST_FOLLOWED = 4096, MOST_OF_USER = 246, PUBLISHED_SECONDS = 24 * 3600 };
 static const double UNHEARD_SECONDS = 3;
@@ -19,6 +20,7 @@ struct metrics {
     uint64_t subscriptions;
     bool outdated;
     double unconnected; /* when gmetad was last seen to be away */
+    struct drains drains;
     struct datagram_storage storage;
 };
 
@@ -161,6 +163,22 @@ int workers_publish(struct workers *workers, const json_t *metrics, struct error
     return 0;
 }
 
+static void on_asked_to_drain(void *metrics, struct unpack *body)
+{
+    drains_take(&((struct metrics *)metrics)->drains, body);
+}
+
+static void tend_drains(struct metrics *metrics)
+{
+    struct pack drained = {0};
+
+    drains_apply(&metrics->drains, metrics->workers->state);
+    drains_list(metrics->workers->state, &drained);
+    if (!drained.failed)
+        subscriber_report_drained(metrics->subscriber, string_list_of(&drained));
+    pack_release(&drained);
+}
+
 void metrics_tick(struct metrics *metrics)
 {
     struct state *state = metrics->workers->state;
@@ -171,6 +189,7 @@ void metrics_tick(struct metrics *metrics)
         metrics->unconnected = state->now;
     if (metrics->outdated || metrics->changes != state->metric_changes)
         subscribe(metrics);
+    tend_drains(metrics);
 
     ARRAY_EACH (each, &state->nodes.by_index) {
         struct node *node = *each;
@@ -196,7 +215,7 @@ struct metrics *metrics_create(struct workers *workers)
     metrics->subscriber = subscriber_create(
         workers->base, &(struct subscriber_settings){.socket_path = workers->settings.stream_socket,
                                                      .cluster = workers->settings.cluster,
-                                                     .received = on_value,
+                                                     .received = on_value, .asked_to_drain = on_asked_to_drain,
                                                      .context = metrics});
     if (!metrics->subscriber) {
         free(metrics);
@@ -211,5 +230,6 @@ void metrics_destroy(struct metrics *metrics)
     if (!metrics)
         return;
     subscriber_destroy(metrics->subscriber);
+    drains_release(&metrics->drains);
     free(metrics);
 }

@@ -9,6 +9,7 @@
 /* The key follows the extras in the same allocation, and holds all the strings. */
 struct description {
     struct metadata metadata;
+    struct memo memo;
     size_t users;
     UT_hash_handle hh;
     struct extra extras[];
@@ -54,6 +55,7 @@ static struct description *add(struct descriptions *descriptions, const struct m
     const char *next = own_key;
 
     added->users = 0;
+    added->memo = (struct memo){0};
     added->metadata = *metadata;
     added->metadata.name = take_string(&next);
     added->metadata.units = take_string(&next);
@@ -98,6 +100,11 @@ void descriptions_release(struct descriptions *descriptions, const struct metada
         return;
     HASH_DELETE(hh, descriptions->table, description);
     free(description);
+}
+
+struct memo *descriptions_memo(const struct metadata *shared)
+{
+    return &((struct description *)shared)->memo;
 }
 
 size_t descriptions_count(const struct descriptions *descriptions)

@@ -1,4 +1,4 @@
-/* The frames on gmetad's local socket, which the dispatcher, `vagus flush` and `vagus forget` use.
+/* The frames on gmetad's local socket, which the dispatcher and `vagus` use.
  * Fields are listed in the order in which they are packed. Unknown types are ignored. */
 #pragma once
 
@@ -11,7 +11,8 @@
 
 enum stream_frame {
     /* To gmetad. u32 count, then that many strings: the metrics to follow, in place of any earlier
-     * list. Optionally string cluster, which may be empty. gmetad answers with their current
+     * list. One may be a selector with labels or an aggregation, which then gives rates for
+     * counters. Optionally string cluster, which may be empty. gmetad answers with their current
      * values on every host that is up, then with each value as it arrives. If `cluster` is there,
      * it also sends NaN for those that a host lacks, at first and whenever the host comes up.
      *
@@ -30,9 +31,22 @@ enum stream_frame {
     /* To gmetad: bring the RRDs up to date. No fields. */
     STREAM_FLUSH = 4,
 
-    /* From gmetad, when a FLUSH or a FORGET is done. string error, empty on success. */
+    /* From gmetad, when a FLUSH, a FORGET or an ASK is done. string error, empty on success; then
+     * for an ASK, string answer, in JSON. */
     STREAM_DONE = 5,
 
     /* To gmetad. string host, string its cluster, or empty for any: drop it with its metrics. */
     STREAM_FORGET = 6,
+
+    /* To gmetad. string request, in JSON: see docs/protocols.md. */
+    STREAM_ASK = 7,
+
+    /* To gmetad, at first and at each change. A string list: the name and the reason of each node
+     * that is drained. It also asks for STREAM_DRAIN. */
+    STREAM_DRAINED = 8,
+
+    /* From gmetad, at first and at each change. u32 and double: how many nodes alerts may hold
+     * drained, and what share of all; the larger counts. Then a string list: a host and the name of
+     * an alert, for each alert that drains, the oldest first. */
+    STREAM_DRAIN = 9,
 };

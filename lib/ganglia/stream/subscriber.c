@@ -17,9 +17,11 @@ struct subscriber {
     struct event *redial;
     struct link *link;
     struct pack request; /* the body of STREAM_FOLLOW */
+    struct pack drained; /* that of STREAM_DRAINED, if there is one */
     char *cluster;
     struct complaint absence;
     void (*received)(void *context, const char *host, const char *metric, double value, double age);
+    void (*asked_to_drain)(void *context, struct unpack *body);
     void *context;
     char socket_path[];
 };
@@ -28,6 +30,8 @@ static void on_frame(void *context, uint16_t type, struct unpack *body)
 {
     struct subscriber *subscriber = context;
 
+    if (type == STREAM_DRAIN && subscriber->asked_to_drain)
+        subscriber->asked_to_drain(subscriber->context, body);
     if (type != STREAM_VALUE)
         return;
 
@@ -54,6 +58,25 @@ static void on_closed(void *context, const char *why)
     subscriber->link = NULL;
 }
 
+static void send_drained(struct subscriber *subscriber)
+{
+    const struct pack *body = &subscriber->drained;
+
+    if (subscriber->link && body->size > 0 && !body->failed)
+        link_send(subscriber->link, STREAM_DRAINED, body->data, body->size);
+}
+
+void subscriber_report_drained(struct subscriber *subscriber, struct string_list drained)
+{
+    struct unpack last = unpack_from(subscriber->drained.data, subscriber->drained.size);
+
+    if (string_list_equal(string_list_unpack(&last), drained) && !last.failed)
+        return;
+    pack_reset(&subscriber->drained);
+    string_list_pack(&subscriber->drained, drained);
+    send_drained(subscriber);
+}
+
 static void on_redial(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
 {
     static const struct link_handlers handlers = {.frame = on_frame, .closed = on_closed};
@@ -69,6 +92,7 @@ static void on_redial(evutil_socket_t unused UNUSED, short what UNUSED, void *co
         return;
     }
     link_send(subscriber->link, STREAM_FOLLOW, subscriber->request.data, subscriber->request.size);
+    send_drained(subscriber);
     log_recovered(&subscriber->absence, "gmetad sends live metrics again");
 }
 
@@ -98,6 +122,7 @@ struct subscriber *subscriber_create(struct event_base *base,
         return NULL;
     memcpy(subscriber->socket_path, settings->socket_path, path_size);
     subscriber->received = settings->received;
+    subscriber->asked_to_drain = settings->asked_to_drain;
     subscriber->context = settings->context;
     subscriber->redial = evtimer_new(base, on_redial, subscriber);
     subscriber->cluster = strdup(settings->cluster ? settings->cluster : "");
@@ -117,6 +142,7 @@ void subscriber_destroy(struct subscriber *subscriber)
     link_destroy(subscriber->link);
     loop_free_event(subscriber->redial);
     pack_release(&subscriber->request);
+    pack_release(&subscriber->drained);
     free(subscriber->cluster);
     free(subscriber);
 }

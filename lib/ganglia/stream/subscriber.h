@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/string_list.h"
+
 struct event_base;
 struct subscriber;
 
@@ -17,6 +19,8 @@ struct subscriber_settings {
     /* `value` is NaN if it is no number, stale, expired or unknown; `age` is in seconds. It must
      * not destroy the subscriber. */
     void (*received)(void *context, const char *host, const char *metric, double value, double age);
+    /* Gets the body of each STREAM_DRAIN. May be NULL. */
+    void (*asked_to_drain)(void *context, struct unpack *body);
     void *context;
 };
 
@@ -27,6 +31,9 @@ void subscriber_destroy(struct subscriber *subscriber);
 
 /* In place of the earlier list. All current values come anew. */
 int subscriber_follow(struct subscriber *subscriber, const char *const *metrics, size_t count);
+
+/* As for STREAM_DRAINED. It is sent if it has changed, and whenever gmetad is reached. */
+void subscriber_report_drained(struct subscriber *subscriber, struct string_list drained);
 
 bool subscriber_is_connected(const struct subscriber *subscriber);
 

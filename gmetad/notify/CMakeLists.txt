@@ -1,0 +1,2 @@
+vagus_library(gmetad_notify SOURCES alertmanager.c courier.c message.c notifier.c
+    USES gmetad_config gmetad_problems lib_ganglia)

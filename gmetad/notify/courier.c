@@ -1,0 +1,308 @@
+#include "notify/courier.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/loop.h"
+#include "base/offload.h"
+#include "base/pidfd.h"
+
+enum { MOST_RUNNING = 16, LONGEST_RUN_SECONDS = 60, LAST_SECONDS = 2 };
+enum { MOST_BYTES_A_QUEUE = 16 << 20 };
+
+struct parcel {
+    struct pack bytes; /* hold the texts of the delivery */
+    struct delivery delivery;
+    unsigned failures;
+    struct parcel *prev, *next;
+};
+
+/* Its first parcel is under way, or waits to be tried again. */
+struct queue {
+    struct courier *courier;
+    struct parcel *parcels;
+    size_t bytes;
+    struct event *retry;
+    struct error failure; /* the thread's; empty after success */
+    struct problem problem;
+    struct queue *next;
+    char name[];
+};
+
+struct courier {
+    struct event_base *base;
+    struct problems *problems;
+    struct offload *threads;
+    struct queue *queues;
+    int stopping; /* turns readable at the end */
+    bool is_stopping;
+    struct complaint failures, overflow;
+};
+
+/* ---- On a thread ---- */
+
+/* Ours come last, and so count for the shell. */
+static char **environment_of(const struct delivery *delivery)
+{
+    size_t count = 0;
+
+    while (environ[count])
+        count++;
+
+    char **all = calloc(count + string_list_count(delivery->variables) + 1, sizeof *all);
+    if (!all)
+        return NULL;
+    memcpy(all, environ, count * sizeof *all);
+    STRING_LIST_EACH (variable, delivery->variables)
+        all[count++] = (char *)variable;
+    return all;
+}
+
+/* Returns 0 or an errno. */
+static int spawn(const struct delivery *delivery, int input, int errors, pid_t *child)
+{
+    const char *words[] = {"sh", "-c", delivery->script, NULL};
+    char **environment = environment_of(delivery);
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+
+    if (!environment)
+        return ENOMEM;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              POSIX_SPAWN_SETPGROUP);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    if (errors >= 0)
+        posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+    /* librrd's descriptors would otherwise stay open in it. */
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+
+    int code = posix_spawn(child, "/bin/sh", &actions, &attributes, (char **)words, environment);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    free(environment);
+    return code;
+}
+
+static void await_child(struct queue *queue, pid_t child, int errors)
+{
+    struct pollfd ends[] = {{pidfd_of(child), POLLIN, 0}, {queue->courier->stopping, POLLIN, 0}};
+    bool is_late = ends[0].fd >= 0 && poll(ends, 2, LONGEST_RUN_SECONDS * 1000) == 0;
+    char said[200] = "";
+    int status;
+
+    file_close(ends[0].fd);
+    if (is_late)
+        kill(-child, SIGKILL);
+    if (ends[1].revents || waitpid(child, &status, 0) < 0 || status == 0)
+        return;
+    if (errors >= 0 && pread(errors, said, sizeof said - 1, 0) > 0)
+        said[strcspn(said, "\n")] = '\0';
+    if (is_late)
+        error_set(&queue->failure, ETIME, "was killed after %d s", LONGEST_RUN_SECONDS);
+    else if (*said)
+        error_set(&queue->failure, ECHILD, "failed: %s", said);
+    else if (WIFEXITED(status))
+        error_set(&queue->failure, ECHILD, "exited with status %d", WEXITSTATUS(status));
+    else
+        error_set(&queue->failure, ECHILD, "was ended by signal %d", WTERMSIG(status));
+}
+
+/* Its input is a file and no pipe, so that it can finish after we have gone. */
+static void execute(void *context)
+{
+    struct queue *queue = context;
+    const struct delivery *delivery = &queue->parcels->delivery;
+    int input = memfd_create("message", MFD_CLOEXEC);
+    int errors = delivery->retries > 0 ? memfd_create("errors", MFD_CLOEXEC) : -1;
+    pid_t child = 0;
+    int code = input < 0 || file_write_at(input, delivery->input, strlen(delivery->input), 0) < 0
+                   ? errno
+                   : spawn(delivery, input, errors, &child);
+
+    if (code == 0)
+        await_child(queue, child, errors);
+    else
+        error_set(&queue->failure, code, "cannot be started: %s", strerror(code));
+    file_close(input);
+    file_close(errors);
+}
+
+/* ---- On the loop ---- */
+
+static void on_executed(void *context, bool ran);
+
+static void drop_first(struct queue *queue)
+{
+    struct parcel *parcel = queue->parcels;
+
+    DL_DELETE(queue->parcels, parcel);
+    queue->bytes -= parcel->bytes.size;
+    pack_release(&parcel->bytes);
+    free(parcel);
+}
+
+static void begin(struct queue *queue)
+{
+    *queue->failure.text = '\0';
+    if (queue->parcels && !queue->courier->is_stopping &&
+        offload_submit(queue->courier->threads, execute, on_executed, queue) < 0)
+        loop_after(queue->retry, 1);
+}
+
+static void on_retry(evutil_socket_t unused UNUSED, short what UNUSED, void *queue)
+{
+    begin(queue);
+}
+
+static void on_executed(void *context, bool ran)
+{
+    struct queue *queue = context;
+    struct courier *courier = queue->courier;
+    struct parcel *parcel = queue->parcels;
+    const char *title = parcel->delivery.title, *failure = queue->failure.text;
+
+    if (!ran)
+        return;
+    if (!*failure) {
+        problem_clear(courier->problems, &queue->problem, "%s works again", title);
+    } else if (parcel->delivery.retries == 0) {
+        log_complain(&courier->failures, "%s %s", title, failure);
+    } else if (parcel->failures < parcel->delivery.retries) {
+        problem_raise(courier->problems, &queue->problem, "%s %s; trying again", title, failure);
+        loop_after(queue->retry, exp2(parcel->failures++));
+        return;
+    } else {
+        problem_raise(courier->problems, &queue->problem, "%s %s; a message was given up", title,
+                      failure);
+    }
+    drop_first(queue);
+    begin(queue);
+}
+
+static struct queue *queue_named(struct courier *courier, const char *name)
+{
+    struct queue *queue = courier->queues;
+
+    while (queue && strcmp(queue->name, name) != 0)
+        queue = queue->next;
+    if (queue || !(queue = calloc(1, sizeof *queue + strlen(name) + 1)))
+        return queue;
+    if (!(queue->retry = evtimer_new(courier->base, on_retry, queue))) {
+        free(queue);
+        return NULL;
+    }
+    queue->courier = courier;
+    memcpy(queue->name, name, strlen(name) + 1);
+    LL_PREPEND(courier->queues, queue);
+    return queue;
+}
+
+static struct parcel *copy_delivery(const struct delivery *delivery)
+{
+    struct parcel *parcel = calloc(1, sizeof *parcel);
+
+    if (!parcel)
+        return NULL;
+    pack_string(&parcel->bytes, delivery->title);
+    pack_string(&parcel->bytes, delivery->script);
+    pack_string(&parcel->bytes, delivery->input);
+    string_list_pack(&parcel->bytes, delivery->variables);
+
+    struct unpack in = unpack_from(parcel->bytes.data, parcel->bytes.size);
+    parcel->delivery.title = unpack_string(&in);
+    parcel->delivery.script = unpack_string(&in);
+    parcel->delivery.input = unpack_string(&in);
+    parcel->delivery.variables = string_list_unpack(&in);
+    parcel->delivery.retries = delivery->retries;
+    if (!in.failed)
+        return parcel;
+    pack_release(&parcel->bytes);
+    free(parcel);
+    return NULL;
+}
+
+void courier_send(struct courier *courier, const struct delivery *delivery)
+{
+    struct queue *queue = queue_named(courier, delivery->queue);
+    struct parcel *parcel =
+        queue && queue->bytes < MOST_BYTES_A_QUEUE ? copy_delivery(delivery) : NULL;
+
+    if (!parcel) {
+        log_complain(&courier->overflow, "too many messages wait; left out one for %s",
+                     delivery->title);
+        return;
+    }
+    queue->bytes += parcel->bytes.size;
+    DL_APPEND(queue->parcels, parcel);
+    if (queue->parcels == parcel)
+        begin(queue);
+}
+
+void courier_forget_failures(struct courier *courier)
+{
+    for (struct queue *queue = courier->queues; queue; queue = queue->next)
+        problem_forget(courier->problems, &queue->problem);
+}
+
+struct courier *courier_create(struct event_base *base, struct problems *problems)
+{
+    struct courier *courier = malloc(sizeof *courier);
+
+    if (!courier)
+        return NULL;
+    *courier = (struct courier){.base = base,
+                                .problems = problems,
+                                .threads = offload_create(base, MOST_RUNNING),
+                                .stopping = eventfd(0, EFD_CLOEXEC)};
+    if (courier->threads && courier->stopping >= 0)
+        return courier;
+    offload_destroy(courier->threads);
+    file_close(courier->stopping);
+    free(courier);
+    return NULL;
+}
+
+void courier_destroy(struct courier *courier)
+{
+    struct queue *queue, *next;
+
+    if (!courier)
+        return;
+    for (double deadline = clock_monotonic() + LAST_SECONDS;
+         offload_pending(courier->threads) > 0 && clock_monotonic() < deadline; poll(NULL, 0, 2))
+        offload_collect(courier->threads);
+    courier->is_stopping = true;
+    eventfd_write(courier->stopping, 1);
+    offload_destroy(courier->threads);
+    courier_forget_failures(courier);
+    LL_FOREACH_SAFE (courier->queues, queue, next) {
+        if (queue->parcels)
+            log_warning("stopping with messages left for %s", queue->parcels->delivery.title);
+        while (queue->parcels)
+            drop_first(queue);
+        loop_free_event(queue->retry);
+        free(queue);
+    }
+    file_close(courier->stopping);
+    free(courier);
+}

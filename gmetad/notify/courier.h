@@ -1,0 +1,28 @@
+/* Delivers messages by running shell code, off the loop. Private to the notifier. */
+#pragma once
+
+#include "base/string_list.h"
+#include "problems/problems.h"
+
+struct courier;
+struct event_base;
+
+struct delivery {
+    const char *queue; /* those with one name are made in order */
+    const char *title; /* for the log: "the command of alert ..." */
+    const char *script;
+    struct string_list variables; /* NAME=value: all that is no code reaches the script so */
+    const char *input;            /* may be NULL */
+    unsigned retries; /* after pauses that double from a second. It is a problem while they fail */
+};
+
+struct courier *courier_create(struct event_base *base, struct problems *problems);
+
+/* Waits a moment for what has not begun. Scripts that run are left to finish. */
+void courier_destroy(struct courier *courier);
+
+/* Copies all of `delivery`. */
+void courier_send(struct courier *courier, const struct delivery *delivery);
+
+/* For when the receivers have changed. */
+void courier_forget_failures(struct courier *courier);
