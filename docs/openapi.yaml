@@ -33,15 +33,64 @@ paths:
         default: *error
   /api/v1/alerts:
     get:
-      summary: The alerts that are firing, up to 1,000
+      summary: The alerts that are firing, the oldest first, 1,000 at a time
       parameters:
         - *cluster
         - {name: host, in: query, schema: {type: string}}
+        - {name: offset, in: query, schema: {type: integer, default: 0}}
       responses:
         "200":
           description: The alerts.
           content:
             application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Alert"}}}
+        default: *error
+  /api/v1/rules:
+    get:
+      summary: The alert rules
+      responses:
+        "200":
+          description: The rules.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [name, condition, firing, matches, default, drains]
+                  properties:
+                    name: {type: string}
+                    condition: {type: string}
+                    firing: {type: integer}
+                    matches: {type: boolean, description: Some host has had all that it needs.}
+                    default: {type: boolean}
+                    drains: {type: boolean}
+        default: *error
+  /api/v1/annotations:
+    get:
+      summary: Alerts past and present, notes, drains and silences, the newest first
+      description: Those that overlap the span; without one, all.
+      parameters:
+        - *cluster
+        - {name: host, in: query, schema: {type: string}}
+        - {name: kind, in: query, schema: {enum: [all, alert, note, drain, silence], default: all}}
+        - {$ref: "#/components/parameters/start"}
+        - {$ref: "#/components/parameters/end"}
+        - {$ref: "#/components/parameters/range"}
+        - {name: limit, in: query, schema: {type: integer, default: 1000, maximum: 10000}}
+      responses:
+        "200":
+          description: The annotations.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [annotations, total, dropped_before]
+                properties:
+                  annotations: {type: array, items: {$ref: "#/components/schemas/Annotation"}}
+                  total: {type: integer, description: With those past the limit.}
+                  dropped_before:
+                    type: [number, "null"]
+                    description: Some that ended before this time are no longer kept.
         default: *error
   /api/v1/hosts:
     get:
@@ -483,7 +532,13 @@ paths:
   /metrics:
     get:
       summary: All live values, in Prometheus's text format
-      parameters: [*cluster, *host_regex]
+      parameters:
+        - *cluster
+        - *host_regex
+        - name: select
+          in: query
+          description: Selectors, such as gpu_* or max(gpu_temp).
+          schema: {type: array, items: {type: string}, maxItems: 16}
       responses:
         "200": {description: The values., content: {text/plain: {}}}
         default: *error
@@ -581,15 +636,33 @@ components:
         show_commands: {type: boolean}
     Alert:
       type: object
-      required: [name, condition, cluster, host, metric, value, since]
+      required: [name, condition, cluster, host, metric, labels, value, since, silence, drains]
       properties:
         name: {type: string}
         condition: {type: string}
         cluster: {type: string}
         host: {type: string}
         metric: {type: [string, "null"], description: Null for a rule about a host being down.}
+        labels: {type: object, additionalProperties: {type: string}}
         value: *maybe
         since: {type: number}
+        silence: {type: [integer, "null"], description: The id of one that quiets it.}
+        drains: {type: boolean}
+    Annotation:
+      type: object
+      required: [id, kind, start, end, name, cluster, hosts, metric, value, text, user]
+      properties:
+        id: {type: [integer, "null"]}
+        kind: {enum: [alert, note, drain, silence]}
+        start: {type: number}
+        end: {type: [number, "null"], description: Null while it goes on.}
+        name: {type: string, description: "An alert's rule; in a silence, a pattern."}
+        cluster: {type: string, description: Empty for all.}
+        hosts: {type: string, description: "A host; in a note or a silence, a host list or empty."}
+        metric: {type: string}
+        value: *maybe
+        text: {type: string, description: "A note, a reason, or an alert's condition."}
+        user: {type: string}
     Host:
       type: object
       required: [name, cluster, ip, up, reported, location, tags]

@@ -32,6 +32,8 @@ class Metric(NamedTuple):
     slope: str = "both"
     tmax: int = 60
     dmax: int = 0
+    family: Text = ""
+    labels: tuple[tuple[str, Text], ...] = ()
 
 
 class Spoof:
@@ -41,8 +43,9 @@ class Spoof:
         self.identity = f"{address}:".encode() + encoded(name)
 
     def describe(self, metric: Metric) -> bytes:
-        extras = [(key, text) for key, text in [("GROUP", metric.group), ("TITLE", metric.title)]
-                  if text]
+        given = [("GROUP", metric.group), ("TITLE", metric.title), ("FAMILY", metric.family),
+                 *((f"LABEL_{key}", value) for key, value in metric.labels)]
+        extras = [(key, text) for key, text in given if text]
         return xdr(METADATA, self.identity, metric.name, 1, metric.type, metric.name, metric.units,
                    SLOPES.index(metric.slope), metric.tmax, metric.dmax, len(extras),
                    *(text for extra in extras for text in extra))
