@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "collect/devices/devices.h"
+
 source_constructor *const BUILT_IN_SOURCES[] = {
     core_source_create, system_source_create, cpu_source_create,
     load_source_create, memory_source_create, network_source_create,
@@ -17,6 +19,10 @@ bool collect_has_module(const char *name)
 
     for (size_t i = 0; i < sizeof modules / sizeof *modules; i++) {
         if (strcmp(name, modules[i]) == 0)
+            return true;
+    }
+    for (const struct device_kind *const *kind = DEVICE_KINDS; *kind; kind++) {
+        if (strcmp(name, (*kind)->module) == 0)
             return true;
     }
     return false;

@@ -1,16 +1,20 @@
 /* The built-in sources. Those that Ganglia has keep its names, types, units and limits. */
 #pragma once
 
+#include "collect/kept_files.h"
+#include "collect/prober.h"
 #include "config/config.h"
 #include "metric/metric.h"
 
 struct event_base;
 
-/* All that it points to must outlive the sources. */
+/* All that it points to must outlive the sources, but for the prober, which goes just before. */
 struct collect_settings {
     struct event_base *base;
     const struct config *config;
     uint32_t started; /* when this gmond did, since the epoch */
+    struct prober *prober;
+    kept_files *kept;
 };
 
 typedef struct source *source_constructor(const struct collect_settings *settings);

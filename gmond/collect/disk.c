@@ -1,23 +1,16 @@
-/* Space on local file systems. statvfs may never return, so a thread surveys them, and a mount that
- * holds up one survey is left out of the next ones until it answers. */
+/* Space on all local file systems together. */
 #include <math.h>
-#include <poll.h>
-#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
-#include <utlist.h>
 
-#include "base/cgroup/mounts.h"
 #include "base/hash.h"
-#include "base/offload.h"
 #include "collect/collect.h"
-#include "collect/kernel_file.h"
+#include "collect/mount_table.h"
 
 enum { TOTAL, FREE, FULLEST, METRICS };
-enum { MOST_SURVEYS = 8 };
 
-static const double PATIENCE_SECONDS = 2;
 static const double GIGABYTE = 1e9;
 
 static const struct metric_description DESCRIPTIONS[METRICS] = {
@@ -31,103 +24,61 @@ static const struct metric_description DESCRIPTIONS[METRICS] = {
 
 /* A file system, however often it is mounted. */
 struct volume {
-    const char *identity;
     const char *pool; /* of ZFS, whose datasets share their free space; or NULL */
     bool is_overlay;
     bool skipped;
     double used, free;
     UT_hash_handle hh;
-    char path[];
+    char identity[];
 };
 
-struct survey {
-    struct disk *disk;
-    double began;
-    struct volume *volumes;
-    _Atomic(const struct volume *) asking;
-    bool given_up;
-    struct survey *next;
+struct question {
+    struct probe probe;
+    struct volume *volume;
+    struct statvfs space; /* left zeroed on failure */
+    char path[];
 };
 
 struct disk {
     struct source source;
-    const struct roots *roots;
+    struct collect_settings settings;
     struct kernel_file mountinfo;
-    struct offload *threads;
-    struct survey *surveys; /* the newest first */
+    struct volume *volumes; /* while some are being asked */
+    size_t unanswered;
     struct complaint hung;
 };
 
-static bool is_of_type(const struct mount *mount, const char *type)
+static struct volume *add_volume(struct disk *disk, const struct mount *mount)
 {
-    return strcmp(mount->type, type) == 0;
-}
-
-static bool is_local(const struct mount *mount)
-{
-    if (comma_list_has(mount->super_options, "ro") || mount->read_only)
-        return false;
-    if (is_of_type(mount, "zfs"))
-        return true;
-    if (is_of_type(mount, "overlay"))
-        return strcmp(mount->point, "/") == 0;
-    return strncmp(mount->source, "/dev/", strlen("/dev/")) == 0 &&
-           !comma_list_has("gfs,gfs2,ocfs2,gpfs,tmpfs,devtmpfs", mount->type) &&
-           strncmp(mount->type, "fuse.", strlen("fuse.")) != 0;
-}
-
-static bool is_hung(const struct disk *disk, const char *identity)
-{
-    for (const struct survey *survey = disk->surveys; survey; survey = survey->next) {
-        const struct volume *asking = survey->asking;
-
-        if (asking && strcmp(asking->identity, identity) == 0)
-            return true;
-    }
-    return false;
-}
-
-static void add_volume(struct survey *survey, const struct mount *mount)
-{
-    /* Each subvolume of btrfs has a device number of its own. */
-    const char *identity = is_of_type(mount, "btrfs") ? mount->source : mount->device;
-    const char *root = survey->disk->roots->mounts;
+    const char *identity = mount_identity(mount);
     struct volume *volume;
 
-    HASH_FIND_STR(survey->volumes, identity, volume);
-    if (volume || is_hung(survey->disk, identity))
-        return;
-    volume = calloc(1, sizeof *volume + strlen(root) + strlen(mount->point) + strlen(identity) +
-                           strlen(mount->source) + 3);
-    if (!volume)
-        return;
+    HASH_FIND_STR(disk->volumes, identity, volume);
+    if (volume ||
+        !(volume = calloc(1, sizeof *volume + strlen(identity) + strlen(mount->source) + 2)))
+        return NULL;
 
-    char *room = stpcpy(stpcpy(volume->path, root), mount->point) + 1;
-    volume->identity = room;
-    room = stpcpy(room, identity) + 1;
-    if (is_of_type(mount, "zfs"))
+    char *room = stpcpy(volume->identity, identity) + 1;
+    if (mount_is_of_type(mount, "zfs"))
         volume->pool = memcpy(room, mount->source, strcspn(mount->source, "/"));
-    volume->is_overlay = is_of_type(mount, "overlay");
-    HASH_ADD_KEYPTR(hh, survey->volumes, volume->identity, strlen(volume->identity), volume);
-    if (HASH_ADD_FAILED(volume))
-        free(volume);
+    volume->is_overlay = mount_is_of_type(mount, "overlay");
+    volume->skipped = true;
+    HASH_ADD_STR(disk->volumes, identity, volume);
+    if (!HASH_ADD_FAILED(volume))
+        return volume;
+    free(volume);
+    return NULL;
 }
 
-static void ask_volumes(void *context)
+static void forget_volumes(struct disk *disk)
 {
-    struct survey *survey = context;
+    struct volume *volume = disk->volumes;
 
-    for (struct volume *volume = survey->volumes; volume; volume = volume->hh.next) {
-        struct statvfs space;
-
-        survey->asking = volume;
-        volume->skipped = statvfs(volume->path, &space) < 0 || space.f_blocks == 0;
-        if (!volume->skipped) {
-            volume->free = (double)space.f_bavail * space.f_frsize;
-            volume->used = (double)space.f_blocks * space.f_frsize - volume->free;
-        }
+    HASH_CLEAR(hh, disk->volumes);
+    for (struct volume *next; volume; volume = next) {
+        next = volume->hh.next;
+        free(volume);
     }
-    survey->asking = NULL;
 }
 
 /* A container's /etc/hosts is often bound in from the disk that holds its overlay. */
@@ -151,8 +102,10 @@ static void merge_into(struct volume *kept, struct volume *volumes)
     }
 }
 
-static void report(struct source *source, struct volume *volumes)
+static void report(struct disk *disk)
 {
+    struct source *source = &disk->source;
+    struct volume *volumes = disk->volumes;
     double total = 0, free = 0, fullest = 0;
 
     for (struct volume *volume = volumes; volume; volume = volume->hh.next) {
@@ -171,83 +124,75 @@ static void report(struct source *source, struct volume *volumes)
     metric_set_number(&source->metrics[FULLEST], 100 * fullest);
     for (int i = 0; i < METRICS; i++)
         source->metrics[i].wanted = false;
+    forget_volumes(disk);
     source_refreshed(source);
 }
 
-static void on_surveyed(void *context, bool ran)
+static void ask(struct probe *probe)
 {
-    struct survey *survey = context;
-    struct disk *disk = survey->disk;
-    struct volume *volume = survey->volumes;
+    struct question *question = (struct question *)probe;
 
-    if (ran) {
-        LL_DELETE(disk->surveys, survey);
-        if (!survey->given_up)
-            report(&disk->source, survey->volumes);
-    }
-    HASH_CLEAR(hh, survey->volumes);
-    for (struct volume *next; volume; volume = next) {
-        next = volume->hh.next;
-        free(volume);
-    }
-    free(survey);
+    statvfs(question->path, &question->space);
 }
 
-static bool may_begin(struct disk *disk, double now)
+static void on_answered(struct probe *probe, bool answered)
 {
-    struct survey *last = disk->surveys;
+    const struct question *question = (struct question *)probe;
+    const struct statvfs *space = &question->space;
+    struct volume *volume = question->volume;
+    struct disk *disk = probe->context;
 
-    if (last && !last->given_up) {
-        const struct volume *asking = last->asking;
-
-        if (!asking || now - last->began < PATIENCE_SECONDS)
-            return false;
-        last->given_up = true;
+    if (!answered) {
         log_complain(&disk->hung, "%s does not answer, and is left out of the disk metrics",
-                     asking->path);
+                     question->path);
+    } else if (space->f_blocks > 0) {
+        volume->skipped = false;
+        volume->free = (double)space->f_bavail * space->f_frsize;
+        volume->used = (double)space->f_blocks * space->f_frsize - volume->free;
     }
-    return offload_pending(disk->threads) < MOST_SURVEYS;
+    if (--disk->unanswered == 0)
+        report(disk);
 }
 
-/* Listing the mounts costs the kernel more than all our other files together, and it tells when
- * they have changed. Returns a copy to cut up and free, or NULL. */
-static char *read_mounts(struct disk *disk)
+static void ask_about(struct disk *disk, const struct mount *mount)
 {
-    struct kernel_file *file = &disk->mountinfo;
-    bool unchanged = file->opened && poll(&(struct pollfd){file->descriptor, POLLPRI}, 1, 0) == 0;
-    const char *text = unchanged ? (char *)file->content.data : kernel_file_read(file);
+    const char *root = disk->settings.config->roots.mounts;
+    struct volume *volume = add_volume(disk, mount);
+    struct question *question =
+        volume ? calloc(1, sizeof *question + strlen(root) + strlen(mount->point) + 1) : NULL;
 
-    return text ? strdup(text) : NULL;
+    if (!question)
+        return;
+    question->probe = (struct probe){ask, on_answered, disk};
+    question->volume = volume;
+    snprintf(question->probe.key, PROBE_KEY_SIZE, "%s", volume->identity);
+    stpcpy(stpcpy(question->path, root), mount->point);
+    prober_submit(disk->settings.prober, &question->probe);
+    disk->unanswered++;
 }
 
-static void refresh(struct source *source, double now)
+static void refresh(struct source *source, double now UNUSED)
 {
     struct disk *disk = (struct disk *)source;
-    char *mounts = may_begin(disk, now) ? read_mounts(disk) : NULL, *lines = mounts;
-    struct survey *survey = mounts ? calloc(1, sizeof *survey) : NULL;
+    char *mounts = disk->unanswered == 0 ? mount_table_read(&disk->mountinfo) : NULL;
+    char *lines = mounts;
 
-    if (!survey) {
-        free(mounts);
+    if (!mounts)
         return;
-    }
-    survey->disk = disk;
-    survey->began = now;
     for (struct mount mount; mounts_next(&lines, &mount);) {
-        if (is_local(&mount))
-            add_volume(survey, &mount);
+        if (mount_is_local(&mount))
+            ask_about(disk, &mount);
     }
     free(mounts);
-    if (offload_submit(disk->threads, ask_volumes, on_surveyed, survey) == 0)
-        LL_PREPEND(disk->surveys, survey);
-    else
-        on_surveyed(survey, false);
+    if (disk->unanswered == 0)
+        report(disk);
 }
 
 static void destroy(struct source *source)
 {
     struct disk *disk = (struct disk *)source;
 
-    offload_abandon(disk->threads);
+    forget_volumes(disk);
     kernel_file_close(&disk->mountinfo);
     free(disk);
 }
@@ -261,12 +206,7 @@ struct source *disk_source_create(const struct collect_settings *settings)
     disk->source.refresh = refresh;
     disk->source.destroy = destroy;
     disk->source.slow = true;
-    disk->roots = &settings->config->roots;
-    disk->mountinfo = (struct kernel_file){
-        .folder = disk->roots->proc, .name = "self/mountinfo", .has_long_lines = true};
-    disk->threads = offload_create(settings->base, MOST_SURVEYS);
-    if (disk->threads)
-        return &disk->source;
-    free(disk);
-    return NULL;
+    disk->settings = *settings;
+    disk->mountinfo = MOUNT_TABLE(settings->config->roots.proc);
+    return &disk->source;
 }

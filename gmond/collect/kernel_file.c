@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -48,8 +49,9 @@ char *kernel_file_read(struct kernel_file *file)
         log_recovered(&file->unreadable, "can read %s/%s again", file->folder, file->name);
         return (char *)file->content.data;
     }
-    log_complain(&file->unreadable, "cannot read %s/%s: %s", file->folder, file->name,
-                 strerror(errno));
+    if (errno != ENOENT || !file->is_optional)
+        log_complain(&file->unreadable, "cannot read %s/%s: %s", file->folder, file->name,
+                     strerror(errno));
     kernel_file_close(file);
     return NULL;
 }
@@ -76,6 +78,28 @@ char *kernel_peek(char *text, size_t size, const char *path_format, ...)
     file_close(descriptor);
     text[got > 0 ? got : 0] = '\0';
     return text;
+}
+
+double kernel_number(int file)
+{
+    char text[32], *end;
+    ssize_t got = file >= 0 ? pread(file, text, sizeof text - 1, 0) : -1;
+
+    text[got > 0 ? got : 0] = '\0';
+
+    double number = strtod(text, &end);
+    return end > text ? number : NAN;
+}
+
+bool kernel_has(const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+
+    va_start(arguments, path_format);
+    int length = vsnprintf(path, sizeof path, path_format, arguments);
+    va_end(arguments);
+    return length < PATH_MAX && access(path, F_OK) == 0;
 }
 
 uint64_t kernel_count(const char **next)

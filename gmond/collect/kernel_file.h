@@ -12,6 +12,7 @@ struct kernel_file {
     const char *folder;
     const char *name;
     bool has_long_lines; /* of half a page or more; it then costs one more read */
+    bool is_optional;    /* no complaint if there is none */
 
     bool opened;
     int descriptor;
@@ -25,6 +26,11 @@ void kernel_file_close(struct kernel_file *file);
 
 /* Reads the start of a file that is wanted once. Returns `text`, which is "" on failure. */
 char *kernel_peek(char *text, size_t size, const char *path_format, ...) PRINTF_LIKE(3);
+
+/* The number with which an open file starts; or NaN, also for -1. */
+double kernel_number(int file);
+
+bool kernel_has(const char *path_format, ...) PRINTF_LIKE(1);
 
 /* Reads a count after any spaces, and moves `*next` past it. 0 if there is none. */
 uint64_t kernel_count(const char **next);

@@ -6,12 +6,12 @@
 
 #include "base/clock.h"
 #include "base/loop.h"
-#include "collect/collect.h"
+#include "collect/devices/devices.h"
 #include "daemon/status.h"
 #include "listen/listeners.h"
 #include "plugin/plugins.h"
 
-enum { MOST_SOURCES = 16 };
+enum { MOST_SOURCES = 32 };
 
 struct agent {
     struct agent_settings settings;
@@ -19,6 +19,7 @@ struct agent {
     struct listeners *listeners;
     struct schedule *schedule;
     struct plugins *plugins;
+    struct prober *prober;
     struct source *sources[MOST_SOURCES];
     size_t source_count;
     struct event *cleanup;
@@ -76,10 +77,15 @@ static int add_source(struct agent *agent, struct source *source)
 static int add_sources(struct agent *agent)
 {
     const struct agent_settings *own = &agent->settings;
-    struct collect_settings settings = {own->base, own->config, own->started};
+    struct collect_settings settings = {own->base, own->config, own->started, agent->prober,
+                                        own->kept};
 
     for (source_constructor *const *create = BUILT_IN_SOURCES; *create; create++) {
         if (add_source(agent, (*create)(&settings)) < 0)
+            return -1;
+    }
+    for (const struct device_kind *const *kind = DEVICE_KINDS; *kind; kind++) {
+        if (add_source(agent, devices_create(*kind, &settings)) < 0)
             return -1;
     }
     return add_source(
@@ -107,7 +113,7 @@ static int start(struct agent *agent, struct error *error)
 
     struct plugin_context context = {
         base, config, agent->announcer, agent->schedule, agent_measures, on_settled, agent};
-    if (add_sources(agent) < 0 ||
+    if (!(agent->prober = prober_create(base)) || add_sources(agent) < 0 ||
         !(agent->plugins = plugins_create(&context, agent->settings.modules_only)))
         return error_no_memory(error);
     return 0;
@@ -133,6 +139,7 @@ void agent_destroy(struct agent *agent)
     if (!agent)
         return;
     plugins_destroy(agent->plugins);
+    prober_destroy(agent->prober);
     for (size_t i = 0; i < agent->source_count; i++) {
         schedule_remove_source(agent->schedule, agent->sources[i]);
         agent->sources[i]->destroy(agent->sources[i]);

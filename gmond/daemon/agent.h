@@ -1,6 +1,7 @@
 /* All that one configuration sets going. A reload replaces it, and keeps what was heard. */
 #pragma once
 
+#include "collect/kept_files.h"
 #include "config/config.h"
 #include "metric/metric.h"
 #include "schedule/schedule.h"
@@ -12,6 +13,7 @@ struct agent_settings {
     struct event_base *base;
     const struct config *config;
     struct cluster *cluster;
+    kept_files *kept;
     uint32_t started;  /* since the epoch */
     bool modules_only; /* run no plugins */
 

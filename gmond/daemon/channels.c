@@ -76,12 +76,14 @@ static void print_plugin(void *context UNUSED, const struct extension *settings,
     printf("Runs the plugin %s every %g s: %s\n", settings->name, settings->collect_every, path);
 }
 
-static void print_collecting(const struct config *config, size_t metrics)
+static void print_collecting(const struct config *config, size_t metrics, size_t of_devices)
 {
     double repeat_interval = announcer_repeat_interval(config);
     struct error error;
 
     printf("Collects %zu metrics in %zu groups\n", metrics, config->groups.count);
+    if (of_devices > 0)
+        printf("Of those, %zu are of the devices found so far\n", of_devices);
     if (find_plugins(config, print_plugin, NULL, &error) < 0)
         log_warning("%s", error.text);
     if (repeat_interval > 0)
@@ -89,7 +91,7 @@ static void print_collecting(const struct config *config, size_t metrics)
                repeat_interval);
 }
 
-void channels_print(const struct config *config, size_t metrics)
+void channels_print(const struct config *config, size_t metrics, size_t of_devices)
 {
     struct speaker speaker = speaker_of(config);
 
@@ -99,7 +101,7 @@ void channels_print(const struct config *config, size_t metrics)
         printf("Is mute: it sends %s\n",
                config->senders.count > 0 ? "only requests for metadata" : "nothing");
     else
-        print_collecting(config, metrics);
+        print_collecting(config, metrics, of_devices);
     for (size_t i = 0; i < config->senders.count; i++)
         print_sender(config, &config->senders.items[i]);
     if (config->deaf)

@@ -3,5 +3,5 @@
 
 #include "config/config.h"
 
-/* Looks names up, so it blocks. `metrics` is how many the groups hold. */
-void channels_print(const struct config *config, size_t metrics);
+/* Looks names up, so it blocks. `metrics` is how many the groups hold, with those `of_devices`. */
+void channels_print(const struct config *config, size_t metrics, size_t of_devices);

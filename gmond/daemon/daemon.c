@@ -16,6 +16,7 @@ struct daemon {
     struct config *config;
     struct model *model;
     struct agent *agent;
+    kept_files kept;
     struct event *hangup;
     uint32_t started;
     struct error *error;
@@ -54,6 +55,7 @@ static int start_agent(struct daemon *daemon, const struct config *config, struc
     struct agent_settings settings = {.base = daemon->base,
                                       .config = config,
                                       .cluster = prepare_cluster(daemon->model, config),
+                                      .kept = &daemon->kept,
                                       .started = daemon->started,
                                       .settled = on_settled,
                                       .context = daemon};
@@ -130,6 +132,7 @@ int daemon_run(const struct options *options, struct error *error)
     int status = daemon.config ? detach_and_serve(&daemon, error) : -1;
 
     agent_destroy(daemon.agent);
+    kept_files_release(&daemon.kept);
     model_destroy(daemon.model);
     loop_free_event(daemon.hangup);
     loop_destroy(daemon.base);

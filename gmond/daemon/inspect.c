@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/service.h"
+#include "collect/devices/devices.h"
 #include "daemon/agent.h"
 #include "daemon/channels.h"
 #include "plugin/trial.h"
@@ -17,33 +18,38 @@ struct traffic {
     struct speaker speaker;
     double repeat_interval;
     struct pack datagram;
-    size_t metrics;
+    size_t metrics, of_devices;
     double bytes_a_second;
 };
 
+static void print_metric(void *module, const struct metric_description *description)
+{
+    printf("%-15s\t%s (module %s)\n", description->name,
+           description->summary ? description->summary : "", (const char *)module);
+}
+
 static void print_source(void *context UNUSED, const struct source *source)
 {
-    for (size_t i = 0; i < source->count; i++) {
-        const struct metric_description *description = source->metrics[i].description;
-
-        printf("%-15s\t%s (module %s)\n", description->name,
-               description->summary ? description->summary : "", source->module);
-    }
+    for (size_t i = 0; i < source->count; i++)
+        print_metric((void *)source->module, source->metrics[i].description);
+    if (source->has_families)
+        devices_visit(source, print_metric, (void *)source->module);
 }
 
 static void add_traffic(void *context, const struct collection_group *group,
-                        const struct metric *metric)
+                        const struct source *source, const struct metric_description *description,
+                        const struct reading *reading)
 {
     struct traffic *traffic = context;
 
-    message_report(&traffic->speaker, metric->description, &metric->reading, &traffic->datagram,
-                   NULL);
+    message_report(&traffic->speaker, description, reading, &traffic->datagram, NULL);
 
     double bytes = traffic->datagram.size + UDP_AND_IP_HEADER_BYTES;
     traffic->metrics++;
+    traffic->of_devices += source->has_families;
     traffic->bytes_a_second += bytes / group->time_threshold;
     if (traffic->repeat_interval > 0) {
-        message_describe(&traffic->speaker, metric->description, &traffic->datagram, NULL);
+        message_describe(&traffic->speaker, description, &traffic->datagram, NULL);
         bytes += traffic->datagram.size + UDP_AND_IP_HEADER_BYTES;
         traffic->bytes_a_second += bytes / traffic->repeat_interval;
     }
@@ -60,7 +66,7 @@ static void report(enum action action, const struct config *config, const struct
     } else if (action == ACTION_BANDWIDTH) {
         printf("%f bytes/sec\n", traffic.bytes_a_second);
     } else {
-        channels_print(config, traffic.metrics);
+        channels_print(config, traffic.metrics, traffic.of_devices);
         if (!config->mute)
             schedule_warn_of_unknown(agent_schedule(agent));
     }
@@ -85,7 +91,9 @@ static int rehearse(const struct options *options, const struct config *config,
 {
     struct config unconnected = *config;
     struct model *model = model_create(&config->model);
+    kept_files kept = {0};
     struct agent_settings settings = {.base = base,
+                                      .kept = &kept,
                                       .config = &unconnected,
                                       .modules_only = true,
                                       .settled = on_settled,
@@ -107,6 +115,7 @@ static int rehearse(const struct options *options, const struct config *config,
     else if (status == 0)
         report(options->action, config, agent);
     agent_destroy(agent);
+    kept_files_release(&kept);
     model_destroy(model);
     return status;
 }

@@ -21,7 +21,7 @@ void *source_allocate(size_t size, const char *module,
 
 bool source_has_metric(const struct source *source, const char *name)
 {
-    for (size_t i = 0; i < source->count; i++) {
+    for (size_t i = 0; i < source->count && !source->has_families; i++) {
         if (strcmp(source->metrics[i].description->name, name) == 0)
             return true;
     }
@@ -30,8 +30,21 @@ bool source_has_metric(const struct source *source, const char *name)
 
 void source_refreshed(struct source *source)
 {
-    if (source->refreshed)
-        source->refreshed(source->listener, source);
+    if (source->listener.refreshed)
+        source->listener.refreshed(source->listener.context, source);
+}
+
+void source_add_member(struct source *source, struct metric *member,
+                       const struct metric_description *description)
+{
+    if (source->listener.added)
+        source->listener.added(source->listener.context, source, member, description);
+}
+
+void source_remove_member(struct source *source, struct metric *member)
+{
+    if (source->listener.removed)
+        source->listener.removed(source->listener.context, member);
 }
 
 void source_forget_readings(struct source *source)

@@ -19,6 +19,7 @@ struct metric_description { // NOLINT(clang-analyzer-optin.performance.Padding):
     const char *spoof; /* "address:name" of the host that it is about, or NULL for this one */
     size_t extra_count;
     const struct extra *extras;
+    bool yields; /* it is not sent while a module or a plugin sends one of its name */
 };
 
 struct reading {
@@ -48,9 +49,20 @@ struct source {
 
     /* A slow source only begins in `refresh`, and calls source_refreshed later, or never. */
     bool slow;
-    void (*refreshed)(void *listener, struct source *source);
-    void *listener;
-    bool asked; /* the listener's own note */
+
+    /* Its `metrics` are families, and have no readings. Their members come and go in `refresh`. */
+    bool has_families;
+    bool is_requested; /* by a `module` section, so it reads though no group names a family */
+
+    struct source_listener {
+        void (*refreshed)(void *context, struct source *source);
+        void (*added)(void *context, struct source *source, struct metric *member,
+                      const struct metric_description *description);
+        void (*removed)(void *context, struct metric *member);
+        void *context;
+        struct source *next_asked; /* these two are the listener's own notes */
+        bool asked;
+    } listener;
 };
 
 /* Allocates `size` zeroed bytes that begin with a source, and its metrics. free() frees both. */
@@ -58,6 +70,12 @@ void *source_allocate(size_t size, const char *module,
                       const struct metric_description *descriptions, size_t count);
 bool source_has_metric(const struct source *source, const char *name);
 void source_refreshed(struct source *source);
+
+/* A member's own `description` is that of its family. */
+void source_add_member(struct source *source, struct metric *member,
+                       const struct metric_description *description);
+void source_remove_member(struct source *source, struct metric *member);
+
 void source_forget_readings(struct source *source);
 
 /* A number that is not finite, and a NULL text, leave the metric without a reading. */

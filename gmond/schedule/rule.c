@@ -81,3 +81,12 @@ bool rule_matches(const struct rule *rule, const struct metric_description *desc
     fill_title(rule->settings->title, name, NULL, 0, title);
     return true;
 }
+
+bool rule_matches_member(const struct rule *rule, const char *family,
+                         const struct metric_description *description, char title[RULE_TITLE_SIZE])
+{
+    if (!rule->is_family)
+        return rule_matches(rule, description, title);
+    fill_title(rule->settings->title, description->name, NULL, 0, title);
+    return strcmp(rule->settings->name, family) == 0;
+}

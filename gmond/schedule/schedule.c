@@ -1,5 +1,6 @@
 #include "schedule/schedule.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,8 @@
 /* What falls due this soon is done now. */
 static const double SLACK_SECONDS = 0.02;
 
-/* A metric in a group. */
+/* A metric in a group. One without a publication only keeps a source of families reading, so that
+ * it finds its devices. */
 struct entry {
     struct source *source;
     struct metric *metric;
@@ -58,6 +60,8 @@ static bool take(struct entry *entry)
     struct reading reading = entry->metric->reading;
 
     entry->awaited = false;
+    if (!entry->publication)
+        return false;
     if (reading.kind == READING_RATIO) {
         double growth = reading.number - entry->total, span = reading.per - entry->per;
 
@@ -77,6 +81,8 @@ static bool take(struct entry *entry)
 static void send_group(struct group *group)
 {
     for (struct entry *entry = group->entries; entry; entry = entry->next) {
+        if (!entry->publication)
+            continue;
         entry->owed = entry->awaited;
         if (!entry->awaited)
             publication_send(entry->publication);
@@ -119,28 +125,30 @@ static void on_refreshed(void *context, struct source *source)
         settle(schedule, &schedule->groups[i], source, now);
 }
 
-static void ask_for_due(const struct schedule *schedule, struct group *group, double now)
+static void ask_for_due(const struct schedule *schedule, struct group *group, double now,
+                        struct source **asked)
 {
     bool due = group->next_collect <= now + SLACK_SECONDS;
 
     for (struct entry *entry = group->entries; entry; entry = entry->next) {
-        if (due || entry->fresh) {
-            entry->fresh = false;
-            entry->awaited = entry->metric->wanted = entry->source->asked = true;
-        }
+        struct source *source = entry->source;
+
+        if (!due && !entry->fresh)
+            continue;
+        entry->fresh = false;
+        entry->awaited = entry->metric->wanted = true;
+        if (!source->listener.asked)
+            LL_APPEND2(*asked, source, listener.next_asked);
+        source->listener.asked = true;
     }
     if (due)
         group->next_collect = next_on_grid(schedule->origin, group->settings->collect_every, now);
 }
 
-static void refresh_asked(const struct group *group, double now)
+static void refresh_asked(struct source *asked, double now)
 {
-    for (const struct entry *entry = group->entries; entry; entry = entry->next) {
-        struct source *source = entry->source;
-
-        if (!source->asked)
-            continue;
-        source->asked = false;
+    for (struct source *source = asked; source; source = source->listener.next_asked) {
+        source->listener.asked = false;
         source->refresh(source, now);
         for (size_t i = 0; i < source->count && !source->slow; i++)
             source->metrics[i].wanted = false;
@@ -177,13 +185,13 @@ static void on_timer(evutil_socket_t socket UNUSED, short what UNUSED, void *con
 {
     struct schedule *schedule = context;
     double now = clock_monotonic(), due = next_due(schedule);
+    struct source *asked = NULL;
 
     if (due <= now + SLACK_SECONDS)
         schedule->tick = due;
     for (size_t i = 0; i < schedule->count; i++)
-        ask_for_due(schedule, &schedule->groups[i], now);
-    for (size_t i = 0; i < schedule->count; i++)
-        refresh_asked(&schedule->groups[i], now);
+        ask_for_due(schedule, &schedule->groups[i], now, &asked);
+    refresh_asked(asked, now);
     for (size_t i = 0; i < schedule->count; i++)
         settle(schedule, &schedule->groups[i], NULL, now);
 
@@ -192,36 +200,41 @@ static void on_timer(evutil_socket_t socket UNUSED, short what UNUSED, void *con
         wake_at(schedule, due);
 }
 
-static int add_entry(struct schedule *schedule, struct group *group, const struct entry *model,
-                     const char *title)
+static int append_entry(struct group *group, struct entry model)
 {
-    struct metric_description description = *model->metric->description;
-    double threshold = group->settings->time_threshold;
     struct entry *entry = malloc(sizeof *entry);
 
-    if (title[0])
-        description.title = title;
+    if (!entry)
+        return -1;
+    *entry = model;
+    DL_APPEND(group->entries, entry);
+    return 0;
+}
+
+static int publish(struct schedule *schedule, struct group *group, struct entry entry,
+                   struct metric_description description)
+{
+    double threshold = group->settings->time_threshold;
 
     /* Receivers judge by tmax how long a silence means that the host is down, or a value stale.
      * They allow four times as long, so Ganglia's usual figures can stay where they are close. */
     if (strcmp(description.name, "heartbeat") == 0 ||
         (description.tmax > 0 && threshold > 2.0 * description.tmax))
         description.tmax = (uint32_t)fmin(ceil(threshold), UINT32_MAX);
-    if (!entry)
-        return -1;
-    *entry = *model;
-    entry->publication = publication_create(schedule->announcer, &description);
-    if (!entry->publication) {
-        free(entry);
-        return -1;
-    }
-    DL_APPEND(group->entries, entry);
-    return 0;
+    if (entry.source->has_families && description.dmax > 0)
+        description.dmax = (uint32_t)fmin(fmax(description.dmax, 4 * threshold), UINT32_MAX);
+    entry.publication = publication_create(schedule->announcer, &description);
+    if (entry.publication && append_entry(group, entry) == 0)
+        return 0;
+    publication_destroy(entry.publication);
+    return -1;
 }
 
 /* The default groups come last, and take only what the others have not named for certain. */
-static int add_metric(struct schedule *schedule, struct source *source, struct metric *metric)
+static int add_metric(struct schedule *schedule, struct entry entry,
+                      const struct metric_description *description)
 {
+    const char *family = entry.source->has_families ? entry.metric->description->name : NULL;
     char title[RULE_TITLE_SIZE];
     bool taken = false;
 
@@ -231,28 +244,34 @@ static int add_metric(struct schedule *schedule, struct source *source, struct m
 
         for (size_t at = 0; at < group->settings->rules.count; at++) {
             struct rule *rule = &group->rules[at];
-            struct entry entry = {source, metric, rule->settings, .fresh = true};
 
-            if (!rule_matches(rule, metric->description, title))
+            if (family ? !rule_matches_member(rule, family, description, title)
+                       : !rule_matches(rule, description, title))
                 continue;
+
+            struct metric_description titled = *description;
+            if (title[0])
+                titled.title = title;
+            entry.rule = rule->settings;
             rule->used = true;
-            if (!closed && add_entry(schedule, group, &entry, title) < 0)
+            if (!closed && publish(schedule, group, entry, titled) < 0)
                 return -1;
-            taken |= rule->exact || rule->pattern;
+            taken |= rule->exact || rule->pattern || (family && rule->is_family);
             closed = true;
         }
     }
     return 0;
 }
 
-/* NULL stands for any. */
-static void remove_entries(struct group *group, const struct source *source,
-                           const struct metric_rule *rule)
+/* Removes those that have what `like` has of a source, a metric and a rule. */
+static void remove_entries(struct group *group, struct entry like)
 {
     struct entry *entry, *following;
 
     DL_FOREACH_SAFE (group->entries, entry, following) {
-        if ((source && entry->source != source) || (rule && entry->rule != rule))
+        if ((like.source && entry->source != like.source) ||
+            (like.metric && entry->metric != like.metric) ||
+            (like.rule && (entry->rule != like.rule || !entry->publication)))
             continue;
         DL_DELETE(group->entries, entry);
         publication_destroy(entry->publication);
@@ -260,29 +279,94 @@ static void remove_entries(struct group *group, const struct source *source,
     }
 }
 
-/* Modules tell their metrics late, so a name may have stood for others until now. */
-static void find_exact_names(struct group *group, const struct source *source)
+/* Modules and devices tell their metrics late, so a name may have stood for others until now. */
+static void note_exact_name(struct schedule *schedule, const char *name)
 {
-    for (size_t at = 0; at < group->settings->rules.count; at++) {
-        struct rule *rule = &group->rules[at];
+    for (size_t i = 0; i < schedule->count; i++) {
+        struct group *group = &schedule->groups[i];
 
-        if (rule->pattern || rule->exact || !source_has_metric(source, rule->settings->name))
-            continue;
-        rule->exact = true;
-        if (rule->used)
-            remove_entries(group, NULL, rule->settings);
+        for (size_t at = 0; at < group->settings->rules.count; at++) {
+            struct rule *rule = &group->rules[at];
+
+            if (rule->pattern || rule->exact || strcmp(rule->settings->name, name) != 0)
+                continue;
+            rule->exact = true;
+            if (rule->used && !rule->is_family)
+                remove_entries(group, (struct entry){.rule = rule->settings});
+        }
     }
+}
+
+/* It comes with a reading, or with a probe under way, so it need not be asked for. */
+static void on_added(void *schedule, struct source *source, struct metric *member,
+                     const struct metric_description *description)
+{
+    note_exact_name(schedule, description->name);
+    if (add_metric(schedule, (struct entry){source, member, .awaited = true}, description) < 0)
+        log_warning("%s is left out: out of memory", description->name);
+}
+
+static void on_removed(void *context, struct metric *member)
+{
+    struct schedule *schedule = context;
+
+    for (size_t i = 0; i < schedule->count; i++)
+        remove_entries(&schedule->groups[i], (struct entry){.metric = member});
+}
+
+/* Whether the rule has the family's name, or one that a member might have. */
+static bool claim_for_family(struct rule *rule, const char *family)
+{
+    const char *name = rule->settings->name;
+    size_t length = strlen(family);
+
+    if (rule->pattern || strncmp(name, family, length) != 0 ||
+        (name[length] && name[length] != '_' && !isdigit((unsigned char)name[length])))
+        return false;
+    rule->is_family |= !name[length];
+    rule->used = true;
+    return true;
+}
+
+/* A pattern alone sets no such source going, so a file that is older than it gets nothing new. */
+static int add_families(struct schedule *schedule, struct source *source)
+{
+    bool is_wanted = source->is_requested;
+
+    for (size_t i = 0; i < schedule->count; i++) {
+        struct group *group = &schedule->groups[i];
+        const struct metric_rule *claimant = NULL;
+
+        for (size_t at = 0; at < group->settings->rules.count; at++) {
+            struct rule *rule = &group->rules[at];
+
+            for (size_t family = 0; family < source->count; family++)
+                if (claim_for_family(rule, source->metrics[family].description->name) ||
+                    (rule->pattern && source->is_requested))
+                    claimant = rule->settings;
+        }
+        if (claimant && append_entry(group, (struct entry){source, source->metrics, claimant}) < 0)
+            return -1;
+        is_wanted |= claimant != NULL;
+    }
+    if (is_wanted)
+        source->refresh(source, clock_monotonic());
+    return 0;
 }
 
 int schedule_add_source(struct schedule *schedule, struct source *source)
 {
-    source->refreshed = on_refreshed;
-    source->listener = schedule;
+    source->listener = (struct source_listener){on_refreshed, on_added, on_removed, schedule};
     loop_after(schedule->timer, 0);
-    for (size_t i = 0; i < schedule->count; i++)
-        find_exact_names(&schedule->groups[i], source);
+    if (source->has_families)
+        return add_families(schedule, source);
+    for (size_t i = 0; i < source->count; i++)
+        note_exact_name(schedule, source->metrics[i].description->name);
     for (size_t i = 0; i < source->count; i++) {
-        if (add_metric(schedule, source, &source->metrics[i]) < 0)
+        struct metric *metric = &source->metrics[i];
+
+        if (add_metric(schedule, (struct entry){source, metric, .fresh = true},
+                       metric->description) < 0)
             return -1;
     }
     return 0;
@@ -290,9 +374,9 @@ int schedule_add_source(struct schedule *schedule, struct source *source)
 
 void schedule_remove_source(struct schedule *schedule, struct source *source)
 {
-    source->refreshed = NULL;
+    source->listener = (struct source_listener){0};
     for (size_t i = 0; i < schedule->count; i++)
-        remove_entries(&schedule->groups[i], source, NULL);
+        remove_entries(&schedule->groups[i], (struct entry){.source = source});
 }
 
 void schedule_warn_of_unknown(const struct schedule *schedule)
@@ -320,7 +404,9 @@ void schedule_visit(const struct schedule *schedule, schedule_visitor *visit, vo
         const struct group *group = &schedule->groups[i];
 
         for (const struct entry *entry = group->entries; entry; entry = entry->next)
-            visit(context, group->settings, entry->metric);
+            if (entry->publication)
+                visit(context, group->settings, entry->source,
+                      publication_description(entry->publication), &entry->metric->reading);
     }
 }
 
@@ -375,7 +461,7 @@ void schedule_destroy(struct schedule *schedule)
     for (size_t i = 0; i < schedule->count; i++) {
         struct group *group = &schedule->groups[i];
 
-        remove_entries(group, NULL, NULL);
+        remove_entries(group, (struct entry){0});
         for (size_t at = 0; at < group->settings->rules.count; at++)
             rule_release(&group->rules[at]);
         free(group->rules);

@@ -16,7 +16,7 @@ struct schedule *schedule_create(struct event_base *base, const struct config *c
 void schedule_destroy(struct schedule *schedule);
 
 /* Takes the metrics that the groups name, and reads them soon. The source and its metrics must stay
- * as they are until it is removed. */
+ * as they are until it is removed. One with families reads at once, if it is wanted at all. */
 int schedule_add_source(struct schedule *schedule, struct source *source);
 void schedule_remove_source(struct schedule *schedule, struct source *source);
 
@@ -25,5 +25,7 @@ void schedule_warn_of_unknown(const struct schedule *schedule);
 
 /* Visits each metric of each group. */
 typedef void schedule_visitor(void *context, const struct collection_group *group,
-                              const struct metric *metric);
+                              const struct source *source,
+                              const struct metric_description *description,
+                              const struct reading *reading);
 void schedule_visit(const struct schedule *schedule, schedule_visitor *visit, void *context);

@@ -24,7 +24,8 @@ struct publication {
     struct reading latest; /* its text is ours */
     double read_at;        /* kept for a counter */
     bool described;
-    bool current; /* receivers hold a value, and no text has changed since */
+    bool has_rival; /* of its name, to which it yields */
+    bool current;   /* receivers hold a value, and no text has changed since */
     double sent_number;
     UT_hash_handle hh;
 };
@@ -70,7 +71,7 @@ void publication_send(struct publication *publication)
     struct announcer *announcer = publication->announcer;
     struct error error;
 
-    if (publication->latest.kind == READING_NONE)
+    if (publication->latest.kind == READING_NONE || publication->has_rival)
         return;
     if (send_datagrams(publication, &error) < 0) {
         announcer->counts.failed++;
@@ -178,6 +179,32 @@ void announcer_ask(void *context, const struct datagram *request)
     outlet_send(announcer->outlet, &announcer->datagram);
 }
 
+static void find_rivals(struct announcer *announcer, const char *name)
+{
+    bool has_rival = false;
+
+    for (const struct publication *each = announcer->publications; each; each = each->hh.next)
+        has_rival |= !each->description->yields && !each->description->spoof &&
+                     strcmp(each->description->name, name) == 0;
+    for (struct publication *each = announcer->publications; each; each = each->hh.next) {
+        if (each->description->yields && strcmp(each->description->name, name) == 0) {
+            each->has_rival = has_rival;
+            each->described = false;
+        }
+    }
+}
+
+/* Plugins may send one name for thousands of other hosts, so those are not searched for. */
+static bool has_namesake(const struct announcer *announcer,
+                         const struct metric_description *description)
+{
+    struct publication *found = NULL;
+
+    if (!description->spoof)
+        HASH_FIND_STR(announcer->publications, description->name, found);
+    return found != NULL;
+}
+
 struct publication *publication_create(struct announcer *announcer,
                                        const struct metric_description *description)
 {
@@ -189,8 +216,11 @@ struct publication *publication_create(struct announcer *announcer,
     publication->description = metric_description_copy(description);
     if (publication->description) {
         const char *name = publication->description->name;
+        bool is_second = has_namesake(announcer, description);
 
         HASH_ADD_KEYPTR(hh, announcer->publications, name, strlen(name), publication);
+        if (is_second)
+            find_rivals(announcer, name);
         if (!HASH_ADD_FAILED(publication))
             return publication;
     }
@@ -204,6 +234,8 @@ void publication_destroy(struct publication *publication)
     if (!publication)
         return;
     HASH_DELETE(hh, publication->announcer->publications, publication);
+    if (has_namesake(publication->announcer, publication->description))
+        find_rivals(publication->announcer, publication->description->name);
     free((char *)publication->latest.text);
     free(publication->description);
     free(publication);

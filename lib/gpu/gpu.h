@@ -4,7 +4,6 @@
  * state, and a `struct gpu` is a plain value that may be copied to any thread. */
 #pragma once
 
-#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -36,7 +35,7 @@ struct gpu_process {
 
 typedef ARRAY(struct gpu_process) gpu_process_list;
 
-enum { GPU_TEXT_SIZE = 96 };
+enum { GPU_TEXT_SIZE = 96, GPU_ROOT_SIZE = 256 };
 
 struct gpu {
     const struct gpu_driver *driver;
@@ -46,7 +45,7 @@ struct gpu {
     /* The driver's. */
     void *library, *handle;
     unsigned kfd_id, render_minor;
-    char sys[PATH_MAX / 4];
+    char sys[GPU_ROOT_SIZE];
 };
 
 typedef ARRAY(struct gpu) gpu_list;

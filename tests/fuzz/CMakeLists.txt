@@ -21,6 +21,7 @@ endfunction()
 
 vagus_fuzzer(datagram USES lib_ganglia)
 vagus_fuzzer(gmond_config USES gmond_schedule)
+vagus_fuzzer(devices USES gmond_collect)
 vagus_fuzzer(plugin_lines USES gmond_plugin)
 vagus_fuzzer(dispatcher USES dispatcher)
 vagus_fuzzer(choosing USES dispatcher_state)

@@ -18,11 +18,19 @@ def man_page(name):
     return (SOURCE / "docs/man" / name).read_text().replace("\\-", "-")
 
 
+def without_devices(check):
+    """Machines differ in those."""
+    line = re.search(r"Of those, (\d+) .*\n", check)
+    return re.sub(r"(?<=Collects )\d+", lambda all: str(int(all[0]) - int(line[1])),
+                  check.replace(line[0], "")) if line else check
+
+
 def test_the_commands(network):
     machine = network.add("node1")
     first, second = blocks("sh")
     shown = machine.run("sh", "-ec", first).stdout
-    assert re.sub(r"/\S*/lib/", "/usr/lib/", shown) == blocks("text")[0]
+    assert without_devices(re.sub(r"/\S*/lib/", "/usr/lib/", shown)) == \
+        without_devices(blocks("text")[0])
 
     gmond = Gmond(machine, (machine.folder / "gmond.conf").read_text()
                   + "globals { setuid = no }", bare=True)
@@ -50,7 +58,8 @@ def test_the_configurations(local):
 
 def test_every_metric_is_listed_and_marked_as_default_or_not(local, write):
     default = local.run("gmond", "-t").stdout
-    names = re.findall(r"^\w+", local.run("gmond", "-m", "-c", write("g", default)).stdout, re.M)
+    names = re.findall(r"^(\w+).*(?<!_devices\))(?<!multicpu_module\))$",
+                       local.run("gmond", "-m", "-c", write("g", default)).stdout, re.M)
     assert len(names) > 60 and set(names) <= set(re.findall(r"\w+", PAGE))
     assert set(re.findall(r"\*(\w+)\*[, ]", PAGE)) - {"italics"} == \
         {name for name in names if f'"{name}"' not in default and not name.startswith("gmond_")}

@@ -57,9 +57,10 @@ def test_debians_modules_give_what_they_give_in_stock(local, start):
     mine = wait_for(lambda: set(theirs) <= set(found := ours.metrics()) and found, "the same")
     for name in set(theirs) - {""}:
         for key in "TYPE", "UNITS", "TMAX", "SLOPE", "GROUP", "DESC", "TITLE":
-            assert mine[name][key] == theirs[name][key], name
+            is_ours = key == "DESC" and name.startswith("multicpu_")  # which is built in
+            assert is_ours or mine[name][key] == theirs[name][key], name
     assert mine["fs_capacity_bytes_root"]["VAL"] == theirs["fs_capacity_bytes_root"]["VAL"]
-    for name in "fs", "io", "multicpu":
+    for name in "fs", "io":
         assert mine[f"plugin_{name}_module_health"]["VAL"] == "1"
     assert ours.daemon.log == ""
     assert "multicpu_idle0 \t" in local.run("gmond", "-m", "-c", ours.path).stdout
@@ -74,7 +75,7 @@ def test_a_name_that_no_metric_has_stands_for_all_that_begin_with_it(local, star
     wanted = {"", "load_five", "load_fifteen",
               *(f"multicpu_idle{number}" for number in range(os.cpu_count()))}
     wait_for(lambda: set(stock.metrics()) == wanted, "stock to send them")
-    wait_for(lambda: set(ours.metrics()) == wanted | {"plugin_multicpu_module_health"}, "the same")
+    wait_for(lambda: set(ours.metrics()) == wanted, "the same")
 
 
 def test_a_name_stands_for_no_others_once_a_module_has_it(local, ear, write, tmp_path):

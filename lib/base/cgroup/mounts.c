@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* The kernel writes a space, tab, line break or backslash as three octal digits. */
-static const char *take_field(char **line)
+const char *mounts_take_field(char **line)
 {
     char *field = strsep(line, " ");
 
@@ -32,15 +31,15 @@ bool mounts_next(char **rest, struct mount *mount)
             continue;
         *second_half = '\0';
         second_half += strlen(" - ");
-        take_field(&line); /* its number */
-        take_field(&line); /* its parent's */
-        mount->device = take_field(&line);
-        mount->root = take_field(&line);
-        mount->point = take_field(&line);
-        mount->read_only = comma_list_has(take_field(&line), "ro");
-        mount->type = take_field(&second_half);
-        mount->source = take_field(&second_half);
-        mount->super_options = take_field(&second_half);
+        mounts_take_field(&line); /* its number */
+        mounts_take_field(&line); /* its parent's */
+        mount->device = mounts_take_field(&line);
+        mount->root = mounts_take_field(&line);
+        mount->point = mounts_take_field(&line);
+        mount->read_only = comma_list_has(mounts_take_field(&line), "ro");
+        mount->type = mounts_take_field(&second_half);
+        mount->source = mounts_take_field(&second_half);
+        mount->super_options = mounts_take_field(&second_half);
         return true;
     }
     return false;
