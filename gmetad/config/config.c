@@ -24,6 +24,7 @@ static const struct config DEFAULTS = {
     .notify_wait = 30,
     .max_drained = {1, 0.1},
     .grid_name = "unspecified",
+    .sflow = SFLOW_DEFAULTS,
     .scalable = true,
     .xml_listen = "0.0.0.0",
     .xml_port = 8651,

@@ -9,6 +9,7 @@
 #include "base/net/address.h"
 #include "base/string_list.h"
 #include "config/condition.h"
+#include "ganglia/sflow/settings.h"
 
 #define CONFIG_DEFAULT_PATH "/etc/ganglia/gmetad.conf"
 
@@ -108,6 +109,7 @@ struct config {
     double notify_wait;
     struct names drain_on;
     struct portion max_drained;
+    struct sflow_settings sflow;
 
     const char *grid_name;
     const char *authority;

@@ -23,6 +23,7 @@ struct channel {
     struct resolver *resolver;
     struct problems *problems;
     struct problem problem;
+    struct problem undescribed;
     struct event *retry;
     struct lookup *lookup;
     struct intake *intake;
@@ -49,6 +50,19 @@ static void ask_for_metadata(void *context, const struct datagram *request)
         sendto(channel->asker, bytes.data, bytes.size, 0, &channel->address.any,
                address_size(&channel->address));
     pack_release(&bytes);
+}
+
+static void on_metadata_overdue(void *context, const char *message)
+{
+    struct channel *channel = context;
+
+    if (message)
+        problem_raise(channel->problems, &channel->undescribed, "listen \"%s\": %s",
+                      channel->config->cluster, message);
+    else
+        problem_clear(channel->problems, &channel->undescribed,
+                      "listen \"%s\": no more values are dropped for lack of metadata",
+                      channel->config->cluster);
 }
 
 static int open_socket(struct channel *channel, const struct address *address, struct error *error)
@@ -128,6 +142,7 @@ struct channel *channel_create(struct grid *grid, const struct channel_config *c
     struct channel *channel = calloc(1, sizeof *channel);
     struct member *member = grid_add_member(grid, config->cluster, false);
     const struct intake_observer observer = {.metadata_missing = ask_for_metadata,
+                                             .metadata_overdue = on_metadata_overdue,
                                              .context = channel};
 
     if (!channel) {
@@ -144,10 +159,13 @@ struct channel *channel_create(struct grid *grid, const struct channel_config *c
         channel->may_ask_at[i] = clock_monotonic() + REQUEST_PAUSE_SECONDS;
     if (!member || member_listen(member, config->step) < 0 ||
         !(channel->retry = evtimer_new(grid->base, on_retry, channel)) ||
-        !(channel->intake = intake_create(grid->base, member->cluster, &observer)))
+        !(channel->intake = intake_create(grid->base, member->cluster, &observer))) {
         error_system(error, "cannot add the cluster");
-    else if (start(channel, error) == 0)
-        return channel;
+    } else {
+        intake_configure_sflow(channel->intake, &grid->config->sflow);
+        if (start(channel, error) == 0)
+            return channel;
+    }
     error_prefix(error, "listen \"%s\": ", config->cluster);
     channel_destroy(channel);
     return NULL;
@@ -163,6 +181,7 @@ void channel_destroy(struct channel *channel)
     loop_free_event(channel->retry);
     file_close(channel->asker);
     problem_forget(channel->problems, &channel->problem);
+    problem_forget(channel->problems, &channel->undescribed);
     free(channel);
 }
 

@@ -1,4 +1,4 @@
-/* A `listen` line: Ganglia's datagrams, heard directly into one cluster. */
+/* A `listen` line: Ganglia's datagrams and sFlow's, heard directly into one cluster. */
 #pragma once
 
 #include "grid/grid.h"

@@ -126,26 +126,13 @@ static int read_access(struct config *config UNUSED, cfg_t *section, void *conte
     return -1;
 }
 
-static bool is_sflow_port(cfg_t *root, long port)
-{
-    unsigned count = cfg_size(root, "sflow");
-
-    return port ==
-           (count ? cfg_getint(cfg_getnsec(root, "sflow", count - 1), "udp_port") : SFLOW_PORT);
-}
-
 static int read_listener(struct config *config, cfg_t *section, void *context UNUSED,
                          struct error *error)
 {
     bool is_tcp = strcmp(section->name, "tcp_accept_channel") == 0;
     cfg_t *acl = cfg_getsec(section, "acl");
-
-    if (!is_tcp && is_sflow_port(config->source->root, cfg_getint(section, "port"))) {
-        warn(config, section, "this is sFlow's port, and sFlow is not supported; it stays closed");
-        return 0;
-    }
-
     struct listen_channel *channel = APPEND(config->listeners);
+
     if (!channel)
         return error_no_memory(error);
     channel->is_tcp = is_tcp;
@@ -247,11 +234,18 @@ static int read_extension(struct config *config, cfg_t *section, void *context U
     return read_each(config, section, "param", read_parameter, extension, error);
 }
 
-static int read_sflow(struct config *config, cfg_t *section, void *context UNUSED,
-                      struct error *error UNUSED)
+static void read_sflow(struct config *config, cfg_t *section)
 {
-    warn(config, section, "sFlow is not supported; keep a Ganglia gmond for those agents");
-    return 0;
+    config->sflow_port = cfg_getint(section, "udp_port");
+    config->sflow = (struct sflow_settings){
+        .accept = {[SFLOW_VM] = cfg_getbool(section, "accept_vm_metrics"),
+                   [SFLOW_HTTP] = cfg_getbool(section, "accept_http_metrics"),
+                   [SFLOW_MEMCACHE] = cfg_getbool(section, "accept_memcache_metrics"),
+                   [SFLOW_JVM] = cfg_getbool(section, "accept_jvm_metrics")},
+        .multiple = {[SFLOW_HTTP] = cfg_getbool(section, "multiple_http_instances"),
+                     [SFLOW_MEMCACHE] = cfg_getbool(section, "multiple_memcache_instances"),
+                     [SFLOW_JVM] = cfg_getbool(section, "multiple_jvm_instances")},
+    };
 }
 
 static void read_limits(struct config *config, cfg_t *globals)
@@ -337,9 +331,9 @@ static int interpret(struct config *config, struct error *error)
         read_each(config, root, "tcp_accept_channel", read_listener, NULL, error) < 0 ||
         read_each(config, root, "collection_group", read_group, &own_lines, error) < 0 ||
         read_each(config, cfg_getsec(root, "modules"), "module", read_extension, NULL, error) < 0 ||
-        read_each(config, root, "plugin", read_extension, NULL, error) < 0 ||
-        read_each(config, root, "sflow", read_sflow, NULL, error) < 0)
+        read_each(config, root, "plugin", read_extension, NULL, error) < 0)
         return -1;
+    read_sflow(config, cfg_getsec(root, "sflow"));
     read_globals(config, cfg_getsec(root, "globals"));
     return read_identity(config, root, error);
 }

@@ -7,6 +7,7 @@
 #include "config/acl.h"
 #include "ganglia/model/model.h"
 #include "ganglia/query/selector.h"
+#include "ganglia/sflow/settings.h"
 
 #define CONFIG_USUAL_PATH "/etc/ganglia/gmond.conf"
 
@@ -125,6 +126,8 @@ struct config { // NOLINT(clang-analyzer-optin.performance.Padding): there is on
     struct model_settings model;
     size_t most_clients;
     double client_deadline;
+    struct sflow_settings sflow;
+    uint16_t sflow_port; /* where datagrams may be of any length */
 
     struct roots roots;
     bool node_is_cgroup;

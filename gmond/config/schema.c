@@ -216,10 +216,10 @@ static cfg_opt_t PLUGIN[] = {
 
 static cfg_opt_t SFLOW[] = {
     WHOLE("udp_port", SFLOW_PORT, port_number),
-    FLAG("accept_vm_metrics", false),
-    FLAG("accept_http_metrics", false),
-    FLAG("accept_memcache_metrics", false),
-    FLAG("accept_jvm_metrics", false),
+    FLAG("accept_vm_metrics", true),
+    FLAG("accept_http_metrics", true),
+    FLAG("accept_memcache_metrics", true),
+    FLAG("accept_jvm_metrics", true),
     FLAG("multiple_http_instances", false),
     FLAG("multiple_memcache_instances", false),
     FLAG("multiple_jvm_instances", false),
@@ -236,7 +236,7 @@ static cfg_opt_t ROOT[] = {
     MANY("collection_group", GROUP),
     ONE("modules", MODULES),
     CAPPED("plugin", PLUGIN, CFGF_NONE, plugin_count),
-    MANY("sflow", SFLOW),
+    ONE("sflow", SFLOW),
     CFG_END(),
 };
 

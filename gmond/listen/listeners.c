@@ -103,7 +103,9 @@ static void on_client(void *context, int socket, const struct address *peer)
 static int watch_socket(struct listener *listener)
 {
     struct listeners *all = listener->all;
-    size_t most_bytes = fmax(all->config->longest_datagram, DATAGRAM_USUAL_BYTES);
+    size_t most_bytes = listener->settings->port == all->config->sflow_port
+                            ? DATAGRAM_MOST_BYTES
+                            : fmax(all->config->longest_datagram, DATAGRAM_USUAL_BYTES);
 
     if (listener->settings->is_tcp) {
         listener->acceptor = acceptor_create(all->base, listener->socket, on_client, listener);
@@ -185,6 +187,8 @@ struct listeners *listeners_create(struct event_base *base, const struct config 
     all->lookups = offload_create(base, 1);
     if (!all->intake || !all->clients || !all->lookups)
         status = error_no_memory(error);
+    else
+        intake_configure_sflow(all->intake, &config->sflow);
     for (size_t i = 0; i < count && status == 0; i++)
         status = add_listener(all, &config->listeners.items[i], error);
     if (status == 0)

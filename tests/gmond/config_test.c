@@ -83,8 +83,6 @@ TEST(mistakes_are_named_with_their_line)
 
 TEST(what_is_not_acted_on_is_named)
 {
-    expect_warning("sflow { accept_jvm_metrics = yes }", "sFlow is not supported");
-    expect_warning("udp_recv_channel { port = 6343 }", "sFlow's port");
     expect_warning("udp_send_channel { host = a mcast_join = 239.1.1.1 }", "mcast_join overrules");
     expect_warning("tcp_accept_channel { acl { default = deny } }", "admits everyone");
 }

@@ -68,9 +68,8 @@ def test_every_metric_is_listed_and_marked_as_default_or_not(local, write):
 def test_every_setting_is_in_the_man_page():
     schema = (SOURCE / "gmond/config/schema.c").read_text()
     keys = set(re.findall(r'\b[A-Z]+\("(\w+)"', schema))
-    of_sflow = {key for key in keys if key.startswith(("accept_", "multiple_"))}
     assert len(keys) > 70
-    assert keys - of_sflow <= set(re.findall(r"\w+", man_page("gmond.conf.5")))
+    assert keys <= set(re.findall(r"\w+", man_page("gmond.conf.5")))
 
 
 @pytest.mark.parametrize("program", ["gmond", "gmetric", "gstat"])

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ganglia/model/private.h"
+#include "ganglia/model/standard.h"
 
 static int copy_name(char copy[MODEL_NAME_SIZE], const char *name, size_t length)
 {
@@ -17,20 +18,34 @@ static int copy_name(char copy[MODEL_NAME_SIZE], const char *name, size_t length
 }
 
 /* The last colon divides "address:name", since an IPv6 address has its own. */
-static struct host *add_spoofed_host(struct cluster *cluster, const char *spoof, double now)
+static int spoofed_address(const char *spoof, char address[MODEL_NAME_SIZE])
 {
     const char *colon = strrchr(spoof, ':');
-    char address[MODEL_NAME_SIZE];
 
-    if (!colon)
-        return cluster_add_host(cluster, spoof, spoof, now);
-    if (copy_name(address, spoof, colon - spoof) < 0)
+    return copy_name(address, spoof, colon ? (size_t)(colon - spoof) : strlen(spoof));
+}
+
+const char *datagram_spoofed_name(const struct datagram *datagram, char room[MODEL_NAME_SIZE])
+{
+    const char *colon = strrchr(datagram->host, ':');
+
+    if (colon && colon[1])
+        return colon + 1;
+    return spoofed_address(datagram->host, room) == 0 ? room : datagram->host;
+}
+
+static struct host *add_spoofed_host(struct cluster *cluster, const struct datagram *datagram,
+                                     double now)
+{
+    char address[MODEL_NAME_SIZE], room[MODEL_NAME_SIZE];
+
+    if (spoofed_address(datagram->host, address) < 0)
         return NULL;
-    return cluster_add_host(cluster, colon[1] ? colon + 1 : address, address, now);
+    return cluster_add_host(cluster, datagram_spoofed_name(datagram, room), address, now);
 }
 
 /* Modules that speak for other hosts add ":host" to a name, to tell their own metrics apart. */
-static int shown_name(const struct datagram *datagram, char name[MODEL_NAME_SIZE])
+int datagram_metric_name(const struct datagram *datagram, char name[MODEL_NAME_SIZE])
 {
     const char *sent = datagram->name;
 
@@ -72,9 +87,11 @@ static enum apply_outcome apply_metric(struct host *host, const char *name,
     }
 
     struct series *series = roster_find(&host->series, name);
-    if (!series)
-        return APPLY_LACKS_METADATA;
-    return series_set_value(series, &datagram->value, now) == 0 ? APPLY_DONE : APPLY_REFUSED;
+    if (!series && !(series = host_assume_series(host, name, datagram->value.kind, now)))
+        return errno == ENOENT ? APPLY_LACKS_METADATA : APPLY_REFUSED;
+    if (series_set_value(series, &datagram->value, now) < 0)
+        return APPLY_REFUSED;
+    return series_is_assumed(series) ? APPLY_WANTS_METADATA : APPLY_DONE;
 }
 
 enum apply_outcome cluster_apply(struct cluster *cluster, const struct datagram *datagram,
@@ -83,11 +100,11 @@ enum apply_outcome cluster_apply(struct cluster *cluster, const struct datagram 
     enum apply_outcome outcome = APPLY_DONE;
     char metric[MODEL_NAME_SIZE];
 
-    if (shown_name(datagram, metric) < 0)
+    if (datagram_metric_name(datagram, metric) < 0)
         return APPLY_REFUSED;
 
     uint32_t hosts_before = cluster->hosts.count;
-    struct host *host = datagram->spoofed ? add_spoofed_host(cluster, datagram->host, now)
+    struct host *host = datagram->spoofed ? add_spoofed_host(cluster, datagram, now)
                                           : cluster_add_host(cluster, name, address, now);
     if (!host)
         return APPLY_REFUSED;
@@ -97,7 +114,7 @@ enum apply_outcome cluster_apply(struct cluster *cluster, const struct datagram 
 
         /* A quiet host may send nothing else for minutes that would prompt us to ask. */
         if (datagram->kind == DATAGRAM_VALUE && cluster->hosts.count > hosts_before)
-            outcome = APPLY_LACKS_METADATA;
+            outcome = APPLY_WANTS_METADATA;
     } else if (strcmp(metric, "location") == 0) {
         outcome = apply_location(host, datagram) == 0 ? APPLY_DONE : APPLY_REFUSED;
     } else {

@@ -6,7 +6,8 @@
 
 enum apply_outcome {
     APPLY_DONE,
-    APPLY_LACKS_METADATA, /* a sign of life, from a host that has yet to describe it */
+    APPLY_WANTS_METADATA, /* done, but the host has yet to describe it */
+    APPLY_LACKS_METADATA, /* only a sign of life, for that reason */
     APPLY_REFUSED,        /* errno says why */
 };
 
@@ -14,3 +15,9 @@ enum apply_outcome {
  * The metrics "heartbeat" and "location" set fields of the host, and make no series. */
 enum apply_outcome cluster_apply(struct cluster *cluster, const struct datagram *datagram,
                                  const char *name, const char *address, double now);
+
+/* The name under which the model has a datagram's metric. Fails for one that is too long. */
+int datagram_metric_name(const struct datagram *datagram, char name[MODEL_NAME_SIZE]);
+
+/* The same for the host of one that is spoofed. */
+const char *datagram_spoofed_name(const struct datagram *datagram, char room[MODEL_NAME_SIZE]);
