@@ -13,6 +13,7 @@ from benchlib import report
 from benchlib.report import Row
 from benchlib.scratch import scratch
 from benchlib.usage import cpu_seconds, kilobytes
+from exporter import node_exporter
 from harness.cgroups import Cgroup
 from harness.gmond import PORT, Ear, Gmond, debian_configuration, group, udp_socket_state
 from harness.hosts import Host, Network
@@ -229,4 +230,4 @@ def many_threads() -> Iterator[Row]:
         yield from beside_threads(processes, threads)
 
 
-report.main([agents, thousand_hosts, ten_thousand_hosts, reaction, many_threads])
+report.main([agents, node_exporter, thousand_hosts, ten_thousand_hosts, reaction, many_threads])

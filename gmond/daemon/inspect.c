@@ -1,5 +1,6 @@
 #include "daemon/inspect.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -37,8 +38,7 @@ static void print_source(void *context UNUSED, const struct source *source)
 }
 
 static void add_traffic(void *context, const struct collection_group *group,
-                        const struct source *source, const struct metric_description *description,
-                        const struct reading *reading)
+                        const struct metric_description *description, const struct reading *reading)
 {
     struct traffic *traffic = context;
 
@@ -46,12 +46,14 @@ static void add_traffic(void *context, const struct collection_group *group,
 
     double bytes = traffic->datagram.size + UDP_AND_IP_HEADER_BYTES;
     traffic->metrics++;
-    traffic->of_devices += source->has_families;
+    traffic->of_devices += description->is_of_device;
     traffic->bytes_a_second += bytes / group->time_threshold;
     if (traffic->repeat_interval > 0) {
         message_describe(&traffic->speaker, description, &traffic->datagram, NULL);
         bytes += traffic->datagram.size + UDP_AND_IP_HEADER_BYTES;
-        traffic->bytes_a_second += bytes / traffic->repeat_interval;
+        traffic->bytes_a_second +=
+            bytes /
+            fmax(traffic->repeat_interval, description->is_of_device ? DEVICES_REPEAT_SECONDS : 0);
     }
 }
 

@@ -19,7 +19,7 @@ struct metric_description { // NOLINT(clang-analyzer-optin.performance.Padding):
     const char *spoof; /* "address:name" of the host that it is about, or NULL for this one */
     size_t extra_count;
     const struct extra *extras;
-    bool yields; /* it is not sent while a module or a plugin sends one of its name */
+    bool is_of_device; /* then it is not sent while a module or a plugin has one of its name */
 };
 
 struct reading {

@@ -23,7 +23,9 @@ struct entry {
     const struct metric_rule *rule;
     struct publication *publication;
     double total, per; /* of a ratio, when it was last taken */
-    bool fresh;        /* it has never been asked for */
+    double repeat_at;  /* of a device's metric: when it is sent though it has not changed */
+    bool has_changed;
+    bool fresh; /* it has never been asked for */
     bool awaited;
     bool owed; /* its group was sent while it was awaited */
     struct entry *prev, *next;
@@ -73,19 +75,33 @@ static bool take(struct entry *entry)
     }
 
     double change = publication_set(entry->publication, &reading);
+    entry->has_changed = change != 0;
     return isinf(change) || (rule->value_threshold >= 0 && change >= rule->value_threshold &&
                              (rule->percent_threshold == 0 ||
                               change > fabs(reading.number) * rule->percent_threshold / 100));
 }
 
-static void send_group(struct group *group)
+/* Most of a node's hundreds of device metrics, such as sizes and errors, stand still. */
+static void send_entry(const struct schedule *schedule, struct group *group, struct entry *entry)
+{
+    if (entry->source->has_families && !entry->has_changed &&
+        schedule->tick + SLACK_SECONDS < entry->repeat_at) {
+        group->next_send = fmin(group->next_send, entry->repeat_at);
+        return;
+    }
+    entry->has_changed = false;
+    entry->repeat_at = schedule->tick + group->settings->time_threshold;
+    publication_send(entry->publication);
+}
+
+static void send_group(const struct schedule *schedule, struct group *group)
 {
     for (struct entry *entry = group->entries; entry; entry = entry->next) {
         if (!entry->publication)
             continue;
         entry->owed = entry->awaited;
         if (!entry->awaited)
-            publication_send(entry->publication);
+            send_entry(schedule, group, entry);
     }
 }
 
@@ -107,13 +123,13 @@ static void settle(struct schedule *schedule, struct group *group, const struct 
         if (entry->owed && !entry->awaited) {
             entry->owed = false;
             sent_already = true;
-            publication_send(entry->publication);
+            send_entry(schedule, group, entry);
         }
     }
     if (sent_already || !(moved || (!source && group->next_send <= now + SLACK_SECONDS)))
         return;
-    send_group(group);
     group->next_send = next_on_grid(schedule->tick, group->settings->time_threshold, now);
+    send_group(schedule, group);
 }
 
 static void on_refreshed(void *context, struct source *source)
@@ -221,7 +237,7 @@ static int publish(struct schedule *schedule, struct group *group, struct entry 
     if (strcmp(description.name, "heartbeat") == 0 ||
         (description.tmax > 0 && threshold > 2.0 * description.tmax))
         description.tmax = (uint32_t)fmin(ceil(threshold), UINT32_MAX);
-    if (entry.source->has_families && description.dmax > 0)
+    if (description.is_of_device && description.dmax > 0)
         description.dmax = (uint32_t)fmin(fmax(description.dmax, 4 * threshold), UINT32_MAX);
     entry.publication = publication_create(schedule->announcer, &description);
     if (entry.publication && append_entry(group, entry) == 0)
@@ -405,8 +421,8 @@ void schedule_visit(const struct schedule *schedule, schedule_visitor *visit, vo
 
         for (const struct entry *entry = group->entries; entry; entry = entry->next)
             if (entry->publication)
-                visit(context, group->settings, entry->source,
-                      publication_description(entry->publication), &entry->metric->reading);
+                visit(context, group->settings, publication_description(entry->publication),
+                      &entry->metric->reading);
     }
 }
 

@@ -25,7 +25,6 @@ void schedule_warn_of_unknown(const struct schedule *schedule);
 
 /* Visits each metric of each group. */
 typedef void schedule_visitor(void *context, const struct collection_group *group,
-                              const struct source *source,
                               const struct metric_description *description,
                               const struct reading *reading);
 void schedule_visit(const struct schedule *schedule, schedule_visitor *visit, void *context);

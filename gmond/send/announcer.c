@@ -40,7 +40,7 @@ struct announcer {
 
     struct event *repeat;
     struct event *answer;
-    double last_answer;
+    double interval, created, devices_repeated, last_answer;
 
     double second_of_requests;
     unsigned requests_in_it;
@@ -102,25 +102,36 @@ double publication_set(struct publication *publication, const struct reading *re
 }
 
 /* An old count under a new time would bend its rate, so it waits for its next reading. */
-static void repeat_all(struct announcer *announcer)
+static void repeat(struct announcer *announcer, bool with_devices)
 {
     double fresh_from = clock_monotonic() - COUNT_IS_FRESH_SECONDS;
 
     for (struct publication *each = announcer->publications; each; each = each->hh.next) {
+        if (each->description->is_of_device && !with_devices)
+            continue;
         each->described = each->current = false;
         if (!metric_is_counter(each->description) || each->read_at >= fresh_from)
             publication_send(each);
     }
 }
 
-static void on_repeat(evutil_socket_t socket UNUSED, short what UNUSED, void *announcer)
+/* In its first minutes it repeats all, for a receiver that was started together with it. */
+static void on_repeat(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
 {
-    repeat_all(announcer);
+    struct announcer *announcer = context;
+    double now = clock_monotonic(),
+           since = now - announcer->devices_repeated + announcer->interval / 2;
+    bool with_devices =
+        since >= DEVICES_REPEAT_SECONDS || now - announcer->created < DEVICES_REPEAT_SECONDS;
+
+    if (with_devices)
+        announcer->devices_repeated = now;
+    repeat(announcer, with_devices);
 }
 
 static void on_restored(void *announcer)
 {
-    repeat_all(announcer);
+    repeat(announcer, true);
 }
 
 static void on_answer(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
@@ -128,7 +139,7 @@ static void on_answer(evutil_socket_t socket UNUSED, short what UNUSED, void *co
     struct announcer *announcer = context;
 
     announcer->last_answer = clock_monotonic();
-    repeat_all(announcer);
+    repeat(announcer, true);
 }
 
 /* Ganglia asks for a host by its name in DNS, which may be the longer or the shorter one. */
@@ -184,10 +195,10 @@ static void find_rivals(struct announcer *announcer, const char *name)
     bool has_rival = false;
 
     for (const struct publication *each = announcer->publications; each; each = each->hh.next)
-        has_rival |= !each->description->yields && !each->description->spoof &&
+        has_rival |= !each->description->is_of_device && !each->description->spoof &&
                      strcmp(each->description->name, name) == 0;
     for (struct publication *each = announcer->publications; each; each = each->hh.next) {
-        if (each->description->yields && strcmp(each->description->name, name) == 0) {
+        if (each->description->is_of_device && strcmp(each->description->name, name) == 0) {
             each->has_rival = has_rival;
             each->described = false;
         }
@@ -274,6 +285,8 @@ struct announcer *announcer_create(struct event_base *base, const struct config 
     if (!announcer)
         return NULL;
     announcer->speaker = speaker_of(config);
+    announcer->interval = interval;
+    announcer->created = announcer->devices_repeated = clock_monotonic();
     announcer->last_answer = -INFINITY;
     announcer->outlet = outlet_create(base, config, on_restored, announcer);
     announcer->answer = evtimer_new(base, on_answer, announcer);

@@ -261,3 +261,14 @@ def test_the_example_gives_each_core(start, server):
     gmond = start(server.settings + example)
     assert gmond.wait_for("multicpu_steal2", "1.0")["LABEL_cpu"] == ["2"]
     assert gmond.daemon.log == ""
+
+
+def test_a_value_that_stands_still_is_sent_only_at_the_time_threshold(start, server, ear):
+    server.add_memory_controller(0)
+    start(server.settings + ear.channel + """collection_group { collect_every = 0.1  time_threshold = 1
+        metric { name = heartbeat  value_threshold = 0 }  metric { name = ecc_corrected } }""")
+    ear.until("ecc_corrected_0", 2)
+    server.add_memory_controller(0, corrected=1)
+    heard = ear.until("ecc_corrected_0", 4)
+    assert [each.value for each in heard if each.name == "ecc_corrected_0"][-2:] == [1, 1]
+    assert sum(each.name == "heartbeat" for each in heard) > 6

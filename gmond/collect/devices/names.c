@@ -25,7 +25,7 @@ struct metric_description family_describe(const struct device_kind *kind,
                                        .groups = kind->group,
                                        .title = figure->title,
                                        .summary = figure->summary,
-                                       .yields = true};
+                                       .is_of_device = true};
 }
 
 /* FNV-1a. It is part of the names of files that sites keep, so it must never change. */
