@@ -1,4 +1,4 @@
-// The matrix of the last network test.
+// The matrix of each link's last network test.
 
 import { address, hostLink, linkTo } from "../core/address.js";
 import { attempt, Refusal } from "../core/api.js";
@@ -9,18 +9,29 @@ import { boundInput, card, choice, empty, heading, stat } from "../parts/widgets
 
 const MOST_NODES = 64;
 const PIXELS_A_FIGURE = 76;
+// One test publishes all its figures within this many seconds.
+const ONE_TEST_SECONDS = 3;
 const MEASURES = new Map([
   ["bandwidth", "Bandwidth"], ["latency", "Latency"], ["loaded_latency", "Latency under load"]]);
 
 /** @typedef {Reading & {value: number}} Known */
 
+/** A later test may have covered only some nodes. @param {Known[]} readings */
+function ages(readings) {
+  const newest = readings.reduce((least, { age }) => Math.min(least, age), Infinity);
+  const oldest = readings.reduce((most, { age }) => Math.max(most, age), 0);
+  return { newest, oldest, differ: oldest - newest > ONE_TEST_SECONDS };
+}
+
 /** @param {Known[]} readings Of one measure. */
 function figures(readings) {
+  const { differ } = ages(readings);
   const worstFirst = readings.toSorted((a, b) => b.value - a.value);
   if (readings[0].measure === "bandwidth") worstFirst.reverse();
   /** @param {string} label @param {Known} link @param {string} [note] */
   const figure = (label, link, note = `${link.from} → ${link.to}`) =>
-    stat(label, split(link.value, link.units), { note });
+    stat(label, split(link.value, link.units),
+      { note: differ ? `${note}, ${ago(link.age)}` : note });
   return [
     figure("Worst link", worstFirst[0]),
     figure("Median", worstFirst[readings.length >> 1], `of ${counted(readings.length, "link")}`),
@@ -28,14 +39,21 @@ function figures(readings) {
   ];
 }
 
-/** @param {Known | undefined} link @param {Scale} scale */
-function cell(link, scale) {
+/**
+ * @param {Known | undefined} link
+ * @param {Scale} scale
+ * @param {ReturnType<typeof ages>} measured
+ */
+function cell(link, scale, measured) {
   if (!link) return el("td", {}, el("span", "muted", NOTHING));
   const text = quantity(link.value, link.units);
-  return el("td", {}, el("a", {
+  const isOlder = link.age - measured.newest > ONE_TEST_SECONDS;
+  const border = "outline: 2px dashed; outline-offset: -4px";
+  return el("td", isOlder ? "older" : "", el("a", {
     href: linkTo({ c: link.cluster, h: link.from, m: `net_${link.measure}_to_${link.to}` }),
-    style: scale.style(link.value), title: `${link.from} → ${link.to}: ${text}, ${ago(link.age)}`,
-  }, el("span", {}, text)));
+    style: `${scale.style(link.value)}; ${isOlder ? border : ""}`,
+    title: `${link.from} → ${link.to}: ${text}, ${ago(link.age)}`,
+  }, el("span", {}, text, measured.differ && [el("br"), el("small", {}, ago(link.age))])));
 }
 
 /** @param {Known[]} readings Of one measure. */
@@ -49,7 +67,7 @@ function matrix(readings) {
   const most = readings.reduce((sofar, { value }) => Math.max(sofar, value), 0);
   // The worst links get the strongest colour.
   const scale = measure === "bandwidth" ? new Scale(most, 0, units) : new Scale(0, most, units);
-  const newest = readings.reduce((least, { age }) => Math.min(least, age), Infinity);
+  const measured = ages(readings);
   const isCut = senders.length > MOST_NODES || receivers.length > MOST_NODES;
   const hasRoom = (columns.length + 1) * PIXELS_A_FIGURE < innerWidth;
   return [
@@ -59,9 +77,10 @@ function matrix(readings) {
           columns.map((name) => el("th", { scope: "col" }, el("span", {}, name))))),
         el("tbody", {}, rows.map((from) => el("tr", {},
           el("th", { scope: "row" }, el("a", { href: hostLink(null, from) }, from)),
-          columns.map((to) => cell(links.get(`${from}\n${to}`), scale))))))),
+          columns.map((to) => cell(links.get(`${from}\n${to}`), scale, measured))))))),
     el("footer", {},
-      el("span", {}, `Measured ${ago(newest)}.`,
+      el("span", {}, `Measured ${ago(measured.newest)}`,
+        measured.differ ? `; dashed links are older, up to ${ago(measured.oldest)}.` : ".",
         isCut && ` These are the first ${MOST_NODES} nodes; filter to see others.`),
       scale.key()),
   ];
