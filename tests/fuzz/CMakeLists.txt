@@ -20,6 +20,7 @@ function(vagus_fuzzer name)
 endfunction()
 
 vagus_fuzzer(datagram USES lib_ganglia)
+vagus_fuzzer(sflow USES lib_ganglia)
 vagus_fuzzer(gmond_config USES gmond_schedule)
 vagus_fuzzer(devices USES gmond_collect)
 vagus_fuzzer(plugin_lines USES gmond_plugin)
