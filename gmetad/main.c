@@ -166,8 +166,8 @@ static int change_settings(struct server *server, struct error *error)
     /* Parts that run on still read the settings with which they began. */
     fresh->earlier = *server->config;
     *server->config = fresh;
-    if (configure(server, fresh, error) == 0 &&
-        daemon_commit(server->daemon, server->current, error) == 0) {
+    if (configure(server, fresh, error) == 0 && daemon_take_rules(server->daemon, error) == 0) {
+        daemon_retire(server->daemon, server->current);
         server->current = fresh;
         return 0;
     }
@@ -175,6 +175,7 @@ static int change_settings(struct server *server, struct error *error)
         event_base_loopbreak(server->base);
     else
         *server->failure.text = '\0';
+    daemon_retire(server->daemon, fresh);
     return -1;
 }
 

@@ -1,4 +1,5 @@
-"""10,000 hosts that are stored, and 65,536 that are only live."""
+"""10,000 hosts that are stored, and 65,536, both stored and only live."""
+import os
 import random
 import subprocess
 import tempfile
@@ -60,18 +61,43 @@ def stored() -> Iterator[Row]:
 
 
 @contextmanager
-def flooding(port: int, hosts: int) -> Iterator[None]:
+def flooding(port: int, hosts: int, steps: int = 20) -> Iterator[None]:
     """Python cannot send at the rate of this many hosts."""
     series = hosts * len(METRICS)
     flood = str(BUILD / "bench/bin/bench_flood")
     words = [str(port), str(hosts), str(series // STEP)]
     subprocess.run([flood, "describe", *words, str(2 * series)], check=True, capture_output=True)
-    with subprocess.Popen([flood, "values", *words, str(20 * series)],
+    with subprocess.Popen([flood, "values", *words, str(steps * series)],
                           stdout=subprocess.DEVNULL) as sender:
         try:
             yield
         finally:
             sender.terminate()
+
+
+def all_stored() -> Iterator[Row]:
+    hosts, port = int(os.environ.get("VAGUS_BENCH_HOSTS", 65_536)), next(PORTS)
+    with tempfile.TemporaryDirectory(prefix="vagus-bench-") as name:
+        make_archive(Path(name) / "rrds/c", hosts, STEP, SHORT_RRAS,
+                     [f"bench_metric_{number:02}" for number in range(len(METRICS))],
+                     lambda number: f"node{number:05}.cluster.example")
+        gmetad = Gmetad(Host(Path(name)), Path(name), f'listen "c" {STEP} 127.0.0.1:{port}',
+                        rras_line(SHORT_RRAS), f"max_write_delay {CYCLE}")
+        with flooding(port, hosts, 3 * CYCLE // STEP):
+            time.sleep(CYCLE + STEP)
+            window = Window(gmetad)
+            time.sleep(CYCLE)
+            used, written = window.close(hosts)
+        memory, dropped = peak_megabytes(gmetad.daemon), drops(gmetad)
+        lag = gmetad.figure("write_lag_seconds")
+        gmetad.daemon.stop()
+
+    share = written / (hosts * len(METRICS) * used.seconds / STEP)
+    yield Row(f"{hosts:,} hosts, heard and stored",
+              f"{dropped} dropped; {share:.0%} as many written as came, {lag:.0f} s behind; "
+              f"{used.cpu_seconds / used.seconds:.2f} cores, {memory:,.0f} MB, "
+              f"{used.written_bytes / used.seconds / 1e6:.0f} MB written a second", "",
+              "nothing dropped", dropped == 0 and share > 0.95)
 
 
 def live_rows(how: str, gmetad: Gmetad, hosts: int, metric: str) -> Iterator[Row]:

@@ -38,13 +38,13 @@ class Window:
         self.gmetad = gmetad
         self.figures, self.usage = gmetad.status()["figures"], usage(gmetad.daemon)
 
-    def close(self, hosts: int) -> tuple[Usage, float]:
+    def close(self, hosts: int, metrics: int = len(METRICS)) -> tuple[Usage, float]:
         """What it used, and how many samples it wrote. A sender that fell behind would make the
         work look cheap, so that voids the measure."""
         used, figures = usage(self.gmetad.daemon).since(self.usage), self.gmetad.status()["figures"]
         datagrams, polled, written = (figures.get(name, 0) - self.figures.get(name, 0) for name in (
             "datagrams_total", "polled_values_total", "samples_written_total"))
-        share = (datagrams + polled) / (hosts * len(METRICS) * used.seconds / STEP)
+        share = (datagrams + polled) / (hosts * metrics * used.seconds / STEP)
         print(f"{self.gmetad.daemon.log_path}: {share:.1%} of the values came", file=sys.stderr)
         assert share > 0.95, "the senders fell behind"
         return used, written

@@ -56,7 +56,7 @@ int main(int argc, char **argv)
 
     for (int i = 0; i < NUMBERS; i++) {
         if (argc != NUMBERS + 2 ||
-            parse_integer(argv[i + 2], 1, 100000000, &numbers[i], NULL) < 0) {
+            parse_integer(argv[i + 2], 1, 1000000000, &numbers[i], NULL) < 0) {
             fputs("Usage: bench_flood describe|values PORT HOSTS RATE COUNT\n", stderr);
             return EXIT_FAILURE;
         }

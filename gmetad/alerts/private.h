@@ -28,14 +28,14 @@ struct watch {
 /* A host, as the alerts know it. It is in the `subject` of the host's presence. */
 struct subject {
     UT_hash_handle hh;
-    struct host *host;              /* NULL while it is only recalled */
-    ARRAY(struct watch *) watches;  /* by the rule's index, then by metric */
-    uint64_t *applying, *unjudged;  /* sets of rules, in one allocation */
+    struct host *host;             /* NULL while it is only recalled */
+    ARRAY(struct watch *) watches; /* by the rule's index, then by metric */
+    uint64_t *applying, *unjudged; /* sets of rules, in one allocation */
     bool has_unjudged, is_settling;
     uint32_t judgings;
-    double settled;                 /* when the metrics of a host that has come up should be there */
-    double due;                     /* when it next needs attention, if it is attended */
-    struct subject *prev, *next;    /* among the attended */
+    double settled;              /* when the metrics of a host that has come up should be there */
+    double due;                  /* when it next needs attention, if it is attended */
+    struct subject *prev, *next; /* among the attended */
     const char *name;
     char cluster[]; /* and the name after it: the key */
 };
@@ -86,7 +86,7 @@ void subjects_review(int unused, short what, void *context);
 void watches_judge(struct alerts *alerts, struct subject *subject, size_t rule);
 
 /* Fires those whose time has passed. Returns when to ask again, or INFINITY. */
-double watches_advance(struct alerts *alerts, struct subject *subject, double now);
+double watches_advance(struct alerts *alerts, struct subject *subject);
 
 /* Hands the watches to the rules of `config`. With NULL, all are gone. */
 void watches_move(struct alerts *alerts, struct subject *subject, const struct config *config);

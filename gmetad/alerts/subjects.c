@@ -94,8 +94,8 @@ static void review(struct alerts *alerts, struct subject *subject, double now)
     }
     if (subject->has_unjudged)
         judge(alerts, subject);
-    subject->due = fmin(watches_advance(alerts, subject, now),
-                        subject->is_settling ? subject->settled : INFINITY);
+    subject->due =
+        fmin(watches_advance(alerts, subject), subject->is_settling ? subject->settled : INFINITY);
     if (isinf(subject->due))
         leave_alone(alerts, subject);
 }
@@ -148,9 +148,9 @@ void alerts_series_changing(struct alerts *alerts, const struct series *series)
     struct subject *subject = subject_of(series->host);
     const struct track *track = series->data;
 
-    if (subject && subject->has_unjudged && track->unjudged_at == subject->judgings + 1) {
+    if (subject && subject->has_unjudged && track->unjudged_at == subject->judgings) {
         judge(alerts, subject);
-        watches_advance(alerts, subject, clock_monotonic());
+        watches_advance(alerts, subject);
     }
 }
 
@@ -164,7 +164,7 @@ void alerts_series_changed(struct alerts *alerts, const struct series *series)
         return;
     subject_mark(alerts, subject, rules);
     if (series->data)
-        ((struct track *)series->data)->unjudged_at = subject->judgings + 1;
+        ((struct track *)series->data)->unjudged_at = subject->judgings;
 }
 
 void alerts_host_turned(struct alerts *alerts, struct host *host, bool up)

@@ -75,8 +75,9 @@ static void tell(struct alerts *alerts, struct watch *watch, enum alert_state st
     struct view_alert alert = watch_describe(watch);
 
     alert.value = watch->last_value;
-    notifier_tell(alerts->notifier, &(struct alert_change){watch->rule, &alert, state, watch->is_outage,
-                                                           spread_of(watch->subject->host)});
+    notifier_tell(alerts->notifier,
+                  &(struct alert_change){watch->rule, &alert, state, watch->is_outage,
+                                         spread_of(watch->subject->host)});
     watch->told = clock_monotonic();
 }
 
@@ -178,7 +179,8 @@ static struct watch *find(const struct subject *subject, size_t rule, const char
                : NULL;
 }
 
-static struct watch *add(struct subject *subject, const struct alert_config *rule, const char *metric)
+static struct watch *add(struct subject *subject, const struct alert_config *rule,
+                         const char *metric)
 {
     size_t at = position_of(subject, rule->index, metric), size = strlen(metric) + 1;
     struct watch *watch = malloc(sizeof *watch + size);
@@ -187,8 +189,12 @@ static struct watch *add(struct subject *subject, const struct alert_config *rul
         free(watch);
         return NULL;
     }
-    *watch = (struct watch){.rule = rule, .subject = subject, .since = clock_monotonic(), .told = NAN,
-                            .last_value = NAN, .value = NAN};
+    *watch = (struct watch){.rule = rule,
+                            .subject = subject,
+                            .since = clock_monotonic(),
+                            .told = NAN,
+                            .last_value = NAN,
+                            .value = NAN};
     memcpy(watch->metric, metric, size);
 
     struct watch **place = subject->watches.items + at;
@@ -196,7 +202,8 @@ static struct watch *add(struct subject *subject, const struct alert_config *rul
     return *place = watch;
 }
 
-static void remove_at(struct alerts *alerts, struct subject *subject, size_t at, enum alert_state state)
+static void remove_at(struct alerts *alerts, struct subject *subject, size_t at,
+                      enum alert_state state)
 {
     struct watch **place = subject->watches.items + at, *watch = *place;
 
@@ -220,7 +227,8 @@ static void take_verdict(void *context, const struct verdict *verdict)
     struct metric_label label;
 
     if (!watch && verdict->holds == 1 && (watch = add(subject, verdict->rule, verdict->metric)))
-        for (size_t at = 0; verdict->metadata && metadata_next_label(verdict->metadata, &at, &label);)
+        for (size_t at = 0;
+             verdict->metadata && metadata_next_label(verdict->metadata, &at, &label);)
             string_list_add_all(&watch->labels, label.key, label.value, NULL);
     if (!watch)
         return;
@@ -230,8 +238,8 @@ static void take_verdict(void *context, const struct verdict *verdict)
     if (!isnan(verdict->value))
         watch->last_value = verdict->value;
     if (verdict->holds == 0 || (isnan(verdict->holds) && !watch->is_firing))
-        remove_at(judging->alerts, subject, position_of(subject, verdict->rule->index, verdict->metric),
-                  ALERT_CLEARED);
+        remove_at(judging->alerts, subject,
+                  position_of(subject, verdict->rule->index, verdict->metric), ALERT_CLEARED);
 }
 
 void watches_judge(struct alerts *alerts, struct subject *subject, size_t rule)
@@ -250,10 +258,10 @@ void watches_judge(struct alerts *alerts, struct subject *subject, size_t rule)
     }
 }
 
-double watches_advance(struct alerts *alerts, struct subject *subject, double now)
+double watches_advance(struct alerts *alerts, struct subject *subject)
 {
     const struct host *host = subject->host;
-    double next = INFINITY;
+    double now = clock_monotonic(), next = INFINITY;
 
     ARRAY_EACH (each, &subject->watches) {
         struct watch *watch = *each;
@@ -262,7 +270,8 @@ double watches_advance(struct alerts *alerts, struct subject *subject, double no
 
         if (watch->is_firing)
             continue;
-        /* A value that has just come needs no further proof of life, but one that is missing does. */
+        /* A value that has just come needs no further proof of life, but one that is missing does.
+         */
         bool needs_hearing = host_is_up(host, now) ? condition->seconds > 0 || condition->has_absent
                                                    : !condition->has_down;
         if (now >= due && (!needs_hearing || host->heard >= due))
@@ -279,7 +288,8 @@ void watch_recall(struct alerts *alerts, struct subject *subject, const struct a
                   const struct alert_memory *memory)
 {
     const struct view_alert *alert = &memory->alert;
-    struct watch *watch = find(subject, rule->index, alert->metric) ? NULL : add(subject, rule, alert->metric);
+    struct watch *watch =
+        find(subject, rule->index, alert->metric) ? NULL : add(subject, rule, alert->metric);
 
     if (!watch)
         return;

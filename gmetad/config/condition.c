@@ -130,7 +130,8 @@ static size_t take_choice(struct parser *parser)
 
 static int take_call(struct parser *parser, const char *name, size_t name_length)
 {
-    bool is_absent = name_length == strlen("absent") && strncasecmp(name, "absent", name_length) == 0;
+    bool is_absent =
+        name_length == strlen("absent") && strncasecmp(name, "absent", name_length) == 0;
 
     if (!is_absent && aggregation_named(name, name_length) == AGGREGATE_NONE)
         return error_set(parser->error, EINVAL,
@@ -274,7 +275,8 @@ static int take_text(struct parser *parser, const struct step *comparison)
         return error_set(parser->error, EINVAL, "a closing %c is missing", *parser->at);
     if (value->operation != OP_VALUE || !parser->condition->terms[value->term].is_each ||
         comparison->below != comparison->above)
-        return error_set(parser->error, EINVAL, "text is compared as in os_name == \"Linux\", or with !=");
+        return error_set(parser->error, EINVAL,
+                         "text is compared as in os_name == \"Linux\", or with !=");
     value->operation = OP_MATCHES;
     if (!(value->pattern = strndup(parser->at + 1, (size_t)(end - parser->at - 1))))
         return error_no_memory(parser->error);
@@ -388,8 +390,11 @@ static int parse_expression(const char *text, struct condition *condition, struc
 static bool is_plain_name(const char *name)
 {
     static const char *const signs_of_more[] = {"*[ \t]@([-+*/]|and|or|not)?([ \t]*)",
-                                                "@(not[ \t]|\\()*", "*{*", "*\\(*_*\\)*",
-                                                "*[a-z]\\(??????*\\)*"};
+                                                "@(not[ \t]|\\()*",
+                                                "*{*",
+                                                "*\\(*_*\\)*",
+                                                "*[a-z]\\(??????*\\)*",
+                                                "+([-0-9. ])"};
     int depth = 0;
 
     for (size_t i = 0; i < sizeof signs_of_more / sizeof *signs_of_more; i++)

@@ -205,13 +205,16 @@ int daemon_configure(struct daemon *daemon, const struct config *config, struct 
     return parts_update(daemon, error);
 }
 
-int daemon_commit(struct daemon *daemon, const struct config *before, struct error *error)
+int daemon_take_rules(struct daemon *daemon, struct error *error)
 {
-    if (alerts_configure(daemon->alerts, daemon->config, daemon->grid->model) < 0)
-        return error_no_memory(error);
-    if (before)
-        grid_retire_members(daemon->grid, before);
-    return 0;
+    return alerts_configure(daemon->alerts, daemon->config, daemon->grid->model) < 0
+               ? error_no_memory(error)
+               : 0;
+}
+
+void daemon_retire(struct daemon *daemon, const struct config *other)
+{
+    grid_retire_members(daemon->grid, other);
 }
 
 struct daemon *daemon_create(struct event_base *base, const struct config *config,
@@ -227,7 +230,7 @@ struct daemon *daemon_create(struct event_base *base, const struct config *confi
     daemon->config = config;
     daemon->started = clock_monotonic();
     if (start_store(daemon, error) < 0 || start_grid(daemon, error) < 0 ||
-        daemon_commit(daemon, NULL, error) < 0 || daemon_configure(daemon, config, error) < 0 ||
+        daemon_take_rules(daemon, error) < 0 || daemon_configure(daemon, config, error) < 0 ||
         start_feed(daemon, error) < 0 || start_memory(daemon, error) < 0) {
         daemon_destroy(daemon);
         return NULL;

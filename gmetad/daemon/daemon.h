@@ -34,6 +34,7 @@ int daemon_check_change(const struct config *from, const struct config *to, stru
  * What they leave as it was runs on undisturbed. */
 int daemon_configure(struct daemon *daemon, const struct config *config, struct error *error);
 
-/* Does what cannot be undone, once nothing else can fail: takes the new alert rules, and drops the
- * clusters that only `before` had. */
-int daemon_commit(struct daemon *daemon, const struct config *before, struct error *error);
+/* These two cannot be undone, so they come once nothing else can fail. The second drops the
+ * clusters that `other` has and the present settings lack. */
+int daemon_take_rules(struct daemon *daemon, struct error *error);
+void daemon_retire(struct daemon *daemon, const struct config *other);

@@ -17,11 +17,11 @@ struct track {
     double level; /* the value, or a total's rate; NaN if unknown */
     double total; /* the reading from which the next rate counts, and its time */
     double total_time;
-    double listed_until; /* a polled series is live only while its source lists it; else 0 */
-    bool is_unstored;    /* it has had a value since its last sample */
-    bool is_stale;       /* as observers were last told */
-    bool has_stopped;    /* then its level is unknown, and it is not sampled */
-    uint32_t unjudged_at; /* for the alerts: which judging of its host will see this value */
+    double listed_until;  /* a polled series is live only while its source lists it; else 0 */
+    bool is_unstored;     /* it has had a value since its last sample */
+    bool is_stale;        /* as observers were last told */
+    bool has_stopped;     /* then its level is unknown, and it is not sampled */
+    uint32_t unjudged_at; /* for the alerts: how often its host had been judged when it came */
     struct recent recent;
     struct backlog *backlog;
     struct tally *tally; /* NULL if it is not summarized */
@@ -29,11 +29,11 @@ struct track {
 
 /* What we keep in the `data` of a host. */
 struct presence {
-    bool up; /* as observers were last told */
+    bool up;          /* as observers were last told */
     bool is_selected; /* for the feed: its selectors are to be worked out anew */
     double streamed;
-    double next_stale;     /* none of its series goes stale before this */
-    struct host *namesake; /* the next in their ring, or itself */
+    double next_stale;       /* none of its series goes stale before this */
+    struct host *namesake;   /* the next in their ring, or itself */
     struct subject *subject; /* for the alerts */
 };
 
@@ -124,7 +124,8 @@ const struct summary *grid_summary(struct grid *grid);
 bool grid_summarizes(const struct grid *grid, const char *metric);
 
 /* Notes that `source` delivers the member, and returns whether it sets the pace. */
-bool member_claim(struct member *member, const struct source_config *source, uint32_t step, double now);
+bool member_claim(struct member *member, const struct source_config *source, uint32_t step,
+                  double now);
 
 /* Has the cluster swept by our own clock, until grid_stop_listening. */
 int member_listen(struct member *member, uint32_t step);

@@ -57,8 +57,11 @@ static void on_series_set(void *context, struct series *series)
 {
     struct grid *grid = context;
     struct track *track = series->data;
-    struct presence *presence = series->host->data;
 
+    if (!series->host->data)
+        presence_check(grid, series->host, clock_monotonic());
+
+    struct presence *presence = series->host->data;
     if (track)
         OBSERVE(grid, series_changing, series);
     else if (series->metadata->type != METRIC_STRING)

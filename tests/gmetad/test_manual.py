@@ -19,6 +19,13 @@ def test_the_examples_of_gmetad_conf(check):
         assert (result.returncode, result.stderr) == (0, "") and "alerts" in result.stdout
 
 
+def test_the_example_of_the_alerts(check):
+    text = re.search(r"```gmetad.conf\n(.*?)```", (SOURCE / "docs/alerts.md").read_text(), re.S)[1]
+    result = check(text)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert 'alerts "gpu-failing" on gpu_failing > 0, drains' in result.stdout
+
+
 def test_every_directive_is_described():
     table = (SOURCE / "gmetad/config/directives.c").read_text().partition("NO_EXPORT")[0]
     names = re.findall(r'^    \{(?:SETTING\(|")(\w+)', table, re.M)

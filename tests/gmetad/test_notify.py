@@ -1,0 +1,232 @@
+"""Who is told of alerts, how often, and what the logbook keeps."""
+import email
+import http.server
+import json
+import os
+import shutil
+import signal
+import threading
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from harness.gmetad import Source, cluster_xml, host_xml
+from harness.peers import PEERS, peer
+from harness.spoof import Metric, Spoof, send
+from harness.waiting import wait_for
+
+PORT = 8656
+LISTEN = f'listen "c" 1 127.0.0.1:{PORT}'
+HOT = 'alert "hot" "temp > 85"'
+TEMP = Metric("temp_a", family="temp", labels=(("chip", "a"), ("host", "forged")))
+
+
+def heat(value, *names):
+    for name in names:
+        host = Spoof("10.0.0.1", name)
+        send(PORT, host.describe(TEMP), host.value(TEMP.name, value))
+
+
+def lines(path):
+    return path.read_text().splitlines() if path.exists() else []
+
+
+def pager(path):
+    return f"notify command 'echo \"$VAGUS_SUMMARY\" >>{path}'"
+
+
+def vagus(gmetad, *words, **options):
+    return gmetad.host.run("vagus", *words, "--rrd-root", gmetad.rrds, **options)
+
+
+def listed(gmetad, *words):
+    return json.loads(vagus(gmetad, *words, "--json").stdout)
+
+
+@pytest.fixture
+def hook():
+    """A webhook that keeps what it is sent, once it has refused `refusals` posts."""
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.refusals -= 1
+            if server.refusals < 0:
+                server.posts.append((self.path, self.headers["Content-Type"], body))
+            self.send_response(200 if server.refusals < 0 else 503)
+            self.end_headers()
+
+    server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+    server.posts, server.refusals = [], 0
+    server.url = f"http://127.0.0.1:{server.server_port}/hook?key={{a,b}}"
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield server
+    server.shutdown()
+
+
+def test_a_dead_collector_makes_one_message(start, tmp_path):
+    own, pages = tmp_path / "own", tmp_path / "pages"
+    names = [f"n{number:02}" for number in range(21)]
+
+    def document(_):
+        return cluster_xml("c", int(time.time()),
+                           [host_xml(name, age=at % 2, tmax=1) for at, name in enumerate(names)])
+
+    source = Source(document)
+    gmetad = start(f"data_source c 1 {source.endpoint}", "notify_wait 1", pager(pages),
+                   f"alert dead down 'echo $VAGUS_STATE on $VAGUS_HOST: $VAGUS_HOSTS >>{own}'")
+    source.wait_for_poll(1)
+    source.close()
+    wait_for(lambda: lines(own) and lines(pages), "the messages")
+    assert len(gmetad.status()["alerts"]) == 21
+    Source(document, port=source.port)
+    wait_for(lambda: len(lines(own)) > 1 and len(lines(pages)) > 1, "the end")
+    assert lines(pages) == ["dead: firing on 21 hosts", "dead: cleared on 21 hosts"]
+    assert [(line.partition(":")[0], sorted(line.split()[4:])) for line in lines(own)] == \
+        [("firing on 21 hosts", names), ("cleared on 21 hosts", names)]
+
+
+def test_mail_and_a_webhook_that_fails_at_first(start, tmp_path, hook):
+    (tmp_path / "sendmail").write_text(f'#!/bin/sh\ncat >{tmp_path}/draft\necho "$@" '
+                                       f'>{tmp_path}/flags\nmv {tmp_path}/draft {tmp_path}/mail\n')
+    (tmp_path / "sendmail").chmod(0o755)
+    hook.refusals = 2
+    gmetad = start(LISTEN, HOT, 'alert "other" "temp > 0"', "gridname Physics", "notify_wait 2",
+                   'notify mail "ann@localhost, bob@localhost" hot',
+                   f'notify webhook "{hook.url}" "h*"',
+                   entrance=["env", f"PATH={tmp_path}:{os.environ['PATH']}"])
+    odd = "<!channel>\nforged"
+    heat(90, "n1", odd)
+    heat(50, "n1")
+
+    mail = email.message_from_bytes(wait_for((tmp_path / "mail").read_bytes, "the mail"))
+    assert mail["To"] == "ann@localhost, bob@localhost"
+    assert mail["Subject"] == "[Physics] hot: firing on 2 hosts, cleared on n1"
+    assert lines(tmp_path / "flags") == ["-i -t"]
+    assert sorted(mail.get_payload().splitlines()[3:]) == [
+        "cleared on n1 in c: temp_a, at 50", "firing on <!channel>?forged in c: temp_a, at 90",
+        "firing on n1 in c: temp_a, at 90"]
+
+    problem = wait_for(lambda: gmetad.problem("notify webhook (number 2) failed"), "the failure")
+    assert "503" in problem and "key=" not in gmetad.daemon.log
+    (path, kind, body), = wait_for(lambda: hook.posts, "the post")
+    assert (path, kind, body["alert"], body["count"]) == \
+        ("/hook?key={a,b}", "application/json", "hot", 3)
+    assert "&lt;!channel&gt;" in body["text"]
+    assert {(change["host"], change["state"]) for change in body["changes"]} == \
+        {("n1", "firing"), (odd, "firing"), ("n1", "cleared")}
+    wait_for(lambda: not gmetad.status()["problems"], "the problem to end")
+
+
+def test_alertmanager(start, local, tmp_path):
+    (tmp_path / "am.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]\n")
+    # Debian's build looks for its templates in /usr/share.
+    local.start("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /usr/share && exec "$@"',
+                PEERS / "usr/share", *peer("prometheus-alertmanager"),
+                f"--config.file={tmp_path}/am.yml", f"--storage.path={tmp_path}/am",
+                "--web.listen-address=127.0.0.1:9093", "--cluster.listen-address=")
+
+    def active():
+        with urllib.request.urlopen("http://127.0.0.1:9093/api/v2/alerts") as answer:
+            return {alert["labels"]["host"]: alert for alert in json.load(answer)}
+
+    wait_for(lambda: active() == {}, "Alertmanager")
+    gmetad = start(LISTEN, HOT, "notify alertmanager http://127.0.0.1:9093")
+    vagus(gmetad, "silence", "--hosts", "quiet", "--for", "1h")
+    heat(90, "quiet", "n1", b"n\xff")
+    wait_for(lambda: set(active()) == {"n1", "n\ufffd"}, "two alerts")
+    assert active()["n1"]["labels"] == {"alertname": "hot", "cluster": "c", "host": "n1",
+                                        "metric": "temp_a", "chip": "a"}
+    assert active()["n1"]["annotations"] == {"condition": "temp > 85", "value": "90"}
+    heat(50, "n1")
+    wait_for(lambda: set(active()) == {"n\ufffd"}, "one to be resolved")
+    assert gmetad.status()["problems"] == []
+
+
+def test_silences_and_the_history_outlast_a_restart(start, tmp_path):
+    pages = tmp_path / "pages"
+    gmetad = start(LISTEN, HOT, "notify_wait 0", pager(pages))
+    heat(90, "n01")
+    wait_for(lambda: lines(pages), "the first message")
+    silence = vagus(gmetad, "silence", "hot", "--hosts", "n[01-03]", "--for", "1h",
+                    "--reason", "new fans").stdout.strip()
+    heat(91, "n02", "n03")
+    wait_for(lambda: len(listed(gmetad, "alerts")) == 3, "three alerts")
+    heat(50, "n03", "n01")
+    wait_for(lambda: len(lines(pages)) == 2, "the end of the one that was told")
+    assert gmetad.daemon.stop() == 0
+    gmetad.start()
+
+    assert [(alert["host"], alert["silence"]) for alert in listed(gmetad, "alerts")] == \
+        [("n02", int(silence))]
+    assert f"silenced by {silence}" in vagus(gmetad, "alerts").stdout
+    assert "n[01-03]" in vagus(gmetad, "silence").stdout
+    assert sorted((past["hosts"], past["value"], past["end"] is None)
+                  for past in listed(gmetad, "alerts", "--history")) == \
+        [("n01", 90, False), ("n02", 91, True), ("n03", 91, False)]
+    assert len(listed(gmetad, "alerts", "--since", "1h", "--host", "n03")) == 1
+
+    vagus(gmetad, "silence", "--end", silence)
+    assert listed(gmetad, "silence") == []
+    vagus(gmetad, "silence", "*", "--for", "2s")
+    heat(92, "n04")
+    wait_for(lambda: len(lines(pages)) == 4, "a silence to run out")
+    assert lines(pages) == ["hot: firing on n01", "hot: cleared on n01", "hot: firing on n02",
+                            "hot: firing on n04"]
+
+
+@pytest.mark.parametrize("words, cause", [
+    (["silence", "hot"], "say for how long"),
+    (["silence", "--for", "1h"], "name an alert or some hosts"),
+    (["silence", "hot", "--for", "30"], "--for"),
+    (["silence", "hto", "--for", "1h"], 'there is no alert "hto"'),
+    (["silence", "--hosts", "", "--for", "1h"], "--hosts: it is empty"),
+    (["silence", "--hosts", "n[1-", "--for", "1h"], "n[1-"),
+    (["silence", "--end", "7"], "there is no silence 7"),
+    (["note", "new", "kernel"], "give one text"),
+    (["note", "--cluster", "d", "x"], 'there is no cluster "d"'),
+    (["note", "x" * 5000], "may have 4096 bytes"),
+])
+def test_wrong_calls(start, words, cause):
+    result = vagus(start(LISTEN, HOT), *words, check=False)
+    assert result.returncode == 2 and cause in result.stderr
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_message_that_is_gathering_is_not_lost(start, tmp_path, ending):
+    pages = tmp_path / "pages"
+    gmetad = start(LISTEN, HOT, "notify_wait 1h", pager(pages))
+    heat(90, "n1")
+    wait_for(lambda: b"temp_a\0" in (gmetad.rrds / ".vagus-journal/roster").read_bytes()
+             and b"hot\0" in (gmetad.rrds / ".vagus-journal/roster").read_bytes(), "the roster")
+    gmetad.daemon.stop(ending)
+    for _ in range(2):
+        gmetad.start()
+        assert gmetad.daemon.stop() == 0
+    assert lines(pages) == ["hot: firing on n1"]
+
+
+def test_notes_survive_a_crash(start):
+    gmetad = start(LISTEN)
+    wrong = vagus(gmetad, "note", "a mistake").stdout.strip()
+    vagus(gmetad, "note", "--remove", wrong)
+    vagus(gmetad, "note", "--at", "2h", "--for", "30m", "--hosts", "gpu*", "new \x1b[2J kernel")
+    wait_for(lambda: b"kernel" in (gmetad.rrds / ".vagus-journal/logbook").read_bytes(), "the file")
+    gmetad.daemon.stop(signal.SIGKILL)
+    gmetad.start()
+    note, = listed(gmetad, "note")
+    assert (note["text"], note["hosts"], note["user"]) == ("new \x1b[2J kernel", "gpu*", "root")
+    assert note["end"] - note["start"] == pytest.approx(1800) and note["id"] > int(wrong)
+    assert "\x1b" not in vagus(gmetad, "note").stdout
+
+
+def test_version_1_of_the_logbook(start, tmp_path):
+    journal = tmp_path / "old/rrds/.vagus-journal"
+    journal.mkdir(parents=True)
+    shutil.copy(Path(__file__).parent / "fixtures/logbook-1", journal / "logbook")
+    gmetad = start(LISTEN, HOT, folder=tmp_path / "old")
+    assert [note["text"] for note in listed(gmetad, "note")] == ["new kernel"]
+    assert [(past["name"], past["hosts"], past["value"])
+            for past in listed(gmetad, "alerts", "--history")] == [("hot", "n1", 90)]
+    vagus(gmetad, "silence", "--end", "3")
