@@ -1,5 +1,5 @@
 /* vagus-textfile-reader PATH: prints a .prom file, or each one in a folder, for gmond. It is a
- * process of its own since a file may lie on a mount that hangs. */
+ * process of its own since reading may block. */
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>

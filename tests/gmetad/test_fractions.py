@@ -10,8 +10,7 @@ def total(name, value, slope="positive"):
         .replace(" TYPE", f' EXACT="{value}" TYPE')
 
 
-def test_a_slow_counter_charts_steadily_in_new_files_and_in_those_of_stock(local, start, past,
-                                                                          tmp_path):
+def test_a_slow_counter_charts_steadily_in_new_files_and_old(local, start, past, tmp_path):
     def document(n):
         step = min(n, 5)
         return cluster_xml("c", past + 4 * step, [host_xml(

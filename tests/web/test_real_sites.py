@@ -83,7 +83,8 @@ def test_foreign_load_shows_on_its_node_alone_and_work_avoids_it(cgroup, network
 def test_stock_gmonds_are_on_the_api(network, monitor, way):
     text = re.sub(r"(collect_every|time_threshold) = \d+", r"\1 = 1", debian_configuration()) \
         .replace("setuid = yes", "setuid = no").replace('name = "unspecified"', 'name = "site"')
-    gmonds = [Gmond(network.add(name), text, stock=True, bare=True) for name in ("stock1", "stock2")]
+    gmonds = [Gmond(network.add(name), text, stock=True, bare=True)
+              for name in ("stock1", "stock2")]
     began = time.time()
     monitor.start(way)
 
@@ -116,12 +117,13 @@ def test_the_manuals_proxy_with_tls_and_a_log_in(local):
     local.run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj",
               "/CN=localhost", "-keyout", "monitor.key", "-out", "monitor.crt")
     (folder / "users").write_text("ada:" + local.run("openssl", "passwd", "-6", password).stdout)
-    server = "".join(blocks("dashboard", "nginx") + blocks("dashboard", "conf"))
+    server = "".join(blocks("dashboard", "nginx") + blocks("dashboard", "conf")) \
+        .replace("/etc/nginx", str(folder))
     paths = "".join(f"{kind}_temp_path {kind};" for kind in
                     ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
     (folder / "nginx.conf").write_text(f"""
         daemon off; master_process off; user root root; pid nginx.pid; events {{}}
-        http {{ access_log off; {paths} server {{ {server.replace("/etc/nginx", str(folder))} }} }}""")
+        http {{ access_log off; {paths} server {{ {server} }} }}""")
     local.start(*peer("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr")
     proxy = "https://localhost/monitor/"
 

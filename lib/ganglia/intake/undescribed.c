@@ -126,8 +126,10 @@ void undescribed_destroy(struct undescribed *undescribed)
 {
     if (!undescribed)
         return;
-    while (undescribed->entries)
-        forget(undescribed, undescribed->entries);
+    for (struct entry *entry = undescribed->entries, *next; entry; entry = next) {
+        next = entry->hh.next;
+        forget(undescribed, entry);
+    }
     loop_free_event(undescribed->review);
     free(undescribed);
 }

@@ -30,7 +30,7 @@ enum sflow_measure {
     SFLOW_TIME_EACH,   /* over the count that is two fields before */
 };
 
-struct sflow_field {
+struct sflow_field {  // NOLINT(clang-analyzer-optin.performance.Padding): as tables read
     const char *name; /* NULL for one that makes no metric */
     enum sflow_measure measure;
     const char *format;
