@@ -117,8 +117,8 @@ static const struct part {
     int (*start)(struct daemon *daemon, struct error *error);
     void (*stop)(struct daemon *daemon); /* also after a failed start */
 } PARTS[PART_COUNT] = {
-    {"@(listen|health_cluster)", start_channels, stop_channels},
-    {"data_source", start_sources, stop_sources},
+    {"data_source", start_sources, stop_sources}, /* first, since the health has their figures */
+    {"@(listen|sflow_*|health_cluster)", start_channels, stop_channels},
     {"expect_hosts", start_expected, stop_expected},
     {"@(carbon_*|graphite_*)", start_carbon, stop_carbon},
     {"slurm_*", start_slurm, stop_slurm},

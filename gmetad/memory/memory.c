@@ -160,7 +160,7 @@ void memory_note_change(struct memory *memory)
 
 void memory_note_value(struct memory *memory, const struct series *series)
 {
-    if (series->pace == 0 && series->metadata->slope != SLOPE_ZERO)
+    if (record_comes_seldom(series))
         memory_note_change(memory);
 }
 

@@ -18,10 +18,21 @@ static double unpack_time(struct unpack *in)
     return clock_monotonic() - fmax(age, 0);
 }
 
+bool record_comes_seldom(const struct series *series)
+{
+    enum { AN_HOUR = 3600 };
+    const struct metadata *metadata = series->metadata;
+
+    return metadata->slope != SLOPE_ZERO && (series->pace == 0 || metadata->tmax > AN_HOUR);
+}
+
+/* One that is late may have stopped, though it is not stale yet. */
 static bool will_not_come_soon(const struct series *series, double now)
 {
-    return series->metadata->slope != SLOPE_ZERO &&
-           (series->pace == 0 || now >= series_stale_from(series));
+    bool is_late = now - series->updated > 2.0 * series->pace + series->host->delay;
+
+    return record_comes_seldom(series) ||
+           (series->metadata->slope != SLOPE_ZERO && (is_late || now >= series_stale_from(series)));
 }
 
 static void pack_series(struct pack *out, const struct series *series)

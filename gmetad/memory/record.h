@@ -1,7 +1,7 @@
 /* The records of the roster, which is a snapshot. Times are doubles, in seconds since the epoch.
  *
- * A host is its cluster, name, address, location and tags; u32 tmax, dmax and started; the time when
- * it was heard; u8 whether it was up; then a byte string for each series.
+ * A host is its cluster, name, address, location and tags; u32 tmax, dmax and started; the time
+ * when it was heard; u8 whether it was up; then a byte string for each series.
  *
  * A series is its name and units; u8 type and slope; u32 tmax and dmax; its value, and the time of
  * that; u16 pace; then a name and a value for each extra.
@@ -24,6 +24,9 @@ struct host_record {
     bool was_up;
     struct unpack series;
 };
+
+/* Then each of its values is worth keeping. */
+bool record_comes_seldom(const struct series *series);
 
 /* `scratch` saves an allocation for each series. */
 void record_pack_host(struct pack *out, const struct host *host, double now, struct pack *scratch);

@@ -108,7 +108,7 @@ def test_a_daemon_that_cannot_start_stops_the_rest(local):
 
 
 def test_too_large_an_addition_is_refused(local):
-    additions = local.folder / "state/gmetad.conf.d"
+    additions = local.folder / "state/gmond.conf.d"
     additions.mkdir(parents=True)
     (additions / "huge.conf").write_text("#" * (1 << 20) + "\n")
     assert "huge.conf" in refusal(local, "up", "--dir", "state")
