@@ -858,7 +858,7 @@ components:
         running: {type: integer}
         succeeded: {type: integer}
         failed: {type: integer}
-        cancelled: {type: integer, description: Tasks that a cancel or a halt ended.}
+        cancelled: {type: integer, description: "Tasks that a cancel or a halt ended, and aborted ranks."}
         retried: {type: integer}
         requeued: {type: integer, description: Attempts that gave way or moved.}
         cpu_seconds: {type: [number, "null"], description: Of all its attempts.}
@@ -968,6 +968,11 @@ components:
         attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
         attempts_total: {type: integer, description: Those between `from` and `to`.}
         spread: {$ref: "#/components/schemas/Spreads"}
+        passed_over: {type: array, description: "As `nodes`, those with other load that got no task."}
+        farm_shares:
+          type: [array, "null"]
+          items: {type: object, required: [name, tasks, task_seconds]}
+        arguments: *paths
     SlurmJobDetails:
       $ref: "#/components/schemas/Job"
       required: [source, as_of, partition, folder, time_limit, gpus, node_count, advice, nodes,
@@ -1010,7 +1015,9 @@ components:
         user: {type: string}
         node: {type: string}
         state: {enum: [running, succeeded, failed, retried, requeued, cancelled, aborted]}
-        arguments: {type: [array, "null"], items: {type: string}, description: Its task's; hidden as a command is.}
+        arguments: {type: [array, "null"], items: {type: string}, description: "In job_attempts: its task's, hidden as a command is."}
+        arguments_cut: {type: boolean}
+        rank: {type: integer, description: Of an MPI rank that has ended.}
         start: {type: number}
         seconds: {type: number}
         outcome: {type: [string, "null"]}

@@ -18,13 +18,21 @@ void cell_left(const json_t *job, const char *key, char cell[CELL_SIZE])
 
 static void cell_counts(const json_t *job, const char *key, char cell[CELL_SIZE])
 {
-    static const char *const kinds[] = {"succeeded", "failed",  "running",
+    static const char *const kinds[] = {"succeeded", "failed",  "cancelled", "running",
                                         "waiting",   "retried", "requeued"};
+    bool has_ended = !isnan(json_get_number(job, "ended"));
+    bool was_aborted = has_ended && strcmp(json_get_text(job, "kind"), "gang") == 0 &&
+                       strcmp(json_get_text(job, "state"), "failed") == 0;
 
     cell_number(job, key, cell);
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        const char *word = has_ended && strcmp(kinds[i], "waiting") == 0       ? "never ran"
+                           : was_aborted && strcmp(kinds[i], "cancelled") == 0 ? "aborted"
+                                                                               : kinds[i];
+
         if (json_get_number(job, kinds[i]) > 0)
-            cell_append(cell, ", ", "%.0f %s", json_get_number(job, kinds[i]), kinds[i]);
+            cell_append(cell, ", ", "%.0f %s", json_get_number(job, kinds[i]), word);
+    }
 }
 
 static void cell_list(const json_t *job, const char *key, char cell[CELL_SIZE])
@@ -215,6 +223,12 @@ static const struct column node_columns[] = {
     {0},
 };
 
+static const struct column farm_columns[] = {
+    {"NODE", cell_text, "name", 0},
+    {"TASKS", cell_number, "tasks", COLUMN_RIGHT},
+    {0},
+};
+
 static void cell_outcome(const json_t *attempt, const char *key, char cell[CELL_SIZE])
 {
     cell_text(attempt, key, cell);
@@ -252,13 +266,17 @@ static void print_section(const struct column *columns, const json_t *rows)
 void job_print(const json_t *job)
 {
     const json_t *advice = json_object_get(job, "advice");
+    const json_t *shares = json_object_get(job, "farm_shares");
 
     table_print_record(job_lines, job);
     for (size_t i = 0; i < json_array_size(advice); i++) {
         fputs(i == 0 ? "\nAdvice\n  " : "  ", stdout);
         table_print_line(json_string_value(json_array_get(advice, i)));
     }
-    print_section(node_columns, json_object_get(job, "nodes"));
+    if (json_is_array(shares))
+        print_section(farm_columns, shares);
+    else
+        print_section(node_columns, json_object_get(job, "nodes"));
     print_section(attempt_columns, json_object_get(job, "attempts"));
 }
 

@@ -28,6 +28,8 @@ struct site *crew_site(struct leader *leader, const char *name)
         return NULL;
     }
     memcpy(site->name, name, size);
+    site->done.node = site->name;
+    site->done.next = leader->sites ? &leader->sites->done : NULL;
     LL_PREPEND(leader->sites, site);
     return site;
 }
@@ -179,16 +181,21 @@ static enum vagus_outcome outcome_of(struct entry entry)
 
 /* Gives the first tasks of the worker's first run their results. Returns whether all of those ran.
  */
-static bool answer_tasks(struct leader *leader, struct run *run, uint32_t entries, struct unpack in,
+static bool answer_tasks(struct leader *leader, const struct worker_state *worker,
+                         const struct message_header *header, struct unpack in,
                          struct parcel *parcel)
 {
+    struct farm_share *done = &worker->site->done;
+    struct run *run = worker->runs;
     bool all_ran = parcel != NULL;
 
-    for (uint32_t i = 0; parcel && run->tasks && i < entries; i++) {
+    done->seconds += 1e-9 * (double)header->nanoseconds;
+    for (uint32_t i = 0; parcel && run->tasks && i < header->entries; i++) {
         struct entry entry = message_next(&in);
         struct task *task = run->tasks;
 
         all_ran &= entry.task == ENTRY_RAN && task->stage == TASK_SENT;
+        done->tasks += task->stage == TASK_SENT;
         DL_DELETE(run->tasks, task);
         ledger_answer(&leader->ledger, task, outcome_of(entry), entry, parcel);
     }
@@ -210,8 +217,7 @@ static int take_results(struct leader *leader, struct delivery *delivery,
     struct run *run = worker->runs;
     struct parcel *parcel = take_memory(delivery);
 
-    if (answer_tasks(leader, run, header->entries, in, parcel) &&
-        !(run->is_held_up && run->count > 1)) {
+    if (answer_tasks(leader, worker, header, in, parcel) && !(run->is_held_up && run->count > 1)) {
         double seconds = 1e-9 * (double)header->nanoseconds;
         double cpu_seconds = 1e-9 * (double)header->cpu_nanoseconds;
         double to_whole_run = (double)run->count / header->entries;
@@ -238,7 +244,7 @@ static int take_handed_back(struct leader *leader, struct delivery *delivery,
 
     if (!parcel)
         return error_no_memory(last_error());
-    answer_tasks(leader, run, header->entries, in, parcel);
+    answer_tasks(leader, worker, header, in, parcel);
     parcel_drop(parcel);
     while (run->next)
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a run leaves the list before it is freed

@@ -26,6 +26,7 @@ static struct farm_counts counts_of(const struct leader *leader)
         .succeeded = ledger->succeeded,
         .failed = ledger->failed,
         .repeated = ledger->repeated,
+        .shares = leader->sites ? &leader->sites->done : NULL,
     };
 }
 

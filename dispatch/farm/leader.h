@@ -48,6 +48,7 @@ struct site {
     struct vacancy vacancy;
     struct load_history history;
     double foreign_new;
+    struct farm_share done;
     char name[];
 };
 

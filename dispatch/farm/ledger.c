@@ -141,8 +141,10 @@ void ledger_answer(struct ledger *ledger, struct task *task, enum vagus_outcome 
     if (parcel)
         parcel->users++;
     DL_APPEND(ledger->results, task);
-    ledger->succeeded += task->status == 0;
-    ledger->failed += task->status != 0;
+
+    /* What a function returns is its result, and only its caller knows what that means. */
+    ledger->succeeded += outcome == VAGUS_TASK_RAN;
+    ledger->failed += outcome != VAGUS_TASK_RAN;
 }
 
 void ledger_cancel(struct ledger *ledger, struct task *task)

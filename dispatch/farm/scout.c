@@ -48,6 +48,11 @@ static void ask(struct scout *scout, const struct farm_counts *counts)
         pack_u64(body, counts->succeeded);
         pack_u64(body, counts->failed);
         pack_u64(body, counts->repeated);
+        for (const struct farm_share *share = counts->shares; share; share = share->next) {
+            pack_string(body, share->node);
+            pack_u64(body, share->tasks);
+            pack_double(body, share->seconds);
+        }
         connection_end(connection);
     }
     connection_send(connection,

@@ -7,9 +7,18 @@
 #include "advice/survey.h"
 #include "control/client/connection.h"
 
+/* What the ranks on one node have done. */
+struct farm_share {
+    const struct farm_share *next;
+    const char *node;
+    uint64_t tasks;
+    double seconds;
+};
+
 struct farm_counts {
     const char *policy;
     uint64_t tasks, running, succeeded, failed, repeated;
+    const struct farm_share *shares;
 };
 
 struct scout {

@@ -89,8 +89,8 @@ class Slurm:
     def wait_for_port(self, port: int) -> None:
         wait_for(lambda: f":{port} " in self.login.run("ss", "-Hltn").stdout, f"port {port}", 120)
 
-    def start_controller(self, *options: Word) -> None:
-        self.controller = self.login.start("slurmctld", "-D", *options, env=self.environment)
+    def start_controller(self) -> None:
+        self.controller = self.login.start("slurmctld", "-D", env=self.environment)
         self.wait_for_port(6817)
 
     def start_accounting(self) -> None:

@@ -1,5 +1,6 @@
 """The present dispatcher takes over a state folder that the released one wrote."""
 import signal
+import statistics
 
 import pytest
 
@@ -27,6 +28,22 @@ def lasting(job):
     # The release's own restart moves `started` by the time that its first task took to get there.
     job = {**job, "started": job["started"] is not None}
     return {key: value for key, value in job.items() if job["ended"] or key not in PASSING}
+
+
+def correct(job):
+    """The release counts cancelled tasks as failed, and a node's attempts as its tasks."""
+    attempts = job["details"]["attempts"]
+    for attempt in attempts:
+        if attempt["outcome"] == "cancelled":
+            attempt["state"] = "cancelled"
+    through = [attempt for attempt in attempts if attempt["state"] in ("succeeded", "failed")]
+    for node in job["details"].get("nodes", []):
+        states = [attempt["state"] for attempt in through if attempt["node"] == node["name"]]
+        node.update(tasks=len(states), failed=states.count("failed"))
+    for part in job["listed"], job["details"]:
+        part["failed"] = sum(attempt["state"] == "failed" for attempt in attempts)
+        if part.get("task_seconds") is not None:
+            part["task_seconds"] = statistics.mean(attempt["seconds"] for attempt in through)
 
 
 def record_of(user, listed):
@@ -129,6 +146,8 @@ def test_every_job_outlasts_an_upgrade(released, present, tmp_path, request, end
     before("resume", "a")  # returns once all before it is durable
 
     expected = records(before)
+    for job in expected[0].values():
+        correct(job)
     assert {job["listed"]["state"] for job in expected[0].values()} == {
         "waiting", "running", "done", "failed", "cancelled", "unrunnable"}
     for _ in "the upgrade", "a restart":

@@ -7,6 +7,9 @@ from harness.waiting import wait_for
 from openapi import checked
 
 ODD_NAME = "a|b\n~0123456789 <img src=x> Émile"
+HOLD = "until [ -e release ]; do sleep 0.1; done"
+BURN = ("/usr/bin/python3 -c 'import time; held = b\"x\" * 50_000_000\n"
+        "while time.process_time() < 2: pass'")
 
 
 class SlurmSite:
@@ -40,9 +43,6 @@ class SlurmSite:
     def release(self):
         """Ends the jobs that run HOLD."""
         (self.slurm.login.folder / "release").touch()
-
-
-HOLD = "until [ -e release ]; do sleep 0.1; done"
 
 
 def job_when(job, condition, what):

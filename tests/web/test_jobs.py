@@ -9,12 +9,9 @@ from harness.backlog import queue_jobs
 from harness.dashboard import api, fetch
 from harness.waiting import wait_for
 from openapi import checked
+from work import await_end
 
 SECRET = "hunter2"
-
-
-def ended(job):
-    return wait_for(lambda: api("job", job=job)["ended"] and checked("job", job=job), "its end")
 
 
 @pytest.fixture
@@ -24,7 +21,7 @@ def cluster(monitor):
 
 
 def test_a_job_has_its_attempts_with_their_reasons(cluster):
-    job = ended(cluster.submit("odd", "--array", "1-3", "--retries", 1, "test {} != 2"))
+    job = await_end(cluster.submit("odd", "--array", "1-3", "--retries", 1, "test {} != 2"))
     assert (job["name"], job["state"], job["succeeded"], job["failed"]) == ("odd", "failed", 2, 1)
     assert [(attempt["state"], attempt["outcome"]) for attempt in job["attempts"]
             if attempt["task"] == 2] == [("retried", "exit code 1"), ("failed", "exit code 1")]
@@ -65,7 +62,7 @@ def test_jobs_are_filtered_and_paged(monitor):
     queue_jobs(monitor, 2500, name="many")
     odd = monitor.submit("odd one", "true")
     monitor.vagus("cancel", 7)
-    ended(7)
+    await_end(7)
     assert ids() == list(range(odd, odd - 200, -1))
     assert ids(name="odd one") == [odd] and ids(name="odd") == ids(user="nobody") == []
     assert ids(state="cancelled") == [7] and ids(state="running") == []
@@ -103,7 +100,7 @@ def test_running_work_is_counted_by_node(cluster):
 def test_commands_and_output_are_hidden_unless_configured(cluster):
     cluster.vagus("run", f"TOKEN={SECRET} printenv TOKEN; echo {SECRET} >&2", ":::", SECRET)
     job = int(cluster.vagus("submit", f"TOKEN={SECRET} printenv TOKEN; echo no >&2").stdout)
-    task = ended(job)["attempts"][0]["task"]
+    task = await_end(job)["attempts"][0]["task"]
     cluster.vagus("submit", f"TOKEN={SECRET} sleep 600")
     wait_for(lambda: api("running"), "a running task")
     for route, query in [("jobs", {"state": "all"}), ("job", {"job": job}), ("running", {}),
@@ -111,6 +108,10 @@ def test_commands_and_output_are_hidden_unless_configured(cluster):
                          ("attempts", {"node": "n1"}), ("why", {"job": job, "task": task})]:
         assert SECRET not in str(api(route, **query)), route
     assert fetch("/api/v1/output", job=job, task=task).status == 403
+
+    private = cluster.submit("private", "--hold", "--notify-command", SECRET, "--output", SECRET,
+                             f"TOKEN={SECRET} true", ":::", SECRET)
+    assert SECRET not in str([api("job", job=private, task=1), api("job_attempts", job=1)])
 
     cluster.gmetad.stop()
     cluster.start(f'dispatcher_socket "{cluster.folder}/control.sock"', "http_show_commands on")
@@ -123,9 +124,13 @@ def test_commands_and_output_are_hidden_unless_configured(cluster):
 def test_long_output_is_cut(monitor):
     monitor.start_with_dispatcher("http_show_commands on").start_worker("n1")
     job = monitor.submit("loud", "--array", "7", "seq 100000; echo {} >&2")
-    ended(job)
+    await_end(job)
     printed = api("output", job=job, task=7)
     assert (len(printed["output"]), printed["errors"], printed["truncated"]) == (65536, "7\n", True)
+
+    job = monitor.submit("moaning", "--array", "7", "seq 100000 >&2; echo {} is the cause >&2")
+    await_end(job)
+    assert checked("output", job=job, task=7)["errors_end"].endswith("100000\n7 is the cause\n")
 
 
 def test_a_dispatcher_that_hangs_or_is_gone_leaves_a_monitor(cluster):

@@ -1,4 +1,5 @@
 """Following a real Slurm that has a slurmdbd, requeues, hangs, forgets, or starts over."""
+import shutil
 import signal
 from contextlib import closing
 
@@ -6,11 +7,9 @@ from harness.dashboard import api, fetch
 from harness.slurm import ACCOUNTING, SMALL, Slurm
 from harness.waiting import wait_for
 from openapi import checked
-from slurm_site import HOLD, ODD_NAME, SlurmSite, job_in, job_when, problems
+from slurm_site import BURN, HOLD, ODD_NAME, SlurmSite, job_in, job_when, problems
 
 SECRET = "hunter2"
-BURN = ("/usr/bin/python3 -c 'import time; held = b\"x\" * 50_000_000\n"
-        "while time.process_time() < 2: pass'")
 
 
 def states(job):
@@ -86,7 +85,8 @@ def test_a_slurm_that_requeues_hangs_forgets_and_starts_over(real_root, network,
 
         slurm.controller.stop()
         wait_for(problems, "the problem", 90)
-        slurm.start_controller("-c")
+        shutil.rmtree(slurm.folder / "state")
+        slurm.start_controller()
         assert [site.sbatch("second life", "true") for _ in range(job)][-1] == job
         reborn = job_in(job, "done")
         assert (reborn["name"], states(reborn)) == ("second life", ["succeeded"])

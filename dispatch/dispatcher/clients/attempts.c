@@ -1,5 +1,6 @@
 /* One attempt in JSON. */
 #include <math.h>
+#include <string.h>
 
 #include "base/json.h"
 #include "dispatcher/clients/query.h"
@@ -50,37 +51,56 @@ static json_t *describe_use(const struct attempt_row *row, size_t *curves_left)
     /* clang-format on */
 }
 
-static const char *state_of(const struct attempt_row *row)
+const char *attempt_state_name(enum attempt_state state)
 {
-    if (row->running)
-        return "running";
-    if (row->record.kind != RECORD_RESULT)
-        return task_was_requeued(row->record.outcome) ? "requeued" : "retried";
-    return record_has_succeeded(&row->record) ? "succeeded" : "failed";
+    static const char *const names[ATTEMPT_STATES] = {"failed",    "retried", "requeued", "aborted",
+                                                      "cancelled", "running", "succeeded"};
+
+    return names[state];
+}
+
+json_t *describe_arguments(const struct query *query, uint32_t index, size_t most_bytes)
+{
+    struct string_list arguments = tasks_arguments(&query->job->tasks, index);
+
+    if (!session_may_read(query->session, query->job->user->name))
+        return json_pack("{s:n}", "arguments");
+
+    json_t *list = json_array();
+    STRING_LIST_EACH (argument, arguments) {
+        size_t offset = (size_t)(argument - arguments.bytes);
+
+        if (offset < most_bytes)
+            json_append(&list, json_of_bytes(argument, strnlen(argument, most_bytes - offset)));
+    }
+    return json_pack("{s:o, s:b}", "arguments", list, "arguments_cut",
+                     arguments.size > 0 && arguments.size - 1 > most_bytes);
 }
 
 json_t *describe_attempt(const struct attempt_row *row, size_t *curves_left)
 {
     const struct record *record = &row->record;
+    struct shown_end end = record_shown_end(record);
     char outcome[TASK_OUTCOME_TEXT_SIZE], detail[TASK_OUTCOME_TEXT_SIZE];
     char why[POLICY_REASON_TEXT_SIZE];
 
-    task_outcome_text(record->outcome, record->code, outcome);
+    task_outcome_text(end.outcome, end.code, outcome);
     task_memory_text(record->outcome, record->use.peak_memory, row->memory_limit, row->may_rerun,
                      detail);
     /* clang-format off */
-    json_t *attempt = json_pack("{s:I, s:I, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:s?, s:s}",
+    json_t *attempt = json_pack("{s:I, s:I, s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:s?, s:s, s:o*}",
                                 "job", (json_int_t)row->job,
                                 "task", (json_int_t)row->number,
                                 "name", json_of_text(row->name),
                                 "user", json_of_text(row->user),
                                 "node", row->node,
-                                "state", state_of(row),
+                                "state", attempt_state_name(row->running ? STATE_RUNNING : end.state),
                                 "start", json_of_number(record->start),
                                 "seconds", json_seconds(record->seconds),
                                 "outcome", json_of_text(row->running ? NULL : outcome),
                                 "detail", detail[0] ? detail : NULL,
-                                "why", why_placed(row, why));
+                                "why", why_placed(row, why),
+                                "rank", record->rank.known ? json_integer(record->rank.number) : NULL);
     /* clang-format on */
     return json_merge(attempt, describe_use(row, curves_left));
 }

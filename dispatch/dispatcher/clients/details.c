@@ -20,11 +20,17 @@ struct selection {
     ARRAY(struct attempt_row) rows;
 };
 
-static void offer(struct selection *selection, const struct attempt_row *row, size_t weight)
+/* Counts it in the first sweep, and in the second says whether it is chosen. */
+static bool takes(struct selection *selection, bool notable, size_t weight)
 {
     if (!selection->counted)
-        selection->sampler.total[row_is_notable(row)] += weight;
-    else if (sampler_takes(&selection->sampler, row_is_notable(row), weight))
+        selection->sampler.total[notable] += weight;
+    return selection->counted && sampler_takes(&selection->sampler, notable, weight);
+}
+
+static void offer(struct selection *selection, const struct attempt_row *row, size_t weight)
+{
+    if (takes(selection, row_is_notable(row), weight))
         selection->failed |= array_push(&selection->rows, *row) < 0;
 }
 
@@ -44,12 +50,10 @@ static void sweep_job(struct selection *selection, const struct job *job)
         if (attempt->stage != ATTEMPT_SENT_AHEAD && is_in_range(selection, &row.record))
             offer(selection, &row, 1);
     }
-    ARRAY_EACH (record, &job->tasks.records) {
-        if (is_in_range(selection, record)) {
-            struct attempt_row row = row_of_record(job, record);
-            offer(selection, &row, 1);
-        }
-    }
+    ARRAY_EACH (record, &job->tasks.records)
+        if (is_in_range(selection, record) &&
+            takes(selection, record_shown_end(record).state != STATE_SUCCEEDED, 1))
+            selection->failed |= array_push(&selection->rows, row_of_record(job, record)) < 0;
 }
 
 static int by_start(const void *left, const void *right)
@@ -120,24 +124,11 @@ json_t *list_history(struct query *query)
 
 /* ---- Of one job ---- */
 
-static json_t *describe_tally(const struct tally *tally)
-{
-    json_t *samples = json_array();
-
-    ARRAY_EACH (sample, &tally->samples)
-        json_append(&samples,
-                    json_pack("[oooo]", json_of_number(sample->time), json_rounded(sample->weight),
-                              json_rounded(sample->foreign), json_of_number(sample->used)));
-    return json_pack("{s:s, s:i, s:i, s:i, s:o, s:o}", "name", tally->node->name, "slots",
-                     tally->slots, "tasks", tally->succeeded + tally->failed, "failed",
-                     tally->failed, "seconds", json_of_number(tally->seconds), "samples", samples);
-}
-
 json_t *show_job(struct query *query)
 {
     const struct job *job = query->job;
-    struct selection selection = {.from = -INFINITY,
-                                  .to = INFINITY,
+    struct selection selection = {.from = query_number(query, "from", -INFINITY),
+                                  .to = query_number(query, "to", INFINITY),
                                   .sampler.most = query_whole(query, "tasks", 0, MOST_ATTEMPTS)};
 
     if (query_find_task(query, &selection.index) < 0)
@@ -146,22 +137,22 @@ json_t *show_job(struct query *query)
     if (one_task)
         selection.sampler.most = MOST_ATTEMPTS;
 
-    json_t *nodes = json_array(), *details = describe_job(query, job, SIZE_MAX);
-    TALLIES_EACH (tally, &job->tallies)
-        if (tally->running > 0 || tally->seconds > 0)
-            json_append(&nodes, describe_tally(tally));
     sweep_job(&selection, job);
     selection.counted = true;
     if (selection.sampler.most > 0)
         sweep_job(&selection, job);
 
     size_t total = selection.sampler.total[false] + selection.sampler.total[true];
-    json_t *more = json_pack("{s:o, s:o, s:o, s:I}", "time_limit",
-                             json_of_number(job_time_limit(job)), "nodes", nodes, "attempts",
-                             list_selected(&selection, one_task ? SIZE_MAX : MOST_CURVES),
-                             "attempts_total", (json_int_t)total);
-    details = json_merge(details, describe_request(query, job));
-    return json_merge(json_merge(details, describe_advice(job)), more);
+    json_t *details = json_merge(describe_job(query, job, SIZE_MAX), describe_request(query, job));
+
+    details = json_merge(json_merge(details, describe_advice(job)), describe_spreads(job));
+    details = json_merge(details, describe_shares(job));
+    if (one_task)
+        details = json_merge(details, describe_arguments(query, selection.index, SIZE_MAX));
+    return json_merge(
+        details, json_pack("{s:o, s:o, s:I}", "time_limit", json_of_number(job_time_limit(job)),
+                           "attempts", list_selected(&selection, one_task ? SIZE_MAX : MOST_CURVES),
+                           "attempts_total", (json_int_t)total));
 }
 
 /* ---- Those that run now ---- */

@@ -225,6 +225,8 @@ static bool joins_too_late(const struct clients *clients, const struct attempt *
 static void take_counts(struct job *job, struct unpack *body)
 {
     Pb__FarmCounts counts = {MESSAGE(farm_counts), .policy = unpack_string(body)};
+    size_t most = HASH_COUNT(job->tallies.by_node);
+    Pb__FarmShare *shares = calloc(most, sizeof *shares);
     enum policy_kind policy;
 
     counts.tasks = unpack_u64(body);
@@ -232,8 +234,29 @@ static void take_counts(struct job *job, struct unpack *body)
     counts.succeeded = unpack_u64(body);
     counts.failed = unpack_u64(body);
     counts.repeated = unpack_u64(body);
+    counts.shares = calloc(most, sizeof(Pb__FarmShare *));
+    while (shares && counts.shares && counts.n_shares < most && body->left > 0 && !body->failed) {
+        Pb__FarmShare *share = counts.shares[counts.n_shares] = &shares[counts.n_shares];
+
+        *share = (Pb__FarmShare){MESSAGE(farm_share), .node = unpack_string(body)};
+        share->tasks = unpack_u64(body);
+        share->seconds = unpack_double(body);
+        counts.n_shares += share->tasks > 0;
+    }
     if (!body->failed && policy_kind_parse(counts.policy, &policy) == 0)
         job_emit(job, &counts);
+    free(counts.shares);
+    free(shares);
+}
+
+static void take_ending(const struct attempt *attempt, struct unpack *body)
+{
+    Pb__RankEnded ended = {MESSAGE(rank_ended), .rank = unpack_u32(body)};
+
+    ended.outcome = unpack_u32(body);
+    ended.code = unpack_u32(body);
+    if (!body->failed)
+        attempt_emit(attempt, &ended);
 }
 
 int groups_take_frame(struct session *session, uint16_t type, struct unpack *body,
@@ -259,6 +282,8 @@ int groups_take_frame(struct session *session, uint16_t type, struct unpack *bod
     groups_catch_up(job);
     if (type == RANK_FARM_COUNTS)
         take_counts(job, body);
+    else if (type == RANK_SHOW_ENDING)
+        take_ending(attempt, body);
     else if (type == RANK_SHOW_PROCESS)
         attempt_emit(attempt, &(Pb__Started){MESSAGE(started), .pid = unpack_u32(body),
                                              .age = state->now - attempt->since});

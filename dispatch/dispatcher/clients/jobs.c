@@ -30,7 +30,7 @@ static json_t *describe_summary(const struct session *asker, const Pb__JobSummar
     /* clang-format off */
     return json_pack(
         "{s:I, s:o, s:o, s:o, s:b, s:s, s:s, s:o, s:s, s:i, s:i, s:I, s:o, s:o, s:o, s:I, s:I, s:I, "
-        "s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o}",
+        "s:I, s:I, s:I, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o}",
         "id", (json_int_t)job->id,
         "name", json_of_text(job->name),
         "user", json_of_text(job->user),
@@ -51,6 +51,7 @@ static json_t *describe_summary(const struct session *asker, const Pb__JobSummar
         "running", (json_int_t)job->running,
         "succeeded", (json_int_t)job->succeeded,
         "failed", (json_int_t)job->failed,
+        "cancelled", (json_int_t)job->cancelled,
         "retried", (json_int_t)job->retried,
         "requeued", (json_int_t)job->requeued,
         "cpu_seconds", json_rounded(is_measured ? job->cpu_seconds : NAN),
@@ -68,7 +69,7 @@ json_t *describe_job(struct query *query, const struct job *job, size_t most_com
     Pb__JobSummary *summary = job_summarize(job, most_command, &arena);
     struct error waits;
 
-    if (summary && !job->attempts && why_waits(query->clients->plan, job, &waits))
+    if (summary && job_running(job) == 0 && why_waits(query->clients->plan, job, &waits))
         summary->reason = waits.text;
     if (summary && !job->farm)
         summary->seconds_left = plan_seconds_left(job);
@@ -82,7 +83,7 @@ json_t *describe_job(struct query *query, const struct job *job, size_t most_com
 
 struct listing {
     struct job_filter filter;
-    bool ended_too, paged;
+    bool ended_too, ended_only, paged;
     size_t most, most_bytes;
 };
 
@@ -94,15 +95,20 @@ static const char *text_or_null(const struct query *query, const char *name)
 static struct listing listing_of(const struct query *query)
 {
     int state = job_state_named(query_text(query, "state"));
+    bool ended_only = strcmp(query_text(query, "state"), "ended") == 0;
     bool paged = query_flag(query, "page");
+    struct job_search search = job_search_of(query_text(query, "search"));
+    uint64_t before = query_whole(query, "before", INT64_MAX, INT64_MAX);
 
     return (struct listing){
-        .filter = {.before = query_whole(query, "before", INT64_MAX, INT64_MAX),
+        .filter = {.before = search.id > 0 && search.id < before ? search.id + 1 : before,
+                   .search = search,
                    .user = text_or_null(query, "user"),
                    .name = text_or_null(query, "name"),
                    .state = state,
                    .since = query_number(query, "since", 0)},
-        .ended_too = state < 0 ? query_flag(query, "all") : state >= JOB_DONE,
+        .ended_too = state < 0 ? ended_only || query_flag(query, "all") : state >= JOB_DONE,
+        .ended_only = ended_only,
         .paged = paged,
         .most = query_whole(query, "limit", USUAL_JOBS, paged ? MOST_JOBS_ON_PAGE : UINT32_MAX),
         .most_bytes = paged ? PAGE_BYTES : UNPAGED_BYTES};
@@ -112,20 +118,24 @@ static bool matches(const struct listing *listing, const struct job *job)
 {
     const struct job_filter *filter = &listing->filter;
 
-    return (listing->ended_too || !job_has_ended(job)) &&
+    return (job_has_ended(job) ? listing->ended_too : !listing->ended_only) &&
            (filter->state < 0 || filter->state == (int)job_state(job)) &&
            (!filter->user || strcmp(filter->user, job->user->name) == 0) &&
-           (!filter->name || strncmp(filter->name, job->name, JOB_NAME_SIZE - 1) == 0);
+           (!filter->name || strncmp(filter->name, job->name, JOB_NAME_SIZE - 1) == 0) &&
+           job_search_finds(&filter->search, job->id, job->name, job->user->name,
+                            job_state_name(job_state(job)));
 }
 
 static const struct job_index *shortest_index(const struct state *state,
-                                              const struct job_filter *filter)
+                                              const struct listing *listing)
 {
     static const struct job_index empty;
+    const struct job_filter *filter = &listing->filter;
     const struct user *user = filter->user ? users_find(state, filter->user) : NULL;
     const struct job_index *of_state = filter->state == JOB_RUNNING ? &state->jobs.running
-                                       : filter->state >= JOB_DONE  ? &state->jobs.ended
-                                                                    : &state->jobs.all;
+                                       : filter->state >= JOB_DONE || listing->ended_only
+                                           ? &state->jobs.ended
+                                           : &state->jobs.all;
 
     if (filter->user && !user)
         return &empty;
@@ -150,7 +160,7 @@ static void add(struct page *page, json_t *job)
 /* Merges the jobs in the state with those that were read from the history. */
 static struct page fill_page(struct query *query, const struct listing *listing)
 {
-    const struct job_index *index = shortest_index(query->state, &listing->filter);
+    const struct job_index *index = shortest_index(query->state, listing);
     size_t cursor = job_index_seek(index, listing->filter.before), old = 0;
     const struct job *job = job_index_previous(index, &cursor);
     struct page page = {.jobs = json_array(), .next = listing->filter.before};
@@ -158,6 +168,8 @@ static struct page fill_page(struct query *query, const struct listing *listing)
     for (size_t looked = 0; page.jobs; looked++) {
         const Pb__JobSummary *archived = old < query->jobs.count ? query->jobs.items[old] : NULL;
 
+        if (job && job->id < listing->filter.search.id)
+            job = NULL;
         if (!archived && !job && !query->has_more)
             page.next = 0;
         if ((!archived && (!job || query->has_more)) || page.bytes > listing->most_bytes ||
@@ -219,7 +231,7 @@ json_t *list_jobs(struct query *query)
 {
     const char *state = query_text(query, "state");
 
-    if (state[0] && job_state_named(state) < 0) {
+    if (state[0] && job_state_named(state) < 0 && strcmp(state, "ended") != 0) {
         error_set(&query->error, EINVAL,
                   "there is no state \"%s\": use waiting, running, done, failed, cancelled or "
                   "unrunnable",

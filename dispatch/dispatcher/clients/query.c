@@ -22,6 +22,8 @@ static const struct operation {
     {"jobs", list_jobs, TRUST_NONE, NO_JOB, false},
     {"job", show_job, TRUST_NONE, NAMES_JOB, false},
     {"tasks", list_tasks, TRUST_NONE, NAMES_JOB, false},
+    {"attempts", list_attempts, TRUST_NONE, NAMES_JOB, false},
+    {"stays", list_stays, TRUST_NONE, NO_JOB, false},
     {"ps", list_running, TRUST_NONE, MAY_NAME_JOB, false},
     {"history", list_history, TRUST_NONE, NO_JOB, false},
     {"usage", report_usage, TRUST_NONE, NO_JOB, false},
@@ -110,6 +112,7 @@ void query_destroy(struct query *query)
     array_release(&query->rows);
     array_release(&query->counted);
     usage_report_clear(&query->usage);
+    stays_release(&query->stays);
     free(query);
 }
 

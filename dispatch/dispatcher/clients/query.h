@@ -22,6 +22,7 @@ struct query {
     job_summaries jobs;
     weighted_rows rows;
     struct usage_report usage;
+    struct stays stays;
     id_list counted;
     bool has_more;
     uint64_t cursor;
@@ -61,6 +62,20 @@ json_t *describe_job(struct query *query, const struct job *job, size_t most_com
 
 /* attempts.c. It gets its curve if any are left, and counts that off. */
 json_t *describe_attempt(const struct attempt_row *row, size_t *curves_left);
+const char *attempt_state_name(enum attempt_state state);
+
+/* {"arguments", "arguments_cut"} of a task of the query's job. */
+json_t *describe_arguments(const struct query *query, uint32_t index, size_t most_bytes);
+
+/* attempt_pages.c */
+query_handler list_attempts;
+
+/* stays.c */
+query_handler list_stays;
+
+/* shares.c: {"nodes", "passed_over", "farm_shares"}, and how its measures are spread. */
+json_t *describe_shares(const struct job *job);
+json_t *describe_spreads(const struct job *job);
 
 /* details.c */
 query_handler show_job, list_running, list_history;

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "dispatcher/clients/query.h"
 
-enum { RECORDS_A_TURN = 20000, RECORDS_LIKE_A_JOB = 10 };
+enum { RECORDS_A_TURN = 20000, RECORDS_LIKE_A_JOB = 10, MOST_WASTEFUL = 100 };
 
 static const char *const KEY_NAMES[USAGE_KEYS] = {"user", "name", "node"};
 
@@ -78,10 +78,25 @@ static json_t *list_rows(const struct usage_report *report)
     return list;
 }
 
+static json_t *list_wasteful(const struct usage_report *report)
+{
+    json_t *list = json_array();
+
+    ARRAY_EACH (job, &report->wasteful)
+        json_append(
+            &list,
+            json_merge(json_pack("{s:I, s:o, s:o, s:o}", "job", (json_int_t)job->sum.last_job,
+                                 "name", json_of_text(job->name), "user", json_of_text(job->user),
+                                 "idle_seconds", json_rounded(usage_idle_seconds(&job->sum.usage))),
+                       describe_sum(&job->sum)));
+    return list;
+}
+
 static json_t *answer(struct query *query)
 {
-    const struct usage_report *report = &query->usage;
+    struct usage_report *report = &query->usage;
 
+    usage_report_close_job(report);
     if (report->failure == E2BIG)
         error_set(
             &query->error, E2BIG,
@@ -96,9 +111,10 @@ static json_t *answer(struct query *query)
     for (int key = 0; key < USAGE_KEYS; key++)
         if (report->by[key])
             json_append(&groupings, json_string(KEY_NAMES[key]));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "since", json_rounded(report->period.since),
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o*}", "since", json_rounded(report->period.since),
                      "until", json_rounded(report->period.until), "by", groupings, "rows",
-                     list_rows(report), "total", describe_sum(&report->total));
+                     list_rows(report), "total", describe_sum(&report->total), "wasteful",
+                     report->most_wasteful > 0 ? list_wasteful(report) : NULL);
 }
 
 static void read_history(struct sql *sql, void *context)
@@ -209,6 +225,7 @@ json_t *report_usage(struct query *query)
 
     report->period = (struct period){query_number(query, "since", -INFINITY),
                                      query_number(query, "until", INFINITY)};
+    report->most_wasteful = query_whole(query, "wasteful", 0, MOST_WASTEFUL);
     for (int key = 0; key < USAGE_NODE; key++)
         report->only[key] = json_string_value(query_parameter(query, KEY_NAMES[key]));
     if (query_text(query, "node")[0] &&

@@ -35,17 +35,18 @@ static bool is_same(const struct load_sample *last, const Pb__LoadSample *sample
            (last->foreign == sample->foreign || (isnan(last->foreign) && isnan(sample->foreign)));
 }
 
-void place_sample(struct job *job, const struct tally *tally)
+void place_sample(struct job *job, struct node *node)
 {
-    struct policy_node view = plan_view_of(tally->node);
+    const struct tally *tally = tallies_find(&job->tallies, node);
+    struct policy_node view = plan_view_of(node);
     Pb__LoadSample sample = {MESSAGE(load_sample),
                              .weight = view.allowed ? (float)weight_live(&view) : 0,
                              .foreign = view.fresh ? (float)view.foreign_runnable : NAN,
                              .used = (float)view.busy_cpus, .slots = view.slots};
 
-    if (tally->samples.count == 0 ||
+    if (!tally || tally->samples.count == 0 ||
         !is_same(&tally->samples.items[tally->samples.count - 1], &sample))
-        state_emit(job->state, job, tally->node, 0, &sample);
+        state_emit(job->state, job, node, 0, &sample);
 }
 
 static struct placement placement_on(const struct job *job, const struct node *node,
@@ -109,7 +110,7 @@ struct attempt *place_at(struct job *job, struct node *node, const struct assign
 
     struct attempt *attempt = attempts_find(state, id);
     if (attempt && attempt->tally->samples.count == 0)
-        place_sample(job, attempt->tally);
+        place_sample(job, attempt->node);
     return attempt;
 }
 

@@ -23,7 +23,7 @@ struct assignment {
 struct attempt *place_at(struct job *job, struct node *node, const struct assignment *assignment);
 
 /* Notes the node's weight and load for the job's page, if they have changed. */
-void place_sample(struct job *job, const struct tally *tally);
+void place_sample(struct job *job, struct node *node);
 
 void place_note_progress(struct plan *plan, struct job *job);
 void place_forget(struct plan *plan, struct job *job);

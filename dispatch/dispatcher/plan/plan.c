@@ -216,9 +216,41 @@ static void run_reviews(struct plan *plan)
                 plan->reviews.count * sizeof *plan->reviews.items);
 }
 
+/* Each costs a job samples in the journal. */
+enum { MOST_PASSED_OVER = 16, MOST_NODES_TO_ADD_TO = 64 };
+
+/* Nodes that have a free slot, and other load that may keep tasks away. */
+struct loaded_nodes {
+    bool known;
+    size_t count;
+    struct node *nodes[MOST_PASSED_OVER];
+};
+
+static void find_loaded_nodes(const struct state *state, struct loaded_nodes *loaded)
+{
+    loaded->known = true;
+    NODES_EACH (node, state)
+        if (loaded->count < MOST_PASSED_OVER && node->free_slots >= 1 && plan_view_of(node).fresh &&
+            plan_view_of(node).foreign_runnable >= 1)
+            loaded->nodes[loaded->count++] = node;
+}
+
+/* So that the job's page can show why they got nothing. */
+static void sample_passed_over(struct job *job, struct loaded_nodes *loaded)
+{
+    if (job->tasks.count < 2 || HASH_COUNT(job->tallies.by_node) > MOST_NODES_TO_ADD_TO)
+        return;
+    if (!loaded->known)
+        find_loaded_nodes(job->state, loaded);
+    for (size_t i = 0; i < loaded->count; i++)
+        if (!tallies_find(&job->tallies, loaded->nodes[i]) && plan_could_run(job, loaded->nodes[i]))
+            place_sample(job, loaded->nodes[i]);
+}
+
 static void sample_busy_jobs(struct plan *plan)
 {
     const struct state *state = plan->state;
+    struct loaded_nodes loaded = {0};
 
     for (struct job *job = state->jobs.busy; job; job = job->next) {
         struct job_turns *own = job_turns(job);
@@ -232,9 +264,11 @@ static void sample_busy_jobs(struct plan *plan)
             state->now + fmax(least_step, (state->time - job->started) / SAMPLES_PER_AGE);
         TALLIES_EACH (tally, &job->tallies) {
             if (!plan->settings.without_samples)
-                place_sample(job, tally);
+                place_sample(job, tally->node);
             faults_report(job, tally);
         }
+        if (!plan->settings.without_samples)
+            sample_passed_over(job, &loaded);
     }
 }
 

@@ -42,7 +42,8 @@ static const struct node *nearest_to_fitting(const struct job *job)
         if (!node->listed || node->info->slots == 0)
             continue;
 
-        int rank = 2 * plan_could_run(job, node) + node_takes_work(node);
+        int rank =
+            4 * plan_could_run(job, node) + 2 * node_takes_work(node) + (node->free_slots >= 1);
         if (rank > nearness) {
             nearest = node;
             nearness = rank;
@@ -59,7 +60,7 @@ bool why_stuck(const struct job *job, struct error *why)
     if (queue && queue->explained_at != job->state->now) {
         queue->explained_at = job->state->now;
         queue->stuck = !fit_any_node(job, FIT_ONCE_CLEAR, NULL);
-        queue->nearest = queue->stuck ? nearest_to_fitting(job) : NULL;
+        queue->nearest = nearest_to_fitting(job);
     }
     if (!queue || !queue->stuck)
         return false;
@@ -175,6 +176,14 @@ static bool why_refused(const struct plan *plan, const struct job *job, struct e
 
     struct policy_reason full = {.cause = POLICY_NO_ROOM};
     bool hesitant = queue && queue->status == QUEUE_HESITANT;
+    struct error obstacle;
+
+    /* With a slot free, it lacks something else, such as a GPU. */
+    if (!hesitant && queue && queue->nearest && queue->nearest->free_slots >= 1 &&
+        plan_could_run(job, queue->nearest) &&
+        fit_count(job, queue->nearest, FIT_NOW, &obstacle) == 0)
+        return because(why, "%s; as for %s, %.600s%s", policy_reason_text(full, text),
+                       queue->nearest->name, obstacle.text, claim);
     return because(why, "%s%s", policy_reason_text(hesitant ? queue->refusal : full, text), claim);
 }
 
@@ -289,7 +298,7 @@ static void say_share(struct pack *lines, const struct job *job, const struct ta
 {
     const struct load_sample *last =
         tally->samples.count > 0 ? &tally->samples.items[tally->samples.count - 1] : NULL;
-    uint32_t ran = tally->succeeded + tally->failed;
+    uint32_t ran = tally->tasks;
     char weight[160] = "";
 
     if (last && last->foreign >= 0)
@@ -330,7 +339,8 @@ static void say_nodes(struct pack *lines, const struct job *job, bool shares)
         say_pools(lines, job);
     NODES_EACH (node, job->state) {
         const struct tally *tally = tallies_find(&job->tallies, node);
-        bool has_share = shares && tally && (tally->running > 0 || tally->seconds > 0);
+        bool has_share = shares && tally &&
+                         (tally->running > 0 || tally->seconds > 0 || tally_was_loaded(tally));
         size_t before = lines->size;
 
         if (said == MOST_NODE_LINES) {
@@ -348,19 +358,36 @@ static void say_nodes(struct pack *lines, const struct job *job, bool shares)
     }
 }
 
+static void say_summary(struct pack *lines, const struct job *job)
+{
+    struct arena arena = {0};
+    const Pb__JobSummary *summary = job_summarize(job, 0, &arena);
+    char cancelled[64] = "";
+
+    lines->failed |= !summary;
+    if (summary) {
+        if (summary->cancelled > 0)
+            snprintf(cancelled, sizeof cancelled, ", %" PRIu64 " did not get to their end",
+                     summary->cancelled);
+        pack_format(lines, "Job %" PRIu64 " %s %s%s%s.", job->id,
+                    job_has_ended(job) ? "ended as" : "is", job_state_name(summary->state),
+                    summary->reason[0] ? ": " : "", summary->reason);
+        pack_format(lines,
+                    "Of its %" PRIu64 " task%s, %" PRIu64 " succeeded, %" PRIu64
+                    " failed%s, %" PRIu64 " run and %" PRIu64 " %s. Its policy is %s.",
+                    summary->tasks, plural(summary->tasks), summary->succeeded, summary->failed,
+                    cancelled, summary->running, summary->waiting,
+                    job_has_ended(job) ? "never ran" : "wait", summary->policy);
+    }
+    arena_release(&arena);
+}
+
 void why_job(const struct plan *plan, const struct job *job, struct pack *lines)
 {
-    const char *reason = job_reason(job);
     const struct tasks *tasks = &job->tasks;
     struct error why;
 
-    pack_format(lines, "Job %" PRIu64 " %s %s%s%s.", job->id,
-                job_has_ended(job) ? "ended as" : "is", job_state_name(job_state(job)),
-                reason[0] ? ": " : "", reason);
-    pack_format(
-        lines, "Of its %u task%s, %u succeeded, %u failed, %u run and %u %s. Its policy is %s.",
-        tasks->count, plural(tasks->count), tasks->succeeded, tasks->failed, job_running(job),
-        job_waiting(job), job_has_ended(job) ? "never ran" : "wait", job->needs->policy);
+    say_summary(lines, job);
     if (why_waits(plan, job, &why))
         pack_format(lines, "It waits: %s.", why.text);
     if (!job_is_stopped(job) && job_waiting(job) > 0)
@@ -378,8 +405,9 @@ static void say_record(struct pack *lines, const struct job *job, const struct r
 {
     char outcome[TASK_OUTCOME_TEXT_SIZE], placement[POLICY_REASON_TEXT_SIZE];
     struct attempt_row row = row_of_record(job, record);
+    struct shown_end end = record_shown_end(record);
 
-    task_outcome_text(record->outcome, record->code, outcome);
+    task_outcome_text(end.outcome, end.code, outcome);
     if (!record->node) {
         pack_format(lines, "Task %u ended without running: %s.", row.number, outcome);
         return;

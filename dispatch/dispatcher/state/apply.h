@@ -9,7 +9,7 @@ typedef bool applier(struct state *state, struct change *change);
 /* attempt_events.c */
 applier apply_assigned, apply_started, apply_spooled, apply_output_discarded, apply_signal,
     apply_abort, apply_evict, apply_running, apply_resized, apply_awaiting, apply_deliver,
-    apply_delivered, apply_finished, apply_record, apply_dropped;
+    apply_delivered, apply_rank_ended, apply_finished, apply_record, apply_dropped;
 void attempts_note_restart(struct state *state);
 void attempts_drop_all_of(struct job *job);
 void attempts_release(struct state *state);

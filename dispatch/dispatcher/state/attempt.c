@@ -77,6 +77,24 @@ struct placement placement_of(const Pb__Placement *message)
                               .witnesses = (uint8_t)message->witnesses};
 }
 
+struct rank_end rank_end_of(const Pb__RankEnded *message)
+{
+    if (!message || (message->outcome > TASK_SIGNALLED && message->outcome != TASK_ABORTED))
+        return (struct rank_end){0};
+    return (struct rank_end){.number = (uint16_t)message->rank,
+                             .outcome = (uint8_t)message->outcome,
+                             .known = true,
+                             .follows = message->follows,
+                             .code = (uint8_t)message->code};
+}
+
+Pb__RankEnded *rank_end_message(struct rank_end end, Pb__RankEnded *storage)
+{
+    *storage = (Pb__RankEnded){MESSAGE(rank_ended), .rank = end.number, .outcome = end.outcome,
+                               .code = end.code, .follows = end.follows};
+    return end.known ? storage : NULL;
+}
+
 struct record record_of(const Pb__Event *event)
 {
     const Pb__Record *record = event->record;
@@ -89,6 +107,7 @@ struct record record_of(const Pb__Event *event)
                            .use = use_of(record->use),
                            .placement = placement_of(record->placement),
                            .share = (float)share_of(record->share),
+                           .rank = rank_end_of(record->rank),
                            .outcome = (uint8_t)record->outcome,
                            .kind = (uint8_t)record->kind};
 }

@@ -47,6 +47,8 @@ struct attempt {
         float cpu, wait; /* cores, in that time */
     } now;
 
+    struct rank_end rank;
+
     /* Once it is collecting. */
     enum task_outcome outcome;
     uint32_t code;
@@ -98,6 +100,10 @@ const struct task *attempt_task(const struct attempt *attempt);
 
 Pb__Placement placement_message(struct placement placement);
 struct placement placement_of(const Pb__Placement *message); /* accepts NULL */
+
+/* In both, NULL stands for one that is not known. The second points into `storage`. */
+struct rank_end rank_end_of(const Pb__RankEnded *message);
+Pb__RankEnded *rank_end_message(struct rank_end end, Pb__RankEnded *storage);
 
 /* Of a Record event, without its node, its output and its curve. */
 struct record record_of(const Pb__Event *event);

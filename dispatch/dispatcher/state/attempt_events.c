@@ -397,13 +397,27 @@ bool apply_delivered(struct state *state UNUSED, struct change *change)
     return true;
 }
 
+bool apply_rank_ended(struct state *state UNUSED, struct change *change)
+{
+    struct attempt *attempt = change->attempt;
+    struct rank_end end = rank_end_of(change->event->rank_ended);
+
+    for (const struct attempt *other = attempt->job->attempts; other; other = other->job_next)
+        end.follows |= other->rank.known && other->rank.outcome != TASK_ABORTED &&
+                       !task_succeeded(other->rank.outcome, other->rank.code);
+    attempt->rank = end;
+    return end.known;
+}
+
 static void tally_record(const struct change *change)
 {
     struct job *job = change->job;
     struct tally *tally = tallies_find_or_add(&job->tallies, change->node);
 
-    if (tally)
+    if (tally) {
         tally_add_end(&job->tallies, tally, change->event->record);
+        tally_add_task(tally, &job->tasks.records.items[job->tasks.records.count - 1]);
+    }
     if (change->attempt && change->attempt->user_tally)
         tally_add_end(&job->user->tallies, change->attempt->user_tally, change->event->record);
     job_note_start(job, change->event->record->start);

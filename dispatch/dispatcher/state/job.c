@@ -161,6 +161,8 @@ void job_destroy(struct job *job)
         free(job->spec);
     array_release(&job->notices);
     experience_destroy(job->experience);
+    if (job->farm)
+        message_free(job->farm->latest);
     free(job->farm);
     message_free(job->coordinated);
     free(job->reason);

@@ -36,8 +36,7 @@ struct job_terms {
 };
 
 struct farm_counts {
-    char policy[JOB_POLICY_SIZE];
-    uint64_t tasks, running, succeeded, failed, repeated;
+    Pb__FarmCounts *latest;
     double next_journalled; /* the store's */
 };
 

@@ -212,18 +212,19 @@ bool apply_notified(struct state *state UNUSED, struct change *change)
 
 bool apply_farm(struct state *state, struct change *change)
 {
-    const Pb__FarmCounts *farm = change->event->farm;
     struct job *job = change->job;
 
-    if (job_has_ended(job) || (!job->farm && !(job->farm = state_alloc(state, sizeof *job->farm))))
+    if (job_has_ended(job))
         return false;
-    *job->farm = (struct farm_counts){.tasks = farm->tasks,
-                                      .running = farm->running,
-                                      .succeeded = farm->succeeded,
-                                      .failed = farm->failed,
-                                      .repeated = farm->repeated,
-                                      .next_journalled = job->farm->next_journalled};
-    snprintf(job->farm->policy, sizeof job->farm->policy, "%s", text_of(farm->policy));
+
+    Pb__FarmCounts *copy = message_clone(change->event->farm);
+    if (!state_check(state, copy) ||
+        (!job->farm && !(job->farm = state_alloc(state, sizeof *job->farm)))) {
+        message_free(copy);
+        return false;
+    }
+    message_free(job->farm->latest);
+    job->farm->latest = copy;
     return true;
 }
 

@@ -81,6 +81,7 @@ static void add_record(const struct attempt *attempt, struct ending ending)
     bool has_output = ending.reported || job_is_live(job);
     Pb__Placement placement = placement_message(attempt->placement);
     struct use_message use;
+    Pb__RankEnded rank;
     Pb__Record record = {MESSAGE(record),
                          .index = attempt->index,
                          .start = attempt->start,
@@ -93,6 +94,7 @@ static void add_record(const struct attempt *attempt, struct ending ending)
                          .share = (float)attempt->share,
                          .without_slot = attempt->slots == 0,
                          .use = use_message(&attempt->use, attempt->curve, &use),
+                         .rank = rank_end_message(attempt->rank, &rank),
                          .place = attempt->place,
                          .output_size = has_output ? attempt->received[STREAM_OUTPUT] : 0,
                          .errors_size = has_output ? attempt->received[STREAM_ERRORS] : 0};

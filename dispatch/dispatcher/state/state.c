@@ -153,6 +153,7 @@ static const struct rule {
     [PB__EVENT__KIND_AWAITING] = {apply_awaiting, ABOUT_ATTEMPT},
     [PB__EVENT__KIND_DELIVER] = {apply_deliver, ABOUT_ATTEMPT},
     [PB__EVENT__KIND_DELIVERED] = {apply_delivered, ABOUT_ATTEMPT},
+    [PB__EVENT__KIND_RANK_ENDED] = {apply_rank_ended, ABOUT_ATTEMPT},
     [PB__EVENT__KIND_EVICT] = {apply_evict, ABOUT_ATTEMPT},
     [PB__EVENT__KIND_RUNNING] = {apply_running, ABOUT_ATTEMPT},
     [PB__EVENT__KIND_RESIZED] = {apply_resized, ABOUT_ATTEMPT},

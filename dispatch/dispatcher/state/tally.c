@@ -1,6 +1,7 @@
 #include "dispatcher/state/tally.h"
 
 #include "dispatcher/state/node.h"
+#include "dispatcher/state/tasks.h"
 
 struct tally *tallies_find(const struct tallies *tallies, const struct node *node)
 {
@@ -47,6 +48,14 @@ const char *tally_why_unfit(const struct tally *tally)
     return tally && (!tally->unfit_for_now || tally_is_briefed(tally)) ? tally->why_unfit : NULL;
 }
 
+bool tally_was_loaded(const struct tally *tally)
+{
+    ARRAY_EACH (sample, &tally->samples)
+        if (sample->foreign >= 1)
+            return true;
+    return false;
+}
+
 static uint32_t healthy_part(const struct tally *tally)
 {
     return tally->streak < TALLY_BAD_STREAK ? tally->running + tally->succeeded : 0;
@@ -86,4 +95,13 @@ void tally_add_end(struct tallies *tallies, struct tally *tally, const Pb__Recor
         tally->last_failure = node->state->now;
     }
     tallies->healthy += healthy_part(tally);
+}
+
+void tally_add_task(struct tally *tally, const struct record *record)
+{
+    if (!record_ran_through(record))
+        return;
+    tally->tasks++;
+    tally->failed_tasks += record_shown_end(record).state == STATE_FAILED;
+    tally->task_seconds += record->seconds;
 }

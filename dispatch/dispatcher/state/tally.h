@@ -8,6 +8,8 @@
 /* With this many failures in a row, a node no longer speaks for the job's health. */
 enum { TALLY_BAD_STREAK = 3 };
 
+struct record;
+
 struct load_sample {
     double time; /* since the epoch */
     float weight, foreign, used;
@@ -21,6 +23,8 @@ struct tally {
     double streak_began, last_failure;
 
     /* Only in a job's. */
+    uint32_t tasks, failed_tasks; /* that ran through there, each counted once */
+    double task_seconds;
     uint64_t briefed;  /* the node's connection on which it was told of the job */
     char *why_unfit;   /* or NULL */
     double starved_at; /* when a task last left it for that; or 0 */
@@ -53,7 +57,11 @@ bool tally_is_briefed(const struct tally *tally);
 /* Why the node cannot run the job, or NULL. A passing cause lapses with its connection. */
 const char *tally_why_unfit(const struct tally *tally);
 
+/* Whether other load has at some time kept a core of the node busy. */
+bool tally_was_loaded(const struct tally *tally);
+
 /* For events. */
 struct tally *tallies_find_or_add(struct tallies *tallies, struct node *node);
 void tally_add_running(struct tallies *tallies, struct tally *tally, int count);
 void tally_add_end(struct tallies *tallies, struct tally *tally, const Pb__Record *record);
+void tally_add_task(struct tally *tally, const struct record *record);

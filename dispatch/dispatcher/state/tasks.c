@@ -1,5 +1,6 @@
 #include "dispatcher/state/tasks.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,6 +63,49 @@ bool tasks_has_succeeded(const struct tasks *tasks, uint32_t index)
     return task->done && record_has_succeeded(tasks_record(tasks, task->last_record));
 }
 
+struct shown_end record_shown_end(const struct record *record)
+{
+    struct shown_end end = {.outcome = record->outcome, .code = record->code};
+
+    /* Unless its seat has failed by itself. */
+    if (record->rank.known && end.outcome == TASK_EXITED && (end.code == 0 || record->index == 0))
+        end = (struct shown_end){.outcome = record->rank.outcome, .code = record->rank.code};
+
+    if (record->kind != RECORD_RESULT)
+        end.state = task_was_requeued(end.outcome) ? STATE_REQUEUED : STATE_RETRIED;
+    else if (end.outcome == TASK_CANCELLED)
+        end.state = STATE_CANCELLED;
+    else if (end.outcome == TASK_ABORTED)
+        end.state = STATE_ABORTED;
+    else
+        end.state = task_succeeded(end.outcome, end.code) ? STATE_SUCCEEDED : STATE_FAILED;
+    return end;
+}
+
+bool record_ran_through(const struct record *record)
+{
+    enum attempt_state state = record_shown_end(record).state;
+
+    return record->node && (state == STATE_SUCCEEDED || state == STATE_FAILED);
+}
+
+double record_cores(const struct record *record)
+{
+    bool is_known = record->use.basis != USE_UNKNOWN && record->seconds > 0;
+
+    return is_known ? record->use.cpu_seconds / record->seconds : NAN;
+}
+
+double record_gpus(const struct record *record)
+{
+    return record->seconds > 0 ? use_gpu_seconds(&record->use) / record->seconds : NAN;
+}
+
+double record_memory(const struct record *record)
+{
+    return use_is_measured(&record->use) ? (double)record->use.peak_memory : NAN;
+}
+
 int tasks_add_record(struct tasks *tasks, const struct record *record)
 {
     struct task *task = &tasks->table.items[record->index];
@@ -91,6 +135,8 @@ int tasks_add_record(struct tasks *tasks, const struct record *record)
         task->done = true;
         tasks->running -= task->copies > 0;
         *(record_has_succeeded(record) ? &tasks->succeeded : &tasks->failed) += 1;
+        tasks->shown_succeeded += record_shown_end(record).state == STATE_SUCCEEDED;
+        tasks->shown_failed += record_shown_end(record).state == STATE_FAILED;
     }
     return 0;
 }

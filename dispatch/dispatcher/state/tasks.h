@@ -52,6 +52,15 @@ struct placement {
     uint8_t evidence, witnesses;
 };
 
+/* How the MPI rank that an attempt ran has ended. */
+struct rank_end {
+    uint16_t number;
+    uint8_t outcome : 6; /* enum task_outcome */
+    bool known : 1;
+    bool follows : 1; /* another rank's failure, of which it may be the result */
+    uint8_t code;
+};
+
 struct record {
     uint64_t attempt;
     const struct node *node; /* NULL for a task that went to none */
@@ -65,10 +74,40 @@ struct record {
     struct use use;
     struct curve *curve; /* or NULL; the ledger's */
     struct placement placement;
-    float share;     /* the slots that it held at its end */
+    float share; /* the slots that it held at its end */
+    struct rank_end rank;
     uint8_t outcome; /* enum task_outcome */
     uint8_t kind;    /* enum record_kind */
 };
+
+/* What users are told of an attempt, in the order in which trouble is listed. */
+enum attempt_state {
+    STATE_FAILED,
+    STATE_RETRIED,
+    STATE_REQUEUED,
+    STATE_ABORTED,
+    STATE_CANCELLED,
+    STATE_RUNNING,
+    STATE_SUCCEEDED,
+    ATTEMPT_STATES
+};
+
+struct shown_end {
+    enum attempt_state state;
+    enum task_outcome outcome;
+    uint32_t code;
+};
+
+/* For a task of an MPI job, that of its rank. */
+struct shown_end record_shown_end(const struct record *record);
+
+/* Whether it gave its task a result by running to its end. */
+bool record_ran_through(const struct record *record);
+
+/* The cores and the GPUs that it kept busy on average, and its peak memory; or NaN. */
+double record_cores(const struct record *record);
+double record_gpus(const struct record *record);
+double record_memory(const struct record *record);
 
 /* A piece of live output. */
 struct extent {
@@ -91,8 +130,9 @@ struct tasks {
     ARRAY(struct extent) extents;
     uint32_t blocked;
     uint32_t curves;
-    uint32_t requeued;     /* records of attempts that gave way or moved */
-    struct use_total used; /* by all records */
+    uint32_t shown_succeeded, shown_failed; /* tasks, by record_shown_end */
+    uint32_t requeued;                      /* records of attempts that gave way or moved */
+    struct use_total used;                  /* by all records */
 
     /* The queue: first the tasks that came back, then those from `next_fresh` on. */
     ARRAY(uint32_t) again;

@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 static bool is_failure(const struct record *record)
 {
-    return !task_succeeded(record->outcome, record->code) && record->outcome != TASK_CANCELLED &&
-           !task_was_requeued(record->outcome);
+    struct shown_end end = record_shown_end(record);
+
+    return !task_succeeded(end.outcome, end.code) && end.outcome != TASK_CANCELLED &&
+           end.outcome != TASK_ABORTED && !task_was_requeued(end.outcome);
 }
 
 bool usage_of_record(const struct record *record, struct period period, struct usage *usage)
@@ -71,7 +74,9 @@ void usage_report_clear(struct usage_report *report)
         free(row);
     }
     choices_release(&report->only_nodes);
+    array_release(&report->wasteful);
     report->total = (struct usage_sum){0};
+    report->present = (struct usage_of_job){0};
 }
 
 bool usage_report_wants(const struct usage_report *report, const char *const keys[USAGE_KEYS])
@@ -129,6 +134,45 @@ static void add_to_sum(struct usage_sum *sum, uint64_t job, const struct usage *
     usage_add(&sum->usage, usage);
 }
 
+double usage_idle_seconds(const struct usage *usage)
+{
+    return usage->rated_slot_seconds - usage->rated_cpu_seconds;
+}
+
+void usage_report_close_job(struct usage_report *report)
+{
+    double idle = usage_idle_seconds(&report->present.sum.usage);
+    size_t place = report->wasteful.count;
+
+    while (place > 0 && usage_idle_seconds(&report->wasteful.items[place - 1].sum.usage) < idle)
+        place--;
+    if (idle > 0 && place < report->most_wasteful) {
+        if (array_extend(&report->wasteful,
+                         MIN(report->wasteful.count + 1, report->most_wasteful)) < 0) {
+            report->failure = ENOMEM;
+            return;
+        }
+
+        struct usage_of_job *slot = &report->wasteful.items[place];
+        memmove(slot + 1, slot, (report->wasteful.count - place - 1) * sizeof *slot);
+        *slot = report->present;
+    }
+    report->present = (struct usage_of_job){0};
+}
+
+static void add_to_job(struct usage_report *report, uint64_t job,
+                       const char *const keys[USAGE_KEYS], const struct usage *usage)
+{
+    struct usage_of_job *present = &report->present;
+
+    if (present->sum.last_job != job) {
+        usage_report_close_job(report);
+        memccpy(present->user, keys[USAGE_USER], '\0', sizeof present->user - 1);
+        memccpy(present->name, keys[USAGE_NAME], '\0', sizeof present->name - 1);
+    }
+    add_to_sum(&present->sum, job, usage);
+}
+
 void usage_report_add(struct usage_report *report, uint64_t job, const char *const keys[USAGE_KEYS],
                       const struct usage *usage)
 {
@@ -140,6 +184,8 @@ void usage_report_add(struct usage_report *report, uint64_t job, const char *con
         add_to_sum(&row->sum, job, usage);
         add_to_sum(&report->total, job, usage);
     }
+    if (report->most_wasteful > 0)
+        add_to_job(report, job, keys, usage);
 }
 
 void usage_report_add_record(struct usage_report *report, const struct job *job,

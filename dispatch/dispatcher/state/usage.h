@@ -44,16 +44,27 @@ struct usage_row {
     char texts[];
 };
 
-/* Start it zeroed but for the first three. */
+struct usage_of_job {
+    char user[USER_NAME_SIZE], name[JOB_NAME_SIZE];
+    struct usage_sum sum;
+};
+
+/* That slots were held without using their CPUs. */
+double usage_idle_seconds(const struct usage *usage);
+
+/* Start it zeroed but for the first part. */
 struct usage_report {
     struct period period;
     bool by[USAGE_KEYS];
     const char *only[USAGE_KEYS]; /* NULL for any; nodes are in `only_nodes` */
     struct choices only_nodes;
+    size_t most_wasteful;
 
     struct usage_row *rows;
     struct usage_sum total;
-    int failure; /* E2BIG past USAGE_MOST_ROWS, or ENOMEM */
+    struct usage_of_job present;
+    ARRAY(struct usage_of_job) wasteful; /* the most idle time first */
+    int failure;                         /* E2BIG past USAGE_MOST_ROWS, or ENOMEM */
 };
 
 /* Forgets the rows. The report may then be used again. */
@@ -65,6 +76,9 @@ bool usage_report_wants(const struct usage_report *report, const char *const key
 /* All that belongs to one job must come in one run, since that is how jobs are counted. */
 void usage_report_add(struct usage_report *report, uint64_t job, const char *const keys[USAGE_KEYS],
                       const struct usage *usage);
+
+/* Call it after the last job, to complete `wasteful`. */
+void usage_report_close_job(struct usage_report *report);
 
 /* Adds the part of one of the job's attempts that falls into the period. */
 void usage_report_add_record(struct usage_report *report, const struct job *job,

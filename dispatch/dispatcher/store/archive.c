@@ -78,6 +78,7 @@ static void write_round(void *context)
     ARRAY_EACH (job, &spools)
         if (!round->failed && spool_path(folder, *job, path, NULL) == 0)
             unlink(path);
+    round->has_removed_output = spools.count > 0;
     array_release(&spools);
     round->knows_room = disk_room(folder, &round->room) == 0;
 }
@@ -155,6 +156,8 @@ static void on_round_written(void *context, bool ran)
     if (!round->failed)
         take_outputs(state, &round->outputs);
     drop_written(archive);
+    if (round->has_removed_output)
+        archive_drop_lingering(archive); /* it may be that job's */
     answer_discards(&round->discards, round->failed ? &round->error : NULL);
 
     bool has_more = round->has_more || round->jobs.count == JOBS_PER_ROUND || archive->discards;
@@ -223,6 +226,8 @@ static void on_timer(evutil_socket_t descriptor UNUSED, short what UNUSED, void 
 
     store_advance(store->state);
     archive->in_round = true;
+    if (clock_monotonic() > archive->lingers_until)
+        archive_drop_lingering(archive);
     drop_written(archive);
     choose_discards(archive);
 
@@ -333,6 +338,7 @@ void archive_destroy(struct archive *archive)
 {
     if (!archive)
         return;
+    archive_drop_lingering(archive);
     archive_close_readers(archive);
     sql_close(&archive->sql);
     round_release(&archive->round);

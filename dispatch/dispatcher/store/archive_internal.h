@@ -31,7 +31,7 @@ struct round {
     struct discard *discards;
     double trusted_time, wall_time;
 
-    bool failed, has_more, knows_room;
+    bool failed, has_more, knows_room, has_removed_output;
     struct error error;
     int64_t room;
     user_outputs outputs;
@@ -61,8 +61,11 @@ struct archive {
     struct read *reads; /* under way, the oldest first */
     uint64_t next_read;
     struct recalled *recalled; /* by id */
+    struct job *lingering;     /* held: the latest large one, in case it is asked about again */
+    double lingers_until;
 };
 
 /* recall.c */
 uint64_t archive_oldest_read(const struct archive *archive);
+void archive_drop_lingering(struct archive *archive);
 void archive_close_readers(struct archive *archive);

@@ -2,6 +2,8 @@
  * archive.h runs them off the loop. */
 #pragma once
 
+#include "control/job/search.h"
+#include "control/job/stays.h"
 #include "dispatcher/state/summary.h"
 #include "dispatcher/state/usage.h"
 #include "dispatcher/store/compaction.h"
@@ -64,6 +66,7 @@ struct job_filter {
     const char *user, *name; /* NULL for any */
     int state;               /* enum job_state, or -1 for any */
     double since;            /* those that were added before may be left out */
+    struct job_search search;
 };
 
 typedef ARRAY(Pb__JobSummary *) job_summaries;
@@ -83,6 +86,9 @@ typedef ARRAY(struct weighted_row) weighted_rows;
  */
 void history_sample_attempts(struct sql *sql, const char *node, double from, double to, size_t most,
                              weighted_rows *rows, struct arena *arena);
+
+void history_add_stays(struct sql *sql, const char *node, double from, double to,
+                       struct stays *stays);
 
 /* ---- Sums of use: history_usage.c ---- */
 

@@ -87,8 +87,8 @@ void history_load(struct sql *sql, uint64_t id, struct state *state)
 
 /* ---- Listings ---- */
 
-#define LISTING(user_test)                                                  \
-    "SELECT summary FROM jobs WHERE " user_test " AND id < ?2 AND id >= ?5" \
+#define LISTING(user_test)                                                                         \
+    "SELECT summary, id, name, user, state FROM jobs WHERE " user_test " AND id < ?2 AND id >= ?5" \
     "  AND (?3 IS NULL OR name = ?3) AND (?4 < 0 OR state = ?4) ORDER BY id DESC"
 
 static int64_t lowest_id_since(struct sql *sql, double since)
@@ -105,7 +105,8 @@ static int64_t lowest_id_since(struct sql *sql, double since)
 bool history_list(struct sql *sql, const struct job_filter *filter, size_t most, size_t most_bytes,
                   job_summaries *jobs, struct arena *arena)
 {
-    int64_t lowest = lowest_id_since(sql, filter->since);
+    int64_t lowest =
+        filter->search.id > 0 ? (int64_t)filter->search.id : lowest_id_since(sql, filter->since);
     char name[JOB_NAME_SIZE];
 
     snprintf(name, sizeof name, "%s", text_of(filter->name));
@@ -115,9 +116,14 @@ bool history_list(struct sql *sql, const struct job_filter *filter, size_t most,
                                    "titii", filter->user, (int64_t)filter->before,
                                    filter->name ? name : NULL, (int64_t)filter->state, lowest);
 
-    for (size_t bytes = 0; sql_next(sql, rows); bytes += (size_t)sqlite3_column_bytes(rows, 0)) {
+    for (size_t bytes = 0; sql_next(sql, rows);) {
+        if (!job_search_finds(&filter->search, (uint64_t)sqlite3_column_int64(rows, 1),
+                              sql_text(rows, 2), sql_text(rows, 3),
+                              job_state_name(sqlite3_column_int(rows, 4))))
+            continue;
         if (jobs->count >= most || bytes > most_bytes)
             return true;
+        bytes += (size_t)sqlite3_column_bytes(rows, 0);
 
         Pb__JobSummary *job = history_unpack(sql, rows, 0, &pb__job_summary__descriptor, arena);
         if (job && array_push(jobs, job) < 0)
@@ -181,5 +187,24 @@ void history_sample_attempts(struct sql *sql, const char *node, double from, dou
             add_row(sql, found, passed[notable], rows, arena);
             passed[notable] = 0;
         }
+    }
+}
+
+void history_add_stays(struct sql *sql, const char *node, double from, double to,
+                       struct stays *stays)
+{
+    sqlite3_stmt *rows = sql_query(sql, "SELECT job, started, ended" ON_NODE " ORDER BY ended DESC",
+                                   "tdd", node, from, to);
+
+    while (sql_next(sql, rows)) {
+        int64_t id = sqlite3_column_int64(rows, 0);
+        struct stay *stay = stays_add(stays, (uint64_t)id, sqlite3_column_double(rows, 1),
+                                      sqlite3_column_double(rows, 2));
+        if (!stay)
+            continue;
+
+        sqlite3_stmt *job = sql_query(sql, "SELECT name, user FROM jobs WHERE id = ?", "i", id);
+        if (sql_next(sql, job))
+            stays_name(stays, stay, sql_text(job, 0), sql_text(job, 1));
     }
 }

@@ -42,11 +42,6 @@ void history_add_usage(struct sql *sql, const struct job *job)
         add_block(sql, job, first);
 }
 
-static const char *text_at(sqlite3_stmt *row, int column)
-{
-    return text_of((const char *)sqlite3_column_text(row, column));
-}
-
 static struct usage usage_of_row(sqlite3_stmt *row)
 {
     return (struct usage){.attempts = sqlite3_column_double(row, FIGURES),
@@ -68,7 +63,7 @@ static struct usage usage_of_row(sqlite3_stmt *row)
 
 static void report_attempts(struct sql *sql, sqlite3_stmt *block, struct usage_report *report)
 {
-    const char *keys[] = {text_at(block, USER), text_at(block, NAME), NULL};
+    const char *keys[] = {sql_text(block, USER), sql_text(block, NAME), NULL};
     int64_t job = sqlite3_column_int64(block, JOB), first = sqlite3_column_int64(block, FIRST);
     struct arena arena = {0};
     struct usage usage;
@@ -115,7 +110,7 @@ void history_report_usage(struct sql *sql, const id_list *counted, struct usage_
             continue;
         if (sqlite3_column_double(rows, STARTED) >= period.since &&
             sqlite3_column_double(rows, ENDED) < period.until) {
-            const char *keys[] = {text_at(rows, USER), text_at(rows, NAME), text_at(rows, NODE)};
+            const char *keys[] = {sql_text(rows, USER), sql_text(rows, NAME), sql_text(rows, NODE)};
             struct usage usage = usage_of_row(rows);
 
             usage_report_add(report, job, keys, &usage);

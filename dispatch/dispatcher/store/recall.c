@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "base/offload.h"
 #include "dispatcher/store/archive_internal.h"
 
@@ -102,6 +103,9 @@ void archive_read(struct store *store, void (*reader)(struct sql *sql, void *con
 
 /* ---- Whole jobs ---- */
 
+/* Whoever looks at a job asks about it many times, and a large one takes long to load. */
+enum { LINGERING_TASKS = 10000, LINGER_SECONDS = 120 };
+
 /* All who want a job at the same time share one copy, however large it is. */
 struct recalled {
     uint64_t id;
@@ -143,8 +147,26 @@ struct job *archive_find(const struct store *store, uint64_t id)
 
 void archive_release(struct store *store, struct job *job)
 {
+    if (job && job == store->archive->lingering)
+        store->archive->lingers_until = clock_monotonic() + LINGER_SECONDS;
     if (job && --job->holds == 0 && job->state != store->state)
         recalled_destroy(find(store->archive, job->id));
+}
+
+void archive_drop_lingering(struct archive *archive)
+{
+    struct job *job = archive->lingering;
+
+    archive->lingering = NULL;
+    archive_release(archive->store, job);
+}
+
+static void let_linger(struct archive *archive, struct job *job)
+{
+    if (job->tasks.count < LINGERING_TASKS)
+        return;
+    archive_drop_lingering(archive);
+    archive_hold(archive->lingering = job);
 }
 
 static void load(struct sql *sql, void *context)
@@ -161,10 +183,12 @@ static void on_loaded(void *context, const struct error *failure)
     struct asker *askers = recalled->askers;
     struct job *job = recalled->job = failure ? NULL : jobs_find(recalled->state, recalled->id);
 
-    if (job)
+    if (job) {
         archive_hold(job);
-    else
+        let_linger(store->archive, job);
+    } else {
         recalled_destroy(recalled);
+    }
     for (struct asker *asker; (asker = askers); free(asker)) {
         askers = asker->next;
         asker->done(asker->context, failure);

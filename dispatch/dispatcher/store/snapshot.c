@@ -105,6 +105,7 @@ int snapshot_record(const struct job *job, const struct record *record, snapshot
 {
     struct snapshot snapshot = {job, visit, context, 0};
     Pb__Placement placement = placement_message(record->placement);
+    Pb__RankEnded rank;
     struct use_message use;
 
     give(&snapshot,
@@ -114,21 +115,17 @@ int snapshot_record(const struct job *job, const struct record *record, snapshot
                        .kind = record->kind, .placement = &placement, .share = record->share,
                        .without_slot = record->share == 0,
                        .use = use_message(&record->use, record->curve, &use),
-                       .place = record->place, .output_size = record->sizes[0],
-                       .errors_size = record->sizes[1]});
+                       .rank = rank_end_message(record->rank, &rank), .place = record->place,
+                       .output_size = record->sizes[0], .errors_size = record->sizes[1]});
     return snapshot.status;
 }
 
 int snapshot_farm(const struct job *job, snapshot_visitor *visit, void *context)
 {
     struct snapshot snapshot = {job, visit, context, 0};
-    const struct farm_counts *farm = job->farm;
 
-    if (farm)
-        give(&snapshot, (Pb__Event){0},
-             &(Pb__FarmCounts){MESSAGE(farm_counts), .policy = farm->policy, .tasks = farm->tasks,
-                               .succeeded = farm->succeeded, .failed = farm->failed,
-                               .repeated = farm->repeated});
+    if (job->farm)
+        give(&snapshot, (Pb__Event){0}, job->farm->latest);
     return snapshot.status;
 }
 

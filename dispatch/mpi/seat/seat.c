@@ -14,6 +14,7 @@
 #include "base/loop.h"
 #include "base/net/acceptor.h"
 #include "calls/request.h"
+#include "control/job/outcome.h"
 #include "control/ranks/seat.h"
 #include "mpi/seat/child.h"
 #include "mpi/seat/door.h"
@@ -78,12 +79,28 @@ static void on_launcher_ended(void *seat, int status)
     finish(seat, WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
+/* The seat's own status cannot tell this: that of seat 0 is the launcher's. */
+static void show_ending(struct seat *seat, enum task_outcome outcome, int code)
+{
+    struct pack *body = engine_begin(seat->seats->engine, RANK_SHOW_ENDING);
+
+    pack_u32(body, (uint32_t)seat->plan.own_rank);
+    pack_u32(body, outcome);
+    pack_u32(body, (uint32_t)code);
+    engine_end(seat->seats->engine);
+}
+
 static void on_rank_ended(void *context, int status)
 {
     struct seat *seat = context;
 
-    if (seat->rank_call)
-        answer(seat->rank_call, status);
+    if (!seat->rank_call)
+        return;
+    if (WIFSIGNALED(status))
+        show_ending(seat, TASK_SIGNALLED, WTERMSIG(status));
+    else
+        show_ending(seat, TASK_EXITED, WEXITSTATUS(status));
+    answer(seat->rank_call, status);
 }
 
 static void check_mail_soon(struct seat *seat)
@@ -203,6 +220,7 @@ static void call_for_rank(struct call *call, struct unpack *body)
         engine_tell(seat->seats->engine, RANK_SHOW_PROCESS, seat->rank.pid);
     } else {
         log_error("%s: %s", vagus_node_of(seat->seats, vagus_rank(seat->seats)), error.text);
+        show_ending(seat, TASK_EXITED, EXIT_NOT_FOUND);
         answer(call, W_EXITCODE(EXIT_NOT_FOUND, 0));
     }
     if (!seat->rank_called && seat->overdue == NO_START)
@@ -228,8 +246,10 @@ static void on_call_closed(void *context, const char *why UNUSED)
 
     if (call == seat->rank_call) {
         seat->rank_call = NULL;
-        if (seat->rank.pid)
+        if (seat->rank.pid) {
+            show_ending(seat, TASK_ABORTED, 0);
             kill(seat->rank.pid, SIGTERM);
+        }
     }
     DL_DELETE(seat->calls, call);
     link_destroy(call->link);

@@ -62,6 +62,9 @@ const char *task_outcome_text(enum task_outcome outcome, uint32_t code,
     case TASK_MOVED:
         snprintf(text, size, "moved to another node");
         break;
+    case TASK_ABORTED:
+        snprintf(text, size, "ended by MPI's launcher");
+        break;
     case TASK_SKIPPED:
         snprintf(text, size, "not run: the task that it comes after did not succeed");
         break;

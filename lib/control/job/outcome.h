@@ -19,6 +19,7 @@ enum task_outcome {
     TASK_GAVE_WAY = 10,   /* its node ran short of memory. As a result it is TASK_OUT_OF_MEMORY */
     TASK_MOVED = 11,      /* the dispatcher evicted it, to start it elsewhere */
     TASK_SKIPPED = 12,    /* the task that it comes after did not succeed */
+    TASK_ABORTED = 13,    /* only of an MPI rank: its launcher ended it */
 };
 
 /* How an attempt's use was measured. */

@@ -61,13 +61,17 @@ enum rank_frame {
     /* u32 the frames that it has received. */
     RANK_TAKEN = 266,
 
-    /* These two are for the dispatcher's listings, and need no JOIN. */
+    /* These three are for the dispatcher's listings, and need no JOIN. */
 
-    /* string policy, then u64 each: tasks submitted, running, succeeded, failed, run again. */
+    /* string policy, then u64 each: tasks submitted, running, succeeded, failed, run again. Then,
+     * to the end, for each node: string its name, u64 tasks that it ran, double their seconds. */
     RANK_FARM_COUNTS = 300,
 
     /* u32 pid of the process that does this task's work. */
     RANK_SHOW_PROCESS = 301,
+
+    /* u32 each: the MPI rank that this task ran, its enum task_outcome, and the code. */
+    RANK_SHOW_ENDING = 302,
 
     /* ---- From the coordinator ---- */
 
