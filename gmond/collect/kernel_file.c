@@ -49,7 +49,7 @@ char *kernel_file_read(struct kernel_file *file)
         log_recovered(&file->unreadable, "can read %s/%s again", file->folder, file->name);
         return (char *)file->content.data;
     }
-    if (errno != ENOENT || !file->is_optional)
+    if ((errno != ENOENT && errno != EOPNOTSUPP) || !file->is_optional)
         log_complain(&file->unreadable, "cannot read %s/%s: %s", file->folder, file->name,
                      strerror(errno));
     kernel_file_close(file);

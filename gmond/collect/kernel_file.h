@@ -12,7 +12,7 @@ struct kernel_file {
     const char *folder;
     const char *name;
     bool has_long_lines; /* of half a page or more; it then costs one more read */
-    bool is_optional;    /* no complaint if there is none */
+    bool is_optional;    /* no complaint if the kernel lacks it */
 
     bool opened;
     int descriptor;

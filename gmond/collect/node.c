@@ -46,12 +46,13 @@ static const struct metric_description DESCRIPTIONS[METRICS] = {
     [MEMORY_FOREIGN] = MEMORY("node_mem_foreign", "Foreign Memory", "What is in use outside Vagus"),
 };
 
-static const char *const PRESSURE_NAMES[PRESSURES] = {"cpu", "memory", "io"};
+static const char *const PRESSURE_FILES[PRESSURES] = {"pressure/cpu", "pressure/memory",
+                                                      "pressure/io"};
 
 struct node {
     struct source source;
     const struct config *config;
-    struct kernel_file meminfo, loadavg;
+    struct kernel_file meminfo, loadavg, pressures[PRESSURES];
     struct census *census;
     double hidden_runnable; /* at the last census */
 
@@ -135,19 +136,20 @@ static int take_census(struct node *node, double now, const char *meminfo, doubl
 }
 
 /* Only the groups of v2 keep pressure figures. */
-static double read_pressure(const struct node *node, int resource)
+static double read_pressure(struct node *node, int resource)
 {
     static const char label[] = "some avg10=";
     const struct cgroup_limit *own =
         resource == CPU_PRESSURE ? &node->limits.cores : &node->limits.memory;
-    const char *name = PRESSURE_NAMES[resource];
-    char text[64] = "";
+    char of_group[64] = "";
 
     if (limiting_group(own) && own->unified)
-        kernel_peek(text, sizeof text, "%s/%s.pressure", own->folder, name);
-    if (!text[0])
-        kernel_peek(text, sizeof text, "%s/pressure/%s", node->config->roots.proc, name);
-    return strncmp(text, label, strlen(label)) == 0 ? strtod(text + strlen(label), NULL) : NAN;
+        kernel_peek(of_group, sizeof of_group, "%s/%s.pressure", own->folder,
+                    basename(PRESSURE_FILES[resource]));
+
+    const char *text = of_group[0] ? of_group : kernel_file_read(&node->pressures[resource]);
+    return text && strncmp(text, label, strlen(label)) == 0 ? strtod(text + strlen(label), NULL)
+                                                            : NAN;
 }
 
 static void refresh(struct source *source, double now)
@@ -179,6 +181,8 @@ static void destroy(struct source *source)
 
     kernel_file_close(&node->meminfo);
     kernel_file_close(&node->loadavg);
+    for (int resource = 0; resource < PRESSURES; resource++)
+        kernel_file_close(&node->pressures[resource]);
     census_destroy(node->census);
     free(node);
 }
@@ -195,6 +199,9 @@ struct source *node_source_create(const struct collect_settings *settings)
     node->config = settings->config;
     node->meminfo = (struct kernel_file){.folder = proc_root, .name = "meminfo"};
     node->loadavg = (struct kernel_file){.folder = proc_root, .name = "loadavg"};
+    for (int resource = 0; resource < PRESSURES; resource++)
+        node->pressures[resource] =
+            (struct kernel_file){proc_root, PRESSURE_FILES[resource], .is_optional = true};
     node->limits_read = -INFINITY;
     node->limits.cores.amount = node->limits.memory.amount = INFINITY;
     node->census = census_create(settings);

@@ -36,7 +36,7 @@ enum { MOST_IDS_TRIED = 1000, MOST_UPDATES_UNLISTED = 120 };
 
 struct processes {
     const char *root;
-    bool is_ours; /* the ids in it are those that our system calls take */
+    pid_t self; /* 0 unless the ids in it are those that our system calls take */
     bool updated;
     DIR *folder;
     struct process *table;
@@ -148,7 +148,7 @@ static struct process *add(struct processes *processes, pid_t id, ino_t inode)
     if (!process)
         return NULL;
     *process = (struct process){.id = id, .inode = inode};
-    process->has_clock = processes->is_ours && clock_getcpuclockid(id, &process->clock) == 0;
+    process->has_clock = processes->self > 0 && clock_getcpuclockid(id, &process->clock) == 0;
     if (read_state(processes, process)) {
         HASH_ADD(hh, processes->table, id, sizeof id, process);
         if (!HASH_ADD_FAILED(process))
@@ -163,7 +163,9 @@ static void update(const struct processes *processes, struct process *process, b
     struct timespec used;
 
     process->present = true;
-    if (process->state.is_kernel)
+
+    /* gmond has always run, and is no load. */
+    if (process->state.is_kernel || (process->id == processes->self && !is_new))
         return;
 
     bool timed = process->has_clock && clock_gettime(process->clock, &used) == 0;
@@ -225,7 +227,7 @@ int processes_update(struct processes *processes, uint64_t newest_id)
 {
     uint64_t older_id = processes->older_id;
 
-    if (processes->is_ours && older_id > 0 && older_id <= processes->newest_id &&
+    if (processes->self > 0 && older_id > 0 && older_id <= processes->newest_id &&
         processes->newest_id <= newest_id && newest_id - older_id <= MOST_IDS_TRIED &&
         processes->updates_unlisted++ < MOST_UPDATES_UNLISTED) {
         PROCESSES_EACH (process, processes)
@@ -263,7 +265,7 @@ struct process *processes_parent(const struct processes *processes, struct proce
 
 pid_t processes_self(const struct processes *processes)
 {
-    return processes->is_ours ? getpid() : 0;
+    return processes->self;
 }
 
 struct processes *processes_create(const char *proc_root)
@@ -274,9 +276,9 @@ struct processes *processes_create(const char *proc_root)
     if (!processes)
         return NULL;
     processes->root = proc_root;
-    processes->is_ours = file_path(path, NULL, "%s/self", proc_root) == 0 &&
-                         readlink(path, self, sizeof self - 1) > 0 &&
-                         strtol(self, NULL, 10) == getpid();
+    if (file_path(path, NULL, "%s/self", proc_root) == 0 &&
+        readlink(path, self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid())
+        processes->self = getpid();
     return processes;
 }
 

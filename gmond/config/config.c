@@ -1,12 +1,14 @@
 #include "config/config.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/file.h"
 #include "base/passage.h"
 #include "config/plugin_rules.h"
@@ -29,6 +31,7 @@ static const double SHORTEST_INTERVAL = 0.1;
 struct config_source {
     struct config_text text;
     cfg_t *root;
+    struct arena rules;
 };
 
 /* Adds one more item, and gives it zeroed, or NULL. */
@@ -160,8 +163,18 @@ static int read_listener(struct config *config, cfg_t *section, void *context UN
     return read_each(config, acl, "access", read_access, &channel->acl, error);
 }
 
-static int read_rule(struct config *config UNUSED, cfg_t *section, void *context,
-                     struct error *error)
+/* So that it outlasts config_shed_groups. */
+static int keep_text(struct config *config, const char **text)
+{
+    char *copy = *text ? arena_alloc(&config->source->rules, strlen(*text) + 1) : NULL;
+
+    if (*text && !copy)
+        return -1;
+    *text = copy ? memcpy(copy, *text, strlen(*text) + 1) : NULL;
+    return 0;
+}
+
+static int read_rule(struct config *config, cfg_t *section, void *context, struct error *error)
 {
     struct collection_group *group = context;
     struct metric_rule *rule = APPEND(group->rules);
@@ -175,6 +188,8 @@ static int read_rule(struct config *config UNUSED, cfg_t *section, void *context
                                  .value_threshold = cfg_getfloat(section, "value_threshold"),
                                  .percent_threshold = cfg_getfloat(section, "percent_threshold"),
                                  .line = section->line};
+    if (keep_text(config, &rule->name) < 0 || keep_text(config, &rule->title) < 0)
+        return error_no_memory(error);
     if (rule->percent_threshold > 0)
         rule->value_threshold = fmax(rule->value_threshold, 0);
     return rule->name ? 0 : error_set(error, EINVAL, "it needs a name or a name_match");
@@ -418,6 +433,7 @@ void config_destroy(struct config *config)
     free(config->path);
     if (config->source->root)
         cfg_free(config->source->root);
+    arena_release(&config->source->rules);
     config_text_release(&config->source->text);
     free(config);
 }
@@ -448,4 +464,10 @@ int config_resolve(const struct config *config, const char *path, char resolved[
 cfg_t *config_tree(const struct config *config)
 {
     return config->source->root;
+}
+
+void config_shed_groups(struct config *config)
+{
+    cfg_free_value(cfg_getopt(config->source->root, "collection_group"));
+    malloc_trim(0);
 }

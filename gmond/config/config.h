@@ -167,3 +167,6 @@ int config_resolve(const struct config *config, const char *path, char resolved[
 
 /* libconfuse's own result, which Ganglia's C modules may look into. */
 struct cfg_t *config_tree(const struct config *config);
+
+/* Takes the groups out of that tree, where each `metric` section holds over a kilobyte. */
+void config_shed_groups(struct config *config);

@@ -158,6 +158,7 @@ struct config *options_load_config(const struct options *options, struct error *
         return NULL;
     for (size_t i = 0; i < config->warnings.count; i++)
         log_warning("%s", config->warnings.items[i].text);
+    config_shed_groups(config);
     if (options->location)
         config->location = options->location;
     config->debug |= options->debug;
