@@ -37,7 +37,7 @@ def wait_for_members(gmond, family, label, wanted):
 
 
 def next_round(ear):
-    """The values of one whole round that begins after this call."""
+    """The latest values of a few rounds that begin after this call."""
     ear.skip_backlog()
     ear.until("heartbeat", 3)
     return {each.name: each.value for each in ear.until("heartbeat", 3) if each.value is not None}
@@ -90,7 +90,8 @@ def test_devices_come_and_go(start, server, ear):
     assert gmond.wait_for("disk_busy_sda", "0.0")["DMAX"] == "3600"
     gmond.wait_for("ecc_corrected_1", "2")
     server.set_disks(["sdb"], [])
-    assert set(next_round(ear)) == {"heartbeat", "disk_busy_sdb", "ecc_corrected_1"}
+    wanted = {"heartbeat", "disk_busy_sdb", "ecc_corrected_1"}
+    wait_for(lambda: set(next_round(ear)) == wanted, "just those")
     assert gmond.daemon.log == ""
 
 
@@ -127,21 +128,27 @@ def test_a_plugin_keeps_a_name_that_a_device_would_have(start, server, ear, writ
     gmond.wait_for("gpu_temp_0", "38.0")
     write(gmond.plugins / "own", "#!/bin/sh\necho gpu_temp 5; echo gpu_temp_0 7\n", 0o755)
     gmond.wait_for("gpu_temp", "5")
-    assert "gpu_temp_1" in next_round(ear) and gmond.metrics()["gpu_temp_0"]["VAL"] == "7"
+    gmond.wait_for("gpu_temp_0", "7")
+    ear.skip_backlog()
+    assert ("gpu_temp_0", 38) not in [(each.name, each.value) for each in ear.until("gpu_temp_1", 3)]
 
 
 def test_root_only_files_outlast_the_change_of_user_and_a_reload(real_root, local, server, ear):
     server.add_package(0)
     server.add_lustre("scratch")
     (server.sys / "class/powercap/intel-rapl:0/energy_uj").chmod(0o400)
+    server.set_nfs_mounts("/data")
+    (server.proc / "self/mountstats").chmod(0o400)
     (server.sys / "kernel/debug").chmod(0o700)
     server.sys.parent.chmod(0o755)
     gmond = Gmond(local, server.settings + ear.channel + "globals { setuid = yes user = nobody }"
-                  + group("heartbeat", "rapl_package_power", "lustre_opens"), port=None)
+                  + group("heartbeat", "rapl_package_power", "lustre_opens", "nfs_queue"),
+                  port=None)
     ear.until("rapl_package_power_0")
     gmond.daemon.send(signal.SIGHUP)
     gmond.daemon.wait_for_log("reloaded")
-    assert {"rapl_package_power_0", "lustre_opens_scratch"} <= set(next_round(ear))
+    wanted = {"heartbeat", "rapl_package_power_0", "lustre_opens_scratch", "nfs_queue_data"}
+    wait_for(lambda: set(next_round(ear)) == wanted, "all of them")
 
 
 # ---- File systems ----
@@ -205,8 +212,10 @@ def test_a_hung_mount_costs_only_itself(real_root, start, mount, tmp_path, ear, 
 # ---- GPUs ----
 
 def figures_of(ear, number):
-    return {name.removesuffix(f"_{number}").removeprefix("gpu_"): value
-            for name, value in next_round(ear).items() if name.endswith(f"_{number}")}
+    ear.skip_backlog()
+    ear.until(f"gpu_failing_{number}", 3)
+    return {each.name.removesuffix(f"_{number}").removeprefix("gpu_"): each.value
+            for each in ear.until(f"gpu_failing_{number}", 2) if each.name.endswith(f"_{number}")}
 
 
 def test_every_figure_of_nvidias_and_amds(start, server, ear, tmp_path):

@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing, suppress
+from pathlib import Path
 
 from pytest import approx
 
@@ -157,3 +158,20 @@ def test_amds_gpus_are_found_measured_and_withheld(network):
     gpus.compute(1, hold_a_gpu(cluster, "task"), 2 * GIB, 45)
     wait_for(lambda: [(task["gpu"], task["gpu_memory"]) for task in ask(cluster, "ps")] ==
              [(0.45, 2 * GIB)], "the use to show")
+
+
+def test_version_2_of_the_history_opens_whole(local):
+    cluster = Cluster(local)
+    cluster.folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(Path(__file__).with_name("fixtures") / "history-2.db", cluster.folder / "history.db")
+    cluster.start_dispatcher("--keep", "1000w", metrics=False)
+    [attempt] = ask(cluster, "jobs", "--tasks", 1)["attempts"]
+    total = ask(cluster, "usage")["total"]
+    assert total["peak_gpu_memory"] == attempt["peak_gpu_memory"] == 3 * GIB
+    assert total["gpu_seconds"] == approx(attempt["gpu_seconds"], abs=0.01) != 0
+
+
+def test_gmond_reports_the_gpus_under_vagus_up(local):
+    gpus = Nvidia(local.folder / "nvml", 1)
+    cluster = Cluster(local).up("--monitor-user", "root", env=gpus.environment)
+    assert cluster.vagus("do", "--require", 'gpu_temp{gpu="0"} < 32', "true").returncode == 0

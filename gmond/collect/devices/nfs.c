@@ -1,8 +1,10 @@
 /* What this host asks of each NFS mount, from /proc/self/mountstats. That never waits for a server.
  */
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "collect/devices/devices.h"
 #include "collect/mount_table.h"
 
@@ -63,17 +65,28 @@ static void add_line(const char *line, bool is_of_operation, double values[COUNT
     }
 }
 
+/* Once gmond has given up root, it may no longer open its own mountstats. */
+static char *read_statistics(struct devices *devices)
+{
+    const char *proc = devices->roots->proc;
+    struct kernel_file *file = &devices->file;
+    char path[PATH_MAX];
+
+    if (!file->opened && file_path(path, NULL, "%s/self/mountstats", proc) == 0) {
+        *file = (struct kernel_file){proc, "self/mountstats", .has_long_lines = true,
+                                     .unreadable = file->unreadable};
+        file->descriptor = fcntl(kept_files_open(devices->settings.kept, path), F_DUPFD_CLOEXEC, 0);
+        file->opened = file->descriptor >= 0;
+    }
+
+    /* The file lists every mount, so it is dear on a host with many, and useless without NFS. */
+    return kernel_has("%s/net/rpc/nfs", proc) ? kernel_file_read(file) : NULL;
+}
+
 static void list(struct devices *devices)
 {
-    /* The file lists every mount, so it is dear on a host with many, and useless without NFS. */
-    if (!devices->file.opened && !kernel_has("%s/net/rpc/nfs", devices->roots->proc))
-        return;
-    devices->file.folder = devices->roots->proc;
-    devices->file.name = "self/mountstats";
-    devices->file.has_long_lines = true;
-
     /* A mount's heading starts in the first column, and the lines below it do not. */
-    for (char *lines = kernel_file_read(&devices->file); lines;) {
+    for (char *lines = read_statistics(devices); lines;) {
         struct device *device = see_mount(devices, strsep(&lines, "\n"));
         double values[COUNT] = {0};
         bool has_operations = false;
