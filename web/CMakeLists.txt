@@ -20,6 +20,7 @@ vagus_library(web
         history/picture.c history/plan_disk.c history/shape.c history/report.c history/resample.c history/span.c
         http/assets.c http/events.c http/parameter.c http/reply.c http/request.c http/server.c
         jobs/ask.c jobs/dispatcher.c jobs/jobs.c jobs/output.c
-        saved/saved.c
+        php/answer.c php/api.c php/check.c php/nagios_host.c php/nagios_hosts.c php/periods.c
+        saved/events.c saved/saved.c
         select/lookup.c select/pattern.c select/selectors.c select/stored.c select/walk.c
     USES lib_ganglia lib_control PkgConfig::microhttpd PkgConfig::pcre2)

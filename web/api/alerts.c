@@ -2,10 +2,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "api/files.h"
 #include "api/routes.h"
 #include "base/json.h"
 #include "history/span.h"
 #include "http/parameter.h"
+#include "saved/events.h"
+#include "saved/saved.h"
 #include "select/lookup.h"
 
 enum { MOST_ALERTS = 1000, USUAL_ANNOTATIONS = 1000 };
@@ -57,7 +60,8 @@ int serve_rules(const struct api *api, struct request *request, UNUSED struct er
 }
 
 /* The host and the cluster need not be live: their past is what is asked for. */
-int serve_annotations(const struct api *api, struct request *request, struct error *error)
+static int read_query(const struct request *request, struct annotation_query *query,
+                      struct error *error)
 {
     const char *cluster = parameter(request, API_PLACE.cluster),
                *host = parameter(request, API_PLACE.host);
@@ -73,12 +77,38 @@ int serve_annotations(const struct api *api, struct request *request, struct err
         return -1;
 
     /* A span is in whole seconds, and its last is included. */
-    const struct annotation_query query = {.kind = kind - 1,
-                                           .start = (double)span.start,
-                                           .end = has_span ? (double)span.end + 1 : INFINITY,
-                                           .cluster = cluster ? cluster : "",
-                                           .host = host ? host : "",
-                                           .limit = (size_t)limit};
-    request_send_json(request, api->view->list_annotations(api->view->context, &query));
+    *query = (struct annotation_query){.kind = kind - 1,
+                                       .start = (double)span.start,
+                                       .end = has_span ? (double)span.end + 1 : INFINITY,
+                                       .cluster = cluster ? cluster : "",
+                                       .host = host ? host : "",
+                                       .limit = (size_t)limit};
+    return 0;
+}
+
+static json_t *add_saved_events(const struct reading *reading, struct error *error)
+{
+    struct annotation_query query;
+
+    if (read_query(reading->request, &query, error) < 0)
+        return NULL;
+
+    json_t *events = saved_events(reading->api->view_folders, NULL);
+    const int result = events_merge(reading->given, events, &query);
+    json_decref(events);
+    return result < 0 ? NULL : json_incref(reading->given);
+}
+
+int serve_annotations(const struct api *api, struct request *request, struct error *error)
+{
+    struct annotation_query query;
+
+    if (read_query(request, &query, error) < 0)
+        return -1;
+
+    json_t *listing = api->view->list_annotations(api->view->context, &query);
+    if (api->view_folders.size && (query.kind < 0 || query.kind == ANNOTATION_NOTE))
+        return files_answer(api, request, add_saved_events, listing, error);
+    request_send_json(request, listing);
     return 0;
 }

@@ -1,38 +1,41 @@
 /* With the routes for what the archive holds, and for the saved views. */
 #include "api/files.h"
 
-#include <stdlib.h>
 #include <errno.h>
+#include <stdlib.h>
 
 #include "base/json.h"
 #include "http/parameter.h"
 #include "saved/saved.h"
 #include "select/stored.h"
 
-struct reading {
-    const struct api *api;
-    const struct request *request;
-    file_reader *read;
-};
-
 static int render(void *data, struct reply *reply, struct error *error)
 {
     const struct reading *reading = data;
 
-    error_no_memory(error);
-    json_t *answer = reading->read(reading->api, reading->request, error);
-    return answer ? reply_take_json(reply, answer, error) : -1;
+    *error->text = '\0';
+    json_t *answer = reading->read(reading, error);
+    return answer || !*error->text ? reply_take_json(reply, answer, error) : -1;
 }
 
-int files_answer(const struct api *api, struct request *request, file_reader *read,
+static void release(void *data)
+{
+    json_decref(((struct reading *)data)->given);
+    free(data);
+}
+
+int files_answer(const struct api *api, struct request *request,
+                 json_t *(*read)(const struct reading *reading, struct error *error), json_t *given,
                  struct error *error)
 {
-    static const struct renderer renderer = {render, free, .slow = true};
+    static const struct renderer renderer = {render, release, .slow = true};
     struct reading *reading = malloc(sizeof *reading);
 
-    if (!reading)
+    if (!reading) {
+        json_decref(given);
         return error_no_memory(error);
-    *reading = (struct reading){api, request, read};
+    }
+    *reading = (struct reading){api, request, given, read};
     request_render(request, &renderer, reading);
     return 0;
 }
@@ -70,15 +73,16 @@ static json_t *read_host(const struct view_archive *archive, const char *cluster
                    : NULL;
 }
 
-static json_t *read_archive(const struct api *api, const struct request *request,
-                            struct error *error)
+static json_t *read_archive(const struct reading *reading, struct error *error)
 {
+    const struct request *request = reading->request;
+    const struct view_archive *archive = reading->api->view->archive;
     const char *named = parameter(request, API_PLACE.cluster), *cluster = named ? named : "";
     const char *host = parameter(request, API_PLACE.host);
     struct pattern *pattern;
 
     if (host) {
-        json_t *found = read_host(api->view->archive, cluster, host, error);
+        json_t *found = read_host(archive, cluster, host, error);
 
         return found || errno != ENOENT ? found : json_array();
     }
@@ -86,7 +90,7 @@ static json_t *read_archive(const struct api *api, const struct request *request
         return NULL;
 
     json_t *hosts = json_array();
-    if (stored_each_host(api->view->archive, cluster, pattern, add_host, hosts, error) < 0) {
+    if (stored_each_host(archive, cluster, pattern, add_host, hosts, error) < 0) {
         json_decref(hosts);
         hosts = NULL;
     }
@@ -96,16 +100,18 @@ static json_t *read_archive(const struct api *api, const struct request *request
 
 int serve_archive(const struct api *api, struct request *request, struct error *error)
 {
-    return files_answer(api, request, read_archive, error);
+    return files_answer(api, request, read_archive, NULL, error);
 }
 
-static json_t *read_views(const struct api *api, UNUSED const struct request *request,
-                          UNUSED struct error *error)
+static json_t *read_views(const struct reading *reading, UNUSED struct error *error)
 {
-    return saved_views(api->view_folders);
+    json_t *views = saved_views(reading->api->view_folders);
+
+    json_decref(saved_events(reading->api->view_folders, json_object_get(views, "problems")));
+    return views;
 }
 
 int serve_views(const struct api *api, struct request *request, struct error *error)
 {
-    return files_answer(api, request, read_views, error);
+    return files_answer(api, request, read_views, NULL, error);
 }

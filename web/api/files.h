@@ -3,9 +3,16 @@
 
 #include "api/routes.h"
 
-/* It may read the request's parameters, the view's archive and the folders of views. */
-typedef json_t *file_reader(const struct api *api, const struct request *request,
-                            struct error *error);
+/* A reader may use the request's parameters, the view's archive and the folders of views.
+ * NULL from it without a message stands for a lack of memory. */
+struct reading {
+    const struct api *api;
+    const struct request *request;
+    json_t *given; /* what the route took from the live state */
+    json_t *(*read)(const struct reading *reading, struct error *error);
+};
 
-int files_answer(const struct api *api, struct request *request, file_reader *read,
+/* Takes over `given`, which may be NULL. */
+int files_answer(const struct api *api, struct request *request,
+                 json_t *(*read)(const struct reading *reading, struct error *error), json_t *given,
                  struct error *error);

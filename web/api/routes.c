@@ -44,6 +44,22 @@ static const struct route routes[] = {
     {"/healthz", serve_health, NULL},
     {"/graph.php", serve_graph_php, NULL},
     {"/stacked.php", serve_stacked_php, NULL},
+    {"/graph_all_periods.php", serve_all_periods, NULL},
+    {"/nagios/check_metric.php", serve_check_metric, NULL},
+    {"/nagios/check_heartbeat.php", serve_check_heartbeat, NULL},
+    {"/nagios/check_multiple_metrics.php", serve_check_multiple, NULL},
+    {"/nagios/check_multiple_metrics_warn.php", serve_check_multiple_warn, NULL},
+    {"/nagios/check_host_regex.php", serve_check_host_regex, NULL},
+    {"/nagios/check_metric_regex.php", serve_check_metric_regex, NULL},
+    {"/nagios/check_value_same_everywhere.php", serve_check_same, NULL},
+    {"/nagios/check_for_stuck_gmonds.php", serve_check_stuck, NULL},
+    {"/api/metrics.php", serve_metrics_php, NULL},
+    {"/api/search.php", serve_search_php, NULL},
+    {"/api/metrics_autocomplete.php", serve_autocomplete_php, NULL},
+    {"/api/rundeck.php", serve_rundeck_php, NULL},
+    {"/api/host.php", serve_host_php, NULL},
+    {"/api/views.php", serve_views_php, NULL},
+    {"/api/events.php", serve_events_php, NULL},
 };
 
 static const struct route *find(const char *path)

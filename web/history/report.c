@@ -1,12 +1,12 @@
 #include "history/report.h"
 
-#include <math.h>
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/json.h"
-#include "base/parse.h"
+#include "saved/saved.h"
 
 enum { BLUE = 0x2563d9, ORANGE = 0xe08a00, GREEN = 0x0f9d76, PINK = 0xc9508f, SKY = 0x56b4e9 };
 enum { GREY = 0x667085, PALE = 0xe4e7ec };
@@ -49,39 +49,38 @@ static void derive_used_memory(struct chart *chart)
 
 static const struct report reports[] = {
     {.name = "cpu",
-.ganglia_name = "cpu_report",
-.title = "CPU",
-                    .units = "%",
-                    .is_cpu_share = true,
-                    .parts = {{"User", "cpu_user", BLUE, true},
-                              {"System", "cpu_system", ORANGE, true},
-                              {"Nice", "cpu_nice", GREEN, true},
-                              {"Wait", "cpu_wio", PINK, true},
-                              {"Steal", "cpu_steal", SKY, true},
-                              {"Idle", "cpu_idle", PALE, true}}},
+     .ganglia_name = "cpu_report",
+     .title = "CPU",
+     .units = "%",
+     .is_cpu_share = true,
+     .parts = {{"User", "cpu_user", BLUE, true},
+               {"System", "cpu_system", ORANGE, true},
+               {"Nice", "cpu_nice", GREEN, true},
+               {"Wait", "cpu_wio", PINK, true},
+               {"Steal", "cpu_steal", SKY, true},
+               {"Idle", "cpu_idle", PALE, true}}},
     {.name = "load",
-.ganglia_name = "load_report",
-.title = "Load",
-                     .units = "",
-                     .parts = {{"1 min", "load_one", BLUE, true},
-                               {"Running", "proc_run", ORANGE, false},
-                               {"CPUs", "cpu_num", GREY, false}}},
+     .ganglia_name = "load_report",
+     .title = "Load",
+     .units = "",
+     .parts = {{"1 min", "load_one", BLUE, true},
+               {"Running", "proc_run", ORANGE, false},
+               {"CPUs", "cpu_num", GREY, false}}},
     {.name = "memory",
-.ganglia_name = "mem_report",
-.title = "Memory",
-                       .units = "KB",
-                       .derive = derive_used_memory,
-                       .parts = {{"Used", "mem_total", BLUE, true},
-                                 {"Cached", "mem_cached", ORANGE, true},
-                                 {"Buffers", "mem_buffers", GREEN, true},
-                                 {"Free", "mem_free", PALE, true},
-                                 {"Total", "mem_total", GREY, false}}},
+     .ganglia_name = "mem_report",
+     .title = "Memory",
+     .units = "KB",
+     .derive = derive_used_memory,
+     .parts = {{"Used", "mem_total", BLUE, true},
+               {"Cached", "mem_cached", ORANGE, true},
+               {"Buffers", "mem_buffers", GREEN, true},
+               {"Free", "mem_free", PALE, true},
+               {"Total", "mem_total", GREY, false}}},
     {.name = "network",
-.ganglia_name = "network_report",
-.title = "Network",
-                        .units = "bytes/sec",
-                        .parts = {{"In", "bytes_in", BLUE, false},
-                                  {"Out", "bytes_out", ORANGE, false}}},
+     .ganglia_name = "network_report",
+     .title = "Network",
+     .units = "bytes/sec",
+     .parts = {{"In", "bytes_in", BLUE, false}, {"Out", "bytes_out", ORANGE, false}}},
 };
 
 const struct report *report_named(const char *name)
@@ -126,17 +125,6 @@ int report_add(struct chart *chart, const struct report *report, struct view_pla
     return 0;
 }
 
-/* These files have their numbers in quotes as often as not. */
-static double number_in(const json_t *object, const char *key, double otherwise)
-{
-    const json_t *value = json_object_get(object, key);
-    double number;
-
-    if (json_is_number(value) || json_is_boolean(value))
-        return json_number_value(value) + json_is_true(value);
-    return parse_real(json_get_text(object, key), &number, NULL) == 0 ? number : otherwise;
-}
-
 static bool belongs_at(const json_t *series, struct view_place place)
 {
     const json_t *contexts = json_object_get(series, "contexts");
@@ -157,13 +145,13 @@ static int add_saved_series(struct chart *chart, const json_t *series, struct vi
     const char *cluster = json_get_text(series, "clustername");
     const char *host = json_get_text(series, "hostname"), *type = json_get_text(series, "type");
     const char *label = json_get_text(series, "label"), *color = json_get_text(series, "color");
-    struct curve curve = {
-        .cluster = *cluster ? cluster : place.cluster,
-        .host = *cluster ? NULL : place.host,
-        .metric = json_get_text(series, "metric"),
-        .stacked = strcmp(type, "stack") == 0 || strcmp(type, "percent") == 0,
-        .optional = true,
-        .shows = strcmp(json_get_text(series, "ds"), "num") == 0 ? SHOWS_HOSTS : SHOWS_SUM};
+    struct curve curve = {.cluster = *cluster ? cluster : place.cluster,
+                          .host = *cluster ? NULL : place.host,
+                          .metric = json_get_text(series, "metric"),
+                          .stacked = strcmp(type, "stack") == 0 || strcmp(type, "percent") == 0,
+                          .optional = true,
+                          .shows = strcmp(json_get_text(series, "ds"), "num") == 0 ? SHOWS_HOSTS
+                                                                                   : SHOWS_SUM};
 
     curve.label = *label ? label : curve.metric;
     if (*host)
@@ -173,9 +161,10 @@ static int add_saved_series(struct chart *chart, const json_t *series, struct vi
     /* The high bit tells black from no colour. */
     if (*color)
         curve.color = 1U << 24 | (strtoul(color + (*color == '#'), NULL, 16) >>
-                                  (strlen(color) >= sizeof "RRGGBBA" ? 8 : 0) & 0xffffff);
+                                      (strlen(color) >= sizeof "RRGGBBA" ? 8 : 0) &
+                                  0xffffff);
     if (strcmp(type, "percentile") == 0)
-        curve.percentile = fmin(fmax(number_in(series, "percentile", 95), 0.001), 100);
+        curve.percentile = fmin(fmax(saved_number(series, "percentile", 95), 0.001), 100);
     return chart_admit(chart, 1) ? chart_add(chart, &curve, error) : 0;
 }
 
@@ -185,13 +174,14 @@ int report_add_saved(struct chart *chart, const json_t *report, struct view_plac
     const json_t *all = json_object_get(report, "series");
 
     if (!json_array_size(all))
-        return error_set(error, EINVAL, "it has no \"series\"; a template for Graphite cannot be drawn");
+        return error_set(error, EINVAL,
+                         "it has no \"series\"; a template for Graphite cannot be drawn");
     snprintf(chart->subject, sizeof chart->subject, "%s", json_get_text(report, "title"));
     if (!*chart->units)
         snprintf(chart->units, sizeof chart->units, "%s", json_get_text(report, "vertical_label"));
-    chart->scale = number_in(report, "scale", 1);
-    chart->as_percent |= number_in(report, "percent", 0) != 0;
-    chart->with_total = number_in(report, "show_total", 0) != 0;
+    chart->scale = saved_number(report, "scale", 1);
+    chart->as_percent |= saved_number(report, "percent", 0) != 0;
+    chart->with_total = saved_number(report, "show_total", 0) != 0;
     for (size_t i = 0; i < json_array_size(all); i++)
         if (belongs_at(json_array_get(all, i), place) &&
             add_saved_series(chart, json_array_get(all, i), place, error) < 0)

@@ -38,6 +38,13 @@ void text_format(struct pack *out, const char *format, ...)
     text_add(out, text);
 }
 
+void text_add_encoded(struct pack *out, const char *text)
+{
+    for (const char *c = text; *c; c++)
+        text_format(out, isalnum((unsigned char)*c) || strchr("-._", *c) ? "%c" : "%%%02X",
+                    (unsigned char)*c);
+}
+
 static int append(const char *text, size_t size, void *out)
 {
     pack_raw(out, text, size);

@@ -24,6 +24,9 @@ struct reply {
 void text_add(struct pack *out, const char *text);
 void text_format(struct pack *out, const char *format, ...) PRINTF_LIKE(2);
 
+/* As a name or a value in an address. */
+void text_add_encoded(struct pack *out, const char *text);
+
 /* Makes it a download. What does not belong in a file's name becomes a dash. */
 void reply_offer(struct reply *reply, const char *file_name);
 

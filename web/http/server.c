@@ -43,13 +43,10 @@ static bool host_is_ours(const struct server *server, const char *header)
 static enum MHD_Result add_parameter(void *out, UNUSED enum MHD_ValueKind kind, const char *name,
                                      const char *value)
 {
-    const char *const parts[] = {name, value ? value : ""};
-
-    for (size_t i = 0; i < 2; i++) {
-        for (const char *c = parts[i]; *c; c++)
-            text_format(out, "%%%02X", (unsigned char)*c);
-        text_add(out, i ? "&" : "=");
-    }
+    text_add_encoded(out, name);
+    text_add(out, "=");
+    text_add_encoded(out, value ? value : "");
+    text_add(out, "&");
     return MHD_YES;
 }
 

@@ -15,7 +15,7 @@
 enum { LARGEST_FILE = 1 << 20, MOST_VIEWS = 1000 };
 
 /* Messages name the file without its folder, since any viewer reads them. */
-static json_t *read_object(const char *folder, const char *file, struct error *error)
+static json_t *read_json(const char *folder, const char *file, struct error *error)
 {
     char path[PATH_MAX];
     struct pack content = {0};
@@ -57,10 +57,11 @@ static json_t *full_name(const json_t *view)
 static int add_view(json_t **views, const char *folder, const char *file, struct error *error)
 {
     if (json_array_size(*views) == MOST_VIEWS)
-        return error_set(error, E2BIG, "%s and those after it are left out: there are over %d views",
-                         file, MOST_VIEWS);
+        return error_set(error, E2BIG,
+                         "%s and those after it are left out: there are over %d views", file,
+                         MOST_VIEWS);
 
-    json_t *view = read_object(folder, file, error);
+    json_t *view = read_json(folder, file, error);
     if (!view)
         return -1;
     if (!*json_get_text(view, "view_name")) {
@@ -148,17 +149,48 @@ json_t *saved_report(struct string_list folders, const char *name, struct error 
 {
     char file[PATH_MAX];
 
-    if (fnmatch("*_report", name, FNM_PATHNAME) != 0 || file_path(file, NULL, "%s.json", name) < 0) {
+    if (fnmatch("*_report", name, FNM_PATHNAME) != 0 ||
+        file_path(file, NULL, "%s.json", name) < 0) {
         error_set(error, EINVAL, "\"%.200s\" is not one of: cpu load memory network NAME_report",
                   name);
         return NULL;
     }
     STRING_LIST_EACH (folder, folders) {
-        json_t *report = read_object(folder, file, error);
+        json_t *report = read_json(folder, file, error);
 
         if (report || errno != ENOENT)
             return report;
     }
     error_set(error, ENOENT, "no folder of http_views has %.255s", file);
     return NULL;
+}
+
+json_t *saved_events(struct string_list folders, json_t *problems)
+{
+    json_t *events = json_array(), *event;
+    struct error error;
+    const char *key;
+
+    STRING_LIST_EACH (folder, folders) {
+        json_t *content = read_json(folder, "events.json", &error);
+
+        if (!content && errno != ENOENT)
+            json_array_append_new(problems, json_of_text(error.text));
+        /* PHP writes an object where a list has lost an item, or has none. */
+        json_array_extend(events, content);
+        json_object_foreach (content, key, event)
+            json_array_append(events, event);
+        json_decref(content);
+    }
+    return events;
+}
+
+double saved_number(const json_t *object, const char *key, double otherwise)
+{
+    const json_t *value = json_object_get(object, key);
+    double number;
+
+    if (json_is_number(value) || json_is_boolean(value))
+        return json_number_value(value) + json_is_true(value);
+    return parse_real(json_get_text(object, key), &number, NULL) == 0 ? number : otherwise;
 }

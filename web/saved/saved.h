@@ -1,5 +1,5 @@
 /* Views and reports in files, as ganglia-web keeps them. They are read at each request, so an edit
- * shows at once. All of this blocks, and returns a reference of the caller's. */
+ * shows at once. What takes folders blocks, and returns a reference of the caller's. */
 #pragma once
 
 #include <jansson.h>
@@ -18,3 +18,10 @@ json_t *saved_item(struct string_list folders, const char *view, const char *id,
 
 /* From NAME.json in the first folder that has it. The name ends in _report. */
 json_t *saved_report(struct string_list folders, const char *name, struct error *error);
+
+/* Those of every events.json, as they stand there. Why a file was left out goes to the array
+ * `problems`, which may be NULL. */
+json_t *saved_events(struct string_list folders, json_t *problems);
+
+/* These files have their numbers in quotes as often as not. */
+double saved_number(const json_t *object, const char *key, double otherwise);
