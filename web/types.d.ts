@@ -2,16 +2,22 @@
 
 type Maybe = number | null;
 type Query = Record<string, string | number | string[] | null | undefined>;
+type Labels = Record<string, string>;
 type Child = Node | string | number | null | undefined | false | Child[];
 
 interface Page {
   element: HTMLElement;
   refresh(grid: Grid): Promise<void>;
+  /** Then it is saved as a view of those charts, and else by its address. */
+  isOfCharts?: boolean;
+  /** The content of the file that it shows. */
+  saved?(): object | undefined;
 }
 
 interface Sum {
   metric: string;
   sum: Maybe;
+  mean: Maybe;
   hosts: number;
   units: string;
 }
@@ -46,6 +52,39 @@ interface Alert {
   metric: string | null;
   value: Maybe;
   since: number;
+  labels: Labels;
+  silence: Maybe;
+  drains: boolean;
+}
+
+interface Rule {
+  name: string;
+  condition: string;
+  firing: number;
+  matches: boolean;
+  default: boolean;
+  drains: boolean;
+}
+
+interface Annotation {
+  id: Maybe;
+  kind: "alert" | "note" | "drain" | "silence";
+  start: number;
+  end: Maybe;
+  name: string;
+  cluster: string;
+  hosts: string;
+  host_regex?: string;
+  metric: string;
+  value: Maybe;
+  text: string;
+  user: string;
+}
+
+interface Annotations {
+  annotations: Annotation[];
+  total: number;
+  dropped_before: Maybe;
 }
 
 interface HostFacts {
@@ -56,6 +95,30 @@ interface HostFacts {
   reported: number;
   location: string;
   tags: string;
+  load?: number;
+  cpus?: number;
+}
+
+interface StoredMetric {
+  name: string;
+  written: number;
+}
+
+interface StoredHost {
+  name: string;
+  cluster: string;
+  metrics?: StoredMetric[];
+}
+
+interface SavedView {
+  name: string;
+  file: string;
+  content: Record<string, unknown>;
+}
+
+interface SavedViews {
+  views: SavedView[];
+  problems: string[];
 }
 
 interface MetricFacts {
@@ -66,10 +129,13 @@ interface MetricFacts {
   group: string;
   type: string;
   slope: string;
+  family: string;
+  labels: Labels;
 }
 
 interface Metric extends MetricFacts {
   value: Maybe | string;
+  rate: Maybe;
   age: number;
   stale: boolean;
 }
@@ -83,7 +149,25 @@ interface Values {
   hosts: string[];
   cluster: number[];
   up: boolean[];
-  metrics: { name: string; units: string; values: Maybe[] }[];
+  metrics: Column[];
+  selections?: { select: string; units: string; series: Selected[] }[];
+}
+
+interface Column {
+  name: string;
+  units: string;
+  values: Maybe[];
+  stale: number[];
+  rates?: Maybe[];
+  texts?: (string | null)[];
+}
+
+interface Selected {
+  host: number;
+  name: string | null;
+  labels: Labels;
+  value: Maybe;
+  stale: boolean;
 }
 
 interface Series {
@@ -91,6 +175,7 @@ interface Series {
   cluster: string | null;
   host: string | null;
   metric: string;
+  labels: Labels;
   units: string;
   stacked: boolean;
   values: Maybe[];
@@ -108,6 +193,8 @@ interface ChartData {
 interface Found {
   hosts: { name: string; cluster: string; up: boolean }[];
   metrics: MetricFacts[];
+  hosts_matched: number;
+  metrics_matched: number;
 }
 
 interface Reading {

@@ -1,6 +1,6 @@
 vagus_unit_test(resample USES web)
 
-foreach(name colours format)
+foreach(name colours format names stack when)
     add_test(NAME web/${name} COMMAND node --test ${name}.test.js
         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
@@ -15,6 +15,8 @@ vagus_program_test(limits SLOW)
 vagus_program_test(live_pages)
 vagus_program_test(manual)
 vagus_program_test(pages)
+vagus_program_test(uneven)
+vagus_program_test(uneven_pages SLOW)
 vagus_program_test(real_sites SLOW)
 vagus_program_test(slurm_faults SLOW)
 vagus_program_test(slurm_jobs)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import scene
+import uneven
 from harness.dashboard import Monitor
 from harness.hosts import Host
 
@@ -30,3 +31,8 @@ def grid(lasting_monitor):
     scene.write_history(lasting_monitor)
     scene.populate(lasting_monitor.start(scene.ALERT, scene.SECOND_CLUSTER))
     return lasting_monitor
+
+
+@pytest.fixture(scope="module")
+def site(lasting_monitor):
+    return uneven.build(lasting_monitor)

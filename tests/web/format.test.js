@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 
-import { byName, duration, quantity } from "../../web/site/core/format.js";
+import { beside, byName, duration, quantity } from "../../web/site/core/format.js";
 
 test("quantities take the prefix that suits their units", () => {
   for (const [number, units, text] of [
@@ -11,6 +11,16 @@ test("quantities take the prefix that suits their units", () => {
     [2500000, "queries", "2.5M queries"], [3, "constructor", "3 constructor"],
     [61.25, "C", "61.3 °C"], [null, "KB", "–"], [NaN, "%", "–"], [Infinity, "", "–"],
   ]) assert.equal(quantity(number, units), text);
+});
+
+test("bits are not bytes", () => {
+  assert.deepEqual(["Mb", "Mbps", "Mbit/s", "MB", "MB/s", "mb"].map((unit) => quantity(940, unit)),
+    ["940 Mbit", "940 Mbit/s", "940 Mbit/s", "940 MiB", "986 MB/s", "940 mb"]);
+});
+
+test("a value has the digits that tell it from a limit", () => {
+  assert.deepEqual([85.04, 84.9996, 85, 91.234, 12345.6].map((value) => beside(value, [85])),
+    ["85.04", "84.9996", "85", "91.2", "12,346"]);
 });
 
 test("durations have two parts at most", () => {

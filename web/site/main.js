@@ -1,6 +1,6 @@
 // The frame around the pages, and which page an address shows.
 
-import { address, go, here, linkTo } from "./core/address.js";
+import { address, go, here, linkTo, notePosition } from "./core/address.js";
 import { get, Refusal } from "./core/api.js";
 import { byId, el, update } from "./core/dom.js";
 import { clock } from "./core/format.js";
@@ -18,6 +18,10 @@ const PAGES = {
   jobs: () => import("./pages/jobs.js"),
   job: () => import("./job/page.js"),
   compare: () => import("./pages/compare.js"),
+  devices: () => (address().get("h") ? import("./devices/host.js")
+    : import("./devices/cluster.js")),
+  alerts: () => import("./pages/alerts.js"),
+  views: () => import("./views/page.js"),
   network: () => import("./pages/network.js"),
 };
 
@@ -26,23 +30,29 @@ const view = byId("view");
 /** @type {{identity: string, page: Page} | undefined} */
 let shown;
 
+/** @type {number | undefined} Where to scroll once the page has been drawn. */
+let position = history.state?.scrollY;
+
 function pageName() {
   const parameters = address();
   const named = parameters.get("page") ?? "";
   if (Object.hasOwn(PAGES, named)) return named;
+  if (parameters.get("vn")) return "views";
   if (parameters.get("job")) return "job";
   return parameters.get("h") ? "host" : "overview";
 }
 
 /** Addresses with one identity share a page, which keeps its focus and its charts. */
 function identity() {
-  return JSON.stringify([pageName(), ...["c", "h", "job"].map((name) => address().get(name))]);
+  return JSON.stringify(
+    [pageName(), ...["c", "h", "job", "vn"].map((name) => address().get(name))]);
 }
 
 /** @param {Grid} grid */
 function showSections(grid) {
   const current = { host: "overview", job: "jobs" }[pageName()] ?? pageName();
-  const sections = ["Overview", ...(grid.dispatcher ? ["Jobs"] : []), "Compare", "Network"];
+  const sections = ["Overview", ...(grid.dispatcher ? ["Jobs"] : []), "Alerts", "Devices",
+    "Compare", "Network", "Views"];
   update(byId("sections"), sections.map((label) => {
     const page = label.toLowerCase();
     const href = linkTo({ page: page === "overview" ? null : page });
@@ -51,7 +61,7 @@ function showSections(grid) {
 }
 
 async function refresh() {
-  const wanted = identity();
+  const [wanted, wantedPosition] = [identity(), position];
   try {
     const [grid, module] = await Promise.all([get("grid"), PAGES[pageName()]()]);
     if (wanted !== identity()) return;
@@ -67,12 +77,17 @@ async function refresh() {
     await shown.page.refresh(grid);
     shown.page.element.hidden = false;
     view.querySelector(":scope > .refusal")?.remove();
+    if (wantedPosition !== undefined && wantedPosition === position) {
+      position = undefined;
+      scrollTo(0, wantedPosition);
+    }
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     showRefusal(error);
   }
   document.title = `${view.querySelector("h1")?.textContent} · Vagus`;
   view.ariaBusy = "false";
+  if (address().has("rotate")) (await import("./views/rotation.js")).keepTurning();
 }
 
 /** @param {Refusal} refusal */
@@ -108,8 +123,12 @@ function followLink(event) {
 }
 
 function switchTheme() {
-  chooseOtherTheme();
-  go(here({ theme: null }), { replace: true });
+  go(here({ theme: chooseOtherTheme() }), { replace: true });
+}
+
+async function saveAsView() {
+  const { savePage } = await import("./views/save.js");
+  if (shown) savePage(shown.page);
 }
 
 /** @param {KeyboardEvent} event */
@@ -128,12 +147,18 @@ mountSearch(byId("search"));
 const live = new Live(refresh, showContact);
 live.refreshNow();
 
-addEventListener("popstate", () => {
+history.scrollRestoration = "manual";
+addEventListener("popstate", ({ isTrusted, state }) => {
+  position = isTrusted ? state?.scrollY : undefined;
   applyTheme(address().get("theme"));
   live.refreshNow();
 });
 // Charts fetch only while they are in sight.
-addEventListener("scrollend", () => live.refreshNow());
+addEventListener("scrollend", () => {
+  if (position === undefined) notePosition();
+  live.refreshNow();
+});
 document.addEventListener("click", followLink);
 document.addEventListener("keydown", takeShortcut);
 byId("theme").addEventListener("click", switchTheme);
+byId("save").addEventListener("click", saveAsView);

@@ -17,7 +17,8 @@ pageTest("the grid says what is wrong, and leads to a cluster and a host", async
   await visit(page, "ganglia");
   await texts(page.locator(".heading .badge"), ["1 host down", "1 alert firing"]);
   await texts(page.locator(".side .line a"), ["gone", "n2"]);
-  await texts(page.getByRole("navigation").getByRole("link"), ["Overview", "Compare", "Network"]);
+  await texts(page.getByRole("navigation").getByRole("link"),
+    ["Overview", "Alerts", "Devices", "Compare", "Network", "Views"]);
   await texts(figure(page, "Load"), ["19"]);
   await texts(figure(page, "Memory"), ["60GiB"]);
   await audit(page);
@@ -43,7 +44,9 @@ pageTest("the overview's modules are all asked for at once", async (page) => {
 
 pageTest("the heat map takes a metric, an order and a pattern from the address", async (page) => {
   await visit(page, "?c=vagus");
-  await texts(tiles(page), [MARKUP, "caf\ufffd", "gone", "n1", "n2", "n10"]);
+  await texts(page.locator(".tile:not(:first-child) .name"),
+    ["caf\ufffd", "gone", "n1", "n2", "n10"]);
+  await page.locator(".tile:first-child").and(page.getByTitle(MARKUP)).waitFor();
   await page.getByLabel("Metric of the heat map").selectOption("cpu_temp");
   await page.getByLabel("Filter by pattern").fill("^N\\d+");
   await texts(page.locator(".tile b"), ["50 °C", "91 °C", "50 °C"]);
@@ -113,11 +116,11 @@ pageTest("charts share a cursor, show gaps, zoom, and give their CSV", async (pa
   await drag(page, plot, 0.7, 0.9);
   const [start, end] = [await parameter(page, "cs"), await parameter(page, "ce")];
   assert.ok(Math.abs(END - 270 - start) < 6 && Math.abs(END - 90 - end) < 6, `${start} to ${end}`);
-  const link = load.getByRole("link");
+  const link = load.getByRole("link", { name: "Download" });
   await eventually(async () => (await link.getAttribute("href")).includes(start), true);
   const [download] = await Promise.all([page.waitForEvent("download"), link.click()]);
   const rows = (await readFile(await download.path(), "utf8")).trim().split("\n");
-  assert.deepEqual([...new Set(rows.map((row) => row.split(",")[1]))], ["1 min", "6"]);
+  assert.deepEqual([...new Set(rows.map((row) => row.split(",")[1]))], ["n1 1 min", "6"]);
 
   await page.getByRole("link", { name: "1y" }).click();
   assert.deepEqual([await parameter(page, "r"), await parameter(page, "cs")], ["year", null]);
@@ -138,9 +141,9 @@ pageTest("metrics are compared across hosts", async (page) => {
   await page.getByLabel("Add a metric").selectOption(MARKUP);
   await page.getByLabel("Hosts, by pattern").fill("");
   // A link has the new address only once the page has been drawn again.
-  await page.locator(".legend").first().getByText(MARKUP).waitFor();
+  await page.locator(".legend").first().getByTitle(MARKUP).waitFor();
   await page.getByRole("link", { name: "One chart" }).click();
-  await page.locator(".legend").getByText(`${MARKUP} ${MARKUP}`).waitFor();
+  await page.locator(".legend").getByTitle(`${MARKUP} ${MARKUP}`).waitFor();
   await audit(page);
 });
 

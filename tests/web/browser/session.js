@@ -9,7 +9,8 @@ import { launch, PHONE, WIDE } from "./chromium.js";
 
 const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60000);
 const browser = await launch();
-const tab = await browser.newPage({ viewport: WIDE, timezoneId: "Asia/Tokyo" });
+const tab = await browser.newPage(
+  { viewport: WIDE, timezoneId: process.env.BROWSER_ZONE ?? "Asia/Tokyo" });
 const errors = [];
 tab.setDefaultTimeout(PATIENCE_MS);
 tab.on("pageerror", (error) => errors.push(error.stack));

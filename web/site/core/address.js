@@ -24,12 +24,13 @@ export function queryString(changes, parameters = new URLSearchParams()) {
 export const here = (changes) => queryString(changes, address());
 
 /**
- * Another page, over the same range of time unless it names its own.
+ * Another page, in the same theme, and over the same range of time unless it names its own.
  * @param {Query} parameters
  */
 export function linkTo(parameters) {
   const now = address();
-  return queryString({ r: now.get("r"), cs: now.get("cs"), ce: now.get("ce"), ...parameters });
+  const kept = ["r", "cs", "ce", "theme"].map((name) => [name, now.get(name)]);
+  return queryString({ ...Object.fromEntries(kept), ...parameters });
 }
 
 /** @param {string | null | undefined} cluster @param {string} host */
@@ -43,7 +44,14 @@ export const jobLink = (job, task) => queryString({ job, task });
  * @param {{replace?: boolean}} [options] Replace, for a step too small to go back to.
  */
 export function go(link, { replace = false } = {}) {
-  if (replace) history.replaceState(null, "", link);
-  else history.pushState(null, "", link);
+  const parameters = new URLSearchParams(link);
+  const themed = queryString({ theme: parameters.get("theme") ?? address().get("theme") },
+    parameters);
+  notePosition();
+  if (replace) history.replaceState(history.state, "", themed);
+  else history.pushState(null, "", themed);
   dispatchEvent(new PopStateEvent("popstate"));
 }
+
+/** For Back, and for a reload. A browser would scroll before the page has its height. */
+export const notePosition = () => history.replaceState({ scrollY }, "");

@@ -5,17 +5,35 @@ export const NOTHING = "–";
 const DECIMAL = { base: 1000, prefixes: ["", "k", "M", "G", "T", "P", "E"] };
 const BINARY = { base: 1024, prefixes: ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"] };
 
-/** Units that take prefixes: what one of them is in the base unit, and that unit's symbol. */
+/** @typedef {typeof DECIMAL & {factor: number, symbol: string}} Scaled One, in its base unit. */
+
+/** @type {Map<string, Scaled>} */
 const SCALED = new Map([
-  ["bytes", { ...BINARY, factor: 1, symbol: "B" }],
-  ["b", { ...BINARY, factor: 1, symbol: "B" }],
-  ["kb", { ...BINARY, factor: 1024, symbol: "B" }],
-  ["mb", { ...BINARY, factor: 1024 ** 2, symbol: "B" }],
-  ["gb", { ...DECIMAL, factor: 1e9, symbol: "B" }],
-  ["bytes/sec", { ...DECIMAL, factor: 1, symbol: "B/s" }],
   ["mhz", { ...DECIMAL, factor: 1e6, symbol: "Hz" }],
   ["w", { ...DECIMAL, factor: 1, symbol: "W" }],
 ]);
+const DATA = /^(?:([kmgt])(i?))?(b|bits?|bytes?)(ps|\/s|\/sec)?$/i;
+
+/**
+ * For units that take prefixes.
+ * @param {string} units
+ * @returns {Scaled | undefined}
+ */
+function scaleOf(units) {
+  const [, prefix = "", binary, noun, rate] = DATA.exec(units) ?? [];
+  if (!noun) return SCALED.get(units.toLowerCase());
+  const power = prefix ? "kmgt".indexOf(prefix.toLowerCase()) + 1 : 0;
+  const each = rate ? "/s" : "";
+  // People write "mb" for either, so it stays as it was sent.
+  if (noun === "b" && rate !== "ps" && units === units.toLowerCase()) return undefined;
+  if (/^b$|^[bB][iI]/.test(noun)) {
+    return { ...DECIMAL, factor: (binary ? 1024 : 1000) ** power, symbol: `bit${each}` };
+  }
+  // Ganglia counts memory in KB and MB of 1024, and disks in GB of 1000.
+  const counting = binary || power < 3 ? BINARY : DECIMAL;
+  return { ...(rate ? DECIMAL : counting), factor: counting.base ** power, symbol: `B${each}` };
+}
+
 const SECONDS = new Map([["s", 1], ["sec", 1], ["seconds", 1], ["ms", 1e-3], ["us", 1e-6],
   ["microseconds", 1e-6]]);
 const SYMBOLS = new Map([["c", "°C"], ["celsius", "°C"], ["packets/sec", "pkt/s"]]);
@@ -28,6 +46,22 @@ export function plain(number) {
   const size = Math.abs(number);
   if (size >= 1e21 || (size && size < 1e-4)) return number.toExponential(1);
   return (size >= 1000 ? whole : threeDigits).format(number || 0);
+}
+
+/**
+ * With as many digits as it takes to stand on its own side of each limit.
+ * @param {number} number
+ * @param {number[]} limits
+ */
+export function beside(number, limits) {
+  const whollyShown = Math.floor(Math.log10(Math.abs(number) || 1)) + 1;
+  for (let digits = Math.max(3, whollyShown); digits < 17; digits++) {
+    const rounded = Number(number.toPrecision(digits));
+    if (limits.every((limit) => Math.sign(rounded - limit) === Math.sign(number - limit))) {
+      return rounded.toLocaleString("en", { maximumSignificantDigits: digits });
+    }
+  }
+  return String(number);
 }
 
 /**
@@ -61,7 +95,7 @@ function splitSeconds(seconds) {
 export function split(number, units = "") {
   if (typeof number !== "number" || !Number.isFinite(number)) return [NOTHING, ""];
   const key = units.trim().toLowerCase();
-  const scaled = SCALED.get(key);
+  const scaled = scaleOf(units.trim());
   if (scaled) {
     const [figure, prefix] = withPrefix(number * scaled.factor, scaled);
     return [figure, prefix + scaled.symbol];
@@ -80,7 +114,7 @@ export function quantity(number, units) {
 }
 
 /** @param {string} units */
-export const isBinary = (units) => SCALED.get(units.trim().toLowerCase())?.base === BINARY.base;
+export const isBinary = (units) => scaleOf(units.trim())?.base === BINARY.base;
 
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${whole.format(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -120,6 +154,9 @@ const date = timeFormat({ dateStyle: "medium" });
 export function moment(time) {
   return date(time) === date(Date.now() / 1000) ? clock(time) : `${date(time)}, ${minute(time)}`;
 }
+
+/** A host that is only expected counts as heard in 1970. @param {HostFacts} host */
+export const wasHeard = ({ reported }) => reported > 365 * 86400;
 
 /** Puts node2 before node10. */
 export const byName = new Intl.Collator("en", { numeric: true }).compare;

@@ -1,6 +1,8 @@
 // The span of time that charts show: `r` for one that ends now, or `cs` and `ce` for a fixed one.
 
 import { address, go, here } from "./address.js";
+import { Refusal } from "./api.js";
+import { parseTime } from "./when.js";
 
 /** By the names in the address: the label, and the seconds. */
 export const RANGES = new Map(/** @type {[string, [string, number]][]} */ ([
@@ -17,37 +19,35 @@ export const RANGES = new Map(/** @type {[string, [string, number]][]} */ ([
 ]));
 const DEFAULT_RANGE = "15m";
 const SHORTEST_ZOOM = 10;
-const UNIT_SECONDS = { sec: 1, min: 60, hour: 3600, day: 86400, week: 604800, month: 2419200,
-  year: 31449600 };
 
-/**
- * Seconds since the epoch, a date, "now" or "-2 hours"; NaN for anything else.
- * @param {string} text
- * @param {number} now
- */
-function parseTime(text, now) {
-  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
-  const [, count, unit] = /^-(\d+) *(sec|min|hour|day|week|month|year)/.exec(text) ?? [];
-  if (unit) return now - Number(count) * UNIT_SECONDS[/** @type {"sec"} */ (unit)];
-  return text === "now" ? now : Date.parse(text) / 1000;
+/** @param {string} name Of a parameter. @param {number} now */
+function timeIn(name, now) {
+  const text = address().get(name) || "now";
+  const time = parseTime(text, now);
+  if (time >= 0) return time;
+  throw new Refusal(400, `${name}: "${text}" is no time. Try -2h, yesterday or 2030-01-31 12:00.`);
 }
 
 /** @typedef {{name: string | null, start: number, end: number, query: Query}} Span */
 
 /**
  * @param {number} now By the server's clock.
+ * @param {string} [usual] The range, unless the address has one.
  * @returns {Span} `name` is null for a fixed span.
  */
-export function currentSpan(now) {
+export function currentSpan(now, usual = DEFAULT_RANGE) {
   const parameters = address();
-  const start = Math.floor(parseTime(parameters.get("cs") ?? "", now));
-  const end = Math.ceil(parseTime(parameters.get("ce") || "now", now));
-  if (start < end) return { name: null, start, end, query: { start, end } };
-
   const asked = parameters.get("r") ?? "";
-  const name = RANGES.has(asked) ? asked : DEFAULT_RANGE;
+  const name = RANGES.has(asked) ? asked : usual;
   const seconds = RANGES.get(name)?.[1] ?? 0;
-  return { name, start: now - seconds, end: now, query: { range: seconds } };
+  if (!parameters.get("cs") && !parameters.get("ce")) {
+    return { name, start: now - seconds, end: now, query: { range: seconds } };
+  }
+
+  const end = Math.ceil(timeIn("ce", now));
+  const start = parameters.get("cs") ? Math.floor(timeIn("cs", now)) : end - seconds;
+  if (start >= end) throw new Refusal(400, "The range is empty: cs must be before ce.");
+  return { name: null, start, end, query: { start, end } };
 }
 
 /** @param {number} start @param {number} end */

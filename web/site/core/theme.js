@@ -20,6 +20,20 @@ export function color(name) {
 /** @param {number} place */
 export const seriesColor = (place) => color(`series-${(place % SERIES_COLORS) + 1}`);
 
+/**
+ * Too many curves for the series colours go round the hues by the golden angle, so that neighbours
+ * differ most, and through three lightnesses.
+ * @param {number} place
+ * @param {number} count
+ */
+export function curveColor(place, count) {
+  if (count <= SERIES_COLORS) return seriesColor(place);
+  const hue = (220 + 137.508 * place) * Math.PI / 180;
+  const middle = (theme() === "dark" ? [145, 170, 120] : [125, 160, 95])[place % 3];
+  return `#${[0, 1, 2].map((channel) => middle + 84 * Math.cos(hue - channel * 2 * Math.PI / 3))
+    .map((level) => Math.round(level).toString(16).padStart(2, "0")).join("")}`;
+}
+
 /** @param {string} hex @param {number} opacity */
 export function faded(hex, opacity) {
   return hex + Math.round(opacity * 255).toString(16).padStart(2, "0");
@@ -51,5 +65,7 @@ export function applyTheme(asked) {
 }
 
 export function chooseOtherTheme() {
-  localStorage.setItem("vagus-theme", theme() === "dark" ? "light" : "dark");
+  const other = theme() === "dark" ? "light" : "dark";
+  localStorage.setItem("vagus-theme", other);
+  return other;
 }

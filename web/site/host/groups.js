@@ -2,23 +2,13 @@
 
 import { address, go, here } from "../core/address.js";
 import { el, setChildren, update } from "../core/dom.js";
-import { ago, counted, moment, quantity } from "../core/format.js";
-import { Chart } from "../parts/chart.js";
-import { inGroups } from "../parts/metrics.js";
+import { ago, counted } from "../core/format.js";
+import { ChartGrid } from "../parts/chart.js";
+import { hasHistory, inGroups, valueText } from "../parts/metrics.js";
 import { badge, boundInput, empty, table } from "../parts/widgets.js";
 
 const MOST_CHARTS = 120;
 const MOST_GLIMPSES = 6;
-const TIMES = new Set(["boottime", "heartbeat", "sys_clock"]);
-
-/** @param {Metric} metric */
-const hasHistory = ({ type, slope }) => type !== "string" && slope !== "zero";
-
-/** @param {Metric} metric */
-function valueText({ name, value, units }) {
-  if (typeof value === "string") return value;
-  return value && TIMES.has(name) ? moment(value) : quantity(value, units);
-}
 
 /** @param {Metric} metric */
 function row(metric) {
@@ -28,12 +18,9 @@ function row(metric) {
 
 class Group {
   #summary = el("summary");
-  #grid = el("div", "charts small");
+  #grid = new ChartGrid("charts small");
   #rest = el("div");
-  element = el("details", "group", this.#summary, this.#grid, this.#rest);
-
-  /** @type {Map<string, Chart>} */
-  #charts = new Map();
+  element = el("details", "group", this.#summary, this.#grid.element, this.#rest);
 
   /** @param {string} name */
   constructor(name) {
@@ -53,23 +40,21 @@ class Group {
    * @param {import("../parts/chart.js").Look} look
    */
   show(metrics, open, query, look) {
-    const charted = open ? metrics.filter(hasHistory).slice(0, MOST_CHARTS) : [];
-    this.#charts = new Map(
-      charted.map(({ name }) => [name, this.#charts.get(name) ?? new Chart()]));
-    const rest = open ? metrics.filter(({ name }) => !this.#charts.has(name)) : [];
+    const charted = new Set(open ? metrics.filter(hasHistory).slice(0, MOST_CHARTS) : []);
+    const rest = open ? metrics.filter((metric) => !charted.has(metric)) : [];
 
     this.element.open = open;
     update(this.#summary, el("b", {}, this.name),
       el("span", "count", counted(metrics.length, "metric")),
       !open && metrics.slice(0, MOST_GLIMPSES).map((metric) =>
-        el("span", "glimpse", `${metric.title || metric.name} `, el("b", {}, valueText(metric)))));
-    setChildren(this.#grid, [...this.#charts.values()].map(({ element }) => element));
+        el("span", "glimpse", `${metric.title || metric.name} `,
+          el("b", {}, metric.stale ? "stale" : valueText(metric)))));
     update(this.#rest, rest.length > 0 &&
       table(`Values of ${this.name}`, ["Metric", "Name", "Value"], rest.map(row)));
-    return Promise.all(charted.map(({ name, title, description, stale, age }) =>
-      this.#charts.get(name)?.show(
-        { title: title || name, hint: description, note: stale ? `last heard ${ago(age)}` : "" },
-        { ...query, metric: name }, look)));
+    return this.#grid.show([...charted].map(({ name, title, description, stale, age }) => ({
+      key: name, query: { ...query, metric: name }, look,
+      heading: { title: title || name, hint: description, note: stale ? `heard ${ago(age)}` : "" },
+    })));
   }
 }
 

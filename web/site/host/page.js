@@ -1,9 +1,9 @@
 // One host: the figures that matter, the main charts with the tasks that ran, then every metric.
 
-import { address, linkTo } from "../core/address.js";
+import { address, here, linkTo } from "../core/address.js";
 import { get, workList } from "../core/api.js";
 import { el, update } from "../core/dom.js";
-import { ago, duration, plain, quantity, split } from "../core/format.js";
+import { ago, counted, duration, plain, quantity, split, wasHeard } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
 import { alertText } from "../parts/alerts.js";
 import { mainCharts } from "../parts/chart.js";
@@ -11,7 +11,11 @@ import { vitals } from "../parts/vitals.js";
 import { badge, countOf, heading, rangePicker, stat } from "../parts/widgets.js";
 import { Groups } from "./groups.js";
 import { hottestStat, sensorCard } from "./sensors.js";
+import { HostSource } from "./source.js";
 import { drawStays, stayLegend, staysOf } from "./tasks.js";
+
+const DAY = 86400;
+const MOST_NAMED = 6;
 
 /** @param {Host} host @param {Map<string, Metric["value"]>} values @param {number} now */
 function facts(host, values, now) {
@@ -23,7 +27,7 @@ function facts(host, values, now) {
     host.location !== "unspecified" && host.location,
     host.tags,
     host.up && typeof booted === "number" && `up for ${duration(now - booted)}`,
-    `heard ${ago(now - host.reported)}`,
+    wasHeard(host) ? `heard ${ago(now - host.reported)}` : "never heard",
   ].filter(Boolean).join(" · ");
 }
 
@@ -40,10 +44,26 @@ function workerStat({ used, slots, weight, state }) {
   return stat("Slots in use", countOf(used), { note, share: used / slots });
 }
 
-/** @param {Host} host @param {Alert[]} alerts @param {WorkerNode | undefined} node */
-function warnings(host, alerts, node) {
+/** @param {Host & {retired: boolean}} host */
+function freshness(host) {
+  if (host.retired) {
+    const lastDay = here({ cs: host.reported - DAY, ce: host.reported });
+    return el("p", "notice", "gmetad no longer lists this host, and keeps its history. ",
+      el("a", { href: lastDay }, "See its last day"));
+  }
+  if (!host.up) {
+    return el("p", "notice bad", wasHeard(host)
+      ? "This host is down. The figures are the last that it sent."
+      : "This host is expected, and has never been heard.");
+  }
+  const stale = host.metrics.filter((metric) => metric.stale).map(({ name }) => name);
+  return stale.length > 0 && el("p", "notice warn", `${counted(stale.length, "metric")} overdue: `,
+    stale.slice(0, MOST_NAMED).join(", "), stale.length > MOST_NAMED && " and others");
+}
+
+/** @param {Alert[]} alerts @param {WorkerNode | undefined} node */
+function warnings(alerts, node) {
   return [
-    !host.up && el("p", "notice bad", "This host is down. The figures are the last that it sent."),
     alerts.map((alert) => el("p", "notice warn", el("b", {}, alert.name), `: ${alertText(alert)}`)),
     node?.reason && el("p", "notice warn", `Its worker is ${node.state}: ${node.reason}`),
   ];
@@ -56,6 +76,7 @@ export function create() {
     .map((name) => el("div", name));
   const charts = mainCharts();
   const groups = new Groups();
+  const source = new HostSource(place);
   const [nodes, attempts] = ["nodes", "attempts"].map(workList);
   /** @type {import("./tasks.js").Stay[]} */
   let stays = [];
@@ -65,32 +86,39 @@ export function create() {
   /** @param {Grid} grid */
   async function refresh(grid) {
     const span = currentSpan(grid.time);
-    /** @type {[Host, Alert[], ...void[]]} */
-    const [host, alerts] = await Promise.all([
-      get("host", place), grid.alerts ? get("alerts", place) : [], nodes.refresh(grid),
+    const [host] = await Promise.all([
+      source.fetch(grid.time), nodes.refresh(grid),
       attempts.refresh(grid, { node: place.host, ...span.query })]);
+    /** @type {Alert[]} */
+    const alerts = grid.alerts && !host.retired ? await get("alerts", place) : [];
     const node = nodes.answer.find(({ name }) => name === host.name);
-    const values = new Map(host.metrics.map(({ name, value }) => [name, value]));
+    const values = new Map(host.metrics.filter(({ stale }) => !stale || !host.up)
+      .map(({ name, value }) => [name, value]));
+    const hasDevices = host.metrics.some(({ labels }) => Object.keys(labels).length);
     /** @param {string} name */
     const read = (name) => Number(values.get(name) ?? NaN);
     stays = staysOf(attempts.answer);
 
     update(top, el("div", {},
       heading([[host.cluster, linkTo({ c: host.cluster })]], host.name,
-        badge(host.up ? "up" : "down")),
+        [badge(host.retired ? "retired" : host.up ? "up" : "down"), hasDevices &&
+          el("a", { href: linkTo({ page: "devices", c: host.cluster, h: host.name }) },
+            "Its devices")]),
       el("p", "facts", facts(host, values, grid.time))), rangePicker(span));
-    update(notices, warnings(host, alerts, node));
-    update(strip, vitals(read), diskStat(read), hottestStat(host.metrics, alerts),
+    update(notices, freshness(host), warnings(alerts, node));
+    update(strip, !host.retired && vitals(read), diskStat(read), hottestStat(host.metrics, alerts),
       node && workerStat(node));
     update(tasks, stayLegend(stays));
     update(sensors, sensorCard(host.metrics, alerts));
     const query = { cluster: host.cluster, host: host.name, ...span.query };
-    await Promise.all([charts.show(query, look), groups.show(host.metrics, query, look)]);
+    await Promise.all([charts.show(query, look),
+      groups.show([...host.metrics, ...host.archived], query, look)]);
   }
 
   return {
     element: el("div", "page host", top, notices, strip, tasks, charts.element, sensors,
       groups.element),
     refresh,
+    isOfCharts: true,
   };
 }

@@ -2,7 +2,7 @@
 
 import { here } from "../core/address.js";
 import { el } from "../core/dom.js";
-import { byName, quantity, split } from "../core/format.js";
+import { ago, byName, quantity, split } from "../core/format.js";
 import { card, meter, stat } from "../parts/widgets.js";
 
 const BOILING = 100;
@@ -23,7 +23,8 @@ const toneOf = (name, alerts) => (alerts.some(({ metric }) => metric === name) ?
 
 /** @param {Metric[]} metrics @param {Alert[]} alerts */
 export function hottestStat(metrics, alerts) {
-  const [hottest] = temperatures(metrics).sort((a, b) => b.value - a.value);
+  const [hottest] = temperatures(metrics).filter(({ stale }) => !stale)
+    .sort((a, b) => b.value - a.value);
   return hottest && stat("Hottest", split(hottest.value, "C"), {
     note: hottest.title || hottest.name, share: hottest.value / BOILING,
     tone: toneOf(hottest.name, alerts),
@@ -33,9 +34,10 @@ export function hottestStat(metrics, alerts) {
 /** @param {Metric[]} metrics @param {Alert[]} alerts */
 export function sensorCard(metrics, alerts) {
   /** @param {Metric & {value: number}} metric @param {string} units @param {number} most */
-  const sensor = ({ name, title, value }, units, most) =>
-    el("a", { class: `sensor ${toneOf(name, alerts)}`, href: here({ m: name }) },
-      el("span", "name", title || name), el("b", {}, quantity(value, units)), meter(value / most));
+  const sensor = ({ name, title, value, stale, age }, units, most) =>
+    el("a", { class: `sensor ${stale ? "stale" : toneOf(name, alerts)}`, href: here({ m: name }) },
+      el("span", "name", title || name), el("b", {}, quantity(value, units)),
+      stale ? el("span", "badge warn", `heard ${ago(age)}`) : meter(value / most));
   const fans = measuredIn(metrics, /^rpm$/i);
   const fastest = Math.max(...fans.map(({ value }) => value));
   const sensors = [...temperatures(metrics).map((metric) => sensor(metric, "C", BOILING)),

@@ -2,50 +2,72 @@
 
 import { hostLink, linkTo } from "../core/address.js";
 import { el } from "../core/dom.js";
-import { counted, moment, plain } from "../core/format.js";
+import { byName, counted, moment, plain, wasHeard } from "../core/format.js";
 import { alertText } from "../parts/alerts.js";
-import { badge, card } from "../parts/widgets.js";
+import { card } from "../parts/widgets.js";
 import { jobAnchor, outlook, progressBar, tasksDone } from "../parts/work.js";
 
 const MOST_TROUBLES = 50;
+const FEW_TROUBLES = 4;
 const MOST_JOBS = 3;
+const TONES = ["bad", "warn", ""];
+
+/** @param {string} cluster @param {string} name */
+export const hostKey = (cluster, name) => `${cluster}\n${name}`;
+
+/** @typedef {{cluster: string, name: string, label: string, tone: string, text: string}} Trouble */
 
 /**
- * @param {{cluster: string, name: string}} host
- * @param {Child} label
- * @param {Child} detail
- * @param {Running[]} [work]
+ * The worst first. What an alert already says is not said again.
+ * @param {HostFacts[]} down
+ * @param {HostFacts[]} overloaded
+ * @param {Alert[]} alerts
+ * @returns {Trouble[]}
  */
-function trouble({ cluster, name }, label, detail, work = []) {
-  return el("li", {},
-    el("div", "line", el("a", { href: hostLink(cluster, name) }, name), label),
-    detail && el("div", "muted", detail),
-    work.slice(0, 2).map(({ job, name: jobName, user, tasks }) =>
-      el("div", "muted", `${user}'s `, jobAnchor(job, jobName), `, ${counted(tasks, "task")}`)));
+export function listTroubles(down, overloaded, alerts) {
+  /** @param {HostFacts[]} hosts @param {(alert: Alert) => boolean} saysSo */
+  const unsaid = (hosts, saysSo) => {
+    const said = new Set(alerts.filter(saysSo).map(({ cluster, host }) => hostKey(cluster, host)));
+    return hosts.filter(({ cluster, name }) => !said.has(hostKey(cluster, name)));
+  };
+  return [
+    ...unsaid(down, ({ metric }) => metric === null).map((host) => ({
+      ...host, label: "down", tone: "bad",
+      text: wasHeard(host) ? `last heard ${moment(host.reported)}` : "never heard",
+    })),
+    ...unsaid(overloaded, ({ condition }) => condition.includes("load_")).map((host) => ({
+      ...host, label: "overloaded", tone: "warn",
+      text: `load ${plain(host.load ?? 0)} on ${counted(host.cpus ?? 0, "CPU")}`,
+    })),
+    ...alerts.map((alert) => ({
+      cluster: alert.cluster, name: alert.host, label: alert.name,
+      tone: alert.silence ? "" : alert.metric === null ? "bad" : "warn",
+      text: alertText(alert) + (alert.silence ? ", silenced" : ""),
+    })),
+  ].sort((a, b) => TONES.indexOf(a.tone) - TONES.indexOf(b.tone) || byName(a.name, b.name));
 }
 
 /**
- * @param {HostFacts[]} down
- * @param {Alert[]} alerts
+ * @param {Trouble[]} troubles
+ * @param {number} unlisted Alerts that fire beyond those that were fetched.
+ * @param {boolean} byCluster
  * @param {Map<string, Running[]>} work
  */
-export function attention(down, alerts, work) {
-  const alerted = new Set(alerts.filter(({ metric }) => metric === null).map(({ host }) => host));
-  const silent = down.filter(({ name }) => !alerted.has(name));
-  const total = silent.length + alerts.length;
-  const items = [
-    ...silent.slice(0, MOST_TROUBLES)
-      .map((host) => trouble(host, badge("down"), `last heard ${moment(host.reported)}`,
-        work.get(host.name))),
-    ...alerts.slice(0, MOST_TROUBLES).map((alert) => trouble(
-      { cluster: alert.cluster, name: alert.host },
-      el("span", `badge ${alert.metric === null ? "bad" : "warn"}`, alert.name),
-      alertText(alert), work.get(alert.host))),
-  ];
-  return card("Needs attention", total > 0 && el("span", "muted", plain(total)), total
-    ? el("ul", { class: "list", tabindex: 0, "aria-label": "Hosts that need attention" }, items,
-      total > items.length && el("li", "muted", `And ${plain(total - items.length)} more`))
-    : el("p", "calm", "No host is down, and no alert is firing."));
+export function attention(troubles, unlisted, byCluster, work) {
+  const total = troubles.length + unlisted;
+  const items = troubles.slice(0, MOST_TROUBLES).map(({ cluster, name, label, tone, text }) =>
+    el("li", {},
+      el("div", "line", el("a", { href: hostLink(cluster, name) }, name),
+        el("span", `badge ${tone}`, label)),
+      el("div", "muted", byCluster && `${cluster}: `, text),
+      work.get(name)?.slice(0, 2).map((job) => el("div", "muted", `${job.user}'s `,
+        jobAnchor(job.job, job.name), `, ${counted(job.tasks, "task")}`))));
+  const list = el("ul", {
+    class: `list troubles${total > FEW_TROUBLES ? " long" : ""}`, tabindex: 0,
+    "aria-label": "Hosts that need attention",
+  }, items, total > items.length && el("li", "muted", `And ${plain(total - items.length)} more`));
+  return card("Needs attention", total > 0 && el("span", "muted", plain(total)),
+    total ? list : el("p", "calm", "No host is down or overloaded, and no alert is firing."));
 }
 
 /** @param {import("../core/api.js").Work<JobPage>} active */

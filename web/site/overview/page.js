@@ -1,9 +1,9 @@
 // The grid, or one cluster: is it well, which host is not, and whose job is on it.
 
-import { address, linkTo } from "../core/address.js";
+import { address, hostLink, linkTo } from "../core/address.js";
 import { get, Refusal, Work, workList } from "../core/api.js";
 import { el, update } from "../core/dom.js";
-import { counted, plain, quantity } from "../core/format.js";
+import { byName, counted, plain, quantity } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
 import { mainCharts } from "../parts/chart.js";
 import { memoryUsed, readSums, vitals } from "../parts/vitals.js";
@@ -11,7 +11,7 @@ import {
   badge, card, countOf, heading, meter, rangePicker, stat, table,
 } from "../parts/widgets.js";
 import { getQueue, workByNode } from "../parts/work.js";
-import { attention, jobsInBrief } from "./attention.js";
+import { attention, hostKey, jobsInBrief, listTroubles } from "./attention.js";
 import { HeatMap } from "./heatmap.js";
 
 const MOST_QUEUED = 100; // of each state, among which the busiest are shown
@@ -19,12 +19,17 @@ const MOST_QUEUED = 100; // of each state, among which the busiest are shown
 /** @param {Member[]} members @param {"hosts_up" | "hosts_down"} which */
 const count = (members, which) => members.reduce((total, member) => total + member[which], 0);
 
-/** @param {number} up @param {number} down @param {number} alerts */
-function verdict(up, down, alerts) {
+/**
+ * @param {number} up
+ * @param {{down: number, overloaded: number, alerts: number, problems: number}} counts
+ */
+function verdict(up, { down, overloaded, alerts, problems }) {
   if (!up && !down) return el("span", "badge", "No hosts yet");
-  if (!down && !alerts) return el("span", "badge good", "All is well");
+  if (!(down + overloaded + alerts + problems)) return el("span", "badge good", "All is well");
   return [down > 0 && el("span", "badge bad", `${counted(down, "host")} down`),
-    alerts > 0 && el("span", "badge warn", `${counted(alerts, "alert")} firing`)];
+    overloaded > 0 && el("span", "badge warn", `${counted(overloaded, "host")} overloaded`),
+    alerts > 0 && el("span", "badge warn", `${counted(alerts, "alert")} firing`),
+    problems > 0 && el("span", "badge warn", `${counted(problems, "problem")} in gmetad`)];
 }
 
 /**
@@ -92,33 +97,55 @@ export function create() {
   /** @param {Grid} grid @param {Member[]} shown @param {import("../core/range.js").Span} span */
   async function showPresent(grid, shown, span) {
     const lowerGrid = cluster && shown[0].kind === "grid" ? shown[0] : undefined;
-    /** @type {[Alert[], ...void[]]} */
-    const [alerts] = await Promise.all([grid.alerts ? get("alerts", { cluster }) : [],
-      map.fetch(cluster), running.refresh(grid), jobs.refresh(grid), nodes.refresh(grid)]);
     const [up, down] = [count(shown, "hosts_up"), count(shown, "hosts_down")];
+    /** @type {[Alert[], HostFacts[], HostFacts[], ...void[]]} */
+    const [alerts, silent, overloaded] = await Promise.all([
+      grid.alerts ? get("alerts", { cluster }) : [],
+      down ? get("hosts", { cluster, state: "down" }) : [],
+      get("hosts", { cluster, state: "overloaded" }),
+      map.fetch(cluster), running.refresh(grid), jobs.refresh(grid), nodes.refresh(grid)]);
+    const troubles = listTroubles(silent, overloaded, alerts);
     const firing = cluster ? alerts.length : grid.alerts;
     const work = workByNode(running.answer);
 
-    update(top, title(grid, cluster, verdict(up, down, firing)), rangePicker(span));
+    update(top, title(grid, cluster, verdict(up, {
+      down, overloaded: overloaded.length, alerts: firing, problems: grid.problems.length,
+    })), rangePicker(span));
     update(notices, grid.problems.map((problem) => el("p", "notice warn", problem)),
       lowerGrid && lowerGridNotice(lowerGrid));
     update(strip,
       stat("Hosts up", countOf(up), { note: `of ${plain(up + down)}`, share: up / (up + down) }),
       vitals(readSums(shown)), nodes.answer.length > 0 && slotsStat(nodes.answer));
     hosts.hidden = Boolean(lowerGrid);
-    map.show(alerts, work);
-    update(side, attention(map.down, alerts, work), grid.dispatcher && jobsInBrief(jobs));
+    map.show(new Map(troubles.filter(({ tone }) => tone !== "bad")
+      .map((trouble) => [hostKey(trouble.cluster, trouble.name), trouble.label])), work);
+    update(side, attention(troubles, Math.max(firing - alerts.length, 0), shown.length > 1, work),
+      grid.dispatcher && jobsInBrief(jobs));
     update(members, !cluster && (shown.length > 1 || shown[0]?.kind === "grid") &&
       memberTable(shown));
     await map.listMetrics(cluster);
   }
 
+  /** A cluster of which only RRDs are left. @param {import("../core/range.js").Span} span */
+  async function showRetired(span) {
+    /** @type {StoredHost[]} */
+    const stored = await get("archive", { cluster });
+    if (!stored.length) throw new Refusal(404, `There is no cluster called ${cluster}.`);
+    hosts.hidden = true;
+    update(top, heading([], cluster, badge("retired")), rangePicker(span));
+    update(notices, el("p", "notice", "gmetad no longer hears this cluster. Its history is kept."));
+    update(strip);
+    update(members, card("Hosts", null, el("div", "words", stored.map(({ name }) => name)
+      .sort(byName).map((name) => el("a", { href: hostLink(cluster, name) }, name)))));
+  }
+
   /** @param {Grid} grid */
   async function refresh(grid) {
     const shown = grid.members.filter(({ name }) => !cluster || name === cluster);
-    if (cluster && !shown.length) throw new Refusal(404, `There is no cluster called ${cluster}.`);
     const span = currentSpan(grid.time);
-    await Promise.all([showPresent(grid, shown, span), charts.show({ cluster, ...span.query })]);
+    await Promise.all([
+      cluster && !shown.length ? showRetired(span) : showPresent(grid, shown, span),
+      charts.show({ cluster, ...span.query })]);
   }
 
   return {

@@ -1,14 +1,23 @@
 // A card with a chart of history, a legend that follows the cursor, and its CSV.
 
+import { address, go, here } from "../core/address.js";
 import { apiLink, attempt, Refusal } from "../core/api.js";
-import { el, onResize, update } from "../core/dom.js";
-import { moment, quantity } from "../core/format.js";
-import { color, seriesColor, theme } from "../core/theme.js";
+import { el, onResize, setChildren, update } from "../core/dom.js";
+import { moment, plain, quantity } from "../core/format.js";
+import { shortNames } from "../core/names.js";
+import { color, curveColor, theme } from "../core/theme.js";
+import { Marks } from "./marks.js";
 import { createPlot } from "./plot.js";
+import { asPercent, totals } from "./stack.js";
+import { hideTip, showTip } from "./tip.js";
 
 const PIXELS_A_POINT = 4;
 const LONGEST_WAIT_SECONDS = 60;
 const NEARLY_VISIBLE = 300;
+const LETTERS_A_HOST = 16;
+const MOST_WITHOUT_TIP = 3;
+
+const REPORTS = { cpu: "CPU", load: "Load", memory: "Memory", network: "Network" };
 
 /** Curves that are a limit, not a use. */
 const LIMITS = new Set(["cpu_num", "mem_total"]);
@@ -18,87 +27,141 @@ const SLACK = new Set(["cpu_idle", "mem_free"]);
 
 /**
  * @typedef {object} Look
- * @property {boolean} [stacked] In place of what the server suggests.
+ * @property {"line" | "stack" | "percent"} [style] In place of what the server suggests.
+ * @property {number} [lowest] Of the axis.
+ * @property {number} [highest]
+ * @property {{warn?: number, bad?: number}} [thresholds] Level lines.
+ * @property {(series: Series) => string} [name] In place of its label.
  * @property {(plot: import("uplot")) => void} [underlay]
  */
+
+/** @typedef {{title: string, hint?: string, note?: string}} Heading */
+/** @typedef {import("./plot.js").Curve} Curve */
+
+/** @type {WeakMap<Element, Chart>} */
+const BY_ELEMENT = new WeakMap();
+
+/** @param {Element} parent */
+export const chartsIn = (parent) =>
+  [...parent.querySelectorAll(".chart")].flatMap((element) => BY_ELEMENT.get(element) ?? []);
 
 /** @param {EventTarget | null} target In a legend. */
 const labelOf = (target) =>
   (target instanceof Element ? target.closest("button")?.value : undefined);
 
+/** @param {Maybe[]} values @param {number | null} step Null for now. */
+function valueAt(values, step) {
+  // The newest step or two may not be complete yet.
+  return step === null ? values.slice(-3).findLast((value) => value !== null) : values[step];
+}
+
+/** @param {import("uplot")} plot @param {Look["thresholds"]} thresholds */
+function drawThresholds(plot, thresholds = {}) {
+  const { ctx, bbox } = plot;
+  for (const [tone, value] of Object.entries(thresholds)) {
+    const y = plot.valToPos(value ?? NaN, plot.series[1].scale ?? "", true);
+    ctx.fillStyle = color(tone);
+    if (y >= bbox.top && y <= bbox.top + bbox.height) {
+      ctx.fillRect(bbox.left, Math.round(y), bbox.width, devicePixelRatio);
+    }
+  }
+}
+
 export class Chart {
-  #title = el("h3");
+  #heading = el("h3");
   #time = el("span", "muted time");
+  #markLink = el("span");
   #download = el("a", { class: "download", download: true }, "CSV");
   #canvas = el("div", { class: "plot", role: "img", tabindex: 0 });
   #message = el("p", "plot-message", "Loading…");
   #legend = el("div", "legend");
+  #cut = el("div");
   element = el("section", "card chart",
-    el("header", {}, this.#title, el("div", "tools", this.#time, this.#download)),
-    el("div", "plot-frame", this.#canvas, this.#message), this.#legend);
+    el("header", {}, this.#heading,
+      el("div", "tools", this.#time, this.#markLink, this.#download)),
+    el("div", "plot-frame", this.#canvas, this.#message), this.#legend, this.#cut);
+
+  title = "";
+  /** @type {Query} */
+  query = {};
+  /** @type {Look} */
+  look = {};
+  /** @type {Curve[]} */
+  curves = [];
+  /** @type {ChartData | undefined} */
+  data;
 
   /** @type {ReturnType<typeof createPlot> | undefined} */
   #plot;
-  /** @type {ChartData | undefined} */
-  data;
-  /** @type {import("./plot.js").Curve[]} */
-  #curves = [];
-  /** @type {Look} */
-  #look = {};
-  /** @type {Set<string>} */
-  #hidden = new Set();
+  /** @type {Map<string, Maybe[]>} Of the stacks, by their units. */
+  #totals = new Map();
   /** @type {number | null} */
   #cursor = null;
   /** @type {string | undefined} */
   #highlighted;
+  #marks = new Marks();
   #shape = "";
   #asked = "";
   #due = 0;
-  #isReport = false;
+  #drawnWith = "";
 
   constructor() {
+    BY_ELEMENT.set(this.element, this);
     onResize(this.#canvas, () => this.#draw());
-    this.#legend.addEventListener("click", ({ target }) => {
-      const label = labelOf(target);
-      if (!label) return;
-      if (!this.#hidden.delete(label)) this.#hidden.add(label);
-      this.#draw();
-    });
-    this.#legend.addEventListener("pointerover", ({ target }) =>
-      this.#plot?.highlight(labelOf(target)));
-    this.#legend.addEventListener("pointerleave", () => this.#plot?.highlight(undefined));
+    this.#legend.addEventListener("click", ({ target }) => this.#toggle(labelOf(target)));
+    this.#legend.addEventListener("pointerover", ({ target }) => this.#highlight(labelOf(target)));
+    this.#canvas.addEventListener("pointermove", (event) => this.#point(event));
+    for (const part of [this.#legend, this.#canvas]) {
+      part.addEventListener("pointerleave", () => {
+        this.#highlight(undefined);
+        hideTip();
+      });
+    }
     this.#canvas.addEventListener("keydown", (event) => this.#plot?.takeKey(event));
     this.#canvas.addEventListener("blur", () => this.#plot?.moveCursor(-10));
   }
 
   /**
    * Fetches if the chart is in sight and the question is new or the answer old.
-   * @param {{title: string, hint?: string, note?: string}} heading
+   * @param {Heading} heading
    * @param {Query} query
    * @param {Look} [look]
    */
   async show({ title, hint = "", note = "" }, query, look = {}) {
-    update(this.#title, title, note && el("span", "badge warn", note));
-    this.#title.title = hint;
+    Object.assign(this, { title, query, look });
+    update(this.#heading, title, note && el("span", "badge warn", note));
+    this.#heading.title = hint || title;
     this.#canvas.ariaLabel = `Chart of ${title}`;
-    this.#download.href = apiLink("history", { ...query, format: "csv" });
+    this.#download.href = apiLink("history", { ...query, format: "sheet" });
     this.#download.ariaLabel = `Download ${title} as CSV`;
-    const asked = JSON.stringify([query, look.stacked, theme()]);
-    if (!this.#inSight() || (asked === this.#asked && performance.now() < this.#due)) return;
+    if (!this.#inSight()) return;
 
+    const asked = JSON.stringify(query);
+    const isDue = asked !== this.#asked || performance.now() >= this.#due;
+    const drawnWith = JSON.stringify([look, theme(), address().getAll("hide")]);
+    if (isDue) await this.#fetch(query);
+    if (isDue || drawnWith !== this.#drawnWith) this.#draw();
+    this.#asked = asked;
+    this.#drawnWith = drawnWith;
+  }
+
+  /** @param {Query} query */
+  async #fetch(query) {
     // Rounded, so that viewers with windows of about one size share an answer.
     const points = Math.ceil(this.#canvas.clientWidth / PIXELS_A_POINT / 100) * 100 || 100;
-    /** @type {ChartData | Refusal} */
-    const answer = await attempt("history", { ...query, points });
+    /** @type {Promise<ChartData | Refusal>} */
+    const history = attempt("history", { ...query, points });
+    const [answer] = await Promise.all([history, this.#marks.fetch(query, history)]);
+    update(this.#markLink, this.#marks.link());
     this.data = answer instanceof Refusal ? undefined : answer;
-    this.#asked = asked;
-    this.#due = performance.now() + Math.min(this.data?.step ?? 5, LONGEST_WAIT_SECONDS) * 900;
-    this.#look = look;
-    this.#isReport = "report" in query;
-    this.#draw();
-    const isBlank = this.#curves.every(({ values }) => values.every((value) => value === null));
+    const { step = 5, series = [], matched = 0 } = this.data ?? {};
+    this.#due = performance.now() + Math.min(step, LONGEST_WAIT_SECONDS) * 900;
+    const isBlank = series.every(({ values }) => values.every((value) => value === null));
     update(this.#message, answer instanceof Refusal ? answer.message
       : isBlank && "Nothing was recorded in this range.");
+    update(this.#cut, matched > series.length && el("p", "notice warn",
+      `These are the first ${series.length} of ${plain(matched)} curves, and so is any total. `,
+      "A pattern picks others."));
   }
 
   #inSight() {
@@ -106,44 +169,79 @@ export class Chart {
     return width > 0 && bottom > -NEARLY_VISIBLE && top < innerHeight + NEARLY_VISIBLE;
   }
 
+  get #isMain() {
+    return Object.hasOwn(REPORTS, String(this.query.report));
+  }
+
+  /** How the address names one of its curves. @param {string} label */
+  #keyOf(label) {
+    return `${this.title}:${label}`;
+  }
+
+  /** @param {string | undefined} label */
+  #toggle(label) {
+    if (!label) return;
+    const hidden = new Set(address().getAll("hide"));
+    if (!hidden.delete(this.#keyOf(label))) hidden.add(this.#keyOf(label));
+    go(here({ hide: [...hidden] }), { replace: true });
+    this.#draw();
+  }
+
+  /** @returns {Curve[]} */
   #styledCurves() {
+    const { style, name } = this.look;
     const all = (this.data?.series ?? []).filter(({ metric, values }) =>
-      !this.#isReport || (!SLACK.has(metric) && values.some((value) => value !== null)));
-    return all.map((series, place) => {
-      const isLimit = this.#isReport && LIMITS.has(series.metric);
-      const stacked = this.#look.stacked ?? series.stacked;
+      !this.#isMain || (!SLACK.has(metric) && values.some((value) => value !== null)));
+    const short = shortNames(all.map(({ host }) => host ?? ""), LETTERS_A_HOST);
+    const curves = all.map((series, place) => {
+      const { label, host } = series;
+      const isLimit = this.#isMain && LIMITS.has(series.metric);
+      const stacked = style ? style !== "line" : series.stacked;
       return {
         ...series,
-        color: isLimit ? color("muted") : seriesColor(place),
+        name: name?.(series) ??
+          (host && label.startsWith(host) ? short(host) + label.slice(host.length) : label),
+        color: isLimit ? color("muted") : curveColor(place, all.length),
         dashed: isLimit || (!stacked && place >= 8),
         stacked,
-        filled: place === 0 && (this.#isReport || all.length === 1),
+        filled: place === 0 && (this.#isMain || all.length === 1),
       };
     });
+    return style === "percent" ? asPercent(curves) : curves;
+  }
+
+  #shownCurves() {
+    const hidden = new Set(address().getAll("hide"));
+    return this.curves.filter(({ label }) => !hidden.has(this.#keyOf(label)));
   }
 
   #draw() {
-    this.#curves = this.#styledCurves();
-    const curves = this.#curves.filter(({ label }) => !this.#hidden.has(label));
-    const shape = JSON.stringify([this.#canvas.clientWidth, theme(),
-      curves.map(({ label, stacked, units }) => [label, stacked, units])]);
+    this.curves = this.#styledCurves();
+    const curves = this.#shownCurves();
+    const shape = JSON.stringify([this.#canvas.clientWidth, this.#canvas.clientHeight, this.look,
+      curves.map((curve) => [curve.label, curve.stacked, curve.units, curve.color]), theme()]);
     if (shape !== this.#shape) {
       this.#shape = shape;
       this.#plot?.plot.destroy();
       this.#plot = curves.length && this.#canvas.clientWidth ? this.#createPlot(curves) : undefined;
     }
+    this.#totals = this.look.style === "stack" && curves.length > 1 ? totals(curves) : new Map();
     if (this.data) this.#plot?.show(this.data, curves);
     this.#showLegend();
   }
 
-  /** @param {import("./plot.js").Curve[]} curves */
+  /** @param {Curve[]} curves */
   #createPlot(curves) {
+    const { style, lowest, highest } = this.look;
+    const isShare = style === "percent" || (this.#isMain && curves[0].units === "%");
     return createPlot(this.#canvas, curves, {
-      ceiling: this.#isReport && curves[0].units === "%" ? 100 : undefined,
-      underlay: (plot) => this.#look.underlay?.(plot),
-      onHighlight: (label) => {
-        this.#highlighted = label;
-        this.#showLegend();
+      lowest,
+      highest,
+      ceiling: isShare ? 100 : undefined,
+      underlay: (plot) => this.look.underlay?.(plot),
+      overlay: (plot) => {
+        this.#marks.draw(plot);
+        drawThresholds(plot, this.look.thresholds);
       },
       onCursor: (place) => {
         this.#cursor = place;
@@ -152,25 +250,56 @@ export class Chart {
     });
   }
 
+  get #isCrowded() {
+    return !this.#isMain && this.curves.length > MOST_WITHOUT_TIP;
+  }
+
+  /** @param {string | undefined} label */
+  #highlight(label) {
+    if (!this.#isCrowded || label === this.#highlighted) return;
+    this.#highlighted = label;
+    this.#plot?.highlight(label);
+    this.#showLegend();
+  }
+
+  /** @param {PointerEvent} event */
+  #point(event) {
+    if (!this.#plot) return;
+    const { step, label } = this.#plot.pointedAt(event);
+    const marks = this.#marks.describe(this.#plot.plot, event);
+    const curve = this.#isCrowded && this.curves.find((one) => one.label === label);
+    const total = curve && this.#totals.get(curve.units.trim());
+    this.#highlight(label);
+    if (marks.length) {
+      showTip(event.clientX, event.clientY, marks);
+    } else if (curve) {
+      showTip(event.clientX, event.clientY, el("b", {}, this.look.name ? curve.name : curve.label),
+        el("div", {}, quantity(curve.values[step], curve.units),
+          total && ` of ${quantity(total[step], curve.units)}`));
+    } else {
+      hideTip();
+    }
+  }
+
   #showLegend() {
-    const at = this.#cursor;
-    const time = at === null ? undefined : this.data?.times[at];
+    const time = this.#cursor === null ? undefined : this.data?.times[this.#cursor];
+    const shown = new Set(this.#shownCurves());
+    /** @param {Maybe[]} values @param {string} units */
+    const figure = (values, units) => el("b", {}, quantity(valueAt(values, this.#cursor), units));
     update(this.#time, time !== undefined && moment(time));
-    update(this.#legend, this.#curves.map((curve) => {
-      // The newest step or two may not be complete yet.
-      const value = at === null ? curve.values.slice(-3).findLast((v) => v !== null)
-        : curve.values[at];
-      return el("button", {
-        type: "button", value: curve.label, "aria-pressed": String(!this.#hidden.has(curve.label)),
+    update(this.#legend,
+      [...this.#totals].map(([units, values]) => el("span", "total",
+        shown.size < (this.data?.matched ?? 0) ? "Total of those shown" : "Total",
+        figure(values, units))),
+      this.curves.map((curve) => el("button", {
+        type: "button", value: curve.label, "aria-pressed": String(shown.has(curve)),
         class: curve.label === this.#highlighted && "highlighted",
+        title: curve.name !== curve.label && curve.label,
       },
       el("i", { class: curve.dashed && "dashed", style: `color: ${curve.color}` }),
-      el("span", "name", curve.label), el("b", {}, quantity(value, curve.units)));
-    }));
+      el("span", "name", curve.name), figure(curve.values, curve.units))));
   }
 }
-
-const REPORTS = { cpu: "CPU", load: "Load", memory: "Memory", network: "Network" };
 
 /** The four charts that a grid, a cluster and a host all have. */
 export function mainCharts() {
@@ -183,4 +312,25 @@ export function mainCharts() {
     show: (query, look) => Promise.all(charts.map(({ report, title, chart }) =>
       chart.show({ title }, { ...query, report }, look))),
   };
+}
+
+/** @typedef {{key: string, heading: Heading, query: Query, look?: Look}} Wish */
+
+/** Any number of charts, each of which lasts as long as its key is wished for. */
+export class ChartGrid {
+  /** @type {Map<string, Chart>} */
+  #charts = new Map();
+
+  /** @param {string} className */
+  constructor(className) {
+    this.element = el("div", className);
+  }
+
+  /** @param {Wish[]} wishes */
+  show(wishes) {
+    this.#charts = new Map(wishes.map(({ key }) => [key, this.#charts.get(key) ?? new Chart()]));
+    setChildren(this.element, [...this.#charts.values()].map(({ element }) => element));
+    return Promise.all(wishes.map(({ key, heading, query, look }) =>
+      this.#charts.get(key)?.show(heading, query, look)));
+  }
 }

@@ -1,14 +1,30 @@
-// The metrics that there are, for the lists that choose among them.
+// Metrics in words, and those that there are, for the lists that choose among them.
 
 import { get } from "../core/api.js";
-import { byName } from "../core/format.js";
+import { byName, moment, quantity } from "../core/format.js";
 
 const KEEP_MS = 10000;
+const TIMES = new Set(["boottime", "heartbeat", "sys_clock"]);
+
+/** @param {MetricFacts} metric */
+export const hasHistory = ({ type, slope }) => type !== "string" && slope !== "zero";
+
+/** The values of its labels, such as "sda". @param {{labels: Labels}} metric */
+export const deviceOf = ({ labels }) => Object.values(labels).join(" ");
+
+/** A counter is shown as its rate, as its chart is. @param {Metric} metric */
+export function valueText({ name, value, rate, units, slope }) {
+  if (typeof value === "string") return value;
+  if (slope === "positive" || slope === "derivative") return quantity(rate, `${units}/sec`);
+  return value && TIMES.has(name) ? moment(value) : quantity(value, units);
+}
 
 /** Listing them visits every series of every host, so a list serves for a while. */
 export class Catalog {
   /** @type {MetricFacts[]} */
   metrics = [];
+  /** @type {Set<string>} The names of those that are no numbers. */
+  texts = new Set();
   #due = 0;
 
   /** @param {string | null} cluster */
@@ -18,6 +34,7 @@ export class Catalog {
     /** @type {MetricFacts[]} */
     const all = await get("metrics", { cluster });
     this.metrics = all.filter(({ type }) => type !== "string");
+    this.texts = new Set(all.filter(({ type }) => type === "string").map(({ name }) => name));
     if (!this.metrics.length) this.#due = 0;
   }
 

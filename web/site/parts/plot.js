@@ -1,62 +1,18 @@
-// History on a uPlot canvas: stacking, axes, gaps, the shared cursor and the drag that zooms.
+// History on a uPlot canvas: the curves, the shared cursor, and the drag that zooms.
 
-import { clock, day, isBinary, minute, month, quantity, split } from "../core/format.js";
 import { zoomTo } from "../core/range.js";
-import { canvasFont, color, faded } from "../core/theme.js";
+import { faded } from "../core/theme.js";
+import { scaleOf, timeAxis, valueAxis, valueRange } from "./axes.js";
+import { edges, shareStack } from "./stack.js";
 
-const POWERS_OF_TWO = Array.from({ length: 70 }, (_, power) => 2 ** (power - 4));
-const DAY = 86400;
-const WIDE_PLOT = 500;
-const HEADROOM = 0.08;
 const KEY_PIXELS = 8;
-const PIXELS_A_LETTER = 6.4;
-const LONGEST_UNIT_ON_AXIS = 6;
+const NEAR_PIXELS = 12;
+const SHORTEST_SWIPE = 24;
+const MOST_DOTS = 8;
+const NO_SELECTION = { left: 0, top: 0, width: 0, height: 0 };
 
-/** @typedef {Series & {color: string, dashed: boolean, filled: boolean}} Curve */
+/** @typedef {Series & {name: string, color: string, dashed: boolean, filled: boolean}} Curve */
 /** @typedef {import("uplot")} Plot */
-
-/**
- * A gap in one layer of a stack is a gap in that layer only.
- * @param {Curve[]} curves
- */
-function stack(curves) {
-  /** @type {number[]} */
-  const totals = [];
-  return curves.map(({ values, stacked }) => (stacked
-    ? values.map((value, i) => (value === null ? null : (totals[i] = (totals[i] ?? 0) + value)))
-    : values));
-}
-
-/** @param {number} time @param {number} step Between ticks. */
-function timeLabel(time, step) {
-  if (step >= 28 * DAY) return month(time);
-  if (step < 60) return clock(time);
-  return step >= DAY || minute(time) === "00:00" ? day(time) : minute(time);
-}
-
-/** @param {string} units @returns {import("uplot").Axis[]} */
-function axes(units) {
-  const common = { stroke: color("muted"), font: canvasFont(), ticks: { show: false } };
-  /** @param {number} value */
-  const label = (value) => {
-    const [figure, symbol] = split(value, units);
-    return value && symbol.length <= LONGEST_UNIT_ON_AXIS ? quantity(value, units) : figure;
-  };
-  return [
-    {
-      ...common, size: 24, gap: 6, space: 64, grid: { show: false },
-      values: (_plot, ticks, _axis, _space, step) => ticks.map((time) => timeLabel(time, step)),
-    },
-    {
-      ...common, gap: 8, space: 20, grid: { stroke: color("grid"), width: 1 },
-      // Wide charts stand one above another, so they can spare the room to line up.
-      size: ({ width }, labels) => 12 + PIXELS_A_LETTER *
-        Math.max(width > WIDE_PLOT ? 8 : 2, ...(labels ?? []).map(({ length }) => length)),
-      values: (_plot, ticks) => ticks.map(label),
-      ...(isBinary(units) && { incrs: POWERS_OF_TWO }),
-    },
-  ];
-}
 
 /**
  * A value between two gaps has no line to be on, so it gets a dot.
@@ -80,6 +36,7 @@ function seriesOf(curve) {
     return gradient;
   };
   return {
+    scale: scaleOf(curve.units),
     stroke: curve.color,
     width: curve.stacked || curve.dashed ? 1 : 1.5,
     dash: curve.dashed ? [4 * devicePixelRatio, 4 * devicePixelRatio] : undefined,
@@ -90,72 +47,89 @@ function seriesOf(curve) {
 }
 
 /**
- * An area stands on zero. Lines that all lie far from it, as temperatures do, get the whole height.
- * @param {number} low
- * @param {number} high
- * @param {boolean} hasAreas
- * @param {number} [ceiling]
- * @returns {[number, number]}
- */
-function valueRange(low, high, hasAreas, ceiling) {
-  if (ceiling && high <= ceiling * 1.02) return [0, ceiling];
-  const margin = Math.max(high - low, high / 10) * HEADROOM;
-  if (!hasAreas && low > high / 3 && high > 0) return [low - margin, high + margin];
-  return [Math.min(low * (1 + HEADROOM), 0), high > 0 ? high * (1 + HEADROOM) : 1];
-}
-
-/**
  * @typedef {object} Behaviour
  * @property {(place: number | null) => void} onCursor
- * @property {(label: string | undefined) => void} onHighlight
  * @property {(plot: Plot) => void} underlay
- * @property {number} [ceiling]
+ * @property {(plot: Plot) => void} overlay
+ * @property {number} [ceiling] The top of the axis, unless values pass it.
+ * @property {number} [lowest] Of the axis, whatever the values.
+ * @property {number} [highest]
  */
 
+/** @param {Curve[]} curves @param {string} units @param {Behaviour} behaviour */
+function valueScale(curves, units, { ceiling, lowest, highest }) {
+  const hasAreas = curves.some((curve) =>
+    curve.units.trim() === units && (curve.stacked || curve.filled));
+  /** @type {import("uplot").Range.Function} */
+  const range = (_plot, low, high) => {
+    const fitted = valueRange(low, high, hasAreas, ceiling);
+    return [lowest ?? fitted[0], highest ?? fitted[1]];
+  };
+  return [scaleOf(units), { range }];
+}
+
 /** @param {HTMLElement} parent @param {Curve[]} curves @param {Behaviour} behaviour */
-export function createPlot(parent, curves, { onCursor, onHighlight, underlay, ceiling }) {
+export function createPlot(parent, curves, behaviour) {
   // uPlot draws in order, and the lowest layer's edge should be on top.
   const order = [...curves.keys()].sort((a, b) =>
     Number(curves[b].stacked) - Number(curves[a].stacked) || b - a);
-  const layers = curves.filter(({ stacked }) => stacked).length;
-  const isTangle = !layers && curves.length > 3;
-  const hasAreas = layers > 0 || curves[0].filled;
+  const drawn = order.map((place) => curves[place]);
+  const units = [...new Set(curves.map((curve) => curve.units.trim()))];
   const plot = new uPlot({
     width: parent.clientWidth,
     height: parent.clientHeight,
     padding: [16, 4, 0, 0],
     legend: { show: false },
-    focus: { alpha: 0.25 },
+    focus: { alpha: 0.3 },
     cursor: {
-      y: false, points: { size: 6 }, sync: { key: "page" }, drag: { setScale: false, dist: 4 },
-      bind: { dblclick: () => null }, focus: { prox: isTangle ? 12 : -1 },
+      y: false, points: { size: 6, ...(curves.length > MOST_DOTS && { show: false }) },
+      sync: { key: "page", scales: ["x", null] }, drag: { setScale: false, dist: 4 },
+      bind: { dblclick: () => null },
     },
-    scales: { y: { range: (_plot, low, high) => valueRange(low, high, hasAreas, ceiling) } },
-    axes: axes(curves[0].units),
-    series: [{}, ...order.map((place) => seriesOf(curves[place]))],
-    bands: order.slice(1, layers).map((_, i) => ({ series: [i + 1, i + 2] })),
+    scales: Object.fromEntries(units.map((unit) => valueScale(curves, unit, behaviour))),
+    axes: [timeAxis(), ...units.map((unit, place) => valueAxis(unit, place, units.length === 1))],
+    series: [{}, ...drawn.map(seriesOf)],
+    bands: drawn.flatMap((curve, upper) => {
+      const lower = drawn.findIndex((other, place) => place > upper && shareStack(curve, other));
+      return lower < 0 ? [] : [{ series: [upper + 1, lower + 1] }];
+    }),
     hooks: {
-      drawAxes: [underlay],
-      setCursor: [({ cursor }) => onCursor(cursor.idx ?? null)],
+      drawAxes: [behaviour.underlay],
+      draw: [behaviour.overlay],
+      setCursor: [({ cursor }) => behaviour.onCursor(cursor.idx ?? null)],
       setSelect: [zoomToSelection],
-      setSeries: [(_plot, at) => onHighlight(at ? curves[order[at - 1]].label : undefined)],
     },
   }, [[]], parent);
+  zoomBySwipe(plot);
 
   /** @param {ChartData} data @param {Curve[]} current The same curves, with new values. */
   function show(data, current) {
-    const stacked = stack(current);
+    const tops = edges(current);
     const times = data.times.map((time) => Math.min(time, data.end));
     plot.batch(() => {
-      plot.setData([times, ...order.map((place) => stacked[place])], false);
+      plot.setData([times, ...order.map((place) => tops[place])], false);
       plot.setScale("x", { min: data.start, max: data.end });
     });
   }
 
   /** @param {string | undefined} label */
   function highlight(label) {
-    const place = order.findIndex((curve) => curves[curve].label === label);
-    if (isTangle) plot.setSeries(place < 0 ? null : place + 1, { focus: true });
+    const place = drawn.findIndex((curve) => curve.label === label);
+    plot.setSeries(place < 0 ? null : place + 1, { focus: true });
+  }
+
+  /** The step under the pointer, and the line that is near it or the layer that it is in. */
+  function pointedAt(/** @type {PointerEvent} */ { clientX, clientY }) {
+    const { left, top } = plot.over.getBoundingClientRect();
+    const step = plot.posToIdx(clientX - left);
+    const heights = drawn.flatMap(({ label, stacked, units: its }, place) => {
+      const value = plot.data[place + 1]?.[step];
+      return typeof value !== "number" ? []
+        : [{ label, stacked, above: clientY - top - plot.valToPos(value, scaleOf(its)) }];
+    }).reverse().sort((a, b) => Math.abs(a.above) - Math.abs(b.above));
+    const curve = heights.find(({ stacked, above }) => !stacked && Math.abs(above) < NEAR_PIXELS)
+      ?? heights.find(({ stacked, above }) => stacked && above >= 0);
+    return { step, label: curve?.label };
   }
 
   /** On every chart of the page. @param {number} left */
@@ -170,7 +144,7 @@ export function createPlot(parent, curves, { onCursor, onHighlight, underlay, ce
     if (step) moveCursor(left < 0 ? width : Math.min(Math.max(left + step, 0), width));
   }
 
-  return { plot, show, highlight, moveCursor, takeKey };
+  return { plot, show, highlight, pointedAt, moveCursor, takeKey };
 }
 
 /** @param {Plot} plot */
@@ -180,5 +154,25 @@ function zoomToSelection(plot) {
   if (width && plot.cursor.event) {
     zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
   }
-  plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+  plot.setSelect(NO_SELECTION, false);
+}
+
+/** uPlot follows only a mouse. @param {Plot} plot */
+function zoomBySwipe(plot) {
+  let from = 0;
+  /** @param {PointerEvent} event */
+  function follow({ type, pointerType, offsetX }) {
+    if (pointerType !== "touch") return;
+    const to = Math.min(Math.max(offsetX, 0), plot.over.clientWidth);
+    if (type === "pointerdown") from = to;
+    const [left, width] = [Math.min(from, to), Math.abs(to - from)];
+    plot.setSelect(type === "pointermove" ? { left, width, top: 0, height: plot.over.clientHeight }
+      : NO_SELECTION, false);
+    if (type === "pointerup" && width > SHORTEST_SWIPE) {
+      zoomTo(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+    }
+  }
+  for (const step of /** @type {const} */ (["down", "move", "up", "cancel"])) {
+    plot.over.addEventListener(`pointer${step}`, follow);
+  }
 }

@@ -24,6 +24,7 @@ export class Scale {
     const low = known.reduce((a, b) => Math.min(a, b), Infinity);
     const high = known.reduce((a, b) => Math.max(a, b), -Infinity);
     if (units === "%" && !(low < 0 || high > 100)) return new Scale(0, 100, units);
+    if (units === "%" && low >= 0) return new Scale(0, high, units);
     const isFar = low < high && (low < 0 || low > high / 4);
     return isFar ? new Scale(low, high, units) : new Scale(0, high > 0 ? high : 1, units);
   }

@@ -3,37 +3,63 @@
 import { go, hostLink, jobLink, linkTo } from "../core/address.js";
 import { attempt, get, Refusal } from "../core/api.js";
 import { el, update } from "../core/dom.js";
+import { plain } from "../core/format.js";
 
 const MOST_OF_A_KIND = 6;
 
-/** @typedef {{kind: string, text: string, note: string, link: string}} Result */
+/** @typedef {{kind: string, text: string, note: string, link: string, exact: boolean}} Result */
+/** @typedef {{results: Result[], remark?: string | false}} Finding */
 
-/**
- * @param {string} text
- * @returns {Promise<Result[]>}
- */
-async function find(text) {
+/** @param {string} name @param {string} text */
+const isExactly = (name, text) => name.toLowerCase() === text.toLowerCase();
+
+/** @param {string} text @param {Promise<Grid>} grid @returns {Promise<Finding>} */
+async function findInMonitor(text, grid) {
   /** @type {[Grid, Found]} */
-  const [grid, found] = await Promise.all([
-    get("grid"), get("search", { q: text, limit: MOST_OF_A_KIND })]);
-  /** @type {Job[] | Refusal} */
-  const answer = grid.dispatcher ? await attempt("jobs", { state: "all", limit: 1000 }) : [];
-  const jobs = answer instanceof Refusal ? [] : answer;
-  /** @param {string} name */
-  const matches = (name) => name.toLowerCase().includes(text.toLowerCase());
-  return [
-    grid.members.filter(({ name }) => matches(name)).map(({ name, kind }) => (
-      { kind, text: name, note: "", link: linkTo({ c: name }) })),
-    found.hosts.map(({ name, cluster, up }) => (
-      { kind: "host", text: name, note: up ? cluster : "down", link: hostLink(cluster, name) })),
+  const [{ members }, found] = await Promise.all(
+    [grid, get("search", { q: text, limit: MOST_OF_A_KIND })]);
+  const clusters = members.filter(({ name }) => name.toLowerCase().includes(text.toLowerCase()))
+    .sort((a, b) => a.name.length - b.name.length);
+  /** @type {StoredHost[]} */
+  const retired = found.hosts_matched > found.hosts.length ? []
+    : await get("archive", { host_regex: text.replace(/[^\w\u0080-\uffff]/g, "\\$&") });
+  const results = [
+    clusters.map(({ name, kind }) => ({ kind, text: name, note: "", link: linkTo({ c: name }) })),
+    found.hosts.map(({ name, cluster, up }) => ({
+      kind: "host", text: name, note: up ? cluster : `${cluster}, down`,
+      link: hostLink(cluster, name),
+    })),
+    retired.filter(({ name, cluster }) => !found.hosts.some((live) =>
+      live.cluster === cluster && isExactly(live.name, name)))
+      .sort((a, b) => a.name.length - b.name.length).map(({ name, cluster }) => (
+        { kind: "host", text: name, note: `${cluster}, retired`, link: hostLink(cluster, name) })),
     found.metrics.map(({ name, title }) => (
       { kind: "metric", text: name, note: title, link: linkTo({ page: "compare", m: name }) })),
-    jobs.filter(({ id, name, user }) => matches(`#${id} ${name} ${user}`)).map((job) => ({
-      kind: "job", text: `#${job.id} ${job.name}`, note: `${job.user}, ${job.state}`,
-      link: jobLink(job.id),
-    })),
-  ].flatMap((results) => results.slice(0, MOST_OF_A_KIND));
+  ].flatMap((some) => some.slice(0, MOST_OF_A_KIND));
+  const more = Math.max(clusters.length - MOST_OF_A_KIND, 0) +
+    found.hosts_matched - found.hosts.length + found.metrics_matched - found.metrics.length;
+  return {
+    results: results.map((result) => ({ ...result, exact: isExactly(result.text, text) })),
+    remark: more > 0 && `And ${plain(more)} more. Type on to narrow them.`,
+  };
 }
+
+/** @param {string} text @param {Promise<Grid>} grid @returns {Promise<Finding>} */
+async function findAmongJobs(text, grid) {
+  /** @type {Job[] | Refusal} */
+  const jobs = (await grid).dispatcher ? await attempt("jobs", { state: "all", limit: 1000 }) : [];
+  if (jobs instanceof Refusal) throw jobs;
+  return {
+    results: jobs.filter(({ id, name, user }) => `#${id} ${name} ${user}`.includes(text))
+      .slice(0, MOST_OF_A_KIND).map((job) => ({
+        kind: "job", text: `#${job.id} ${job.name}`, note: `${job.user}, ${job.state}`,
+        link: jobLink(job.id), exact: text === `#${job.id}`,
+      })),
+  };
+}
+
+/** Each answers in its own time, so a dispatcher that hangs costs only the jobs. */
+const SOURCES = Object.entries({ "Hosts and metrics": findInMonitor, Jobs: findAmongJobs });
 
 /** @param {HTMLElement} parent */
 export function mountSearch(parent) {
@@ -45,45 +71,71 @@ export function mountSearch(parent) {
   const list = el("div", { id: "results", role: "listbox", "aria-label": "Results", hidden: true });
   parent.append(input, el("kbd", { "aria-hidden": "true" }, "/"), list);
 
-  /** @type {Result[]} */
-  let results = [];
+  /** @type {(Finding | undefined)[]} For each source, once it has answered the present text. */
+  let findings = [];
   let chosen = 0;
+  let wantsFirst = false;
 
-  function show(otherwise = "Nothing has that name.") {
+  const results = () => findings.flatMap((finding) => finding?.results ?? [])
+    .sort((a, b) => Number(b.exact) - Number(a.exact));
+
+  function show() {
+    const all = results();
+    const remarks = findings.flatMap((finding) => finding?.remark || []);
+    if (findings.includes(undefined)) remarks.push("Searching…");
+    else if (!all.length) remarks.unshift("Nothing has that name.");
     list.hidden = !input.value.trim();
     input.ariaExpanded = String(!list.hidden);
-    input.setAttribute("aria-activedescendant", results.length ? `result-${chosen}` : "");
-    update(list, results.map(({ kind, text, note, link }, place) => el("a", {
-      id: `result-${place}`, href: link, role: "option", tabindex: -1,
+    input.setAttribute("aria-activedescendant", all.length ? `result-${chosen}` : "");
+    update(list, all.map(({ kind, text, note, link }, place) => el("a", {
+      id: `result-${place}`, href: link, role: "option", tabindex: -1, title: text,
       "aria-selected": String(place === chosen),
     }, el("span", "kind", kind), el("span", "name", text), el("span", "muted", note))),
-    !results.length && el("p", { role: "option", "aria-disabled": "true" }, otherwise));
+    remarks.map((text) => el("p", { role: "option", "aria-disabled": "true" }, text)));
+  }
+
+  /** Enter may come before the answers. */
+  function openIfWanted() {
+    const result = results()[chosen];
+    if (!wantsFirst || !result || !(findings[0] || result.exact)) return;
+    go(result.link);
+    input.blur();
+  }
+
+  function search() {
+    const text = input.value.trim();
+    findings = text ? SOURCES.map(() => undefined) : [];
+    const current = findings;
+    chosen = 0;
+    wantsFirst = false;
+    show();
+    if (!text) return;
+    const grid = get("grid");
+    SOURCES.forEach(async ([what, find], place) => {
+      current[place] = await find(text, grid).catch((/** @type {Error} */ error) => (
+        { results: [], remark: `${what} were not searched: ${error.message}` }));
+      if (current !== findings) return;
+      show();
+      openIfWanted();
+    });
   }
 
   function close() {
     input.value = "";
-    results = [];
-    show();
+    search();
   }
 
-  input.addEventListener("input", async () => {
-    const text = input.value.trim();
-    const found = text ? await find(text).catch((/** @type {Error} */ error) => error) : [];
-    if (text !== input.value.trim()) return;
-    results = found instanceof Error ? [] : found;
-    chosen = 0;
-    show(found instanceof Error ? found.message : undefined);
-  });
+  input.addEventListener("input", search);
   input.addEventListener("keydown", (event) => {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && results.length) {
+    const [step, { length }] = [{ ArrowDown: 1, ArrowUp: -1 }[event.key], results()];
+    if (step && length) {
       event.preventDefault();
-      chosen = (chosen + step + results.length) % results.length;
+      chosen = (chosen + step + length) % length;
       show();
     } else if (event.key === "Escape") input.blur();
-    else if (event.key === "Enter" && results.length) {
-      go(results[chosen].link);
-      input.blur();
+    else if (event.key === "Enter") {
+      wantsFirst = true;
+      openIfWanted();
     }
   });
   input.addEventListener("blur", close);

@@ -12,15 +12,23 @@ export function memoryUsed(read) {
 }
 
 /**
- * Totals over several members, but the mean of what is a percentage.
+ * Totals over several members, but for cpu_idle the mean over their CPUs.
  * @param {Member[]} members
  * @returns {Reader}
  */
 export function readSums(members) {
+  /** @param {Member} member @param {string} name */
+  const sumOf = (member, name) => member.sums.find(({ metric }) => metric === name);
+  /** @param {number[]} numbers */
+  const total = (numbers) => (numbers.length ? numbers.reduce((a, b) => a + b) : NaN);
   return (name) => {
-    const sums = members.flatMap((member) => member.sums).filter(({ metric }) => metric === name);
-    const total = sums.reduce((sofar, { sum }) => sofar + (sum ?? NaN), sums.length ? 0 : NaN);
-    return name === "cpu_idle" ? total / sums.reduce((sofar, sum) => sofar + sum.hosts, 0) : total;
+    const parts = members.flatMap((member) => {
+      const sum = sumOf(member, name);
+      return sum ? [{ ...sum, cpus: Math.max(sumOf(member, "cpu_num")?.sum ?? 0, sum.hosts) }] : [];
+    });
+    if (name !== "cpu_idle") return total(parts.map(({ sum }) => sum ?? NaN));
+    return total(parts.map(({ mean, cpus }) => (mean ?? NaN) * cpus)) /
+      total(parts.map(({ cpus }) => cpus));
   };
 }
 

@@ -145,11 +145,35 @@ export function boundInput(name, label) {
  * @param {string} chosen
  */
 export function fillSelect(select, groups, chosen) {
-  update(select, groups.map(([label, options]) => {
+  update(select, groups.filter(([, options]) => options.length).map(([label, options]) => {
     const elements = options.map(([value, text]) => new Option(text, value));
     return label ? el("optgroup", { label }, elements) : elements;
   }));
   // Setting it while the list is open would move the highlight from under the user.
   if (select.dataset.chosen !== chosen || select.value !== chosen) select.value = chosen;
   select.dataset.chosen = chosen;
+}
+
+/**
+ * For a list whose choice does something. Keys change a closed list's value at each stroke, so
+ * what they have chosen counts only at Enter.
+ * @param {HTMLSelectElement} select
+ * @param {(value: string) => void} take
+ */
+export function onPick(select, take) {
+  let typing = false;
+  const pick = () => {
+    const { value } = select;
+    select.value = "";
+    if (value) take(value);
+  };
+  select.addEventListener("keydown", (event) => {
+    typing = !["Enter", " ", "Alt", "F4"].includes(event.key) && !event.altKey;
+    if (event.key !== "Enter" || !select.value) return;
+    event.preventDefault();
+    pick();
+  });
+  for (const end of ["keyup", "pointerdown"]) select.addEventListener(end, () => (typing = false));
+  select.addEventListener("change", () => typing || pick());
+  select.addEventListener("blur", () => (select.value = ""));
 }

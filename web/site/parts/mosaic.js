@@ -1,19 +1,19 @@
-// Thousands of hosts as squares on one canvas, which the mouse and the arrow keys can walk.
+// Thousands of cells as squares on one canvas, which the mouse and the arrow keys can walk.
 
-import { go, hostLink } from "../core/address.js";
+import { go } from "../core/address.js";
 import { el, onResize, prepareCanvas } from "../core/dom.js";
-import { counted, quantity } from "../core/format.js";
+import { counted } from "../core/format.js";
 import { color } from "../core/theme.js";
-import { hideTip, showTip } from "../parts/tip.js";
-import { jobTitle } from "../parts/work.js";
+import { hideTip, showTip } from "./tip.js";
 
 const WANTED_HEIGHT = 300;
 const SMALLEST_PITCH = 4;
 const LARGEST_PITCH = 34;
 
-/** @typedef {import("./heatmap.js").Cell} Cell */
+/** @typedef {import("./tiles.js").Cell} Cell */
+/** @typedef {import("./tiles.js").Subject} Subject */
 
-/** @param {Cell[]} cells @param {import("../parts/scale.js").Scale} scale */
+/** @param {Cell[]} cells @param {import("./scale.js").Scale} scale */
 function placesByFill(cells, scale) {
   /** @type {Map<string, number[]>} */
   const places = new Map();
@@ -32,8 +32,10 @@ export class Mosaic {
 
   /** @type {Cell[]} */
   #cells = [];
-  /** @type {import("../parts/scale.js").Scale | undefined} */
+  /** @type {import("./scale.js").Scale | undefined} */
   #scale;
+  /** @type {Subject | undefined} */
+  #subject;
   #width = 0;
   #columns = 1;
   #pitch = 1;
@@ -49,13 +51,14 @@ export class Mosaic {
     canvas.addEventListener("keydown", (event) => this.#takeKey(event));
   }
 
-  /** @param {Cell[]} cells @param {import("../parts/scale.js").Scale} scale */
-  show(cells, scale) {
+  /** @param {Cell[]} cells @param {import("./scale.js").Scale} scale @param {Subject} subject */
+  show(cells, scale, subject) {
+    this.#subject = subject;
     this.#cells = cells;
     this.#scale = scale;
     this.element.hidden = !cells.length;
-    this.#canvas.ariaLabel =
-      `Heat map of ${counted(cells.length, "host")}. Arrow keys choose one, and Enter opens it.`;
+    this.#canvas.ariaLabel = `Heat map of ${counted(cells.length, subject.noun)}. ` +
+      "Arrow keys choose one, and Enter opens it.";
     this.#draw();
   }
 
@@ -84,7 +87,7 @@ export class Mosaic {
   /** @param {number} place */
   #open(place) {
     const cell = this.#cells[place];
-    if (cell) go(hostLink(cell.cluster, cell.name));
+    if (cell && this.#subject) go(this.#subject.link(cell));
   }
 
   /** @param {number} place */
@@ -118,9 +121,9 @@ export class Mosaic {
         context.fillRect((place % columns) * pitch, row * pitch, side, side);
       }
     }
-    // A shape as well as a hue: a hole in what is down, and a corner on what is alerted.
-    cells.forEach(({ up, alerted }, place) => {
-      if (up && !alerted) return;
+    // A shape as well as a hue: a hole in what is down, and a corner on what is in trouble.
+    cells.forEach(({ up, trouble }, place) => {
+      if (up && !trouble) return;
       const [x, y] = this.#corner(place);
       context.fillStyle = color(up ? "alert" : "surface");
       if (up) context.fill(new Path2D(`M${x} ${y}h${side}v${side}z`));
@@ -136,10 +139,8 @@ export class Mosaic {
     const [[x, y], side] = [this.#corner(this.#chosen), this.#side];
     const { left, top } = this.#canvas.getBoundingClientRect();
     this.#outline.style.cssText = `left: ${x}px; top: ${y}px; width: ${side}px; height: ${side}px`;
+    const [title, ...lines] = this.#subject?.describe(cell) ?? [];
     showTip(left + x + side, top + y + side,
-      el("b", {}, cell.name), el("div", "muted", cell.cluster),
-      el("div", {}, cell.up ? quantity(cell.value, this.#scale?.units) : "down",
-        cell.alerted && ", and an alert is firing"),
-      cell.work.map(({ job, name, user }) => el("div", {}, `${user}'s ${jobTitle(job, name)}`)));
+      el("b", {}, title), lines.map((line) => el("div", {}, line)));
   }
 }
