@@ -156,5 +156,6 @@ def test_a_machine_without_sensors_reports_none_and_logs_nothing(start, tree):
         return faults_of_reaped_children > 0
 
     wait_for(host_has_come_and_gone, "the plugin to finish")
-    assert not any("sensors.so" in command for command in live_processes().values())
+    wait_for(lambda: not any("sensors.so" in command for command in live_processes().values()),
+             "no process to be left")
     assert set(gmond.metrics()) == {"", "load_one"} and gmond.daemon.log == ""

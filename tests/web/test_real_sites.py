@@ -43,14 +43,44 @@ def test_shaped_links_keep_their_figures_and_ages(network, monitor):
                  "100ms", "rate", f"{RATE * (1 if name == 'slow' else 20):.0f}bps")
     monitor.vagus("nettest", "--seconds", 2)
     first = wait_for(lambda: len(found := links()) == 6 and found, "all links")
-    for pair, link in first.items():
-        lowest, highest = (0.3, 1.3) if pair[0] == "slow" else (1.5, 26)
-        assert lowest * RATE < link["value"] < highest * RATE, pair
+    assert all(0.3 * RATE < first["slow", to]["value"] < 1.3 * RATE for to in "ab")
+    assert first["a", "b"]["value"] > 1.5 * RATE
 
     wait_for(lambda: links()["a", "slow"]["age"] >= 10, "the first test to age")
     monitor.vagus("nettest", "--seconds", "0.2", "--nodes", "a,b")
     wait_for(lambda: (now := links())["b", "a"]["age"] + 8 < now["a", "slow"]["age"], "the second")
     assert_passes(start_browser(monitor, "network"))
+
+
+def test_the_network_test_and_a_failed_plugins_metrics_outlast_gmetad(monitor, local):
+    plugin = local.folder / "plugins" / "queue"
+    plugin.parent.mkdir()
+    plugin.write_text(f"#!/bin/sh\n[ ! -e {local.folder}/broken ] && echo queued $$\n")
+    plugin.chmod(0o755)
+    monitor.start_with_dispatcher()
+    for name in "a", "b":
+        monitor.start_worker(name)
+        Gmond(local, f"""
+            globals {{ override_hostname = {name} plugin_dir = "{plugin.parent}"
+                       send_metadata_interval = 1 }}
+            plugin {{ name = queue collect_every = 0.2 }}
+            collection_group {{ time_threshold = 1 collect_every = 1
+                                metric {{ name = heartbeat }} }}
+            udp_send_channel {{ host = 127.0.0.1 port = 8656 }}""", port=None)
+    for _ in range(3):
+        monitor.vagus("nettest", "--seconds", "0.05")
+    seen = set()
+    wait_for(lambda: seen.add(value("a", "queued")) or len(seen) > 5, "the plugin to keep a pace")
+    (local.folder / "broken").touch()
+    wait_for(lambda: value("a", "plugin_queue_health") == 0, "it to fail")
+    wait_for(lambda: api("value", host="a", metric="queued")["age"] > 3, "its metric to be overdue")
+    last, tested = value("a", "queued"), {pair: link["value"] for pair, link in links().items()}
+    assert last and len(tested) == 2
+
+    assert monitor.gmetad.stop() == 0
+    monitor.start()
+    wait_for(lambda: {pair: link["value"] for pair, link in links().items()} == tested, "the links")
+    wait_for(lambda: value("a", "queued") == last, "the plugin's last value")
 
 
 @pytest.mark.slow

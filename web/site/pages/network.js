@@ -28,10 +28,11 @@ function figures(readings) {
   const { differ } = ages(readings);
   const worstFirst = readings.toSorted((a, b) => b.value - a.value);
   if (readings[0].measure === "bandwidth") worstFirst.reverse();
+  /** @param {Known} link */
+  const named = (link) => `${link.from} → ${link.to}${differ ? `, ${ago(link.age)}` : ""}`;
   /** @param {string} label @param {Known} link @param {string} [note] */
-  const figure = (label, link, note = `${link.from} → ${link.to}`) =>
-    stat(label, split(link.value, link.units),
-      { note: differ ? `${note}, ${ago(link.age)}` : note });
+  const figure = (label, link, note = named(link)) =>
+    stat(label, split(link.value, link.units), { note });
   return [
     figure("Worst link", worstFirst[0]),
     figure("Median", worstFirst[readings.length >> 1], `of ${counted(readings.length, "link")}`),
