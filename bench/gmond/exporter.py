@@ -25,7 +25,8 @@ COLLECTORS = "diskstats filesystem netdev infiniband rapl edac drm hwmon".split(
 OF_ITSELF = "#", "node_scrape_", "node_exporter_", "promhttp_"
 
 # The metadata is repeated once in the time that is measured.
-LIKE_WORK = f"""globals {{ plugin_scan_every = 20  send_metadata_interval = {ROUNDS * STEP_SECONDS} }}
+LIKE_WORK = f"""globals {{ plugin_scan_every = 20
+    send_metadata_interval = {ROUNDS * STEP_SECONDS} }}
 plugin {{ name = sensors  enabled = no }}"""
 
 
@@ -37,7 +38,8 @@ def lay_out_gpu_node(folder: Path) -> Server:
     mounts = "".join(f"/dev/nvme{number}n1 /raid{number} xfs rw 0 0\n" for number in range(4))
     server.rewrite("1/mounts", mounts)
     server.rewrite("self/mountinfo", "".join(
-        f"1 0 259:{number} / /raid{number} rw - xfs /dev/nvme{number}n1 rw\n" for number in range(4)))
+        f"1 0 259:{number} / /raid{number} rw - xfs /dev/nvme{number}n1 rw\n"
+        for number in range(4)))
     for number in range(4):
         (folder / f"raid{number}").mkdir()
     for number in range(2):
@@ -137,7 +139,8 @@ def node_exporter() -> Iterator[Row]:
         for title, settings, resend_seconds, exporter in (
                 ("A GPU node's files, every value sent", of_node, STEP_SECONDS, exporters[0]),
                 ("The same, unchanged values sent once a minute", of_node, 60, exporters[0]),
-                ("This machine's devices", 'globals { sys_root = "/sys" }', STEP_SECONDS, exporters[1])):
+                ("This machine's devices", 'globals { sys_root = "/sys" }', STEP_SECONDS,
+                 exporters[1])):
             cases.append((title, Sender(host, settings, resend_seconds), exporter))
             time.sleep(1)  # so that none runs in the warm caches of another
         cpu = measure(node, [sender for _, sender, _ in cases], exporters)

@@ -13,7 +13,7 @@ from benchlib import report
 from benchlib.report import Row
 from benchlib.scratch import scratch
 from benchlib.usage import cpu_seconds, kilobytes
-from exporter import node_exporter
+from gmond.exporter import node_exporter
 from harness.cgroups import Cgroup
 from harness.gmond import PORT, Ear, Gmond, debian_configuration, group, udp_socket_state
 from harness.hosts import Host, Network

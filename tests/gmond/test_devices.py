@@ -55,8 +55,8 @@ def test_the_default_groups_have_every_kind_and_stock_ganglia_stores_them(local,
     server.rewrite("self/mountinfo", f"1 0 8:1 / {tmp_path} rw - ext4 /dev/sda1 rw\n")
     Amd(server.sys, 1)
     stock = Gmond(local, LOOPBACK + 'cluster { name = "c" }', stock=True)
-    groups = local.run("gmond", "-t").stdout.split("\ncollection_group", 1)[1]
-    quick = re.sub(r"(collect_every|time_threshold) = \d+", r"\1 = 0.2", "collection_group" + groups)
+    groups = "".join(local.run("gmond", "-t").stdout.partition("\ncollection_group")[1:])
+    quick = re.sub(r"(collect_every|time_threshold) = \d+", r"\1 = 0.2", groups)
     Gmond(local, server.settings + "udp_send_channel { host = 127.0.0.1 }" + quick, port=None)
 
     families = set(re.findall(r"\b(?:disk|fs|net|ib|nfs|lustre|rapl|ecc|gpu)_\w+",
@@ -97,7 +97,7 @@ def test_devices_come_and_go(start, server, ear):
 
 def test_the_example_chooses_devices(start, server):
     server.set_disks(["sda", "sdb", "nvme0n1"], ["md0", "md1", "sda1", "loop0"])
-    [example] = re.findall(r"```conf\n(.*?)```", PAGE.split("## Choosing")[1].split("\n## ")[0], re.S)
+    [example] = re.findall(r"```conf\n(.*?)```", PAGE.split("## Cores")[0], re.S)
     gmond = start(server.settings + example + group("disk_reads"))
     wait_for_members(gmond, "disk_reads", "device", ["nvme0n1", "md0", "md1"])
 
@@ -130,7 +130,7 @@ def test_a_plugin_keeps_a_name_that_a_device_would_have(start, server, ear, writ
     gmond.wait_for("gpu_temp", "5")
     gmond.wait_for("gpu_temp_0", "7")
     ear.skip_backlog()
-    assert ("gpu_temp_0", 38) not in [(each.name, each.value) for each in ear.until("gpu_temp_1", 3)]
+    assert 38 not in [each.value for each in ear.until("gpu_temp_1", 3) if each.name[-1] == "0"]
 
 
 def test_root_only_files_outlast_the_change_of_user_and_a_reload(real_root, local, server, ear):
@@ -222,8 +222,8 @@ def test_every_figure_of_nvidias_and_amds(start, server, ear, tmp_path):
     nvidia, amd = Nvidia(tmp_path / "nvml", 2), Amd(server.sys, 1)
     nvidia.set(1, use=97, memory_use=41, memory_used=5 * GIB, corrected=12, reasons=0x40)
     put(amd.device(0), {"gpu_busy_percent": "88\n", "mem_busy_percent": "17\n",
-                        "ras/umc_err_count": "ue: 1\nce: 4\n", "ras/gfx_err_count": "ue: 0\nce: 2\n",
-                        "gpu_metrics": amd_metrics_table(2)})
+                        "ras/umc_err_count": "ue: 1\nce: 4\n",
+                        "ras/gfx_err_count": "ue: 0\nce: 2\n", "gpu_metrics": amd_metrics_table(2)})
     start(server.settings + ear.channel + group("heartbeat", *GPU_FAMILIES), env=nvidia.environment)
     ear.until("gpu_use_2")
     assert figures_of(ear, 1) == dict(
@@ -274,10 +274,24 @@ def test_the_example_gives_each_core(start, server):
 
 def test_a_value_that_stands_still_is_sent_only_at_the_time_threshold(start, server, ear):
     server.add_memory_controller(0)
-    start(server.settings + ear.channel + """collection_group { collect_every = 0.1  time_threshold = 1
+    start(server.settings + ear.channel + """collection_group { collect_every = 0.1
+        time_threshold = 1
         metric { name = heartbeat  value_threshold = 0 }  metric { name = ecc_corrected } }""")
     ear.until("ecc_corrected_0", 2)
     server.add_memory_controller(0, corrected=1)
     heard = ear.until("ecc_corrected_0", 4)
     assert [each.value for each in heard if each.name == "ecc_corrected_0"][-2:] == [1, 1]
     assert sum(each.name == "heartbeat" for each in heard) > 6
+
+
+@pytest.mark.slow
+def test_the_metadata_of_devices_is_repeated_less_often_after_two_minutes(start, server, ear):
+    def described():
+        return {each.name for each in ear.until("heartbeat", 4) if each.value is None}
+
+    server.add_memory_controller(0)
+    start(server.settings + ear.channel + "globals { send_metadata_interval = 1 }"
+          + group("heartbeat", "ecc_corrected", every=1, threshold=1))
+    assert described() == described() == {"heartbeat", "ecc_corrected_0"}
+    wait_for(lambda: described() == {"heartbeat"}, "them to be left out", 200)
+    wait_for(lambda: "ecc_corrected_0" in described(), "their turn", 200)

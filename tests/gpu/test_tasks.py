@@ -163,7 +163,8 @@ def test_amds_gpus_are_found_measured_and_withheld(network):
 def test_version_2_of_the_history_opens_whole(local):
     cluster = Cluster(local)
     cluster.folder.mkdir(parents=True, exist_ok=True)
-    shutil.copy(Path(__file__).with_name("fixtures") / "history-2.db", cluster.folder / "history.db")
+    shutil.copy(Path(__file__).with_name("fixtures") / "history-2.db",
+                cluster.folder / "history.db")
     cluster.start_dispatcher("--keep", "1000w", metrics=False)
     [attempt] = ask(cluster, "jobs", "--tasks", 1)["attempts"]
     total = ask(cluster, "usage")["total"]

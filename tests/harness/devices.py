@@ -11,8 +11,8 @@ Inter-|   Receive                                                |  Transmit
  face |bytes    packets errs drop fifo frame compressed multicast|bytes    packets errs drop fifo \
 colls carrier compressed
 """
-NFS_OPERATIONS = """NULL GETATTR SETATTR LOOKUP ACCESS READLINK READ WRITE CREATE MKDIR SYMLINK MKNOD
-    REMOVE RMDIR RENAME LINK READDIR READDIRPLUS FSSTAT FSINFO PATHCONF COMMIT""".split()
+NFS_OPERATIONS = """NULL GETATTR SETATTR LOOKUP ACCESS READLINK READ WRITE CREATE MKDIR SYMLINK
+    MKNOD REMOVE RMDIR RENAME LINK READDIR READDIRPLUS FSSTAT FSINFO PATHCONF COMMIT""".split()
 
 
 def counts(how_many: int) -> str:
@@ -53,7 +53,8 @@ class Server:
     def add_package(self, number: int) -> None:
         for zone, name in (f"{number}", f"package-{number}"), (f"{number}:0", "dram"):
             put(self.sys / f"class/powercap/intel-rapl:{zone}", {
-                "name": name + "\n", "energy_uj": "1000\n", "max_energy_range_uj": "262143328850\n"})
+                "name": name + "\n", "energy_uj": "1000\n",
+                "max_energy_range_uj": "262143328850\n"})
 
     def add_memory_controller(self, number: int, corrected: int = 0) -> None:
         put(self.sys / f"devices/system/edac/mc/mc{number}", {

@@ -8,7 +8,7 @@
 
 enum { DEVICE_MOST_FIGURES = 16, DEVICE_MOST_LABELS = 2 };
 
-struct figure {
+struct figure { // NOLINT(clang-analyzer-optin.performance.Padding): as tables read
     const char *family, *units, *title, *summary;
     enum figure_form {
         FIGURE_WHOLE, /* a level without a fraction, such as bytes */

@@ -1,5 +1,4 @@
-/* The power of each processor package, after the kernel's power/powercap. AMD's use Intel's names.
- */
+/* The power of each processor, after the kernel's power/powercap. AMD's use Intel's names. */
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
