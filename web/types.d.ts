@@ -41,6 +41,7 @@ interface Grid {
   members: Member[];
   problems: string[];
   dispatcher: boolean;
+  slurm: boolean;
   show_commands: boolean;
 }
 
@@ -218,79 +219,4 @@ interface WorkerNode {
   cores: Maybe;
   foreign: Maybe;
   metrics: string;
-}
-
-interface Running {
-  node: string;
-  job: number;
-  name: string;
-  user: string;
-  tasks: number;
-}
-
-interface Job {
-  id: number;
-  name: string;
-  user: string;
-  command: string | null;
-  kind: string;
-  state: string;
-  reason: string;
-  policy: string;
-  submitted: number;
-  started: Maybe;
-  ended: Maybe;
-  tasks: number;
-  waiting: number;
-  running: number;
-  succeeded: number;
-  failed: number;
-  retried: number;
-  requeued: number;
-  task_seconds: Maybe;
-  seconds_left: Maybe;
-}
-
-/** Some jobs, and how many wait and run in all. */
-interface JobPage {
-  jobs: Job[];
-  waiting: number;
-  running: number;
-}
-
-interface JobNode {
-  name: string;
-  slots: number;
-  tasks: number;
-  failed: number;
-  seconds: number;
-  samples: [time: number, weight: number, foreign: Maybe, used: number][];
-}
-
-interface Attempt {
-  job: number;
-  task: number;
-  name: string;
-  user: string;
-  node: string;
-  state: "running" | "succeeded" | "failed" | "retried" | "requeued";
-  start: number;
-  seconds: number;
-  outcome: string | null;
-  detail: string | null;
-  cpu_seconds: Maybe;
-  peak_memory: Maybe;
-  why: string;
-}
-
-interface JobDetails extends Job {
-  nodes: JobNode[];
-  attempts: Attempt[];
-  attempts_total: number;
-}
-
-interface TaskOutput {
-  output: string;
-  errors: string;
-  truncated: boolean;
 }

@@ -4,24 +4,11 @@
 import { setTimeout as pause } from "node:timers/promises";
 
 import { DASHBOARD, launch, WIDE } from "../../tests/web/browser/chromium.js";
+import { watch } from "./milestones.js";
 
 const LOADS = 9;
 const BROWSER_START_MS = 4000;
 const TAB_START_MS = 500;
-
-/** Notes when the frame after a selector first matched was done. @param {string[]} selectors */
-function watch(selectors) {
-  const afterPaint = (/** @type {(time: number) => void} */ resolve) =>
-    requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
-  globalThis.milestones = Promise.all(selectors.map((selector) => new Promise((resolve) => {
-    const observer = new MutationObserver(() => {
-      if (!document.querySelector(selector)) return;
-      observer.disconnect();
-      afterPaint(resolve);
-    });
-    observer.observe(document, { subtree: true, childList: true, attributes: true });
-  })));
-}
 
 function assetBytes() {
   return performance.getEntries()

@@ -19,6 +19,7 @@ from harness.dashboard import STEP, Monitor, api, fetch
 from harness.hosts import Host
 from harness.lifelike import METRICS, write_past
 from harness.waiting import wait_for
+from web import jobs
 from web.crowd import crowd, host_name
 
 STORED_HOSTS = 1000
@@ -184,5 +185,16 @@ def viewers() -> Iterator[Row]:
               f"{seen['requests']:,} requests failed")
 
 
+def million_tasks() -> Iterator[Row]:
+    with monitor_on_loopback() as monitor:
+        yield from jobs.measure_large_job(monitor)
+
+
+def million_jobs() -> Iterator[Row]:
+    for measure in jobs.measure_long_history, jobs.measure_long_queue:
+        with monitor_on_loopback() as monitor:
+            yield from measure(monitor)
+
+
 if __name__ == "__main__":
-    report.main([first_view, change, one_series, viewers])
+    report.main([first_view, change, one_series, viewers, million_tasks, million_jobs])

@@ -50,7 +50,8 @@ static const char SAMPLE[] =
 static const char NODES[] =
     "SELECT node AS name, max(cpus / node_count) AS slots,"
     "  total(stage IN (" SUCCEEDED "," FAILED ")) AS tasks, total(stage = " FAILED ") AS failed,"
-    "  total(ended - started) FILTER (WHERE stage IN (" SUCCEEDED "," FAILED ")) AS seconds "
+    "  total(ended - started) FILTER (WHERE stage IN (" SUCCEEDED "," FAILED ")) AS seconds,"
+    "  avg(ended - started) FILTER (WHERE stage IN (" SUCCEEDED "," FAILED ")) AS task_seconds "
     "FROM runs CROSS JOIN places ON run = id WHERE job = ? GROUP BY node";
 /* clang-format on */
 

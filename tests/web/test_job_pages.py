@@ -28,6 +28,7 @@ def test_jobs(monitor):
 
 def test_a_long_queue(monitor):
     monitor.start_with_dispatcher().start_worker("n1")
+    monitor.vagus("wait", monitor.submit("gone", "true"))
     monitor.submit("oldest", "sleep 600")
     wait_for(lambda: api("running"), "a running task")
     queue_jobs(monitor, 1200)

@@ -10,12 +10,15 @@ import * as overview from "./overview/page.js";
 import { mountSearch } from "./parts/search.js";
 import { hideTip } from "./parts/tip.js";
 import { empty } from "./parts/widgets.js";
+import { hasJobs } from "./parts/work.js";
 
 /** @type {Record<string, () => Promise<{create(): Page}>>} */
 const PAGES = {
   overview: async () => overview,
   host: () => import("./host/page.js"),
-  jobs: () => import("./pages/jobs.js"),
+  jobs: () => import("./jobs/queue.js"),
+  history: () => import("./jobs/history.js"),
+  usage: () => import("./jobs/usage.js"),
   job: () => import("./job/page.js"),
   compare: () => import("./pages/compare.js"),
   devices: () => (address().get("h") ? import("./devices/host.js")
@@ -45,13 +48,14 @@ function pageName() {
 /** Addresses with one identity share a page, which keeps its focus and its charts. */
 function identity() {
   return JSON.stringify(
-    [pageName(), ...["c", "h", "job", "vn"].map((name) => address().get(name))]);
+    [pageName(), ...["c", "h", "job", "source", "vn"].map((name) => address().get(name))]);
 }
 
 /** @param {Grid} grid */
 function showSections(grid) {
-  const current = { host: "overview", job: "jobs" }[pageName()] ?? pageName();
-  const sections = ["Overview", ...(grid.dispatcher ? ["Jobs"] : []), "Alerts", "Devices",
+  const current =
+    { host: "overview", job: "jobs", history: "jobs", usage: "jobs" }[pageName()] ?? pageName();
+  const sections = ["Overview", ...(hasJobs(grid) ? ["Jobs"] : []), "Alerts", "Devices",
     "Compare", "Network", "Views"];
   update(byId("sections"), sections.map((label) => {
     const page = label.toLowerCase();

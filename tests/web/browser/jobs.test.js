@@ -4,11 +4,10 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 
 import { visit } from "./chromium.js";
+import { column } from "./lists.js";
 import { audit, chart, drag, eventually, figure, pageTest, parameter, texts } from "./session.js";
 
 const { MARKUP, ENDED, RUNNING, WAITING, USER } = process.env;
-const column = (page, table, place) =>
-  page.getByRole("group", { name: table, exact: true }).locator(`td:nth-child(${place})`);
 
 pageTest("the overview says whose job is on which host", async (page) => {
   await visit(page, "?");
@@ -20,12 +19,13 @@ pageTest("the overview says whose job is on which host", async (page) => {
 
 pageTest("the queue, the ended jobs and the nodes are listed and found", async (page) => {
   await visit(page, "?page=jobs");
-  await texts(column(page, "Queue", 3), ["running", "waiting"]);
+  await texts(column(page, "Running", 1), [`#${RUNNING} held`]);
+  await texts(column(page, "Waiting", 1), [`#${WAITING} later`]);
   await texts(column(page, "Jobs that have ended", 1), [`#${ENDED} ${MARKUP}`]);
   await texts(column(page, "Nodes", 3), ["1 / 2", "0 / 2"]);
   await audit(page);
   await page.getByLabel("Filter by name").fill("held");
-  await texts(column(page, "Queue", 3), ["running"]);
+  await texts(column(page, "Waiting", 1), []);
   await page.getByRole("combobox").fill("later");
   await page.getByRole("option", { name: "later" }).click();
   await page.getByText("No task has started.").waitFor();
@@ -35,7 +35,7 @@ pageTest("the queue, the ended jobs and the nodes are listed and found", async (
 pageTest("a job's timeline tells what failed, and why a task went where it did", async (page) => {
   await visit(page, `?job=${ENDED}`);
   await texts(page.locator(".track a"), ["n1", "n2"]);
-  await texts(column(page, "Failures and retries", 2), ["failed", "retried"]);
+  await texts(column(page, "Attempts", 2), ["failed", "retried", ...Array(7).fill("succeeded")]);
   await page.getByRole("link", { name: "Task 2" }).first().click();
   await texts(page.locator(".attempts b"), ["exit code 1", "exit code 1"]);
   await page.getByText(/Used: .* of CPU, up to .*B of memory/).first().waitFor();

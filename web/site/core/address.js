@@ -36,9 +36,6 @@ export function linkTo(parameters) {
 /** @param {string | null | undefined} cluster @param {string} host */
 export const hostLink = (cluster, host) => linkTo({ c: cluster, h: host });
 
-/** @param {number} job @param {number} [task] */
-export const jobLink = (job, task) => queryString({ job, task });
-
 /**
  * @param {string} link
  * @param {{replace?: boolean}} [options] Replace, for a step too small to go back to.

@@ -50,7 +50,7 @@ function returnRefusal(error) {
 export const attempt = (route, query) => get(route, query).catch(returnRefusal);
 
 /**
- * An answer of the dispatcher, for a page that must not wait long for it.
+ * An answer about jobs, for a page that must not wait long for it.
  * @template Answer
  */
 export class Work {
@@ -63,8 +63,8 @@ export class Work {
   #none;
 
   /**
-   * @param {(query?: Query) => Promise<Answer>} ask
-   * @param {Answer} none Stands in where there is no dispatcher, or it is away.
+   * @param {(grid: Grid, query?: Query) => Promise<Answer>} ask
+   * @param {Answer} none Stands in where there are no jobs, or the dispatcher is away.
    */
   constructor(ask, none) {
     this.#ask = ask;
@@ -74,8 +74,8 @@ export class Work {
 
   /** @param {Grid} grid @param {Query} [query] */
   async refresh(grid, query) {
-    if (!grid.dispatcher) return;
-    this.#pending ??= this.#ask(query).catch(returnRefusal).then((answer) => {
+    if (!grid.dispatcher && !grid.slurm) return;
+    this.#pending ??= this.#ask(grid, query).catch(returnRefusal).then((answer) => {
       this.refusal = answer instanceof Refusal ? answer : undefined;
       this.answer = answer instanceof Refusal ? this.#none : answer;
       this.answered = true;
@@ -84,5 +84,6 @@ export class Work {
   }
 }
 
-/** @param {string} route One that gives an array. @returns {Work<any[]>} */
-export const workList = (route) => new Work((query) => get(route, query), []);
+/** @returns {Work<WorkerNode[]>} */
+export const workerNodes = () =>
+  new Work(async (grid) => (grid.dispatcher ? get("nodes") : []), []);

@@ -1,7 +1,7 @@
 // One host: the figures that matter, the main charts with the tasks that ran, then every metric.
 
 import { address, here, linkTo } from "../core/address.js";
-import { get, workList } from "../core/api.js";
+import { get, workerNodes } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { ago, counted, duration, plain, quantity, split, wasHeard } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
@@ -12,7 +12,7 @@ import { badge, countOf, heading, rangePicker, stat } from "../parts/widgets.js"
 import { Groups } from "./groups.js";
 import { hottestStat, sensorCard } from "./sensors.js";
 import { HostSource } from "./source.js";
-import { drawStays, stayLegend, staysOf } from "./tasks.js";
+import { Stays } from "./tasks.js";
 
 const DAY = 86400;
 const MOST_NAMED = 6;
@@ -72,23 +72,21 @@ function warnings(alerts, node) {
 /** @returns {Page} */
 export function create() {
   const place = { cluster: address().get("c"), host: address().get("h") };
-  const [top, notices, strip, tasks, sensors] = ["top", "stack", "strip", "stays", "stack"]
+  const [top, notices, strip, sensors] = ["top", "stack", "strip", "stack"]
     .map((name) => el("div", name));
   const charts = mainCharts();
   const groups = new Groups();
   const source = new HostSource(place);
-  const [nodes, attempts] = ["nodes", "attempts"].map(workList);
-  /** @type {import("./tasks.js").Stay[]} */
-  let stays = [];
+  const [nodes, stays] = [workerNodes(), new Stays()];
   /** @type {import("../parts/chart.js").Look} */
-  const look = { underlay: (plot) => drawStays(plot, stays) };
+  const look = { underlay: (plot) => stays.draw(plot) };
 
   /** @param {Grid} grid */
   async function refresh(grid) {
     const span = currentSpan(grid.time);
     const [host] = await Promise.all([
       source.fetch(grid.time), nodes.refresh(grid),
-      attempts.refresh(grid, { node: place.host, ...span.query })]);
+      stays.refresh(grid, { node: place.host, ...span.query })]);
     /** @type {Alert[]} */
     const alerts = grid.alerts && !host.retired ? await get("alerts", place) : [];
     const node = nodes.answer.find(({ name }) => name === host.name);
@@ -97,7 +95,6 @@ export function create() {
     const hasDevices = host.metrics.some(({ labels }) => Object.keys(labels).length);
     /** @param {string} name */
     const read = (name) => Number(values.get(name) ?? NaN);
-    stays = staysOf(attempts.answer);
 
     update(top, el("div", {},
       heading([[host.cluster, linkTo({ c: host.cluster })]], host.name,
@@ -108,7 +105,6 @@ export function create() {
     update(notices, freshness(host), warnings(alerts, node));
     update(strip, !host.retired && vitals(read), diskStat(read), hottestStat(host.metrics, alerts),
       node && workerStat(node));
-    update(tasks, stayLegend(stays));
     update(sensors, sensorCard(host.metrics, alerts));
     const query = { cluster: host.cluster, host: host.name, ...span.query };
     await Promise.all([charts.show(query, look),
@@ -116,7 +112,7 @@ export function create() {
   }
 
   return {
-    element: el("div", "page host", top, notices, strip, tasks, charts.element, sensors,
+    element: el("div", "page host", top, notices, strip, stays.element, charts.element, sensors,
       groups.element),
     refresh,
     isOfCharts: true,

@@ -1,45 +1,62 @@
-// One job: where its tasks ran and why, beside what each node could give at the time.
+// One job: where its tasks ran and why, what they used, and what its nodes were doing.
 
-import { address, linkTo } from "../core/address.js";
+import { address, queryString } from "../core/address.js";
 import { attempt, get, Refusal } from "../core/api.js";
 import { el, update } from "../core/dom.js";
-import { duration, minute, moment, plain, split } from "../core/format.js";
-import { badge, countOf, heading, stat } from "../parts/widgets.js";
-import { isActive, jobTitle, progressBar } from "../parts/work.js";
-import { chosenTask, failureCard, nodeCard, taskCard } from "./cards.js";
-import { Timeline } from "./timeline.js";
+import { duration, minute, moment, plain } from "../core/format.js";
+import { exactly, slurmsAge } from "../jobs/parts.js";
+import { badge, heading, stat } from "../parts/widgets.js";
+import { chosenSource, isActive, jobTitle, progressBar } from "../parts/work.js";
+import { attemptCard, attemptQuery } from "./attempts.js";
+import { measureCard } from "./measures.js";
+import { Hosts, NodeCharts, shareCard } from "./nodes.js";
+import { taskCard } from "./task.js";
+import { Timeline, zoom } from "./timeline.js";
+import { chosenTask, taskTime } from "./words.js";
 
-const MOST_ATTEMPTS = 5000;
+const MOST_ATTEMPTS = 3000;
 
-/** Listing attempts takes the dispatcher's time, so a long list is asked for less often. */
-const REST_MS_AN_ATTEMPT = 0.6;
+/** Going through a job takes the dispatcher's time, so a large one is asked about less often. */
+const REST_MS_A_TASK = 0.6;
+const LONGEST_REST_MS = 5000;
 
 /** @param {Job} job @param {number} now */
 function figures(job, now) {
-  const done = job.succeeded + job.failed;
   const left = job.seconds_left;
-  const requeued = job.requeued ? `, ${plain(job.requeued)} requeued` : "";
+  const stopped = job.kind === "gang" && job.state === "failed" ? "aborted" : "cancelled";
+  /** @param {[count: number, what: string][]} counts */
+  const some = (...counts) => counts.filter(([count]) => count > 0)
+    .map(([count, what]) => `${plain(count)} ${what}`).join(", ");
   return [
-    stat("Tasks done", countOf(done), { note: `of ${plain(job.tasks)}` }),
+    stat(job.kind === "gang" ? "Ranks done" : "Tasks done", exactly(job.succeeded + job.failed),
+      { note: `of ${plain(job.tasks)}` }),
     isActive(job) &&
-      stat("Running", countOf(job.running), { note: `${plain(job.waiting)} waiting` }),
-    stat("Failed", countOf(job.failed),
-      { note: `${plain(job.retried)} retried${requeued}`, tone: job.failed ? "bad" : "" }),
-    stat("A task takes", split(job.task_seconds, "s"), { note: "on average" }),
+      stat("Running", exactly(job.running), { note: `${plain(job.waiting)} waiting` }),
+    stat("Failed", exactly(job.failed), {
+      note: some([job.retried, "retried"], [job.requeued, "requeued"]),
+      tone: job.failed ? "bad" : "",
+    }),
+    (job.cancelled > 0 || (!isActive(job) && job.waiting > 0)) &&
+      stat("Not finished", exactly(job.cancelled + (isActive(job) ? 0 : job.waiting)),
+        { note: some([job.cancelled, stopped], [isActive(job) ? 0 : job.waiting, "never ran"]) }),
+    job.kind !== "gang" &&
+      stat("A task takes", taskTime(job.task_seconds), { note: "on average" }),
     stat(isActive(job) ? "So far" : "Took",
       duration(job.started && (job.ended ?? now) - job.started).split(" "),
       { note: job.started !== null && `from ${moment(job.started)}` }),
-    isActive(job) && stat("Left", duration(left && Math.ceil(left)).split(" "),
-      { note: left !== null && `until about ${minute(now + left)}` }),
+    isActive(job) && left !== null && !job.reason && stat("Left",
+      duration(Math.ceil(left)).split(" "), { note: `until about ${minute(now + left)}` }),
   ];
 }
 
 /** @param {Job} job */
 function title(job) {
+  const facts = job.source ? [job.user, `partition ${job.partition}`]
+    : [job.user, job.kind, `policy ${job.policy}`];
   return el("div", {},
-    heading([["Jobs", linkTo({ page: "jobs" })]], jobTitle(job.id, job.name), badge(job.state)),
-    el("p", "facts", `${job.user} · ${job.kind} · policy ${job.policy} · `,
-      `submitted ${moment(job.submitted)}`),
+    heading([["Jobs", queryString({ page: "jobs", source: job.source })]],
+      jobTitle(job.id, job.name, job.source), badge(job.state)),
+    el("p", "facts", [...facts, `submitted ${moment(job.submitted)}`].join(" · ")),
     job.command && el("pre", "command", job.command));
 }
 
@@ -49,44 +66,85 @@ async function optional(route, query) {
   return answer instanceof Refusal ? undefined : answer;
 }
 
+/**
+ * Asks again when the question or the job's state is new, or the answer old.
+ * @returns {(job: Job, query: Query, ask: (query: Query) => Promise<any>) => Promise<any>}
+ */
+function resting() {
+  /** @type {{asked: string, due: number, answer: unknown} | undefined} */
+  let last;
+  return async (job, query, ask) => {
+    const asked = JSON.stringify([query, job.state, job.ended && job.cpu_seconds]);
+    if (last?.asked !== asked || performance.now() >= last.due) {
+      const answer = await ask(query);
+      const rest = job.ended ? Infinity : Math.min(job.tasks * REST_MS_A_TASK, LONGEST_REST_MS);
+      last = { asked, answer, due: performance.now() + rest };
+    }
+    return last.answer;
+  };
+}
+
+/** @param {Grid} grid @param {Job} job @param {Query} query */
+async function getTask(grid, job, query) {
+  /** @type {JobDetails | undefined} */
+  const details = await optional("job", query);
+  const own = details && !job.source && { job: job.id, task: query.task };
+  const [why, output] = await Promise.all([
+    own && !details.attempts.length ? optional("why", own) : undefined,
+    own && grid.show_commands && details.attempts.length ? optional("output", own) : undefined]);
+  return { number: Number(query.task), details, reasons: why?.lines, output };
+}
+
+/** From the listing, which answers at once for a job of any size. @param {Query} query */
+async function getSummary({ source, job }) {
+  /** @type {Job[]} */
+  const [found] = /^[1-9]\d*$/.test(String(job))
+    ? await get("jobs", { source, state: "all", q: `#${job}` }) : [];
+  return found ?? /** @type {Job} */ (await get("job", { source, job, attempts: 0 }));
+}
+
 /** @returns {Page} */
 export function create() {
-  const id = address().get("job");
-  const [top, notices, strip, progress, chosen, cards] =
-    ["top", "stack", "strip", "job-progress", "stack", "pair"].map((name) => el("div", name));
-  const timeline = new Timeline();
-  /** @type {JobDetails | undefined} */
-  let known;
-  let due = 0;
-
-  async function fetchJob() {
-    /** @type {JobDetails} */
-    const job = await get("job", { job: id, attempts: MOST_ATTEMPTS });
-    known = job;
-    due = job.ended ? Infinity : performance.now() + job.attempts.length * REST_MS_AN_ATTEMPT;
-    return job;
-  }
+  const [top, notices, strip, progress, measures, attempts, shares, chosen] =
+    ["top", "stack", "strip", "job-progress", "stack", "stack", "stack", "chosen"]
+      .map((name) => el("div", name));
+  const [hosts, charts] = [new Hosts(), new NodeCharts()];
+  const timeline = new Timeline(hosts);
+  const [lastDetails, lastAttempts, lastTask] = [resting(), resting(), resting()];
 
   /** @param {Grid} grid */
   async function refresh(grid) {
-    const task = chosenTask();
-    const job = known && performance.now() < due ? known : await fetchJob();
-    /** @type {[{lines: string[]} | undefined, TaskOutput | undefined]} */
-    const [why, output] = await Promise.all([
-      task !== null || !job.attempts.length ? optional("why", { job: id, task }) : undefined,
-      task !== null && grid.show_commands ? optional("output", { job: id, task }) : undefined]);
-
+    const query = { source: chosenSource(grid), job: address().get("job") };
+    const job = await getSummary(query);
+    const [now, task, zoomed] = [job.as_of ?? grid.time, chosenTask(), zoom()];
     update(top, title(job));
-    update(notices, job.reason && el("p", `notice ${isActive(job) ? "" : "warn"}`, job.reason));
-    update(strip, figures(job, grid.time));
+    update(notices, job.reason && el("p", `notice ${isActive(job) ? "" : "warn"}`,
+      isActive(job) && !job.running && job.waiting > 0 && "It waits: ", job.reason),
+    isActive(job) && slurmsAge(grid, job.as_of));
+    update(strip, figures(job, now));
     update(progress, progressBar(job));
-    timeline.show(job, grid.time, task === null ? why?.lines : undefined);
-    update(chosen, task !== null && taskCard(job, task, why?.lines ?? [], output));
-    update(cards, nodeCard(job), failureCard(job));
+
+    const during = zoomed && job.started &&
+      { from: job.started + zoomed.from, to: job.started + zoomed.to };
+    /** @type {[JobDetails, AttemptPage, import("./task.js").Task | false, any, void]} */
+    const [details, page, opened, why] = await Promise.all([
+      lastDetails(job, { ...query, attempts: MOST_ATTEMPTS, ...during }, (all) => get("job", all)),
+      lastAttempts(job, { ...query, ...attemptQuery() }, (all) => get("job_attempts", all)),
+      task !== null && lastTask(job, { ...query, task }, (all) => getTask(grid, job, all)),
+      !job.started && !job.source && optional("why", { job: job.id }),
+      hosts.follow(job, grid.time)]);
+    hosts.learn(details);
+    timeline.show(details, now, why ? why.lines : []);
+    update(measures, measureCard(details));
+    update(attempts, attemptCard(details, page, hosts));
+    update(shares, shareCard(details, hosts));
+    update(chosen, opened && taskCard(job, opened, hosts));
+    await charts.show(details, hosts);
   }
 
   return {
-    element: el("div", "page job", top, notices, strip, progress, timeline.element, chosen, cards),
+    element: el("div", "page job", top, notices, strip, progress, timeline.element, measures,
+      attempts, shares, charts.element, chosen),
     refresh,
   };
 }

@@ -1,13 +1,13 @@
 // A job's tasks by node over time: the axis, the cursor, the drag that zooms, and the keys.
 
-import { address, go, here, linkTo } from "../core/address.js";
+import { address, go, here } from "../core/address.js";
 import { el, onResize, update } from "../core/dom.js";
-import { byName, clock, counted, duration, plain, quantity } from "../core/format.js";
+import { clock, counted, duration, plain, quantity } from "../core/format.js";
 import { hideTip, showTip } from "../parts/tip.js";
 import { badge, card, empty, segments } from "../parts/widgets.js";
-import { ending, used } from "./cards.js";
-import { chosenTask } from "./cards.js";
+import { allNodes } from "./nodes.js";
 import { Track, xOf } from "./track.js";
+import { chosenTask, ending, nameOf, nodesOf, unitOf, used } from "./words.js";
 
 const NODES_A_PAGE = 32;
 const PIXELS_A_TICK = 90;
@@ -16,11 +16,12 @@ const SHORTEST_DRAG = 5;
 const SHORTEST_SPAN = 0.01;
 const STEPS = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300,
   600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
-const KEYS = [["succeeded", "succeeded"], ["running", "running"], ["retried", "retried"],
-  ["failed", "failed"], ["weight", "weight"], ["foreign", "other load"]];
+const KEYS = [["succeeded", "succeeded"], ["running", "running"], ["retried", "run again"],
+  ["failed", "failed"], ["cancelled", "not finished"]];
+const LOAD_KEYS = [["weight", "weight"], ["foreign", "other load"]];
 
 /** The zoom, in seconds since the job started. */
-function zoom() {
+export function zoom() {
   const [from, to] = ["from", "to"].map((name) => parseFloat(address().get(name) ?? ""));
   return from >= 0 && from + SHORTEST_SPAN / 2 < to && to < 1e9 ? { from, to } : undefined;
 }
@@ -55,7 +56,7 @@ export class Timeline {
     class: "timeline", tabindex: 0, role: "group",
     "aria-label": "Tasks by node. The arrow keys choose a task.",
   }, this.#ruler, this.#rows, this.#cursor);
-  #nothing = el("div");
+  #nothing = el("div", {}, empty("Loading…"));
   #foot = el("footer");
   element = card("Timeline", this.#tools, this.#body, this.#nothing, this.#foot);
 
@@ -69,8 +70,13 @@ export class Timeline {
   #dragFrom;
   /** @type {Attempt | undefined} Which attempt of the chosen task the keys move on from. */
   #anchor;
+  /** @type {Job | undefined} */
+  #job;
+  #hosts;
 
-  constructor() {
+  /** @param {import("./nodes.js").Hosts} hosts */
+  constructor(hosts) {
+    this.#hosts = hosts;
     const body = this.#body;
     onResize(this.#ruler, () => this.#draw());
     body.addEventListener("pointerdown", (event) => {
@@ -86,12 +92,13 @@ export class Timeline {
 
   /** @param {JobDetails} job @param {number} now @param {string[]} [waiting] Why nothing ran. */
   show(job, now, waiting = []) {
-    const nodes = job.nodes.toSorted((a, b) => byName(a.name, b.name));
+    const nodes = allNodes(job);
     const pages = Math.ceil(nodes.length / NODES_A_PAGE);
     const page = Math.max(Math.min(Math.trunc(Number(address().get("part"))) || 1, pages) - 1, 0);
     this.#tracks = nodes.slice(page * NODES_A_PAGE, (page + 1) * NODES_A_PAGE).map((node) =>
-      new Track(node, job.attempts.filter((attempt) => attempt.node === node.name)));
-    this.#origin = Math.min(job.started ?? now, job.attempts[0]?.start ?? now);
+      new Track(node, job.attempts.filter((attempt) => nodesOf(attempt).includes(node.name))));
+    this.#job = job;
+    this.#origin = job.started ?? now;
     this.#last = job.attempts.reduce((last, { start, seconds }) => Math.max(last, start + seconds),
       job.ended ?? now);
 
@@ -99,27 +106,29 @@ export class Timeline {
     update(this.#tools, zoomed && el("a",
       { class: "chip", href: here({ from: null, to: null }), title: "Undo the zoom" },
       `${duration(zoomed.to - zoomed.from)} from ${clock(this.#origin + zoomed.from)}`),
-    el("span", "keys", KEYS.map(([name, text]) => el("span", `key ${name}`, text))));
+    el("span", "keys", [...KEYS, ...(job.source ? [] : LOAD_KEYS)]
+      .map(([name, text]) => el("span", `key ${name}`, text))));
     this.#body.hidden = !nodes.length;
     update(this.#nothing, !nodes.length && empty("No task has started.", waiting.join(" ")));
     update(this.#foot, nodes.length > 0 && el("span", {},
       "Point at a task to learn why it went there. Click to keep it open, and drag to zoom.",
       job.attempts.length < job.attempts_total &&
-        ` Showing ${plain(job.attempts.length)} of ${counted(job.attempts_total, "attempt")}.`),
+        el("b", {}, ` This is a sample: ${plain(job.attempts.length)} of ` +
+          `${counted(job.attempts_total, "attempt")}, failures first. Zoom in for all.`)),
     pages > 1 && pager(nodes, page));
-    this.#showLabels();
+    this.#showLabels(job);
     this.#draw();
   }
 
-  #showLabels() {
+  /** @param {JobDetails} job */
+  #showLabels(job) {
     if (this.#rows.childElementCount > this.#tracks.length) this.#rows.replaceChildren();
-    const during = { cs: Math.floor(this.#origin) - 10, ce: Math.ceil(this.#last) + 10 };
     this.#tracks.forEach(({ node }, place) => {
       const row = this.#rows.children[place] ??
         this.#rows.appendChild(el("div", "track", el("div", "label"), el("canvas")));
-      update(row.children[0],
-        el("a", { href: linkTo({ h: node.name, ...during }), title: node.name }, node.name),
-        el("span", "muted", counted(node.tasks, "task")));
+      update(row.children[0], this.#hosts.anchor(node.name), el("span", "muted",
+        job.passed_over?.includes(node) ? "passed over"
+          : `${counted(node.tasks, unitOf(job))} done`));
     });
   }
 
@@ -173,8 +182,8 @@ export class Timeline {
     const time = this.#timeAt(x);
     const [, weight, foreign, slots] = track.sampleAt(time) ?? [];
     return showTip(event.clientX, event.clientY,
-      attempt && el("div", "about-task",
-        el("div", "line", el("b", {}, `Task ${attempt.task}`), badge(attempt.state)),
+      attempt && this.#job && el("div", "about-task",
+        el("div", "line", el("b", {}, nameOf(this.#job, attempt)), badge(attempt.state)),
         el("div", {}, duration(attempt.seconds), attempt.outcome && `, ${ending(attempt)}`),
         used(attempt) && el("div", {}, used(attempt)),
         el("div", {}, attempt.why)),
@@ -221,7 +230,7 @@ export class Timeline {
       .filter(({ task }) => task === chosenTask());
     const now = ofTask.find(({ start }) => start === this.#anchor?.start) ?? ofTask.at(0);
     if (!now) return this.#choose(tracks[0]?.attempts[0]);
-    const row = tracks.findIndex(({ node }) => node.name === now.node);
+    const row = tracks.findIndex(({ attempts }) => attempts.includes(now));
     const attempts = tracks[row + across]?.attempts ?? [];
     const next = along ? attempts[attempts.indexOf(now) + along]
       : attempts.findLast(({ start }) => start <= now.start) ?? attempts[0];

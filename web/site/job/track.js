@@ -10,6 +10,11 @@ const TALLEST_LANES = 60;
 const CHART_HEIGHT = 28;
 const NOTABLE_CHANGE = 0.25;
 
+const DRAWN_AS = /** @type {const} */ ({
+  succeeded: "succeeded", running: "running", failed: "failed", retried: "retried",
+  requeued: "retried", cancelled: "cancelled", aborted: "cancelled", unknown: "cancelled",
+});
+
 /** A node times a task and the head dates it, so it may seem to start before its slot was free. */
 const MOST_OVERLAP_SECONDS = 1;
 
@@ -66,9 +71,10 @@ export class Track {
   constructor(node, attempts) {
     this.node = node;
     this.attempts = attempts;
-    this.lanes = packLanes(attempts, node.slots);
+    this.lanes = packLanes(attempts, node.samples.length ? node.slots : Infinity);
     this.pitch = Math.min(TALLEST_LANE, TALLEST_LANES / this.lanes.length);
-    this.height = 3 * MARGIN + this.pitch * this.lanes.length + CHART_HEIGHT;
+    const chart = node.samples.length ? MARGIN + CHART_HEIGHT : 0;
+    this.height = 2 * MARGIN + this.pitch * this.lanes.length + chart;
   }
 
   /** @param {Axis} axis @param {number} x @param {number} y */
@@ -97,7 +103,7 @@ export class Track {
   /** @param {CanvasRenderingContext2D} context @param {Axis} axis @param {number | null} chosen */
   #drawTasks(context, axis, chosen) {
     const fills = {
-      succeeded: color("succeeded"), running: color("running"),
+      succeeded: color("succeeded"), running: color("running"), cancelled: color("cancelled"),
       failed: hatched(context, "failed", "M0 0L6 6M0 6L6 0"),
       retried: hatched(context, "retried", "M0 6L6 0"),
     };
@@ -106,7 +112,7 @@ export class Track {
     context.textBaseline = "middle";
     this.lanes.forEach((lane, place) => lane.forEach((attempt) => {
       const { task, start, seconds } = attempt;
-      const state = attempt.state === "requeued" ? "retried" : attempt.state;
+      const state = DRAWN_AS[attempt.state];
       const [left, top] = [Math.max(xOf(axis, start), -4), MARGIN + place * this.pitch];
       const full = Math.min(xOf(axis, start + seconds), axis.width + 4) - left;
       if (full < 0) return;

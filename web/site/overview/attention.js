@@ -61,7 +61,7 @@ export function attention(troubles, unlisted, byCluster, work) {
         el("span", `badge ${tone}`, label)),
       el("div", "muted", byCluster && `${cluster}: `, text),
       work.get(name)?.slice(0, 2).map((job) => el("div", "muted", `${job.user}'s `,
-        jobAnchor(job.job, job.name), `, ${counted(job.tasks, "task")}`))));
+        jobAnchor(job.job, job.name, job.source), `, ${counted(job.tasks, "task")}`))));
   const list = el("ul", {
     class: `list troubles${total > FEW_TROUBLES ? " long" : ""}`, tabindex: 0,
     "aria-label": "Hosts that need attention",
@@ -79,7 +79,7 @@ export function jobsInBrief({ answer: { jobs, running, waiting }, refusal, answe
     running + waiting > first.length ? `All ${plain(running + waiting)}` : "All");
   return card("Jobs", all, jobs.length
     ? el("ul", "list", first.map((job) => el("li", {},
-      el("div", "line", el("span", {}, jobAnchor(job.id, job.name), " ",
+      el("div", "line", el("span", {}, jobAnchor(job.id, job.name, job.source), " ",
         el("span", "muted", job.user)),
       el("span", "muted", tasksDone(job))),
       progressBar(job), el("div", "muted note", outlook(job)))))

@@ -36,7 +36,7 @@ const chosenMetric = () => address().get("m") || "cpu_report";
 function workNotes(work) {
   return {
     note: `${work[0].user} #${work[0].job}${work.length > 1 ? ` +${work.length - 1}` : ""}`,
-    details: work.map(({ user, job, name }) => `${user}'s ${jobTitle(job, name)}`),
+    details: work.map(({ user, job, name, source }) => `${user}'s ${jobTitle(job, name, source)}`),
   };
 }
 

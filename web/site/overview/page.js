@@ -1,7 +1,7 @@
 // The grid, or one cluster: is it well, which host is not, and whose job is on it.
 
 import { address, hostLink, linkTo } from "../core/address.js";
-import { get, Refusal, Work, workList } from "../core/api.js";
+import { get, Refusal, Work, workerNodes } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { byName, counted, plain, quantity } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
@@ -10,7 +10,7 @@ import { memoryUsed, readSums, vitals } from "../parts/vitals.js";
 import {
   badge, card, countOf, heading, meter, rangePicker, stat, table,
 } from "../parts/widgets.js";
-import { getQueue, workByNode } from "../parts/work.js";
+import { getQueue, getRunning, hasJobs, workByNode } from "../parts/work.js";
 import { attention, hostKey, jobsInBrief, listTroubles } from "./attention.js";
 import { HeatMap } from "./heatmap.js";
 
@@ -91,8 +91,9 @@ export function create() {
   const map = new HeatMap();
   const hosts = el("div", "hosts-row", map.element, side);
   const charts = mainCharts();
-  const [running, nodes] = ["running", "nodes"].map(workList);
-  const jobs = new Work(() => getQueue(MOST_QUEUED), { jobs: [], running: 0, waiting: 0 });
+  const [running, nodes] = [new Work(getRunning, []), workerNodes()];
+  const jobs = new Work((grid) => getQueue(grid, MOST_QUEUED),
+    { jobs: [], running: 0, waiting: 0 });
 
   /** @param {Grid} grid @param {Member[]} shown @param {import("../core/range.js").Span} span */
   async function showPresent(grid, shown, span) {
@@ -120,7 +121,7 @@ export function create() {
     map.show(new Map(troubles.filter(({ tone }) => tone !== "bad")
       .map((trouble) => [hostKey(trouble.cluster, trouble.name), trouble.label])), work);
     update(side, attention(troubles, Math.max(firing - alerts.length, 0), shown.length > 1, work),
-      grid.dispatcher && jobsInBrief(jobs));
+      hasJobs(grid) && jobsInBrief(jobs));
     update(members, !cluster && (shown.length > 1 || shown[0]?.kind === "grid") &&
       memberTable(shown));
     await map.listMetrics(cluster);

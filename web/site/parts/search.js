@@ -1,9 +1,10 @@
 // One field that finds hosts, metrics and jobs.
 
-import { go, hostLink, jobLink, linkTo } from "../core/address.js";
-import { attempt, get, Refusal } from "../core/api.js";
+import { go, hostLink, linkTo } from "../core/address.js";
+import { get } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { plain } from "../core/format.js";
+import { findJobs, jobLink, jobTitle, sourcesOf } from "./work.js";
 
 const MOST_OF_A_KIND = 6;
 
@@ -46,15 +47,13 @@ async function findInMonitor(text, grid) {
 
 /** @param {string} text @param {Promise<Grid>} grid @returns {Promise<Finding>} */
 async function findAmongJobs(text, grid) {
-  /** @type {Job[] | Refusal} */
-  const jobs = (await grid).dispatcher ? await attempt("jobs", { state: "all", limit: 1000 }) : [];
-  if (jobs instanceof Refusal) throw jobs;
+  const found = await Promise.all(
+    sourcesOf(await grid).map((source) => findJobs(source, text, MOST_OF_A_KIND)));
   return {
-    results: jobs.filter(({ id, name, user }) => `#${id} ${name} ${user}`.includes(text))
-      .slice(0, MOST_OF_A_KIND).map((job) => ({
-        kind: "job", text: `#${job.id} ${job.name}`, note: `${job.user}, ${job.state}`,
-        link: jobLink(job.id), exact: text === `#${job.id}`,
-      })),
+    results: found.flat().map(({ id, name, user, state, source }) => ({
+      kind: "job", text: jobTitle(id, name, source), note: `${user}, ${state}`,
+      link: jobLink(id, source), exact: text === `#${id}`,
+    })),
   };
 }
 
