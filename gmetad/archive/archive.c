@@ -46,6 +46,7 @@ void archive_close(struct archive *archive)
         file_close(archive->devices[i].descriptor);
     for (size_t i = 0; i < ARCHIVE_MUTEXES; i++)
         pthread_mutex_destroy(&archive->mutexes[i]);
+    pack_release(&archive->drafts.model);
     file_close(archive->lock);
     free(archive);
 }
@@ -135,12 +136,13 @@ int archive_sync(struct archive *archive, struct error *error)
     return 0;
 }
 
-void archive_expect(const struct archive *archive, const struct samples *samples)
+bool archive_expect(struct archive *archive, const struct samples *samples)
 {
     char path[PATH_MAX];
 
-    if (file_path(path, NULL, "%s/%s", archive->settings->root, samples->path) == 0)
-        header_expect(path);
+    return file_path(path, NULL, "%s/%s", archive->settings->root, samples->path) == 0 &&
+           header_expect(path) < 0 && errno == ENOENT &&
+           archive_draft_file(archive, path, samples, NULL) == 0;
 }
 
 static int prepare_file(struct archive *archive, const char *path, const struct samples *samples,
@@ -151,14 +153,9 @@ static int prepare_file(struct archive *archive, const char *path, const struct 
     int result = header_open(&header, path, O_RDWR, error);
     bool creates = result < 0 && errno == ENOENT;
 
-    if (creates && budget_check(&archive->budget, archive->settings->root, archive->new_file_bytes, error) < 0) {
-        header_close(&header);
-        return ARCHIVE_REFUSED;
-    }
-    if (creates && archive_create_file(archive, path, samples, error) == 0) {
-        budget_charge(&archive->budget, archive->new_file_bytes);
+    if (creates && (result = archive_draft_file(archive, path, samples, error)) == 0 &&
+        (result = archive_publish_drafts(archive, error)) == 0)
         result = header_open(&header, path, O_RDWR, error);
-    }
     if (result == 0 && rewind->bytes.size > 0 &&
         header_rewind(&header, &rewind->bytes, rewind->through) < 0)
         result = error_system(error, "cannot write %s", path);
@@ -167,7 +164,7 @@ static int prepare_file(struct archive *archive, const char *path, const struct 
         header_expect_rows(&header, samples->items[samples->count - 1].time);
     }
     header_close(&header);
-    return result < 0 ? -1 : creates;
+    return result < 0 ? result : creates;
 }
 
 int archive_shift(struct archive *archive, const char *name, int64_t seconds, struct error *error)

@@ -51,9 +51,13 @@ struct archive_position {
     uint32_t through; /* the time of the last sample that may have been written since */
 };
 
-/* Optional, for many files before the first is prepared: a large archive is not in the cache, and
- * this gives the disk a queue in place of one read at a time. */
-void archive_expect(const struct archive *archive, const struct samples *samples);
+/* Optional, for many files before the first is prepared. A large archive is not in the cache, and
+ * this gives the disk a queue in place of one read at a time. Of a file that is missing it writes a
+ * draft, and then returns true. */
+bool archive_expect(struct archive *archive, const struct samples *samples);
+
+/* Gives the drafts their names. Where this fails, archive_prepare tries again and tells why. */
+int archive_publish_drafts(struct archive *archive, struct error *error);
 
 /* Redates all that a file holds, by whole steps. */
 int archive_shift(struct archive *archive, const char *name, int64_t seconds, struct error *error);

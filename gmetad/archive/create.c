@@ -15,9 +15,12 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/parse.h"
+#include "base/string_list.h"
 
 #define DRAFT_NAME NAMES_OWN_PREFIX "-draft"
 #define AVERAGE_PREFIX "RRA:AVERAGE:"
+
+enum { FEWEST_TO_SHARE_A_SYNC = 16, LARGEST_MODEL = 16 << 20 };
 
 static int check_count(const char *text, struct error *error)
 {
@@ -118,16 +121,16 @@ static void remove_drafts(const char *folder)
 
 static int enter_folder(struct archive *archive, char *folder, struct error *error)
 {
-    if (strcmp(folder, archive->unsettled_folder) == 0)
+    if (strcmp(folder, archive->drafts.folder) == 0)
         return 0;
-    if (archive_settle(archive, error) < 0 || make_folders(archive, folder, error) < 0)
+    if (make_folders(archive, folder, error) < 0)
         return -1;
     remove_drafts(folder);
-    return file_path(archive->unsettled_folder, error, "%s", folder);
+    return file_path(archive->drafts.folder, error, "%s", folder);
 }
 
-static int write_draft(const struct archive *archive, const char *draft,
-                       const struct samples *samples)
+static int create_by_librrd(const struct archive *archive, const char *draft,
+                            const struct samples *samples, time_t start)
 {
     struct pack definitions = {0};
 
@@ -135,7 +138,6 @@ static int write_draft(const struct archive *archive, const char *draft,
 
     int count;
     const char **arguments = archive_list_arguments(&definitions, &count);
-    time_t start = (time_t)samples->items[0].time - samples->step;
     int result = arguments
                      ? rrd_create_r2(draft, samples->step, start, 0, NULL, NULL, count, arguments)
                      : -1;
@@ -148,57 +150,126 @@ static int write_draft(const struct archive *archive, const char *draft,
     return result;
 }
 
-/* Only librrd knows how large a file will be, so the first of a size is found out here. */
-static int check_fit(struct archive *archive, const char *draft, struct error *error)
+static int copy_model(const struct pack *model, const char *draft, mode_t mode)
 {
-    struct stat status;
+    int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    int result = descriptor < 0 ? -1 : file_write_all(descriptor, model->data, model->size);
 
-    if (stat(draft, &status) == 0)
-        archive->new_file_bytes = status.st_size;
-    return room_check(draft, 0, error);
-}
-
-static int publish(const struct archive *archive, const char *draft, const char *path)
-{
-    int descriptor = open(draft, O_RDONLY | O_CLOEXEC);
-    int result = -1;
-
-    if (descriptor >= 0 && fchmod(descriptor, 0644 & ~archive->settings->umask) == 0 &&
-        fsync(descriptor) == 0) {
-        /* The file is cached in large folios, which every update would dirty whole. */
-        posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
-        /* Unlike rename, this refuses a name that is taken, on every file system. */
-        result = link(draft, path) == 0 ? unlink(draft) : -1;
-    }
     file_close(descriptor);
     return result;
 }
 
-int archive_create_file(struct archive *archive, const char *path, const struct samples *samples,
-                        struct error *error)
+/* The files of one poll begin alike, and a copy costs a fraction of what librrd does. */
+static int write_draft(struct archive *archive, const char *draft, const struct samples *samples)
 {
+    struct drafts *drafts = &archive->drafts;
+    time_t start = (time_t)samples->items[0].time - samples->step;
+    mode_t mode = 0644 & ~archive->settings->umask;
+    struct stat status;
+
+    if (drafts->model.size > 0 && drafts->kind == samples->kind && drafts->step == samples->step &&
+        drafts->start == start)
+        return copy_model(&drafts->model, draft, mode);
+    if (create_by_librrd(archive, draft, samples, start) < 0 || chmod(draft, mode) < 0 ||
+        stat(draft, &status) < 0)
+        return -1;
+    archive->new_file_bytes = status.st_size;
+    if (file_read(draft, LARGEST_MODEL, &drafts->model, NULL) < 0)
+        pack_reset(&drafts->model);
+    drafts->kind = samples->kind;
+    drafts->step = samples->step;
+    drafts->start = start;
+    return 0;
+}
+
+int archive_draft_file(struct archive *archive, const char *path, const struct samples *samples,
+                       struct error *error)
+{
+    struct drafts *drafts = &archive->drafts;
     char folder[PATH_MAX], draft[PATH_MAX];
 
+    if (budget_check(&archive->budget, archive->settings->root, archive->new_file_bytes, error) < 0)
+        return ARCHIVE_REFUSED;
     if (room_check(path, archive->new_file_bytes, error) < 0)
         return error_prefix(error, "cannot create %s: ", path);
     if (file_path(folder, error, "%.*s", (int)(strrchr(path, '/') - path), path) < 0 ||
-        file_path(draft, error, "%s/" DRAFT_NAME, folder) < 0 ||
+        file_path(draft, error, "%s/" DRAFT_NAME "%zu", folder, drafts->count) < 0 ||
         enter_folder(archive, folder, error) < 0)
         return -1;
 
+    off_t expected_bytes = archive->new_file_bytes;
     rrd_clear_error();
     errno = 0;
-
-    int drafted = write_draft(archive, draft, samples);
-    if (drafted == 0 && check_fit(archive, draft, error) < 0) {
-        error_prefix(error, "cannot create %s: ", path);
-    } else if (drafted < 0 || publish(archive, draft, path) < 0) {
+    if (write_draft(archive, draft, samples) < 0) {
         if (errno == EACCES)
             rrd_clear_error(); /* its text would be about the draft */
         archive_fail(error, "create", path);
+    } else if (archive->new_file_bytes > expected_bytes && room_check(draft, 0, error) < 0) {
+        /* Only librrd knows how large a file will be, so the first of a size is found out here. */
+        error_prefix(error, "cannot create %s: ", path);
     } else {
+        string_list_add_all(&drafts->paths, draft, path, NULL);
+        drafts->count++;
+        budget_charge(&archive->budget, archive->new_file_bytes);
         return 0;
     }
     remove_drafts(folder);
+    *drafts->folder = '\0'; /* it may be gone */
     return -1;
+}
+
+/* Many drafts share one sync of their file system, whose number `synced` then holds. */
+static int sync_draft(const struct archive *archive, const char *draft, dev_t *synced)
+{
+    int descriptor = open(draft, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    int result = descriptor < 0 ? -1 : fstat(descriptor, &status);
+
+    if (result == 0 && archive->drafts.count < FEWEST_TO_SHARE_A_SYNC)
+        result = fsync(descriptor);
+    else if (result == 0 && status.st_dev != *synced && (result = syncfs(descriptor)) == 0)
+        *synced = status.st_dev;
+    /* The file is cached in large folios, which every update would dirty whole. */
+    if (result == 0 && status.st_size > SMALL_FILE_BYTES)
+        posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    file_close(descriptor);
+    return result;
+}
+
+static int publish(struct archive *archive, const char *draft, const char *path, dev_t *synced,
+                   struct error *error)
+{
+    char folder[PATH_MAX];
+
+    snprintf(folder, sizeof folder, "%.*s", (int)(strrchr(path, '/') - path), path);
+    if (strcmp(folder, archive->unsettled_folder) != 0 && archive_settle(archive, error) < 0)
+        return -1;
+    /* Unlike rename, link refuses a name that is taken, on every file system. */
+    if (sync_draft(archive, draft, synced) < 0 || link(draft, path) < 0)
+        return error_system(error, "cannot create %s", path);
+    memcpy(archive->unsettled_folder, folder, strlen(folder) + 1);
+    return 0;
+}
+
+int archive_publish_drafts(struct archive *archive, struct error *error)
+{
+    struct drafts *drafts = &archive->drafts;
+    const char *draft = NULL;
+    dev_t synced = 0;
+    int result = drafts->paths.failed ? error_no_memory(error) : 0;
+
+    STRING_LIST_EACH (path, string_list_of(&drafts->paths)) {
+        if (draft && publish(archive, draft, path, &synced, error) < 0) {
+            budget_charge(&archive->budget, -archive->new_file_bytes);
+            result = -1;
+        }
+        if (draft)
+            unlink(draft);
+        draft = draft ? NULL : path;
+    }
+    pack_release(&drafts->paths);
+    pack_release(&drafts->model);
+    drafts->count = 0;
+    *drafts->folder = '\0';
+    return result;
 }

@@ -12,7 +12,6 @@
 
 enum {
     FIRST_READ = 4096,
-    SMALL_FILE_BYTES = 16384, /* one request for all of it is cheaper than several for its parts */
     MOST_SOURCES = 16,
     MOST_ARCHIVES = 256,
     FIRST_TYPE_OFFSET = sizeof(stat_head_t) + offsetof(ds_def_t, dst),
@@ -169,7 +168,7 @@ int header_open(struct header *header, const char *path, int flags, struct error
     return whole > 0 ? 0 : -1;
 }
 
-void header_expect(const char *path)
+int header_expect(const char *path)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
@@ -179,6 +178,7 @@ void header_expect(const char *path)
                       status.st_size <= SMALL_FILE_BYTES ? status.st_size : FIRST_READ,
                       POSIX_FADV_WILLNEED);
     file_close(descriptor);
+    return descriptor < 0 ? -1 : 0;
 }
 
 void header_expect_rows(const struct header *header, uint32_t through)

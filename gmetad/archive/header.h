@@ -11,6 +11,9 @@
 #include "base/error.h"
 #include "base/pack.h"
 
+/* One request for all of such a file is cheaper than several for its parts. */
+enum { SMALL_FILE_BYTES = 16384 };
+
 struct header {
     int descriptor;
     struct stat status;
@@ -33,7 +36,7 @@ void header_close(struct header *header);
 
 /* These start the disk reading a file's header, and the rows that updates up to the time `through`
  * will change. They do not wait for it. The first takes in the rows of a small file. */
-void header_expect(const char *path);
+int header_expect(const char *path);
 void header_expect_rows(const struct header *header, uint32_t through);
 
 /* Whether source `index` stores the rate of what it is given; whether that must never fall; and

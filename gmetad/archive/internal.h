@@ -13,6 +13,19 @@ enum { ARCHIVE_MUTEXES = 64, ARCHIVE_MOST_DEVICES = 64 };
 /* A file stays known for this many steps without an update, as in Ganglia. */
 enum { HEARTBEAT_STEPS = 8 };
 
+/* New files that have yet to take their names. */
+struct drafts {
+    struct pack paths; /* a string list: each draft, then the name that it is to take */
+    size_t count;
+    char folder[PATH_MAX]; /* of the last; or empty */
+
+    /* The bytes of the last that librrd made, and what they depend on. */
+    struct pack model;
+    enum series_kind kind;
+    uint32_t step;
+    time_t start;
+};
+
 struct archive {
     const struct archive_settings *settings;
     int lock;
@@ -22,7 +35,8 @@ struct archive {
 
     /* The rest belongs to the writing thread. */
     char unsettled_folder[PATH_MAX]; /* has a name that is not yet durable; or empty */
-    off_t new_file_bytes;            /* of the last that was drafted */
+    struct drafts drafts;
+    off_t new_file_bytes; /* of the last that was drafted */
     struct {
         dev_t number;
         int descriptor;
@@ -41,8 +55,9 @@ bool archive_wait_for_lock(unsigned *attempts);
 /* Turns librrd's last error into ours. */
 int archive_fail(struct error *error, const char *action, const char *path);
 
-int archive_create_file(struct archive *archive, const char *path, const struct samples *samples,
-                        struct error *error);
+/* Returns 0, -1 or ARCHIVE_REFUSED. */
+int archive_draft_file(struct archive *archive, const char *path, const struct samples *samples,
+                       struct error *error);
 
 /* Fills `out` with the arguments of rrd_update, each with its NUL. A file that takes whole totals
  * only is changed to take fractions once it is given one. */

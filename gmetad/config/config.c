@@ -32,7 +32,6 @@ static const struct config DEFAULTS = {
     .write_rrds = true,
     .rrd_rootdir = STREAM_DEFAULT_RRD_ROOT,
     .case_sensitive_hostnames = true,
-    .max_write_delay = 600,
     .max_backlog = 2ULL << 30,
     .recent_memory = 128 << 20,
     .carbon = {.port = 2003, .timeout_milliseconds = 500},

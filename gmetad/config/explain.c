@@ -70,7 +70,8 @@ static void explain_output(const struct config *config, FILE *out)
 {
     if (config->write_rrds) {
         fprintf(out, "writes RRDs in %s, at most %g s behind its journal in %s\n",
-                config->rrd_rootdir, config->max_write_delay, config->journal_dir);
+                config->rrd_rootdir, config->max_write_delay > 0 ? config->max_write_delay : 1800,
+                config->journal_dir);
         explain_names(config->keep_maxima ? "gives new RRDs maxima and" : "gives new RRDs",
                       &config->rras, out);
     } else {

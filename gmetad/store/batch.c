@@ -61,7 +61,8 @@ void batch_prepare(struct batch *batch)
 
     for (size_t i = 0; i < batch->count && !batch->cancelled; i++)
         if (batch->items[i].prepares)
-            archive_expect(batch->archive, &batch->items[i].samples);
+            batch->items[i].created = archive_expect(batch->archive, &batch->items[i].samples);
+    archive_publish_drafts(batch->archive, NULL);
     for (size_t i = 0; i < batch->count && !batch->cancelled; i++) {
         struct batch_item *item = &batch->items[i];
         const struct archive_position *rewind = item->backlog->rewind;
@@ -81,7 +82,7 @@ void batch_prepare(struct batch *batch)
         } else if (result < 0) {
             fail_item(batch, item, &error);
         }
-        item->created = result > 0;
+        item->created = result > 0 || (item->created && result == 0);
         item->position_size = batch->positions.size - item->position_offset;
     }
     if (archive_settle(batch->archive, &error) < 0)

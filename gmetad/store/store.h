@@ -14,8 +14,8 @@ struct store_settings {
     struct archive_settings archive;
     const char *journal_folder;
     bool lower_case_hosts;
-    double max_write_delay;
-    uint64_t max_backlog; /* bytes of samples that wait for their RRDs */
+    double max_write_delay; /* 0 to choose one */
+    uint64_t max_backlog;   /* bytes of samples that wait for their RRDs */
 };
 
 /* Locks both folders and recovers the journal. `settings` must outlive the store. */

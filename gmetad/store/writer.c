@@ -1,18 +1,19 @@
 #include "store/writer.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <utlist.h>
-#include <errno.h>
 
 #include "base/clock.h"
 #include "base/loop.h"
 #include "base/offload.h"
 #include "store/batch.h"
 
-/* The pace, unless max_write_delay asks for more: gentle even on one spinning disk. */
+/* The pace for a small archive, whose files can be kept fresh: gentle even on one spinning disk. */
 #define FILES_A_SECOND 50.0
+#define SMALL_ARCHIVE_FILES 3000.0
 /* Of max_write_delay, the share that a sweep is planned to take. The rest is for the syncs. */
 #define PLANNED_SHARE 0.97
 
@@ -216,7 +217,8 @@ static void end_sweep(struct writer *writer)
         problem_clear(writer->problems, &writer->time_problem, "no RRD is ahead of the clock now");
     if (sweep->refused > 0)
         problem_raise(writer->problems, &writer->budget_problem,
-                      "%s (%zu in all); raise the limit, or remove RRDs", writer->refusal.text, sweep->refused);
+                      "%s (%zu in all); raise the limit, or remove RRDs", writer->refusal.text,
+                      sweep->refused);
     else
         problem_clear(writer->problems, &writer->budget_problem, "every series has its RRD again");
     sweep->running = false;
@@ -271,16 +273,35 @@ static void on_interrupted(void *context)
     writer->wants_checkpoint = true;
 }
 
+/* A longer delay lets a file take more samples at a visit, which saves most of the CPU and the
+ * writes. By default it is as long as a modest amount of memory allows. */
 static double planned_seconds(const struct writer *writer)
 {
-    return PLANNED_SHARE * writer->settings->max_write_delay;
+    enum { SHORTEST = 600, LONGEST = 1800, SAMPLES_IN_MEMORY = 4 << 20 };
+    const struct backlog *typical = writer->table->first;
+    double delay = writer->settings->max_write_delay;
+
+    if (delay == 0 && typical)
+        delay = (double)SAMPLES_IN_MEMORY / (double)backlog_count(writer->table) * typical->step;
+    if (writer->settings->max_write_delay == 0)
+        delay = fmax(SHORTEST, fmin(delay, LONGEST));
+    return PLANNED_SHARE * delay;
+}
+
+/* In files a second. It falls once the archive is too large to be kept fresh anyway, until the
+ * delay calls for more. */
+static double pace_of(const struct writer *writer)
+{
+    double count = (double)backlog_count(writer->table);
+
+    return fmax(FILES_A_SECOND * SMALL_ARCHIVE_FILES / fmax(count, SMALL_ARCHIVE_FILES),
+                count / planned_seconds(writer));
 }
 
 static void begin_sweep(struct writer *writer)
 {
     double now = clock_monotonic();
-    double length =
-        fmin((double)backlog_count(writer->table) / FILES_A_SECOND, planned_seconds(writer));
+    double length = (double)backlog_count(writer->table) / pace_of(writer);
     /* The journal should hold no more than two delays, this sweep included. */
     bool due = now - writer->last_checkpoint + length >= 1.5 * planned_seconds(writer);
 
@@ -348,13 +369,13 @@ static void on_tick(evutil_socket_t socket UNUSED, short what UNUSED, void *cont
     struct writer *writer = context;
     double now = clock_monotonic();
     double count = (double)backlog_count(writer->table);
-    double pace = fmax(FILES_A_SECOND, count / planned_seconds(writer));
 
     /* Better to write sooner than planned than to run out of room. */
     if (writer->table->bytes > writer->settings->max_backlog / 2 &&
         writer->last_sweep.failures == 0)
         writer->wants_checkpoint |= !(writer->sweep.running && writer->sweep.hurries);
-    writer->allowance = fmin(writer->allowance + pace * (now - writer->last_tick), count);
+    writer->allowance =
+        fmin(writer->allowance + pace_of(writer) * (now - writer->last_tick), count);
     writer->last_tick = now;
     advance(writer);
 }
