@@ -49,6 +49,24 @@ TEST(texts_are_bytes_however_the_document_is_cut)
     }
 }
 
+#define GROUP(name) \
+    "<EXTRA_DATA>\n<EXTRA_ELEMENT NAME=\"GROUP\" VAL=\"" name "\"/>\n</EXTRA_DATA>\n"
+#define METRIC(name, content) "<METRIC NAME=\"" name "\">\n" content "</METRIC>\n"
+
+TEST(extras_that_repeat_go_to_their_own_metrics)
+{
+    static const char document[] =
+        IN_HOST(METRIC("a", GROUP("x")) METRIC("b", "") METRIC("c", GROUP("x")) GROUP("x")
+                    METRIC("d", GROUP("y")) METRIC("e", GROUP("x") GROUP(""))
+                        METRIC("f", "<NEW>" GROUP("x") "</NEW>") "</WRONG>");
+
+    for (size_t piece = 1; piece < sizeof document; piece++) {
+        assert_int_equal(read_in_pieces(document, piece), -1);
+        assert_string_equal(seen, "[a=  x][b=  ][c=  x][d=  y][e=  x][f=  ]");
+        assert_contains(error.text, "line 34");
+    }
+}
+
 TEST(what_comes_before_a_fault_is_delivered)
 {
     assert_int_equal(
@@ -77,6 +95,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(texts_are_bytes_however_the_document_is_cut),
+        cmocka_unit_test(extras_that_repeat_go_to_their_own_metrics),
         cmocka_unit_test(what_comes_before_a_fault_is_delivered),
         cmocka_unit_test(limits_are_refused),
     };

@@ -103,6 +103,7 @@ static void read_metric(struct tag *tag, bool is_sum)
     struct metadata *metadata = &metric->metadata;
 
     *metric = (struct xml_metric){.metadata.extras = tag->elements->extras};
+    tag->elements->metric_count++;
     metadata->name = text_of(tag, "NAME");
     metric->value = text_of(tag, is_sum ? "SUM" : "VAL");
     if (is_sum)
@@ -132,6 +133,8 @@ static void read_extra(struct tag *tag)
         return;
 
     struct extra *place = tag->elements->extras + METADATA_MOST_EXTRAS - ++metadata->extra_count;
+    if (metadata->extra_count > 1 && metadata->extras != place + 1) /* those so far were recalled */
+        memcpy(place + 1, metadata->extras, (metadata->extra_count - 1) * sizeof *place);
     *place = extra;
     metadata->extras = place;
 }
@@ -207,4 +210,12 @@ void elements_close(struct elements *elements)
     else if ((element == ELEMENT_GRID || element == ELEMENT_CLUSTER) &&
              elements->handlers->group_ends)
         elements->handlers->group_ends(elements->context);
+}
+
+bool elements_is_in_metric(const struct elements *elements)
+{
+    enum element innermost =
+        elements->depth ? elements->open[elements->depth - 1] : ELEMENT_DOCUMENT;
+
+    return innermost == ELEMENT_METRIC || innermost == ELEMENT_METRICS;
 }

@@ -29,6 +29,7 @@ struct elements {
     bool complete;
     uint32_t localtime; /* of the last group */
 
+    uint64_t metric_count;
     struct xml_metric metric; /* is handed over at its end, with its extras */
     struct extra extras[METADATA_MOST_EXTRAS];
     size_t text_size;
@@ -39,3 +40,6 @@ struct elements {
 int elements_open(struct elements *elements, const char *name, int attribute_count,
                   const uint8_t **attributes, struct error *error);
 void elements_close(struct elements *elements);
+
+/* Whether the innermost open element is a metric or a sum. */
+bool elements_is_in_metric(const struct elements *elements);

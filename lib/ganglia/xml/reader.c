@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "ganglia/xml/elements.h"
+#include "ganglia/xml/repeats.h"
 #include "ganglia/xml/text.h"
 
 enum { CHUNK_BYTES = 16 * 1024, GZIP_FIRST_BYTE = 0x1f, GZIP_WINDOW_BITS = MAX_WBITS + 16 };
@@ -22,6 +23,8 @@ struct xml_reader {
     size_t bytes_since_tag;
     bool failed;
     struct error fault;
+    struct repeats repeats;
+    int skipped_lines;
     struct elements elements;
 };
 
@@ -101,6 +104,7 @@ void xml_reader_destroy(struct xml_reader *reader)
     /* libxml2 makes a document of its own accord when it meets an entity. */
     xmlFreeDoc(reader->parser->myDoc);
     xmlFreeParserCtxt(reader->parser);
+    repeats_release(&reader->repeats);
     free(reader);
 }
 
@@ -109,10 +113,48 @@ static bool wants_more(const struct xml_reader *reader)
     return !reader->failed && !reader->elements.complete;
 }
 
-static void parse(struct xml_reader *reader, const uint8_t *bytes, size_t size)
+static void parse_all(struct xml_reader *reader, const uint8_t *bytes, size_t size)
 {
     uint8_t disguised[2 * CHUNK_BYTES];
 
+    xmlParseChunk(reader->parser, (const char *)disguised,
+                  (int)text_disguise(&reader->disguise, bytes, size, disguised), 0);
+}
+
+static void parse_extras(struct xml_reader *reader, const uint8_t *element, size_t size)
+{
+    struct metadata *metadata = &reader->elements.metric.metadata;
+    bool is_first = elements_is_in_metric(&reader->elements) && metadata->extra_count == 0 &&
+                    reader->disguise.last_mark == '>';
+    int lines = is_first ? repeats_recall(&reader->repeats, element, size, metadata) : -1;
+    uint64_t metric = reader->elements.metric_count;
+
+    if (lines >= 0) {
+        reader->skipped_lines += lines;
+        return;
+    }
+    parse_all(reader, element, size);
+    if (is_first && elements_is_in_metric(&reader->elements) &&
+        reader->elements.metric_count == metric)
+        repeats_keep(&reader->repeats, element, size, metadata);
+}
+
+static void parse_chunk(struct xml_reader *reader, const uint8_t *bytes, size_t size)
+{
+    const uint8_t *end = bytes + size, *element;
+
+    for (size_t length;
+         wants_more(reader) && (length = repeats_next(bytes, (size_t)(end - bytes), &element));
+         bytes = element + length) {
+        parse_all(reader, bytes, (size_t)(element - bytes));
+        parse_extras(reader, element, length);
+    }
+    if (wants_more(reader))
+        parse_all(reader, bytes, (size_t)(end - bytes));
+}
+
+static void parse(struct xml_reader *reader, const uint8_t *bytes, size_t size)
+{
     for (size_t part; size > 0 && wants_more(reader); bytes += part, size -= part) {
         part = size < CHUNK_BYTES ? size : CHUNK_BYTES;
         if ((reader->bytes += part) > XML_MOST_BYTES)
@@ -120,8 +162,7 @@ static void parse(struct xml_reader *reader, const uint8_t *bytes, size_t size)
         else if ((reader->bytes_since_tag += part) > XML_MOST_TAG_BYTES)
             fail(reader, "a tag is over the limit of 256 KiB");
         else
-            xmlParseChunk(reader->parser, (const char *)disguised,
-                          (int)text_disguise(&reader->disguise, bytes, part, disguised), 0);
+            parse_chunk(reader, bytes, part);
     }
 }
 
@@ -157,8 +198,8 @@ int xml_reader_feed(struct xml_reader *reader, const void *bytes, size_t size, s
         parse(reader, bytes, size);
     if (!reader->failed)
         return 0;
-    return error_set(error, EBADMSG, "bad XML near line %d: %s", reader->parser->input->line,
-                     reader->fault.text);
+    return error_set(error, EBADMSG, "bad XML near line %d: %s",
+                     reader->parser->input->line + reader->skipped_lines, reader->fault.text);
 }
 
 bool xml_reader_is_complete(const struct xml_reader *reader)
