@@ -1,6 +1,5 @@
 """CPU and bytes for each stored sample, at 1,000 hosts."""
 import os
-import shutil
 import sys
 import tempfile
 import time
@@ -21,7 +20,8 @@ from harness.waiting import wait_for
 HOSTS = 1000
 # A shorter step gives a quicker trial, whose figures are not to be quoted.
 STEP = int(os.environ.get("VAGUS_BENCH_STEP", 15))
-CYCLE = 40 * STEP  # max_write_delay's default, at Ganglia's step
+# max_write_delay's default at Ganglia's step: for 10,000 hosts or more, and for 1,000.
+CYCLE, LONG_CYCLE = 40 * STEP, 120 * STEP
 STOCK_POLLS = 16
 RRDCACHED_STEPS = 20  # its default delay, 300 s
 
@@ -60,11 +60,15 @@ def rras_line(rras: Sequence[str]) -> str:
     return "RRAs " + " ".join(f'"{rra}"' for rra in rras)
 
 
-def cost_of_ours(gmetad: Gmetad, cycles: int) -> Cost:
+def delay_lines() -> list[str]:
+    return [] if STEP == 15 else [f"max_write_delay {LONG_CYCLE}"]
+
+
+def cost_of_ours(gmetad: Gmetad) -> Cost:
     """In the steady state, where as many samples reach the RRDs as arrive."""
-    time.sleep(CYCLE + STEP)
+    time.sleep(LONG_CYCLE + STEP)
     window = Window(gmetad)
-    time.sleep(cycles * CYCLE)
+    time.sleep(LONG_CYCLE)
     used, written = window.close(HOSTS)
     assert gmetad.figure("samples_dropped_total") == 0 and not gmetad.status()["problems"]
     gmetad.daemon.stop()
@@ -102,33 +106,32 @@ def cost_of_stock(gmetad: Gmetad, warm_up: int, polls: int, *helpers: Daemon) ->
 def polled_by_ours(host: Host, folder: Path) -> Cost:
     source, = serve_xml(HOSTS, ["c"])
     return cost_of_ours(Gmetad(host, folder, f'data_source "c" {STEP} {source.endpoint}',
-                               rras_line(DEFAULT_RRAS), f"max_write_delay {CYCLE}"), cycles=3)
+                               rras_line(DEFAULT_RRAS), *delay_lines()))
 
 
-def polled_by_stock(host: Host, folder: Path) -> tuple[Cost, Cost]:
-    """Alone, and with rrdcached."""
+def polled_by_stock(host: Host, folder: Path, cache_steps: int = 0) -> Cost:
+    """Alone, or with an rrdcached whose delay is that many steps."""
     source, = serve_xml(HOSTS, ["c"])
     lines = [f'data_source "c" {STEP} {source.endpoint}', rras_line(DEFAULT_RRAS)]
-    alone = cost_of_stock(Gmetad(host, folder, *lines, stock=True), 3, STOCK_POLLS)
+    if not cache_steps:
+        return cost_of_stock(Gmetad(host, folder, *lines, stock=True), 3, STOCK_POLLS)
 
-    address = f"127.0.0.1:{next(PORTS)}"
-    (folder / "cache").mkdir()
+    address, journal = f"127.0.0.1:{next(PORTS)}", folder / f"cache{cache_steps}"
+    journal.mkdir()
     cache = host.start(*peer("rrdcached"), "-g", "-l", address, "-b", folder, "-p",
-                       folder / "pid", "-w", RRDCACHED_STEPS * STEP,
-                       "-j", folder / "cache", "-F")
-    wait_for((folder / "pid").exists, "rrdcached")
-    cached = cost_of_stock(Gmetad(host, folder, *lines, f"rrdcached_address {address}", stock=True),
-                           RRDCACHED_STEPS, 2 * RRDCACHED_STEPS, cache)
-    shutil.rmtree(folder)
-    return alone, cached
+                       journal / "pid", "-w", cache_steps * STEP, "-j", journal)
+    wait_for((journal / "pid").exists, "rrdcached")
+    # It writes all its files at about one time, so the measure begins and ends between two such.
+    return cost_of_stock(Gmetad(host, folder, *lines, f"rrdcached_address {address}", stock=True),
+                         cache_steps // 4, cache_steps, cache)
 
 
 def heard_by_ours(host: Host, folder: Path) -> Cost:
     port = next(PORTS)
     gmetad = Gmetad(host, folder, f'listen "c" {STEP} 127.0.0.1:{port}', rras_line(SHORT_RRAS),
-                    f"max_write_delay {CYCLE}")
+                    *delay_lines())
     with sending(port, HOSTS, STEP):
-        return cost_of_ours(gmetad, cycles=3)
+        return cost_of_ours(gmetad)
 
 
 def heard_by_stock(host: Host, folder: Path) -> Cost:
@@ -159,14 +162,20 @@ def storing() -> Iterator[Row]:
         with ThreadPoolExecutor() as threads:
             ours_polled = threads.submit(polled_by_ours, hosts[0], folders[0])
             ours_heard = threads.submit(heard_by_ours, hosts[2], folders[2])
-            time.sleep(CYCLE)  # so that stock is measured while ours are
             stock_heard = heard_by_stock(hosts[3], folders[3])
-            stock, cached = polled_by_stock(hosts[1], folders[1])
+            equal = polled_by_stock(hosts[1], folders[1], LONG_CYCLE // STEP)
+            stock, cached = (polled_by_stock(hosts[1], folders[1], steps)
+                             for steps in (0, RRDCACHED_STEPS))
             polled, heard = ours_polled.result(), ours_heard.result()
 
     yield compared("CPU a stored sample, polled as XML", "µs", polled.microseconds,
-                   stock.microseconds, 5, f"; with rrdcached {cached.microseconds:.1f}")
+                   min(stock.microseconds, cached.microseconds, equal.microseconds), 12,
+                   f", the least of: alone {stock.microseconds:.1f}; with rrdcached "
+                   f"{cached.microseconds:.1f}, or at our delay {equal.microseconds:.1f}")
     yield compared("CPU a stored sample, heard directly", "µs", heard.microseconds,
                    stock_heard.microseconds, 8, ", gmond included")
-    yield compared("Bytes written a sample", "B", polled.written_bytes, stock.written_bytes, 10,
-                   f"; with rrdcached {cached.written_bytes:,.1f}")
+    yield compared("Bytes written a sample, each with its default delay", "B", polled.written_bytes,
+                   cached.written_bytes, 4, f" with rrdcached; {stock.written_bytes:,.0f} without")
+    yield Row("The same, both with a delay of 30 minutes",
+              f"{polled.written_bytes:,.1f} B: {polled.written_bytes / equal.written_bytes:.2f}",
+              f"{equal.written_bytes:,.1f} B with rrdcached")

@@ -3,6 +3,7 @@
  * Sends COUNT datagrams to loopback, RATE a second and evenly spaced, going round HOSTS spoofed
  * hosts of 30 metrics each. With `describe`, every other one is the metadata of the value after it.
  * At SIGTERM it stops early. It prints how many it has sent. */
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,9 @@
 
 enum { PORT, HOSTS, RATE, COUNT, NUMBERS };
 enum { METRICS = 30 };
+
+/* Faster than this, it sends in bursts of a millisecond, which leaves the receiver more CPU. */
+enum { FASTEST_EVEN_RATE = 100000 };
 
 /* A prime. Hosts that spoke in the order of their names would favour a sorted table. */
 enum { HOST_STRIDE = 7919 };
@@ -69,7 +73,8 @@ int main(int argc, char **argv)
     for (double began = clock_monotonic(); sent < numbers[COUNT] && !stopping; sent++) {
         make(describing ? sent / 2 : sent, numbers[HOSTS], describing && sent % 2 == 0, &datagram);
         while (clock_monotonic() < began + (double)sent / numbers[RATE])
-            continue;
+            if (numbers[RATE] > FASTEST_EVEN_RATE)
+                poll(NULL, 0, 1);
         if (sendto(channel, datagram.data, datagram.size, 0, &address.any, address_size(&address)) <
             0) {
             perror("cannot send");
