@@ -1,6 +1,6 @@
 vagus_library(runtime_calls
-    SOURCES calls/collective.c calls/exchange.c calls/groups.c calls/located.c calls/messages.c
-            calls/reduce.c calls/request.c calls/spread.c
+    SOURCES calls/allreduce.c calls/collective.c calls/exchange.c calls/groups.c calls/located.c
+            calls/messages.c calls/reduce.c calls/request.c calls/spread.c
     USES runtime_engine lib_control)
 
 vagus_library(runtime_engine
@@ -9,6 +9,8 @@ vagus_library(runtime_engine
     USES runtime_keeper lib_control m)
 
 vagus_library(runtime_keeper
-    SOURCES keeper/entry.c keeper/keeper.c keeper/meeting.c keeper/pump.c keeper/relay.c
-            keeper/session.c keeper/tunnel.c
-    USES lib_control m Threads::Threads)
+    SOURCES keeper/entry.c keeper/keeper.c keeper/meeting.c keeper/nearby.c keeper/pump.c
+            keeper/relay.c keeper/session.c keeper/tunnel.c
+    USES runtime_ring lib_control m Threads::Threads)
+
+vagus_library(runtime_ring SOURCES ring/ring.c USES lib_base)

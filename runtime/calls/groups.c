@@ -13,6 +13,13 @@ const char *vagus_last_error(void)
     return last_error()->text;
 }
 
+static bool is_switched_on(const char *variable, bool by_default)
+{
+    const char *value = getenv(variable);
+
+    return value && *value ? strcmp(value, "0") != 0 : by_default;
+}
+
 struct vagus_group *vagus_init(unsigned flags)
 {
     if (flags & ~KNOWN_FLAGS) {
@@ -20,9 +27,10 @@ struct vagus_group *vagus_init(unsigned flags)
         return NULL;
     }
 
-    const char *asked = getenv(RANK_ENCRYPT_VARIABLE);
-    bool encrypt = flags & VAGUS_ENCRYPT || (asked && *asked && strcmp(asked, "0") != 0);
-    struct engine *engine = engine_create(encrypt, last_error());
+    struct keeper_settings settings = {.encrypt = flags & VAGUS_ENCRYPT ||
+                                                  is_switched_on(RANK_ENCRYPT_VARIABLE, false),
+                                       .share_memory = is_switched_on("VAGUS_SHARED_MEMORY", true)};
+    struct engine *engine = engine_create(settings, last_error());
     struct vagus_group *world = engine ? engine_await_group(engine, last_error()) : NULL;
     if (engine && !world)
         engine_destroy(engine);
@@ -68,7 +76,7 @@ int vagus_state_of(struct vagus_group *group, int rank)
 
 int vagus_descriptor(const struct vagus_group *group)
 {
-    return group->engine->poller;
+    return engine_descriptor(group->engine);
 }
 
 static struct pack *begin_forming(struct vagus_group *parent, enum form_kind kind, int colour,

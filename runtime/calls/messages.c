@@ -60,12 +60,6 @@ int vagus_recv(struct vagus_group *group, void *data, size_t count, enum vagus_t
     return finish(&request, timeout, deadline_after(timeout), status);
 }
 
-static bool overlap(const void *one, size_t one_size, const void *other, size_t other_size)
-{
-    return (uintptr_t)one < (uintptr_t)other + other_size &&
-           (uintptr_t)other < (uintptr_t)one + one_size;
-}
-
 int vagus_sendrecv(struct vagus_group *group, const void *out, size_t out_count,
                    enum vagus_type out_type, int destination, int out_tag, void *in,
                    size_t in_count, enum vagus_type in_type, int source, int in_tag, double timeout,
@@ -82,7 +76,8 @@ int vagus_sendrecv(struct vagus_group *group, const void *out, size_t out_count,
         return -1;
 
     /* A receive that waits during the send saves a copy of what comes meanwhile. */
-    bool early = !request_settle(&send) && !overlap(out, send.transfer.envelope.size, in, in_size);
+    bool early =
+        !request_settle(&send) && !buffers_overlap(out, send.transfer.envelope.size, in, in_size);
     if (early)
         request_start(&receive, group, false, source, in_tag, in, in_size, in_type);
     if (finish(&send, timeout, deadline, NULL) < 0) {

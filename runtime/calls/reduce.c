@@ -59,89 +59,34 @@ static combiner *const combiners[] = {
     [VAGUS_DOUBLE] = combine_double,
 };
 
-static void combine(const struct reduction *reduction, void *result, const void *left,
-                    const void *right)
+void reduction_combine(const struct reduction *reduction, void *result, const void *left,
+                       const void *right, size_t size)
 {
     if (!reduction->collective.failed)
-        reduction->combiner(result, left, right, reduction->count, reduction->operation);
-}
-
-static void copy_input(struct reduction *reduction, void *result, const void *input)
-{
-    if (collective_size(&reduction->collective, result, reduction->count) > 0 && result)
-        memmove(result, input, reduction->size);
-}
-
-static void make_room(struct reduction *reduction, const void *input)
-{
-    reduction->size = collective_size(&reduction->collective, input, reduction->count);
-    reduction->incoming = collective_allocate(&reduction->collective, reduction->size);
+        reduction->combiner(result, left, right, size / type_width(reduction->collective.type),
+                            reduction->operation);
 }
 
 void reduce_to_root(struct reduction *reduction, const void *input, void *result, int root)
 {
     struct collective *collective = &reduction->collective;
     struct tree tree = tree_around(collective, root);
-    void *partial = NULL;
+    size_t size = collective_size(collective, input, reduction->count);
+    void *incoming = collective_allocate(collective, size), *partial = NULL;
 
-    make_room(reduction, input);
-    if (collective->group->rank == root)
-        copy_input(reduction, result, input);
-    else if (tree.child_count > 0)
-        result = partial = collective_allocate(collective, reduction->size);
+    if (collective->group->rank != root && tree.child_count > 0)
+        result = partial = collective_allocate(collective, size);
+    else if (collective->group->rank == root &&
+             collective_size(collective, result, reduction->count) > 0)
+        input = memmove(result, input, size);
     for (int i = 0; i < tree.child_count; i++) {
-        collective_receive(collective, tree.children[i].rank, reduction->incoming, reduction->size);
-        combine(reduction, result, input, reduction->incoming);
+        collective_receive(collective, tree.children[i].rank, incoming, size);
+        reduction_combine(reduction, result, input, incoming, size);
         input = result;
     }
-    collective_send(collective, tree.parent, input, reduction->size);
+    collective_send(collective, tree.parent, input, size);
     free(partial);
-    free(reduction->incoming);
-}
-
-/* Recursive doubling among the first `core` ranks, a power of two. The lower rank's value is
- * always on the left, so that both ends of an exchange compute the same bits. */
-static void double_up(struct reduction *reduction, void *result, int core)
-{
-    int rank = reduction->collective.group->rank;
-
-    for (int step = 1; step < core; step *= 2) {
-        int partner = rank ^ step;
-
-        collective_exchange(&reduction->collective, partner, result, reduction->size, partner,
-                            reduction->incoming, reduction->size);
-        if (rank < partner)
-            combine(reduction, result, result, reduction->incoming);
-        else
-            combine(reduction, result, reduction->incoming, result);
-    }
-}
-
-void reduce_to_all(struct reduction *reduction, const void *input, void *result)
-{
-    struct collective *collective = &reduction->collective;
-    const struct vagus_group *group = collective->group;
-    int core = 1;
-
-    while (2 * core <= group->size)
-        core *= 2;
-    make_room(reduction, input);
-    copy_input(reduction, result, input);
-
-    /* Each rank beyond the core has one in it stand in. */
-    if (group->rank >= core) {
-        collective_send(collective, group->rank - core, result, reduction->size);
-        collective_receive(collective, group->rank - core, result, reduction->size);
-    } else {
-        int client = group->rank + core < group->size ? group->rank + core : VAGUS_NULL_RANK;
-
-        collective_receive(collective, client, reduction->incoming, reduction->size);
-        if (client != VAGUS_NULL_RANK)
-            combine(reduction, result, result, reduction->incoming);
-        double_up(reduction, result, core);
-        collective_send(collective, client, result, reduction->size);
-    }
-    free(reduction->incoming);
+    free(incoming);
 }
 
 static struct reduction reduction_begin(struct vagus_group *group, size_t count,

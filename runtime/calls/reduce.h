@@ -7,16 +7,17 @@
 typedef void combiner(void *result, const void *left, const void *right, size_t count,
                       enum vagus_operation operation);
 
-/* The caller fills in the first four fields, and ends the collective afterwards. */
+/* The caller fills it in, and ends the collective afterwards. */
 struct reduction {
     struct collective collective;
     enum vagus_operation operation;
     combiner *combiner;
     size_t count; /* items of the collective's type */
-
-    size_t size;
-    void *incoming;
 };
+
+/* Combines `size` bytes of items, unless the collective has failed. */
+void reduction_combine(const struct reduction *reduction, void *result, const void *left,
+                       const void *right, size_t size);
 
 void reduce_to_root(struct reduction *reduction, const void *input, void *result, int root);
 void reduce_to_all(struct reduction *reduction, const void *input, void *result);

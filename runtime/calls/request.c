@@ -26,6 +26,12 @@ int check_rank(const struct vagus_group *group, int rank)
                      group->size);
 }
 
+bool buffers_overlap(const void *one, size_t one_size, const void *other, size_t other_size)
+{
+    return (uintptr_t)one < (uintptr_t)other + other_size &&
+           (uintptr_t)other < (uintptr_t)one + one_size;
+}
+
 void request_start(struct vagus_request *request, struct vagus_group *group, bool sending, int rank,
                    int tag, const void *data, size_t size, enum vagus_type type)
 {

@@ -13,6 +13,8 @@ struct vagus_request {
 int check_items(const void *data, size_t count, enum vagus_type type, size_t *size);
 int check_rank(const struct vagus_group *group, int rank);
 
+bool buffers_overlap(const void *one, size_t one_size, const void *other, size_t other_size);
+
 /* `rank` may be VAGUS_ANY_SOURCE in a receive. With VAGUS_NULL_RANK the request ends at once. */
 void request_start(struct vagus_request *request, struct vagus_group *group, bool sending, int rank,
                    int tag, const void *data, size_t size, enum vagus_type type);

@@ -8,7 +8,6 @@
 #include <sys/epoll.h>
 
 #include "base/file.h"
-#include "keeper/keeper.h"
 
 struct error *last_error(void)
 {
@@ -17,7 +16,7 @@ struct error *last_error(void)
     return &error;
 }
 
-struct engine *engine_create(bool encrypt, struct error *error)
+struct engine *engine_create(struct keeper_settings settings, struct error *error)
 {
     struct engine *engine = calloc(1, sizeof *engine);
     struct epoll_event readable = {.events = EPOLLIN, .data.ptr = NULL};
@@ -32,7 +31,7 @@ struct engine *engine_create(bool encrypt, struct error *error)
     if (engine->poller < 0)
         error_system(error, "cannot watch sockets");
     else
-        engine->keeper = keeper_start(encrypt, &engine->to_keeper.socket, error);
+        engine->keeper = keeper_start(settings, &engine->to_keeper.socket, error);
     if (engine->keeper) {
         if (epoll_ctl(engine->poller, EPOLL_CTL_ADD, engine->to_keeper.socket, &readable) == 0)
             return engine;

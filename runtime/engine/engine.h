@@ -8,6 +8,7 @@
 #include "control/client/connection.h"
 #include "control/ranks/protocol.h"
 #include "engine/envelope.h"
+#include "keeper/keeper.h"
 
 /* One that came before its receive. It is on the engine's list and on its sender's. */
 struct message {
@@ -47,7 +48,13 @@ struct peer {
 
     enum { LINE_NONE, LINE_ASKED, LINE_OPEN, LINE_CLOSED } line;
     int socket;
-    bool awaits_room;
+    bool awaits_room; /* the poller reports when the socket is writable */
+
+    /* To a peer on this machine the bytes go through a ring in shared memory. The socket then only
+     * wakes whichever end sleeps, and closes when the peer dies. */
+    struct ring *ring;
+    struct peer *ring_prev, *ring_next;
+
     struct transfer *outbox;
     struct message *inbox;
 
@@ -71,7 +78,8 @@ struct vagus_group {
     int rank, size;
     double timeout;
     bool broken;
-    int gone;       /* members that are not alive */
+    enum { HALVING_UNKNOWN, HALVING_ON, HALVING_OFF } halving; /* see calls/allreduce.c */
+    int gone;                                                  /* members that are not alive */
     int unreported; /* lost ones that no receive from any source has named yet */
     struct group_member {
         struct peer *peer;
@@ -89,7 +97,8 @@ struct engine {
     struct error trouble;
 
     ARRAY(struct peer *) peers; /* by member; NULL for those unheard of */
-    size_t open_lines;
+    size_t open_lines, ring_lines;
+    struct peer *ring_peers;    /* those whose open line has a ring */
     struct vagus_group *groups; /* that of vagus_init first */
     struct transfer *receives;
     struct message *inbox;
@@ -101,9 +110,15 @@ struct engine {
     /* News for farms, only ever added to: u32 members that are gone, and answers to RECRUIT. */
     struct pack departures, recruits;
 
-    double next_inspection;          /* of the lines */
-    unsigned turns;                  /* of polling */
-    unsigned poll_pause, poll_skips; /* see progress.c */
+    /* See progress.c. */
+    double next_inspection; /* of the lines, for peers that have gone silent */
+    double next_socket_poll;
+    double next_yield;
+    unsigned yields_on_trial; /* after a long one: so many more must be short */
+    unsigned turns;
+    unsigned poll_pause, poll_skips;
+    bool in_event_loop; /* the program may sleep on `poller` between any two calls */
+
     uint8_t staging[64 << 10];
 };
 
@@ -112,7 +127,7 @@ struct error *last_error(void);
 
 /* ---- engine.c ---- */
 
-struct engine *engine_create(bool encrypt, struct error *error);
+struct engine *engine_create(struct keeper_settings settings, struct error *error);
 void engine_destroy(struct engine *engine);
 
 /* Makes the peer if it is new. NULL for lack of memory. */
@@ -138,7 +153,8 @@ void group_discard(struct vagus_group *group);
 
 /* ---- line.c: the connection to one peer ---- */
 
-void line_open(struct engine *engine, struct peer *peer, int socket);
+/* Takes over the socket, and the memory for a ring unless that is -1. */
+void line_open(struct engine *engine, struct peer *peer, int socket, int memory);
 void line_close(struct engine *engine, struct peer *peer);
 
 /* Closes a connection that has failed, and has the coordinator judge who is lost. */
@@ -147,9 +163,15 @@ void line_break(struct engine *engine, struct peer *peer);
 /* Whether the peer's machine has stopped acknowledging what is sent. */
 bool line_is_silent(const struct peer *peer);
 
-/* Returns whether anything came. */
+/* Both return whether anything happened. */
 bool line_read(struct engine *engine, struct peer *peer);
-void line_write(struct engine *engine, struct peer *peer);
+bool line_write(struct engine *engine, struct peer *peer);
+
+/* Reads and writes after the poller has reported these events of the peer's socket. */
+void line_serve(struct engine *engine, struct peer *peer, uint32_t events);
+
+/* Sets whether the poller reports that the socket is writable. Serving the line resets it. */
+void line_await_room(struct engine *engine, struct peer *peer, bool awaits_room);
 
 /* ---- transfer.c ---- */
 
@@ -182,3 +204,6 @@ double deadline_after(double timeout);
 /* Moves messages and takes in news until something has happened or the deadline has come, and
  * returns false if it has come. `likely` is the peer whose message is awaited, or NULL. */
 bool engine_progress(struct engine *engine, struct peer *likely, double deadline);
+
+/* Returns the poller, which from now on is readable whenever there is something to do. */
+int engine_descriptor(struct engine *engine);

@@ -14,7 +14,7 @@ enum { HEADER_SIZE = 16 };
 #define MOST_MESSAGE_SIZE (SIZE_MAX / 2 < 1ULL << 40 ? SIZE_MAX / 2 : 1ULL << 40)
 
 /* The library's own tags, which VAGUS_ANY_TAG does not match. */
-enum { TAG_COLLECTIVE = -2, TAG_FARM = -3 };
+enum { TAG_COLLECTIVE = -2, TAG_FARM = -3, TAG_CAN_HALVE = -4 };
 
 /* Describes a message, or what a receive asks for. */
 struct envelope {

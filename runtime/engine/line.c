@@ -1,13 +1,16 @@
-/* The connection to one peer: bytes to messages and back. */
+/* The connection to one peer, which turns messages into bytes and back. The bytes are the same
+ * whether they travel through a socket or through a ring in shared memory. */
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <utlist.h>
 
 #include "base/file.h"
 #include "engine/engine.h"
+#include "ring/ring.h"
 
 enum {
     /* Up to here, copying a message behind its header costs less than a vectored write. */
@@ -38,19 +41,41 @@ bool line_is_silent(const struct peer *peer)
            tcp.tcpi_retransmits >= FEWEST_RESENDS && tcp.tcpi_last_ack_recv > SILENT_MILLISECONDS;
 }
 
-void line_open(struct engine *engine, struct peer *peer, int socket)
+static int open_ring(struct engine *engine, struct peer *peer, int memory)
+{
+    peer->ring = ring_create(memory, engine->self < peer->member);
+    file_close(memory);
+    if (!peer->ring)
+        return -1;
+    DL_APPEND2(engine->ring_peers, peer, ring_prev, ring_next);
+    engine->ring_lines++;
+    ring_set_polling(peer->ring, !engine->in_event_loop);
+    return 0;
+}
+
+static void close_ring(struct engine *engine, struct peer *peer)
+{
+    DL_DELETE2(engine->ring_peers, peer, ring_prev, ring_next);
+    engine->ring_lines--;
+    ring_destroy(peer->ring);
+    peer->ring = NULL;
+}
+
+void line_open(struct engine *engine, struct peer *peer, int socket, int memory)
 {
     struct epoll_event readable = {.events = EPOLLIN, .data.ptr = peer};
 
     if (peer->line == LINE_OPEN || peer->line == LINE_CLOSED || engine->leaving) {
         file_close(socket);
+        file_close(memory);
         return;
     }
     peer->socket = socket;
     peer->line = LINE_OPEN;
     engine->open_lines++;
     keep_alive(socket);
-    if (epoll_ctl(engine->poller, EPOLL_CTL_ADD, socket, &readable) < 0)
+    if ((memory >= 0 && open_ring(engine, peer, memory) < 0) ||
+        epoll_ctl(engine->poller, EPOLL_CTL_ADD, socket, &readable) < 0)
         line_break(engine, peer);
     else
         line_write(engine, peer);
@@ -66,6 +91,8 @@ void line_close(struct engine *engine, struct peer *peer)
         arrival_abandon(engine, &peer->arrival);
         engine->open_lines--;
     }
+    if (peer->ring)
+        close_ring(engine, peer);
     peer->socket = -1;
     peer->line = LINE_CLOSED;
 }
@@ -124,7 +151,7 @@ static void take_bytes(struct engine *engine, struct peer *peer, const uint8_t *
     }
 }
 
-bool line_read(struct engine *engine, struct peer *peer)
+static bool read_socket(struct engine *engine, struct peer *peer)
 {
     struct arrival *arrival = &peer->arrival;
     size_t to_come =
@@ -144,44 +171,119 @@ bool line_read(struct engine *engine, struct peer *peer)
     return true;
 }
 
-static ssize_t write_part(int socket, const struct transfer *transfer)
+/* If the socket is too full for this byte, the peer has enough others to wake it. */
+static void wake_if_asleep(const struct peer *peer)
+{
+    if (ring_must_wake(peer->ring))
+        send(peer->socket, "", 1, MSG_NOSIGNAL);
+}
+
+/* Reads all that the ring held at the start, but does not keep up with a fast writer for ever. */
+static bool read_ring(struct engine *engine, struct peer *peer)
+{
+    size_t total = 0;
+    const uint8_t *bytes;
+
+    for (ssize_t size; total < RING_SIZE && (size = ring_peek(peer->ring, &bytes)) != 0;
+         total += size) {
+        if (size < 0)
+            line_break(engine, peer);
+        else
+            take_bytes(engine, peer, bytes, size);
+        if (!peer->ring)
+            return true;
+        ring_consume(peer->ring);
+    }
+    if (total > 0)
+        wake_if_asleep(peer);
+    return total > 0;
+}
+
+bool line_read(struct engine *engine, struct peer *peer)
+{
+    return peer->ring ? read_ring(engine, peer) : read_socket(engine, peer);
+}
+
+/* Returns the count of bytes that were taken. An error counts as none: reading then finds what the
+ * peer said last, and after that the end. */
+static size_t write_bytes(const struct peer *peer, struct iovec *parts, int count)
+{
+    if (peer->ring)
+        return ring_write(peer->ring, parts, count);
+
+    ssize_t size =
+        count == 1 ? send(peer->socket, parts->iov_base, parts->iov_len, MSG_NOSIGNAL)
+                   : sendmsg(peer->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = count},
+                             MSG_NOSIGNAL);
+    return size < 0 ? 0 : size;
+}
+
+static size_t write_part(const struct peer *peer, const struct transfer *transfer)
 {
     uint8_t front[HEADER_SIZE + SMALL_MESSAGE];
     uint8_t *data = transfer->swapped ? transfer->swapped : transfer->data;
     size_t size = transfer->envelope.size, sent = transfer->sent;
 
     if (sent >= HEADER_SIZE)
-        return send(socket, data + (sent - HEADER_SIZE), size - (sent - HEADER_SIZE), MSG_NOSIGNAL);
+        return write_bytes(
+            peer, &(struct iovec){data + (sent - HEADER_SIZE), size - (sent - HEADER_SIZE)}, 1);
     envelope_write(&transfer->envelope, front);
-    if (size <= SMALL_MESSAGE) {
-        if (size > 0)
-            memcpy(front + HEADER_SIZE, data, size);
-        return send(socket, front + sent, HEADER_SIZE + size - sent, MSG_NOSIGNAL);
-    }
-
-    struct iovec parts[] = {{front + sent, HEADER_SIZE - sent}, {data, size}};
-    return sendmsg(socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+    if (size > SMALL_MESSAGE)
+        return write_bytes(peer, (struct iovec[]){{front + sent, HEADER_SIZE - sent}, {data, size}},
+                           2);
+    if (size > 0)
+        memcpy(front + HEADER_SIZE, data, size);
+    return write_bytes(peer, &(struct iovec){front + sent, HEADER_SIZE + size - sent}, 1);
 }
 
-void line_write(struct engine *engine, struct peer *peer)
+void line_await_room(struct engine *engine, struct peer *peer, bool awaits_room)
 {
-    while (peer->outbox) {
-        struct transfer *send = peer->outbox;
-        ssize_t size = write_part(peer->socket, send);
+    struct epoll_event events = {EPOLLIN | (awaits_room ? EPOLLOUT : 0), .data.ptr = peer};
 
-        /* On an error, reading finds what the peer said last, and then the end. */
-        if (size < 0)
-            break;
+    if (peer->awaits_room != awaits_room)
+        epoll_ctl(engine->poller, EPOLL_CTL_MOD, peer->socket, &events);
+    peer->awaits_room = awaits_room;
+}
+
+bool line_write(struct engine *engine, struct peer *peer)
+{
+    bool wrote = false;
+
+    for (size_t size; peer->outbox && (size = write_part(peer, peer->outbox)) > 0;) {
+        struct transfer *send = peer->outbox;
+
+        wrote = true;
         send->stage = TRANSFER_MOVING;
         send->sent += size;
         if (send->sent < HEADER_SIZE + send->envelope.size)
             break;
         transfer_end_send(peer, send, 0);
     }
-    if (peer->awaits_room == (peer->outbox != NULL))
-        return;
-    peer->awaits_room = peer->outbox;
+    if (peer->ring)
+        wake_if_asleep(peer);
+    else
+        line_await_room(engine, peer, peer->outbox != NULL);
+    return wrote;
+}
 
-    struct epoll_event events = {EPOLLIN | (peer->awaits_room ? EPOLLOUT : 0), .data.ptr = peer};
-    epoll_ctl(engine->poller, EPOLL_CTL_MOD, peer->socket, &events);
+/* What a peer wrote into the ring before it hung up still counts. */
+static void take_wakeups(struct engine *engine, struct peer *peer)
+{
+    ssize_t size = recv(peer->socket, engine->staging, sizeof engine->staging, 0);
+    bool hung_up = size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR);
+
+    line_await_room(engine, peer, false);
+    read_ring(engine, peer);
+    if (hung_up && peer->line == LINE_OPEN)
+        line_break(engine, peer);
+}
+
+void line_serve(struct engine *engine, struct peer *peer, uint32_t events)
+{
+    if (peer->ring)
+        take_wakeups(engine, peer);
+    else if (peer->line == LINE_OPEN && events & ~EPOLLOUT)
+        read_socket(engine, peer);
+    if (peer->line == LINE_OPEN && (peer->ring || events & EPOLLOUT))
+        line_write(engine, peer);
 }

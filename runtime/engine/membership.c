@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "engine/engine.h"
-#include "keeper/keeper.h"
 
 int group_rank_of(const struct vagus_group *group, uint32_t member)
 {
@@ -143,7 +142,9 @@ static void take_about_peer(struct engine *engine, uint16_t type, struct unpack 
     } else if (type == RANK_GONE) {
         take_gone(engine, peer, body);
     } else if (type == KEEPER_CONNECTED) {
-        line_open(engine, peer, (int)unpack_u32(body));
+        int socket = (int)unpack_u32(body);
+
+        line_open(engine, peer, socket, (int)unpack_u32(body));
     } else if (!peer->node) {
         peer->node = strdup(unpack_string(body));
     }

@@ -8,7 +8,6 @@
 #include <utlist.h>
 
 #include "engine/engine.h"
-#include "keeper/keeper.h"
 
 static void copy(void *to, const void *from, size_t size)
 {

@@ -119,17 +119,18 @@ static void on_session_closed(void *context, const char *why)
     keeper->session = NULL;
 }
 
-static void on_met(void *context, uint32_t member, int socket)
+static void on_met(void *context, uint32_t member, int socket, int memory)
 {
     struct keeper *keeper = context;
     struct pack *body = link_begin(keeper->program, KEEPER_CONNECTED);
 
     pack_u32(body, member);
     pack_u32(body, socket);
+    pack_u32(body, memory);
     link_end(keeper->program);
 }
 
-static int join_job(struct keeper *keeper, bool encrypt, struct error *error)
+static int join_job(struct keeper *keeper, struct keeper_settings wanted, struct error *error)
 {
     static const struct link_handlers handlers = {.frame = on_session_frame,
                                                   .closed = on_session_closed};
@@ -147,8 +148,9 @@ static int join_job(struct keeper *keeper, bool encrypt, struct error *error)
     if (!keeper->credentials.tls || address_parse(keeper->entry.address, 0, &address, error) < 0)
         return -1;
 
-    struct meeting_settings settings = {keeper->base, keeper->session, &keeper->credentials,
-                                        encrypt,      on_met,          keeper};
+    struct meeting_settings settings = {keeper->base,   keeper->session,     &keeper->credentials,
+                                        wanted.encrypt, wanted.share_memory, on_met,
+                                        keeper};
     keeper->meetings = meetings_create(&settings, &address, error);
     if (!keeper->meetings)
         return -1;
@@ -157,7 +159,7 @@ static int join_job(struct keeper *keeper, bool encrypt, struct error *error)
     pack_u32(body, keeper->entry.ticket ? RANK_RESUMING_VERSION : RANK_PROTOCOL_VERSION);
     pack_string(body, keeper->entry.address);
     pack_u16(body, address_port(&address));
-    pack_u8(body, encrypt);
+    pack_u8(body, wanted.encrypt);
     session_end(keeper->session);
     return 0;
 }
@@ -170,7 +172,7 @@ static void *run(void *context)
     return NULL;
 }
 
-struct keeper *keeper_start(bool encrypt, int *socket, struct error *error)
+struct keeper *keeper_start(struct keeper_settings settings, int *socket, struct error *error)
 {
     static const struct link_handlers handlers = {.frame = on_program_frame,
                                                   .closed = on_program_closed};
@@ -181,7 +183,7 @@ struct keeper *keeper_start(bool encrypt, int *socket, struct error *error)
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0 ||
         !(keeper->program = link_from_socket(keeper->base, ends[0], &handlers, keeper))) {
         error_system(error, "cannot set up the library's thread");
-    } else if (join_job(keeper, encrypt, error) == 0 &&
+    } else if (join_job(keeper, settings, error) == 0 &&
                thread_start(&keeper->thread, run, keeper, error) == 0) {
         keeper->started = true;
         *socket = ends[1];

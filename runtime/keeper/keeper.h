@@ -21,16 +21,22 @@ enum keeper_frame {
 
     /* ---- From it ---- */
 
-    /* u32 member, u32 descriptor: a plain stream to that rank, now the reader's. Encryption and
-     * relaying happen behind it. Either end may have asked for it. */
+    /* u32 member; u32 descriptor of a plain stream to that rank; u32 descriptor of the memory for a
+     * ring to it, or -1. The program's thread takes over both. Any encryption and relaying happen
+     * behind the stream. Either rank may have asked for the connection. */
     KEEPER_CONNECTED = 16,
     KEEPER_CUT_OFF = 17, /* string why: the coordinator is gone for good */
+};
+
+struct keeper_settings {
+    bool encrypt;
+    bool share_memory; /* with ranks on this machine */
 };
 
 struct keeper;
 
 /* Joins the job that the environment names, or starts one. Stores the caller's end in `socket`. */
-struct keeper *keeper_start(bool encrypt, int *socket, struct error *error);
+struct keeper *keeper_start(struct keeper_settings settings, int *socket, struct error *error);
 
 /* Waits for the thread, which KEEPER_STOP or the closing of the socket ends. Accepts NULL. */
 void keeper_destroy(struct keeper *keeper);

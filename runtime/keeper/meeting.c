@@ -12,10 +12,17 @@
 #include "base/loop.h"
 #include "base/net/socket.h"
 #include "control/ranks/protocol.h"
+#include "keeper/nearby.h"
 #include "keeper/pump.h"
 
 /* Long enough for one lost SYN, which is sent again after a second. */
 static const double CONNECT_SECONDS = 1.5;
+
+/* A rank on this machine that has not answered by then is tried over TCP. */
+static const double NEARBY_SECONDS = 5;
+
+/* Bounds a rank's shared memory, and the rings that it polls. Further peers are reached by TCP. */
+enum { MOST_RINGS = 64 };
 
 struct meeting {
     UT_hash_handle hh;
@@ -24,9 +31,11 @@ struct meeting {
     struct address address;
     bool encrypts;
     bool silent; /* its address swallowed our attempt to connect */
+    bool has_ring;
     enum { IDLE, UNDER_WAY, OVER } stage;
 
     int socket; /* while it connects */
+    int memory; /* for a ring, during the handshake; or -1 */
     struct event *connecting;
     struct handshake *handshake;
     struct relay_call *relay;
@@ -38,11 +47,12 @@ struct incoming {
     struct incoming *prev, *next;
     struct meetings *all;
     struct handshake *handshake;
+    int memory; /* that it was sent, or -1 */
 };
 
 struct meetings {
     struct meeting_settings settings;
-    struct evconnlistener *listener;
+    struct evconnlistener *listener, *nearby_listener;
     struct meeting *by_member;
     struct incoming *incoming;
     size_t incoming_count;
@@ -55,7 +65,7 @@ static struct meeting *meeting_with(struct meetings *all, uint32_t member)
     HASH_FIND(hh, all->by_member, &member, sizeof member, meeting);
     if (meeting || member >= RANKS_MOST_EVER || !(meeting = malloc(sizeof *meeting)))
         return meeting;
-    *meeting = (struct meeting){.all = all, .member = member, .socket = -1};
+    *meeting = (struct meeting){.all = all, .member = member, .socket = -1, .memory = -1};
     HASH_ADD(hh, all->by_member, member, sizeof member, meeting);
     if (meeting->hh.tbl)
         return meeting;
@@ -67,10 +77,12 @@ static void end_attempt(struct meeting *meeting)
 {
     loop_free_event(meeting->connecting);
     file_close(meeting->socket);
+    file_close(meeting->memory);
     handshake_cancel(meeting->handshake);
     relay_hang_up(meeting->relay);
     meeting->connecting = NULL;
-    meeting->socket = -1;
+    meeting->socket = meeting->memory = -1;
+    meeting->has_ring = false;
     meeting->handshake = NULL;
     meeting->relay = NULL;
     meeting->stage = OVER;
@@ -118,10 +130,13 @@ static void conclude(struct meeting *meeting, SSL *connection, bool keep_tls)
     if (!keep_tls)
         SSL_free(connection);
     meeting->stage = OVER;
-    if (socket >= 0)
-        settings->met(settings->context, meeting->member, socket);
-    else
+    if (socket < 0) {
         give_up(meeting);
+        return;
+    }
+    settings->met(settings->context, meeting->member, socket, meeting->memory);
+    meeting->has_ring = meeting->memory >= 0;
+    meeting->memory = -1;
 }
 
 static bool wants_tls(const struct meeting *meeting)
@@ -170,6 +185,8 @@ static void call_relay(struct meeting *meeting, bool first)
 
 static void pass_turn(struct meeting *meeting)
 {
+    file_close(meeting->memory);
+    meeting->memory = -1;
     if (own_member(meeting->all) > meeting->member)
         send_note(meeting, NOTE_DIAL);
     else
@@ -187,20 +204,40 @@ static void on_dial_proven(void *context, SSL *connection)
         pass_turn(meeting);
 }
 
-static void on_connected(evutil_socket_t socket, short what, void *context)
+/* Calls `ready` when the meeting's socket has one of those events, or after that time. */
+static void await_socket(struct meeting *meeting, short events, double seconds,
+                         event_callback_fn ready)
 {
-    struct meeting *meeting = context;
+    meeting->connecting =
+        event_new(meeting->all->settings.base, meeting->socket, events, ready, meeting);
+    if (meeting->connecting)
+        loop_after(meeting->connecting, seconds);
+    else
+        give_up(meeting);
+}
+
+/* Closes the socket unless it is usable. Returns whether a handshake on it has begun. */
+static bool shake_hands(struct meeting *meeting, bool usable)
+{
+    int socket = meeting->socket;
 
     loop_free_event(meeting->connecting);
     meeting->connecting = NULL;
     meeting->socket = -1;
-    meeting->silent = !(what & EV_WRITE);
-    if (meeting->silent)
-        file_close(socket);
-    else
+    if (usable)
         meeting->handshake = handshake_start_bare(meeting->all->settings.base, socket,
                                                   introduce(meeting), on_dial_proven, meeting);
-    if (!meeting->handshake)
+    else
+        file_close(socket);
+    return meeting->handshake != NULL;
+}
+
+static void on_connected(evutil_socket_t socket UNUSED, short what, void *context)
+{
+    struct meeting *meeting = context;
+
+    meeting->silent = !(what & EV_WRITE);
+    if (!shake_hands(meeting, !meeting->silent))
         pass_turn(meeting);
 }
 
@@ -216,37 +253,66 @@ static bool host_is_silent(const struct meeting *meeting)
     return false;
 }
 
+static void dial_over_tcp(struct meeting *meeting)
+{
+    meeting->socket = host_is_silent(meeting) ? -1 : socket_connect(&meeting->address, NULL);
+    if (meeting->socket >= 0)
+        await_socket(meeting, EV_WRITE, CONNECT_SECONDS, on_connected);
+    else
+        pass_turn(meeting);
+}
+
+static void on_memory_sent(evutil_socket_t socket, short what UNUSED, void *context)
+{
+    struct meeting *meeting = context;
+
+    meeting->memory = nearby_receive_memory(socket);
+    if (shake_hands(meeting, meeting->memory >= 0))
+        return;
+    if (meeting->memory >= 0)
+        pass_turn(meeting);
+    else
+        dial_over_tcp(meeting);
+}
+
+/* Attempts that are under way count too, since each may end with a ring. */
+static bool may_add_ring(const struct meetings *all)
+{
+    size_t rings = all->incoming_count;
+
+    for (const struct meeting *meeting = all->by_member; meeting; meeting = meeting->hh.next)
+        rings += meeting->has_ring || meeting->connecting || meeting->handshake;
+    return all->settings.share_memory && rings < MOST_RINGS;
+}
+
 static void dial(struct meeting *meeting)
 {
     meeting->stage = UNDER_WAY;
-    meeting->socket = host_is_silent(meeting) ? -1 : socket_connect(&meeting->address, NULL);
-    if (meeting->socket < 0) {
-        pass_turn(meeting);
-        return;
-    }
-    meeting->connecting =
-        event_new(meeting->all->settings.base, meeting->socket, EV_WRITE, on_connected, meeting);
-    if (meeting->connecting)
-        loop_after(meeting->connecting, CONNECT_SECONDS);
+    if (!wants_tls(meeting) && may_add_ring(meeting->all) &&
+        (meeting->socket = nearby_connect(&meeting->address)) >= 0)
+        await_socket(meeting, EV_READ, NEARBY_SECONDS, on_memory_sent);
     else
-        give_up(meeting);
+        dial_over_tcp(meeting);
 }
 
 static void remove_incoming(struct incoming *incoming)
 {
     DL_DELETE(incoming->all->incoming, incoming);
     incoming->all->incoming_count--;
+    file_close(incoming->memory);
     free(incoming);
 }
 
 static void on_incoming_proven(void *context, SSL *connection)
 {
-    struct meetings *all = ((struct incoming *)context)->all;
+    struct incoming *incoming = context;
+    struct meetings *all = incoming->all;
     char *rest;
 
-    remove_incoming(context);
-    if (!connection)
+    if (!connection) {
+        remove_incoming(incoming);
         return;
+    }
 
     /* The peer may be quicker than the coordinator's news of it. */
     struct meeting *meeting = meeting_with(all, strtoul(psk_proven_node(connection), &rest, 10));
@@ -254,24 +320,30 @@ static void on_incoming_proven(void *context, SSL *connection)
     bool keep_tls = strcmp(rest, "-tls") == 0;
     if (meeting && for_us && meeting->stage != OVER && (keep_tls || !all->settings.encrypt)) {
         end_attempt(meeting);
+        meeting->memory = incoming->memory;
+        incoming->memory = -1;
         conclude(meeting, connection, keep_tls);
     } else {
         handshake_close(connection);
     }
+    remove_incoming(incoming);
 }
 
-static void on_accepted(struct evconnlistener *listener UNUSED, evutil_socket_t socket,
+static void on_accepted(struct evconnlistener *listener, evutil_socket_t socket,
                         struct sockaddr *address UNUSED, int size UNUSED, void *context)
 {
     struct meetings *all = context;
-    struct incoming *incoming =
-        all->incoming_count < RANKS_MOST_AT_ONCE ? malloc(sizeof *incoming) : NULL;
+    bool nearby = listener == all->nearby_listener;
+    int memory = nearby && may_add_ring(all) ? nearby_send_memory(socket) : -1;
+    bool welcome = nearby ? memory >= 0 : all->incoming_count < RANKS_MOST_AT_ONCE;
+    struct incoming *incoming = welcome ? malloc(sizeof *incoming) : NULL;
 
     if (!incoming) {
         file_close(socket);
+        file_close(memory);
         return;
     }
-    incoming->all = all;
+    *incoming = (struct incoming){.all = all, .memory = memory};
     DL_APPEND(all->incoming, incoming);
     all->incoming_count++;
 
@@ -284,11 +356,30 @@ static void on_accepted(struct evconnlistener *listener UNUSED, evutil_socket_t 
 }
 
 /* Also when descriptors run out: refused at once, the peer passes the turn to us. */
-static void stop_listening(struct evconnlistener *listener, void *all)
+static void stop_listening(struct evconnlistener *failed UNUSED, void *context)
 {
+    struct meetings *all = context;
+
+    if (all->listener)
+        evconnlistener_free(all->listener);
+    if (all->nearby_listener)
+        evconnlistener_free(all->nearby_listener);
+    all->listener = all->nearby_listener = NULL;
+}
+
+/* Takes over the socket, which may be -1. It accepts nothing until this rank knows the secret. */
+static struct evconnlistener *listen_on(struct meetings *all, int socket)
+{
+    unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_DISABLED;
+    struct evconnlistener *listener =
+        socket < 0 ? NULL
+                   : evconnlistener_new(all->settings.base, on_accepted, all, flags, 0, socket);
+
     if (listener)
-        evconnlistener_free(listener);
-    ((struct meetings *)all)->listener = NULL;
+        evconnlistener_set_error_cb(listener, stop_listening);
+    else
+        file_close(socket);
+    return listener;
 }
 
 struct meetings *meetings_create(const struct meeting_settings *settings, struct address *address,
@@ -302,29 +393,24 @@ struct meetings *meetings_create(const struct meeting_settings *settings, struct
     }
     *all = (struct meetings){.settings = *settings};
 
-    int listener = socket_listen(address, false, error);
-    if (listener >= 0) {
-        unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_DISABLED;
-
-        if (socket_own_address(listener, address) == 0)
-            all->listener =
-                evconnlistener_new(settings->base, on_accepted, all, flags, 0, listener);
-        if (all->listener) {
-            evconnlistener_set_error_cb(all->listener, stop_listening);
-            return all;
-        }
-        error_system(error, "cannot listen for other ranks");
-        file_close(listener);
+    int socket = socket_listen(address, false, error);
+    all->listener = listen_on(all, socket);
+    if (!all->listener || socket_own_address(socket, address) < 0) {
+        if (socket >= 0)
+            error_system(error, "cannot listen for other ranks");
+        meetings_destroy(all);
+        return NULL;
     }
-    meetings_destroy(all);
-    return NULL;
+    if (settings->share_memory && !settings->encrypt)
+        all->nearby_listener = listen_on(all, nearby_listen(address));
+    return all;
 }
 
 void meetings_lose_session(struct meetings *all)
 {
     struct incoming *incoming, *following;
 
-    stop_listening(all->listener, all);
+    stop_listening(NULL, all);
     DL_FOREACH_SAFE (all->incoming, incoming, following) {
         handshake_cancel(incoming->handshake);
         remove_incoming(incoming);
@@ -390,6 +476,8 @@ void meetings_take_frame(struct meetings *all, uint16_t type, struct unpack *bod
 {
     if (type == RANK_WELCOME && all->listener)
         evconnlistener_enable(all->listener);
+    if (type == RANK_WELCOME && all->nearby_listener)
+        evconnlistener_enable(all->nearby_listener);
     if (type != RANK_MEMBER && type != RANK_GONE && type != RANK_FORWARDED)
         return;
 

@@ -5,7 +5,8 @@
  *  3. If that fails too both call the head's relay.
  *
  * Each way begins with a TLS handshake under the job's secret. A direct connection then drops TLS,
- * unless either rank asked for encryption. */
+ * unless either rank asked for encryption. A rank that dials first tries whether the other is on
+ * the same machine, and the two then share memory: see nearby.h. */
 #pragma once
 
 #include "keeper/relay.h"
@@ -16,7 +17,8 @@ struct meeting_settings {
     struct session *session;
     const struct credentials *credentials;
     bool encrypt;
-    void (*met)(void *context, uint32_t member, int socket);
+    bool share_memory;
+    void (*met)(void *context, uint32_t member, int socket, int memory); /* `memory` may be -1 */
     void *context;
 };
 

@@ -67,3 +67,13 @@ def test_ranks_of_both_libraries_work_in_one_job(user, with_library):
     code = '[ $VAGUS_NODE = a ] && exec "$0"; exec "$@" "$0"'
     assert user.lines("launch", "sh", "-c", code, EXAMPLES / "primes", *with_library) == [
         "78498 primes below 1000000"]
+
+
+@pytest.mark.parametrize("with_library", ["released"], indirect=True)
+@pytest.mark.parametrize("ranks, scenario, said", [
+    (2, "count", "0 rings\n"), (4, "sums", ""), (7, "sums", "")])
+def test_one_released_rank_among_present_ones_on_one_machine(local, with_library, ranks, scenario,
+                                                             said):
+    code = f'mkdir first 2>/dev/null && exec "$@" "$0" {scenario}; exec "$0" {scenario}'
+    assert local.run("vagus", "launch", "--local", "-n", ranks, "sh", "-c", code,
+                     BUILD / "tests/bin/sharing", *with_library).stdout == said

@@ -281,7 +281,7 @@ static void check_same_bits(const struct round *round)
 
 static void play_rounds(struct vagus_group *group, uint64_t seed, long rounds)
 {
-    static const size_t counts[] = {0, 1, 1, 2, 3, 17, 300, 5000};
+    static const size_t counts[] = {0, 1, 1, 2, 3, 17, 300, 9000};
 
     for (long turn = 0; turn < rounds; turn++) {
         struct round round = {group, vagus_rank(group), vagus_size(group),

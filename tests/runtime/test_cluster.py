@@ -191,3 +191,11 @@ def test_a_task_of_vagus_run_is_a_job_of_one_rank(network):
     site = Site(network, a=2)
     assert site.cluster.vagus("run", RANKS, "hello", ":::", "x").stdout == \
         "0 of 1 on a heard 0 x\n"
+
+
+def test_large_allreduces_after_the_first_send_less(network):
+    site = Site(network, a=1, b=1, c=1, d=1)
+    before = bytes_into(site.hosts["a"])
+    site.launch(BUILD / "tests/bin/sharing", "sums")
+    # Among four ranks, doubling receives the items twice, and halving one and a half times.
+    assert 4.9 < (bytes_into(site.hosts["a"]) - before) / 400_008 < 5.7
