@@ -42,5 +42,6 @@ vagus_fuzzer(http USES web gmetad_graph)
 # It looks for vagus-painter beside the folder that it is in.
 file(CREATE_LINK ../libexec ${PROJECT_BINARY_DIR}/tests/libexec SYMBOLIC)
 vagus_fuzzer(coordinator USES lib_control)
+vagus_fuzzer(greeting USES lib_control)
 vagus_fuzzer(rank USES runtime_calls -Wl,--wrap=malloc)
 vagus_fuzzer(farm USES dispatch_farm)
