@@ -98,7 +98,7 @@ static int turn(struct leader *leader, double timeout)
 
 static int turn_if_due(struct leader *leader)
 {
-    return clock_monotonic() - leader->turned < TURN_SECONDS ? 0 : turn(leader, 0);
+    return quick_clock_now(&leader->clock) - leader->turned < TURN_SECONDS ? 0 : turn(leader, 0);
 }
 
 struct leader *leader_create(struct vagus_farm *farm)
@@ -244,8 +244,9 @@ static int run_here(struct leader *leader)
     struct parcel *parcel = parcel_create(out.data);
     if (parcel && !out.failed) {
         struct unpack in = unpack_from(out.data, out.size);
+        struct entry answer = message_next(&in);
 
-        ledger_answer(&leader->ledger, task, VAGUS_TASK_RAN, message_next(&in), parcel);
+        ledger_answer(&leader->ledger, task, VAGUS_TASK_RAN, &answer, parcel);
     } else {
         ledger_requeue(&leader->ledger, task);
     }

@@ -13,6 +13,7 @@
 
 #include "farm/farm.h"
 #include "farm/ledger.h"
+#include "farm/quick_clock.h"
 #include "farm/scout.h"
 #include "farm/share.h"
 #include "policy/load.h"
@@ -87,8 +88,9 @@ struct leader {
     unsigned depth;      /* runs that a worker may hold */
     double ask_again;
     double spares_until; /* 0 before the first deal */
-    double turned;       /* when the loop last did */
-    double listened;     /* when no delivery was last left waiting */
+    struct quick_clock clock;
+    double turned;   /* when the loop last did */
+    double listened; /* when no delivery was last left waiting */
     double next_overtime_review;
     bool heeds_shares;
     double next_share_review;

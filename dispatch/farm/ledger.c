@@ -4,6 +4,10 @@
 #include <string.h>
 #include <utlist.h>
 
+/* Small tasks are cut from blocks, since malloc and free would take longer than the rest of their
+ * handling. Tasks end in about the order of their submission, so a block soon empties. */
+enum { BLOCK_SIZE = 8 << 10, LARGEST_IN_BLOCK = BLOCK_SIZE / 16 };
+
 struct parcel *parcel_create(void *memory)
 {
     struct parcel *parcel = malloc(sizeof *parcel);
@@ -39,9 +43,13 @@ void vagus_hold_release(struct vagus_hold *hold)
 
 static void free_task(struct task *task)
 {
-    if (task)
-        parcel_drop(task->parcel);
-    free(task);
+    if (!task)
+        return;
+    parcel_drop(task->parcel);
+    if (task->block)
+        parcel_drop(task->block);
+    else
+        free(task);
 }
 
 static void free_list(struct task *list)
@@ -57,19 +65,58 @@ void ledger_release(struct ledger *ledger)
     free_list(ledger->queue);
     free_list(ledger->results);
     free_task(ledger->taken);
+    parcel_drop(ledger->block);
     array_release(&ledger->window);
+}
+
+static int start_block(struct ledger *ledger)
+{
+    void *memory = malloc(BLOCK_SIZE);
+    struct parcel *block = memory ? parcel_create(memory) : NULL;
+
+    if (!block)
+        return -1;
+    parcel_drop(ledger->block);
+    ledger->block = block;
+    ledger->block_left = BLOCK_SIZE;
+    return 0;
+}
+
+/* Returns a task with room for that much input and nothing set but its block, or NULL. */
+static struct task *allocate_task(struct ledger *ledger, size_t input_size)
+{
+    size_t size = sizeof(struct task) + (input_size + 7) / 8 * 8;
+    struct task *task;
+
+    if (size > LARGEST_IN_BLOCK) {
+        if ((task = malloc(size)))
+            task->block = NULL;
+        return task;
+    }
+    if (size > ledger->block_left && start_block(ledger) < 0)
+        return NULL;
+    task = (struct task *)((uint8_t *)ledger->block->memory + BLOCK_SIZE - ledger->block_left);
+    task->block = ledger->block;
+    ledger->block->users++;
+    ledger->block_left -= size;
+    return task;
 }
 
 struct task *ledger_add(struct ledger *ledger, uint16_t function, const void *input, size_t size)
 {
-    struct task *task = malloc(sizeof *task + size);
+    struct task *task = allocate_task(ledger, size);
 
-    if (!task || array_push(&ledger->window, task) < 0) {
-        free(task);
+    if (!task)
+        return NULL;
+    *task = (struct task){.block = task->block,
+                          .number = (int64_t)ledger->submitted,
+                          .input_size = size,
+                          .function = function};
+    if (array_push(&ledger->window, task) < 0) {
+        free_task(task);
         return NULL;
     }
-    *task = (struct task){
-        .number = (int64_t)ledger->submitted++, .input_size = size, .function = function};
+    ledger->submitted++;
     if (size > 0)
         memcpy(task->input, input, size);
     DL_APPEND(ledger->queue, task);
@@ -126,7 +173,7 @@ void ledger_requeue(struct ledger *ledger, struct task *task)
 }
 
 void ledger_answer(struct ledger *ledger, struct task *task, enum vagus_outcome outcome,
-                   struct entry answer, struct parcel *parcel)
+                   const struct entry *answer, struct parcel *parcel)
 {
     if (task->stage == TASK_DROPPED) {
         free_task(task);
@@ -134,9 +181,9 @@ void ledger_answer(struct ledger *ledger, struct task *task, enum vagus_outcome 
     }
     task->stage = TASK_ANSWERED;
     task->outcome = outcome;
-    task->status = outcome == VAGUS_TASK_RAN ? answer.value : -1;
-    task->output = answer.bytes;
-    task->output_size = answer.size;
+    task->status = outcome == VAGUS_TASK_RAN ? answer->value : -1;
+    task->output = answer->bytes;
+    task->output_size = answer->size;
     task->parcel = parcel;
     if (parcel)
         parcel->users++;

@@ -1,34 +1,39 @@
-/* A leader's tasks. Each is in one list: the queue, a worker's run, or the results. It does no I/O.
- */
+/* The leader's record of its tasks, which does no I/O. Each task is in one list: the queue, a batch
+ * that a worker has, or the results. */
 #pragma once
 
 #include "base/array.h"
 #include "farm/messages.h"
 #include "vagus/pool.h"
 
-/* A message, which tasks' outputs or a task's input point into. */
+/* Memory that is freed with its last user: a message, which tasks' inputs or outputs point into, or
+ * a block of tasks. */
 struct parcel {
     size_t users;         /* in the farm's thread */
     _Atomic size_t holds; /* one for all of those, and each vagus_hold */
     void *memory;
 };
 
+enum task_stage { TASK_QUEUED, TASK_SENT, TASK_DROPPED, TASK_ANSWERED };
+
+/* A farm may hold millions, and spends much of its time on touching their memory. */
 struct task {
     struct task *prev, *next;
+    struct parcel *block; /* that it was cut from, or NULL for a large one */
     int64_t number;
+    double time_limit; /* or 0 */
     uint32_t input_size;
+    int peer;
+    int parts; /* if not 0, `input` has so many struct iovec */
     uint16_t function;
     uint8_t deaths; /* of workers, while it may have been running there */
-    enum __attribute__((packed)) { TASK_QUEUED, TASK_SENT, TASK_DROPPED, TASK_ANSWERED } stage;
-    int peer;
-    int parts;         /* if not 0, `input` has so many struct iovec */
-    double time_limit; /* or 0 */
+    enum task_stage stage : 4;
 
-    enum vagus_outcome outcome;
+    enum vagus_outcome outcome : 4;
     int status;
     uint32_t output_size;
     const uint8_t *output;
-    struct parcel *parcel;
+    struct parcel *parcel; /* that holds the output */
 
     _Alignas(8) uint8_t input[];
 };
@@ -44,6 +49,9 @@ struct ledger {
     ARRAY(struct task *) window; /* the open tasks, or NULL, by number less `first_number` */
     int64_t first_number;
     size_t window_start; /* all before it are NULL */
+
+    struct parcel *block; /* that new tasks are cut from */
+    size_t block_left;
 };
 
 /* Tasks that are sent must have come back. */
@@ -62,7 +70,7 @@ struct task *ledger_send(struct ledger *ledger, int peer);
  * at the head of the queue. `parcel` may be NULL. */
 void ledger_requeue(struct ledger *ledger, struct task *task);
 void ledger_answer(struct ledger *ledger, struct task *task, enum vagus_outcome outcome,
-                   struct entry answer, struct parcel *parcel);
+                   const struct entry *answer, struct parcel *parcel);
 
 /* A task that is sent stays in its run until it comes back, and then vanishes. */
 void ledger_cancel(struct ledger *ledger, struct task *task);

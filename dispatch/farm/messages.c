@@ -3,44 +3,13 @@
 #include <endian.h>
 #include <string.h>
 
-struct entry_header {
-    uint64_t task;
-    uint32_t value;
-    uint32_t size;
-};
-
 _Static_assert(sizeof(struct message_header) == MESSAGE_HEADER_SIZE, "it is copied as it is");
 _Static_assert(sizeof(struct entry_header) == ENTRY_HEADER_SIZE, "it is copied as it is");
-
-static size_t padded(size_t size)
-{
-    return (size + 7) & ~(size_t)7;
-}
-
-static void write_entry_header(uint8_t *place, int64_t task, int32_t value, uint32_t size)
-{
-    struct entry_header header = {htole64(task), htole32(value), htole32(size)};
-
-    memcpy(place, &header, sizeof header);
-}
 
 void message_begin(struct pack *out)
 {
     pack_reset(out);
     pack_extend(out, MESSAGE_HEADER_SIZE);
-}
-
-void message_add(struct pack *out, struct entry entry)
-{
-    uint8_t *place = pack_extend(out, ENTRY_HEADER_SIZE + padded(entry.size));
-
-    if (!place)
-        return;
-    write_entry_header(place, entry.task, entry.value, entry.size);
-    if (entry.size > 0) {
-        memset(out->data + out->size - 8, 0, 8);
-        memcpy(place + ENTRY_HEADER_SIZE, entry.bytes, entry.size);
-    }
 }
 
 void message_end(struct pack *out, struct message_header header)
@@ -65,15 +34,15 @@ void message_close_entry(struct pack *out, size_t start, int64_t task, int32_t v
     size_t size = out->size - start - ENTRY_HEADER_SIZE;
 
     if (size % 8 != 0)
-        pack_raw(out, &(uint64_t){0}, padded(size) - size);
+        pack_raw(out, &(uint64_t){0}, entry_padded(size) - size);
     if (!out->failed)
-        write_entry_header(out->data + start, task, value, size);
+        entry_write_header(out->data + start, task, value, size);
 }
 
 void message_close_with_parts(struct pack *out, size_t start, struct entry entry)
 {
     if (!out->failed)
-        write_entry_header(out->data + start, entry.task, entry.value,
+        entry_write_header(out->data + start, entry.task, entry.value,
                            entry.size + (out->size - start - ENTRY_HEADER_SIZE));
 }
 
@@ -84,23 +53,6 @@ size_t message_size_of_parts(const struct iovec *parts, int count)
     for (int i = 0; i < count && size <= FARM_MOST_PAYLOAD; i++)
         size += parts[i].iov_len <= FARM_MOST_PAYLOAD ? parts[i].iov_len : FARM_MOST_PAYLOAD + 1;
     return size;
-}
-
-struct entry message_next(struct unpack *in)
-{
-    struct entry_header header;
-
-    memcpy(&header, in->next, sizeof header);
-
-    struct entry entry = {(int64_t)le64toh(header.task), (int32_t)le32toh(header.value),
-                          le32toh(header.size), in->next + sizeof header};
-    if (entry.size > FARM_MOST_PAYLOAD || padded(entry.size) > in->left - sizeof header) {
-        in->failed = true;
-        return entry;
-    }
-    in->next += sizeof header + padded(entry.size);
-    in->left -= sizeof header + padded(entry.size);
-    return entry;
 }
 
 bool message_read(struct unpack *in, struct message_header *header)

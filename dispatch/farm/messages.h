@@ -2,6 +2,8 @@
  * all little-endian. Each entry's bytes follow it, padded to a multiple of 8. */
 #pragma once
 
+#include <endian.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #include "base/pack.h"
@@ -58,7 +60,6 @@ enum { MESSAGE_HEADER_SIZE = 24, ENTRY_HEADER_SIZE = 16 };
 
 /* Empties `out`, and leaves room for the header that message_end fills in. */
 void message_begin(struct pack *out);
-void message_add(struct pack *out, struct entry entry);
 void message_end(struct pack *out, struct message_header header);
 
 /* For an entry whose bytes are added to `out` bit by bit. The first returns where it starts. */
@@ -72,8 +73,57 @@ size_t message_size_of_parts(const struct iovec *parts, int count);
 /* Leaves `in` at the first entry. False unless the message holds as many whole ones as it says. */
 bool message_read(struct unpack *in, struct message_header *header);
 
-/* For a message that message_read has passed. */
-struct entry message_next(struct unpack *in);
-
 /* The entry's bytes as a string, or NULL if they are not one. */
 const char *entry_text(struct entry entry);
+
+/* ---- These run for every task. They are inline, since passing a struct entry to or from another
+ * function takes longer than what they do. ---- */
+
+struct entry_header {
+    uint64_t task;
+    uint32_t value;
+    uint32_t size;
+};
+
+static inline size_t entry_padded(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
+static inline void entry_write_header(uint8_t *place, int64_t task, int32_t value, uint32_t size)
+{
+    struct entry_header header = {htole64(task), htole32(value), htole32(size)};
+
+    memcpy(place, &header, sizeof header);
+}
+
+static inline void message_add(struct pack *out, struct entry entry)
+{
+    uint8_t *place = pack_extend(out, ENTRY_HEADER_SIZE + entry_padded(entry.size));
+
+    if (!place)
+        return;
+    entry_write_header(place, entry.task, entry.value, entry.size);
+    if (entry.size > 0) {
+        memset(out->data + out->size - 8, 0, 8);
+        memcpy(place + ENTRY_HEADER_SIZE, entry.bytes, entry.size);
+    }
+}
+
+/* For a message that message_read has accepted. */
+static inline struct entry message_next(struct unpack *in)
+{
+    struct entry_header header;
+
+    memcpy(&header, in->next, sizeof header);
+
+    struct entry entry = {(int64_t)le64toh(header.task), (int32_t)le32toh(header.value),
+                          le32toh(header.size), in->next + sizeof header};
+    if (entry.size > FARM_MOST_PAYLOAD || entry_padded(entry.size) > in->left - sizeof header) {
+        in->failed = true;
+        return entry;
+    }
+    in->next += sizeof header + entry_padded(entry.size);
+    in->left -= sizeof header + entry_padded(entry.size);
+    return entry;
+}

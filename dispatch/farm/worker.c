@@ -13,6 +13,7 @@
 #include "engine/engine.h"
 #include "farm/handback.h"
 #include "farm/ledger.h"
+#include "farm/quick_clock.h"
 
 static const double LOOK_SECONDS = 0.002;
 static const double LONG_WAIT = 3600;
@@ -43,6 +44,7 @@ struct worker {
     enum { SERVING, STOPPED, FAILED } state;
     int failure;          /* an errno */
     struct error trouble; /* kept apart, since the task that runs may yet fail in other ways */
+    struct quick_clock clock;
     double looked;
     double deadline; /* of the task that runs */
     bool has_killer;
@@ -195,11 +197,11 @@ static uint64_t cpu_nanoseconds(void)
 }
 
 /* Sends the results of the batch that runs, whose last entry may go on in parts. */
-static void answer(struct worker *worker, double now, const struct iovec *parts, int count)
+static void answer(struct worker *worker, const struct iovec *parts, int count)
 {
     struct message_header header = worker->header;
 
-    header.nanoseconds = (uint64_t)((now - worker->started) * 1e9);
+    header.nanoseconds = (uint64_t)((clock_monotonic() - worker->started) * 1e9);
     header.cpu_nanoseconds = cpu_nanoseconds() - header.cpu_nanoseconds;
     worker->has_answered = true;
     if (worker->state == SERVING &&
@@ -269,7 +271,7 @@ int vagus_task_reply_parts(struct vagus_task *task, const struct iovec *parts, i
         end_task(task);
         message_close_with_parts(task->output, task->start,
                                  (struct entry){ENTRY_RAN, .size = size});
-        answer(worker, clock_monotonic(), parts, count);
+        answer(worker, parts, count);
     }
     return status;
 }
@@ -384,11 +386,11 @@ static void run_batch(struct worker *worker)
         look_if_due(worker, now);
         worker->header.entries++;
         run_next(worker, batch);
-        now = clock_monotonic();
+        now = quick_clock_now(&worker->clock);
     }
     drop_batch(worker);
     if (worker->header.entries > 0 && !worker->has_answered)
-        answer(worker, now, NULL, 0);
+        answer(worker, NULL, 0);
 }
 
 int worker_serve(struct vagus_farm *farm)
