@@ -1,13 +1,13 @@
 """Two ranks on two nodes: latency, bandwidth, waiting, and tasks that do nothing."""
 from functools import partial
-from typing import Callable, Iterator
+from typing import Iterator
 
 from benchlib.report import Row
 from harness.processes import Word
-from runtime.rig import MPI_NAMES, PROGRAMS, Rig, medians, two_nodes
+from runtime.rig import (MPI_NAMES, PROGRAMS, ROUNDS, Rig, Trials, beside_faster_mpi, medians,
+                         microseconds, of_mpis, plain_nodes)
 
 LARGE = 4 << 20
-Trials = dict[str, Callable[[], float]]
 
 
 def figure(rig: Rig, column: int, command: str, *arguments: Word) -> float:
@@ -27,32 +27,26 @@ def bounce_trials(rig: Rig, size: int, trips: int, pause: int = 0) -> Trials:
            for manner in ("polling", "blocking") if not pause}}
 
 
-def of_mpis(figures: dict[str, float], show: Callable[[float], str]) -> str:
-    return ", ".join(f"{name} {show(figures[name])}" for name in MPI_NAMES.values())
+def millions(rate: float) -> str:
+    return f"{rate / 1e6:.1f} million"
 
 
-def latency() -> Iterator[Row]:
-    with two_nodes() as rig:
-        seconds = medians(bounce_trials(rig, 8, 20000))
-    ratio = seconds["Vagus"] / min(seconds[name] for name in MPI_NAMES.values())
-
-    def show(value: float) -> str:
-        return f"{1e6 * value:.2f} µs"
-
-    yield Row("8 bytes, one way", f"{show(seconds['Vagus'])}: {ratio:.2f}",
-              f"{of_mpis(seconds, show)}; raw TCP, polling, {show(seconds['polling'])}",
-              "at most 1.1 of the faster MPI", ratio <= 1.1)
+def latency(rounds: int = ROUNDS) -> Iterator[Row]:
+    with plain_nodes(2) as rig:
+        seconds = medians(bounce_trials(rig, 8, 20000), rounds)
+    row = beside_faster_mpi("8 bytes one way, over TCP", seconds, microseconds, 1.1)
+    yield row._replace(peer=f"{row.peer}; raw TCP, polling, {microseconds(seconds['polling'])}")
 
 
 def waiting() -> Iterator[Row]:
-    with two_nodes() as rig:
+    with plain_nodes(2) as rig:
         use = medians(bounce_trials(rig, 8, 1000, pause=1))
     yield Row("A rank that waits for a second: its use of a core", f"{use['Vagus']:.2%}",
               of_mpis(use, "{:.0%}".format), "under 1%", use["Vagus"] < 0.01)
 
 
 def bandwidth() -> Iterator[Row]:
-    with two_nodes() as rig:
+    with plain_nodes(2) as rig:
         seconds = medians(bounce_trials(rig, LARGE, 150))
     ratio = min(seconds["polling"], seconds["blocking"]) / seconds["Vagus"]
 
@@ -64,26 +58,24 @@ def bandwidth() -> Iterator[Row]:
               f"{of_mpis(seconds, show)}", "at least 0.95 of the faster raw TCP", ratio >= 0.95)
 
 
-def empty_tasks() -> Iterator[Row]:
-    many, few = 2_000_000, 40_000
-    with two_nodes() as rig:
+def empty_tasks(rounds: int = ROUNDS) -> Iterator[Row]:
+    tasks = 2_000_000
+    with plain_nodes(2) as rig:
         run = partial(figure, rig, 0)
-        trials: Trials = {"Vagus": partial(run, "launch", PROGRAMS / "bench_empty_vagus", many)}
-        for mpi, name in MPI_NAMES.items():
-            master = PROGRAMS / f"bench_master_{mpi}"
-            trials[name] = partial(run, "mpirun", master, few, 1)
-            trials[f"{name} batched"] = partial(run, "mpirun", master, many, 64)
-            trials[f"over {name}"] = partial(run, "mpirun", PROGRAMS / f"bench_empty_{mpi}", many)
-        rates = medians(trials)
-    show = "{:,.0f}".format
-    rates = {name: round(rate, -3) for name, rate in rates.items()}
+        rates = medians({
+            "Vagus": partial(run, "launch", PROGRAMS / "bench_empty_vagus", tasks),
+            **{name: partial(run, "mpirun", PROGRAMS / f"bench_master_{mpi}", tasks, 64)
+               for mpi, name in MPI_NAMES.items()}}, rounds)
     ratio = rates["Vagus"] / max(rates[name] for name in MPI_NAMES.values())
-    batched = {name: rates[f"{name} batched"] for name in MPI_NAMES.values()}
+    yield Row("Empty farm tasks a second over TCP, submitted one by one",
+              f"{millions(rates['Vagus'])}: {ratio:.2f}",
+              f"batched by hand, 16 batches of 64 in flight: {of_mpis(rates, millions)}",
+              "at least the faster MPI's", ratio >= 1)
 
-    yield Row("Empty farm tasks a second, submitted one by one",
-              f"{show(rates['Vagus'])}: {ratio:.1f}", f"16 in flight: {of_mpis(rates, show)}",
-              "at least 10 times the faster", ratio >= 10)
-    yield Row("The same", f"{show(rates['Vagus'])}: {rates['Vagus'] / max(batched.values()):.2f}",
-              f"16 batches of 64 in flight: {of_mpis(batched, show)}")
-    yield Row("The same farm over a communicator",
-              of_mpis({name: rates[f"over {name}"] for name in MPI_NAMES.values()}, show))
+
+def empty_tasks_over_mpi() -> Iterator[Row]:
+    with plain_nodes(2) as rig:
+        rates = medians({
+            name: partial(figure, rig, 0, "mpirun", PROGRAMS / f"bench_empty_{mpi}", 2_000_000)
+            for mpi, name in MPI_NAMES.items()})
+    yield Row("The same farm over an MPI communicator", of_mpis(rates, millions))

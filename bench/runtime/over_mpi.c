@@ -29,3 +29,8 @@ void transport_receive(void *data, size_t size)
 {
     MPI_Recv(data, (int)size, MPI_BYTE, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
+
+void transport_sum(const double *input, double *sums, size_t count)
+{
+    MPI_Allreduce(input, sums, (int)count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}

@@ -32,3 +32,9 @@ void transport_receive(void *data, size_t size)
     if (vagus_recv(world, data, size, VAGUS_BYTE, other, 0, VAGUS_FOREVER, NULL) < 0)
         errx(1, "%s", vagus_last_error());
 }
+
+void transport_sum(const double *input, double *sums, size_t count)
+{
+    if (vagus_allreduce(world, input, sums, count, VAGUS_DOUBLE, VAGUS_SUM) < 0)
+        errx(1, "%s", vagus_last_error());
+}

@@ -2,8 +2,10 @@
 import os
 import statistics
 from contextlib import ExitStack, closing, contextmanager
+from string import ascii_lowercase
 from typing import Callable, Iterator, NamedTuple, Optional
 
+from benchlib.report import Row
 from benchlib.scratch import scratch
 from harness.cgroups import Cgroup
 from harness.cluster import Cluster
@@ -15,6 +17,7 @@ from harness.processes import Word
 PROGRAMS = BUILD / "bench/bin"
 MPI_NAMES = {"openmpi": "Open MPI", "mpich": "MPICH"}
 ROUNDS = 9
+Trials = dict[str, Callable[[], float]]
 
 
 class Node(NamedTuple):
@@ -36,8 +39,8 @@ class Rig:
         self.nodes[name] = Node(host, cgroup)
         return self.nodes[name]
 
-    def vagus(self, *arguments: Word) -> str:
-        return str(self.cluster.vagus(*arguments, env=mpi_environment()).stdout)
+    def vagus(self, *arguments: Word, **variables: str) -> str:
+        return str(self.cluster.vagus(*arguments, env={**mpi_environment(), **variables}).stdout)
 
     def await_foreign(self, **runnable: int) -> None:
         for name in self.nodes:
@@ -52,16 +55,31 @@ def fresh_rig() -> Iterator[Rig]:
 
 
 @contextmanager
-def two_nodes() -> Iterator[Rig]:
-    """A core each, and no monitoring. Rank 0 goes to a."""
+def plain_nodes(count: int) -> Iterator[Rig]:
+    """Nodes a, b and so on, on the first two cores in turn, with no monitoring. Rank 0 is on a."""
     with fresh_rig() as rig:
         rig.cluster.start_dispatcher()
-        for core, name in enumerate("ab"):
-            rig.cluster.start_worker(name, rig.add(name, core).host)
+        for number, name in enumerate(ascii_lowercase[:count]):
+            rig.cluster.start_worker(name, rig.add(name, number % 2).host)
         yield rig
 
 
-def medians(trials: dict[str, Callable[[], float]]) -> dict[str, float]:
+def medians(trials: Trials, rounds: int = ROUNDS) -> dict[str, float]:
     """Each round takes every trial in turn, so that all meet the same noise."""
-    rounds = [[trial() for trial in trials.values()] for _ in range(ROUNDS)]
-    return dict(zip(trials, map(statistics.median, zip(*rounds))))
+    figures = [[trial() for trial in trials.values()] for _ in range(rounds)]
+    return dict(zip(trials, map(statistics.median, zip(*figures))))
+
+
+def of_mpis(figures: dict[str, float], show: Callable[[float], str]) -> str:
+    return ", ".join(f"{name} {show(figures[name])}" for name in MPI_NAMES.values())
+
+
+def beside_faster_mpi(measure: str, seconds: dict[str, float], show: Callable[[float], str],
+                      target: float) -> Row:
+    ratio = seconds["Vagus"] / min(seconds[name] for name in MPI_NAMES.values())
+    return Row(measure, f"{show(seconds['Vagus'])}: {ratio:.2f}", of_mpis(seconds, show),
+               f"at most {target} of the faster MPI's time", ratio <= target)
+
+
+def microseconds(seconds: float) -> str:
+    return f"{1e6 * seconds:.2f} µs"
