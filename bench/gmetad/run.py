@@ -3,8 +3,9 @@ from benchlib import report
 from gmetad.devices import gpu_nodes, rules
 from gmetad.freshness import freshness
 from gmetad.scale import all_stored, live, stored
-from gmetad.short import short_run
+from gmetad.short import headline, short_run
 from gmetad.storing import storing
 
 if __name__ == "__main__":
-    report.main([storing, short_run, freshness, stored, live, all_stored, gpu_nodes, rules])
+    report.main([storing, short_run, freshness, stored, live, all_stored, gpu_nodes, rules,
+                 headline])

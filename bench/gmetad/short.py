@@ -1,14 +1,16 @@
-"""CPU for each stored sample in a short run, from an empty folder to the last write."""
+"""The measures of storing that take only minutes."""
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterator
 
 from benchlib.report import Row
 from benchlib.scratch import scratch
-from gmetad.crowd import METRICS, SHORT_RRAS, host_name, serve_xml
-from gmetad.storing import compared, rras_line
+from gmetad.crowd import DEFAULT_RRAS, METRICS, SHORT_RRAS, host_name, make_archive, serve_xml
+from gmetad.storing import (RRDCACHED_STEPS, Scale, bytes_row, compared, polled_by_ours,
+                            polled_by_stock, rras_line)
 from harness.gmetad import Gmetad, rows
 from harness.hosts import Host
 
@@ -16,6 +18,7 @@ HOSTS, STEP, SECONDS = 300, 2, 40
 
 
 def microseconds_a_sample(host: Host, folder: Path, stock: bool) -> float:
+    """From an empty folder to the last write."""
     source, = serve_xml(HOSTS, ["c"])
     began = int(time.time())
     gmetad = Gmetad(host, folder, f'data_source "c" {STEP} {source.endpoint}',
@@ -40,3 +43,17 @@ def short_run() -> Iterator[Row]:
                        for is_stock in (False, True))
     yield compared(f"CPU a stored sample, polled: {HOSTS} hosts for {SECONDS} s, files made too",
                    "µs", ours, stock, 5)
+
+
+def headline() -> Iterator[Row]:
+    """Bytes depend on how many samples a visit to a file brings, and not on the step, as long as
+    the kernel has written the file out between visits, which it does within 35 s."""
+    # With fewer hosts, gmetad would keep their files fresh in place of saving writes.
+    ours, stock = Scale(hosts=150, step=1), Scale(hosts=100, step=2)
+    with scratch(Host) as host, ThreadPoolExecutor() as threads:
+        make_archive(host.folder / "ours/rrds/c", ours.hosts, ours.step, DEFAULT_RRAS)
+        make_archive(host.folder / "stock/rrds/c", stock.hosts, stock.step, DEFAULT_RRAS)
+        polled = threads.submit(polled_by_ours, host, host.folder / "ours", ours)
+        yield from short_run()
+        cached = polled_by_stock(host, host.folder / "stock", RRDCACHED_STEPS, stock)
+        yield bytes_row(polled.result(), cached, "")

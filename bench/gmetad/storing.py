@@ -20,10 +20,15 @@ from harness.waiting import wait_for
 HOSTS = 1000
 # A shorter step gives a quicker trial, whose figures are not to be quoted.
 STEP = int(os.environ.get("VAGUS_BENCH_STEP", 15))
-# max_write_delay's default at Ganglia's step: for 10,000 hosts or more, and for 1,000.
-CYCLE, LONG_CYCLE = 40 * STEP, 120 * STEP
+CYCLE = 40 * STEP  # max_write_delay's default for 10,000 hosts or more, at Ganglia's step
+LONG_CYCLE_STEPS = 120  # and for 1,000
 STOCK_POLLS = 16
 RRDCACHED_STEPS = 20  # its default delay, 300 s
+
+
+class Scale(NamedTuple):
+    hosts: int = HOSTS
+    step: int = STEP
 
 
 class Cost(NamedTuple):
@@ -38,13 +43,14 @@ class Window:
         self.gmetad = gmetad
         self.figures, self.usage = gmetad.status()["figures"], usage(gmetad.daemon)
 
-    def close(self, hosts: int, metrics: int = len(METRICS)) -> tuple[Usage, float]:
+    def close(self, hosts: int, metrics: int = len(METRICS),
+              step: int = STEP) -> tuple[Usage, float]:
         """What it used, and how many samples it wrote. A sender that fell behind would make the
         work look cheap, so that voids the measure."""
         used, figures = usage(self.gmetad.daemon).since(self.usage), self.gmetad.status()["figures"]
         datagrams, polled, written = (figures.get(name, 0) - self.figures.get(name, 0) for name in (
             "datagrams_total", "polled_values_total", "samples_written_total"))
-        share = (datagrams + polled) / (hosts * metrics * used.seconds / STEP)
+        share = (datagrams + polled) / (hosts * metrics * used.seconds / step)
         print(f"{self.gmetad.daemon.log_path}: {share:.1%} of the values came", file=sys.stderr)
         assert share > 0.95, "the senders fell behind"
         return used, written
@@ -60,22 +66,22 @@ def rras_line(rras: Sequence[str]) -> str:
     return "RRAs " + " ".join(f'"{rra}"' for rra in rras)
 
 
-def delay_lines() -> list[str]:
-    return [] if STEP == 15 else [f"max_write_delay {LONG_CYCLE}"]
+def delay_lines(step: int) -> list[str]:
+    return [] if step == 15 else [f"max_write_delay {LONG_CYCLE_STEPS * step}"]
 
 
-def cost_of_ours(gmetad: Gmetad) -> Cost:
+def cost_of_ours(gmetad: Gmetad, scale: Scale = Scale()) -> Cost:
     """In the steady state, where as many samples reach the RRDs as arrive."""
-    time.sleep(LONG_CYCLE + STEP)
+    time.sleep((LONG_CYCLE_STEPS + 1) * scale.step)
     window = Window(gmetad)
-    time.sleep(LONG_CYCLE)
-    used, written = window.close(HOSTS)
+    time.sleep(LONG_CYCLE_STEPS * scale.step)
+    used, written = window.close(scale.hosts, step=scale.step)
     assert gmetad.figure("samples_dropped_total") == 0 and not gmetad.status()["problems"]
     gmetad.daemon.stop()
     return cost_of(gmetad, used, written)
 
 
-def wait_for_polls(gmetad: Gmetad, count: int) -> None:
+def wait_for_polls(gmetad: Gmetad, count: int, step: int) -> None:
     """Returns in the lull after the last of them."""
     def localtime() -> str:
         cluster = gmetad.grid("GET /c/nobody HTTP/1.0").find("CLUSTER")
@@ -83,53 +89,56 @@ def wait_for_polls(gmetad: Gmetad, count: int) -> None:
 
     last = localtime()
     for _ in range(count):
-        time.sleep(STEP / 8)
+        time.sleep(step / 8)
         last = wait_for(lambda: (now := localtime()) != last and now or None, "a poll", 600)
-    time.sleep(STEP / 2)
+    time.sleep(step / 2)
 
 
-def cost_of_stock(gmetad: Gmetad, warm_up: int, polls: int, *helpers: Daemon) -> Cost:
-    wait_for_polls(gmetad, warm_up - 1)
-    assert gmetad.ask("/").count(b"<METRIC ") == HOSTS * len(METRICS), "stock lacks series"
-    wait_for_polls(gmetad, 1)
+def cost_of_stock(gmetad: Gmetad, warm_up: int, polls: int, *helpers: Daemon,
+                  scale: Scale = Scale()) -> Cost:
+    wait_for_polls(gmetad, warm_up - 1, scale.step)
+    assert gmetad.ask("/").count(b"<METRIC ") == scale.hosts * len(METRICS), "stock lacks series"
+    wait_for_polls(gmetad, 1, scale.step)
     before = usage(gmetad.daemon, *helpers)
-    wait_for_polls(gmetad, polls)
-    stored, used = polls * HOSTS * len(METRICS), usage(gmetad.daemon, *helpers).since(before)
+    wait_for_polls(gmetad, polls, scale.step)
+    stored = polls * scale.hosts * len(METRICS)
+    used = usage(gmetad.daemon, *helpers).since(before)
     for daemon in gmetad.daemon, *helpers:
         daemon.stop(seconds=300)
     now = int(time.time())
-    assert rows(gmetad.rrds / "c" / host_name(HOSTS - 1) / f"{METRICS[-1]}.rrd",
-                now - int(used.seconds), now, STEP), "stock has stored nothing"
+    assert rows(gmetad.rrds / "c" / host_name(scale.hosts - 1) / f"{METRICS[-1]}.rrd",
+                now - int(used.seconds), now, scale.step), "stock has stored nothing"
     return cost_of(gmetad, used, stored)
 
 
-def polled_by_ours(host: Host, folder: Path) -> Cost:
-    source, = serve_xml(HOSTS, ["c"])
-    return cost_of_ours(Gmetad(host, folder, f'data_source "c" {STEP} {source.endpoint}',
-                               rras_line(DEFAULT_RRAS), *delay_lines()))
+def polled_by_ours(host: Host, folder: Path, scale: Scale = Scale()) -> Cost:
+    source, = serve_xml(scale.hosts, ["c"])
+    return cost_of_ours(Gmetad(host, folder, f'data_source "c" {scale.step} {source.endpoint}',
+                               rras_line(DEFAULT_RRAS), *delay_lines(scale.step)), scale)
 
 
-def polled_by_stock(host: Host, folder: Path, cache_steps: int = 0) -> Cost:
+def polled_by_stock(host: Host, folder: Path, cache_steps: int = 0, scale: Scale = Scale()) -> Cost:
     """Alone, or with an rrdcached whose delay is that many steps."""
-    source, = serve_xml(HOSTS, ["c"])
-    lines = [f'data_source "c" {STEP} {source.endpoint}', rras_line(DEFAULT_RRAS)]
+    source, = serve_xml(scale.hosts, ["c"])
+    lines = [f'data_source "c" {scale.step} {source.endpoint}', rras_line(DEFAULT_RRAS)]
     if not cache_steps:
-        return cost_of_stock(Gmetad(host, folder, *lines, stock=True), 3, STOCK_POLLS)
+        return cost_of_stock(Gmetad(host, folder, *lines, stock=True), 3, STOCK_POLLS,
+                             scale=scale)
 
     address, journal = f"127.0.0.1:{next(PORTS)}", folder / f"cache{cache_steps}"
     journal.mkdir()
     cache = host.start(*peer("rrdcached"), "-g", "-l", address, "-b", folder, "-p",
-                       journal / "pid", "-w", cache_steps * STEP, "-j", journal)
+                       journal / "pid", "-w", cache_steps * scale.step, "-j", journal)
     wait_for((journal / "pid").exists, "rrdcached")
     # It writes all its files at about one time, so the measure begins and ends between two such.
     return cost_of_stock(Gmetad(host, folder, *lines, f"rrdcached_address {address}", stock=True),
-                         cache_steps // 4, cache_steps, cache)
+                         cache_steps // 4, cache_steps, cache, scale=scale)
 
 
 def heard_by_ours(host: Host, folder: Path) -> Cost:
     port = next(PORTS)
     gmetad = Gmetad(host, folder, f'listen "c" {STEP} 127.0.0.1:{port}', rras_line(SHORT_RRAS),
-                    *delay_lines())
+                    *delay_lines(STEP))
     with sending(port, HOSTS, STEP):
         return cost_of_ours(gmetad)
 
@@ -153,6 +162,11 @@ def compared(measure: str, unit: str, ours: float, stock: float, share: int, not
                f"1/{share}", ours * share <= stock)
 
 
+def bytes_row(ours: Cost, cached: Cost, note: str) -> Row:
+    return compared("Bytes written a sample, each with its default delay", "B", ours.written_bytes,
+                    cached.written_bytes, 4, f" with rrdcached{note}")
+
+
 def storing() -> Iterator[Row]:
     with tempfile.TemporaryDirectory(prefix="vagus-bench-") as name:
         folders = [Path(name) / str(number) for number in range(4)]
@@ -163,7 +177,7 @@ def storing() -> Iterator[Row]:
             ours_polled = threads.submit(polled_by_ours, hosts[0], folders[0])
             ours_heard = threads.submit(heard_by_ours, hosts[2], folders[2])
             stock_heard = heard_by_stock(hosts[3], folders[3])
-            equal = polled_by_stock(hosts[1], folders[1], LONG_CYCLE // STEP)
+            equal = polled_by_stock(hosts[1], folders[1], LONG_CYCLE_STEPS)
             stock, cached = (polled_by_stock(hosts[1], folders[1], steps)
                              for steps in (0, RRDCACHED_STEPS))
             polled, heard = ours_polled.result(), ours_heard.result()
@@ -174,8 +188,7 @@ def storing() -> Iterator[Row]:
                    f"{cached.microseconds:.1f}, or at our delay {equal.microseconds:.1f}")
     yield compared("CPU a stored sample, heard directly", "µs", heard.microseconds,
                    stock_heard.microseconds, 8, ", gmond included")
-    yield compared("Bytes written a sample, each with its default delay", "B", polled.written_bytes,
-                   cached.written_bytes, 4, f" with rrdcached; {stock.written_bytes:,.0f} without")
+    yield bytes_row(polled, cached, f"; {stock.written_bytes:,.0f} without")
     yield Row("The same, both with a delay of 30 minutes",
               f"{polled.written_bytes:,.1f} B: {polled.written_bytes / equal.written_bytes:.2f}",
               f"{equal.written_bytes:,.1f} B with rrdcached")
