@@ -92,11 +92,13 @@ static int run(int argc, char **argv)
     if (optind < argc)
         status = command_misused(&command_alerts, "unexpected argument \"%s\"", argv[optind]);
     else if (json_object_get(fields, "rules"))
-        status = logbook_print(logbook_ask(&monitor, fields, "rules", ""), "rules", fields, rule_columns);
+        status = logbook_print(logbook_ask(&monitor, fields, "rules", ""), "rules", fields,
+                               rule_columns);
     else if (json_object_get(fields, "history") || json_object_get(fields, "since"))
         status = logbook_list(&monitor, fields, "alert", history_columns);
     else
-        status = logbook_print(logbook_ask(&monitor, fields, "alerts", ""), "alerts", fields, firing_columns);
+        status = logbook_print(logbook_ask(&monitor, fields, "alerts", ""), "alerts", fields,
+                               firing_columns);
     json_decref(fields);
     return status;
 }

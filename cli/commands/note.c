@@ -46,7 +46,8 @@ static int run(int argc, char **argv)
     if (!fields)
         return EXIT_CANNOT_RUN;
 
-    size_t choices = json_object_size(fields) - (json_object_get(fields, "json") != NULL) + (size_t)(argc - optind);
+    size_t choices = json_object_size(fields) - (json_object_get(fields, "json") != NULL) +
+                     (size_t)(argc - optind);
     if (choices == 0)
         status = logbook_list(&monitor, fields, "note", columns);
     else if (choices == 1 && json_object_get(fields, "remove"))

@@ -10,7 +10,8 @@ static int run(int argc, char **argv)
 {
     struct monitor monitor = {0};
 
-    for (int option; (option = command_next_option(&command_reload, argc, argv, "", options)) != -1;)
+    for (int option;
+         (option = command_next_option(&command_reload, argc, argv, "", options)) != -1;)
         monitor_take_option(&monitor, option, optarg);
     if (optind < argc)
         return command_misused(&command_reload, "unexpected argument \"%s\"", argv[optind]);

@@ -58,7 +58,8 @@ static int run(int argc, char **argv)
     if (!fields)
         return EXIT_CANNOT_RUN;
 
-    size_t choices = json_object_size(fields) - (json_object_get(fields, "json") != NULL) + (size_t)(argc - optind);
+    size_t choices = json_object_size(fields) - (json_object_get(fields, "json") != NULL) +
+                     (size_t)(argc - optind);
     if (argc - optind > 1 || (json_object_get(fields, "end") && choices > 1)) {
         status = command_misused(&command_silence, "give one alert or pattern, or --end alone");
     } else if (json_object_get(fields, "end")) {
@@ -77,18 +78,19 @@ const struct command command_silence = {
     .name = "silence",
     .topic = TOPIC_MONITORING,
     .summary = "quiet some alerts for a time",
-    .help = "Usage: vagus silence [ALERT] --for TIME [OPTION...]\n"
-            "Has gmetad tell nobody of the alerts that fit all that is given, and prints the\n"
-            "silence's id. They are still listed, and still drain. One that outlasts the silence is\n"
-            "told then. ALERT may be a pattern. With no arguments it lists the silences.\n"
-            "\n"
-            "  --for TIME         for how long: 30m, 2h, 1d\n"
-            "  --begin TIME       from when, if not now: 16:00, tomorrow\n"
-            "  --hosts LIST       only on these hosts: n[01-16],gpu*\n"
-            "  --cluster NAME     only in this cluster\n"
-            "  --metric PATTERN   only for these metrics\n"
-            "  --reason TEXT      what the list says of it\n"
-            "  --end ID           end that silence now\n"
-            "  --json             list them as JSON\n" MONITOR_OPTIONS_HELP,
+    .help =
+        "Usage: vagus silence [ALERT] --for TIME [OPTION...]\n"
+        "Has gmetad tell nobody of the alerts that fit all that is given, and prints the\n"
+        "silence's id. They are still listed, and still drain. One that outlasts the silence is\n"
+        "told then. ALERT may be a pattern. With no arguments it lists the silences.\n"
+        "\n"
+        "  --for TIME         for how long: 30m, 2h, 1d\n"
+        "  --begin TIME       from when, if not now: 16:00, tomorrow\n"
+        "  --hosts LIST       only on these hosts: n[01-16],gpu*\n"
+        "  --cluster NAME     only in this cluster\n"
+        "  --metric PATTERN   only for these metrics\n"
+        "  --reason TEXT      what the list says of it\n"
+        "  --end ID           end that silence now\n"
+        "  --json             list them as JSON\n" MONITOR_OPTIONS_HELP,
     .run = run,
 };

@@ -27,7 +27,8 @@ json_t *logbook_read_options(const struct command *command, int argc, char **arg
                              const struct option *options, struct monitor *monitor);
 
 /* Sends a copy of the fields as a request, with that "op" and "kind". */
-json_t *logbook_ask(struct monitor *monitor, const json_t *fields, const char *op, const char *kind);
+json_t *logbook_ask(struct monitor *monitor, const json_t *fields, const char *op,
+                    const char *kind);
 
 /* Asks for annotations of a kind, and prints them. Returns the exit status, as do the next two. */
 int logbook_list(struct monitor *monitor, const json_t *fields, const char *kind,
@@ -35,8 +36,10 @@ int logbook_list(struct monitor *monitor, const json_t *fields, const char *kind
 
 /* Prints the id of the new annotation. */
 int logbook_add(struct monitor *monitor, const json_t *fields, const char *kind);
-int logbook_withdraw(struct monitor *monitor, json_t *fields, const char *kind, const char *id_field);
+int logbook_withdraw(struct monitor *monitor, json_t *fields, const char *kind,
+                     const char *id_field);
 
 /* Prints the array under `key`, and says if that is only some of the "total". Takes over `answer`.
  */
-int logbook_print(json_t *answer, const char *key, const json_t *fields, const struct column *columns);
+int logbook_print(json_t *answer, const char *key, const json_t *fields,
+                  const struct column *columns);

@@ -5,12 +5,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/net/socket.h"
-#include "control/state_folder.h"
-#include "ganglia/stream/stream.h"
 #include "base/json.h"
 #include "base/log.h"
+#include "base/net/socket.h"
 #include "base/user_name.h"
+#include "control/state_folder.h"
+#include "ganglia/stream/stream.h"
 
 void monitor_take_option(struct monitor *monitor, int option, const char *value)
 {
@@ -47,7 +47,8 @@ int monitor_connect(struct monitor *monitor, struct error *error)
 }
 
 /* `body` is left at what follows the error. */
-static int await_done(struct monitor *monitor, double seconds, struct unpack *body, struct error *error)
+static int await_done(struct monitor *monitor, double seconds, struct unpack *body,
+                      struct error *error)
 {
     struct connection *connection = &monitor->connection;
     double deadline = clock_monotonic() + seconds;

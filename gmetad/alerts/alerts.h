@@ -51,7 +51,8 @@ struct alert_memory {
 };
 
 void alerts_remember(const struct alerts *alerts,
-                     void (*visit)(void *visitor, const struct alert_memory *memory), void *visitor);
+                     void (*visit)(void *visitor, const struct alert_memory *memory),
+                     void *visitor);
 
 /* It fires on, and nobody who was told of it is told again. */
 void alerts_recall(struct alerts *alerts, const struct alert_memory *memory);

@@ -84,7 +84,8 @@ static int insert(struct annotations *annotations, const struct annotation *anno
         return error_no_memory(error);
     entry->annotation.kind = kind;
     pack_annotation(&entry->record, annotation);
-    if (unpack_annotation(unpack_from(entry->record.data, entry->record.size), &entry->annotation) < 0) {
+    if (unpack_annotation(unpack_from(entry->record.data, entry->record.size), &entry->annotation) <
+        0) {
         error_no_memory(error);
     } else if (!is_by_a_person(kind) || !*entry->annotation.hosts ||
                host_list_expand(annotation->hosts, &entry->hosts, error) == 0) {
@@ -136,7 +137,8 @@ static void describe(void *context, struct snapshot *snapshot)
 
 /* ---- Changing ---- */
 
-static int make_room(struct annotations *annotations, enum annotation_kind kind, struct error *error)
+static int make_room(struct annotations *annotations, enum annotation_kind kind,
+                     struct error *error)
 {
     size_t most = kind == ANNOTATION_SILENCE ? MOST_SILENCES : MOST_OF_A_KIND;
     struct entry *entry = annotations->entries[kind];
@@ -173,7 +175,8 @@ uint32_t annotations_add(struct annotations *annotations, const struct annotatio
     struct annotation numbered = *annotation;
 
     numbered.id = annotations->last_id + 1;
-    if (check_length(annotation, error) < 0 || make_room(annotations, annotation->kind, error) < 0 ||
+    if (check_length(annotation, error) < 0 ||
+        make_room(annotations, annotation->kind, error) < 0 ||
         insert(annotations, &numbered, error) < 0)
         return 0;
     snapshot_note_change(annotations->snapshot, is_by_a_person(annotation->kind));
@@ -292,7 +295,8 @@ double annotations_dropped_before(const struct annotations *annotations)
 struct annotations *annotations_create(struct event_base *base, const char *folder)
 {
     struct annotations *annotations = calloc(1, sizeof *annotations);
-    const struct snapshot_settings settings = {folder, "logbook", FILE_VERSION, describe, annotations};
+    const struct snapshot_settings settings = {folder, "logbook", FILE_VERSION, describe,
+                                               annotations};
     struct pack file = {0};
     struct error error;
 
@@ -303,8 +307,11 @@ struct annotations *annotations_create(struct event_base *base, const char *fold
         free(annotations);
         return NULL;
     }
-    if (folder && snapshot_read(annotations->snapshot, &file, take_record, &error) < 0)
-        log_warning("notes, silences and past alerts may be lost: %s", error.text);
+    if (folder && snapshot_read(annotations->snapshot, &file, take_record, &error) < 0) {
+        log_warning("notes, silences and past alerts may be missing: %s", error.text);
+        snapshot_set_aside(annotations->snapshot);
+        snapshot_note_change(annotations->snapshot, true);
+    }
     pack_release(&file);
     return annotations;
 }

@@ -40,7 +40,8 @@ int budget_check(struct budget *budget, const char *root, int64_t bytes, struct 
         limit += budget->share * (double)disk.f_blocks * (double)disk.f_frsize;
     if (disk.f_blocks > 0 && least_free > 0 &&
         (double)disk.f_bavail * (double)disk.f_frsize - (double)bytes < least_free)
-        return error_set(error, EFBIG, "the disk is down to rrd_min_free, %s", text_size(least_free, text));
+        return error_set(error, EFBIG, "the disk is down to rrd_min_free, %s",
+                         text_size(least_free, text));
     if (limit == 0)
         return 0;
     if (budget->recount_from == 0 ||

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "base/subprocess.h"
+
 static void explain_endpoint(const struct endpoint *endpoint, FILE *out)
 {
     char text[ADDRESS_TEXT_SIZE];
@@ -91,6 +93,21 @@ static void explain_output(const struct config *config, FILE *out)
         fprintf(out, "serves the dashboard at %s\n", config->http_listen);
 }
 
+/* Otherwise its lack would show only at the first alert. */
+static void explain_program(enum receiver_kind kind, FILE *out)
+{
+    const char *program = kind == RECEIVER_MAIL ? "sendmail" : "curl";
+    struct pack words = {0};
+
+    string_list_add_all(&words, "sh", "-c", "PATH=$PATH:/usr/sbin command -v $0", program, NULL);
+
+    struct subprocess search = {.words = string_list_of(&words)};
+    if (kind != RECEIVER_COMMAND && subprocess_succeed(&search, NULL) < 0)
+        fprintf(out, "  but cannot, since %s is not installed\n", program);
+    subprocess_release(&search);
+    pack_release(&words);
+}
+
 static void explain_alerts(const struct config *config, FILE *out)
 {
     const struct alert_config *alert;
@@ -110,6 +127,7 @@ static void explain_alerts(const struct config *config, FILE *out)
         fprintf(out, "notifies by %s (number %u): %s", receiver_kind_name(receiver->kind),
                 receiver->number, receiver->target);
         explain_names(receiver->alerts.count > 0 ? ", of" : "", &receiver->alerts, out);
+        explain_program(receiver->kind, out);
     }
 }
 

@@ -6,7 +6,8 @@
 
 struct expected;
 
-/* Hosts get until the clock_monotonic time `settled` to be heard. It follows the grid's settings. */
+/* Hosts get until the clock_monotonic time `settled` to be heard. It follows the grid's settings.
+ */
 struct expected *expected_create(struct grid *grid, double settled);
 void expected_destroy(struct expected *expected);
 

@@ -12,11 +12,11 @@
 #include "base/loop.h"
 #include "base/net/acceptor.h"
 #include "base/net/socket.h"
+#include "feed/drains.h"
 #include "feed/follower.h"
 #include "ganglia/intake/intake.h"
 #include "ganglia/stream/stream.h"
 #include "grid/namesakes.h"
-#include "feed/drains.h"
 
 #define HEARTBEAT_PAUSE_SECONDS 0.5
 #define GATHER_SECONDS 0.1
@@ -168,7 +168,8 @@ static void forget(struct client *client, struct unpack *body)
     const char *name = unpack_string(body), *cluster = unpack_string(body);
     struct error error;
 
-    answer(client, settings->forget(settings->context, name, cluster, &error) < 0 ? error.text : "");
+    answer(client,
+           settings->forget(settings->context, name, cluster, &error) < 0 ? error.text : "");
 }
 
 static void take_request(struct client *client, struct unpack *body)
@@ -294,7 +295,8 @@ static void on_gathered(evutil_socket_t unused UNUSED, short what UNUSED, void *
     const char *cluster_name = NULL;
 
     STRING_LIST_EACH (name, string_list_of(&feed->selected)) {
-        const struct cluster *cluster = cluster_name ? model_find_cluster(feed->grid->model, cluster_name) : NULL;
+        const struct cluster *cluster =
+            cluster_name ? model_find_cluster(feed->grid->model, cluster_name) : NULL;
         const struct host *host = cluster ? cluster_find_host(cluster, name) : NULL;
 
         cluster_name = cluster_name ? NULL : name;
@@ -311,7 +313,8 @@ static void on_gathered(evutil_socket_t unused UNUSED, short what UNUSED, void *
     feed->drains_changed = false;
 }
 
-struct feed *feed_create(struct grid *grid, const struct feed_settings *settings, struct error *error)
+struct feed *feed_create(struct grid *grid, const struct feed_settings *settings,
+                         struct error *error)
 {
     size_t path_size = strlen(settings->path) + 1;
     struct feed *feed = calloc(1, sizeof *feed + path_size);

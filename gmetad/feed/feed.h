@@ -20,7 +20,8 @@ struct feed_settings {
 };
 
 /* A socket that a full or read-only disk keeps from being made is a problem, and is tried again. */
-struct feed *feed_create(struct grid *grid, const struct feed_settings *settings, struct error *error);
+struct feed *feed_create(struct grid *grid, const struct feed_settings *settings,
+                         struct error *error);
 void feed_destroy(struct feed *feed);
 
 /* Each accepts a NULL feed. */

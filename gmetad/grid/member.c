@@ -1,9 +1,9 @@
 #include "grid/private.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <math.h>
 
 #include "base/clock.h"
 #include "base/loop.h"
@@ -79,11 +79,12 @@ void member_destroy(struct member *member)
     free(member);
 }
 
-bool member_claim(struct member *member, const struct source_config *source, uint32_t step, double now)
+bool member_claim(struct member *member, const struct source_config *source, uint32_t step,
+                  double now)
 {
     /* After a reload, the same line is another source. */
-    bool is_paced = member->pacer && member->pacer != source &&
-                    member->pacer->generation == source->generation;
+    bool is_paced =
+        member->pacer && member->pacer != source && member->pacer->generation == source->generation;
 
     if (member->is_heard || (is_paced && now - member->delivered < STEPS_TO_YIELD * member->step))
         return false;
@@ -140,14 +141,14 @@ static bool is_fed_by(const struct member *member, const struct config *config)
 void grid_retire_members(struct grid *grid, const struct config *before)
 {
     struct member *member;
-    struct host *host;
 
     for (size_t at = 0; (member = roster_next(&grid->members, &at));) {
         if (!is_fed_by(member, before) || is_fed_by(member, grid->config))
             continue;
         member->delivered = -INFINITY;
-        while (member->cluster && (host = cluster_step_host(member->cluster, &(struct cursor){0})))
-            host_remove(host);
+        /* From the end, so that none has to move. */
+        for (size_t left = member->cluster ? member->cluster->hosts.count : 0; left > 0; left--)
+            host_remove(member->cluster->hosts.entries[left - 1].item);
     }
 }
 

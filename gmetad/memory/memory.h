@@ -15,8 +15,8 @@ struct memory *memory_create(struct grid *grid, struct alerts *alerts, const cha
 /* Call it before grid_destroy. It writes the file, and waits a moment for that. */
 void memory_destroy(struct memory *memory);
 
-/* Drops the hosts of that name that have yet to return, in any cluster if that is empty. Returns how
- * many there were. This and the next two accept NULL. */
+/* Drops the hosts of that name that have yet to return, in any cluster if that is empty. Returns
+ * how many there were. This and the next two accept NULL. */
 size_t memory_forget(struct memory *memory, const char *name, const char *cluster);
 
 void memory_note_change(struct memory *memory);

@@ -29,9 +29,10 @@ void message_add(struct message *message, const struct alert_change *change)
                             alert->metric ? alert->metric : "", NULL);
     }
     if (message->count <= MOST_CHANGES)
-        json_array_append_new(message->changes,
-                              json_merge(view_alert_json(alert),
-                                         json_pack("{ss}", "state", alert_state_name(change->state))));
+        json_array_append_new(
+            message->changes,
+            json_merge(view_alert_json(alert),
+                       json_pack("{ss}", "state", alert_state_name(change->state))));
     if (!*hosts)
         *hosts = json_object();
     json_object_set_new_nocheck(*hosts, alert->host, json_null());
@@ -65,8 +66,9 @@ static const char *summarize(const struct message *message, char summary[SUMMARY
     for (enum alert_state state = 0; state < ALERT_STATE_COUNT; state++) {
         if (!message->hosts[state])
             continue;
-        length += snprintf(summary + length, SUMMARY_SIZE - (size_t)length, "%s %s on %.150s",
-                           separator, alert_state_name(state), hosts_text(message->hosts[state], room));
+        length +=
+            snprintf(summary + length, SUMMARY_SIZE - (size_t)length, "%s %s on %.150s", separator,
+                     alert_state_name(state), hosts_text(message->hosts[state], room));
         separator = ",";
     }
     return summary;
@@ -147,7 +149,8 @@ char *message_text(const struct message *message)
     put_text(out, summarize(message, summary), false);
     fprintf(out, "\nThe rule: %s\n", message->rule->text);
     if (message->is_outage)
-        fputs("Most of the cluster fell silent at once. Look at its collector or network first.\n", out);
+        fputs("Most of the cluster fell silent at once. Look at its collector or network first.\n",
+              out);
     fputc('\n', out);
     for (size_t i = 0; i < listed; i++)
         put_change(out, json_array_get(message->changes, i));
@@ -184,7 +187,10 @@ static json_t *chat_text(const char *text)
     struct pack escaped = {0};
 
     for (; text && *text; text++) {
-        const char *entity = *text == '&' ? "&amp;" : *text == '<' ? "&lt;" : *text == '>' ? "&gt;" : NULL;
+        const char *entity = *text == '&'   ? "&amp;"
+                             : *text == '<' ? "&lt;"
+                             : *text == '>' ? "&gt;"
+                                            : NULL;
 
         pack_raw(&escaped, entity ? entity : text, entity ? strlen(entity) : 1);
     }
@@ -197,11 +203,11 @@ static json_t *chat_text(const char *text)
 char *message_webhook(const struct message *message, const char *grid)
 {
     char summary[SUMMARY_SIZE], *text = message_text(message);
-    json_t *body = json_pack("{so so so so sI sb sO}", "text", chat_text(text), "summary",
-                             json_of_text(summarize(message, summary)), "grid", json_of_text(grid),
-                             "alert", json_of_text(message->rule->name), "count",
-                             (json_int_t)message->count, "outage", message->is_outage, "changes",
-                             message->changes);
+    json_t *body =
+        json_pack("{so so so so sI sb sO}", "text", chat_text(text), "summary",
+                  json_of_text(summarize(message, summary)), "grid", json_of_text(grid), "alert",
+                  json_of_text(message->rule->name), "count", (json_int_t)message->count, "outage",
+                  message->is_outage, "changes", message->changes);
     char *json = json_dumps(body, JSON_COMPACT | JSON_REAL_PRECISION(15));
 
     json_decref(body);

@@ -8,9 +8,9 @@
 /* Set the rule, and zero the rest. */
 struct message {
     const struct alert_config *rule;
-    json_t *changes;                   /* the first of them: alerts, each with its "state" */
-    size_t count;                      /* of all */
-    json_t *hosts[ALERT_STATE_COUNT];  /* sets, as objects */
+    json_t *changes;                  /* the first of them: alerts, each with its "state" */
+    size_t count;                     /* of all */
+    json_t *hosts[ALERT_STATE_COUNT]; /* sets, as objects */
     bool is_outage;
     struct pack first; /* the cluster, host and metric of the first change, as they came */
     double first_value;

@@ -17,15 +17,15 @@ enum { COMMAND_QUEUES = 4, RETRIES = 9, ALERTMANAGER_RETRIES = 3 };
 
 #define SEND_MAIL "PATH=$PATH:/usr/sbin exec sendmail -i -t"
 /* A webhook's address is a secret, so it stays off the command line, where all could read it. */
-#define POST_JSON                                                                  \
+#define POST_JSON                                                                     \
     "exec 3<&0; printf 'url = \"%s\"\\n' \"$VAGUS_URL\" | curl --disable --config - " \
-    "--globoff --silent --show-error --fail --max-time 30 --output /dev/null "     \
+    "--globoff --silent --show-error --fail --max-time 30 --output /dev/null "        \
     "--header 'Content-Type: application/json' --data-binary @/dev/fd/3"
 
 struct group {
     struct notifier *notifier;
     struct message message;
-    bool is_for_command; /* the rule's own, and not the receivers */
+    bool is_for_command;    /* the rule's own, and not the receivers */
     enum alert_state state; /* of all its changes, if it is for the command */
     double opened;
     struct event *timer;
@@ -46,17 +46,20 @@ struct notifier {
 /* ---- Sending ---- */
 
 /* Commands about one host run in order. */
-static void run_own_command(struct notifier *notifier, const struct message *message, const char *host)
+static void run_own_command(struct notifier *notifier, const struct message *message,
+                            const char *host)
 {
     struct pack variables = {0};
     char queue[32], title[300];
 
-    snprintf(queue, sizeof queue, "%u", (unsigned)(hash_bytes(host, strlen(host)) % COMMAND_QUEUES));
+    snprintf(queue, sizeof queue, "%u",
+             (unsigned)(hash_bytes(host, strlen(host)) % COMMAND_QUEUES));
     snprintf(title, sizeof title, "the command of alert \"%.200s\"", message->rule->name);
     message_variables(message, &variables);
     if (!variables.failed)
-        courier_send(notifier->courier, &(struct delivery){queue, title, message->rule->command,
-                                                           .variables = string_list_of(&variables)});
+        courier_send(notifier->courier,
+                     &(struct delivery){queue, title, message->rule->command,
+                                        .variables = string_list_of(&variables)});
     pack_release(&variables);
 }
 
@@ -143,7 +146,8 @@ static struct group *find_group(const struct notifier *notifier, const struct al
     return group;
 }
 
-static void gather(struct notifier *notifier, const struct alert_change *change, bool is_for_command)
+static void gather(struct notifier *notifier, const struct alert_change *change,
+                   bool is_for_command)
 {
     struct group *group = find_group(notifier, change->rule, is_for_command);
 
@@ -187,7 +191,8 @@ static bool is_taken(const struct notifier *notifier, const char *alert, bool by
     const struct receiver_config *receiver;
 
     DL_FOREACH (notifier->config->receivers, receiver)
-        if ((receiver->kind == RECEIVER_ALERTMANAGER) == by_alertmanager && receiver_takes(receiver, alert))
+        if ((receiver->kind == RECEIVER_ALERTMANAGER) == by_alertmanager &&
+            receiver_takes(receiver, alert))
             return true;
     return false;
 }

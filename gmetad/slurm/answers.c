@@ -84,9 +84,9 @@ json_t *answer_summary(struct sql *sql, const json_t *question, struct error *er
     return job;
 }
 
-#define LISTING(test)                                                                  \
-    "SELECT id, name, user, state FROM jobs WHERE " test " AND id < ?1 AND id >= ?2"   \
-    "  AND (?3 IS NULL OR user = ?3) AND (?4 IS NULL OR name = ?4)"                    \
+#define LISTING(test)                                                                \
+    "SELECT id, name, user, state FROM jobs WHERE " test " AND id < ?1 AND id >= ?2" \
+    "  AND (?3 IS NULL OR user = ?3) AND (?4 IS NULL OR name = ?4)"                  \
     "  AND (?5 IS NULL OR state = ?5 OR ?5 = 'ended' AND ended NOT NULL) ORDER BY id DESC"
 
 static sqlite3_stmt *list_candidates(struct sql *sql, const json_t *question, int64_t only)
@@ -155,11 +155,12 @@ static json_t *answer_stays(struct sql *sql, const json_t *question, struct erro
 {
     double from = json_get_number(question, "from"), to = json_get_number(question, "to");
     struct stays stays = stays_of_period(from, to);
-    sqlite3_stmt *rows = sql_query(sql,
-                                   "SELECT job, started, " END " AS until, name, user "
-                                   "FROM places CROSS JOIN runs ON run = id WHERE " IS_NODE("?1")
-                                   " AND until >= ?2 AND started <= ?3 ORDER BY until DESC",
-                                   "tdd", question_text(question, "node"), from, to);
+    sqlite3_stmt *rows =
+        sql_query(sql,
+                  "SELECT job, started, " END " AS until, name, user "
+                  "FROM places CROSS JOIN runs ON run = id WHERE " IS_NODE(
+                      "?1") " AND until >= ?2 AND started <= ?3 ORDER BY until DESC",
+                  "tdd", question_text(question, "node"), from, to);
 
     while (sql_next(sql, rows))
         stays_name(&stays,

@@ -154,12 +154,12 @@ void ledger_add(void *context, const struct run *run)
 {
     struct sql *sql = context;
     int64_t id = sql_integer(
-        sql, sql_query(sql, ADD, "iiiiiitttttttddddddddidd", run->number, run->submitted, run->job,
-                       run->task, run->count, (int64_t)run->stage, run->user, run->name,
-                       run->partition, run->command, run->folder, run->nodes, run->reason,
-                       run->started, run->ended, run->time_limit, run->cpus, run->node_count,
-                       run->memory, run->gpus, run->restarts, (int64_t)run->accounted,
-                       run->cpu_seconds, run->peak_memory));
+        sql,
+        sql_query(sql, ADD, "iiiiiitttttttddddddddidd", run->number, run->submitted, run->job,
+                  run->task, run->count, (int64_t)run->stage, run->user, run->name, run->partition,
+                  run->command, run->folder, run->nodes, run->reason, run->started, run->ended,
+                  run->time_limit, run->cpus, run->node_count, run->memory, run->gpus,
+                  run->restarts, (int64_t)run->accounted, run->cpu_seconds, run->peak_memory));
 
     sql_run(sql, "INSERT OR IGNORE INTO seen VALUES (?)", "i", run->number);
     if (!id)
@@ -180,10 +180,11 @@ void ledger_close_queue(struct sql *sql, int64_t now)
 
 static bool is_too_large(struct sql *sql)
 {
-    return sql_integer(sql, sql_query(sql,
-                                      "SELECT (page_count - freelist_count) * page_size FROM"
-                                      "  pragma_page_count, pragma_freelist_count, pragma_page_size",
-                                      "")) > MOST_BYTES;
+    return sql_integer(sql,
+                       sql_query(sql,
+                                 "SELECT (page_count - freelist_count) * page_size FROM"
+                                 "  pragma_page_count, pragma_freelist_count, pragma_page_size",
+                                 "")) > MOST_BYTES;
 }
 
 /* Returns whether there were any. */

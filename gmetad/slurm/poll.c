@@ -14,8 +14,8 @@
 
 enum { COMMAND_SECONDS = 60, LARGEST_ANSWER = 256 << 20, MARK_SIZE = 16 };
 
-/* Of the periods that sacct is asked about. slurmdbd hears of an end late: as a rule by seconds, and
- * by much more after it was down. */
+/* Of the periods that sacct is asked about. slurmdbd hears of an end late: as a rule by seconds,
+ * and by much more after it was down. */
 enum { LONGEST_PERIOD = 6 * 3600, USUAL_DELAY = 60, LONGEST_DELAY = 3600 };
 
 struct command {
@@ -43,7 +43,8 @@ static void command_release(struct command *command)
 /* Variables such as SQUEUE_USERS would change the answer, so only those that find Slurm stay. */
 static void add_environment(struct pack *environment)
 {
-    static const char *const kept[] = {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER"};
+    static const char *const kept[] = {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF",
+                                       "SLURM_CONF_SERVER"};
 
     string_list_add_all(environment, "SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0", "TZ=UTC0", NULL);
     for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)

@@ -227,25 +227,26 @@ static int read_run(struct run *run, char *const *fields, bool accounted, struct
 
     if (isnan(number) || isnan(submitted))
         return fail_as_strange(error);
-    *run = (struct run){
-        .number = (int64_t)number,
-        .submitted = (int64_t)submitted,
-        .job = (int64_t)number,
-        .count = 1,
-        .user = cut_at(fields[USER], LONGEST_NAME),
-        .name = cut_at(fields[NAME], LONGEST_NAME),
-        .partition = cut_at(fields[PARTITION], LONGEST_NAME),
-        .command = strcmp(fields[COMMAND], "(null)") ? cut_at(fields[COMMAND], LONGEST_COMMAND) : "",
-        .folder = cut_at(fields[FOLDER], LONGEST_COMMAND),
-        .time_limit = seconds_of(fields[TIME_LIMIT]),
-        .cpus = number_of(fields[CPUS]),
-        .node_count = number_of(fields[NODE_COUNT]),
-        .memory = amount_of(fields[RESOURCES], "mem"),
-        .gpus = amount_of(fields[RESOURCES], "gres/gpu"),
-        .restarts = NAN,
-        .accounted = accounted,
-        .cpu_seconds = NAN,
-        .peak_memory = NAN};
+    *run = (struct run){.number = (int64_t)number,
+                        .submitted = (int64_t)submitted,
+                        .job = (int64_t)number,
+                        .count = 1,
+                        .user = cut_at(fields[USER], LONGEST_NAME),
+                        .name = cut_at(fields[NAME], LONGEST_NAME),
+                        .partition = cut_at(fields[PARTITION], LONGEST_NAME),
+                        .command = strcmp(fields[COMMAND], "(null)")
+                                       ? cut_at(fields[COMMAND], LONGEST_COMMAND)
+                                       : "",
+                        .folder = cut_at(fields[FOLDER], LONGEST_COMMAND),
+                        .time_limit = seconds_of(fields[TIME_LIMIT]),
+                        .cpus = number_of(fields[CPUS]),
+                        .node_count = number_of(fields[NODE_COUNT]),
+                        .memory = amount_of(fields[RESOURCES], "mem"),
+                        .gpus = amount_of(fields[RESOURCES], "gres/gpu"),
+                        .restarts = NAN,
+                        .accounted = accounted,
+                        .cpu_seconds = NAN,
+                        .peak_memory = NAN};
     read_state(run, fields);
 
     /* Until they come, the start and the end are Slurm's guesses. */
@@ -254,8 +255,9 @@ static int read_run(struct run *run, char *const *fields, bool accounted, struct
                        !isnan(number_of(fields[STARTED]));
     run->nodes = has_started ? fields[NODES] : "";
     run->started = has_started ? number_of(fields[STARTED]) : NAN;
-    run->ended =
-        run->stage > RUN_RUNNING ? fmax(number_of(fields[ENDED]), fmax(run->started, submitted)) : NAN;
+    run->ended = run->stage > RUN_RUNNING
+                     ? fmax(number_of(fields[ENDED]), fmax(run->started, submitted))
+                     : NAN;
     return 0;
 }
 

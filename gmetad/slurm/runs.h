@@ -11,8 +11,8 @@
     "JobID,ArrayJobID,UserName,Partition,State,Reason,SubmitTime,StartTime,EndTime,TimeLimit,"    \
     "NumCPUs,NumNodes,tres-alloc,NodeList,exit_code,Name,Command,WorkDir,ArrayTaskID,RestartCnt," \
     "tres-per-node,tres-per-job"
-#define SACCT_FIELDS                                                                         \
-    "JobIDRaw,JobID,User,Partition,State,Reason,Submit,Start,End,Timelimit,NCPUS,NNodes,"    \
+#define SACCT_FIELDS                                                                      \
+    "JobIDRaw,JobID,User,Partition,State,Reason,Submit,Start,End,Timelimit,NCPUS,NNodes," \
     "AllocTRES,NodeList,ExitCode,JobName,SubmitLine,WorkDir,TotalCPU,TRESUsageInTot"
 
 /* These numbers are stored. */

@@ -127,7 +127,8 @@ int slurm_ask(struct slurm *slurm, json_t *question, view_answered *done, void *
     struct call *call = malloc(sizeof *call);
 
     if (call)
-        *call = (struct call){.slurm = slurm, .question = question, .done = done, .context = context};
+        *call =
+            (struct call){.slurm = slurm, .question = question, .done = done, .context = context};
     if (!call || offload_submit(slurm->answering, run_call, on_call_done, call) < 0) {
         free(call);
         return -1;

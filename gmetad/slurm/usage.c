@@ -86,12 +86,12 @@ json_t *answer_usage(struct sql *sql, const json_t *question, struct error *erro
     }
 
     json_t *totals = list(sql, TOTAL, question, 1);
-    json_t *answer = json_pack(
-        "{so so s[s*s*] so sO so*}", "since", json_of_number(json_get_number(question, "since")),
-        "until", json_of_number(json_get_number(question, "until")), "by",
-        by->by_user ? "user" : NULL, by->by_name ? "name" : NULL, "rows", rows, "total",
-        json_array_get(totals, 0), "wasteful",
-        wasteful ? list(sql, WASTEFUL, question, wasteful) : NULL);
+    json_t *answer = json_pack("{so so s[s*s*] so sO so*}", "since",
+                               json_of_number(json_get_number(question, "since")), "until",
+                               json_of_number(json_get_number(question, "until")), "by",
+                               by->by_user ? "user" : NULL, by->by_name ? "name" : NULL, "rows",
+                               rows, "total", json_array_get(totals, 0), "wasteful",
+                               wasteful ? list(sql, WASTEFUL, question, wasteful) : NULL);
     json_decref(totals);
     return answer;
 }

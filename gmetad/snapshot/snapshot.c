@@ -61,6 +61,15 @@ int snapshot_read(const struct snapshot *snapshot, struct pack *file,
     return 0;
 }
 
+void snapshot_set_aside(const struct snapshot *snapshot)
+{
+    char aside[PATH_MAX];
+
+    if (file_path(aside, NULL, "%s.unread", snapshot->path) == 0 &&
+        rename(snapshot->path, aside) == 0)
+        log_warning("it is kept as %s", aside);
+}
+
 struct pack *snapshot_record(struct snapshot *snapshot)
 {
     pack_reset(&snapshot->record);

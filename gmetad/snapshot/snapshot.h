@@ -28,6 +28,9 @@ int snapshot_read(const struct snapshot *snapshot, struct pack *file,
                   int (*visit)(void *context, uint8_t kind, struct unpack body),
                   struct error *error);
 
+/* Gives the file the ending .unread, so that the next write does not destroy it. This blocks. */
+void snapshot_set_aside(const struct snapshot *snapshot);
+
 /* Pack a record into what the first returns, then add it. */
 struct pack *snapshot_record(struct snapshot *snapshot);
 void snapshot_add(struct snapshot *snapshot, uint8_t kind);

@@ -22,7 +22,7 @@ struct batch {
     struct archive *archive;
     atomic_bool cancelled; /* leaves the rest of the items waiting */
     struct pack positions;
-    struct error error; /* of the last item that failed */
+    struct error error;   /* of the last item that failed */
     struct error refusal; /* of the last that the budget had no room for */
     size_t sample_count;
     size_t count;

@@ -284,7 +284,8 @@ struct store_health store_health(const struct store *store)
     struct store_health health = {.series = backlog_count(&store->table),
                                   .backlog = store->table.samples,
                                   .dropped = store->dropped,
-                                  .free_space = store->free_space, .rrd_bytes = archive_size(store->archive)};
+                                  .free_space = store->free_space,
+                                  .rrd_bytes = archive_size(store->archive)};
 
     writer_report(store->writer, &health);
     return health;

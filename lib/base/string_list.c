@@ -32,7 +32,8 @@ size_t string_list_count(struct string_list list)
 
 bool string_list_equal(struct string_list one, struct string_list other)
 {
-    return one.size == other.size && (one.size == 0 || memcmp(one.bytes, other.bytes, one.size) == 0);
+    return one.size == other.size &&
+           (one.size == 0 || memcmp(one.bytes, other.bytes, one.size) == 0);
 }
 
 bool string_list_has(struct string_list list, const char *item)

@@ -14,7 +14,7 @@ static void ignore(void *context UNUSED)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const names[] = {"roster", "logbook"};
+    static const char *const names[] = {"roster", "logbook", "logbook.unread"};
     struct alert_config rule = {.name = "hot", .text = "down"};
     const struct config config = {.alerts = &rule, .alert_count = 1};
     char folder[] = "/dev/shm/vagus-fuzz-XXXXXX", path[PATH_MAX];
@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     alerts_destroy(alerts);
     annotations_destroy(annotations);
     rig_destroy(grid);
-    for (size_t i = 0; i < 2; i++)
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (file_path(path, NULL, "%s/%s", folder, names[i]) == 0)
             unlink(path);
     rmdir(folder);

@@ -230,3 +230,21 @@ def test_version_1_of_the_logbook(start, tmp_path):
     assert [(past["name"], past["hosts"], past["value"])
             for past in listed(gmetad, "alerts", "--history")] == [("hot", "n1", 90)]
     vagus(gmetad, "silence", "--end", "3")
+
+
+def test_a_damaged_logbook_is_kept_aside(start, tmp_path):
+    journal = tmp_path / "old/rrds/.vagus-journal"
+    journal.mkdir(parents=True)
+    cut = (Path(__file__).parent / "fixtures/logbook-1").read_bytes()[:-5]
+    (journal / "logbook").write_bytes(cut)
+    gmetad = start(LISTEN, folder=tmp_path / "old")
+    assert [note["text"] for note in listed(gmetad, "note")] == ["new kernel"]
+    assert (journal / "logbook.unread").read_bytes() == cut and "is cut off" in gmetad.daemon.log
+
+
+def test_the_check_misses_curl(local, tmp_path):
+    (tmp_path / "gmetad.conf").write_text(f"{LISTEN}\nnotify webhook http://localhost/\n")
+    (tmp_path / "sh").symlink_to("/bin/sh")
+    words = [shutil.which("gmetad"), "--check", "--adopt", "-c", tmp_path / "gmetad.conf"]
+    assert "curl is not installed" in local.run("env", f"PATH={tmp_path}", *words).stdout
+    assert "not installed" not in local.run(*words).stdout

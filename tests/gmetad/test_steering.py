@@ -113,3 +113,14 @@ def test_vagus_up_has_rules_and_reloads_its_additions(local):
     monitor.vagus("reload")
     wait_for(lambda: rules()["overloaded"]["firing"] == 1, "the new rule")
     assert "cpu-hot" not in rules()
+
+
+def test_a_node_that_is_removed_raises_no_alert(local):
+    monitor = Monitor(local)
+    monitor.up("--nodes", "0")
+    joined = monitor.join("leaver")
+    monitor.wait_for_metrics()
+    joined.stop()
+    monitor.vagus("remove", "--ssh", "false", "leaver", check=False)
+    wait_for(lambda: api("hosts") == [], "gmetad to drop it")
+    assert api("annotations", kind="alert")["total"] == 0

@@ -40,7 +40,9 @@ void drains_take(struct drains *drains, struct unpack *body)
     STRING_LIST_EACH (item, items) {
         const struct drain_wish *before = host ? roster_find(&earlier, host) : NULL;
 
-        in.failed |= host && array_push(&fresh.wishes, (struct drain_wish){host, item, before && before->is_granted}) < 0;
+        in.failed |=
+            host && array_push(&fresh.wishes,
+                               (struct drain_wish){host, item, before && before->is_granted}) < 0;
         host = host ? NULL : item;
     }
     free(earlier.entries);
@@ -61,7 +63,8 @@ static void set_drained(struct node *node, const char *alert)
 
     if (alert)
         snprintf(why, sizeof why, REASON_START "%.150s\"", alert);
-    log_info("%s is %s%s", node->name, alert ? "drained " : "resumed, since its alerts have ended", why);
+    log_info("%s is %s%s", node->name, alert ? "drained " : "resumed, since its alerts have ended",
+             why);
     store_advance(node->state);
     node_emit(node, &(Pb__Drained){MESSAGE(drained), .drained = alert != NULL, .why = why});
 }
@@ -98,8 +101,9 @@ void drains_apply(struct drains *drains, struct state *state)
     }
     free(by_host.entries);
     if (left_out > 0)
-        log_complain(&drains->capped, "alerts would drain %zu more nodes than max_drained allows, %.0f",
-                     left_out, most);
+        log_complain(&drains->capped,
+                     "alerts would drain %zu more nodes than max_drained allows, %.0f", left_out,
+                     most);
 }
 
 void drains_release(struct drains *drains)

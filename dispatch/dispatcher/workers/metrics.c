@@ -4,14 +4,23 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "dispatcher/workers/drains.h"
 #include "dispatcher/workers/worker.h"
 #include "ganglia/datagram/datagram.h"
 #include "ganglia/stream/stream.h"
 #include "ganglia/stream/subscriber.h"
-#include "dispatcher/workers/drains.h"
 
 enum { MOST_FOLLOWED = 4096, MOST_OF_USER = 246, PUBLISHED_SECONDS = 24 * 3600 };
 static const double UNHEARD_SECONDS = 3;
+
+/* A node that has left for good is dropped from gmetad once it has been silent this long, which is
+ * before it would show as down. One whose gmond goes on for a minute stays. */
+enum { DEPARTED_SILENCE_SECONDS = 4, DEPARTED_PATIENCE_SECONDS = 60 };
+
+struct departure {
+    const struct node *node;
+    double time;
+};
 
 struct metrics {
     struct workers *workers;
@@ -21,6 +30,7 @@ struct metrics {
     bool outdated;
     double unconnected; /* when gmetad was last seen to be away */
     struct drains drains;
+    ARRAY(struct departure) departures;
     struct datagram_storage storage;
 };
 
@@ -179,6 +189,32 @@ static void tend_drains(struct metrics *metrics)
     pack_release(&drained);
 }
 
+static void on_state_changed(void *context, const struct change *change)
+{
+    struct metrics *metrics = context;
+
+    if (change->event->kind_case == PB__EVENT__KIND_FORGOTTEN)
+        (void)array_push(&metrics->departures,
+                         (struct departure){change->node, change->node->state->now});
+}
+
+static void tend_departures(struct metrics *metrics, double now)
+{
+    size_t kept = 0;
+
+    ARRAY_EACH (departure, &metrics->departures) {
+        const struct node *node = departure->node;
+
+        if (node->listed || now - departure->time > DEPARTED_PATIENCE_SECONDS)
+            continue;
+        if (now - node->measured > DEPARTED_SILENCE_SECONDS && is_connected(metrics))
+            subscriber_forget(metrics->subscriber, node->name);
+        else
+            metrics->departures.items[kept++] = *departure;
+    }
+    metrics->departures.count = kept;
+}
+
 void metrics_tick(struct metrics *metrics)
 {
     struct state *state = metrics->workers->state;
@@ -190,6 +226,7 @@ void metrics_tick(struct metrics *metrics)
     if (metrics->outdated || metrics->changes != state->metric_changes)
         subscribe(metrics);
     tend_drains(metrics);
+    tend_departures(metrics, state->now);
 
     ARRAY_EACH (each, &state->nodes.by_index) {
         struct node *node = *each;
@@ -215,10 +252,11 @@ struct metrics *metrics_create(struct workers *workers)
     metrics->subscriber = subscriber_create(
         workers->base, &(struct subscriber_settings){.socket_path = workers->settings.stream_socket,
                                                      .cluster = workers->settings.cluster,
-                                                     .received = on_value, .asked_to_drain = on_asked_to_drain,
+                                                     .received = on_value,
+                                                     .asked_to_drain = on_asked_to_drain,
                                                      .context = metrics});
-    if (!metrics->subscriber) {
-        free(metrics);
+    if (!metrics->subscriber || state_subscribe(workers->state, on_state_changed, metrics) < 0) {
+        metrics_destroy(metrics);
         return NULL;
     }
     subscribe(metrics);
@@ -231,5 +269,6 @@ void metrics_destroy(struct metrics *metrics)
         return;
     subscriber_destroy(metrics->subscriber);
     drains_release(&metrics->drains);
+    array_release(&metrics->departures);
     free(metrics);
 }

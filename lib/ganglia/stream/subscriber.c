@@ -147,6 +147,15 @@ void subscriber_destroy(struct subscriber *subscriber)
     free(subscriber);
 }
 
+void subscriber_forget(struct subscriber *subscriber, const char *host)
+{
+    struct pack *body = link_begin(subscriber->link, STREAM_FORGET);
+
+    pack_string(body, host);
+    pack_string(body, subscriber->cluster);
+    link_end(subscriber->link);
+}
+
 bool subscriber_is_connected(const struct subscriber *subscriber)
 {
     return subscriber->link != NULL;

@@ -35,6 +35,9 @@ int subscriber_follow(struct subscriber *subscriber, const char *const *metrics,
 /* As for STREAM_DRAINED. It is sent if it has changed, and whenever gmetad is reached. */
 void subscriber_report_drained(struct subscriber *subscriber, struct string_list drained);
 
+/* Has gmetad drop that host of our cluster. Call it only while connected. */
+void subscriber_forget(struct subscriber *subscriber, const char *host);
+
 bool subscriber_is_connected(const struct subscriber *subscriber);
 
 /* Hands gmetad a datagram from the numeric address `sender`. As with UDP, it is dropped while
