@@ -11,12 +11,6 @@ static const double MEMORY_PER_SLOT = 4;
 static const double PRIOR_VARIANCE = 0.5;
 static const double LOWEST_VARIANCE = 0.01;
 
-/* Many jobs are of equal tasks. Two tasks of any other job agree this closely by chance about one
- * time in twenty. */
-static const double ALIKE = 0.05;
-static const double PRIOR_EQUAL_ODDS = 0.25, ODDS_PER_ALIKE = 20, SURE_ODDS = 10;
-static const double MOSTLY_CPU = 0.8;
-
 /* Shorter runs measure the start of a process and the scheduler's luck, not the node. Where many
  * are that short, the long ones are just the unlucky, and do not count either. */
 static const double SHORTEST_TELLING_RUN = 0.02, MOST_TOO_SHORT = 0.25;
@@ -40,48 +34,18 @@ static void follow(double *mean, double value, double samples)
     *mean += (value - *mean) / samples;
 }
 
-static double pair_variance(const struct length *length)
+double length_variance(const struct length *length)
 {
     double pairs = fmin(length->pairs, MEMORY);
 
     return fmax((PRIOR_VARIANCE + pairs * length->variance) / (1 + pairs), LOWEST_VARIANCE);
 }
 
-double length_variance(const struct length *length)
-{
-    return length->seem_equal ? LOWEST_VARIANCE : pair_variance(length);
-}
-
-static bool are_alike(double seconds, double other)
-{
-    return fabs(seconds - other) <= ALIKE * other;
-}
-
-/* A small job is over before pairs on one node have told much, but a few equal tasks tell a lot. */
-static void compare_with_first(struct length *length, double alone, double cpu, double running)
-{
-    if (length->samples == 0) {
-        length->first_alone = alone;
-        length->first_cpu = cpu;
-        length->equal_odds = PRIOR_EQUAL_ODDS;
-        return;
-    }
-
-    /* Load that no metric has shown yet stretches a task, but not its CPU time. */
-    bool computes = length->first_cpu >= MOSTLY_CPU * length->first_alone;
-    bool alike =
-        are_alike(alone, length->first_alone) || (computes && are_alike(cpu, length->first_cpu));
-    length->equal_odds = alike ? fmin(length->equal_odds * ODDS_PER_ALIKE, SURE_ODDS) : 0;
-
-    /* The first few to end of very many are close together whatever the rest are like. */
-    length->seem_equal = length->equal_odds >= SURE_ODDS && length->samples >= running / 2;
-}
-
 /* The mean must keep up with a list that is sorted by length. So it is of few tasks on each node,
  * unless lengths vary so much anyway that its lag is lost among them. */
 static void add_recent(struct length *length, struct length_latest *latest, double logarithm)
 {
-    double tasks = 1 + RECENT_PER_VARIANCE * pair_variance(length);
+    double tasks = 1 + RECENT_PER_VARIANCE * length_variance(length);
     double step = 1 / ((ROUNDS_REMEMBERED + tasks) * length->most_running), kept = exp(-step);
     double own = latest->weight * exp(latest->age - length->age);
 
@@ -98,7 +62,7 @@ static void measure_speed(struct length *length, const struct length_sample *sam
                           struct speed *speed)
 {
     double faster = length->latest_logs / length->latest_weights - log(alone);
-    double variance = pair_variance(length);
+    double variance = length_variance(length);
 
     /* What makes tasks seem fast or slow on all nodes alike, as when the mean lags behind a sorted
      * list, is no node's speed. It is taken out once it stands out from chance, unless only this
@@ -144,7 +108,6 @@ void length_learn(struct length *length, const struct length_sample *sample,
                fmin(++length->pairs, MEMORY));
     measure_speed(length, sample, latest, alone, after_another, speed);
     latest->alone = alone;
-    compare_with_first(length, alone, cpu / sample->tasks, sample->running);
 
     double scale = speed ? speed_value(speed, sample->now) : 1;
     length->samples++;

@@ -24,11 +24,6 @@ struct length {
     /* Of the logarithm, from pairs of tasks on one node, so that uneven nodes do not add to it. */
     double pairs;
     double variance;
-
-    /* Seconds of the first task, and the odds that all are as long: 0 once one has differed. */
-    double first_alone, first_cpu;
-    double equal_odds;
-    bool seem_equal;
 };
 
 struct length_sample {

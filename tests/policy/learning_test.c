@@ -37,35 +37,6 @@ TEST(load_does_not_stretch_tasks_that_sleep)
     assert_near(length_stretch(&length, 0.25), 1);
 }
 
-TEST(three_equal_tasks_are_believed_until_one_differs)
-{
-    struct length length = {0};
-
-    teach(&length, &(struct pupil){0}, 1, 1, 1);
-    teach(&length, &(struct pupil){0}, 2.02, 1.01, 0.5);
-    assert_near(length_variance(&length), 0.5);
-    teach(&length, &(struct pupil){0}, 3, 1, 1); /* under load that is not yet reported */
-    assert_near(length_variance(&length), 0.01);
-
-    teach(&length, &(struct pupil){0}, 2, 2, 1);
-    for (int i = 0; i < 3; i++)
-        teach(&length, &(struct pupil){0}, 1, 1, 1);
-    assert_near(length_variance(&length), 0.5);
-}
-
-TEST(tasks_that_only_look_equal_are_not_believed)
-{
-    struct length sleepers = {0}, crowd = {0};
-    struct length_sample early = {.tasks = 1, .wall = 1, .cpu = 1, .cpu_share = 1, .running = 1000};
-
-    for (int i = 1; i <= 5; i++) {
-        teach(&sleepers, &(struct pupil){0}, i, 0.001, 1);
-        length_learn(&crowd, &early, &(struct length_latest){0}, NULL);
-    }
-    assert_near(length_variance(&sleepers), 0.5);
-    assert_near(length_variance(&crowd), 0.5);
-}
-
 TEST(load_on_a_quiet_node_is_taken_to_last)
 {
     struct load_history history = {0};
@@ -92,8 +63,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waiting_for_a_core_is_not_slowness),
         cmocka_unit_test(load_does_not_stretch_tasks_that_sleep),
-        cmocka_unit_test(three_equal_tasks_are_believed_until_one_differs),
-        cmocka_unit_test(tasks_that_only_look_equal_are_not_believed),
         cmocka_unit_test(load_on_a_quiet_node_is_taken_to_last),
         cmocka_unit_test(load_that_has_come_and_gone_must_prove_itself),
     };
