@@ -27,9 +27,10 @@ def print_rows(rows: Iterable[Row]) -> None:
 
 
 def main(benchmarks: Sequence[Callable[[], Iterable[Row]]]) -> None:
-    """Runs those that the command line names by their function names, or all."""
+    """Runs those that the command line names by their function names, or else all but `headline`,
+    which is a shorter run of some of the others."""
     by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
-    names = sys.argv[1:] or list(by_name)
+    names = sys.argv[1:] or [name for name in by_name if name != "headline"]
     for name in names:
         if name not in by_name:
             sys.exit(f"there is no benchmark {name}; choose from {', '.join(by_name)}")

@@ -10,7 +10,7 @@ from typing import Iterator, Sequence
 
 from benchlib.report import Row, percentile
 from benchlib.usage import proc_field
-from dispatch.testbed import children_of, fresh_cluster, settle, write_numbers
+from dispatch.testbed import SPAWN, children_of, fresh_cluster, settle, write_numbers
 from harness.cluster import Cluster
 from harness.paths import BIN
 from harness.peers import peer
@@ -32,7 +32,7 @@ def seconds_of(cluster: Cluster, command: Sequence[Word], source: Path = NO_INPU
         return time.perf_counter() - start
 
 
-def throughput() -> Iterator[Row]:
+def throughput(turns: int = ROUNDS) -> Iterator[Row]:
     with fresh_cluster("--slots", 2) as cluster:
         settle(cluster)
         numbers = write_numbers(cluster, TASKS)
@@ -40,11 +40,15 @@ def throughput() -> Iterator[Row]:
         def rate(*command: Word) -> float:
             return TASKS / seconds_of(cluster, [*command, "/bin/true"], numbers)
 
-        rounds = [(rate(BIN / "vagus", "run"), rate("xargs", "-P2", "-n1")) for _ in range(ROUNDS)]
+        rounds = [(rate(BIN / "vagus", "run"), rate("xargs", "-P2", "-n1"), rate(SPAWN, 2, TASKS))
+                  for _ in range(turns)]
         parallel = rate(*peer("parallel"), "--will-cite", "-j2")
-    ours, xargs = (median(pair[side] for pair in rounds) for side in (0, 1))
-    measure = f"{TASKS:,} x `/bin/true`, 2 slots, tasks a second"
-    yield Row(measure, f"{ours:,.0f}", f"`xargs -P2` {xargs:,.0f}", "as fast", ours >= xargs)
+    ours, xargs, bare = (median(rates) for rates in zip(*rounds))
+    yield Row(f"{TASKS:,} x `/bin/true`, 2 slots, tasks a second",
+              f"{ours:,.0f}: {ours / xargs:.2f}", f"`xargs -P2` {xargs:,.0f}", "1.35 times",
+              ours >= 1.35 * xargs)
+    yield Row("The same", f"{ours / bare:.2f}",
+              f"bare `posix_spawn` {bare:,.0f}, which is {bare / xargs:.2f} times `xargs`")
     yield Row("The same", f"{ours / parallel:.1f} times", f"GNU parallel {parallel:,.0f}",
               "5 times", ours >= 5 * parallel)
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from benchlib.report import Row
 from dispatch.testbed import fresh_cluster
@@ -20,6 +20,8 @@ from harness.processes import Word, words
 
 ROUNDS = 3
 FILES, PROJECTS, DOWNLOADS = 24, 12, 40
+MIX = "The mix of `xz`, `make` and downloads"
+KINDS = "`xz`", "`make`", "Downloads", MIX
 CHUNK, CHUNK_SECONDS = 16 << 10, 0.1  # the server's rate, for each connection
 MAKEFILE = "program: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -shared -o $@ $^\n"
 
@@ -75,10 +77,10 @@ def write_inputs(folder: Path, port: int) -> dict[str, list[str]]:
         address = f"http://127.0.0.1:{port}/{draw.randint(5, 25)}"
         (folder / f"{number}.url").write_text(f"url = {address}\n")
 
-    kinds = {"`xz`": [f"{number}.txt" for number in range(FILES)],
-             "`make`": [f"project{number}" for number in range(PROJECTS)],
-             "Downloads": [f"{number}.url" for number in range(DOWNLOADS)]}
-    return {**kinds, "Their mix": [name for names in kinds.values() for name in names]}
+    inputs = [[f"{number}.txt" for number in range(FILES)],
+              [f"project{number}" for number in range(PROJECTS)],
+              [f"{number}.url" for number in range(DOWNLOADS)]]
+    return dict(zip(KINDS, [*inputs, [name for names in inputs for name in names]]))
 
 
 def write_entrance(folder: Path, groups: dict[str, Cgroup]) -> None:
@@ -95,15 +97,15 @@ def seconds_of(cluster: Cluster, *command: Word) -> float:
     return time.perf_counter() - began
 
 
-def run_round(turn: int, port: int) -> dict[str, list[float]]:
+def run_round(turn: int, port: int, kinds: Sequence[str], every: int) -> dict[str, list[float]]:
     """Each kind has a new cluster, in which `--auto` runs first, so it has no history."""
     seconds: dict[str, list[float]] = {}
-    for kind in range(4):
+    for title in kinds:
         with ExitStack() as stack:
             groups = {name: stack.enter_context(closing(Cgroup(cores=cores)))
                       for name, cores in UNEVEN.items()}
             cluster = stack.enter_context(fresh_cluster("--nodes", 0))
-            title, names = list(write_inputs(cluster.host.folder, port).items())[kind]
+            names = write_inputs(cluster.host.folder, port)[title][::every]
             write_entrance(cluster.host.folder, groups)
             random.Random(turn).shuffle(names)
             for name, group in groups.items():
@@ -119,14 +121,17 @@ def run_round(turn: int, port: int) -> dict[str, list[float]]:
     return seconds
 
 
-def programs() -> Iterator[Row]:
+def programs(turns: int = ROUNDS, kinds: Sequence[str] = KINDS, every: int = 1) -> Iterator[Row]:
+    """With `every` above 1, only each such input is taken."""
     with slow_server() as port:
-        rounds = [run_round(turn, port) for turn in range(ROUNDS)]
+        rounds = [run_round(turn, port, kinds, every) for turn in range(turns)]
     for title in rounds[0]:
         ours, pull, parallel, overbooked = (median(each[title][way] for each in rounds)
                                             for way in range(4))
-        most = 0.5 if title == "Their mix" else 1
-        ratio = ours / min(pull, parallel)
-        yield Row(f"{title} on the uneven cluster, under `--auto`", f"{ours:.1f} s: {ratio:.2f}",
+        most = 0.5 if title == MIX else 1
+        ratio = ours / min(pull, parallel, overbooked)
+        part = f", 1 input in {every}," if every > 1 else ""
+        yield Row(f"{title}{part} on the uneven cluster, under `--auto`",
+                  f"{ours:.1f} s: {ratio:.2f}",
                   f"`pull` {pull:.1f} s; GNU parallel {parallel:.1f} s, and {overbooked:.1f} s "
                   "with four jobs a slot", f"at most {most}", ratio <= most)

@@ -9,6 +9,7 @@ from benchlib.report import Row
 from harness.paths import BUILD
 
 SEEDS = 30
+TARGET = 0.6  # of the time of pull, on uneven nodes, where any schedule can reach it
 SPEEDS = ["even", "stepped", "scattered", "unmeasured"]
 SPREADS = [0, 0.5, 1]
 UNEVEN = {("stepped", "none"): "speeds 0.25, 0.5, 0.75 and 1",
@@ -56,10 +57,15 @@ def rows(title: str, most_per_slot: dict[int, float]) -> Iterator[Row]:
         equal = [cell.ratio for cell in chosen if cell.spread == 0]
         varied = [cell.ratio for cell in chosen if cell.spread > 0]
         best = [cell.best_ratio for cell in chosen if cell.best_ratio]
-        yield Row(f"Simulated, {title}: one task a slot, {name}",
-                  f"equal lengths {span(equal)} of `pull`; log-normal {span(varied)}",
-                  f"best for equal lengths {span(best)}" if best else "", "at most 0.6",
-                  max(equal + varied) <= 0.6)
+        row = Row(f"Simulated, {title}: one task a slot, {name}",
+                  f"equal lengths {span(equal)} of `pull`; log-normal {span(varied)}")
+        if best:
+            to_best = [cell.ratio / cell.best_ratio for cell in chosen if cell.best_ratio]
+            row = row._replace(peer=f"the best schedule for equal lengths {span(best)}, "
+                                    f"and `adaptive` takes {span(to_best)} of its time")
+        if max(best, default=0) <= TARGET:
+            row = row._replace(target=f"at most {TARGET}", met=max(equal + varied) <= TARGET)
+        yield row
 
 
 def grid() -> Iterator[Row]:

@@ -10,6 +10,8 @@ from harness.paths import BUILD
 from harness.processes import Word
 from harness.waiting import wait_for
 
+SPAWN = BUILD / "bench/bin/bench_spawn"
+
 
 @contextmanager
 def fresh_cluster(*arguments: Word) -> Iterator[Cluster]:

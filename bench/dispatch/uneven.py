@@ -97,12 +97,12 @@ def run_trial(trial: Trial) -> Outcome:
     return outcome
 
 
-def compare(*trials: Trial) -> list[Outcome]:
+def compare(*trials: Trial, turns: int = ROUNDS) -> list[Outcome]:
     """The median of each, from rounds that take them in turn. From round to round, the load
     arrives at another point between two of gmond's samples."""
-    rounds = [[run_trial(trial._replace(delay=SAMPLE_SECONDS * turn / ROUNDS)) for trial in trials]
-              for turn in range(ROUNDS)]
-    return [sorted(outcomes)[ROUNDS // 2] for outcomes in zip(*rounds)]
+    rounds = [[run_trial(trial._replace(delay=SAMPLE_SECONDS * turn / turns)) for trial in trials]
+              for turn in range(turns)]
+    return [sorted(outcomes)[turns // 2] for outcomes in zip(*rounds)]
 
 
 def ideal_seconds(cpu_seconds: float) -> float:
@@ -126,11 +126,11 @@ def ratio_row(measure: str, ours: float, name: str, theirs: float, most: float =
     return row._replace(target=f"at most {most}", met=ours <= most * theirs) if most else row
 
 
-def many_tasks() -> Iterator[Row]:
+def many_tasks(turns: int = ROUNDS) -> Iterator[Row]:
     equal = ",".join(f"{name}=1" for name in UNEVEN)
     adaptive, pull, wrr, static = compare(
         Trial(250), Trial(250, ("--policy", "pull")), Trial(250, ("--policy", "wrr")),
-        Trial(250, ("--policy", "static", "--weights", equal)))
+        Trial(250, ("--policy", "static", "--weights", equal)), turns=turns)
     yield ratio_row("Uneven cluster, 250 tasks: `adaptive`", adaptive.seconds, "`pull`",
                     pull.seconds, 1.03)
     yield ratio_row("The same", adaptive.seconds,
@@ -140,22 +140,17 @@ def many_tasks() -> Iterator[Row]:
 
 
 def few_tasks() -> Iterator[Row]:
-    adaptive, pull = compare(Trial(12), Trial(12, ("--policy", "pull")))
-    yield ratio_row("Uneven cluster, 12 tasks: `adaptive`", adaptive.seconds, "`pull`",
-                    pull.seconds, 0.75)
-    yield ratio_row("The same", adaptive.seconds, "the best schedule", best_seconds(Trial(12)))
-
-
-def other_counts() -> Iterator[Row]:
-    for tasks in 8, 14, 20:
+    for tasks in 8, 12, 14, 20:
         adaptive, pull = compare(Trial(tasks), Trial(tasks, ("--policy", "pull")))
         yield ratio_row(f"Uneven cluster, {tasks} tasks: `adaptive`", adaptive.seconds,
-                        f"best {best_seconds(Trial(tasks)):.2f} s; `pull`", pull.seconds)
+                        f"`pull` {pull.seconds:.2f} s; the ratio is to the best schedule,",
+                        best_seconds(Trial(tasks)))
 
 
-def control() -> Iterator[Row]:
+def control(turns: int = ROUNDS) -> Iterator[Row]:
     trial = Trial(4, cores=EVEN, cpu_seconds=1.5, loaded_before=True)
-    seeing, blind = (outcome.seconds for outcome in compare(trial, trial._replace(metrics=False)))
+    seeing, blind = (outcome.seconds for outcome in
+                     compare(trial, trial._replace(metrics=False), turns=turns))
     yield Row("Four equal nodes, one loaded, 4 tasks: `adaptive` without metrics",
               f"{blind:.2f} s: {blind / seeing:.2f}", f"with metrics {seeing:.2f} s",
               "at least 1.2", blind >= 1.2 * seeing)

@@ -24,11 +24,6 @@ ROUNDS = 6
 COLLECTORS = "diskstats filesystem netdev infiniband rapl edac drm hwmon".split()
 OF_ITSELF = "#", "node_scrape_", "node_exporter_", "promhttp_"
 
-# The metadata is repeated once in the time that is measured.
-LIKE_WORK = f"""globals {{ plugin_scan_every = 20
-    send_metadata_interval = {ROUNDS * STEP_SECONDS} }}
-plugin {{ name = sensors  enabled = no }}"""
-
 
 def lay_out_gpu_node(folder: Path) -> Server:
     server = Server(folder)
@@ -76,15 +71,21 @@ def keep_busy(server: Server, chance: random.Random) -> None:
 class Sender:
     """A gmond with every family of the default groups, and what is heard of it."""
 
-    def __init__(self, host: Host, settings: str, resend_seconds: float) -> None:
+    def __init__(self, host: Host, settings: str, step_seconds: int, resend_steps: int) -> None:
         groups = (SOURCE / "gmond/config/default_groups.conf").read_text()
         families = re.findall(r'name = "(\w+)"', groups.split("# A metric for each device")[1])
         rules = "".join(f'metric {{ name = "{name}"  value_threshold = 0 }}\n'
                         for name in ["heartbeat", *families])
         self.ear = Ear()
         self.ear.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
-        self.pid = Gmond(host, f"""{LIKE_WORK} {settings} {self.ear.channel} collection_group {{
-            collect_every = {STEP_SECONDS}  time_threshold = {resend_seconds}  {rules} }}""",
+
+        # The metadata is repeated once in the time that is measured.
+        self.pid = Gmond(host, f"""
+            globals {{ plugin_scan_every = {step_seconds * 4 // 3}
+                       send_metadata_interval = {ROUNDS * step_seconds} }}
+            plugin {{ name = sensors  enabled = no }} {settings} {self.ear.channel}
+            collection_group {{ collect_every = {step_seconds}
+                                time_threshold = {resend_steps * step_seconds}  {rules} }}""",
                          port=None).daemon.pid
         self.names: set[str] = set()
 
@@ -112,22 +113,23 @@ def listen_until(senders: list[Sender], deadline: float) -> None:
             by_socket[ready].names.add(decode(ready.recv(65536)).name)
 
 
-def measure(node: Server, senders: list[Sender], exporters: list[Exporter]) -> dict[int, float]:
+def measure(node: Server, senders: list[Sender], exporters: list[Exporter],
+            step_seconds: int) -> dict[int, float]:
     """Each one's milliseconds a reading. The first reading, and the start, are left out."""
     pids = [sender.pid for sender in senders] + [exporter.pid for exporter in exporters]
     began, chance = time.monotonic(), random.Random(1)
     for step in range(ROUNDS + 1):
-        listen_until(senders, began + step * STEP_SECONDS + 1)
+        listen_until(senders, began + step * step_seconds + 1)
         for exporter in exporters:
             exporter.scrape()
-        listen_until(senders, began + (step + 0.5) * STEP_SECONDS)
+        listen_until(senders, began + (step + 0.5) * step_seconds)
         keep_busy(node, chance)
         if step == 0:
             before = [cpu_seconds(pid) for pid in pids]
     return {pid: (cpu_seconds(pid) - then) * 1e3 / ROUNDS for pid, then in zip(pids, before)}
 
 
-def node_exporter() -> Iterator[Row]:
+def node_exporter(step_seconds: int = STEP_SECONDS) -> Iterator[Row]:
     with scratch(Host, Path("/dev/shm")) as host:
         node = lay_out_gpu_node(host.folder)
         of_node = node.settings + f'globals {{ mount_root = "{host.folder}" }}'
@@ -136,14 +138,13 @@ def node_exporter() -> Iterator[Row]:
                      f"--path.rootfs={host.folder}", "--no-collector.netdev.netlink"),
             Exporter(host, 9101)]
         cases = []
-        for title, settings, resend_seconds, exporter in (
-                ("A GPU node's files, every value sent", of_node, STEP_SECONDS, exporters[0]),
-                ("The same, unchanged values sent once a minute", of_node, 60, exporters[0]),
-                ("This machine's devices", 'globals { sys_root = "/sys" }', STEP_SECONDS,
-                 exporters[1])):
-            cases.append((title, Sender(host, settings, resend_seconds), exporter))
-            time.sleep(1)  # so that none runs in the warm caches of another
-        cpu = measure(node, [sender for _, sender, _ in cases], exporters)
+        for title, settings, resend_steps, exporter in (
+                ("A GPU node's files, every value sent", of_node, 1, exporters[0]),
+                ("The same, unchanged values sent every fourth time", of_node, 4, exporters[0]),
+                ("This machine's devices", 'globals { sys_root = "/sys" }', 1, exporters[1])):
+            cases.append((title, Sender(host, settings, step_seconds, resend_steps), exporter))
+            time.sleep(step_seconds / 15)  # so that none runs in the warm caches of another
+        cpu = measure(node, [sender for _, sender, _ in cases], exporters, step_seconds)
 
         for title, sender, exporter in cases:
             ours, theirs = cpu[sender.pid], cpu[exporter.pid]

@@ -27,8 +27,12 @@ IDLE_SECONDS = 120  # a multiple of the 20 and 40 s of Debian's groups
 STARTING_SECONDS = 30
 SLEEPERS = 300  # processes; our default configuration looks at each, every second
 THREADS_SECONDS = 30
-RECEIVER = """globals { mute = yes }
-udp_recv_channel { port = 8649 } tcp_accept_channel { port = 8649 }"""
+
+# Stock gmond can have no larger a socket buffer than the system's limit, so both get that.
+BUFFER_BYTES = min(int(Path("/proc/sys/net/core/rmem_max").read_text()), 8 << 20)
+RECEIVER = f"""globals {{ mute = yes }}
+udp_recv_channel {{ port = {PORT}  buffer = {BUFFER_BYTES} }}
+tcp_accept_channel {{ port = {PORT} }}"""
 
 
 def ratio_row(measure: str, ours: float, stock: float, unit: str, most: float, target: str) -> Row:
@@ -55,8 +59,9 @@ def milliseconds_a_minute(pids: list[int], seconds: float) -> list[float]:
     return [(cpu_seconds(pid) - then) * 1e3 * 60 / seconds for pid, then in zip(pids, before)]
 
 
-def agents() -> Iterator[Row]:
-    """Each agent is alone on a host of its own, and all are measured over the same two minutes."""
+def agents(idle_seconds: int = IDLE_SECONDS,
+           starting_seconds: int = STARTING_SECONDS) -> Iterator[Row]:
+    """Each agent is alone on a host of its own, and all are measured over the same time."""
     debian = debian_configuration()
     busy = re.sub(r"(collect_every|time_threshold) = \d+", r"\1 = 1", debian) \
         .replace("deaf = no", "deaf = yes")
@@ -66,7 +71,7 @@ def agents() -> Iterator[Row]:
             f'plugin {{ name = sensors param sys_root {{ value = "{network.folder}/sys" }} }}'
         others = network.add("others")
         others.start("sh", "-c", f"for _ in $(seq {SLEEPERS}); do "
-                     f"sleep {IDLE_SECONDS + STARTING_SECONDS + 10} & done; wait")
+                     f"sleep {idle_seconds + starting_seconds + 10} & done; wait")
         gmonds: list[Gmond] = []
         for text, stock in zip([debian, debian, busy, busy, own], itertools.cycle([False, True])):
             machine = network.add(f"n{len(gmonds)}")
@@ -75,12 +80,12 @@ def agents() -> Iterator[Row]:
             time.sleep(0.17)  # so that none runs in the warm caches of another
         time.sleep(3)
         pids = [gmond.daemon.pid for gmond in gmonds]
-        cpu = milliseconds_a_minute(pids, IDLE_SECONDS)
+        cpu = milliseconds_a_minute(pids, idle_seconds)
         pss, rss = ([kilobytes(pid, kind) / 1024 for pid in pids] for kind in ("Pss", "Rss"))
         counts = [len(gmonds[at].metrics(f"n{at}")) - 1 for at in (0, 1, 4)]
         assert counts[0] == counts[1] and "cpu_temp" in gmonds[4].metrics("n4")
-        others.start("sh", "-c", f"for _ in $(seq {2 * STARTING_SECONDS}); do sleep 0.5; done")
-        (starting,) = milliseconds_a_minute(pids[4:], STARTING_SECONDS)
+        others.start("sh", "-c", f"for _ in $(seq {2 * starting_seconds}); do sleep 0.5; done")
+        (starting,) = milliseconds_a_minute(pids[4:], starting_seconds)
 
     yield ratio_row("CPU, Debian's default configuration", cpu[0], cpu[1], "ms/min", 1 / 10, "1/10")
     yield ratio_row("CPU, deaf, everything each second", cpu[2], cpu[3], "ms/min", 2 / 3, "2/3")
@@ -123,6 +128,8 @@ class Holding(NamedTuple):
 
 def hold(host: Host, stock: bool, hosts: int) -> Holding:
     gmond = Gmond(host, RECEIVER, stock=stock)
+    sockets = host.run("ss", "-uanm", f"sport = {PORT}").stdout
+    assert f",rb{2 * BUFFER_BYTES}," in sockets, sockets  # the kernel doubles what is asked for
     pid, series = gmond.daemon.pid, hosts * METRICS
     empty = kilobytes(pid)
     for _ in range(8):  # until none is missing for a datagram that was dropped
@@ -159,8 +166,10 @@ def receivers(hosts: int) -> Iterator[Row]:
                     1 / 40, "1/40")
     yield ratio_row(f"XML dump, {size}", ours.dump_seconds * 1e3, stock.dump_seconds * 1e3, "ms",
                     1 / 5, "1/5")
-    yield Row(f"Datagrams lost during dumps at 20,000/s, {size}", f"{ours.lost:,} of {ours.sent:,}",
-              f"{stock.lost:,} of {stock.sent:,}", "none", ours.lost == 0)
+    yield Row(f"Datagrams lost during dumps at 20,000/s, {size}, "
+              f"both with a `buffer` of {BUFFER_BYTES >> 10:,} KiB",
+              f"{ours.lost:,} of {ours.sent:,}", f"{stock.lost:,} of {stock.sent:,}", "none",
+              ours.lost == 0)
     yield ratio_row(f"CPU a datagram at 50,000/s, {size}", ours.datagram_microseconds,
                     stock.datagram_microseconds, "µs", 1 / 2, "1/2")
 
@@ -230,4 +239,11 @@ def many_threads() -> Iterator[Row]:
         yield from beside_threads(processes, threads)
 
 
-report.main([agents, node_exporter, thousand_hosts, ten_thousand_hosts, reaction, many_threads])
+def headline() -> Iterator[Row]:
+    yield from agents(idle_seconds=40, starting_seconds=4)
+    yield from node_exporter(step_seconds=4)
+    yield from thousand_hosts()
+
+
+report.main([agents, node_exporter, thousand_hosts, ten_thousand_hosts, reaction, many_threads,
+             headline])

@@ -54,10 +54,10 @@ def two_nodes() -> Iterator[Cluster]:
         yield cluster
 
 
-def calls() -> Iterator[Row]:
+def calls(turns: int = ROUNDS) -> Iterator[Row]:
     with two_nodes() as cluster:
         rounds = [{name: run_python(cluster, HERE / "calls.py", name) for name in ["vagus", *PEERS]}
-                  for _ in range(ROUNDS)]
+                  for _ in range(turns)]
 
     def compare(figure: str, form: str, scale: float = 1) -> tuple[float, dict[str, float], str]:
         of = {name: scale * median(each[name][figure] for each in rounds) for name in rounds[0]}
@@ -136,4 +136,8 @@ def accepted() -> Iterator[Row]:
               f"`sbatch` in a loop {slurm:,.0f}", "20,000", ours >= 20_000)
 
 
-report.main([calls, first_result, grid_search, accepted])
+def headline() -> Iterator[Row]:
+    return calls(turns=1)
+
+
+report.main([calls, first_result, grid_search, accepted, headline])

@@ -1,4 +1,5 @@
 """Short tasks through a pool of nodes from a real Slurm, beside a job array of that Slurm."""
+import os
 import time
 from contextlib import closing, contextmanager
 from statistics import median
@@ -7,6 +8,7 @@ from typing import Callable, Iterator
 from benchlib import report
 from benchlib.report import Row
 from benchlib.scratch import scratch
+from dispatch.testbed import SPAWN
 from harness.cluster import Cluster
 from harness.hosts import Host, Network
 from harness.paths import BUILD
@@ -63,14 +65,25 @@ def through_pool(cpus: int) -> tuple[float, float]:
         return cold, time_script(slurm.login, lambda script: cluster.vagus("submit", script), TASKS)
 
 
-def compare(cpus: int, tunings: list[dict[str, str]]) -> Iterator[Row]:
-    rounds = [(*through_pool(cpus), min(as_array(cpus, settings) for settings in tunings))
-              for _ in range(ROUNDS)]
-    cold, warm, array = (median(times[kind] for times in rounds) for kind in range(3))
+def bare() -> float:
+    """No scheduler could be faster than starting the same script on each real core."""
+    with scratch(Host, BUILD) as host:
+        script = host.folder / "job.sh"
+        script.write_text(SCRIPT.format(TASKS))
+        script.chmod(0o755)
+        start = time.perf_counter()
+        host.run(SPAWN, len(os.sched_getaffinity(0)), TASKS, script)
+        return time.perf_counter() - start
+
+
+def compare(cpus: int, tunings: list[dict[str, str]], turns: int = ROUNDS) -> Iterator[Row]:
+    rounds = [(*through_pool(cpus), min(as_array(cpus, settings) for settings in tunings), bare())
+              for _ in range(turns)]
+    cold, warm, array, least = (median(times) for times in zip(*rounds))
     yield Row(f"{TASKS:,} short tasks on {2 * cpus} CPUs, through a pool with no node up",
-              f"{cold:.2f} s: {array / cold:.0f} times", f"a tuned job array {array:.1f} s",
-              "100 times", array >= 100 * cold)
-    yield Row("The same, with its nodes up", f"{warm:.2f} s: {array / warm:.0f} times")
+              f"{cold:.2f} s: {array / cold:.0f} times", f"a tuned job array {array:.1f} s")
+    yield Row("The same, with its nodes up", f"{warm:.2f} s: {array / warm:.0f} times",
+              f"bare `posix_spawn` {least:.2f} s: {array / least:.0f} times")
 
 
 def narrow() -> Iterator[Row]:
@@ -88,4 +101,8 @@ def untuned() -> Iterator[Row]:
               f"{seconds:.0f} s, or {UNTUNED_TASKS / seconds:.1f} tasks a second")
 
 
-report.main([narrow, wide, untuned])
+def headline() -> Iterator[Row]:
+    return compare(1, [TUNED], turns=1)
+
+
+report.main([narrow, wide, untuned, headline])

@@ -1,3 +1,4 @@
+// Usage: change.js TRIALS
 // Loads one core of this machine, several times, and prints the milliseconds until the open
 // overview showed it each time, as JSON.
 
@@ -7,7 +8,7 @@ import { availableParallelism } from "node:os";
 
 import { launch, visit, WIDE } from "../../tests/web/browser/chromium.js";
 
-const TRIALS = 15;
+const TRIALS = Number(process.argv[2]);
 const ONE_CORE = 100 / availableParallelism();
 
 /** Resolves to the time at which the node's tile was painted with a figure in a range. */

@@ -75,11 +75,11 @@ def first_view() -> Iterator[Row]:
     yield Row("Its compressed assets", f"{size / 1000:.0f} kB", "", "under 150 kB", size < 150000)
 
 
-def change() -> Iterator[Row]:
+def change(trials: int = 15) -> Iterator[Row]:
     with monitor_on_loopback() as monitor:
         monitor.up().wait_for_metrics()
         with crowd(OTHER_HOSTS, 1):
-            delays = node("change.js")
+            delays = node("change.js", trials)
     yield Row("From load on a node to the screen", spread(delays), "", "2 s", max(delays) <= 2000)
 
 
@@ -196,5 +196,10 @@ def million_jobs() -> Iterator[Row]:
             yield from measure(monitor)
 
 
+def headline() -> Iterator[Row]:
+    yield from first_view()
+    yield from change(trials=5)
+
+
 if __name__ == "__main__":
-    report.main([first_view, change, one_series, viewers, million_tasks, million_jobs])
+    report.main([first_view, change, one_series, viewers, million_tasks, million_jobs, headline])
