@@ -1,4 +1,5 @@
-"""Half an hour of churn, jobs, viewers, packet loss and restarts. SOAK_MINUTES changes the length.
+"""Half an hour of churn, jobs, viewers, alerts, packet loss and restarts. SOAK_MINUTES changes the
+length.
 
 The head's daemons and the first node are restarted in the first third only, since a restart would
 hide a leak. Their memory and descriptors are compared between the fourth sixth and the last."""
@@ -22,7 +23,7 @@ from soak.traffic import Traffic
 
 SECONDS = 60 * float(os.environ.get("SOAK_MINUTES", 30))
 STEADY = ["gmetad", "dispatcher", f"gmond {NODES[0]}", f"worker {NODES[0]}"]
-RESTARTS = 60
+RESTARTS = max(SECONDS / 30, 15)  # at least enough for each steady daemon to have its turn
 
 Usage = tuple[float, int]
 
@@ -80,15 +81,19 @@ def soak() -> Iterator[Row]:
             end = time.time()
         counts = traffic.counts
         yield Row(f"{SECONDS / 60:.0f} minutes",
-                  f"{site.restarts} restarts, {counts['hosts']:,} hosts and "
-                  f"{counts['metrics']:,} metric names come and gone, "
+                  f"{site.restarts} restarts, {counts['hosts']:,} hosts, "
+                  f"{counts['metrics']:,} metric names and {counts['devices']:,} devices come and "
+                  f"gone, {len(site.webhook.states['worn']):,} changes of the devices' alerts, "
                   f"{counts['viewers']:,} viewers")
         for name in STEADY:
             yield growth(name, samples[name, 3], samples[name, 5])
         for measure, kind in [("Jobs with each result exactly once", "jobs"),
-                              ("HTTP requests answered, away from restarts", "requests")]:
+                              ("HTTP requests answered, away from restarts", "requests"),
+                              ("Incidents with their drain, reload and messages", "incidents")]:
             yield Row(measure, f"{counts[kind] - counts[f'failed {kind}']:,} of {counts[kind]:,}",
                       "", "all", counts[kind] > 0 and not counts[f"failed {kind}"])
+        kept, written = traffic.incidents.count_kept_notes(), len(traffic.incidents.notes)
+        yield Row("Notes kept", f"{kept} of {written}", "", "all", kept == written)
         yield archived_steps(site, start, end)
 
 

@@ -5,13 +5,14 @@ import sys
 import time
 import urllib.request
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from http.client import HTTPException
 from threading import Event
 from typing import Callable
 
 from harness.cluster import HTTP_PORT, METRICS_PORT
 from harness.spoof import Metric, Spoof
+from soak.incidents import COOL, SICK, Incidents
 from soak.site import Site
 
 PASSING_HOSTS = 20
@@ -19,28 +20,40 @@ TASKS = 40
 UNANSWERED = "no dispatcher answers"
 PAGES = ["api/v1/grid", "api/v1/hosts", "api/v1/host?host=witness", "metrics", "",
          "api/v1/history?host=witness&metric=clock&range=600",
+         "api/v1/alerts", "api/v1/rules", "api/v1/annotations",
+         "api/v1/history?host=witness&metric=max(soak_wear)&range=600",
          "graph.php?c=vagus&h=witness&m=clock&r=hour"]
 JOB_PAGES = ["api/v1/nodes", "api/v1/jobs"]
+
+
+def repeat(action: Callable[[int], None], pause: float, until: Event) -> None:
+    for turn in itertools.takewhile(lambda _: not until.wait(pause), itertools.count()):
+        action(turn)
+
+
+def of_device(family: str, device: object, dmax: int = 0) -> Metric:
+    return Metric(f"{family}_{device}", family=family, labels=(("device", str(device)),), dmax=dmax)
 
 
 class Traffic:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.counts: Counter[str] = Counter()
-        self.over = Event()
+        self.over, self.closed = Event(), Event()
+        self.incidents = Incidents(site)
         with site.head.inside():
             self.channel = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self.pool = ThreadPoolExecutor()
-        self.threads = [self.pool.submit(self.repeat, *kind) for kind in [
-            (self.send_metrics, 1), (self.run_job, 3), (self.view, 2)]]
-
-    def repeat(self, action: Callable[[int], None], pause: float) -> None:
-        for turn in itertools.takewhile(lambda _: not self.over.wait(pause), itertools.count()):
-            action(turn)
+        self.sender = self.pool.submit(repeat, self.send_metrics, 1, self.closed)
+        self.threads = [self.pool.submit(repeat, *kind, self.over) for kind in [
+            (self.run_job, 3), (self.view, 2), (self.have_incident, 3)]]
 
     def close(self) -> None:
+        """The metrics go on until the last incident is over."""
         self.over.set()
-        for thread in self.threads:
+        wait(self.threads)
+        self.closed.set()
+        for thread in *self.threads, self.sender:
             thread.result()
 
     def count(self, kind: str, failure: object) -> None:
@@ -54,14 +67,22 @@ class Traffic:
             self.channel.sendto(datagram, (self.site.head.address, METRICS_PORT))
 
     def send_metrics(self, turn: int) -> None:
-        """Each second one host and one metric name come, and as many fall silent."""
+        """Each second one host, one metric name and one device come, and as many fall silent.
+        A device wears as it ages, so its alert fires and is gone with it."""
         witness = Spoof("10.0.0.1", "witness")
         self.send(witness, Metric("clock"), time.time())
         for number in range(turn, turn + PASSING_HOSTS):
             host = Spoof(f"10.1.{number // 250}.{number % 250}", f"passing-{number}")
             self.send(host, Metric("load_one"), turn % 7)
             self.send(witness, Metric(f"passing_{number}", dmax=20), turn)
-        self.counts.update(["hosts", "metrics"])
+            self.send(witness, of_device("soak_wear", number, dmax=20),
+                      turn + PASSING_HOSTS - number)
+        for device, value in enumerate([COOL, self.incidents.temperature]):
+            self.send(Spoof(self.site.addresses[SICK], SICK), of_device("soak_temp", device), value)
+        self.counts.update(["hosts", "metrics", "devices"])
+
+    def have_incident(self, turn: int) -> None:
+        self.count("incidents", self.incidents.run(turn))
 
     def run_job(self, turn: int) -> None:
         vagus = self.site.cluster.vagus
