@@ -296,6 +296,7 @@ static int take_result(struct leader *leader, double timeout)
 
     const struct task *task = ledger_take(&leader->ledger);
     const struct site *site = task->peer ? leader->workers[task->peer].site : leader->own_site;
+    const uint8_t *output = task_output(task);
     bool is_given_up = task->outcome == VAGUS_TASK_FATAL || task->outcome == VAGUS_TASK_NO_WORKER;
     leader->result = (struct vagus_result){
         .task = task->number,
@@ -303,12 +304,12 @@ static int take_result(struct leader *leader, double timeout)
         .status = task->status,
         .input = task->parts > 0 ? NULL : task->input,
         .input_size = task->input_size,
-        .output = is_given_up ? NULL : task->output,
+        .output = is_given_up ? NULL : output,
         .output_size = task->output_size,
         .node = site->name,
         .rank = task->peer,
         .attempts = task->deaths + !is_given_up,
-        .why = is_given_up && task->output ? (const char *)task->output : "",
+        .why = is_given_up && output ? (const char *)output : "",
     };
     return 1;
 }

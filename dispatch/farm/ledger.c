@@ -41,11 +41,22 @@ void vagus_hold_release(struct vagus_hold *hold)
     free(parcel);
 }
 
+const uint8_t *task_output(const struct task *task)
+{
+    return task->has_short_output ? task->short_output : task->output.bytes;
+}
+
+struct parcel *task_output_parcel(const struct task *task)
+{
+    return task->has_short_output ? task->block : task->output.parcel;
+}
+
 static void free_task(struct task *task)
 {
     if (!task)
         return;
-    parcel_drop(task->parcel);
+    if (task->stage == TASK_ANSWERED && !task->has_short_output)
+        parcel_drop(task->output.parcel);
     if (task->block)
         parcel_drop(task->block);
     else
@@ -182,11 +193,17 @@ void ledger_answer(struct ledger *ledger, struct task *task, enum vagus_outcome 
     task->stage = TASK_ANSWERED;
     task->outcome = outcome;
     task->status = outcome == VAGUS_TASK_RAN ? answer->value : -1;
-    task->output = answer->bytes;
     task->output_size = answer->size;
-    task->parcel = parcel;
-    if (parcel)
-        parcel->users++;
+    task->has_short_output =
+        outcome == VAGUS_TASK_RAN && task->block && answer->size <= sizeof task->short_output;
+    if (task->has_short_output) {
+        memcpy(task->short_output, answer->bytes, answer->size);
+    } else {
+        task->output.bytes = answer->bytes;
+        task->output.parcel = parcel;
+        if (parcel)
+            parcel->users++;
+    }
     DL_APPEND(ledger->results, task);
 
     /* What a function returns is its result, and only its caller knows what that means. */

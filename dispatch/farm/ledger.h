@@ -21,22 +21,32 @@ struct task {
     struct task *prev, *next;
     struct parcel *block; /* that it was cut from, or NULL for a large one */
     int64_t number;
-    double time_limit; /* or 0 */
     uint32_t input_size;
     int peer;
     int parts; /* if not 0, `input` has so many struct iovec */
     uint16_t function;
     uint8_t deaths; /* of workers, while it may have been running there */
-    enum task_stage stage : 4;
+    enum task_stage stage : 2;
 
     enum vagus_outcome outcome : 4;
+    bool has_short_output : 1;
     int status;
     uint32_t output_size;
-    const uint8_t *output;
-    struct parcel *parcel; /* that holds the output */
+    union {
+        double time_limit; /* or 0; until it is answered */
+        struct {
+            const uint8_t *bytes;
+            struct parcel *parcel; /* that they lie in, or NULL */
+        } output;
+        uint8_t short_output[16]; /* a copy, which lets the worker's message be freed */
+    };
 
     _Alignas(8) uint8_t input[];
 };
+
+/* For a task that is answered: its output, and the memory that holds it or NULL. */
+const uint8_t *task_output(const struct task *task);
+struct parcel *task_output_parcel(const struct task *task);
 
 /* Start it zeroed. */
 struct ledger {

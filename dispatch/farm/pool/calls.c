@@ -129,8 +129,8 @@ struct vagus_hold *vagus_pool_hold_output(struct vagus_farm *pool)
         return NULL;
 
     const struct task *task = pool->leader->ledger.taken;
-    if (task && task->parcel)
-        return parcel_hold(task->parcel);
+    if (task && task_output_parcel(task))
+        return parcel_hold(task_output_parcel(task));
     error_set(last_error(), ENODATA, "there is no output to hold");
     return NULL;
 }
