@@ -15,6 +15,7 @@ static const char USAGE[] =
     "  -w WIDTH       in pixels (default 1200)\n"
     "  -i ITERATIONS  the most for one pixel (default 1000)\n"
     "  -p POLICY      wrr (default), adaptive, pull or static\n"
+    "  -t TASKS       each draws an equal share of the rows (default: one task for each row)\n"
     "  -e             give every rank the same weight\n"
     "  -s             use no farm: split the rows equally before the start\n"
     "  -q             do not draw it again serially, to compare";
@@ -23,7 +24,7 @@ enum { CHANNELS = 3, MOST_WIDTH = 20000, MOST_ITERATIONS = 100000000 };
 
 /* Every rank has the same command line, so a task needs no input but its number. */
 struct settings {
-    int width, height, iterations;
+    int width, height, iterations, tasks;
     const char *policy, *path;
     bool equal, split, unchecked;
 };
@@ -68,12 +69,18 @@ static void draw_row(const struct settings *settings, int64_t row, uint8_t *pixe
     }
 }
 
-static int row_task(struct vagus_task *task, const void *input, size_t size, void *settings)
+/* Of N tasks, each draws every Nth row. */
+static int rows_task(struct vagus_task *task, const void *input, size_t size, void *context)
 {
+    const struct settings *settings = context;
     uint8_t pixels[MOST_WIDTH * CHANNELS];
 
-    draw_row(settings, vagus_task_number(task), pixels);
-    return vagus_task_reply(task, pixels, row_size(settings));
+    for (int64_t row = vagus_task_number(task); row < settings->height; row += settings->tasks) {
+        draw_row(settings, row, pixels);
+        if (vagus_task_reply(task, pixels, row_size(settings)) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static void farm_out(struct vagus_farm *farm, const struct settings *settings, uint8_t *picture)
@@ -81,12 +88,17 @@ static void farm_out(struct vagus_farm *farm, const struct settings *settings, u
     const struct vagus_result *result;
     int status;
 
-    for (int row = 0; row < settings->height; row++)
-        check(vagus_farm_submit(farm, "row", NULL, 0));
+    for (int task = 0; task < settings->tasks; task++)
+        check(vagus_farm_submit(farm, "rows", NULL, 0));
     while ((status = vagus_farm_next(farm, VAGUS_FOREVER, &result)) > 0) {
+        const uint8_t *pixels = result->output;
+
         if (result->status < 0)
-            errx(1, "row %d failed on %s", (int)result->task, result->node);
-        memcpy(picture + result->task * row_size(settings), result->output, row_size(settings));
+            errx(1, "task %d failed on %s", (int)result->task, result->node);
+        for (int64_t row = result->task; row < settings->height; row += settings->tasks) {
+            memcpy(picture + row * row_size(settings), pixels, row_size(settings));
+            pixels += row_size(settings);
+        }
     }
     check(status);
 }
@@ -134,7 +146,7 @@ static void draw_in_farm(struct settings *settings)
 {
     struct vagus_farm *farm = vagus_farm_create(0);
 
-    check(farm ? vagus_farm_register(farm, "row", row_task, settings) : -1);
+    check(farm ? vagus_farm_register(farm, "rows", rows_task, settings) : -1);
     check(vagus_farm_set_policy(farm, settings->policy));
     if (settings->equal)
         check(vagus_farm_set_weight(farm, NULL, 1));
@@ -191,11 +203,13 @@ static struct settings read_settings(int argc, char **argv)
 {
     struct settings settings = {.width = 1200, .iterations = 1000, .policy = "wrr"};
 
-    for (int option; (option = getopt(argc, argv, "w:i:p:esq")) >= 0;) {
+    for (int option; (option = getopt(argc, argv, "w:i:t:p:esq")) >= 0;) {
         if (option == 'w')
             settings.width = read_number(optarg, MOST_WIDTH);
         else if (option == 'i')
             settings.iterations = read_number(optarg, MOST_ITERATIONS);
+        else if (option == 't')
+            settings.tasks = read_number(optarg, MOST_WIDTH);
         else if (option == 'p')
             settings.policy = optarg;
         else if (option == '?')
@@ -208,6 +222,8 @@ static struct settings read_settings(int argc, char **argv)
         errx(2, "%s", USAGE);
     settings.path = argv[optind];
     settings.height = settings.width * 3 / 4;
+    if (settings.tasks == 0)
+        settings.tasks = settings.height;
     return settings;
 }
 

@@ -1,7 +1,8 @@
-/* Usage: empty TASKS
+/* Usage: empty TASKS OPEN
  *
  * A farm whose tasks return their 8 bytes of input. They are submitted one by one, and every result
- * is taken. Prints the tasks a second. */
+ * is taken: one for each further task once OPEN are outstanding, and the rest at the end. Prints
+ * the tasks a second. */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,16 +26,27 @@ static int echo(struct vagus_task *task, const void *input, size_t size, void *c
     return vagus_task_reply(task, input, size);
 }
 
-static void lead(struct vagus_farm *farm, int64_t tasks)
+/* Returns the output of the next result, or 0 if the worker did not run that task. */
+static int64_t take_result(struct vagus_farm *farm)
 {
     const struct vagus_result *result;
-    double start = clock_monotonic();
-    int64_t sum = 0;
 
-    for (int64_t task = 1; task <= tasks; task++)
+    check(vagus_farm_next(farm, VAGUS_FOREVER, &result));
+    return result && result->rank == 1 ? *(const int64_t *)result->output : 0;
+}
+
+static void lead(struct vagus_farm *farm, int64_t tasks, int64_t most_open)
+{
+    double start = clock_monotonic();
+    int64_t sum = 0, taken = 0;
+
+    for (int64_t task = 1; task <= tasks; task++) {
         check(vagus_farm_submit(farm, "echo", &task, sizeof task));
-    while (vagus_farm_next(farm, VAGUS_FOREVER, &result) > 0)
-        sum += result->rank == 1 ? *(const int64_t *)result->output : 0;
+        for (; task - taken > most_open; taken++)
+            sum += take_result(farm);
+    }
+    for (; taken < tasks; taken++)
+        sum += take_result(farm);
     if (sum != tasks * (tasks + 1) / 2)
         errx(1, "the worker did not return every result");
     printf("%g\n", (double)tasks / (clock_monotonic() - start));
@@ -43,8 +55,8 @@ static void lead(struct vagus_farm *farm, int64_t tasks)
 /* A farm over a group does not grow, so it has one worker, as its peers do. */
 int main(int argc, char **argv)
 {
-    if (argc != 2)
-        errx(2, "usage: empty TASKS");
+    if (argc != 3)
+        errx(2, "usage: empty TASKS OPEN");
 #ifdef OVER_MPI
     MPI_Init(NULL, NULL);
 
@@ -59,7 +71,7 @@ int main(int argc, char **argv)
     int role = vagus_farm_start(farm);
     check(role);
     if (role == VAGUS_FARM_LEADER)
-        lead(farm, strtoll(argv[1], NULL, 10));
+        lead(farm, strtoll(argv[1], NULL, 10), strtoll(argv[2], NULL, 10));
     vagus_farm_destroy(farm);
 #ifdef OVER_MPI
     MPI_Finalize();

@@ -8,6 +8,7 @@ from runtime.rig import (MPI_NAMES, PROGRAMS, ROUNDS, Rig, Trials, beside_faster
                          microseconds, of_mpis, plain_nodes)
 
 LARGE = 4 << 20
+TASKS, OPEN_TASKS = 2_000_000, 16_384
 
 
 def figure(rig: Rig, column: int, command: str, *arguments: Word) -> float:
@@ -59,23 +60,26 @@ def bandwidth() -> Iterator[Row]:
 
 
 def empty_tasks(rounds: int = ROUNDS) -> Iterator[Row]:
-    tasks = 2_000_000
+    manners = {"all before any result is taken": TASKS,
+               f"with at most {OPEN_TASKS:,} outstanding": OPEN_TASKS}
     with plain_nodes(2) as rig:
         run = partial(figure, rig, 0)
         rates = medians({
-            "Vagus": partial(run, "launch", PROGRAMS / "bench_empty_vagus", tasks),
-            **{name: partial(run, "mpirun", PROGRAMS / f"bench_master_{mpi}", tasks, 64)
+            **{manner: partial(run, "launch", PROGRAMS / "bench_empty_vagus", TASKS, most_open)
+               for manner, most_open in manners.items()},
+            **{name: partial(run, "mpirun", PROGRAMS / f"bench_master_{mpi}", TASKS, 64)
                for mpi, name in MPI_NAMES.items()}}, rounds)
-    ratio = rates["Vagus"] / max(rates[name] for name in MPI_NAMES.values())
-    yield Row("Empty farm tasks a second over TCP, submitted one by one",
-              f"{millions(rates['Vagus'])}: {ratio:.2f}",
-              f"batched by hand, 16 batches of 64 in flight: {of_mpis(rates, millions)}",
-              "at least the faster MPI's", ratio >= 1)
+    for manner in manners:
+        ratio = rates[manner] / max(rates[name] for name in MPI_NAMES.values())
+        yield Row(f"Empty farm tasks a second over TCP, submitted one by one, {manner}",
+                  f"{millions(rates[manner])}: {ratio:.2f}",
+                  f"batched by hand, 16 batches of 64 in flight: {of_mpis(rates, millions)}",
+                  "at least the faster MPI's", ratio >= 1)
 
 
 def empty_tasks_over_mpi() -> Iterator[Row]:
     with plain_nodes(2) as rig:
         rates = medians({
-            name: partial(figure, rig, 0, "mpirun", PROGRAMS / f"bench_empty_{mpi}", 2_000_000)
+            name: partial(figure, rig, 0, "mpirun", PROGRAMS / f"bench_empty_{mpi}", TASKS, TASKS)
             for mpi, name in MPI_NAMES.items()})
     yield Row("The same farm over an MPI communicator", of_mpis(rates, millions))

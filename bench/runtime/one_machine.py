@@ -1,4 +1,5 @@
 """Two ranks on one machine, which talk through shared memory."""
+import os
 from functools import partial
 from typing import Iterator
 
@@ -10,9 +11,14 @@ from harness.processes import Word
 from runtime.messages import LARGE
 from runtime.rig import PROGRAMS, ROUNDS, beside_faster_mpi, medians, microseconds, of_mpis
 
-VAGUS = ["vagus", "launch", "--local", "-n", "2", str(PROGRAMS / "bench_bounce_vagus")]
+LAUNCH = ["vagus", "launch", "--local", "-n", "2"]
+PROGRAM = str(PROGRAMS / "bench_bounce_vagus")
+# The MPIs bind each rank to a core, and `vagus launch` does not. This does it for two ranks.
+BOUND = ["sh", "-c",
+         'mkdir "claim-$PPID" 2>/dev/null && core={} || core={}; exec taskset -c $core "$@"'
+         .format(*sorted(os.sched_getaffinity(0))[:2]), "sh"]
 COMMANDS = {
-    "Vagus": VAGUS,
+    "Vagus": [*LAUNCH, *BOUND, PROGRAM],
     "Open MPI": ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "core", "-n", "2",
                  str(PROGRAMS / "bench_bounce_openmpi")],
     "MPICH": ["env", "UCX_TLS=self,sm", "mpiexec.hydra", "-bind-to", "core", "-n", "2",
@@ -30,13 +36,15 @@ def bounce(commands: dict[str, list[str]], size: int, trips: int, rounds: int) -
 
 
 def shared_latency(rounds: int = ROUNDS) -> Iterator[Row]:
-    yield beside_faster_mpi("8 bytes one way, through shared memory",
-                            bounce(COMMANDS, 8, 500_000, rounds), microseconds, 1.5)
+    seconds = bounce({**COMMANDS, "unbound": [*LAUNCH, PROGRAM]}, 8, 500_000, rounds)
+    row = beside_faster_mpi("8 bytes one way, through shared memory", seconds, microseconds, 1.5)
+    yield row._replace(
+        vagus=f"{row.vagus}; not bound to cores, {microseconds(seconds['unbound'])}")
 
 
 def shared_bandwidth() -> Iterator[Row]:
-    seconds = bounce({**COMMANDS, "TCP": ["env", "VAGUS_SHARED_MEMORY=0", *VAGUS]}, LARGE, 100,
-                     ROUNDS)
+    over_tcp = ["env", "VAGUS_SHARED_MEMORY=0", *COMMANDS["Vagus"]]
+    seconds = bounce({**COMMANDS, "TCP": over_tcp}, LARGE, 100, ROUNDS)
     ratio = seconds["TCP"] / seconds["Vagus"]
 
     def show(value: float) -> str:

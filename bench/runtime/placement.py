@@ -1,4 +1,5 @@
 """Whole programs on nodes that are uneven or busy, timed from their command to its end."""
+import math
 import shlex
 import subprocess
 import time
@@ -8,15 +9,17 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from benchlib.report import Row
-from dispatch.uneven import ARRIVAL_SECONDS, BURN, HOGS, UNEVEN
+from dispatch.uneven import ARRIVAL_SECONDS, BURN, EVEN, HOGS, UNEVEN, Trial, best_seconds
 from harness.mpi import mpi_environment
 from harness.paths import BUILD
-from harness.processes import Word, words
+from harness.processes import Daemon, Word, words
 from runtime.rig import PROGRAMS, Rig, fresh_rig, medians
 
 MANDELBROT = BUILD / "examples/mandelbrot"
 PICTURE_CPU_SECONDS = 5
-STEPS = 20
+STEPS, STEP_SECONDS, QUOTA = 20, 0.1, 0.5
+POLICIES = {"`adaptive`": ["-p", "adaptive"], "`wrr`": ["-p", "wrr"], "`pull`": ["-p", "pull"],
+            "`static` with equal weights": ["-p", "static", "-e"]}
 
 
 def seconds_of(action: Callable[[], object]) -> float:
@@ -33,22 +36,34 @@ def join_nodes(rig: Rig, quotas: dict[str, float], alone: str) -> None:
         rig.cluster.join(name, node.host, "--slots", 1, cgroup=node.cgroup)
 
 
+def serial_seconds(rig: Rig, iterations: int) -> float:
+    return seconds_of(partial(rig.vagus, "launch", "--local", "-n", 1, MANDELBROT, "-qs",
+                              "-i", iterations, "trial.ppm"))
+
+
 def fitting_iterations(rig: Rig) -> int:
     """Those that make the picture take the same time on any machine."""
     few, many = 100, 5000
-    serial = partial(rig.vagus, "launch", "--local", "-n", 1, MANDELBROT, "-qs", "trial.ppm", "-i")
-    short, long = (seconds_of(partial(serial, iterations)) for iterations in (few, many))
+    short, long = serial_seconds(rig, few), serial_seconds(rig, many)
     return few + round((many - few) * (PICTURE_CPU_SECONDS - short) / (long - short))
 
 
-def draw(rig: Rig, *options: Word) -> float:
-    rig.await_foreign()
+def start_hogs(rig: Rig, seconds: float) -> list[Daemon]:
     loaded = rig.nodes["loaded"]
+    return [loaded.host.start(BURN, seconds, cgroup=loaded.cgroup) for _ in range(HOGS)]
+
+
+def draw(rig: Rig, *options: Word) -> float:
+    return seconds_of(partial(rig.vagus, "launch", MANDELBROT, "-q", *options, "picture.ppm"))
+
+
+def draw_while_load_arrives(rig: Rig, *options: Word) -> float:
+    rig.await_foreign()
     start = time.perf_counter()
     run = rig.cluster.start_vagus("launch", MANDELBROT, "-q", *options, "picture.ppm")
     with suppress(subprocess.TimeoutExpired):
         run.wait(ARRIVAL_SECONDS)
-    hogs = [loaded.host.start(BURN, 30, cgroup=loaded.cgroup) for _ in range(HOGS)]
+    hogs = start_hogs(rig, 30)
     assert run.process.wait() == 0, run.log
     seconds = time.perf_counter() - start
     for hog in hogs:
@@ -56,22 +71,39 @@ def draw(rig: Rig, *options: Word) -> float:
     return seconds
 
 
-def mandelbrot() -> Iterator[Row]:
+def compare_policies(measure: str, run: Callable[..., float], best: float, rounds: int) -> Row:
+    seconds = medians({name: partial(run, *options) for name, options in POLICIES.items()}, rounds)
+    shown = [f"{name} {taken:.2f} s: {taken / best:.2f}" for name, taken in seconds.items()]
+    return Row(f"Mandelbrot, {measure}: as ratios to the best schedule, {best:.2f} s",
+               "; ".join(shown[:2]), "with no use of metrics: " + "; ".join(shown[2:]))
+
+
+def mandelbrot_loaded(rounds: int = 3) -> Iterator[Row]:
+    """The nodes are equal, so nothing but metrics can tell a policy which one to spare."""
+    tasks = 6
     with fresh_rig() as rig:
-        size = "-i", fitting_iterations(rig)
+        iterations = fitting_iterations(rig)
+        task_seconds = serial_seconds(rig, iterations) / tasks / EVEN["loaded"]
+        join_nodes(rig, EVEN, alone="loaded")
+        start_hogs(rig, 600)
+        rig.await_foreign(loaded=HOGS)
+        # The loaded node would need longer for one task than the other three need for all.
+        best = math.ceil(tasks / (len(EVEN) - 1)) * task_seconds
+        yield compare_policies(f"{tasks} tasks on four equal nodes, one loaded",
+                               partial(draw, rig, "-i", iterations, "-t", tasks), best, rounds)
+
+
+def mandelbrot_uneven(rounds: int = 3) -> Iterator[Row]:
+    """With few tasks it matters who gets the last ones. With many, a pull queue does as well."""
+    with fresh_rig() as rig:
+        iterations = fitting_iterations(rig)
+        cpu_seconds = serial_seconds(rig, iterations)
         join_nodes(rig, UNEVEN, alone="loaded")
-        seconds = medians({"split": partial(draw, rig, *size, "-s"),
-                           "wrr": partial(draw, rig, *size),
-                           "adaptive": partial(draw, rig, *size, "-p", "adaptive"),
-                           "static": partial(draw, rig, *size, "-p", "static", "-e")})
-    ratios = {name: taken / seconds["split"] for name, taken in seconds.items()}
-    peer = f"an equal static split {seconds['split']:.2f} s"
-    for policy in "wrr", "adaptive":
-        yield Row(f"Mandelbrot on the uneven cluster: `{policy}`",
-                  f"{seconds[policy]:.2f} s: {ratios[policy]:.2f}", peer, "at most 0.5",
-                  ratios[policy] <= 0.5)
-    yield Row("The same: `static` with equal weights, which fixes only each rank's count of rows",
-              f"{seconds['static']:.2f} s: {ratios['static']:.2f}", peer)
+        for tasks in 12, 180:
+            yield compare_policies(
+                f"{tasks} tasks on the uneven cluster",
+                partial(draw_while_load_arrives, rig, "-i", iterations, "-t", tasks),
+                best_seconds(Trial(tasks, cpu_seconds=cpu_seconds)), rounds)
 
 
 def write_remote_shell(rig: Rig) -> Path:
@@ -89,7 +121,7 @@ def write_remote_shell(rig: Rig) -> Path:
 def busy_node() -> Iterator[Row]:
     program = PROGRAMS / "bench_lockstep_openmpi"
     with fresh_rig() as rig:
-        join_nodes(rig, dict.fromkeys("abc", 0.5), alone="b")
+        join_nodes(rig, dict.fromkeys("abc", QUOTA), alone="b")
         head, busy = rig.cluster.host, rig.nodes["a"]
         busy.host.start(BURN, 200, cgroup=busy.cgroup)
         (head.folder / "hosts").write_text(
@@ -103,7 +135,8 @@ def busy_node() -> Iterator[Row]:
             "Vagus": partial(seconds_of, partial(rig.vagus, "mpirun", "-n", 2, program, STEPS)),
             "plain": partial(seconds_of, plain)})
     ratio = seconds["Vagus"] / seconds["plain"]
+    best = STEPS * STEP_SECONDS / QUOTA
     yield Row("A 2-rank MPI job on three half-core nodes, the first busy",
               f"{seconds['Vagus']:.2f} s: {ratio:.2f}",
-              f"Open MPI with a plain hostfile {seconds['plain']:.2f} s", "at most 0.6",
-              ratio <= 0.6)
+              f"Open MPI with a plain hostfile {seconds['plain']:.2f} s; "
+              f"the best possible is {best:.2f} s", "at most 0.6", ratio <= 0.6)

@@ -6,7 +6,7 @@ from runtime.collectives import allreduce
 from runtime.edge import edge
 from runtime.messages import bandwidth, empty_tasks, empty_tasks_over_mpi, latency, waiting
 from runtime.one_machine import shared_bandwidth, shared_latency
-from runtime.placement import busy_node, mandelbrot
+from runtime.placement import busy_node, mandelbrot_loaded, mandelbrot_uneven
 
 
 def headline() -> Iterator[report.Row]:
@@ -16,4 +16,4 @@ def headline() -> Iterator[report.Row]:
 
 
 report.main([shared_latency, shared_bandwidth, latency, waiting, bandwidth, allreduce, empty_tasks,
-             empty_tasks_over_mpi, mandelbrot, busy_node, edge, headline])
+             empty_tasks_over_mpi, mandelbrot_loaded, mandelbrot_uneven, busy_node, edge, headline])

@@ -64,8 +64,9 @@ def test_mandelbrot_draws_the_set(network):
         stays_bounded(complex(pitch * column - 2.2, pitch * (row - 31.5)), 50)
         for row in range(63) for column in range(84)]
 
-    site.launch(EXAMPLES / "mandelbrot", "-s", "-w", 84, "-i", 50, "split.ppm")
-    assert (site.folder / "split.ppm").read_bytes() == (site.folder / "set.ppm").read_bytes()
+    for options in ["-s"], ["-t", 5]:
+        site.launch(EXAMPLES / "mandelbrot", *options, "-w", 84, "-i", 50, "other.ppm")
+        assert (site.folder / "other.ppm").read_bytes() == (site.folder / "set.ppm").read_bytes()
 
 
 def collatz_steps(limit):
