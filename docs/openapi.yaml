@@ -659,6 +659,7 @@ components:
         name: {type: string, description: "An alert's rule; in a silence, a pattern."}
         cluster: {type: string, description: Empty for all.}
         hosts: {type: string, description: "A host; in a note or a silence, a host list or empty."}
+        host_regex: {type: string, description: Only in a note from ganglia-web's events.json.}
         metric: {type: string}
         value: *maybe
         text: {type: string, description: "A note, a reason, or an alert's condition."}

@@ -40,8 +40,9 @@ function view(place, routes) {
     await Promise.all(routes.map(get));
     if (began > chartsDue) {
       chartsDue = began + CHART_MS;
-      await Promise.all(["cpu", "load", "memory", "network"]
-        .map((report) => get(`history?${place}&range=900&report=${report}&points=200`)));
+      await Promise.all([get(`annotations?${place}&range=900&limit=300`),
+        ...["cpu", "load", "memory", "network"]
+          .map((report) => get(`history?${place}&range=900&report=${report}&points=200`))]);
     }
     figures.refreshes.push(performance.now() - began);
     busy = false;
@@ -51,7 +52,7 @@ function view(place, routes) {
 for (let number = 0; number < viewers; number++) {
   const host = `host=${hosts[number % hosts.length]}`;
   if (number % 2) view(host, [`host?${host}`]);
-  else view("cluster=vagus", ["values?metric=cpu_idle", "hosts?state=down"]);
+  else view("cluster=vagus", ["values?metric=cpu_idle", "hosts?state=overloaded"]);
 }
 setTimeout(() => process.stdout.write(JSON.stringify(figures), () => process.exit()),
   seconds * 1000);

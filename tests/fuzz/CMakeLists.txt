@@ -38,6 +38,7 @@ vagus_fuzzer(samples USES gmetad_store)
 vagus_fuzzer(slurm USES gmetad_slurm)
 vagus_fuzzer(rrd USES gmetad_archive)
 vagus_fuzzer(task_input USES cli_follow cli_input cli_request)
+vagus_fuzzer(saved USES web)
 vagus_fuzzer(http USES web gmetad_graph)
 # It looks for vagus-painter beside the folder that it is in.
 file(CREATE_LINK ../libexec ${PROJECT_BINARY_DIR}/tests/libexec SYMBOLIC)

@@ -36,6 +36,16 @@ def add_network_test(crowd):
                 Metric(f"net_latency_to_{peer}", "s", "nettest"): 4e-5 / share}
 
 
+def add_gpus(crowd):
+    draw = random.Random(2)
+    for host in HOSTS[:12]:
+        crowd.overrides[host] = crowd.overrides[host] | {
+            Metric(f"{family}_{gpu}", units, "gpu", family=family, labels=(("gpu", str(gpu)),)):
+            draw.uniform(lowest, highest) for gpu in range(4)
+            for family, units, lowest, highest in [("gpu_use", "%", 0, 100),
+                                                   ("gpu_temp", "C", 40, 80)]}
+
+
 def start_work(monitor, crowd):
     """Returns a job that is well under way."""
     for name in WORKERS:
@@ -63,11 +73,13 @@ def main(folder, *only):
         with closing(Crowd(monitor, [name for name in HOSTS if name != DOWN])) as crowd:
             crowd.overrides[HOT] = {METRICS["cpu_temp"]: 91}
             add_network_test(crowd)
+            add_gpus(crowd)
             job = start_work(monitor, crowd)
             pages = {"overview": "?", "job": f"?job={job}", "task": f"?job={job}&task=41",
                      "host": f"?c=vagus&h={HOT}&open=cpu", "jobs": "?page=jobs",
                      "compare": "?page=compare&m=load_one&m=cpu_temp&host_regex=node0[1-6]",
-                     "network": "?page=network"}
+                     "network": "?page=network", "alerts": "?page=alerts", "gpus": "?page=devices",
+                     "devices": f"?page=devices&h={HOT}", "views": "?page=views"}
             subprocess.run(["node", Path(__file__).parent / "browser" / "screenshots.js", folder,
                             *(f"{name}={pages[name]}" for name in only or pages)], check=True)
 

@@ -1,9 +1,11 @@
 """The server itself: headers, prefixes, events, and clients that are slow or many."""
 import gzip
 import shutil
+import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 import pytest
@@ -11,6 +13,7 @@ import pytest
 from clients import allow_many, ask, read_until, send_request, status_of
 from harness.cluster import HTTP_PORT
 from harness.dashboard import api, fetch
+from harness.gmetad import Source, cluster_xml, host_xml, metric_xml
 from harness.paths import BIN, SOURCE
 from harness.spoof import Metric
 from harness.waiting import wait_for
@@ -162,3 +165,33 @@ def test_a_painter_that_is_missing_or_dies_fails_only_its_graph(monitor):
     failure = fetch("/graph.php", g="load_report")
     assert failure.status == 500 and "SIGKILL" in failure.json["error"]
     assert fetch("/healthz").status == 200
+
+
+def test_nagios_finds_a_gmond_that_is_stuck(monitor):
+    def document(_):
+        return cluster_xml("polled", int(time.time()), [
+            host_xml(name, metric_xml("load_one", 1, age=age))
+            for name, age in [("fine", 5), ("stuck", 200), ("spare", 200)]])
+
+    with closing(Source(document)) as source:
+        monitor.start(f'data_source "polled" 1 {source.endpoint}').wait_for_hosts(3)
+        assert fetch("/nagios/check_for_stuck_gmonds.php", ignore_host_reg="^sp").body == \
+            b"CRITICAL|Restart req'd on stuck gmonds => stuck"
+
+
+def test_a_forgotten_host_keeps_its_history_and_a_reload_brings_views(monitor):
+    monitor.start().report("n1", {Metric("watts"): 7})
+    query = {"host_regex": "n1", "metric": "watts", "range": 60}
+    wait_for(lambda: 7 in api("history", cluster="vagus", metric="watts", range=60)
+             ["series"][0]["values"], "a sample")
+    monitor.vagus("flush")
+    monitor.vagus("forget", "n1")
+    monitor.wait_for_hosts(0)
+
+    (monitor.folder / "view_wall.json").write_text('{"view_name": "wall"}')
+    with open(monitor.folder / "gmetad.conf", "a") as config:
+        config.write(f'http_views "{monitor.folder}"\n')
+    monitor.gmetad.send(signal.SIGHUP)
+    wait_for(lambda: "its settings again" in monitor.gmetad.log, "the reload")
+    wait_for(lambda: api("views")["views"], "the view")
+    assert 7 in api("history", **query)["series"][0]["values"]

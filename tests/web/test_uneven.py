@@ -171,7 +171,7 @@ def test_aggregates_have_a_true_title_shares_and_a_legend_to_hide():
 def test_all_periods_are_pictures_that_load():
     page = fetch("/ganglia/graph_all_periods.php", h="rack-1", m="watts", r="day", c="vagus",
                  vl='"><script>').body.decode()
-    sources = [source.replace("&amp;", "&") for source in re.findall(r'<img [^>]*src="(.*?)"', page)]
+    sources = re.findall(r'<img [^>]*src="(.*?)"', page.replace("&amp;", "&"))
     assert [re.findall(r"&r=(\w+)", source) for source in sources] == [
         [name] for name in ("hour", "2hr", "4hr", "day", "week", "month", "year")]
     picture(f"/{sources[0]}")
@@ -200,7 +200,8 @@ def test_events_are_notes_and_notes_are_events(site):
     site.vagus("note", "new kernel")
 
     def notes(**query):
-        return [note["text"] for note in checked("annotations", kind="note", **query)["annotations"]]
+        listing = checked("annotations", kind="note", **query)
+        return [note["text"] for note in listing["annotations"]]
 
     wait_for(lambda: notes(host="rack-1") == ["new kernel", "new PDU: left side"], "the note")
     assert notes(host="rack-10") == notes(limit=1) == notes(range=60) == ["new kernel"]
@@ -239,7 +240,8 @@ NO_HOST = " - Hostname info not available. Likely invalid hostname"
      "CRITICAL|inlet = 99.000000 Celsius (stale)"),
     ("metric", "host=node1&metric_name=no&operator=less&critical_value=1",
      "UNKNOWN|no - Invalid metric request for this host. Please check metric exists."),
-    ("metric", "host=node&metric_name=link&operator=less&critical_value=1", "UNKNOWN|node" + NO_HOST),
+    ("metric", "host=node&metric_name=link&operator=less&critical_value=1",
+     "UNKNOWN|node" + NO_HOST),
     ("metric", "host=node1", "You need to supply host, metric_name, operator and critical_value"),
     ("multiple_metrics", "host=node-27&checks=load_one,more,200:cpu_num,less,2", "OK| Num OK: 2"),
     ("multiple_metrics", "host=node1&checks=link,less,1000:no,less,1:cpu_num,less,2",

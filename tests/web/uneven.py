@@ -45,7 +45,8 @@ def basics(cpus, busy, load, release="6.1"):
 
 
 def devices(host):
-    values = {device("fs_used", "%", "mount", "/"): 40, device("fs_used", "%", "mount", "/boot"): 70,
+    values = {device("fs_used", "%", "mount", "/"): 40,
+              device("fs_used", "%", "mount", "/boot"): 70,
               device("disk_busy", "%", "device", "sda"): 12,
               device("net_rx_bytes", "bytes/sec", "device", "eth0"): 3e6}
     for gpu in range(4):
@@ -146,7 +147,7 @@ def build(monitor):
     wait_for(has_rate, "a rate")
     wait_for(lambda: any(metric["stale"] for metric in api("host", host="node1")["metrics"]),
              "the sensor that stopped")
-    wait_for(lambda: api("alerts") and [
-        total["sum"] for total in api("summary") if total["metric"] == "cpu_num"] == [272 + 12 * 16],
-        "the alert and the sums")
+    wait_for(lambda: api("alerts"), "the alert")
+    wait_for(lambda: [total["sum"] for total in api("summary") if total["metric"] == "cpu_num"]
+             == [272 + 12 * 16], "the sums")
     return monitor

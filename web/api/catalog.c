@@ -3,8 +3,8 @@
 
 #include "api/metric.h"
 #include "api/routes.h"
-#include "select/walk.h"
 #include "base/json.h"
+#include "select/walk.h"
 
 enum { MOST_METRICS = 10000 };
 

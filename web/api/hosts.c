@@ -26,9 +26,11 @@ static json_t *describe_series(const struct view *view, const struct series *ser
     json_t *value = series->metadata->type == METRIC_STRING
                         ? json_of_text(series_text(series, room))
                         : json_of_number(series->number);
-    json_t *reading = json_pack("{so so so sb}", "value", value, "rate", json_of_number(metric_is_total(series->metadata) ? view->rate(series) : NAN), "age",
-                                json_of_number(round((now - series->updated) * 10) / 10), "stale",
-                                metric_is_stale(series, now));
+    json_t *reading =
+        json_pack("{so so so sb}", "value", value, "rate",
+                  json_of_number(metric_is_total(series->metadata) ? view->rate(series) : NAN),
+                  "age", json_of_number(round((now - series->updated) * 10) / 10), "stale",
+                  metric_is_stale(series, now));
 
     if (json_object_update_new(metric, reading) < 0) {
         json_decref(metric);
@@ -61,8 +63,9 @@ static int add_host(void *state, const struct host *host, double now, struct err
 
         if (!(cpus > 0 && load > OVERLOAD_A_CPU * cpus))
             return 0;
-        entry = json_merge(describe_host(host, now), json_pack("{so so}", "load", json_of_number(load),
-                                                               "cpus", json_of_number(cpus)));
+        entry =
+            json_merge(describe_host(host, now), json_pack("{so so}", "load", json_of_number(load),
+                                                           "cpus", json_of_number(cpus)));
     } else if (list->wanted == (host_is_up(host, now) ? DOWN : UP)) {
         return 0;
     } else {

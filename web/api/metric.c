@@ -22,7 +22,8 @@ json_t *metric_describe(const struct metadata *metadata)
                      json_of_text(metadata_extra(metadata, "DESC")), "group",
                      json_of_text(metadata_extra(metadata, "GROUP")), "units",
                      json_of_text(metadata->units), "type", metric_type_name(metadata->type),
-                     "slope", metric_slope_name(metadata->slope), "family", json_of_text(metadata_family(metadata)), "labels", metric_labels(metadata));
+                     "slope", metric_slope_name(metadata->slope), "family",
+                     json_of_text(metadata_family(metadata)), "labels", metric_labels(metadata));
 }
 
 bool metric_is_stale(const struct series *series, double now)

@@ -85,8 +85,10 @@ static int try_metric(struct search *search, const struct metadata *metadata)
     enum rank rank = rank_of(search, metadata->name);
     if (rank == NOWHERE && rank_of(search, metadata_extra(metadata, "TITLE")) != NOWHERE)
         rank = IN_TITLE;
-    if (rank != NOWHERE && (place = place_of(&search->metrics, rank, metadata->name)) < search->limit &&
-        insert(search, &search->metrics, place, (struct result){rank, metric_describe(metadata)}) < 0)
+    if (rank != NOWHERE &&
+        (place = place_of(&search->metrics, rank, metadata->name)) < search->limit &&
+        insert(search, &search->metrics, place, (struct result){rank, metric_describe(metadata)}) <
+            0)
         return -1;
     return json_object_set_new_nocheck(search->seen, metadata->name, json_true());
 }

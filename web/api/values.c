@@ -168,11 +168,13 @@ static int lay_out(struct table *table, const struct request *request, struct er
                        json_pack("{so ss s[] s[]}", "name", json_of_text(table->names[i]), "units",
                                  "", "values", "stale"));
     if (table->selectors.count)
-        failed |= json_object_set_new(table->answer, "selections", table->selections = json_array());
+        failed |=
+            json_object_set_new(table->answer, "selections", table->selections = json_array());
     for (int i = 0; i < table->selectors.count; i++)
-        failed |= push(table->answer, "selections",
-                       json_pack("{so ss s[]}", "select",
-                                 json_of_text(table->selectors.items[i]->text), "units", "", "series"));
+        failed |=
+            push(table->answer, "selections",
+                 json_pack("{so ss s[]}", "select", json_of_text(table->selectors.items[i]->text),
+                           "units", "", "series"));
     return failed ? error_no_memory(error) : 0;
 }
 

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "history/shape.h"
 
@@ -25,7 +25,8 @@ struct chart *chart_create(const struct view *view, const struct chart_format *f
 
 void curve_release(struct curve *curve)
 {
-    const char *texts[] = {curve->label, curve->cluster, curve->host, curve->metric, curve->units, curve->joined_as};
+    const char *texts[] = {curve->label,  curve->cluster, curve->host,
+                           curve->metric, curve->units,   curve->source};
 
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         free((char *)texts[i]);
@@ -58,7 +59,8 @@ bool chart_admit(struct chart *chart, size_t fetches)
 int chart_add(struct chart *chart, const struct curve *curve, struct error *error)
 {
     struct curve copy = *curve;
-    const char **texts[] = {&copy.label, &copy.cluster, &copy.host, &copy.metric, &copy.units, &copy.joined_as};
+    const char **texts[] = {&copy.label,  &copy.cluster, &copy.host,
+                            &copy.metric, &copy.units,   &copy.source};
     bool failed = false;
 
     copy.chart = chart;
@@ -208,7 +210,7 @@ void chart_answer(struct chart *chart, struct request *request)
     for (size_t i = 0; i < chart->curves.count && !chart->failure_code; i++) {
         struct curve *curve = &chart->curves.items[i];
         const struct view_query query = {{curve->cluster, curve->host},
-                                         curve->metric,
+                                         curve->source ? curve->source : curve->metric,
                                          chart->span.start,
                                          chart->span.end,
                                          chart->points,

@@ -20,13 +20,14 @@ struct curve {
     const char *cluster; /* NULL for the grid */
     const char *host;    /* NULL for a summary */
     const char *metric;
-    const char *units; /* NULL until they are known */
-    json_t *labels;    /* its metric's; NULL for none */
+    const char *source; /* the metric that is fetched, if it is another; else NULL */
+    const char *units;  /* NULL until they are known */
+    json_t *labels;     /* its metric's; NULL for none */
 
     uint32_t color; /* 0 for the next of the usual ones */
     bool stacked;
-    bool optional;  /* it is left out if it has no value */
-    bool unheard;   /* its metric is not in the live model */
+    bool optional;     /* it is left out if it has no value */
+    bool unheard;      /* its metric is not in the live model */
     double percentile; /* unless 0, it becomes a level line at that percentile of its values */
     enum { SHOWS_SUM, SHOWS_MEAN, SHOWS_HOSTS } shows; /* of a summary */
 
@@ -34,7 +35,6 @@ struct curve {
      * aggregation. Without an aggregation it replaces that curve's values wherever it has some. */
     bool is_part;
     enum aggregation aggregation;
-    const char *joined_as; /* then stands for the metric */
 
     double *values;
 

@@ -1,9 +1,9 @@
 #include "history/csv.h"
 
 #include <math.h>
-#include <time.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/spreadsheet.h"
 
@@ -21,8 +21,8 @@ static void add_full_heading(struct pack *out, const struct curve *curve)
     const char *place = curve->host ? curve->host : curve->cluster ? curve->cluster : "";
     const char *units = curve->units + strspn(curve->units, " ");
     const size_t length = strlen(place);
-    const bool has_place = !length || (strncmp(curve->label, place, length) == 0 &&
-                                       strchr(" ", curve->label[length]));
+    const bool has_place =
+        !length || (strncmp(curve->label, place, length) == 0 && strchr(" ", curve->label[length]));
     /* Among many hosts with one metric, a label is only the host. */
     const bool lacks_metric = length && has_place && !strstr(curve->label, curve->metric);
     char text[2048];

@@ -7,9 +7,9 @@
 
 #include "base/json.h"
 #include "history/csv.h"
+#include "history/picture.h"
 #include "history/plan.h"
 #include "http/parameter.h"
-#include "history/picture.h"
 
 enum { SMALLEST_SIDE = 10, LARGEST_SIDE = 2000, EXPORTED_POINTS = 1000, MOST_DRAWN_CURVES = 500 };
 
@@ -86,8 +86,13 @@ static bool is_set(const struct request *request, const char *name)
 
 static int read_size(const struct request *request, struct view_graph *look, struct error *error)
 {
-    const unsigned sizes[][2] = {{look->width, look->height}, {200, 65},  {300, 95}, {480, 150},
-                                        {650, 300}, {900, 450}, {220, 95}};
+    const unsigned sizes[][2] = {{look->width, look->height},
+                                 {200, 65},
+                                 {300, 95},
+                                 {480, 150},
+                                 {650, 300},
+                                 {900, 450},
+                                 {220, 95}};
     int size =
         parameter_choice(request, "z", "default small medium large xlarge xxlarge mobile", error);
 
@@ -121,7 +126,9 @@ static int read_chart(const struct request *request, struct chart *chart, struct
     int stacked = parameter_choice(request, "gtype", "line stack percent", error);
     int hides_legend;
 
-    if (stacked < 0 || (hides_legend = parameter_choice(request, "glegend", "show hide", error)) < 0 || span_read(request, &span_names, &chart->span, error) < 0 ||
+    if (stacked < 0 ||
+        (hides_legend = parameter_choice(request, "glegend", "show hide", error)) < 0 ||
+        span_read(request, &span_names, &chart->span, error) < 0 ||
         read_size(request, &chart->look, error) < 0 ||
         read_limits(request, &chart->look, error) < 0)
         return -1;

@@ -41,7 +41,8 @@ static json_t *describe_curve(const struct curve *curve, size_t count)
 /* A curve at a time, since JSON in memory takes ten times the room of its text. */
 static int write_json(const struct chart *chart, struct reply *reply, UNUSED struct error *error)
 {
-    text_format(&reply->body, "{\"start\":%lld,\"end\":%lld,\"step\":%lld,\"matched\":%zu,\"title\":",
+    text_format(&reply->body,
+                "{\"start\":%lld,\"end\":%lld,\"step\":%lld,\"matched\":%zu,\"title\":",
                 (long long)chart->span.start, (long long)chart->span.end,
                 (long long)chart->timing.step, chart->curves.count + chart->left_out);
     reply_add_json(reply, json_of_text(chart->title));

@@ -23,7 +23,8 @@ static uint32_t usual_color(size_t place, size_t count)
     if (count <= sizeof palette / sizeof *palette)
         return palette[place];
     for (int channel = 0; channel < 3; channel++)
-        color = color << 8 | (uint32_t)(middles[place % 3] + 88 * cos(hue - channel * 2 * M_PI / 3));
+        color =
+            color << 8 | (uint32_t)(middles[place % 3] + 88 * cos(hue - channel * 2 * M_PI / 3));
     return color;
 }
 
@@ -64,7 +65,8 @@ int picture_write(const struct chart *chart, struct reply *reply, struct error *
     size_t size;
 
     if (!count)
-        return error_set(error, ENOENT, "m: no numeric metric that matches has history in this range");
+        return error_set(error, ENOENT,
+                         "m: no numeric metric that matches has history in this range");
     if (chart->timing.start < EARLIEST_PICTURE)
         return error_set(error, EINVAL, "cs: a picture cannot start before 1980");
 

@@ -96,13 +96,13 @@ static int add_selection(struct plan *plan, struct view_place place, struct sele
         const struct metadata *metadata = selection->metrics.items[i];
         const struct curve part = {.cluster = place.cluster,
                                    .host = place.host,
-                                   .metric = metadata->name,
+                                   .metric = selector->text,
+                                   .source = metadata->name,
                                    .units = selector->aggregation == AGGREGATE_COUNT
                                                 ? ""
                                                 : metric_level_units(metadata, units),
                                    .is_part = i > 0,
-                                   .aggregation = selector->aggregation,
-                                   .joined_as = selector->text};
+                                   .aggregation = selector->aggregation};
 
         result = is_joined ? plan_add_curve(plan, part, selector->text, error)
                            : add_metric(plan, place, metadata, error);
@@ -243,8 +243,10 @@ static int read_plan(struct plan *plan, struct error *error)
                           : plan->selectors.count ? plan->selectors.items[0]->text
                                                   : parameter(request, names->metric_pattern);
     if (!subject)
-        return error_set(error, EINVAL, "%s: this parameter, or another that names metrics or a report, is required",
-                         names->metric);
+        return error_set(
+            error, EINVAL,
+            "%s: this parameter, or another that names metrics or a report, is required",
+            names->metric);
     snprintf(plan->chart->subject, sizeof plan->chart->subject, "%.200s%s", subject,
              plan->metric_count + plan->selectors.count > 1 ? " and others" : "");
     plan->any_host =

@@ -2,9 +2,10 @@
  * reports from files. */
 #include "history/plan_private.h"
 
-#include <errno.h>
-#include <string.h>
 #include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/string_list.h"
 #include "history/report.h"
@@ -29,8 +30,9 @@ static int note_series(const struct search *search, struct view_place place, con
         key.data[i] = (uint8_t)tolower(key.data[i]);
 
     const size_t before = json_object_size(search->present);
-    const bool failed = key.failed || json_object_setn_new_nocheck(search->present, (char *)key.data,
-                                                                   key.size, json_true()) < 0;
+    const bool failed =
+        key.failed ||
+        json_object_setn_new_nocheck(search->present, (char *)key.data, key.size, json_true()) < 0;
     pack_release(&key);
     return failed ? -1 : json_object_size(search->present) > before;
 }
@@ -85,7 +87,8 @@ static int add_by_pattern(struct plan *plan, const struct view_archive *archive,
     int result = 0;
 
     ARRAY_EACH (curve, &plan->chart->curves)
-        if (note_series(&search, (struct view_place){curve->cluster, curve->host}, curve->metric) < 0)
+        if (note_series(&search, (struct view_place){curve->cluster, curve->host}, curve->metric) <
+            0)
             result = error_no_memory(error);
     if (result == 0 && plan->any_host)
         result = stored_each_host(archive, plan->cluster, plan->host_pattern, add_any_host, &search,
@@ -130,7 +133,7 @@ static int add_report(struct plan *plan, struct error *error)
     if (result < 0)
         error_prefix(error, "%s: ", plan->item ? plan->names->item : plan->names->report);
     else if (plan->item && !*chart->title)
-        strcpy(chart->title, chart->subject);
+        snprintf(chart->title, sizeof chart->title, "%s", chart->subject);
     json_decref(saved);
     return result;
 }
@@ -152,8 +155,9 @@ int plan_search_disk(struct plan *plan, struct error *error)
 {
     const struct view_archive *archive = plan->chart->view->archive;
 
-    if (plan->unheard_cluster && stored_find_cluster(archive, plan->names->place.cluster,
-                                                     plan->unheard_cluster, plan->cluster, error) < 0)
+    if (plan->unheard_cluster &&
+        stored_find_cluster(archive, plan->names->place.cluster, plan->unheard_cluster,
+                            plan->cluster, error) < 0)
         return -1;
     for (size_t i = 0; i < plan->found.count; i++)
         if (!*plan->found.items[i].host &&

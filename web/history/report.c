@@ -97,7 +97,7 @@ static int add_weighted(struct chart *chart, struct curve curve, struct error *e
     char name[64];
 
     snprintf(name, sizeof name, "%s" VIEW_WEIGHTED_SUFFIX, curve.metric);
-    curve.metric = name;
+    curve.source = name;
     curve.is_part = true;
     return chart_add(chart, &curve, error);
 }

@@ -19,13 +19,9 @@ static void join_parts(struct curve *curve, size_t count, size_t steps)
             aggregate_add(&aggregate, curve[i].values[at]);
             last = isnan(curve[i].values[at]) ? last : curve[i].values[at];
         }
-        curve->values[at] =
-            curve->aggregation == AGGREGATE_NONE || isnan(last) ? last : aggregate_result(&aggregate);
-    }
-    if (curve->joined_as) {
-        free((char *)curve->metric);
-        curve->metric = curve->joined_as;
-        curve->joined_as = NULL;
+        curve->values[at] = curve->aggregation == AGGREGATE_NONE || isnan(last)
+                                ? last
+                                : aggregate_result(&aggregate);
     }
 }
 

@@ -1,11 +1,11 @@
 #include "http/reply.h"
 
+#include <ctype.h>
 #include <microhttpd.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <zlib.h>
-#include <ctype.h>
 
 #include "base/json.h"
 

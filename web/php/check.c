@@ -53,7 +53,8 @@ int check_compare(const char *value, const char *limit)
 static bool holds(const char *test, int order, bool if_equal, bool if_unequal)
 {
     return (strcmp(test, "less") == 0 && order < 0) || (strcmp(test, "more") == 0 && order > 0) ||
-           (strcmp(test, "equal") == 0 && if_equal) || (strcmp(test, "notequal") == 0 && if_unequal);
+           (strcmp(test, "equal") == 0 && if_equal) ||
+           (strcmp(test, "notequal") == 0 && if_unequal);
 }
 
 bool check_passes(const char *value, const char *test, const char *limit)

@@ -19,7 +19,8 @@ int checks_parse(const char *text, const char *between, struct checks *checks, s
 int check_compare(const char *value, const char *limit);
 
 /* `test` names what is critical: less, more, equal or notequal. At the limit itself, a value
- * neither passes less and more, nor fails them. An unknown test is never passed, and never failed. */
+ * neither passes less and more, nor fails them. An unknown test is never passed, and never failed.
+ */
 bool check_passes(const char *value, const char *test, const char *limit);
 bool check_fails(const char *value, const char *test, const char *limit);
 

@@ -1,4 +1,4 @@
-/* ganglia-web's Nagios checks of one host. Sites' scripts parse the answers, so the words are its. */
+/* ganglia-web's Nagios checks of one host. The answers keep its words, which scripts parse. */
 #include <stdlib.h>
 
 #include "http/parameter.h"
@@ -9,27 +9,31 @@
 int serve_check_metric(const struct api *api, struct request *request, UNUSED struct error *error)
 {
     const char *name = parameter(request, "host"), *metric = parameter(request, "metric_name");
-    const char *test = parameter(request, "operator"), *limit = parameter(request, "critical_value");
+    const char *test = parameter(request, "operator"),
+               *limit = parameter(request, "critical_value");
     struct results result = {0};
     struct php_value value;
 
     if (!name || !metric || !test || !limit)
-        return php_say(request, "You need to supply host, metric_name, operator and critical_value");
+        return php_say(request,
+                       "You need to supply host, metric_name, operator and critical_value");
 
     const struct host *host = php_find_host(api->view->model, name, false);
     if (!host)
         return php_say(request, "UNKNOWN|%s" NO_HOST, name);
     if (!php_read(host, metric, &value))
-        return php_say(request,
-                       "UNKNOWN|%s - Invalid metric request for this host. Please check metric exists.",
-                       metric);
+        return php_say(
+            request,
+            "UNKNOWN|%s - Invalid metric request for this host. Please check metric exists.",
+            metric);
     results_add(&result, check_passes(value.text, test, limit) ? "OK|" : "CRITICAL|", NULL, metric,
                 &value);
     php_send(request, TYPE_TEXT, &result.text);
     return 0;
 }
 
-int serve_check_heartbeat(const struct api *api, struct request *request, UNUSED struct error *error)
+int serve_check_heartbeat(const struct api *api, struct request *request,
+                          UNUSED struct error *error)
 {
     const char *name = parameter(request, "host");
     struct php_value silence;
@@ -37,7 +41,8 @@ int serve_check_heartbeat(const struct api *api, struct request *request, UNUSED
 
     if (!name)
         return php_say(request, "You need to supply host and if you'd like threshold");
-    if (!parameter(request, "threshold") || parameter_real(request, "threshold", &threshold, NULL) < 0)
+    if (!parameter(request, "threshold") ||
+        parameter_real(request, "threshold", &threshold, NULL) < 0)
         threshold = 25;
 
     const struct host *host = php_find_host(api->view->model, name, true);
@@ -74,7 +79,8 @@ static void judge_critical(const struct host *host, const struct checks *checks,
         text_format(out, "OK| Num OK: %zu", checks->count);
         return;
     }
-    text_format(out, "CRITICAL| Num CRIT/UNK: %zu Num OK: %zu", bad->count, checks->count - bad->count);
+    text_format(out, "CRITICAL| Num CRIT/UNK: %zu Num OK: %zu", bad->count,
+                checks->count - bad->count);
     results_write(out, " -- ", bad);
 }
 
@@ -97,8 +103,8 @@ static void judge_with_warnings(const struct host *host, const struct checks *ch
             results_add(ok, "OK ", NULL, check[0], &value);
     }
     if (critical->count) {
-        text_format(out, "CRITICAL|System check - CRIT: (%zu) WARN: (%zu) OK: (%zu)", critical->count,
-                    warning->count, ok->count);
+        text_format(out, "CRITICAL|System check - CRIT: (%zu) WARN: (%zu) OK: (%zu)",
+                    critical->count, warning->count, ok->count);
         results_write(out, " --", critical);
     } else if (warning->count) {
         text_format(out, "WARNING|System check - WARN: (%zu) OK: (%zu)", warning->count, ok->count);

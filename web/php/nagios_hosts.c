@@ -1,5 +1,4 @@
-/* ganglia-web's Nagios checks of many hosts. Sites' scripts parse the answers, so the words are its.
- */
+/* ganglia-web's Nagios checks of many hosts. The answers keep its words, which scripts parse. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,7 +68,8 @@ static int check_named(struct survey *survey, const struct host *host, size_t pl
 
     if (!php_read(host, check[0], &value)) {
         if (!survey->ignores_unknown)
-            text_format(results_next(&survey->bad), "UNKNOWN %s %s not found", host->name, check[0]);
+            text_format(results_next(&survey->bad), "UNKNOWN %s %s not found", host->name,
+                        check[0]);
     } else if (strcmp(check[1], "totalmore") == 0 || strcmp(check[1], "totalless") == 0) {
         tally->total += strtod(value.text, NULL);
         if (tally->hosts++ == 0)
@@ -136,7 +136,8 @@ static int check_same(struct survey *survey, const struct host *host, size_t pla
     if (!json_object_get(*by_value, value.text))
         json_object_set_new_nocheck(*by_value, value.text, json_array());
     survey->tallies[place].hosts++;
-    return json_array_append_new(json_object_get(*by_value, value.text), json_of_text(host->name)) < 0
+    return json_array_append_new(json_object_get(*by_value, value.text), json_of_text(host->name)) <
+                   0
                ? error_no_memory(error)
                : 0;
 }
@@ -179,7 +180,8 @@ static int check_host(void *state, const struct host *host, UNUSED double now, s
     struct survey *survey = state;
 
     pattern_begin_host(survey->hosts);
-    int result = php_silence(host) < ALIVE_SECONDS ? pattern_match(survey->hosts, host->name, error) : 0;
+    int result =
+        php_silence(host) < ALIVE_SECONDS ? pattern_match(survey->hosts, host->name, error) : 0;
     for (size_t i = 0; result > 0 && i < survey->checks.count; i++)
         if (survey->script->check(survey, host, i, error) < 0)
             result = -1;
@@ -259,7 +261,8 @@ int serve_check_host_regex(const struct api *api, struct request *request, struc
 
 int serve_check_metric_regex(const struct api *api, struct request *request, struct error *error)
 {
-    static const struct script script = {":", CHECKS_USAGE, true, check_matching, conclude_matching};
+    static const struct script script = {":", CHECKS_USAGE, true, check_matching,
+                                         conclude_matching};
 
     return start_survey(api, request, &script, error);
 }

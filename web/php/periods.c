@@ -22,7 +22,8 @@ static void add_graph_address(struct pack *out, const struct request *request)
             name = text;
             continue;
         }
-        if (!string_list_has((struct string_list){"r\0z\0st\0cs\0ce", sizeof "r z st cs ce"}, name)) {
+        if (!string_list_has((struct string_list){"r\0z\0st\0cs\0ce", sizeof "r z st cs ce"},
+                             name)) {
             text_add_encoded(out, name);
             text_add(out, "=");
             text_add_encoded(out, text);
@@ -48,7 +49,8 @@ static void add_period(struct pack *out, const struct request *request, const ch
 {
     static const char *const exports[] = {"csv", "json"};
 
-    text_format(out, "<section class=\"card\"><header><h2>Last %s</h2><div class=\"tools\">", range);
+    text_format(out, "<section class=\"card\"><header><h2>Last %s</h2><div class=\"tools\">",
+                range);
     for (size_t i = 0; i < sizeof exports / sizeof *exports; i++) {
         text_add(out, "<a href=\"");
         add_graph_address(out, request);

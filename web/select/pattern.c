@@ -29,7 +29,8 @@ static int take_step(UNUSED pcre2_callout_block *block, void *context)
     return --pattern->steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
 }
 
-static pcre2_code *compile(const char *name, const char *text, uint32_t options, struct error *error)
+static pcre2_code *compile(const char *name, const char *text, uint32_t options,
+                           struct error *error)
 {
     PCRE2_UCHAR why[128];
     PCRE2_SIZE offset;
@@ -39,9 +40,8 @@ static pcre2_code *compile(const char *name, const char *text, uint32_t options,
         error_set(error, EINVAL, "%s: a pattern has at most %d bytes", name, LONGEST_PATTERN);
         return NULL;
     }
-    pcre2_code *compiled =
-        pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-                      options | PCRE2_AUTO_CALLOUT, &code, &offset, NULL);
+    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
+                                         options | PCRE2_AUTO_CALLOUT, &code, &offset, NULL);
     if (!compiled) {
         pcre2_get_error_message(code, why, sizeof why);
         error_set(error, EINVAL, "%s: \"%.200s\" is no regular expression: %s", name, text,
@@ -50,7 +50,8 @@ static pcre2_code *compile(const char *name, const char *text, uint32_t options,
     return compiled;
 }
 
-static int prepare(struct pattern *pattern, const char *const *texts, uint32_t options, struct error *error)
+static int prepare(struct pattern *pattern, const char *const *texts, uint32_t options,
+                   struct error *error)
 {
     pattern->match = pcre2_match_data_create(1, NULL);
     pattern->limits = pcre2_match_context_create(NULL);
@@ -101,7 +102,8 @@ struct pattern *pattern_with_case(const char *name, const char *text, struct err
 struct pattern *pattern_of_words(const char *name, const char *text, struct error *error)
 {
     const uint32_t options = PCRE2_LITERAL | PCRE2_CASELESS;
-    struct pattern *pattern = create(name, &text, 1, options | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, error);
+    struct pattern *pattern =
+        create(name, &text, 1, options | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, error);
 
     /* What is not UTF-8 is found byte by byte. */
     return pattern ? pattern : create(name, &text, 1, options, error);

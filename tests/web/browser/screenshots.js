@@ -10,15 +10,14 @@ page.on("pageerror", (error) => console.error(error));
 
 for (const [name, address] of pages.map((text) => text.split(/=(.*)/))) {
   for (const [width, viewport] of Object.entries({ wide: WIDE, phone: PHONE })) {
-    for (const colorScheme of ["dark", "light"]) {
+    for (const theme of ["dark", "light"]) {
       await page.setViewportSize(viewport);
-      await page.emulateMedia({ colorScheme });
-      await visit(page, address);
+      await visit(page, `${address}&theme=${theme}`);
       // Charts load only in sight, so the window grows to hold the page.
       const height = await page.evaluate(() => document.documentElement.scrollHeight);
       await page.setViewportSize({ ...viewport, height });
       await page.waitForFunction(() => !document.body.innerText.includes("Loading…"));
-      await page.screenshot({ path: `${folder}/${name}-${width}-${colorScheme}.png` });
+      await page.screenshot({ path: `${folder}/${name}-${width}-${theme}.png`, caret: "initial" });
     }
   }
 }

@@ -69,6 +69,12 @@ export async function pointIn(locator, across, down = 0.5) {
   return [x + across * width, y + down * height];
 }
 
+/** Points there until the tooltip has these headings. A scroll that comes late would hide it. */
+export const pointFor = (page, locator, [across, down], headings) => eventually(async () => {
+  await page.mouse.move(...await pointIn(locator, across, down));
+  return (await page.locator(".tip:visible b").allTextContents()).sort();
+}, headings);
+
 export async function drag(page, locator, from, to) {
   await page.mouse.move(...await pointIn(locator, from));
   await page.mouse.down();

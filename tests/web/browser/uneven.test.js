@@ -5,7 +5,7 @@ import { readFile } from "node:fs/promises";
 
 import { PHONE, visit, WIDE } from "./chromium.js";
 import {
-  audit, chart, eventually, figure, pageTest, parameter, pointIn, texts,
+  audit, chart, eventually, figure, pageTest, parameter, pointFor, pointIn, texts,
 } from "./session.js";
 
 const END = Number(process.env.HISTORY_END);
@@ -239,11 +239,9 @@ pageTest("alerts have their history and silences, and mark the charts", async (p
   await texts(cells("History").locator(".badge"), ["note", "note"]);
 
   await visit(page, `?page=compare&m=watts&host_regex=rack-1$&${PAST}`);
-  await page.mouse.move(...await pointIn(page.locator(".u-over"), 750 / 900));
-  await texts(page.locator(".tip b"), ["new PDU: left side"]);
-  await visit(page, `?h=node1&cs=-1h&ce=${Math.round(Date.now() / 1000)}`);
-  await page.mouse.move(...await pointIn(chart(page, "CPU").locator(".u-over"), 0.999, 0.98));
-  await page.locator(".tip").getByText("alert: hot").waitFor();
+  await pointFor(page, page.locator(".u-over"), [750 / 900], ["new PDU: left side"]);
+  await visit(page, "?h=node1&r=1m");
+  await pointFor(page, chart(page, "CPU").locator(".u-over"), [0.99, 0.98], ["alert: hot"]);
 });
 
 pageTest("ganglia-web's views are shown as they are, and in turn", async (page) => {

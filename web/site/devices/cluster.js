@@ -18,8 +18,8 @@ const GPU_TROUBLES = { gpu_throttled: "throttled", gpu_failing: "failing" };
 
 /** @typedef {import("../parts/tiles.js").Cell} Cell */
 
-/** @param {Values} answer @param {boolean} ofGpus @returns {Cell[]} */
-function cellsOf({ hosts, clusters, cluster, up, selections = [] }, ofGpus) {
+/** @param {Values} answer @returns {Cell[]} */
+function cellsOf({ hosts, clusters, cluster, up, selections = [] }) {
   const [{ series }, ...flags] = selections;
   /** @param {Selected} one */
   const keyOf = (one) => `${one.host} ${deviceOf(one)}`;
@@ -35,7 +35,7 @@ function cellsOf({ hosts, clusters, cluster, up, selections = [] }, ofGpus) {
   return [...devices].map(([key, one]) => ({
     name: hosts[one.host],
     cluster: clusters[cluster[one.host]],
-    device: ofGpus ? `GPU ${one.labels.gpu}` : deviceOf(one),
+    device: deviceOf(one),
     up: up[one.host],
     value: one.stale ? NaN : one.value ?? NaN,
     text: troubles.get(key) === "failing" ? "failing" : one.stale ? "stale" : undefined,
@@ -87,7 +87,7 @@ export function create() {
       cluster, host_regex: filter.sync(),
       select: [selectorOf(family), ...(ofGpus ? Object.keys(GPU_TROUBLES) : [])],
     });
-    const cells = answer instanceof Refusal ? [] : cellsOf(answer, ofGpus);
+    const cells = answer instanceof Refusal ? [] : cellsOf(answer);
     const units = answer instanceof Refusal ? "" : answer.selections?.[0].units ?? "";
 
     update(top, heading(cluster ? [[cluster, linkTo({ c: cluster })]] : [], "Devices"));

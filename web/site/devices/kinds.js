@@ -7,7 +7,9 @@ export const KINDS = [
   { title: "GPUs", noun: "GPU", has: ({ labels }) => "gpu" in labels },
   { title: "Disks", noun: "disk", has: ({ family }) => family.startsWith("disk_") },
   { title: "File systems", noun: "file system", has: ({ family }) => family.startsWith("fs_") },
-  { title: "Links", noun: "link", has: ({ family }) => /^(net|ib|infiniband)_/.test(family) },
+  { title: "NFS and Lustre", noun: "mount", has: ({ family }) => /^(nfs|lustre)_/.test(family) },
+  { title: "Links", noun: "link", has: ({ family }) => family.startsWith("net_") },
+  { title: "InfiniBand", noun: "port", has: ({ family }) => family.startsWith("ib_") },
   { title: "Other devices", noun: "device", has: () => true },
 ];
 

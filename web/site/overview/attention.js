@@ -49,12 +49,11 @@ export function listTroubles(down, overloaded, alerts) {
 
 /**
  * @param {Trouble[]} troubles
- * @param {number} unlisted Alerts that fire beyond those that were fetched.
  * @param {boolean} byCluster
  * @param {Map<string, Running[]>} work
  */
-export function attention(troubles, unlisted, byCluster, work) {
-  const total = troubles.length + unlisted;
+export function attention(troubles, byCluster, work) {
+  const total = troubles.length;
   const items = troubles.slice(0, MOST_TROUBLES).map(({ cluster, name, label, tone, text }) =>
     el("li", {},
       el("div", "line", el("a", { href: hostLink(cluster, name) }, name),

@@ -5,6 +5,7 @@ import { get, Refusal, Work, workerNodes } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { byName, counted, plain, quantity } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
+import { allAlerts } from "../parts/alerts.js";
 import { mainCharts } from "../parts/chart.js";
 import { memoryUsed, readSums, vitals } from "../parts/vitals.js";
 import {
@@ -101,16 +102,15 @@ export function create() {
     const [up, down] = [count(shown, "hosts_up"), count(shown, "hosts_down")];
     /** @type {[Alert[], HostFacts[], HostFacts[], ...void[]]} */
     const [alerts, silent, overloaded] = await Promise.all([
-      grid.alerts ? get("alerts", { cluster }) : [],
+      grid.alerts ? allAlerts({ cluster }) : [],
       down ? get("hosts", { cluster, state: "down" }) : [],
       get("hosts", { cluster, state: "overloaded" }),
       map.fetch(cluster), running.refresh(grid), jobs.refresh(grid), nodes.refresh(grid)]);
     const troubles = listTroubles(silent, overloaded, alerts);
-    const firing = cluster ? alerts.length : grid.alerts;
     const work = workByNode(running.answer);
 
     update(top, title(grid, cluster, verdict(up, {
-      down, overloaded: overloaded.length, alerts: firing, problems: grid.problems.length,
+      down, overloaded: overloaded.length, alerts: alerts.length, problems: grid.problems.length,
     })), rangePicker(span));
     update(notices, grid.problems.map((problem) => el("p", "notice warn", problem)),
       lowerGrid && lowerGridNotice(lowerGrid));
@@ -120,7 +120,7 @@ export function create() {
     hosts.hidden = Boolean(lowerGrid);
     map.show(new Map(troubles.filter(({ tone }) => tone !== "bad")
       .map((trouble) => [hostKey(trouble.cluster, trouble.name), trouble.label])), work);
-    update(side, attention(troubles, Math.max(firing - alerts.length, 0), shown.length > 1, work),
+    update(side, attention(troubles, shown.length > 1, work),
       hasJobs(grid) && jobsInBrief(jobs));
     update(members, !cluster && (shown.length > 1 || shown[0]?.kind === "grid") &&
       memberTable(shown));

@@ -5,10 +5,9 @@ import { attempt, get, Refusal } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { byName, duration, moment, NOTHING, plain } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
-import { besideLimits, hostsOf } from "../parts/alerts.js";
+import { ALERTS_A_PAGE, besideLimits, hostsOf } from "../parts/alerts.js";
 import { badge, card, choice, heading, rangePicker, table } from "../parts/widgets.js";
 
-const ALERTS_A_PAGE = 1000;
 const MOST_IN_HISTORY = 500;
 const USUAL_RANGE = "day";
 const KINDS = { all: "All", alert: "Alerts", note: "Notes", drain: "Drains", silence: "Silences" };

@@ -1,6 +1,19 @@
-// Alerts and annotations in words.
+// Alerts and annotations: fetching them, and in words.
 
+import { get } from "../core/api.js";
 import { beside, duration, moment } from "../core/format.js";
+
+export const ALERTS_A_PAGE = 1000;
+
+/** @param {Query} place */
+export async function allAlerts(place) {
+  /** @type {Alert[]} */
+  const alerts = [];
+  for (let offset = 0; offset === alerts.length; offset += ALERTS_A_PAGE) {
+    alerts.push(...await get("alerts", { ...place, offset: offset || null }));
+  }
+  return alerts;
+}
 
 /** @param {number} value @param {string} condition */
 export const besideLimits = (value, condition) =>

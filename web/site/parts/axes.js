@@ -7,6 +7,7 @@ const POWERS_OF_TWO = Array.from({ length: 70 }, (_, power) => 2 ** (power - 4))
 const DAY = 86400;
 const WIDE_PLOT = 500;
 const HEADROOM = 0.08;
+const LEAST_MARGIN = 0.06;
 const PIXELS_A_LETTER = 6.4;
 const LONGEST_UNIT_ON_AXIS = 6;
 
@@ -68,7 +69,8 @@ export function valueAxis(units, place, isAlone) {
  */
 export function valueRange(low, high, hasAreas, ceiling) {
   if (ceiling && high <= ceiling * 1.02) return [0, ceiling];
-  const margin = Math.max(high - low, high / 10) * HEADROOM;
+  // Any less, and the three digits of neighbouring labels would be the same.
+  const margin = Math.max((high - low) * HEADROOM, high * LEAST_MARGIN);
   if (!hasAreas && low > high / 3 && high > 0) return [low - margin, high + margin];
   return [Math.min(low * (1 + HEADROOM), 0), high > 0 ? high * (1 + HEADROOM) : 1];
 }

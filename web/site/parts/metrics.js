@@ -9,8 +9,9 @@ const TIMES = new Set(["boottime", "heartbeat", "sys_clock"]);
 /** @param {MetricFacts} metric */
 export const hasHistory = ({ type, slope }) => type !== "string" && slope !== "zero";
 
-/** The values of its labels, such as "sda". @param {{labels: Labels}} metric */
-export const deviceOf = ({ labels }) => Object.values(labels).join(" ");
+/** By its labels: "sda", "GPU 0" or "mlx5_0 port 1". @param {{labels: Labels}} metric */
+export const deviceOf = ({ labels }) => Object.entries(labels).map(([key, value]) => (
+  key === "gpu" ? `GPU ${value}` : /^\d+$/.test(value) ? `${key} ${value}` : value)).join(" ");
 
 /** A counter is shown as its rate, as its chart is. @param {Metric} metric */
 export function valueText({ name, value, rate, units, slope }) {

@@ -74,6 +74,8 @@ export function mountSearch(parent) {
   let findings = [];
   let chosen = 0;
   let wantsFirst = false;
+  // One question at a time, or a source that hangs would take all the browser's connections.
+  const turns = SOURCES.map(() => Promise.resolve());
 
   const results = () => findings.flatMap((finding) => finding?.results ?? [])
     .sort((a, b) => Number(b.exact) - Number(a.exact));
@@ -109,13 +111,15 @@ export function mountSearch(parent) {
     wantsFirst = false;
     show();
     if (!text) return;
-    const grid = get("grid");
-    SOURCES.forEach(async ([what, find], place) => {
-      current[place] = await find(text, grid).catch((/** @type {Error} */ error) => (
-        { results: [], remark: `${what} were not searched: ${error.message}` }));
-      if (current !== findings) return;
-      show();
-      openIfWanted();
+    SOURCES.forEach(([what, find], place) => {
+      turns[place] = turns[place].then(async () => {
+        if (current !== findings) return;
+        current[place] = await find(text, get("grid")).catch((/** @type {Error} */ error) => (
+          { results: [], remark: `${what} were not searched: ${error.message}` }));
+        if (current !== findings) return;
+        show();
+        openIfWanted();
+      });
     });
   }
 

@@ -11,8 +11,8 @@ import { choice } from "./widgets.js";
 const MOST_TILES = 160;
 const MOST_LARGE_TILES = 48;
 const FEW_TILES = 12;
-const PADDING_PIXELS = 14;
-const PIXELS_A_LETTER = 6.6;
+const PADDING_PIXELS = 18;
+const PIXELS_A_LETTER = 7;
 
 /**
  * @typedef {object} Cell
