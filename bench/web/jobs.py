@@ -64,7 +64,7 @@ def history_with(monitor: Monitor, job: int) -> Iterator[sqlite3.Connection]:
 def measure_large_job(monitor: Monitor) -> Iterator[Row]:
     monitor.start_with_dispatcher().start_worker("n1", slots=4)
     job = monitor.submit("large", "--array", f"1-{MILLION}", "/usr/bin/test {}")
-    wait_for(lambda: api("jobs")[0]["succeeded"] >= REAL_TASKS, "some tasks", 300)
+    wait_for(lambda: int(api("jobs")[0]["succeeded"]) >= REAL_TASKS, "some tasks", 300)
     monitor.vagus("cancel", job)
     with history_with(monitor, job) as history:
         complete_job(history, job, MILLION)

@@ -151,16 +151,17 @@ static json_t *answer_running(struct sql *sql, const json_t *question UNUSED,
                        ""));
 }
 
+/* clang-format off */
+static const char STAYS[] =
+    "SELECT job, started, " END " AS until, name, user FROM places CROSS JOIN runs ON run = id "
+    "WHERE " IS_NODE("?1") " AND until >= ?2 AND started <= ?3 ORDER BY until DESC";
+/* clang-format on */
+
 static json_t *answer_stays(struct sql *sql, const json_t *question, struct error *error UNUSED)
 {
     double from = json_get_number(question, "from"), to = json_get_number(question, "to");
     struct stays stays = stays_of_period(from, to);
-    sqlite3_stmt *rows =
-        sql_query(sql,
-                  "SELECT job, started, " END " AS until, name, user "
-                  "FROM places CROSS JOIN runs ON run = id WHERE " IS_NODE(
-                      "?1") " AND until >= ?2 AND started <= ?3 ORDER BY until DESC",
-                  "tdd", question_text(question, "node"), from, to);
+    sqlite3_stmt *rows = sql_query(sql, STAYS, "tdd", question_text(question, "node"), from, to);
 
     while (sql_next(sql, rows))
         stays_name(&stays,

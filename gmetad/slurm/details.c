@@ -42,6 +42,11 @@ static const char PAGE[] =
     "  WHEN 'seconds' THEN -seconds WHEN 'cores' THEN -" CORES " WHEN 'memory' THEN -peak_memory"
     "  END NULLS LAST, task, started LIMIT ?5 OFFSET ?6";
 
+/* For each state: how many there are, and how many of those are wanted. */
+static const char COUNTS[] =
+    "SELECT " STATE " AS state, count(*), total(?4 IS NULL OR " STATE " = ?4) "
+    "FROM runs WHERE job = ?1 AND started NOT NULL" CHOSEN " GROUP BY state";
+
 /* Multiplying scatters the numbers, so the sample is spread over the job. */
 static const char SAMPLE[] =
     "SELECT * FROM (" ATTEMPT IN_VIEW
@@ -84,11 +89,7 @@ json_t *answer_attempts(struct sql *sql, const json_t *question, struct error *e
     json_decref(summary);
 
     json_t *counts = json_object();
-    sqlite3_stmt *rows =
-        sql_query(sql,
-                  "SELECT " STATE " AS state, count(*), total(?4 IS NULL OR " STATE
-                  " = ?4) FROM runs WHERE job = ?1 AND started NOT NULL" CHOSEN " GROUP BY state",
-                  "ittt", job, NULL, node, state);
+    sqlite3_stmt *rows = sql_query(sql, COUNTS, "ittt", job, NULL, node, state);
     while (sql_next(sql, rows)) {
         counts = json_merge(counts, json_pack("{sI}", sql_text(rows, 0),
                                               (json_int_t)sqlite3_column_int64(rows, 1)));

@@ -14,9 +14,10 @@
 
 enum { COMMAND_SECONDS = 60, LARGEST_ANSWER = 256 << 20, MARK_SIZE = 16 };
 
-/* Of the periods that sacct is asked about. slurmdbd hears of an end late: as a rule by seconds,
- * and by much more after it was down. */
-enum { LONGEST_PERIOD = 6 * 3600, USUAL_DELAY = 60, LONGEST_DELAY = 3600 };
+/* slurmdbd hears of an end late: as a rule by seconds, and by much more after it was down. */
+enum { USUAL_DELAY = 60, LONGEST_DELAY = 3600 };
+
+enum { SHORTEST_PERIOD = 600 };
 
 struct command {
     struct pack words;
@@ -166,32 +167,44 @@ static int read_accounts(struct sql *sql, struct slurm_poll *poll, struct error 
     int64_t since = MAX(MIN(known.until, now), oldest);
     int64_t awaited = ledger_first_unaccounted(sql, since - LONGEST_DELAY);
 
-    known.until = MIN(since + LONGEST_PERIOD, now);
+    known.until = MIN(since + poll->period, now);
     since = MIN(since - USUAL_DELAY, awaited ? awaited - 1 : since);
     if (read_period(sql, poll, (struct accounted){since, known.until}, known, error) < 0)
         return -1;
     if (known.since <= oldest)
         return 0;
 
-    struct accounted past = {MAX(known.since - LONGEST_PERIOD, oldest), known.since};
+    struct accounted past = {MAX(known.since - poll->period, oldest), known.since};
     known.since = past.since;
     return read_period(sql, poll, past, known, error);
+}
+
+/* At a busy site, a long period may be more than sacct can tell in its time. */
+static void ask_sacct(struct sql *sql, struct slurm_poll *poll)
+{
+    struct error error;
+
+    if (read_accounts(sql, poll, &error) == 0) {
+        poll->period = MIN(poll->period + SHORTEST_PERIOD, SLURM_LONGEST_PERIOD);
+    } else if (strstr(error.text, "accounting storage is disabled")) {
+        poll->asks_sacct = false;
+    } else {
+        poll->period = MAX(poll->period / 2, SHORTEST_PERIOD);
+        poll->accounts_failure = error;
+    }
 }
 
 void slurm_poll_run(struct slurm_poll *poll)
 {
     struct sql sql = {0};
-    struct error error;
 
     ledger_open(&sql, poll->folder);
     if (sql_finish(&sql, &poll->queue_failure) < 0) {
         error_prefix(&poll->queue_failure, "cannot open %s/" LEDGER_FILE ": ", poll->folder);
     } else if (read_queue(&sql, poll, &poll->queue_failure) < 0) {
         error_prefix(&poll->queue_failure, "squeue: ");
-    } else if (poll->asks_sacct && read_accounts(&sql, poll, &error) < 0) {
-        poll->asks_sacct = !strstr(error.text, "accounting storage is disabled");
-        if (poll->asks_sacct)
-            poll->accounts_failure = error;
+    } else if (poll->asks_sacct) {
+        ask_sacct(&sql, poll);
     }
     sql_close(&sql);
 }

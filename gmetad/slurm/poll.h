@@ -8,10 +8,13 @@
 
 #include "base/error.h"
 
+enum { SLURM_LONGEST_PERIOD = 6 * 3600 };
+
 struct slurm_poll {
     char folder[PATH_MAX];   /* of the ledger */
     char programs[PATH_MAX]; /* the folder of Slurm's commands, with its slash; or "" */
     int64_t keep_seconds;
+    int64_t period;  /* seconds that sacct is asked about at once; shorter after it has failed */
     bool asks_sacct; /* cleared if Slurm turns out to keep no accounts */
 
     /* Once it has run. A text is empty if all went well. */

@@ -201,7 +201,8 @@ static const char *cut_at(char *text, size_t length)
 
 static int fail_as_strange(struct error *error)
 {
-    return error_set(error, EPROTO, "its answer is not in the form that was asked for");
+    error_set(error, EPROTO, "its answer is not in the form that was asked for");
+    return -1;
 }
 
 /* Returns 1 and moves `text` on, or 0 at its end. */

@@ -60,6 +60,7 @@ static void on_round_done(void *context, bool ran)
 
     if (ran) {
         report(slurm, &round->poll);
+        slurm->settings.period = round->poll.period;
         if (!round->poll.asks_sacct && slurm->next_sacct <= clock_monotonic())
             slurm->next_sacct = clock_monotonic() + ACCOUNTS_PAUSE_SECONDS;
         loop_after(slurm->timer, fmax(slurm->interval, REST_FACTOR * round->poll.queue_seconds));
@@ -150,6 +151,7 @@ struct slurm *slurm_create(struct event_base *base, const struct config *config,
     if (config->slurm.programs)
         snprintf(slurm->settings.programs, PATH_MAX, "%s/", config->slurm.programs);
     slurm->settings.keep_seconds = (int64_t)config->slurm.keep_seconds;
+    slurm->settings.period = SLURM_LONGEST_PERIOD;
     slurm->interval = config->slurm.interval;
     slurm->problems = problems;
     slurm->asking = offload_create(base, 1);

@@ -81,7 +81,8 @@ static int run(struct subprocess *subprocess, const int streams[STREAMS], struct
         ;
     if (is_late)
         return error_set(error, ETIMEDOUT, "no answer within %g s", subprocess->seconds);
-    return read_back(streams[STDOUT_FILENO], subprocess->largest_output, &subprocess->output, error) < 0 ||
+    return read_back(streams[STDOUT_FILENO], subprocess->largest_output, &subprocess->output,
+                     error) < 0 ||
                    read_back(streams[STDERR_FILENO], 0, &subprocess->errors, error) < 0
                ? -1
                : status;

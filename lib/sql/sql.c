@@ -1,9 +1,9 @@
 #include "sql/sql.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdint.h>
-#include <fcntl.h>
 
 #include "base/file.h"
 

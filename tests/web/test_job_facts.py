@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import scene
 from harness.dashboard import api
 from harness.paths import BUILD
 from harness.waiting import wait_for
@@ -26,7 +27,8 @@ def restart(cluster):
 
 def all_pages(job, **query):
     found = []
-    while page := checked("job_attempts", job=job, offset=len(found), limit=17, **query)["attempts"]:
+    query |= dict(job=job, limit=17)
+    while page := checked("job_attempts", offset=len(found), **query)["attempts"]:
         found += page
     return found
 
@@ -91,6 +93,19 @@ def test_a_job_that_has_started_says_what_it_waits_for(cluster):
     assert details["reason"] in cluster.vagus("why", job).stdout
 
 
+def test_a_job_that_has_started_says_which_metric_keeps_it_waiting(cluster):
+    job = cluster.submit("cool", "--array", "1-2", "-j", 1, "--require", "cpu_temp<85",
+                         "until [ -e go ]; do sleep 0.05; done # {}")
+    wait_for(lambda: cluster.report("n1", scene.usual(0, heat=50)) or api("running"), "a task")
+    cluster.report("n1", scene.usual(0, heat=95))
+    probe = cluster.submit("probe", "--require", "cpu_temp>90", "true")
+    await_end(probe)
+    (cluster.host.folder / "go").touch()
+    wait_for(lambda: api("job", job=job)["succeeded"] == 1, "its first task to end")
+    [listed] = api("jobs", state="running")
+    assert re.search("as for n1, .*cpu_temp", listed["reason"])
+
+
 def test_a_node_that_load_kept_from_a_job_is_named(cluster):
     report_load(cluster, "n1", 0)
     report_load(cluster, "n2", 12)
@@ -138,7 +153,7 @@ def test_jobs_are_searched_in_the_queue_and_the_history(cluster):
         return [job["id"] for job in checked("jobs", state=state, q=text)]
 
     assert found("über") == [4, 3, 1] and found("über", "ended") == found("done ÜBER") == [3, 1]
-    assert [found("#1"), found("#4"), found("2"), found("#9"), found("%")] == [[1], [4], [2], [], []]
+    assert [found(text) for text in ("#1", "#4", "2", "#9", "%")] == [[1], [4], [2], [], []]
 
 
 def test_the_most_wasteful_jobs_come_first(cluster):

@@ -87,8 +87,6 @@ def test_our_jobs(monitor):
 
 def set_slurm_scene(slurm, monitor):
     site = SlurmSite(slurm, monitor).start()
-    for node in SMALL, LARGE:
-        monitor.report(f"{node}.hpc.example.edu", scene.usual(2))
     jobs = dict(ARRAY=site.sbatch("sweep", f"{BURN}; test $SLURM_ARRAY_TASK_ID != 3",
                                   "--array=1-3", "--cpus-per-task=2", "--mem=500M", "--time=10"))
     job_when(jobs["ARRAY"], lambda job: (job["spread"]["memory"] or {}).get("count") == 3,
@@ -99,6 +97,8 @@ def set_slurm_scene(slurm, monitor):
     job_in(jobs["HELD"], "waiting")
     monitor.gmetad.stop()
     site.start()
+    for node in SMALL, LARGE:
+        monitor.report(f"{node}.hpc.example.edu", scene.usual(2))
     return jobs | dict(SMALL=SMALL, LARGE=LARGE, CONTROLLER=slurm.controller.pid)
 
 

@@ -1,6 +1,8 @@
 """Slurm's jobs in the API, from a real Slurm without slurmdbd."""
+import signal
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 from harness.dashboard import api, fetch
 from harness.slurm import LARGE, SMALL, Slurm
@@ -75,8 +77,30 @@ def test_missing_commands_and_a_later_format_are_problems(monitor):
     assert "a later release" in fetch("/api/v1/jobs").json["error"]
 
 
+def test_a_record_of_version_1_opens(monitor):
+    (monitor.folder / "samples").mkdir(parents=True)
+    with closing(sqlite3.connect(monitor.folder / "samples/slurm.db")) as ledger:
+        ledger.executescript((Path(__file__).parent / "fixtures/slurm-1.sql").read_text())
+    monitor.start("slurm_jobs on", f'slurm_bin "{monitor.folder}"')
+    assert [(job["name"], job["state"], job["tasks"]) for job in checked("jobs", state="all")] == [
+        ("held", "cancelled", 1000), ("sweep", "failed", 4), (ODD_NAME, "failed", 1),
+        ("true", "done", 1)]
+    assert checked("job", job=2)["attempts"][0]["nodes"] == [LARGE, SMALL]
+
+
 def test_without_the_directive_there_is_no_slurm(monitor):
     monitor.start()
     assert not api("grid")["slurm"]
     assert "slurm_jobs on" in fetch("/api/v1/jobs", source="slurm").json["error"]
     assert fetch("/api/v1/jobs", source="pbs").status == 400
+
+
+def test_a_reload_switches_it_on_and_off(monitor):
+    config = monitor.start().folder / "gmetad.conf"
+    plain = config.read_text()
+    for followed in True, False:
+        config.write_text(plain + followed * f'slurm_jobs on\nslurm_bin "{monitor.folder}"\n')
+        monitor.gmetad.send(signal.SIGHUP)
+        wait_for(lambda: api("grid")["slurm"] == followed, "the reload")
+        assert fetch("/api/v1/jobs").status == (200 if followed else 404)
+    assert not problems()

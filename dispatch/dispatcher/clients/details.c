@@ -145,10 +145,9 @@ json_t *show_job(struct query *query)
     size_t total = selection.sampler.total[false] + selection.sampler.total[true];
     json_t *details = json_merge(describe_job(query, job, SIZE_MAX), describe_request(query, job));
 
-    details = json_merge(json_merge(details, describe_advice(job)), describe_spreads(job));
-    details = json_merge(details, describe_shares(job));
-    if (one_task)
-        details = json_merge(details, describe_arguments(query, selection.index, SIZE_MAX));
+    details = json_merge(json_merge(details, describe_advice(job)), describe_shares(job));
+    details = json_merge(details, one_task ? describe_arguments(query, selection.index, SIZE_MAX)
+                                           : describe_spreads(job));
     return json_merge(
         details, json_pack("{s:o, s:o, s:I}", "time_limit", json_of_number(job_time_limit(job)),
                            "attempts", list_selected(&selection, one_task ? SIZE_MAX : MOST_CURVES),

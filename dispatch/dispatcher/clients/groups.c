@@ -226,7 +226,7 @@ static void take_counts(struct job *job, struct unpack *body)
 {
     Pb__FarmCounts counts = {MESSAGE(farm_counts), .policy = unpack_string(body)};
     size_t most = HASH_COUNT(job->tallies.by_node);
-    Pb__FarmShare *shares = calloc(most, sizeof *shares);
+    Pb__FarmShare *shares = calloc(most + 1, sizeof *shares);
     enum policy_kind policy;
 
     counts.tasks = unpack_u64(body);
@@ -234,7 +234,7 @@ static void take_counts(struct job *job, struct unpack *body)
     counts.succeeded = unpack_u64(body);
     counts.failed = unpack_u64(body);
     counts.repeated = unpack_u64(body);
-    counts.shares = calloc(most, sizeof(Pb__FarmShare *));
+    counts.shares = calloc(most + 1, sizeof(Pb__FarmShare *));
     while (shares && counts.shares && counts.n_shares < most && body->left > 0 && !body->failed) {
         Pb__FarmShare *share = counts.shares[counts.n_shares] = &shares[counts.n_shares];
 

@@ -111,11 +111,13 @@ export function create() {
   const [hosts, charts] = [new Hosts(), new NodeCharts()];
   const timeline = new Timeline(hosts);
   const [lastDetails, lastAttempts, lastTask] = [resting(), resting(), resting()];
+  /** @type {JobDetails | undefined} Once nothing about it can change. */
+  let final;
 
   /** @param {Grid} grid */
   async function refresh(grid) {
     const query = { source: chosenSource(grid), job: address().get("job") };
-    const job = await getSummary(query);
+    const job = final ?? await getSummary(query);
     const [now, task, zoomed] = [job.as_of ?? grid.time, chosenTask(), zoom()];
     update(top, title(job));
     update(notices, job.reason && el("p", `notice ${isActive(job) ? "" : "warn"}`,
@@ -133,6 +135,7 @@ export function create() {
       task !== null && lastTask(job, { ...query, task }, (all) => getTask(grid, job, all)),
       !job.started && !job.source && optional("why", { job: job.id }),
       hosts.follow(job, grid.time)]);
+    if (details.ended && !details.source) final = details;
     hosts.learn(details);
     timeline.show(details, now, why ? why.lines : []);
     update(measures, measureCard(details));
