@@ -1,4 +1,4 @@
-"""Many hosts, of 30 metrics unless others are given: as XML, as datagrams, and as an archive that is already there."""
+"""Many hosts, usually of 30 metrics: as XML, as datagrams, and as an archive."""
 import multiprocessing
 import os
 import random

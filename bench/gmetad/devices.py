@@ -66,25 +66,26 @@ def gpu_nodes() -> Iterator[Row]:
               f"{their_disk:,.0f} MB after {2 * CYCLE // 60} minutes, and growing")
 
 
-def rule(number: int) -> tuple[str, str]:
-    """Ours and Prometheus's. Values lie evenly from 0 to 100, so each holds for about one host in
-    a hundred at any time, and then waits for its five minutes."""
+def rule(number: int) -> str:
+    """Both sides read it alike. Values lie evenly from 0 to 100, so each holds for about one
+    host in a hundred at any time, and then waits for its five minutes."""
     one, other = METRICS[number % 30], METRICS[(number * 7 + 1) % 30]
     forms = [f"{one} > 99", f"{one} / {other} < 0.02", f"{one} > 90 and {other} < 10",
              f"{one} + {other} > 186"]
-    return f"{forms[number % len(forms)]} for 5m", forms[number % len(forms)]
+    return forms[number % len(forms)]
 
 
 def rules() -> Iterator[Row]:
     hosts, ports = 10_000, [next(PORTS), next(PORTS)]
-    own_rules, their_rules = zip(*map(rule, range(100)))
+    own_rules = [f"{rule(number)} for 5m" for number in range(100)]
+    their_rules = [rule(number) for number in range(100)]
     with scratch(Host) as host, exporting(DESCRIBED, 100, hosts // 100) as targets:
         lines = [f'alert r{number} "{text}"' for number, text in enumerate(own_rules)]
         gmetads = [Gmetad(host, host.folder / f"gmetad{port}", "write_rrds off",
                           f'listen "c" {STEP} 127.0.0.1:{port}', *more)
-                   for port, more in zip(ports, (lines, []))]
+                   for port, more in zip(ports, [lines, lines[:0]])]
         peers = [Prometheus(host, host.folder / f"prometheus{len(texts)}", targets, STEP, texts)
-                 for texts in (their_rules, ())]
+                 for texts in (their_rules, their_rules[:0])]
         daemons = [*(each.daemon for each in gmetads), *(each.daemon for each in peers)]
         with sending(ports[0], hosts, STEP, also_to=ports[1:]):
             time.sleep(4 * STEP)

@@ -6,7 +6,7 @@ import random
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Iterator, Sequence
+from typing import Iterator, Sequence
 
 from gmetad.crowd import host_name
 from harness.gmetad import PORTS
@@ -78,9 +78,9 @@ class Prometheus:
                                  f"--web.listen-address=127.0.0.1:{self.port}")
         wait_for(lambda: self.get("/-/ready"), "Prometheus")
 
-    def get(self, path: str) -> Any:
+    def get(self, path: str) -> str:
         with urllib.request.urlopen(f"http://127.0.0.1:{self.port}{path}") as answer:
-            return answer.read().decode()
+            return str(answer.read().decode())
 
     def figure(self, name: str) -> float:
         return sum(float(line.split()[-1]) for line in self.get("/metrics").splitlines()

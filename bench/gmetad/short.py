@@ -34,7 +34,8 @@ def microseconds_a_sample(host: Host, folder: Path, stock: bool) -> float:
 
     assert rows(gmetad.rrds / "c" / host_name(HOSTS - 1) / f"{METRICS[-1]}.rrd", began,
                 began + SECONDS, STEP), "nothing was stored"
-    return (used.ru_utime + used.ru_stime) / (len(source.read_at) * HOSTS * len(METRICS)) * 1e6
+    seconds: float = used.ru_utime + used.ru_stime
+    return seconds / (len(source.read_at) * HOSTS * len(METRICS)) * 1e6
 
 
 def short_run() -> Iterator[Row]:

@@ -97,11 +97,12 @@ static int insert(struct annotations *annotations, const struct annotation *anno
     return -1;
 }
 
-static void remove_entry(struct annotations *annotations, struct entry *entry)
+static void remove_entry(struct annotations *annotations, enum annotation_kind kind,
+                         struct entry *entry)
 {
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in that list
-    DL_DELETE(annotations->entries[entry->annotation.kind], entry);
-    annotations->counts[entry->annotation.kind]--;
+    DL_DELETE(annotations->entries[kind], entry);
+    annotations->counts[kind]--;
     free_entry(entry);
 }
 
@@ -153,7 +154,7 @@ static int make_room(struct annotations *annotations, enum annotation_kind kind,
         return error_set(error, ENOSPC, "there are %zu %ss already; remove some", most,
                          annotation_kind_name(kind));
     annotations->dropped_before = fmax(annotations->dropped_before, entry->annotation.end);
-    remove_entry(annotations, entry);
+    remove_entry(annotations, kind, entry);
     return 0;
 }
 
@@ -195,7 +196,7 @@ int annotations_withdraw(struct annotations *annotations, enum annotation_kind k
     if (kind == ANNOTATION_SILENCE && entry->annotation.start <= now)
         entry->annotation.end = fmin(entry->annotation.end, now);
     else
-        remove_entry(annotations, entry);
+        remove_entry(annotations, kind, entry);
     snapshot_note_change(annotations->snapshot, true);
     return 0;
 }

@@ -130,7 +130,7 @@ int config_add_expectation(struct config *config, char **words, size_t count, st
     struct pack names = {0};
     char *bytes = NULL;
     if (expectation && (expectation->cluster = config_print(config, error, "%s", words[0])) &&
-        expand_hosts(words + 1, count - 1, &names, error) == 0 &&
+        expand_hosts(words + 1, count - 1, &names, error) == 0 && names.data &&
         (bytes = config_allocate(config, names.size, error))) {
         expectation->hosts =
             (struct string_list){memcpy(bytes, names.data, names.size), names.size};

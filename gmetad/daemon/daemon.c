@@ -114,8 +114,10 @@ static int start_grid(struct daemon *daemon, struct error *error)
         !(daemon->alerts = alerts_create(
               daemon->base, &(struct alerts_settings){daemon->annotations, &daemon->problems,
                                                       on_alerts_changed, daemon})) ||
-        !(daemon->grid = grid_create(daemon->base, config, &observer)))
-        return error_system(error, "cannot start");
+        !(daemon->grid = grid_create(daemon->base, config, &observer))) {
+        error_system(error, "cannot start");
+        return -1;
+    }
     daemon->grid->store = daemon->store;
     return 0;
 }

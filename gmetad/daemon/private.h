@@ -44,7 +44,7 @@ int parts_update(struct daemon *daemon, struct error *error);
 void parts_stop(struct daemon *daemon);
 
 /* For the feed_settings. */
-int requests_forget_host(void *context, const char *name, const char *cluster, struct error *error);
+int requests_forget_host(void *context, const char *name, const char *only_in, struct error *error);
 json_t *requests_answer_ask(void *context, const json_t *request, struct error *error);
 void daemon_each_alert(void *context, view_alert_visitor *visit, void *visitor);
 

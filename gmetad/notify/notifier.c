@@ -115,10 +115,8 @@ static void tell_receivers(struct notifier *notifier, const struct message *mess
 
 /* ---- Gathering ---- */
 
-static void send_group(struct group *group)
+static void send_group(struct notifier *notifier, struct group *group)
 {
-    struct notifier *notifier = group->notifier;
-
     if (group->is_for_command)
         run_own_command(notifier, &group->message, "");
     else
@@ -133,7 +131,7 @@ static void send_group(struct group *group)
 
 static void on_gathered(evutil_socket_t unused UNUSED, short what UNUSED, void *group)
 {
-    send_group(group);
+    send_group(((struct group *)group)->notifier, group);
 }
 
 static struct group *find_group(const struct notifier *notifier, const struct alert_config *rule,
@@ -153,7 +151,7 @@ static void gather(struct notifier *notifier, const struct alert_change *change,
 
     /* A command is told one state at a time. */
     if (group && is_for_command && group->state != change->state) {
-        send_group(group);
+        send_group(notifier, group);
         group = NULL;
     }
     if (!group) {
@@ -273,7 +271,7 @@ void notifier_flush(struct notifier *notifier)
     struct group *group, *next;
 
     DL_FOREACH_SAFE (notifier->groups, group, next)
-        send_group(group);
+        send_group(notifier, group);
 }
 
 void notifier_configure(struct notifier *notifier, const struct config *config)

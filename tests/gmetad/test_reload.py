@@ -28,7 +28,8 @@ def firing(gmetad):
 
 
 def polled(name):
-    return Source(lambda _: cluster_xml(name, int(time.time()), [host_xml("h", metric_xml("m", 1))]))
+    return Source(lambda _: cluster_xml(name, int(time.time()),
+                                        [host_xml("h", metric_xml("m", 1))]))
 
 
 def test_sighup_takes_new_rules_and_sources_and_keeps_the_state(start, tmp_path):
@@ -42,7 +43,8 @@ def test_sighup_takes_new_rules_and_sources_and_keeps_the_state(start, tmp_path)
     since = firing(gmetad)["stays", "n1"]
 
     edit(gmetad, f"data_source first 1 {old.endpoint}",
-         f"data_source second 1 {new.endpoint}\ngridname Renamed\nhttp_listen 127.0.0.1:{HTTP_PORT}")
+         f"data_source second 1 {new.endpoint}\ngridname Renamed\n"
+         f"http_listen 127.0.0.1:{HTTP_PORT}")
     edit(gmetad, "alert goes", "alert comes")
     edit(gmetad, "t > 3", "t > 30")
     gmetad.daemon.send(signal.SIGHUP)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/parse.h"
@@ -52,21 +53,22 @@ static int take_name(const char **at, char **name)
     size_t labels = start[length] == '{' ? selector_labels_length(start + length) : 0;
 
     length += labels + strcspn(start + length + labels, "<>=!|");
-    if (length < JOB_MAX_NAME && !(*name = strndup(start, length)))
-        return -1;
-    if (!*name || !selector_is_meant(*name)) {
-        free(*name);
-        *name = NULL;
-        return take_word(at, name);
-    }
-    *at = start + length;
-    while (strchr(BLANKS, (*name)[length - 1]))
-        (*name)[--length] = '\0';
 
-    struct selector *selector = selector_parse(*name, NULL);
-    int result = selector ? 0 : -1;
+    const char *end = start + length;
+    while (length > 0 && strchr(BLANKS, start[length - 1]))
+        length--;
+
+    char text[JOB_MAX_NAME];
+    snprintf(text, sizeof text, "%.*s", (int)length, start);
+    if (length >= sizeof text || !selector_is_meant(text))
+        return take_word(at, name);
+
+    struct selector *selector = selector_parse(text, NULL);
+    if (!selector)
+        return -1;
     free(selector);
-    return result;
+    *at = end;
+    return (*name = strdup(text)) ? 0 : -1;
 }
 
 static int check_label_test(const struct test *test)
