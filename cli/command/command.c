@@ -9,6 +9,31 @@
 
 #include "base/log.h"
 
+/* Finds the line of `help` that introduces the option, and returns the text after its first gap of
+ * two spaces. Returns "" if there is none. */
+static const char *describe_option(const char *help, const char *name)
+{
+    size_t length = strlen(name);
+
+    for (const char *line = help; (line = strstr(line, "\n  -")); line++) {
+        const char *flag = strstr(line, "--"), *gap = strstr(line + 3, "  ");
+
+        if (flag && gap && flag < gap && gap < strchrnul(line + 1, '\n') &&
+            strncmp(flag + 2, name, length) == 0 && strchr(" [,", flag[2 + length]))
+            return gap + strspn(gap, " ");
+    }
+    return "";
+}
+
+static void list_options(const struct command *command, const struct option *options)
+{
+    for (const struct option *option = options; option->name; option++) {
+        const char *text = describe_option(command->help, option->name);
+
+        printf("--%s:%.*s\n", option->name, (int)strcspn(text, "\n"), text);
+    }
+}
+
 int command_next_option(const struct command *command, int argc, char **argv, const char *letters,
                         const struct option *options)
 {
@@ -24,6 +49,10 @@ int command_next_option(const struct command *command, int argc, char **argv, co
 
     if (option == '?' && (optopt == 'h' || strcmp(argv[optind - 1], "--help") == 0)) {
         fputs(command->help, stdout);
+        exit(EXIT_DONE);
+    }
+    if (option == '?' && strcmp(argv[optind - 1], "--list-options") == 0) {
+        list_options(command, options);
         exit(EXIT_DONE);
     }
 

@@ -23,9 +23,10 @@ struct command {
     int (*run)(int argc, char **argv);
 };
 
-/* getopt_long that also knows -h and --help. For those, and for an unknown or incomplete option,
- * it prints what is due and exits. Returns -1 after the last option. A `letters` that starts with
- * '+' ends the options at the first other word. */
+/* getopt_long that also knows -h, --help and --list-options, which prints a line --NAME:DESCRIPTION
+ * for each of `options`, for shell completion. For those three, and for an unknown or incomplete
+ * option, it prints the answer or the error and exits. Returns -1 after the last option. If
+ * `letters` starts with '+', the options end at the first word that is not one. */
 int command_next_option(const struct command *command, int argc, char **argv, const char *letters,
                         const struct option *options);
 

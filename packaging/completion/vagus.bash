@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completes vagus in bash. Commands and options come from its help, so they are never out of date.
+# Completes vagus in bash. It asks vagus for its commands and options, so they cannot go stale.
 
 # _vagus_listed COMMAND...: the first column of a listing, from the cluster that the line names.
 _vagus_listed() {
@@ -41,9 +41,7 @@ _vagus_candidates() {
     *)
         case $COMP_CWORD:${COMP_WORDS[1]}:$word in
         1:* | 2:help:*) vagus --help | awk '/^  [a-z]/ { print $1 }' ;;
-        *:*:-*)
-            vagus help "${COMP_WORDS[1]}" | grep -oE '^  -([^ ]| [^ ])*' | grep -oE -- '--[a-z-]+'
-            ;;
+        *:*:-*) vagus "${COMP_WORDS[1]}" --list-options 2>/dev/null | cut -d: -f1 ;;
         *:cancel:* | *:hold:* | *:release:* | *:modify:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
         *:attach:* | *:jobs:* | *:logs:* | *:why:* | *:retry:*) _vagus_listed jobs --mine --all --limit 20 ;;
         *:kill:*) _vagus_listed ps --user "$(id -un)" ;;

@@ -1,5 +1,5 @@
 #compdef vagus
-# Completes vagus in zsh. Commands and options come from its help, so they are never out of date.
+# Completes vagus in zsh. It asks vagus for its commands and options, so they cannot go stale.
 
 local -a items dir
 local previous=$words[CURRENT-1] position=$words[(I)--dir]
@@ -31,12 +31,11 @@ case $previous in
 *)
     case $CURRENT:$words[2]:$PREFIX in
     2:* | 3:help:*)
-        items=(${(f)"$(vagus --help | sed -nE 's/^  ([a-z]+) +/\1:/p')"})
+        items=(${(f)"$(vagus --help | sed -nE 's/^  ([a-z-]+) +/\1:/p')"})
         _describe command items
         ;;
     *:*:-*)
-        items=(${(f)"$(vagus help $words[2] |
-            sed -nE 's/^  (-., )?(--[a-z-]+)([^ ]| [^ ])*  +/\2:/p')"})
+        items=(${(f)"$(vagus $words[2] --list-options 2>/dev/null)"})
         _describe -o option items
         ;;
     *:cancel:* | *:hold:* | *:release:* | *:modify:* | *:wait:* | *:ps:*) _vagus_listed jobs --mine ;;
@@ -49,7 +48,7 @@ case $previous in
             _users
         fi
         ;;
-    *:drain:* | *:nodes:* | *:resume:* | *:key:*) _vagus_listed nodes ;;
+    *:drain:* | *:nodes:* | *:resume:* | *:key:* | *:remove:*) _vagus_listed nodes ;;
     *) _files ;;
     esac
     ;;

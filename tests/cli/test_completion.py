@@ -1,4 +1,6 @@
 """The Tab key, in real shells."""
+import re
+
 import pytest
 
 from harness.paths import SOURCE
@@ -46,7 +48,21 @@ def test_tab_completes(user, shell, request):
             ("run --signal USR1", "run --signal USR1@60"),
             ("limit roo", "limit root"),
             ("limit --output def", "limit --output default"),
-            ("drain b", "drain b")]:
+            ("slurm-", "slurm-bin"),
+            ("drain b", "drain b"),
+            ("remove b", "remove b")]:
         # Ctrl-A goes to the line's start, so that the shell prints the line and does not run it.
         terminal.type(f"vagus {typed}\tend\x01printf '<%s>' \n")
         terminal.wait_for("".join(f"<{word}>" for word in ["vagus", *completed.split(), "end"]))
+
+
+def test_each_command_lists_all_the_options_that_its_help_has(local):
+    commands = re.findall(r"^  ([a-z-]+) ", local.run("vagus", "--help").stdout, re.M)
+    assert "run" in commands
+    for command in commands:
+        listed = dict(line.split(":", 1) for line in
+                      local.run("vagus", command, "--list-options").stdout.splitlines())
+        text = local.run("vagus", "help", command).stdout
+        assert set(re.findall(r"^  (?:-., )?(--[a-z-]+)", text, re.M)) <= set(listed), command
+        if command == "jobs":
+            assert listed["--user"] == "only this user's" and listed["--json"] == "print JSON"
