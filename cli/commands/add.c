@@ -1,7 +1,6 @@
 /* vagus add: makes nodes of machines that ssh reaches. */
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "cluster/keys.h"
 #include "cluster/node.h"
@@ -45,14 +44,6 @@ static int describe_head(const struct request *request, const char *folder,
     return 0;
 }
 
-static bool is_present(const json_t *nodes, const char *name)
-{
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        if (strcmp(json_get_text(json_array_get(nodes, i), "name"), name) == 0)
-            return json_is_number(json_object_get(json_array_get(nodes, i), "connected"));
-    return false;
-}
-
 static int prepare(struct request *request, const json_t *nodes, struct error *error)
 {
     char folder[PATH_MAX], head[NODE_HEAD_SIZE];
@@ -66,7 +57,7 @@ static int prepare(struct request *request, const json_t *nodes, struct error *e
     STRING_LIST_EACH (name, string_list_of(&request->names)) {
         struct remote_host host = {.name = name};
 
-        if (is_present(nodes, name)) {
+        if (json_is_number(json_object_get(ask_listed_node(nodes, name), "connected"))) {
             printf("%s: is a node already\n", name);
             continue;
         }

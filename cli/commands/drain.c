@@ -18,15 +18,6 @@ static const struct option options[] = {
     {0},
 };
 
-/* Returns the node's state, or "". */
-static const char *state_of(const json_t *nodes, const char *name)
-{
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        if (strcmp(json_get_text(json_array_get(nodes, i), "name"), name) == 0)
-            return json_get_text(json_array_get(nodes, i), "state");
-    return "";
-}
-
 static int await_empty(struct ask *ask, const char *name)
 {
     for (;; poll(NULL, 0, POLL_MILLISECONDS)) {
@@ -34,7 +25,7 @@ static int await_empty(struct ask *ask, const char *name)
         if (!nodes)
             return EXIT_CANNOT_RUN;
 
-        const char *state = state_of(nodes, name);
+        const char *state = json_get_text(ask_listed_node(nodes, name), "state");
         bool busy = strcmp(state, "draining") == 0 || strcmp(state, "silent") == 0;
         bool resumed = strcmp(state, "up") == 0 || strcmp(state, "paused") == 0;
         json_decref(nodes);

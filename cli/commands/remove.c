@@ -1,6 +1,5 @@
 /* vagus remove: undoes `vagus add`. */
 #include <stdio.h>
-#include <string.h>
 
 #include "cluster/remote.h"
 #include "listing/ask.h"
@@ -21,19 +20,11 @@ struct request {
     int status;
 };
 
-static bool is_listed(const json_t *nodes, const char *name)
-{
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        if (strcmp(json_get_text(json_array_get(nodes, i), "name"), name) == 0)
-            return true;
-    return false;
-}
-
 /* A machine that may still have its key must not come back by itself. */
 static void report(void *context, struct remote_host *host)
 {
     struct request *request = context;
-    bool revokes = !host->succeeded && is_listed(request->nodes, host->name);
+    bool revokes = !host->succeeded && ask_listed_node(request->nodes, host->name);
     struct error line;
 
     if (revokes)

@@ -199,6 +199,14 @@ json_t *ask_nodes(struct ask *ask)
     return ask_dispatcher(ask, json_pack("{s:s}", "op", "nodes"));
 }
 
+const json_t *ask_listed_node(const json_t *nodes, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        if (strcmp(json_get_text(json_array_get(nodes, i), "name"), name) == 0)
+            return json_array_get(nodes, i);
+    return NULL;
+}
+
 static int add_matches(const json_t *nodes, const char *pattern, struct pack *names)
 {
     size_t before = names->size;

@@ -82,6 +82,9 @@ struct target ask_listed_job(const json_t *jobs, size_t index);
 
 json_t *ask_nodes(struct ask *ask);
 
+/* The node of that name in an answer of ask_nodes, which still owns it; or NULL. */
+const json_t *ask_listed_node(const json_t *nodes, const char *name);
+
 /* Adds to a string list the nodes that the words left on the command line name, as host lists.
  * Prints any error, and returns the exit status. */
 int ask_named_nodes(struct ask *ask, int argc, char **argv, struct pack *names);
