@@ -34,18 +34,43 @@ def test_no_include_climbs_out_of_its_part():
     assert found and not [(path, name) for path, name in found if ".." in name or name[-2:] == ".c"]
 
 
-def called_by(library):
-    [path] = BUILD.glob(f"dispatch/**/lib{library}.a")
-    listing = subprocess.check_output(["nm", "--undefined-only", "--just-symbols", path], text=True)
+def symbols(kind, *libraries):
+    paths = [path for name in libraries for path in BUILD.glob(f"dispatch/**/lib{name}.a")]
+    assert len(paths) == len(libraries)
+    listing = subprocess.check_output(["nm", f"--{kind}-only", "--just-symbols", *paths], text=True)
     return set(listing.split())
 
 
-@pytest.mark.parametrize("library", ["dispatch_policy", "dispatcher_state", "dispatcher_plan"])
+PURE_LIBRARIES = ["dispatch_policy", "dispatcher_state", "dispatcher_plan"]
+
+# All that they may use besides each other. It names what is allowed, since a list of what is
+# forbidden misses whatever nobody thought of.
+PURE = re.compile(r"""
+    _GLOBAL_OFFSET_TABLE_ | __(errno_location | stack_chk_\w+ | ctype_\w+ | [a-z]+san_\w+)
+  | (__ | __isoc23_)?(
+        [cm]alloc | realloc | free | qsort | bsearch | v?snprintf | to(upper|lower) | l*abs
+      | mem(c?cpy | r?chr | cmp | move | set) | bcmp
+      | str(n?len | n?(case)?cmp | verscmp | r?chr | c?spn | n?dup | to(d | u?ll?))
+      | (ceil | floor | l*round | sqrt | pow | (ld)?exp(2|m1)? | log2? | nextafter
+         | f(abs | max | min | mod))[fl]?
+    )(_chk)?
+  | crc32_z | pb__\w+ | protobuf_c_\w+
+  | (arena | array | error | hash | job | label | message | pack | parse | selector | string_list
+     | task)_\w+
+  | files_(list_inputs | need_wrapper) | host_(is_pattern | matches) | key_check_node_name
+  | text_(duration | size) | wire_(\w+_is_sound | parse_resource)
+""", re.X)
+
+
+def impure_uses(library):
+    outside = symbols("undefined", library) - symbols("defined", library, *PURE_LIBRARIES)
+    return {name for name in outside if not PURE.fullmatch(name)}
+
+
+@pytest.mark.parametrize("library", PURE_LIBRARIES)
 def test_state_and_plan_use_no_clock_and_no_io(library):
-    impure = re.compile(r"(__)?(clock_|event_|loop_|log_|file_|link_|socket|journal_|sqlite|time$|"
-                        r"gettime|f?open|p?read|p?write|f?printf|f?puts|getenv|rand|getrandom)")
-    assert any(map(impure.match, called_by("dispatcher_store")))
-    assert not list(filter(impure.match, called_by(library)))
+    assert "clock_wall" in impure_uses("dispatcher_store")
+    assert not impure_uses(library)
 
 
 def anchors(page):

@@ -16,9 +16,12 @@ def test_an_example_prints_what_the_page_shows(grid, example):
 
 
 @pytest.mark.parametrize("command", "".join(blocks("http-api", "sh")).splitlines())
-def test_a_command_gets_its_answer(grid, command):
-    printed = grid.host.run("bash", "-c", command).stdout
-    assert printed or (grid.host.folder / "load.png").read_bytes().startswith(b"\x89PNG")
+def test_a_command_gets_its_answer(grid, command, tmp_path):
+    printed = grid.host.run("bash", "-c", command, cwd=tmp_path).stdout
+    if "-o load.png" in command:
+        assert (tmp_path / "load.png").read_bytes().startswith(b"\x89PNG")
+    else:
+        assert printed
 
 
 def test_prometheus_takes_the_scrape_configuration(grid):
