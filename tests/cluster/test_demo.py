@@ -26,16 +26,14 @@ def environment(tmp_path):
     assert list(scratch.iterdir()) == []
 
 
-def test_it_runs_each_policy_and_exits(local, environment):
+def test_the_task_leaves_the_loaded_node_and_the_demo_exits(local, environment):
     with socket.create_server(("127.0.0.1", 8650)):
         printed = local.run(DEMO, env=environment).stdout
     assert re.search(r"Dashboard: http://127.0.0.1:(?!8650)\d+/", printed)
 
-    _, static, *others = [[int(count) for count in re.findall(r"node-\d ran +(\d+)", part)]
-                          for part in printed.split("$ vagus run")]
-    assert static == [300, 200, 100]
-    assert [sum(counts) for counts in others] == [600, 600]
-    assert "the same 600 checksums" in printed
+    loaded = re.search(r"It runs on (node-\d)", printed)[1]
+    assert re.search(rf"^finished on (?!{loaded})node-\d, in attempt 2$", printed, re.M), printed
+    assert "moved away from a busy node" in printed
 
 
 def test_at_a_terminal_it_stays_until_ctrl_c(local, environment):
@@ -50,8 +48,8 @@ def test_at_a_terminal_it_stays_until_ctrl_c(local, environment):
         screen.extend(os.read(keyboard, 65536))
         return b"until Ctrl-C" in screen
 
-    wait_for(is_waiting, "the demo to finish its jobs", 120)
-    wait_for(lambda: b"node-3" in urllib.request.urlopen("http://127.0.0.1:8650/metrics").read(),
+    wait_for(is_waiting, "the demo to finish its job", 120)
+    wait_for(lambda: b"node-1" in urllib.request.urlopen("http://127.0.0.1:8650/metrics").read(),
              "the last node's metrics")
     os.write(keyboard, b"\x03")
     assert demo.wait() == 130
