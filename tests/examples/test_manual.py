@@ -1,4 +1,4 @@
-"""The programs and commands of docs/c-api.md and docs/mpi.md, against an installation."""
+"""The programs and commands of the README, c-api.md and mpi.md, against an installation."""
 import os
 import re
 import shutil
@@ -17,7 +17,8 @@ def test_the_manual_shows_the_examples_as_they_are():
         assert f"```c\n{(SOURCE / 'examples' / name).read_text()}```" in page
 
 
-@pytest.mark.parametrize("name, commands", [("c-api", 11), ("mpi", 6)])
+@pytest.mark.parametrize("name, commands",
+                         [("README", 2), ("docs/c-api", 11), ("docs/mpi", 6)])
 def test_each_command_prints_what_the_page_shows(network, tmp_path, name, commands):
     prefix = tmp_path / "prefix"
     subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True,
@@ -30,7 +31,7 @@ def test_each_command_prints_what_the_page_shows(network, tmp_path, name, comman
         "PKG_CONFIG_PATH": str(next(prefix.glob("**/vagus.pc")).parent),
         "LD_LIBRARY_PATH": str(next(prefix.glob("**/libvagus.so")).parent)}
 
-    page = (SOURCE / f"docs/{name}.md").read_text()
+    page = (SOURCE / f"{name}.md").read_text()
     for code, file in re.findall(r"^```c\n(.*?)^```\s*```console\n\$ \S+ (\S+)", page, re.S | re.M):
         (site.folder / file).write_text(code)
     shown = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", page, re.M)

@@ -12,7 +12,8 @@ from harness.peers import ENGINES
 from harness.python import PYTHON
 from harness.waiting import wait_for
 
-EXAMPLES = re.findall(r"```python\n(.*?)```", (SOURCE / "docs/python.md").read_text(), re.S)
+EXAMPLES = [example for page in ("docs/python.md", "README.md")
+            for example in re.findall(r"```python\n(.*?)```", (SOURCE / page).read_text(), re.S)]
 
 
 @pytest.fixture
