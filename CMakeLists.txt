@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(vagus VERSION 0.1.0 LANGUAGES C)
+project(vagus VERSION 0.2.0 LANGUAGES C)
 
 option(VAGUS_WERROR "Treat warnings as errors" OFF)
 option(VAGUS_FUZZ "Instrument for libFuzzer, which needs clang" OFF)

@@ -54,6 +54,8 @@ vagus_replace_ganglia(head gmetad ganglia/gmetad.conf vagus-dispatcher /var/lib/
 set(CPACK_DEBIAN_HEAD_DESCRIPTION
     "For the head: gmetad with the dashboard, and the dispatcher's service.")
 set(CPACK_DEBIAN_HEAD_PACKAGE_DEPENDS ${same_node})
+# Alerts reach webhooks and Alertmanager through curl.
+set(CPACK_DEBIAN_HEAD_PACKAGE_RECOMMENDS curl)
 
 set(CPACK_DEBIAN_DEV_DESCRIPTION
     "For developers: headers, examples, and pkg-config and CMake files.")

@@ -48,6 +48,8 @@ vagus_rpm_services(head ganglia-gmetad gmetad ganglia/gmetad.conf vagus-dispatch
     /var/lib/ganglia/rrds)
 set(CPACK_RPM_HEAD_PACKAGE_DESCRIPTION ${CPACK_DEBIAN_HEAD_DESCRIPTION})
 set(CPACK_RPM_HEAD_PACKAGE_REQUIRES "vagus-node = ${PROJECT_VERSION}")
+# CPack 3 cannot write Recommends for an RPM.
+set(CPACK_RPM_HEAD_PACKAGE_SUGGESTS curl)
 
 set(CPACK_RPM_DEV_PACKAGE_NAME vagus-devel)
 set(CPACK_RPM_DEV_PACKAGE_DESCRIPTION ${CPACK_DEBIAN_DEV_DESCRIPTION})
