@@ -17,7 +17,11 @@ import { Stays } from "./tasks.js";
 const DAY = 86400;
 const MOST_NAMED = 6;
 
-/** @param {Host} host @param {Map<string, Metric["value"]>} values @param {number} now */
+/**
+ * @param {Host & {retired: boolean}} host
+ * @param {Map<string, Metric["value"]>} values
+ * @param {number} now
+ */
 function facts(host, values, now) {
   const booted = values.get("boottime");
   const system = ["os_name", "os_release", "machine_type"].map((name) => values.get(name));
@@ -27,7 +31,8 @@ function facts(host, values, now) {
     host.location !== "unspecified" && host.location,
     host.tags,
     host.up && typeof booted === "number" && `up for ${duration(now - booted)}`,
-    wasHeard(host) ? `heard ${ago(now - host.reported)}` : "never heard",
+    !wasHeard(host) ? "never heard"
+      : `${host.retired ? "last stored" : "heard"} ${ago(now - host.reported)}`,
   ].filter(Boolean).join(" · ");
 }
 

@@ -94,7 +94,8 @@ export class HeatMap {
     const names = hosts.join("\n");
     if (names !== this.#byName.names) {
       const places = [...hosts.keys()]
-        .sort((a, b) => cluster[a] - cluster[b] || byName(hosts[a], hosts[b]));
+        .sort((a, b) => (cluster[a] === cluster[b] ? byName(hosts[a], hosts[b])
+          : byName(clusters[cluster[a]], clusters[cluster[b]]) || cluster[a] - cluster[b]));
       this.#byName = { names, places };
     }
     const columns = new Map(metrics.map(({ name, values, rates }) => [name, rates ?? values]));

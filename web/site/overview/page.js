@@ -74,7 +74,8 @@ function memberRow(member) {
 /** @param {Member[]} members */
 function memberTable(members) {
   return card("Clusters", null, table("Clusters",
-    ["Name", ">Up", ">Down", "CPU", "Memory", ">Load", ">In", ">Out"], members.map(memberRow)));
+    ["Name", ">Up", ">Down", "CPU", "Memory", ">Load", ">In", ">Out"],
+    members.toSorted((a, b) => byName(a.name, b.name)).map(memberRow)));
 }
 
 /** @param {Member} grid One below ours, of which only the sums are known here. */

@@ -110,7 +110,7 @@ export function create() {
   function showControls(grid) {
     /** @type {[string, string][]} */
     const names = grid.members.filter(({ kind }) => kind === "cluster")
-      .map(({ name }) => [name, name]);
+      .sort((a, b) => byName(a.name, b.name)).map(({ name }) => [name, name]);
     clusters.hidden = names.length < 2;
     fillSelect(clusters, [["", [["", "All clusters"], ...names]]], cluster ?? "");
     adder.disabled = chosenMetrics().length === MOST_METRICS;

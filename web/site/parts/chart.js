@@ -49,11 +49,9 @@ export const chartsIn = (parent) =>
 const labelOf = (target) =>
   (target instanceof Element ? target.closest("button")?.value : undefined);
 
-/** @param {Maybe[]} values @param {number | null} step Null for now. */
-function valueAt(values, step) {
-  // The newest step or two may not be complete yet.
-  return step === null ? values.slice(-3).findLast((value) => value !== null) : values[step];
-}
+/** How many steps there are, less the empty ones that are yet to come. @param {ChartData} data */
+const stepsSoFar = ({ times, series }) => 1 + times.findLastIndex((time, step) =>
+  time <= Date.now() / 1000 || series.some(({ values }) => values[step] !== null));
 
 /** @param {import("uplot")} plot @param {Look["thresholds"]} thresholds */
 function drawThresholds(plot, thresholds = {}) {
@@ -284,8 +282,12 @@ export class Chart {
   #showLegend() {
     const time = this.#cursor === null ? undefined : this.data?.times[this.#cursor];
     const shown = new Set(this.#shownCurves());
+    const end = this.data ? stepsSoFar(this.data) : 0;
     /** @param {Maybe[]} values @param {string} units */
-    const figure = (values, units) => el("b", {}, quantity(valueAt(values, this.#cursor), units));
+    const figure = (values, units) => el("b", {}, quantity(this.#cursor !== null
+      ? values[this.#cursor]
+      // The newest step or two may not be complete yet.
+      : values.slice(Math.max(end - 3, 0), end).findLast((value) => value !== null), units));
     update(this.#time, time !== undefined && moment(time));
     update(this.#legend,
       [...this.#totals].map(([units, values]) => el("span", "total",
