@@ -22,7 +22,8 @@ def cluster(monitor):
 
 def restart(cluster):
     cluster.dispatcher.stop()
-    cluster.dispatcher = cluster.start_dispatcher()
+    cluster.gmetad.stop()
+    cluster.start_with_dispatcher()
 
 
 def all_pages(job, **query):
@@ -86,10 +87,10 @@ def test_a_job_that_has_started_says_what_it_waits_for(cluster):
     wait_for(lambda: api("running"), "its first task")
     cluster.submit("first", "--priority", 9, "--use", "gpu=1", "sleep 600")
     (cluster.host.folder / "go").touch()
-    wait_for(lambda: api("job", job=job)["succeeded"] == 1 and api("running"), "the other job")
+    wait_for(lambda: re.search("as for n1, .*gpu", api("job", job=job)["reason"]), "its reason")
 
     details = api("job", job=job)
-    assert details["state"] == "running" and re.search("as for n1, .*gpu", details["reason"])
+    assert (details["state"], details["succeeded"], details["running"]) == ("running", 1, 0)
     assert details["reason"] in cluster.vagus("why", job).stdout
 
 

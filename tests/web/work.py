@@ -10,7 +10,7 @@ FOREIGN = Metric("node_foreign_runnable", tmax=600)
 
 
 def await_end(job):
-    wait_for(lambda: api("job", job=job, attempts=0)["ended"], f"the end of job {job}", 240)
+    wait_for(lambda: api("job", job=job)["ended"], f"the end of job {job}", 240)
     return checked("job", job=job)
 
 

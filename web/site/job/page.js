@@ -20,6 +20,9 @@ const MOST_ATTEMPTS = 3000;
 const REST_MS_A_TASK = 0.6;
 const LONGEST_REST_MS = 5000;
 
+/** gmetad shares its answers for a moment, so just after a job's end one may be from before. */
+const SHARED_SECONDS = 2;
+
 /** @param {Job} job @param {number} now */
 function figures(job, now) {
   const left = job.seconds_left;
@@ -66,19 +69,29 @@ async function optional(route, query) {
   return answer instanceof Refusal ? undefined : answer;
 }
 
+/** @typedef {{version: string, restMs: number}} Pace */
+
+/** @param {Job} job @param {number} now @returns {Pace} */
+function paceOf(job, now) {
+  const isSettled = job.ended !== null && now - job.ended > SHARED_SECONDS;
+  return {
+    version: JSON.stringify([job.state, job.ended && job.cpu_seconds]),
+    restMs: isSettled ? Infinity : Math.min(job.tasks * REST_MS_A_TASK, LONGEST_REST_MS),
+  };
+}
+
 /**
- * Asks again when the question or the job's state is new, or the answer old.
- * @returns {(job: Job, query: Query, ask: (query: Query) => Promise<any>) => Promise<any>}
+ * Asks again when the question or the job's version is new, or the answer old.
+ * @returns {(pace: Pace, query: Query, ask: (query: Query) => Promise<any>) => Promise<any>}
  */
 function resting() {
   /** @type {{asked: string, due: number, answer: unknown} | undefined} */
   let last;
-  return async (job, query, ask) => {
-    const asked = JSON.stringify([query, job.state, job.ended && job.cpu_seconds]);
+  return async ({ version, restMs }, query, ask) => {
+    const asked = JSON.stringify([query, version]);
     if (last?.asked !== asked || performance.now() >= last.due) {
       const answer = await ask(query);
-      const rest = job.ended ? Infinity : Math.min(job.tasks * REST_MS_A_TASK, LONGEST_REST_MS);
-      last = { asked, answer, due: performance.now() + rest };
+      last = { asked, answer, due: performance.now() + restMs };
     }
     return last.answer;
   };
@@ -126,13 +139,15 @@ export function create() {
     update(strip, figures(job, now));
     update(progress, progressBar(job));
 
+    const pace = paceOf(job, grid.time);
     const during = zoomed && job.started &&
       { from: job.started + zoomed.from, to: job.started + zoomed.to };
     /** @type {[JobDetails, AttemptPage, import("./task.js").Task | false, any, void]} */
     const [details, page, opened, why] = await Promise.all([
-      lastDetails(job, { ...query, attempts: MOST_ATTEMPTS, ...during }, (all) => get("job", all)),
-      lastAttempts(job, { ...query, ...attemptQuery() }, (all) => get("job_attempts", all)),
-      task !== null && lastTask(job, { ...query, task }, (all) => getTask(grid, job, all)),
+      lastDetails(pace, { ...query, attempts: MOST_ATTEMPTS, ...during },
+        (all) => get("job", all)),
+      lastAttempts(pace, { ...query, ...attemptQuery() }, (all) => get("job_attempts", all)),
+      task !== null && lastTask(pace, { ...query, task }, (all) => getTask(grid, job, all)),
       !job.started && !job.source && optional("why", { job: job.id }),
       hosts.follow(job, grid.time)]);
     if (details.ended && !details.source) final = details;
