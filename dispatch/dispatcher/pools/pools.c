@@ -185,6 +185,9 @@ static void manager_destroy(struct manager *manager)
     free(manager);
 }
 
+static void call_if_due(struct manager *manager, const struct node_pool *pool,
+                        struct plan_demand demand);
+
 static void on_call_done(void *context, bool ran)
 {
     struct manager *manager = context;
@@ -199,6 +202,10 @@ static void on_call_done(void *context, bool ran)
         take_answer(manager, pool, manager->call);
     slurm_destroy(manager->call);
     manager->call = NULL;
+
+    /* Waiting for the next tick would delay each allocation by that much more than the last. */
+    if (pool)
+        call_if_due(manager, pool, plan_demand_on(manager->all->plan, pool));
 }
 
 static void make_call(struct manager *manager, struct slurm_call *call)
@@ -340,7 +347,10 @@ static bool wants_another(const struct manager *manager, const Pb__NodePool *spe
 {
     unsigned awaited = count_awaited(manager);
 
-    return manager->knows_queue && manager->had_demand && nodes > awaited * spec->nodes &&
+    /* Work must wait for a whole tick, unless there is no node that could take it meanwhile. */
+    bool is_lasting = manager->had_demand || manager->all->state->nodes.slots == 0;
+
+    return manager->knows_queue && is_lasting && nodes > awaited * spec->nodes &&
            manager->allocations.count < spec->most &&
            awaited < (manager->pause > 0 ? 1 : spec->backlog) &&
            manager->all->state->now >= manager->ask_at;
@@ -390,6 +400,13 @@ static struct slurm_call *next_call(struct manager *manager, const struct node_p
     return NULL;
 }
 
+static void call_if_due(struct manager *manager, const struct node_pool *pool,
+                        struct plan_demand demand)
+{
+    if (!manager->call)
+        make_call(manager, next_call(manager, pool, demand));
+}
+
 static void publish(const struct manager *manager, const struct node_pool *pool)
 {
     struct state *state = manager->all->state;
@@ -425,8 +442,7 @@ static bool manage(struct manager *manager, const struct node_pool *pool)
                    &(Pb__NodePool){MESSAGE(node_pool), .name = manager->name, .gone = true});
         return false;
     }
-    if (!manager->call)
-        make_call(manager, next_call(manager, pool, demand));
+    call_if_due(manager, pool, demand);
     manager->had_demand = demand.nodes > 0;
     publish(manager, pool);
     return true;
