@@ -24,6 +24,14 @@ def test_only_gmetad_loads_the_large_libraries(program, also_not):
     assert not loaded_by(program) & (HEAD_ONLY | also_not)
 
 
+def test_the_wrapper_loads_only_two_libraries():
+    """It starts before many tasks. A sanitizer's runtime brings libraries of its own."""
+    listing = subprocess.run(["readelf", "--dynamic", BUILD / "libexec/vagus/vagus-wrapper"],
+                             check=True, capture_output=True, text=True).stdout
+    needed = {name for name in re.findall(r"\[(lib[\w-]+)\.so", listing) if name[-3:] != "san"}
+    assert needed == {"libc", "libprotobuf-c"}
+
+
 def includes(pattern):
     return [(path.relative_to(SOURCE), name) for path in SOURCE.glob(pattern)
             for name in re.findall(r'^#include [<"](.*)[>"]', path.read_text(), re.M)]

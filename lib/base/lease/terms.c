@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -155,7 +154,8 @@ int term_die_at(double deadline)
     static timer_t timer;
     static bool exists;
     struct sigevent death = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    struct itimerspec due = {.it_value = {(time_t)deadline, (long)(fmod(deadline, 1) * 1e9)}};
+    time_t whole = (time_t)deadline;
+    struct itimerspec due = {.it_value = {whole, (long)((deadline - (double)whole) * 1e9)}};
 
     if (!exists && timer_create(CLOCK_BOOTTIME, &death, &timer) < 0)
         return -1;
