@@ -7,7 +7,7 @@ from harness.processes import Word
 from runtime.rig import (MPI_NAMES, PROGRAMS, ROUNDS, Rig, beside_faster_mpi, medians,
                          microseconds, plain_nodes)
 
-SECONDS = 0.4
+SECONDS = "0.4"
 
 
 def one_allreduce(rig: Rig, command: str, *arguments: Word) -> float:

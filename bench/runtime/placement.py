@@ -48,7 +48,7 @@ def fitting_iterations(rig: Rig) -> int:
     return few + round((many - few) * (PICTURE_CPU_SECONDS - short) / (long - short))
 
 
-def start_hogs(rig: Rig, seconds: float) -> list[Daemon]:
+def start_hogs(rig: Rig, seconds: int) -> list[Daemon]:
     loaded = rig.nodes["loaded"]
     return [loaded.host.start(BURN, seconds, cgroup=loaded.cgroup) for _ in range(HOGS)]
 

@@ -1,7 +1,10 @@
 /* A rank's state, all of which belongs to the thread that calls the library.
  *
  * Messages are eager: a sender writes at once, and a rank that waits for anything reads all its
- * connections, keeping what no receive has asked for. So two sends cannot block each other. */
+ * connections, keeping what no receive has asked for. So two sends cannot block each other.
+ *
+ * A *line* is the connection to one peer. The *keeper* is the library's own thread, which sets up
+ * lines and talks to the *coordinator*, the process that decides who is in the job. */
 #pragma once
 
 #include "base/array.h"
@@ -10,7 +13,8 @@
 #include "engine/envelope.h"
 #include "keeper/keeper.h"
 
-/* One that came before its receive. It is on the engine's list and on its sender's. */
+/* A message that arrived before a receive asked for it. It is in both the engine's inbox and its
+ * sender's. */
 struct message {
     struct message *prev, *next;
     struct message *peer_prev, *peer_next;
@@ -20,7 +24,7 @@ struct message {
 
 /* A send or a receive. The caller fills in the first two fields and zeroes the rest. */
 struct transfer {
-    struct envelope envelope; /* a receive that has ended describes the message here */
+    struct envelope envelope; /* when a receive ends, this describes what it got */
     uint8_t *data;
 
     struct transfer *prev, *next;
@@ -28,8 +32,8 @@ struct transfer {
     int failure; /* an errno */
     bool sending;
     struct peer *source; /* of a receive that is moving */
-    size_t sent;         /* with the header */
-    bool orphan;         /* a copy that the engine sends on and frees by itself */
+    size_t sent;         /* bytes so far, including the header */
+    bool orphan;         /* a copy that no caller waits for; the engine frees it */
     uint8_t *swapped;    /* on a big-endian machine, the items in the wire's order */
 };
 
@@ -80,7 +84,7 @@ struct vagus_group {
     bool broken;
     enum { HALVING_UNKNOWN, HALVING_ON, HALVING_OFF } halving; /* see calls/allreduce.c */
     int gone;                                                  /* members that are not alive */
-    int unreported; /* lost ones that no receive from any source has named yet */
+    int unreported; /* lost members that no VAGUS_ANY_SOURCE receive has reported yet */
     struct group_member {
         struct peer *peer;
         bool reported;
@@ -96,7 +100,7 @@ struct engine {
     bool leaving;
     struct error trouble;
 
-    ARRAY(struct peer *) peers; /* by member; NULL for those unheard of */
+    ARRAY(struct peer *) peers; /* indexed by member; NULL until that member is first mentioned */
     size_t open_lines, ring_lines;
     struct peer *ring_peers;    /* those whose open line has a ring */
     struct vagus_group *groups; /* that of vagus_init first */
@@ -107,7 +111,7 @@ struct engine {
     struct vagus_group *formed;
     int refusal;
 
-    /* News for farms, only ever added to: u32 members that are gone, and answers to RECRUIT. */
+    /* Two logs that farms read: the u32 of each member that is gone, and the answers to RECRUIT. */
     struct pack departures, recruits;
 
     /* See progress.c. */
@@ -130,10 +134,11 @@ struct error *last_error(void);
 struct engine *engine_create(struct keeper_settings settings, struct error *error);
 void engine_destroy(struct engine *engine);
 
-/* Makes the peer if it is new. NULL for lack of memory. */
+/* Finds the peer, or creates it. Returns NULL for lack of memory. */
 struct peer *engine_peer(struct engine *engine, uint32_t member);
 
-/* Pack a frame for the keeper or the coordinator between the two. */
+/* To send a frame to the keeper or the coordinator, call engine_begin, pack its fields, and call
+ * engine_end. engine_tell does all three for a frame of one number. */
 struct pack *engine_begin(struct engine *engine, uint16_t type);
 void engine_end(struct engine *engine);
 void engine_tell(struct engine *engine, uint16_t type, uint32_t number);
@@ -147,7 +152,7 @@ void membership_read(struct engine *engine);
 void membership_note_gone(struct engine *engine, struct peer *peer, enum fate fate,
                           const char *why);
 
-/* -1 for one who is not in the group. */
+/* Returns -1 if the member is not in the group. */
 int group_rank_of(const struct vagus_group *group, uint32_t member);
 void group_discard(struct vagus_group *group);
 
@@ -178,7 +183,7 @@ void line_await_room(struct engine *engine, struct peer *peer, bool awaits_room)
 void transfer_send(struct engine *engine, struct transfer *send);
 void transfer_receive(struct engine *engine, struct transfer *receive);
 
-/* Sends without waiting, from a copy of what the kernel does not take at once. */
+/* Sends without waiting. Whatever cannot be written at once is copied, and written later. */
 void transfer_post(struct engine *engine, struct envelope envelope, const void *data);
 
 /* Makes the engine let go of an unfinished transfer. False if the message will be sent anyway. */
@@ -186,19 +191,20 @@ bool transfer_withdraw(struct engine *engine, struct transfer *transfer);
 
 void transfer_end_send(struct peer *peer, struct transfer *send, int failure);
 
-/* The first kept message that matches, and taking one out for the caller to free. */
+/* inbox_find returns the oldest message that matches. After inbox_remove the caller frees it. */
 struct message *inbox_find(const struct engine *engine, const struct envelope *wanted);
 void inbox_remove(struct engine *engine, struct message *message);
 
-/* For line.c: finding a place for the body once the header is in, passing it on once it is whole,
- * and dropping it. The first fails for lack of memory. */
+/* line.c calls arrival_begin when a header has come, to find a place for the body; it fails for
+ * lack of memory. arrival_finish delivers a complete message, and arrival_abandon drops a partial
+ * one. */
 int arrival_begin(struct engine *engine, struct arrival *arrival, struct peer *source);
 void arrival_finish(struct engine *engine, struct arrival *arrival);
 void arrival_abandon(struct engine *engine, struct arrival *arrival);
 
 /* ---- progress.c ---- */
 
-/* Negative timeouts never come. */
+/* A negative timeout gives a deadline that never comes. */
 double deadline_after(double timeout);
 
 /* Moves messages and takes in news until something has happened or the deadline has come, and

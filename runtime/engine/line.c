@@ -31,8 +31,8 @@ static void keep_alive(int socket)
 }
 
 /* Keep-alives pause while data is unacknowledged, and the kernel then tries for a quarter of an
- * hour. TCP_USER_TIMEOUT would also cut off a peer that only computes for long, with its window
- * shut. */
+ * hour. TCP_USER_TIMEOUT would shorten that, but would also cut off a healthy peer whose receive
+ * buffer stays full while it computes. */
 bool line_is_silent(const struct peer *peer)
 {
     struct tcp_info tcp;

@@ -57,8 +57,8 @@ void membership_note_gone(struct engine *engine, struct peer *peer, enum fate fa
     pack_u32(&engine->departures, peer->member);
 }
 
-/* Connections that stand go on, so that a job can outlive its dispatcher. One that the coordinator
- * has expelled must not: the others have gone on without it. */
+/* Open connections keep working, so that a job can outlive its dispatcher. But a rank that the
+ * coordinator has expelled closes them all, since the others have gone on without it. */
 static void cut_off(struct engine *engine, bool expelled, const char *what, const char *why)
 {
     struct error cause;

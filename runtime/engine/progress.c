@@ -17,7 +17,7 @@ static const double POLL_SECONDS = 100e-6;
 static const double INSPECTION_SECONDS = 10;
 
 /* A system call takes longer than a message through a ring. So a rank that expects one polls only
- * its rings at first, and its sockets only this often. */
+ * its rings at first, and sockets that were quiet only this often. */
 static const double RINGS_ONLY_SECONDS = 1e-6;
 static const double SOCKET_POLL_SECONDS = 50e-6;
 
@@ -95,9 +95,9 @@ static bool expects_ring(const struct engine *engine, const struct peer *likely)
 static bool poll_for_ring(struct engine *engine, double now)
 {
     if (now >= engine->next_socket_poll) {
-        engine->next_socket_poll = now + SOCKET_POLL_SECONDS;
         if (serve_sockets(engine, 0))
             return true;
+        engine->next_socket_poll = now + SOCKET_POLL_SECONDS;
     }
     for (size_t polls = 0; polls < RING_POLLS_IN_A_TURN; polls += engine->ring_lines)
         if (serve_rings(engine))

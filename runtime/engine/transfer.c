@@ -217,7 +217,8 @@ void transfer_send(struct engine *engine, struct transfer *send)
     }
 }
 
-/* Puts a copy in the send's place. Without memory for one, the stream cannot be kept whole. */
+/* Replaces a send with a copy of its unsent part, so that the caller may reuse the buffer. Without
+ * memory for the copy the peer would get half a message, so the connection is broken instead. */
 static void adopt(struct engine *engine, struct transfer *send)
 {
     struct peer *peer = engine->peers.items[send->envelope.member];
@@ -251,7 +252,8 @@ void transfer_post(struct engine *engine, struct envelope envelope, const void *
         adopt(engine, &send);
 }
 
-/* The part that has come moves to a kept message, and the rest will follow it there. */
+/* For a receive that is withdrawn in the middle of a message: copies the part that has come into a
+ * new message for the inbox, where the rest will be put too. */
 static void divert(struct engine *engine, struct peer *source)
 {
     struct arrival *arrival = &source->arrival;

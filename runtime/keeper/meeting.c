@@ -30,7 +30,7 @@ struct meeting {
     uint32_t member;
     struct address address;
     bool encrypts;
-    bool silent; /* its address swallowed our attempt to connect */
+    bool silent; /* our attempt to connect to it got no answer at all */
     bool has_ring;
     enum { IDLE, UNDER_WAY, OVER } stage;
 
@@ -167,7 +167,7 @@ static void on_relay_proven(void *context, SSL *connection)
         give_up(meeting);
 }
 
-/* The older one is first. */
+/* The older rank calls first, and then tells the younger one to call too. */
 static void call_relay(struct meeting *meeting, bool first)
 {
     const struct meeting_settings *settings = &meeting->all->settings;
@@ -241,7 +241,8 @@ static void on_connected(evutil_socket_t socket UNUSED, short what, void *contex
         pass_turn(meeting);
 }
 
-/* Spares the wait for each further rank behind the same firewall. */
+/* If one rank of a host did not answer, a firewall drops our packets, and waiting for the others
+ * there would only waste time. */
 static bool host_is_silent(const struct meeting *meeting)
 {
     char host[ADDRESS_TEXT_SIZE], other_host[ADDRESS_TEXT_SIZE];
@@ -314,7 +315,7 @@ static void on_incoming_proven(void *context, SSL *connection)
         return;
     }
 
-    /* The peer may be quicker than the coordinator's news of it. */
+    /* The peer may connect before the coordinator has told us about it. */
     struct meeting *meeting = meeting_with(all, strtoul(psk_proven_node(connection), &rest, 10));
     bool for_us = *rest == '-' && strtoul(rest + 1, &rest, 10) == own_member(all);
     bool keep_tls = strcmp(rest, "-tls") == 0;
@@ -355,7 +356,8 @@ static void on_accepted(struct evconnlistener *listener, evutil_socket_t socket,
         remove_incoming(incoming);
 }
 
-/* Also when descriptors run out: refused at once, the peer passes the turn to us. */
+/* This is also called when descriptors run out. A peer that dials is then refused at once, and asks
+ * this rank to dial instead. */
 static void stop_listening(struct evconnlistener *failed UNUSED, void *context)
 {
     struct meetings *all = context;

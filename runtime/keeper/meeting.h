@@ -31,8 +31,8 @@ void meetings_destroy(struct meetings *all);
 
 void meetings_arrange(struct meetings *all, uint32_t member);
 
-/* Every frame from the coordinator, once the credentials have had it. */
+/* Takes every frame from the coordinator. For WELCOME, fill in the credentials first. */
 void meetings_take_frame(struct meetings *all, uint16_t type, struct unpack *body);
 
-/* Only direct connections that already stand go on after this. */
+/* Gives up all attempts to connect. Connections that are already open keep working. */
 void meetings_lose_session(struct meetings *all);

@@ -47,6 +47,12 @@ def test_scenario(local, ranks, scenario):
     assert launch(local, ranks, *scenario.split()).stderr == ""
 
 
+@pytest.mark.parametrize("scenario", ["matching", "requests", "late-send", "signals"])
+def test_scenario_over_tcp(local, scenario):
+    environment = {**os.environ, "VAGUS_SHARED_MEMORY": "0"}
+    assert launch(local, 2, scenario, env=environment).stderr == ""
+
+
 @pytest.mark.parametrize("scenario", ["order", "crossing 24"])
 def test_encrypted(local, scenario):
     local.run("vagus", "launch", "--local", "--encrypt", "-n", 2, RANKS, *scenario.split())
