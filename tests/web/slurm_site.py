@@ -1,5 +1,8 @@
 """A real Slurm, and a gmetad that follows it."""
 import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 from harness.dashboard import api, fetch
 from harness.processes import words
@@ -60,3 +63,11 @@ def job_in(job, state):
 
 def problems():
     return " ".join(api("grid")["problems"])
+
+
+def restore_sample(monitor):
+    """Returns the directives of a gmetad that has a record of four jobs, and no Slurm to ask."""
+    (monitor.folder / "samples").mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(monitor.folder / "samples/slurm.db")) as ledger:
+        ledger.executescript((Path(__file__).parent / "fixtures/slurm-1.sql").read_text())
+    return "slurm_jobs on", f'slurm_bin "{monitor.folder}"'

@@ -9,7 +9,7 @@ from harness.gpus import GIB, Nvidia
 from harness.paths import BUILD
 from harness.slurm import ACCOUNTING, LARGE, SMALL, Slurm
 from harness.waiting import wait_for
-from slurm_site import BURN, HOLD, ODD_NAME, SlurmSite, job_in, job_when
+from slurm_site import BURN, HOLD, ODD_NAME, SlurmSite, job_in, job_when, restore_sample
 from work import await_end, report_load, run_mpi_until_rank_2_exits
 
 BIG, LITTLE, LOADED = "compute-node-27.hpc.example.edu", "compute-node-3.hpc.example.edu", "login-1"
@@ -72,7 +72,7 @@ def set_scene(monitor):
     jobs = run_jobs_that_end(monitor, gpus)
     monitor.dispatcher.stop()
     monitor.gmetad.stop()
-    monitor.start_with_dispatcher("http_show_commands on")
+    monitor.start_with_dispatcher("http_show_commands on", *restore_sample(monitor))
     for node in BIG, LITTLE:
         monitor.report(node, scene.usual(1))
     on_big = sum(node["tasks"] for node in api("job", job=jobs["MANY"])["nodes"]

@@ -2,13 +2,12 @@
 import signal
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 from harness.dashboard import api, fetch
 from harness.slurm import LARGE, SMALL, Slurm
 from harness.waiting import wait_for
 from openapi import checked
-from slurm_site import HOLD, ODD_NAME, SlurmSite, job_in, job_when, problems
+from slurm_site import HOLD, ODD_NAME, SlurmSite, job_in, job_when, problems, restore_sample
 
 
 def test_who_ran_what_where(real_root, network, monitor):
@@ -78,10 +77,7 @@ def test_missing_commands_and_a_later_format_are_problems(monitor):
 
 
 def test_a_record_of_version_1_opens(monitor):
-    (monitor.folder / "samples").mkdir(parents=True)
-    with closing(sqlite3.connect(monitor.folder / "samples/slurm.db")) as ledger:
-        ledger.executescript((Path(__file__).parent / "fixtures/slurm-1.sql").read_text())
-    monitor.start("slurm_jobs on", f'slurm_bin "{monitor.folder}"')
+    monitor.start(*restore_sample(monitor))
     assert [(job["name"], job["state"], job["tasks"]) for job in checked("jobs", state="all")] == [
         ("held", "cancelled", 1000), ("sweep", "failed", 4), (ODD_NAME, "failed", 1),
         ("true", "done", 1)]

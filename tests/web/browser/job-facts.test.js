@@ -134,3 +134,14 @@ pageTest("use is summed over a period, with the jobs that wasted most", async (p
   await page.getByLabel("From").fill("2020-03-01");
   await page.getByText("The period ends before it starts.").waitFor();
 });
+
+pageTest("our jobs and Slurm's of the same number are kept apart", async (page) => {
+  await visit(page, "?page=history");
+  await link(page, "Slurm").click();
+  await link(page, "#3 sweep").click();
+  await texts(page.locator("h1"), ["Slurm #3 sweep"]);
+  await page.getByRole("combobox", { name: /^Search/ }).fill("#3");
+  await page.getByRole("option", { name: "Slurm #3 sweep" }).waitFor();
+  await page.getByRole("option", { name: "#3 primes" }).click();
+  await texts(page.locator("h1"), ["#3 primes"]);
+});
