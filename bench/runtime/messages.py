@@ -54,7 +54,7 @@ def bandwidth() -> Iterator[Row]:
     def show(value: float) -> str:
         return f"{LARGE / value / 1e9:.2f} GB/s"
 
-    yield Row("4 MiB messages", f"{show(seconds['Vagus'])}: {ratio:.2f}",
+    yield Row("4 MiB messages over TCP", f"{show(seconds['Vagus'])}: {ratio:.2f}",
               f"raw TCP {show(seconds['polling'])} polling, {show(seconds['blocking'])} blocking; "
               f"{of_mpis(seconds, show)}", "at least 0.95 of the faster raw TCP", ratio >= 0.95)
 

@@ -93,13 +93,13 @@ def mandelbrot_loaded(rounds: int = 3) -> Iterator[Row]:
                                partial(draw, rig, "-i", iterations, "-t", tasks), best, rounds)
 
 
-def mandelbrot_uneven(rounds: int = 3) -> Iterator[Row]:
+def mandelbrot_uneven(rounds: int = 3, task_counts: tuple[int, ...] = (12, 180)) -> Iterator[Row]:
     """With few tasks it matters who gets the last ones. With many, a pull queue does as well."""
     with fresh_rig() as rig:
         iterations = fitting_iterations(rig)
         cpu_seconds = serial_seconds(rig, iterations)
         join_nodes(rig, UNEVEN, alone="loaded")
-        for tasks in 12, 180:
+        for tasks in task_counts:
             yield compare_policies(
                 f"{tasks} tasks on the uneven cluster",
                 partial(draw_while_load_arrives, rig, "-i", iterations, "-t", tasks),
