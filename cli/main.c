@@ -80,8 +80,9 @@ static int run(int argc, char **argv)
     return command->run(argc - 1, argv + 1);
 }
 
-/* A socket that took the number of a closed stream would be sent the tasks' output. Each stand-in
- * is open the wrong way round, so that using it still fails. */
+/* Opens /dev/null on any standard stream that is closed. Otherwise a socket could get that
+ * descriptor, and be sent the tasks' output. Each is opened in the wrong direction, so that using
+ * it still fails. */
 static void hold_closed_streams(void)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)

@@ -163,7 +163,7 @@ static int change_settings(struct server *server, struct error *error)
         config_destroy(fresh);
         return 0;
     }
-    /* Parts that run on still read the settings with which they began. */
+    /* Parts that were not restarted still point to the settings that they began with. */
     fresh->earlier = *server->config;
     *server->config = fresh;
     if (configure(server, fresh, error) == 0 && daemon_take_rules(server->daemon, error) == 0) {
@@ -248,7 +248,8 @@ static void say_standing_by(void *parent)
     loop_notify_ready();
 }
 
-/* Two heads that share their RRDs take turns as their dispatchers do. */
+/* With a standby, the two heads share their RRDs, so gmetad runs only on the one whose dispatcher
+ * serves. */
 static int await_turn(const struct config *config, int *parent, struct error *error)
 {
     int takes_turns = config->follow_dispatcher
@@ -305,7 +306,8 @@ static int check_folder(const char *directive, const char *folder, struct error 
     return error_system(error, "%s %s: gmetad's user cannot write in %s", directive, folder, path);
 }
 
-/* Only root can take gmetad's place. Anyone else may be checking a file that is for another. */
+/* Only root can check as gmetad's user. Anyone else may be checking a file that is meant for
+ * another user. */
 static int check(const struct options *options, const struct config *config, struct error *error)
 {
     config_explain(config, stdout);

@@ -180,7 +180,8 @@ int batch_read(struct batch *batch, const char *script, const char *name, struct
     if (lines_read(batch, script, error) < 0)
         return -1;
 
-    /* Then the mark stands only further down, as in a script that writes another. */
+    /* Without a header, the directives appear only further down, as in a script that writes
+     * another. */
     if (!batch->has_header) {
         batch->dialect = NULL;
         return 0;
@@ -233,7 +234,8 @@ const char *batch_partition_condition(struct batch *batch, const json_t *nodes)
 int batch_apply(struct batch *batch, struct job_request *request, const struct input *input,
                 const json_t *nodes, struct error *error)
 {
-    /* Else the variables would have an MPI call on a Slurm or PBS that is not there. */
+    /* Without these, the SLURM_ or PBS_ variables would make an MPI look for a Slurm or PBS that is
+     * not there. */
     static const char *const for_mpi[] = {"OMPI_MCA_ras=^slurm,tm", "OMPI_MCA_plm=^slurm,tm",
                                           "HYDRA_RMK=user", "HYDRA_LAUNCHER=rsh"};
 

@@ -24,7 +24,7 @@ struct batch {
     ARRAY(struct directive) directives, overrides; /* the second from that command line */
     bool has_header; /* some such line comes before the first command */
 
-    /* What our options cannot say, or what depends on the command line too. */
+    /* Settings that our options cannot express, or that also depend on the command line. */
     const char *partitions; /* with commas between; or NULL */
     const char *output, *errors, *threads;
     bool appends;
@@ -38,17 +38,18 @@ struct batch {
 
 void batch_release(struct batch *batch);
 
-/* Adds options to a string_list, and warns of what it leaves out. A dialect that is set stays. */
+/* Adds options to a string_list, and warns of what it leaves out. A dialect that is already set is
+ * kept. */
 int batch_read(struct batch *batch, const char *script, const char *name, struct pack *words,
                struct error *error);
 
-/* The mark of its lines, or else ours. */
+/* The prefix of the script's directives, such as #SBATCH; or else #VAGUS. */
 const char *batch_mark(const struct batch *batch);
 
 /* The value of --require for its partitions, or NULL for none. */
 const char *batch_partition_condition(struct batch *batch, const json_t *nodes);
 
-/* Once all options are read, and before request_finish. `nodes` is the cluster's listing, and is
- * needed only if there are `partitions`. */
+/* Call it once all options are read, and before request_finish. `nodes` is the cluster's listing,
+ * and is needed only if there are `partitions`. */
 int batch_apply(struct batch *batch, struct job_request *request, const struct input *input,
                 const json_t *nodes, struct error *error);

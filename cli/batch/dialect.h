@@ -8,7 +8,7 @@ struct directive_option {
     const char *name; /* or NULL */
     char letter;      /* or 0 */
     bool has_value;
-    /* For one that is ours under another name; else NULL. */
+    /* Our name for an option that differs only in its name; else NULL. */
     const char *ours;
     unsigned limits;
 };

@@ -50,7 +50,7 @@ static char *take_word(char **rest)
     return word;
 }
 
-/* A long name may be cut short while that leaves one. Returns its index, or -1. */
+/* A long name may be abbreviated, if that is unambiguous. Returns its index, or -1. */
 static int find_option(const struct dialect *dialect, const char *word)
 {
     size_t length = strcspn(word + 2, "=");

@@ -15,7 +15,8 @@ struct words {
     char *const *all;
 };
 
-/* The last, in any of its spellings: --time=5, --time 5, -t5 or -t 5. NULL if it is not given. */
+/* The option's last value, in any of its spellings: --time=5, --time 5, -t5 or -t 5. NULL if it is
+ * not given. */
 static const char *value_of(struct words words, enum slurm_option which)
 {
     const struct directive_option *option = &SLURM_OPTIONS[which];

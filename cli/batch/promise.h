@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-/* What they leave to the site is 0. */
+/* A size that the options leave to the site's defaults is 0. */
 struct promise {
     uint32_t nodes;
     uint32_t cpus, gpus;

@@ -78,7 +78,7 @@ static int read_gres(struct batch *batch, struct shape *shape, struct error *err
     return 0;
 }
 
-/* Of MIN-MAX, the first. Named nodes are all to be used. */
+/* For MIN-MAX it takes MIN. Nodes that are named must all be used. */
 static int read_nodes(struct batch *batch, struct shape *shape, struct error *error)
 {
     const struct directive *nodes = batch_find(batch, NODES);

@@ -46,7 +46,8 @@ int channel_bind(struct address *address, int type, struct error *error)
     char text[ADDRESS_TEXT_SIZE];
     int bound = socket(address->any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-    /* For TCP that overlooks connections that are closing. For UDP it would hide a rival. */
+    /* SO_REUSEADDR lets TCP ignore connections that are closing. For UDP it would hide another
+     * program on the port. */
     if (bound >= 0 &&
         setsockopt(bound, SOL_SOCKET, SO_REUSEADDR, &(int){type == SOCK_STREAM}, sizeof(int)) ==
             0 &&

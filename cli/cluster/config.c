@@ -191,7 +191,7 @@ int config_write_gmetad(const char *path, const struct head *head, struct error 
     fprintf(out, "http_show_commands %s\n", head->show_commands ? "on" : "off");
     fprintf(out, "xml_listen %s\nxml_port %u\ninteractive_port %u\n",
             address_host_text(&head->xml, address), head->xml_port, head->query_port);
-    /* Not copied in, so that `vagus reload` finds what has changed. */
+    /* These files are included, not copied in, so that `vagus reload` sees changes to them. */
     fputs("Include gmetad.conf.d/*.conf\n", out);
     return finish(&draft, NULL, path, error);
 }

@@ -13,5 +13,5 @@ int config_write_gmond(const char *path, const struct node *node, const struct a
 
 int config_write_gmetad(const char *path, const struct head *head, struct error *error);
 
-/* Whether --show-commands is given, or a file in gmetad.conf.d has a say on it. */
+/* Whether --show-commands is given, or a file in gmetad.conf.d mentions that setting. */
 bool config_may_show_commands(const struct head *head);

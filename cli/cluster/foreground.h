@@ -12,8 +12,9 @@ struct foreground {
 
 #define FOREGROUND_EMPTY ((struct foreground){.lock = -1})
 
-/* After a whole start: says so, and serves until a signal to stop. Returns the exit status. */
+/* Call it after a successful start. It says so, and serves until a signal to stop. Returns the exit
+ * status. */
 int foreground_serve(struct foreground *foreground);
 
-/* After a start that failed, or that a signal cancelled. Returns the exit status. */
+/* Call it after a start that failed, or that a signal cancelled. Returns the exit status. */
 int foreground_give_up(struct foreground *foreground, const struct error *error);

@@ -6,5 +6,5 @@
 /* Takes the folder of `vagus slurm-bin` off PATH, so that sbatch and its kin are Slurm's own. */
 void grant_uncover_slurm(void);
 
-/* Adds the worker's flags that keep it to that, and tell it when the allocation ends. */
+/* Adds the flags that keep the worker within the grant, and tell it when the allocation ends. */
 void grant_add_flags(struct service *worker);

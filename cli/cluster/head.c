@@ -19,7 +19,7 @@ struct claims {
     size_t count;
 };
 
-/* The daemons would fail too, but cannot know which flag is the way out. */
+/* Check the port here. The daemons would fail too, but could not name the flag that changes it. */
 static int claim(struct claims *claims, struct address *address, int type, const char *flag,
                  struct error *error)
 {

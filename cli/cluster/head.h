@@ -37,7 +37,8 @@ int head_claim_ports(struct head *head, struct error *error);
 /* Starts both daemons, each a stage of its own, and waits until they are ready. */
 int head_start(struct supervisor *supervisor, const struct head *head, struct error *error);
 
-/* Once they have stopped: removes the socket that gmetad, no longer root, could not. */
+/* Call it once the daemons have stopped. It removes the socket that gmetad could not, having given
+ * up root. */
 void head_tidy(const struct head *head);
 
 /* Where this machine reaches something that listens on `address`. */

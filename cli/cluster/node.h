@@ -10,7 +10,7 @@
 
 enum { NODE_MOST_SLOTS = 4096 };
 
-/* The options that both commands take. Other options of theirs are numbered from the last. */
+/* The options that both commands take. Their other options are numbered after the last of these. */
 enum node_option {
     NODE_OPTION_DIR = 256,
     NODE_OPTION_NAME,
@@ -72,7 +72,7 @@ int node_choose_name(const struct node_options *options, char name[NODE_NAME_SIZ
 int node_name_for_key(const struct node_options *options, const char *key_path,
                       char name[NODE_NAME_SIZE], struct error *error);
 
-/* From HOST or HOST:PORT to the latter, for each of several with commas between. */
+/* Adds the default port to each HOST in a list with commas. */
 enum { NODE_HEAD_SIZE = ENDPOINTS_MOST * (NI_MAXHOST + sizeof "[]:65535") };
 int node_complete_head(const char *typed, char head[NODE_HEAD_SIZE], struct error *error);
 
@@ -102,6 +102,7 @@ int node_start(struct supervisor *supervisor, const struct node *node, struct er
  * head is away or refuses. */
 int node_probe(const struct node *node, struct channel *channel, struct error *error);
 
-/* If the key is a token: trades it, unless the folder has done so before, and stores the path of
- * the node's own key in its place. It fails as node_probe does, and `node->name` may be NULL. */
+/* If the key is a token, trades it for the node's own key, unless the folder already has one, and
+ * replaces the key's path with that one's. It fails as node_probe does. `node->name` may be
+ * NULL. */
 int node_trade_token(const struct node *node, char key_path[PATH_MAX], struct error *error);

@@ -33,7 +33,8 @@ static void add_text(struct pack *script, const char *text)
     pack_raw(script, text, strlen(text));
 }
 
-/* It goes to standard input, so no key shows in a command line, and the login shell may be any. */
+/* The script goes to ssh's standard input, so no key shows in a command line, and any login shell
+ * will do. */
 static void write_script(struct pack *script, struct string_list words, const char *key)
 {
     char prefix[PATH_MAX] = "";

@@ -11,7 +11,7 @@ struct remote_host {
     const char *name;
     char key[KEY_TEXT_SIZE]; /* its standard input */
 
-    /* Afterwards. */
+    /* Set by remote_enlist. */
     bool succeeded;
     struct error said;
 };

@@ -61,7 +61,8 @@ static _Noreturn void become(const struct service *service, const char *path, pi
     setsid();
     signal(SIGTERM, SIG_DFL);
 
-    /* A scheduler's warning reaches every process of an allocation, and is for the worker. */
+    /* Slurm's warning signal reaches every process of an allocation, but only the worker should act
+     * on it. */
     signal(SIGUSR1, service->runs_once ? SIG_DFL : SIG_IGN);
     signal(SIGUSR2, service->runs_once ? SIG_DFL : SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGTERM);

@@ -170,7 +170,8 @@ static void reap(struct supervisor *supervisor)
     }
 }
 
-/* Anyone may write to an abstract socket, so only the kernel's word on the sender counts. */
+/* Anyone may write to an abstract socket, so trust only the sender's process id as the kernel
+ * reports it. */
 static void read_notices(struct supervisor *supervisor)
 {
     for (;;) {
@@ -255,7 +256,7 @@ int supervisor_start(struct supervisor *supervisor, struct service *service, str
     return spawn(supervisor, child, error);
 }
 
-/* A daemon that is not ready yet; first of all, one that never will be. */
+/* Finds a daemon that is not ready yet, preferring one that never will be. */
 static const struct child *find_laggard(const struct supervisor *supervisor)
 {
     const struct child *child, *laggard = NULL;

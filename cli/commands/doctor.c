@@ -28,7 +28,7 @@ static const struct option options[] = {
     {0},
 };
 
-/* The folder of what runs here; failing that, of what would. */
+/* The state folder of the head or node that runs here, or else the one that it would use. */
 static int find_folder(const char *named, char folder[PATH_MAX], struct error *error)
 {
     char socket[PATH_MAX];

@@ -101,7 +101,8 @@ static int print_json_items(const json_t *jobs, bool first)
     return EXIT_DONE;
 }
 
-/* NaN unless the dispatcher's counts are of just the jobs that the filters let through. */
+/* The number of matching jobs. NaN unless the dispatcher's counts cover exactly the jobs that the
+ * filters select. */
 static double count_all(const struct job_cursor *cursor)
 {
     if (cursor->name)

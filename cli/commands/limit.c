@@ -60,7 +60,8 @@ static const struct column columns[] = {
     {0},
 };
 
-/* One whom the dispatcher has not met holds nothing, and has the default caps, which come first. */
+/* A user whom the dispatcher has not seen holds nothing, and has the default caps, which are the
+ * list's first entry. */
 static json_t *find_user(const json_t *users, const char *name)
 {
     for (size_t i = 1; i < json_array_size(users); i++)

@@ -13,7 +13,7 @@ static const struct option options[] = {
     {0},
 };
 
-/* It cannot be undone, so the newest job is no default here. */
+/* Deleting cannot be undone, so here the job must be named. */
 static int delete_output(struct ask *ask, int argc, char **argv, bool with_other_options)
 {
     if (with_other_options)

@@ -25,7 +25,7 @@ enum {
     USUAL_IDLE = 300
 };
 
-/* What a node needs to start and to leave, of an allocation's time. */
+/* The part of an allocation's time that a node spends starting and leaving. */
 enum { OVERHEAD_SECONDS = 20 };
 
 enum { OPTION_NAME = 512, OPTION_MAX, OPTION_BACKLOG, OPTION_IDLE, OPTION_HEAD };
@@ -122,7 +122,7 @@ static int read_option(struct request *request, int option, struct error *error)
     return node_read_option(&request->node, option, optarg, error);
 }
 
-/* What the options leave open counts as boundless, until the first node has shown better. */
+/* A size that the options do not state counts as unlimited until the first node has joined. */
 static void describe_model(struct request *request, const struct promise *promise)
 {
     Pb__NodeInfo *model = &request->model;
@@ -142,7 +142,8 @@ static void describe_model(struct request *request, const struct promise *promis
                                              &model->n_resources, &request->arena);
 }
 
-/* sbatch runs as if it were typed here. Those of a job that this runs in are not its business. */
+/* sbatch will run with this environment, except for the variables of any job that this command runs
+ * in. */
 static void keep_environment(struct request *request)
 {
     grant_uncover_slurm();

@@ -46,7 +46,7 @@ static int remove_all(struct request *request, const char *ssh, struct string_li
     remote_hosts hosts = {0};
     struct error error;
 
-    /* Dismissing no node shows whether we may, before any is stopped. */
+    /* A `dismiss` without a node checks our permission before any node is stopped. */
     if (ask_order(&request->ask, json_pack("{ss}", "op", "dismiss")) != EXIT_DONE ||
         !(request->nodes = ask_nodes(&request->ask)))
         return EXIT_CANNOT_RUN;

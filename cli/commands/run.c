@@ -148,7 +148,7 @@ static int print_commands(struct run *run, struct error *error)
     return status == INPUT_FAILED ? -1 : 0;
 }
 
-/* Here -j may ask for more than there are cores, as tasks that mostly wait do well to. */
+/* Locally, -j may exceed the number of cores, which suits tasks that mostly wait. */
 static int start_local(struct run *run, struct error *error)
 {
     const Pb__JobSpec *spec = &run->request.spec;

@@ -179,7 +179,7 @@ static int resolve(const char *flag, const char *text, long long port, struct ad
     return 0;
 }
 
-/* Multicast needs one interface to use, so loopback and a wildcard go without. */
+/* Multicast needs one particular interface, so loopback and wildcard addresses use unicast. */
 static int choose_channel(struct request *request, struct error *error)
 {
     struct channel *channel = &request->head.channel;

@@ -60,7 +60,8 @@ static int make_folder(struct cluster *cluster, struct error *error)
     return cluster->log < 0 ? error_system(error, "cannot write %s", path) : 0;
 }
 
-/* Other people's jobs may have the usual ports, and their nodes hear a multicast. */
+/* Uses free ports and unicast: other people's jobs may hold the usual ports, and their nodes would
+ * hear a multicast. */
 static int start_head(struct cluster *cluster, struct error *error)
 {
     struct service up = {.title = "the head", .output = cluster->log};
@@ -146,7 +147,8 @@ static int await_nodes(const struct cluster *cluster, struct error *error)
     return 0;
 }
 
-/* If srun were stopped instead, it would kill them with their files still on their disks. */
+/* Asks the nodes to leave. Stopping srun instead would kill them with their files still on their
+ * disks. */
 static void dismiss_nodes(const struct cluster *cluster)
 {
     double deadline = clock_monotonic() + LEAVING_SECONDS;
@@ -158,7 +160,7 @@ static void dismiss_nodes(const struct cluster *cluster)
         ;
 }
 
-/* `vagus wait` knows nothing of those that had ended before it began. */
+/* `vagus wait` does not report jobs that had ended before it began. */
 static bool has_failed_job(const struct cluster *cluster, const char *state, double since)
 {
     json_t *jobs = client_query(

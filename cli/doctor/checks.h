@@ -13,8 +13,8 @@ void check_monitoring(json_t *findings, const char *folder, const json_t *setup)
 /* nodes.c: the dispatcher's view of every node. */
 void check_nodes(json_t *findings, const json_t *nodes);
 
-/* nodes.c: whether a node joined so recently that its first metrics may be on their way, and are
- * worth more than the seconds `waited` so far. */
+/* nodes.c: whether to wait longer than the seconds `waited` so far, because a node has just joined
+ * and its first metrics may be on their way. */
 bool expects_first_metrics(const json_t *nodes, double waited);
 
 /* reach.c: from this machine to the head: the port, the key and the way for metrics. The last two

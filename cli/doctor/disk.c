@@ -9,7 +9,7 @@
 #include "doctor/checks.h"
 #include "listing/text.h"
 
-/* One node's RRDs take about the first. */
+/* FULL_BYTES is about what one node's RRDs take. */
 static const double FULL_BYTES = 32 << 20;
 static const double TIGHT_BYTES = 1 << 30;
 static const double TIGHT_PART = 0.1;

@@ -12,7 +12,8 @@
 #include "ganglia/stream/stream.h"
 #include "listing/table.h"
 
-/* Seconds. gmetad answers at once with every host that is up, and those that start take this. */
+/* Seconds. gmetad answers at once with every host that is up, but a host that is starting needs
+ * this long. */
 static const double PATIENCE = 3;
 
 static bool hears_a_host(struct connection *gmetad)

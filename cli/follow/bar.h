@@ -5,6 +5,6 @@
 
 enum { BAR_SIZE = 256 };
 
-/* At most `width` characters. The bar goes first where there is too little room. */
+/* At most `width` characters. If there is too little room, the bar is the first thing left out. */
 void bar_format(char line[BAR_SIZE], unsigned width, uint64_t job,
                 const struct client_progress *progress);

@@ -27,7 +27,7 @@ static int take_events(struct client *client, struct error *error)
     return status;
 }
 
-/* Whoever gets no job number expects that nothing runs. */
+/* Cancels the job: a user who gets no job number expects that nothing runs. */
 static void withdraw(struct client *client)
 {
     client_cancel(client);

@@ -7,8 +7,9 @@
 /* Adds tasks while the client wants some, and closes its input after the last. */
 typedef int task_feeder(void *source, struct client *client, struct error *error);
 
-/* Prints the job's number once it is safe, after `announcement` and unless that is NULL; or else
- * the error. If its tasks may need files copied, a process stays behind for that. */
+/* Once the job is stored, prints `announcement` and the job's number, unless `announcement` is
+ * NULL. Prints any error. If the job's tasks may need files copied, a process stays behind for
+ * that. */
 struct follow_ending enqueue(struct ask *ask, struct job_request *request, task_feeder *feed,
                              void *source, const char *announcement, uint64_t *job);
 

@@ -109,7 +109,8 @@ static void take_signal(struct follow *follow, int number)
         cancel(follow);
 }
 
-/* A reader that has left, like head, wants no more. A full disk is no reason to waste the work. */
+/* If the reader has left, as `head` does, the job is cancelled. If the disk is full, the job goes
+ * on, so that its work is not wasted. */
 static void take_write_failure(struct follow *follow, int code, const char *why)
 {
     if (code == EPIPE) {
@@ -350,7 +351,7 @@ static struct follow_ending follow_client(struct follow *follow)
     if (signals < 0 || (follow->joblog && joblog_open(follow->joblog, &error) < 0))
         return (struct follow_ending){.status = command_failed(&error)};
 
-    /* A step passes on what warns its script of the end. */
+    /* A step forwards the signal that warns its script of the time limit. */
     if (options->role != FOLLOW_ONLOOKER &&
         (getenv(WRAPPING_PLACES) || client_spec(follow->client)->within_job)) {
         interrupts_catch_also(SIGUSR1);

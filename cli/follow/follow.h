@@ -1,4 +1,4 @@
-/* Sees a job through: feeds it tasks, prints what comes back, and answers signals. */
+/* Follows a job to its end: feeds it tasks, prints what comes back, and handles signals. */
 #pragma once
 
 #include "control/client/job.h"
@@ -46,7 +46,7 @@ struct follow_options {
     bool expects_dispatcher; /* it has just answered, so if it is gone it is restarting */
 };
 
-/* For one who wants only to know how the job ends, and how much memory was too little. */
+/* For a command that reports only how the job ends, and which tasks ran out of memory. */
 #define FOLLOW_WAITING                                \
     ((struct follow_options){.role = FOLLOW_ONLOOKER, \
                              .watch_flags = WATCH_NO_OUTPUT | WATCH_OUT_OF_MEMORY})

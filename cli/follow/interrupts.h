@@ -9,10 +9,10 @@
 /* Also ignores SIGPIPE. Returns a descriptor that is readable while a signal is pending. */
 int interrupts_catch(struct error *error);
 
-/* After that. This one is caught even if it was ignored. */
+/* Call it after interrupts_catch. This signal is caught even if it was ignored. */
 void interrupts_catch_also(int number);
 
-/* Lets the first three end the process again. */
+/* Lets Ctrl-C, SIGTERM and the hang-up end the process again. */
 void interrupts_release(void);
 
 bool interrupts_are_pending(void);

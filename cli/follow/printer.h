@@ -16,7 +16,7 @@ enum tag_kind {
 
 struct open_line;
 
-/* Start it zeroed but for the first three. */
+/* Set the first three members, and zero the rest. */
 struct printer {
     struct screen *screen;
     enum tag_kind tag_kind;

@@ -4,7 +4,7 @@
 #include "control/client/job.h"
 #include "follow/screen.h"
 
-/* Start it zeroed but for the first. */
+/* Set the first member, and zero the rest. */
 struct report {
     struct screen *screen;
     uint32_t plain_failures;

@@ -139,7 +139,8 @@ static void take_result(struct standin *standin, const struct client_result *res
 
 static void take_event(struct standin *standin, const struct client_event *event)
 {
-    /* That a node is left out is no news at each of a build's thousand calls. */
+    /* Do not report nodes that are left out: a build would repeat that for each of a thousand
+     * calls. */
     if (event->type == CLIENT_NOTICE && !strstr(event->notice, " is left out: ") &&
         !strstr(event->notice, " has no fresh metrics"))
         log_info("%s", event->notice);
@@ -165,7 +166,7 @@ static int follow(struct standin *standin, int signals, struct error *error)
         for (int number; !standin->ended && (number = interrupts_take());)
             take_signal(standin, number);
 
-        /* Not before the task runs, so that Ctrl-C still gives up the wait. */
+        /* Wait until the task runs, so that Ctrl-C can still cancel the wait. */
         if (has_terminal(standin) && !standin->has_result && standin->feed->was_asked)
             set_raw(standin, true);
     }

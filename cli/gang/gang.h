@@ -76,7 +76,7 @@ void gang_release(struct gang *gang);
 int gang_next_option(const struct gang *gang, int argc, char **argv, const struct option *options);
 int gang_read_option(struct gang *gang, int option, const char *value, struct error *error);
 
-/* Sets `local` if there is none, and settles the count of ranks. */
+/* Sets `local` if there is no cluster, and decides the number of ranks. */
 int gang_find_cluster(struct gang *gang, struct error *error);
 
 /* Describes the job. Each task runs `code` followed by the quoted words. With
@@ -90,5 +90,5 @@ bool gang_fits_without(const struct gang *gang, const json_t *avoided);
 /* Keeps later runs off the nodes that are keys of the object. Fails if that leaves none. */
 int gang_avoid(struct gang *gang, const json_t *avoided, struct error *error);
 
-/* Submits it, and sees it through unless it is detached. */
+/* Submits the job, and follows it to its end unless it is detached. */
 struct follow_ending gang_run(struct gang *gang);

@@ -17,6 +17,7 @@ const char *mpi_parse(const char *name, struct error *error);
 /* Whether the program loads an MPI's library. `folder` is where it will run. */
 bool mpi_is_linked_to(const char *program, const char *folder);
 
-/* Fills in what the user has not. It goes by the library that the program loads, and takes the
- * launcher beside that. For a script, or a program that loads none, it goes by PATH and says so. */
+/* Fills in the MPI and the launcher, where the user has not named them. It goes by the library that
+ * the program loads, and takes the launcher installed with that. For a script, or a program that
+ * loads no MPI, it goes by PATH and says so. */
 int mpi_complete(struct mpi *mpi, const char *program, const char *folder, struct error *error);

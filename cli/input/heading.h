@@ -6,10 +6,12 @@
 /* What spreadsheets put between cells, the most usual first. */
 #define HEADING_SEPARATORS ",;\t"
 
-/* The one of those with which a heading in CSV has the most of the names that the command uses. */
+/* Of those separators, the one that gives a CSV heading the most of the names that the command
+ * uses. */
 char heading_find_separator(const char *heading, const char *command);
 
-/* Puts the columns' numbers for their names. A word in braces that names no column is an error
- * if it leaves the command without any placeholder, and else gets a warning. */
+/* Replaces the columns' names in the command with their numbers. A word in braces that names no
+ * column is an error if it leaves the command without any placeholder, and otherwise gets a
+ * warning. */
 int heading_apply(struct string_list names, const char *command, struct template_naming *naming,
                   struct error *error);

@@ -175,7 +175,7 @@ static enum input_status next_of_array(struct input *input)
     return INPUT_READY;
 }
 
-/* An editor does not show them, and a name that has them is rare. */
+/* Blanks at the ends of a line are invisible in an editor, and are rarely part of a name. */
 static void warn_of_blanks(struct input *input, const char *line)
 {
     if (!isblank((uint8_t)line[0]) && !isblank((uint8_t)line[strlen(line) - 1]))

@@ -85,8 +85,9 @@ int input_take_lists(struct input *input, char *const *words, int count, struct 
 /* Puts these before the arguments of each task. */
 void input_set_fixed(struct input *input, char *const *words, int count);
 
-/* Reads what has to be held. With no list and no array there is one task. With --header,
- * `command` is replaced by one that numbers its columns, which lasts as long as the input. */
+/* Reads the lists that must be held in memory. With no list and no array there is one task. With
+ * --header, `command` is replaced by one that numbers its columns, which lasts as long as the
+ * input. */
 int input_open(struct input *input, const char **command, struct error *error);
 
 /* The task lasts until the next call. */

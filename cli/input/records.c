@@ -106,7 +106,8 @@ static enum input_status next_line(struct records *records, char **line, struct 
     }
 }
 
-/* Returns NULL for a blank line. Lists that were joined with cat have a mark on any line. */
+/* Returns NULL for a blank line. Lists that were joined with cat may have a byte-order mark on any
+ * line. */
 static char *tidy_line(const struct records_format *format, char *line)
 {
     const char blanks[] = {' ', '\t', format->separator, '\0'};

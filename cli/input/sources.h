@@ -18,7 +18,7 @@ struct source {
     uint64_t position, length; /* kept by the first of those that move in step */
 };
 
-/* Start it zeroed. With no list there is one combination, of nothing. */
+/* Start it zeroed. With no list there is one combination, which is empty. */
 struct sources {
     struct source all[MOST_SOURCES];
     size_t count;

@@ -21,7 +21,7 @@ enum ask_option { ASK_DIR = 448, ASK_JSON };
 #define ASK_DIR_HELP "  --dir FOLDER          the cluster's state folder (default: $VAGUS_DIR)\n"
 #define ASK_JSON_HELP "  --json                print JSON\n"
 
-/* Start it zeroed but for the first. */
+/* Set the first member, and zero the rest. */
 struct ask {
     const struct command *command;
     const char *dir;
@@ -64,13 +64,13 @@ json_t *ask_about(const char *op, struct target target);
 /* Returns the exit status for the answer about the job or task that the user typed as `word`. */
 typedef int ask_verdict(const char *word, const json_t *answer);
 
-/* Sends `query`, which it takes over, about each word left on the command line, or about none if
- * one is mistyped. Prints the errors, and returns the worst exit status. Without a `verdict`, any
- * answer is a success. */
+/* Sends `query`, which it takes over, once for each job or task left on the command line. If any is
+ * mistyped, it sends nothing. Prints the errors, and returns the worst exit status. Without a
+ * `verdict`, any answer is a success. */
 int ask_about_each(struct ask *ask, json_t *query, int argc, char **argv, bool with_task,
                    ask_verdict *verdict);
 
-/* The one word left on the command line, or without any the caller's newest job. Exits with a
+/* The job or task that is left on the command line, or else the caller's newest job. Exits with a
  * message if there is no such job. */
 struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool with_task);
 

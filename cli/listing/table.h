@@ -38,7 +38,7 @@ struct column {
 /* `columns` ends with a zeroed one. At a terminal, the last column is cut to fit. */
 void table_print(const struct column *columns, const json_t *rows);
 
-/* A table that is too long to hold at once. Start it zeroed but for the first. */
+/* A table that is too long to hold at once. Set the first member, and zero the rest. */
 struct table {
     const struct column *columns;
     int widths[TABLE_MOST_COLUMNS];

@@ -208,7 +208,7 @@ static int gather(struct survey *survey, struct client *job, double seconds, str
     return 0;
 }
 
-/* A cancel counts only once it has travelled, so this waits for the end. */
+/* A cancel takes effect only once it has been sent, so this waits for the job's end. */
 static void dismiss(struct client *job, bool cancel)
 {
     double deadline = clock_monotonic() + EXCHANGE_PATIENCE;

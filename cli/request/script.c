@@ -53,7 +53,7 @@ bool script_is_missing(const char *word)
     return !is_code && strpbrk(word, "./") && access(word, F_OK) < 0 && !is_on_path(word);
 }
 
-/* Makes LF of CRLF, or of CR. A script that merely holds a CR somewhere keeps it. */
+/* Converts CRLF or CR line ends to LF. A script that merely holds a CR somewhere keeps it. */
 static void mend_line_ends(char *text)
 {
     const char *from = text + parse_mark_size(text);

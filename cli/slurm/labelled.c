@@ -14,7 +14,7 @@ enum { STREAMS = 2, SIGNALLED = 128 };
 
 static pid_t program;
 
-/* What the worker sends goes to the whole group, so the program has it already. */
+/* The worker signals the whole process group, so the program already has any signal from it. */
 static void pass_on(int number, siginfo_t *info, void *context)
 {
     (void)context;

@@ -127,7 +127,7 @@ static void offer(const struct visit *visit, const struct slurm_row *row)
         visit->visitor(row, visit->context);
 }
 
-/* Of the ways in which its ranks have failed, a lost node tells most, and a cancel least. */
+/* If the ranks failed in different ways, a lost node is reported first, and a cancel last. */
 static void visit_as_one(const struct visit *visit, const json_t *job, const json_t *tasks)
 {
     struct slurm_row whole = row_of_unstarted(job), worst = whole;
@@ -365,7 +365,7 @@ static int list_ids(struct ask *ask, struct selection *selection, id_list *ids)
     return status;
 }
 
-/* Any failure but that there is no such job must not look as if the job had gone. */
+/* Only "no such job" may look as if the job had gone. Any other failure is an error. */
 static void keep_answer(void *context, size_t index, json_t *answer, const struct error *error)
 {
     struct visit *visit = context;

@@ -132,7 +132,8 @@ static int read_call(struct sacct *sacct, int argc, char **argv, struct error *e
                                   FIELDS, error);
 }
 
-/* Slurm shows what a job has used in a row for its script, and what it asked for in its own. */
+/* Slurm shows what a job has used in a separate row for its script, and what it asked for in the
+ * job's own row. */
 static void print_row(const struct slurm_row *row, void *context)
 {
     static const char *const of_job_alone[] = {"user",   "partition", "limit", "memory",

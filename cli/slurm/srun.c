@@ -230,7 +230,8 @@ static int translate(struct srun *srun, struct error *error)
     srun->is_in_job = getenv("VAGUS_TICKET") && getenv("VAGUS_JOB") && getenv("SLURM_JOB_ID");
     srun->is_in_allocation = srun->is_in_job && getenv("VAGUS_NODEFILE");
 
-    /* In a job it asks only for slots that no other step has, which is so anyway. */
+    /* Inside a job, --exclusive only asks for slots that no other step holds, and steps always get
+     * those. */
     ARRAY_EACH (directive, &batch->overrides)
         if (directive->option == EXCLUSIVE && srun->is_in_job)
             directive->option = EXACT;

@@ -80,7 +80,8 @@ static int read_directives(struct submission *submission, const char *name, stru
     return status;
 }
 
-/* An option that repeats adds to its list, so the script's items must go first. */
+/* A repeated option adds to its list, so the script's items must be cleared before the command line
+ * overrides them. */
 static void clear_overridden_lists(struct job_request *request, int argc, char **argv)
 {
     optind = 0;
@@ -240,8 +241,8 @@ static int check_allocations(const struct input *input, struct error *error)
     return 0;
 }
 
-/* Each number of an array is then a job. To run so many at a time, each comes after an earlier one.
- */
+/* With several ranks, each number of an array is a job of its own. To limit how many run at a time,
+ * each depends on an earlier one. */
 static struct follow_ending add_allocations(struct submission *submission, struct ask *ask)
 {
     Pb__JobSpec *spec = &submission->request.spec;
@@ -354,7 +355,7 @@ static int load_as_sbatch(struct submission *submission, char *const *words, int
     if (!wrapped)
         return script_load(request, count > 0 ? words[0] : NULL, error);
 
-    /* The colon keeps lines of it from being read as options. */
+    /* The line with a colon ends the header, so that no line of the code is read as options. */
     pack_format(&request->script, "#!/bin/sh\n:\n%s\n", wrapped);
     request->spec.script = (const char *)request->script.data;
     return request->script.failed ? error_no_memory(error) : 0;

@@ -5,7 +5,7 @@
 /* With this many runnable threads on average, a task is taken never to sleep. */
 static const double ALWAYS_RUNNABLE = 0.9;
 
-/* What is left beside such a task is too little to give to another. */
+/* A task that uses this much of a core gets all of it: the rest is too little for another task. */
 static const double NEARLY_A_CORE = 0.75;
 
 /* A task that uses no CPU still takes memory, descriptors and a part of whatever it waits for. */

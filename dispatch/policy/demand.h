@@ -1,4 +1,4 @@
-/* What a task wants of the CPUs, told apart from what it got of them. */
+/* How much CPU a task wants, as opposed to how much it got. */
 #pragma once
 
 /* Over some stretch of a task's life. The last two are summed over its threads. */
@@ -10,7 +10,7 @@ struct cpu_use {
 /* The cores that it would keep busy if it never had to wait for one. */
 double demand_cores(struct cpu_use use);
 
-/* How long that stretch would then have taken. */
+/* How long that period would have taken without any waiting for a CPU. */
 double demand_seconds(struct cpu_use use);
 
 /* The slots for a task that wants `cores`, where a slot stands for `slot_cores`: a part of one for

@@ -6,7 +6,7 @@
 
 #include "policy/ranking.h"
 
-/* Keeping ranks together is worth this much of their speed. */
+/* Ranks may run at this fraction of the best speed if that puts them on fewer nodes. */
 static const double TOLERANCE = 0.95;
 
 static double rate_with(const struct policy_node *node, unsigned ranks, double cpus)

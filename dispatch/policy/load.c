@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Seconds: until load counts as lasting, and for which a node is known to have bursts. */
+/* In seconds: how long load takes to count as lasting, and how long a past burst is remembered. */
 static const double SETTLING = 30;
 static const double MEMORY = 180;
 
@@ -33,7 +33,8 @@ double load_note(struct load_history *history, double foreign_runnable, double n
     if (load <= history->average)
         return 0;
 
-    /* A node that is loaded half of the time will soon be free again: that is far from lasting. */
+    /* Load that is there only half of the time will soon be gone again, so it mostly counts as a
+     * burst. */
     double presence = history->average / load;
     return fmin(load * (1 - presence * presence * presence), history->fall);
 }

@@ -9,6 +9,6 @@ struct load_history {
     double fall, fell_when; /* the deepest recent fall from a crest */
 };
 
-/* Takes in a sample of the foreign runnable threads. Returns how many may soon be gone: those that
- * are new, on a node that as many have lately left. */
+/* Takes a sample of the foreign runnable threads. Returns how many are probably a passing burst:
+ * those that are new, up to the number that the node has recently lost. */
 double load_note(struct load_history *history, double foreign_runnable, double now);

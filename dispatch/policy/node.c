@@ -63,7 +63,7 @@ static void rank_as_free(struct policy *policy, size_t index)
                   weight_link_factor(state, policy->set->best_link);
     if (state->fixed_weight > 0)
         rate *= state->fixed_weight / weight_capacity(state);
-    /* A slot that is free now comes before a place in line behind a running task. */
+    /* A slot that is free now ranks above a place in line behind a running task. */
     if (state->busy_cpus >= state->slots)
         rate = -1 / rate;
     ranking_set(&policy->set->free, index, rate, -state->busy_cpus / state->slots);

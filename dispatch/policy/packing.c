@@ -8,13 +8,15 @@ static const double FEWEST_IN_ROUND = 12;
 /* Tasks that take this many times the shortest may be in each other's way. */
 static const double STRETCHED = 3;
 
-/* Half as many tasks must keep this part of the rate, and twice as many must gain as much. */
+/* With half as many tasks, throughput must keep this fraction. With twice as many, it must gain by
+ * the same factor. */
 static const double HOLDS = 0.8;
 
 /* A trial may halve the rate for a round, so it is made only with this many rounds to go. */
 static const double FEWEST_ROUNDS_LEFT = 3;
 
-/* Tasks that were crowded from the first show no stretch, so a long job makes one trial anyway. */
+/* Tasks that were in each other's way from the start show no slowdown, so a long job makes one
+ * trial anyway. */
 static const double ROUNDS_LEFT_ON_NO_SIGN = 40;
 
 enum { MOST_FAILED_TRIALS = 5 };

@@ -12,7 +12,8 @@ struct packing {
     double limit; /* on the tasks that run; 0 for none */
     double shortest;
 
-    /* A round takes in the tasks that started once the limit was kept. */
+    /* A round measures the tasks that started after the number running had come within the
+     * limit. */
     double round_began;             /* or 0 */
     double tasks, seconds, running; /* sums */
 

@@ -1,4 +1,4 @@
-/* A policy's life, its picks, and its ledger of runs. */
+/* Creates and destroys a policy, makes its picks, and tracks its runs. */
 #include <errno.h>
 #include <math.h>
 #include <string.h>
@@ -6,7 +6,8 @@
 #include "policy/state.h"
 #include "policy/wrr.h"
 
-/* Below this, a node's trouble would be mistaken for its speed. */
+/* A node that is less healthy than this gives no measurement of speed, since its trouble would be
+ * mistaken for slowness. */
 static const double HEALTHY = 0.9;
 
 static const char *const kind_names[] = {
@@ -218,7 +219,8 @@ void policy_lose(struct policy *policy, struct policy_run *run)
     if (policy->straggler == run)
         policy->straggler = NULL;
 
-    /* The rankings wait for policy_set_node: until then the node would seem taken by others. */
+    /* The rankings are not updated until policy_set_node. Before that, the freed slot would look as
+     * if another job held it. */
     policy->set->nodes.items[run->node].running--;
     policy->set->nodes.items[run->node].stuck = false;
     free(run);

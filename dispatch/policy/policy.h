@@ -23,7 +23,7 @@ enum policy_kind { POLICY_ADAPTIVE, POLICY_STATIC, POLICY_WRR, POLICY_PULL };
 int policy_kind_parse(const char *name, enum policy_kind *kind);
 const char *policy_kind_name(enum policy_kind kind);
 
-/* Whether it deals tasks to the nodes ahead of time, as static and wrr do. */
+/* Whether it assigns ("deals") tasks to the nodes ahead of time, as static and wrr do. */
 bool policy_kind_deals(enum policy_kind kind);
 
 struct policy_settings {
@@ -70,7 +70,8 @@ void policy_destroy(struct policy *policy);
  * share. Fails only for lack of memory, with a node beyond all earlier ones. */
 int policy_set_node(struct policy *policy, size_t node, const struct policy_node *state);
 
-/* False, with the reason, when no task should start now. A pick binds nobody until it starts. */
+/* Returns false, with the reason, when no task should start now. A pick reserves nothing until
+ * policy_start. */
 bool policy_pick(struct policy *policy, const struct policy_demand *demand,
                  struct policy_pick *pick);
 

@@ -19,7 +19,7 @@ static void enqueue(struct policy *policy, size_t node, size_t tasks)
     node_refresh(policy, node);
 }
 
-/* For lack of memory it deals nothing, and the rotation does the same work more slowly. */
+/* If memory runs out it deals nothing, and the rotation does the same work more slowly. */
 static void split_at_once(struct policy *policy, size_t tasks)
 {
     double *weights = calloc(policy->set->nodes.count, sizeof *weights);

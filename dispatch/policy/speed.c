@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* Before any measurement, a node is believed within a factor of about 1.6 of the usual. */
+/* Before any measurement, a node is assumed to be within a factor of about 1.6 of the usual
+ * speed. */
 static const double PRIOR_PRECISION = 4;
 
 /* Each measurement forgets this part of the earlier ones, so a node that changes is followed. */
@@ -16,8 +17,8 @@ static const double SIGNIFICANCE = 3;
 
 static const double WIDEST_LOGARITHM = 3;
 
-/* A node that is thought slow gets few tasks with which to prove otherwise. So once as many tasks
- * as this could have ended there and none has, the belief fades. */
+/* A node that is thought slow gets few tasks with which to prove otherwise. So its estimate fades
+ * once it has gone this many task lengths without finishing one. */
 static const double TASKS_BEFORE_FADING = 10, HALF_LIFE_SECONDS = 3600;
 
 static double part_left(const struct speed *speed, double now)

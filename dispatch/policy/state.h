@@ -39,7 +39,7 @@ struct policy_run {
     bool copied;      /* it has a second copy, or is one */
 };
 
-/* The last verdict to leave free slots idle. */
+/* The last decision to leave free slots idle. */
 struct sparing {
     double pace; /* of the best of them */
     size_t left;

@@ -8,7 +8,7 @@
 /* A decision looks at no more runs than this, however many there are. */
 enum { SAMPLE = 128 };
 
-/* Standard errors by which a sample must be clear. */
+/* An estimate from a sample must clear its threshold by this many standard errors. */
 static const double SURE = 2;
 
 /* Waiting must promise to take at most this part of the time, since forecasts err. */
@@ -17,10 +17,11 @@ static const double WAITING_MARGIN = 0.95;
 /* A second copy wastes a slot, so it must promise more. */
 static const double COPYING_MARGIN = 0.7;
 
-/* For less than this, neither is worth a timer. */
+/* Neither waiting nor copying is worth a timer if it gains less time than this. */
 static const double SHORTEST_SECONDS = 0.01;
 
-/* Steps of the golden ratio cover the runs evenly, and never keep step with a node's slots. */
+/* Stepping by the golden ratio covers the runs evenly, and cannot fall into step with the number of
+ * slots on a node. */
 static const struct policy_run *sample_run(const struct policy *policy, size_t turn)
 {
     uint64_t fraction = (uint32_t)(turn * 2654435769U);
@@ -44,7 +45,7 @@ static double work_left(const struct policy *policy, const struct policy_run *ru
     return run->tasks * length_remaining(&policy->length, done / run->tasks);
 }
 
-/* What is weighed against waiting: a long task on the best free slot, started now. */
+/* The alternative to waiting: starting a long task on the best free slot now. */
 struct offer {
     double work; /* in task lengths */
     double pace;
@@ -54,7 +55,7 @@ struct offer {
 static struct offer make_offer(const struct policy *policy, const struct policy_demand *demand,
                                size_t index)
 {
-    /* The load that a node would be spared for must be likely to outlast the task. */
+    /* Leave a node idle only for load that is likely to outlast the task. */
     struct node node = policy->set->nodes.items[index];
     node.state.foreign_runnable -= node.state.foreign_new;
 
@@ -67,7 +68,8 @@ static struct offer make_offer(const struct policy *policy, const struct policy_
     return (struct offer){work, pace, WAITING_MARGIN * work / pace};
 }
 
-/* How many waiting tasks the run's slot would start in time to beat the offer. */
+/* How many waiting tasks the run's slot would start early enough to finish before the offer
+ * does. */
 static double tasks_in_time(const struct policy *policy, const struct policy_run *run,
                             struct offer offer, double now)
 {
@@ -121,8 +123,8 @@ bool tail_should_wait(struct policy *policy, const struct policy_demand *demand,
         (timed && seconds < SHORTEST_SECONDS))
         return false;
 
-    /* A start cannot be taken back, so a verdict from a sample is not drawn again at every call,
-     * and is overturned only by clear evidence. */
+    /* Starting a task cannot be undone. So a decision to wait that rests on a sample is not sampled
+     * again at every call, and only clear evidence overturns it. */
     struct sparing *sparing = &policy->sparing;
     bool spared = policy->runs.count > SAMPLE && demand->left <= sparing->left &&
                   offer.pace <= sparing->pace / WAITING_MARGIN;

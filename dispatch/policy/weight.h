@@ -32,7 +32,7 @@ struct policy_node {
 /* Cores' worth of work that the node does when idle: its slots, or its cores if those are fewer. */
 double weight_capacity(const struct policy_node *node);
 
-/* The same under its present load, times its speed. Our own tasks do not lower it. */
+/* Its capacity under its present foreign load, times its speed. Our own tasks do not lower it. */
 double weight_live(const struct policy_node *node);
 
 /* The part of a core that each of our threads gets when `own_cpus` of them run. */

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/loop.h"
 
-/* How long an alert from before a restart waits for its metric on a host that is up, and for the
- * host itself. */
+/* How long an alert restored after a restart waits for its metric to reappear on a host that is up,
+ * and how long for the host itself. */
 enum { METRIC_PATIENCE_SECONDS = 600, HOST_PATIENCE_SECONDS = 86400 };
 
 /* ---- Listing ---- */
@@ -69,7 +69,8 @@ void alerts_remember(const struct alerts *alerts,
                      void (*visit)(void *visitor, const struct alert_memory *memory), void *visitor)
 {
     for (const struct watch *watch = alerts->firing; watch; watch = watch->next) {
-        /* A message that is still gathering would be lost in a crash. */
+        /* A message that is still being collected would be lost in a crash, so it does not count as
+         * sent. */
         struct alert_memory memory = {
             watch_describe(watch), watch->rule->ordinal,
             !isnan(watch->told) && !notifier_holds(alerts->notifier, watch->rule, watch->told),

@@ -17,23 +17,24 @@ struct alerts_settings {
 
 struct alerts *alerts_create(struct event_base *base, const struct alerts_settings *settings);
 
-/* Call it after grid_destroy. Nothing clears. */
+/* Call it after grid_destroy. It clears no alert. */
 void alerts_destroy(struct alerts *alerts);
 
-/* Takes these rules. What fires goes on under the rule of the same name, and is gone if there is
- * none. Call it before anything else. Every configuration must outlive the alerts. */
+/* Switches to these rules. A firing alert continues under the new rule of the same name, and ends
+ * as "gone" if there is none. Call it before anything else. Every configuration must outlive the
+ * alerts. */
 int alerts_configure(struct alerts *alerts, const struct config *config, const struct model *model);
 
-/* Sends the messages that are gathering, as before a stop. */
+/* Sends the messages that are still being collected. Call it before stopping. */
 void alerts_flush(struct alerts *alerts);
 
-/* As the grid's observer is told. */
+/* Call these from the grid's observer. */
 void alerts_series_changing(struct alerts *alerts, const struct series *series);
 void alerts_series_changed(struct alerts *alerts, const struct series *series);
 void alerts_host_turned(struct alerts *alerts, struct host *host, bool up);
 void alerts_host_released(struct alerts *alerts, struct host *host);
 
-/* After a silence was added or ended. */
+/* Call it after a silence was added or ended. */
 void alerts_apply_silences(struct alerts *alerts);
 
 /* Visits those that are firing. */
@@ -54,8 +55,8 @@ void alerts_remember(const struct alerts *alerts,
                      void (*visit)(void *visitor, const struct alert_memory *memory),
                      void *visitor);
 
-/* It fires on, and nobody who was told of it is told again. */
+/* Restores an alert from before a restart. It keeps firing, and is not announced again. */
 void alerts_recall(struct alerts *alerts, const struct alert_memory *memory);
 
-/* Ends those that were recalled for a host that has not returned. */
+/* Ends the restored alerts of a host that has not returned. */
 void alerts_forget(struct alerts *alerts, const char *cluster, const char *host);

@@ -11,7 +11,7 @@
 
 enum { MOST_PARTNERS_TRIED = 1024 };
 
-/* The series that one term chooses on the host that is bound. */
+/* The series that one term selects on the host being evaluated. */
 struct binding {
     ARRAY(const struct series *) series;
     uint64_t round; /* in which those were found */
@@ -31,7 +31,8 @@ struct mention {
     bool is_many;
 };
 
-/* The terms that choose a description. Descriptions with the same terms share one. */
+/* The terms that select a metric with a given description. Descriptions with the same terms share
+ * one. */
 struct interest {
     UT_hash_handle hh;
     struct mention *mentions;
@@ -174,8 +175,9 @@ static bool goes_with(const struct series *other, const struct series *series)
     return count > 0;
 }
 
-/* The series of a term that belongs with `series`, which is at `position` in its own term. Both are
- * sorted by name, so it is most likely at the same. */
+/* Finds the series of another term that is about the same device as `series`, which is at
+ * `position` in its own term. Both lists are sorted by name, so the same position is tried
+ * first. */
 static const struct series *partner_of(const struct binding *binding, const struct series *series,
                                        size_t position)
 {
@@ -336,7 +338,8 @@ struct run {
     void *context;
 };
 
-/* Names a verdict that is about the whole host after the first metric that the host has. */
+/* A verdict about the whole host is named after the first of the rule's metrics that the host
+ * has. */
 static void name_verdict(const struct rule *rule, const struct series *const *chosen,
                          struct verdict *verdict)
 {

@@ -1,5 +1,5 @@
-/* Works out which rules hold on a host. It keeps nothing for a host or a series: which terms choose
- * a metric is found once for each description, which all hosts share.
+/* Works out which rules hold on a host. It keeps nothing for a host or a series: the terms that
+ * select a metric are found once for each description, and all hosts share descriptions.
  *
  * A set of rules is an array of evaluator_set_words words, with a bit for each rule's index. */
 #pragma once
@@ -17,7 +17,8 @@ struct verdict {
     double value;
 };
 
-/* `config` must outlive it. `generation` must be over that of every earlier one, and over 0. */
+/* `config` must outlive it. `generation` must be positive, and greater than that of any earlier
+ * evaluator. */
 struct evaluator *evaluator_create(const struct config *config, uint64_t generation);
 void evaluator_destroy(struct evaluator *evaluator);
 
@@ -32,7 +33,7 @@ const uint64_t *evaluator_rules_of(struct evaluator *evaluator, const struct met
 void evaluator_bind(struct evaluator *evaluator, const struct host *host, const uint64_t *rules,
                     bool is_settling);
 
-/* Visits the verdicts of one of those rules. There is none where the host lacks its metrics. */
+/* Visits the verdicts of one of the bound rules. A host that lacks the rule's metrics has none. */
 void evaluator_run(struct evaluator *evaluator, size_t index,
                    void (*visit)(void *context, const struct verdict *verdict), void *context);
 

@@ -71,7 +71,7 @@ struct alerts {
 struct subject *subject_named(struct alerts *alerts, const char *cluster, const char *name);
 void subject_remove(struct alerts *alerts, struct subject *subject);
 
-/* Has it judged soon by those of the rules that apply to it. */
+/* Schedules the host for evaluation by those of the given rules that apply to it. */
 void subject_mark(struct alerts *alerts, struct subject *subject, const uint64_t *rules);
 
 /* Works out which rules apply to the host, and has it judged by all of them. */
@@ -91,7 +91,7 @@ double watches_advance(struct alerts *alerts, struct subject *subject);
 /* Hands the watches to the rules of `config`. With NULL, all are gone. */
 void watches_move(struct alerts *alerts, struct subject *subject, const struct config *config);
 
-/* Without a word to anyone. */
+/* Frees them without notifying anyone. */
 void watches_release(struct subject *subject);
 
 void watch_recall(struct alerts *alerts, struct subject *subject, const struct alert_config *rule,

@@ -1,4 +1,4 @@
-/* An alert's life: it holds, fires, is told of, and ends. */
+/* An alert's life: its condition holds, it fires, it is announced, and it ends. */
 #include "alerts/private.h"
 
 #include <math.h>
@@ -121,7 +121,7 @@ static void free_watch(struct watch *watch)
     free(watch);
 }
 
-/* Whoever was told that it fires is told that it has ended, silence or not. */
+/* Whoever was told that it fires is told that it has ended, even if it is now silenced. */
 static void end(struct alerts *alerts, struct watch *watch, enum alert_state state)
 {
     if (watch->is_firing) {
@@ -154,7 +154,7 @@ static int compare_watches(const void *left, const void *right)
     return order(*(struct watch *const *)left, other->rule->index, other->metric);
 }
 
-/* Where it is, or would be. */
+/* The index of the watch, or the index at which to insert it. */
 static size_t position_of(const struct subject *subject, size_t rule, const char *metric)
 {
     size_t low = 0, high = subject->watches.count;
@@ -270,8 +270,8 @@ double watches_advance(struct alerts *alerts, struct subject *subject)
 
         if (watch->is_firing)
             continue;
-        /* A value that has just come needs no further proof of life, but one that is missing does.
-         */
+        /* A value that has just arrived proves that the host is alive. For a missing value, the
+         * host must be heard again first. */
         bool needs_hearing = host_is_up(host, now) ? condition->seconds > 0 || condition->has_absent
                                                    : !condition->has_down;
         if (now >= due && (!needs_hearing || host->heard >= due))
@@ -312,7 +312,7 @@ void watches_move(struct alerts *alerts, struct subject *subject, const struct c
         const struct alert_config *rule =
             config ? config_same_alert(config, watch->rule->name, watch->rule->ordinal) : NULL;
 
-        /* The time for which another condition has held does not count. */
+        /* If the condition has changed, the time for which the old one held does not count. */
         if (rule && condition_applies(&rule->condition, subject->cluster, subject->name) &&
             (watch->is_firing || strcmp(rule->text, watch->rule->text) == 0)) {
             watch->rule = rule;

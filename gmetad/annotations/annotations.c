@@ -149,7 +149,7 @@ static int make_room(struct annotations *annotations, enum annotation_kind kind,
         return 0;
     while (entry && !(entry->annotation.end <= now))
         entry = entry->next;
-    /* What a person wrote is only ever removed by one. */
+    /* Notes are never dropped to make room. Only a person removes them. */
     if (!entry || kind == ANNOTATION_NOTE)
         return error_set(error, ENOSPC, "there are %zu %ss already; remove some", most,
                          annotation_kind_name(kind));

@@ -22,7 +22,7 @@ uint32_t annotations_add(struct annotations *annotations, const struct annotatio
 int annotations_withdraw(struct annotations *annotations, enum annotation_kind kind, uint32_t id,
                          struct error *error);
 
-/* `drained` has the name and the reason of each node that is drained now, in turn. */
+/* `drained` alternates the name and the reason of each node that is drained now. */
 void annotations_set_drained(struct annotations *annotations, const char *cluster,
                              struct string_list drained);
 

@@ -114,7 +114,7 @@ static int note_device(struct archive *archive, const struct header *header, con
     if (archive->device_count == ARCHIVE_MOST_DEVICES && archive_sync(archive, error) < 0)
         return -1;
 
-    /* Not a copy of the descriptor: one that is open for writing would forbid a remount. */
+    /* Open it anew, read-only. A descriptor that is open for writing would prevent a remount. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return error_system(error, "cannot open %s", path);
@@ -222,7 +222,7 @@ static int check_sources(const struct header *header, const char *path, enum ser
         return error_set(error, EBADMSG, "%s has %lu data sources in place of %lu; move it away",
                          path, header->head->ds_cnt, wanted);
 
-    /* It takes no value, and librrd runs its formula unchecked. */
+    /* A COMPUTE source takes no value, and librrd runs its formula unchecked. */
     for (size_t i = 0; i < wanted; i++)
         if (strncmp(header->sources[i].dst, "COMPUTE", DST_SIZE) == 0)
             return error_set(error, EBADMSG, "%s has a computed data source; move it away", path);

@@ -16,7 +16,7 @@ enum {
 
 struct archive;
 
-/* For new files; one that exists keeps what it has. */
+/* Settings for new files. Existing files keep their own. */
 struct archive_settings {
     const char *root; /* absolute */
     const char *const *rras;
@@ -44,28 +44,29 @@ double archive_size(const struct archive *archive); /* NaN until the budget has 
 /* Checks a definition such as RRA:AVERAGE:0.5:1:5856, without touching a file. */
 int archive_check_rra(const char *rra, struct error *error);
 
-/* Where a file stood before some updates. Their samples, written again from there, repair whatever
- * a crash made of them. */
+/* A file's state before some updates. After a crash, restoring it and writing those samples again
+ * repairs the file. */
 struct archive_position {
     struct pack bytes;
     uint32_t through; /* the time of the last sample that may have been written since */
 };
 
-/* Optional, for many files before the first is prepared. A large archive is not in the cache, and
- * this gives the disk a queue in place of one read at a time. Of a file that is missing it writes a
- * draft, and then returns true. */
+/* Optional: starts reading a file ahead of time. Call it for many files before preparing the first.
+ * A large archive is not in the page cache, and this lets the disk queue the reads. If the file is
+ * missing, it writes a draft of it and returns true. */
 bool archive_expect(struct archive *archive, const struct samples *samples);
 
-/* Gives the drafts their names. Where this fails, archive_prepare tries again and tells why. */
+/* Gives the drafts their final names. If that fails for one, archive_prepare tries again and
+ * reports the cause. */
 int archive_publish_drafts(struct archive *archive, struct error *error);
 
-/* Redates all that a file holds, by whole steps. */
+/* Moves all of a file's data in time, by whole steps. */
 int archive_shift(struct archive *archive, const char *name, int64_t seconds, struct error *error);
 
-/* Makes the file if it is missing and fits above the disk's floor, and then returns 1. Returns
- * ARCHIVE_REFUSED, with the cause, if the budget forbids that. Takes it
- * back to `rewind` unless that is empty, and appends its position to `position`. Call
- * archive_settle before relying on that. */
+/* Prepares a file for an update. A missing file is created if it fits above the disk's floor, and
+ * the result is then 1. If the budget forbids that, it returns ARCHIVE_REFUSED with the cause.
+ * Restores the position `rewind` unless that is empty, and appends the file's position to
+ * `position`. Call archive_settle before relying on a new file. */
 int archive_prepare(struct archive *archive, const struct samples *samples,
                     const struct archive_position *rewind, struct pack *position,
                     struct error *error);
@@ -80,7 +81,8 @@ int archive_update(struct archive *archive, const struct samples *samples, int64
 /* Makes all updates so far durable. */
 int archive_sync(struct archive *archive, struct error *error);
 
-/* Of the summaries of the whole grid, which our own clock dates; 0 if there are none. */
+/* The last update of the grid's summaries, which are always dated by our own clock; 0 if there are
+ * none. */
 int64_t archive_last_update(const struct archive *archive);
 
 /* Bytes that are left for us on the root's file system, or NaN. */

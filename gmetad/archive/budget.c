@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/size.h"
 
-/* While the budget is spent, the files are counted anew now and then, since some may have been
- * removed. That takes at most one part in so many of the time. */
+/* While the budget is used up, the files are counted again now and then, since some may have been
+ * removed. Counting takes at most 1/RECOUNT_SHARE of the time. */
 enum { RECOUNT_SHARE = 50 };
 
 static void count_files(struct budget *budget, const char *root)

@@ -1,4 +1,5 @@
-/* New RRD files. One takes its name only when it is whole and durable, and never from another. */
+/* Creates RRD files. A file gets its name only once it is complete and durable, and never replaces
+ * another. */
 #include "archive/internal.h"
 
 #include <dirent.h>
@@ -105,7 +106,7 @@ static int make_folders(const struct archive *archive, char *folder, struct erro
     return 0;
 }
 
-/* Ours, and those that librrd makes of it by adding to its name. */
+/* Removes our drafts, and librrd's temporary files, whose names begin with a draft's. */
 static void remove_drafts(const char *folder)
 {
     int saved_errno = errno;
@@ -142,7 +143,7 @@ static int create_by_librrd(const struct archive *archive, const char *draft,
                      ? rrd_create_r2(draft, samples->step, start, 0, NULL, NULL, count, arguments)
                      : -1;
 
-    /* On a full disk librrd leaves no text, and the errno of its own clearing up. */
+    /* On a full disk librrd sets no message, and errno is left over from its clean-up. */
     if (result < 0 && arguments && !rrd_test_error())
         errno = ENOSPC;
     free(arguments);
@@ -159,7 +160,8 @@ static int copy_model(const struct pack *model, const char *draft, mode_t mode)
     return result;
 }
 
-/* The files of one poll begin alike, and a copy costs a fraction of what librrd does. */
+/* New files from one poll have the same contents, and copying one costs far less than having librrd
+ * create it. */
 static int write_draft(struct archive *archive, const char *draft, const struct samples *samples)
 {
     struct drafts *drafts = &archive->drafts;
@@ -205,7 +207,8 @@ int archive_draft_file(struct archive *archive, const char *path, const struct s
             rrd_clear_error(); /* its text would be about the draft */
         archive_fail(error, "create", path);
     } else if (archive->new_file_bytes > expected_bytes && room_check(draft, 0, error) < 0) {
-        /* Only librrd knows how large a file will be, so the first of a size is found out here. */
+        /* Only librrd knows how large a file will be, so the first file of each size is checked
+         * only here. */
         error_prefix(error, "cannot create %s: ", path);
     } else {
         string_list_add_all(&drafts->paths, draft, path, NULL);

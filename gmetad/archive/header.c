@@ -77,7 +77,7 @@ static bool forecasts(const rra_def_t *archive)
     return is_among(archive->cf_nam, CF_NAM_SIZE, FORECASTS);
 }
 
-/* librrd meets an unknown one in the middle of an update, and then leaks. */
+/* librrd notices an unknown name only in the middle of an update, and then leaks. */
 static bool names_are_known(const struct header *header)
 {
     for (size_t i = 0; i < header->head->ds_cnt; i++)
@@ -257,7 +257,7 @@ double header_last_reading(const struct header *header, size_t index)
     return end == text ? NAN : value;
 }
 
-/* The same before and after header_allow_fractions. */
+/* The result is the same before and after header_allow_fractions. */
 static uint32_t fingerprint(const struct header *header)
 {
     const uint8_t *bytes = header->bytes.data;

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/pack.h"
 
-/* One request for all of such a file is cheaper than several for its parts. */
+/* Reading a file this small whole is cheaper than reading its parts. */
 enum { SMALL_FILE_BYTES = 16384 };
 
 struct header {
@@ -54,7 +54,7 @@ double header_last_reading(const struct header *header, size_t index);
 
 void header_save_position(const struct header *header, struct pack *saved);
 
-/* Puts a saved position back, if updates up to the time `through` can have led from it to the
+/* Restores a saved position, if our updates up to the time `through` could have led from it to the
  * present one. A file that somebody else has since replaced or extended is left alone. */
 int header_rewind(struct header *header, const struct pack *saved, uint32_t through);
 

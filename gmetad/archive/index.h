@@ -1,4 +1,4 @@
-/* Which series have an RRD, as the archive's folders tell: the way back from names.h. */
+/* Finds which series have an RRD by reading the archive's folders. It is the inverse of names.h. */
 #pragma once
 
 #include "ganglia/view.h"

@@ -10,7 +10,8 @@
 
 enum { ARCHIVE_MUTEXES = 64, ARCHIVE_MOST_DEVICES = 64 };
 
-/* A file stays known for this many steps without an update, as in Ganglia. */
+/* The RRD heartbeat, in steps: after this long without an update, the value is unknown. As in
+ * Ganglia. */
 enum { HEARTBEAT_STEPS = 8 };
 
 /* New files that have yet to take their names. */
@@ -19,7 +20,8 @@ struct drafts {
     size_t count;
     char folder[PATH_MAX]; /* of the last; or empty */
 
-    /* The bytes of the last that librrd made, and what they depend on. */
+    /* The last file that librrd created, kept as a model to copy, and the settings that it was made
+     * with. */
     struct pack model;
     enum series_kind kind;
     uint32_t step;

@@ -1,13 +1,14 @@
 /* Where a series lives below the archive's root: CLUSTER/HOST/METRIC.rrd, as in Ganglia.
  *
- * A name that cannot stand there as it is goes, percent-encoded, into a folder __Escaped__ at its
+ * A name that is not safe as a file name goes, percent-encoded, into a folder __Escaped__ at its
  * level. Ganglia has nothing at that depth, so two series never share a file. */
 #pragma once
 
 #include <limits.h>
 #include <stdbool.h>
 
-/* No cluster, host or metric has a file whose name begins so. */
+/* The prefix of gmetad's own files. No cluster, host or metric gets a file name that begins with
+ * it. */
 #define NAMES_OWN_PREFIX ".vagus"
 
 #define NAMES_SUMMARY_FOLDER "__SummaryInfo__"

@@ -28,8 +28,8 @@ struct samples {
     size_t count;
 };
 
-/* When the time that a gauge's sample covers begins. After a longer silence than a late poll
- * explains, it covers one step, and the rest stays a gap. */
+/* The start of the period that a gauge's sample covers. After a silence too long to be a late poll,
+ * it covers just one step, and the rest stays a gap. */
 static inline int64_t sample_covers_from(int64_t previous, int64_t time, int64_t step)
 {
     return time - previous > 3 * step ? time - step : previous;

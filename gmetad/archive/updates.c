@@ -1,14 +1,15 @@
-/* Turns samples into the updates that make a given file say what they mean. The file's own data
- * sources decide, since Ganglia may have made it, or the metric may have changed its slope. */
+/* Turns samples into updates for a given file. The file's own data sources decide the form, since
+ * Ganglia may have made it, or the metric may have changed its slope. */
 #include "archive/internal.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A counter that was silent for longer is not spread over its silence. */
+/* After a longer silence, a counter's increase is not spread over the gap. */
 enum { LONGEST_BRIDGE_SECONDS = 86400 };
 
-/* How far rounding may bend a total that we work out ourselves, as a share of its rise. */
+/* The rounding error allowed in a total that we compute ourselves, as a fraction of its
+ * increase. */
 static const double ROUNDING_ALLOWED = 0.01;
 
 struct updates {
@@ -84,7 +85,7 @@ static void add_total(struct updates *updates, const struct sample *sample)
 
     updates->has_fractions |= isfinite(sample->value) && sample->value != round(sample->value);
 
-    /* librrd would take a counter that started again for one that wrapped, and draw a spike. */
+    /* librrd would mistake a counter that was reset for one that wrapped, and draw a spike. */
     if (updates->is_counter[0] && sample->value < before) {
         emit(updates, span > 1 ? sample->time - 1 : sample->time, NAN, NAN);
         if (span == 1)
@@ -126,7 +127,7 @@ static void add_gauge(struct updates *updates, const struct sample *sample,
         emit(updates, sample->time, sample->value, NAN);
 }
 
-/* Returns whether it had to round what should not be. */
+/* Returns whether it had to round a value whose fraction matters. */
 static bool format_all(const struct header *header, const struct samples *samples, struct pack *out)
 {
     struct updates updates = {.header = header, .out = out, .time = *header->last_update};

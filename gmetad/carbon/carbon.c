@@ -117,7 +117,8 @@ static void on_writable(evutil_socket_t socket, short what, void *context)
         problem_clear(carbon->problems, &carbon->problem, "carbon_server takes samples again");
 }
 
-/* Carbon says nothing, so this is how a closed or refused connection shows. */
+/* Carbon never sends anything, so a readable socket means that the connection was closed or
+ * refused. */
 static void on_readable(evutil_socket_t socket, short what UNUSED, void *context)
 {
     char ignored[512];

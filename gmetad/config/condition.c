@@ -386,7 +386,8 @@ static int parse_expression(const char *text, struct condition *condition, struc
     return gives < 0 ? -1 : take_clauses(&parser);
 }
 
-/* Ganglia's names may be like "Disk used (GB)". Anything like an expression is no such name. */
+/* Ganglia's names may look like "Disk used (GB)". Text that looks like an expression is not taken
+ * as such a name. */
 static bool is_plain_name(const char *name)
 {
     static const char *const signs_of_more[] = {"*[ \t]@([-+*/]|and|or|not)?([ \t]*)",

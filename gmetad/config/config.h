@@ -165,7 +165,7 @@ struct config {
 struct config *config_read(const char *path, struct error *error);
 void config_destroy(struct config *config);
 
-/* Reads the same file again. The result does not own `config` yet. */
+/* Reads the same file again. The caller still owns `config`. */
 struct config *config_read_again(const struct config *config, struct error *error);
 
 /* The first directive that fits an extended shell pattern and differs between the two; or NULL. */
@@ -175,7 +175,7 @@ const char *config_difference(const struct config *one, const struct config *oth
 /* The first rule whose name fits a shell pattern; or NULL. */
 const struct alert_config *config_find_alert(const struct config *config, const char *pattern);
 
-/* The rule that stands for one of an earlier configuration; or NULL. */
+/* The rule that corresponds to one of an earlier configuration; or NULL. */
 const struct alert_config *config_same_alert(const struct config *config, const char *name,
                                              uint32_t ordinal);
 

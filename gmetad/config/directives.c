@@ -105,7 +105,7 @@ static int read_budget(struct config *config UNUSED, void *field, char *word, st
     return result == 0 ? parse_size(word, &((struct portion *)field)->amount, error) : result;
 }
 
-/* A share comes to at least one node. */
+/* A percentage always amounts to at least one node. */
 static int read_nodes(struct config *config UNUSED, void *field, char *word, struct error *error)
 {
     int count = 1, result = read_share(field, word, error);

@@ -55,7 +55,7 @@ static void explain_input(const struct config *config, FILE *out)
         fprintf(out, "forgets a host that it has not heard for %u s\n", config->host_dmax);
 }
 
-/* A port after the server's name counts before carbon_port. */
+/* A port after the server's name overrides carbon_port. */
 static void explain_carbon(const struct carbon_config *carbon, FILE *out)
 {
     struct endpoint endpoint;
@@ -93,7 +93,7 @@ static void explain_output(const struct config *config, FILE *out)
         fprintf(out, "serves the dashboard at %s\n", config->http_listen);
 }
 
-/* Otherwise its lack would show only at the first alert. */
+/* Checks that the program exists. Otherwise nobody would notice until the first alert. */
 static void explain_program(enum receiver_kind kind, FILE *out)
 {
     const char *program = kind == RECEIVER_MAIL ? "sendmail" : "curl";

@@ -61,7 +61,8 @@ static bool skip_to_word(struct scanner *scanner)
     return !is_line_end(*scanner->next);
 }
 
-/* What a word processor or a web page makes of quotes and spaces would silently change a name. */
+/* Word processors and web pages turn quotes and spaces into look-alikes, which would silently
+ * change a name. */
 static int check_typography(const char *text, struct error *error)
 {
     static const char *const quotes[] = {"\u2018", "\u2019", "\u201c", "\u201d", "\u201e"};
@@ -74,7 +75,7 @@ static int check_typography(const char *text, struct error *error)
     return 0;
 }
 
-/* Leaves the word without its NUL, since that may fall on the line's end. */
+/* Does not terminate the word yet, since the NUL could overwrite the end of the line. */
 static int scan_word(struct scanner *scanner, struct error *error)
 {
     char quote = strchr("\"'", *scanner->next) ? *scanner->next++ : '\0';
@@ -147,7 +148,7 @@ static int include(struct reader *reader, const struct statement *statement, str
     if (reader->depth == DEEPEST_INCLUDE || reader->files >= MOST_FILES)
         return error_set(error, ELOOP, "too many Includes; does a file include itself?");
 
-    /* The including file's folder is no pattern. */
+    /* Wildcards in the including file's folder must not be expanded. */
     const char *slash = *statement->words[1] == '/' ? NULL : strrchr(statement->file, '/');
     char folder[2 * PATH_MAX], *put = folder;
     for (const char *at = statement->file; slash && at <= slash; *put++ = *at++)

@@ -38,7 +38,8 @@ static void give(struct owner *owner, int descriptor, const struct stat *status)
 
 static struct contents give_folder(struct owner *owner, int descriptor, unsigned depth);
 
-/* A link counts only in a folder of root's: in any other it could lead this walk anywhere. */
+/* A link is followed only in a folder that root owns. In any other folder, somebody could use one
+ * to lead this walk anywhere. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by DEEPEST
 static struct contents give_entry(struct owner *owner, int folder, const char *name,
                                   bool trusts_links, unsigned depth)
@@ -60,7 +61,7 @@ static struct contents give_entry(struct owner *owner, int folder, const char *n
     return found;
 }
 
-/* What is not gmetad's keeps its owner, and so does a folder that holds only such things. */
+/* Files that are not gmetad's keep their owner, and so does a folder that holds only such files. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by DEEPEST
 static struct contents give_folder(struct owner *owner, int descriptor, unsigned depth)
 {
@@ -90,7 +91,7 @@ static struct contents give_folder(struct owner *owner, int descriptor, unsigned
     return all;
 }
 
-/* It may be a link, unless the account could have made that. */
+/* The top folder may be a link, unless gmetad's user could have made that link. */
 static int open_top(const struct passwd *account, const char *folder, mode_t mode)
 {
     struct stat status;

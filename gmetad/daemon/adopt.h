@@ -8,5 +8,5 @@
  * they lead past closed folders. Call it as root, before any thread exists. */
 int adopt_folders(struct config *config, struct error *error);
 
-/* Gives settings that were read again the same way through closed folders, if there is one. */
+/* After a reload, rewrites the new settings' paths in the way that adopt_folders did, if it did. */
 int adopt_route_paths(struct config *config, struct error *error);

@@ -15,7 +15,7 @@ struct daemon *daemon_create(struct event_base *base, const struct config *confi
  */
 void daemon_destroy(struct daemon *daemon);
 
-/* All but `draw`. */
+/* Fills in every member of the view except `draw`. */
 struct view daemon_view(struct daemon *daemon);
 
 /* Either function may be NULL. */
@@ -30,11 +30,11 @@ void daemon_set_owner(struct daemon *daemon, const struct daemon_owner *owner);
 /* Whether the daemon can go from one to the other without a restart. */
 int daemon_check_change(const struct config *from, const struct config *to, struct error *error);
 
-/* Takes new settings, which must outlive the daemon even if this fails; then call it with the old.
- * What they leave as it was runs on undisturbed. */
+/* Applies new settings, which must outlive the daemon even if this fails. After a failure, call it
+ * again with the old ones. Parts whose settings have not changed keep running. */
 int daemon_configure(struct daemon *daemon, const struct config *config, struct error *error);
 
-/* These two cannot be undone, so they come once nothing else can fail. The second drops the
+/* These two cannot be undone, so call them once nothing else can fail. The second drops the
  * clusters that `other` has and the present settings lack. */
 int daemon_take_rules(struct daemon *daemon, struct error *error);
 void daemon_retire(struct daemon *daemon, const struct config *other);

@@ -44,7 +44,7 @@ static void on_beat(evutil_socket_t unused UNUSED, short what UNUSED, void *cont
     char name[MODEL_NAME_SIZE];
     struct utsname machine;
 
-    /* Not the machine's own host, which would then never seem down. */
+    /* Do not use the machine's own host name, or that host would never seem down. */
     uname(&machine);
     snprintf(name, sizeof name, "gmetad.%s", machine.nodename);
 

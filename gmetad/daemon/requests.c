@@ -96,7 +96,7 @@ static int kind_by_a_person(const json_t *request, struct error *error)
                : error_set(error, EINVAL, "the kind must be note or silence");
 }
 
-/* A mistyped name would silence nothing, and its author would find that out at night. */
+/* Refuse a mistyped name now. It would silence nothing, and the alert would still wake somebody. */
 static int check_annotation(const struct daemon *daemon, const struct annotation *annotation,
                             struct error *error)
 {

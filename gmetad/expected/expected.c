@@ -47,7 +47,7 @@ static bool was_never_heard(const struct host *host)
            clock_monotonic() - host->heard > clock_wall() / 2;
 }
 
-/* Removes those that were expected by earlier settings, and never came. */
+/* Removes hosts that earlier settings expected, and that were never heard. */
 static void prune(const struct grid *grid, const struct cluster *cluster)
 {
     struct roster names = {0};

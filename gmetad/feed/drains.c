@@ -7,7 +7,7 @@ struct wishes {
     struct pack list;
 };
 
-/* A node is the host of its name in the dispatcher's cluster, if there is one. */
+/* A node is matched to the host of the same name in the dispatcher's cluster, if there is one. */
 static void add_wish(void *context, const struct view_alert *alert)
 {
     struct wishes *wishes = context;

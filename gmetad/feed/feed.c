@@ -45,7 +45,7 @@ struct feed {
     struct problem problem;
     struct event *retry;
 
-    /* What is worked out from many series or alerts is sent once for changes that come together. */
+    /* Values computed from many series or alerts are sent once for a batch of changes. */
     struct event *gather;
     struct pack selected; /* a string list: the cluster and the name of each host */
     bool drains_changed;

@@ -19,7 +19,8 @@ struct feed_settings {
     void *context;
 };
 
-/* A socket that a full or read-only disk keeps from being made is a problem, and is tried again. */
+/* If a full or read-only disk prevents making the socket, that is raised as a problem and tried
+ * again. */
 struct feed *feed_create(struct grid *grid, const struct feed_settings *settings,
                          struct error *error);
 void feed_destroy(struct feed *feed);

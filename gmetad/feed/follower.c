@@ -62,7 +62,8 @@ static void send_selection(struct follower *follower, const struct host *host,
     send_value(follower, host, selector->text, aggregate_result(&aggregate), host->heard);
 }
 
-/* The client may hold a value that the host lacks, from a namesake or from an earlier gmetad. */
+/* The client may still hold a value that this host lacks, from another host of the same name or
+ * from an earlier gmetad. */
 static void send_host(struct follower *follower, const struct host *host, bool tells_lacking)
 {
     const char *metric;

@@ -31,13 +31,14 @@ void follower_stop(struct follower *follower);
 /* Sends more of the current values, as far as the link has room. */
 void follower_catch_up(struct follower *follower);
 
-/* Each sends only what is followed, and of namesakes only the chosen one. */
+/* These send only what the client follows. Of several hosts with one name, they send only the
+ * chosen one. */
 void follower_tell_series(struct follower *follower, const struct series *series, bool is_gone);
 void follower_tell_selections(struct follower *follower, const struct host *host);
 void follower_tell_heartbeat(struct follower *follower, const struct host *host);
 
-/* All values of the host that this one's name now stands for. `is_shared` says that the name may
- * have stood for another until now. */
+/* Sends all values of the host that is now chosen for this host's name. `is_shared` says that
+ * another host may have been chosen until now. */
 void follower_tell_host(struct follower *follower, const struct host *host, bool is_shared);
 
 /* Whether the series counts in one of the selectors that it follows. */

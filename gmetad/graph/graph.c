@@ -20,8 +20,8 @@ static void reopen(struct pack *arguments)
         arguments->size--;
 }
 
-/* librrd reads backslashes and <br> as layout and has no escape for them, so a look-alike stands
- * in for the one, and an invisible space breaks up the other. */
+/* librrd reads backslashes and <br> as layout, and has no escape for them. So a backslash is
+ * replaced by a look-alike, and <br> is broken up by an invisible space. */
 static void continue_with_text(struct pack *arguments, const char *text, bool escape_colons)
 {
     static const char set_minus[] = "\xe2\x88\x96", zero_width_space[] = "\xe2\x80\x8b";

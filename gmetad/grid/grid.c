@@ -67,7 +67,7 @@ static void on_patrol(evutil_socket_t unused UNUSED, short what UNUSED, void *co
     roster_sweep(&grid->members, free_if_gone, grid->patrolled = clock_monotonic());
 }
 
-/* Ganglia's step, unless every member is heard, and more often than that. */
+/* Ganglia's usual step, unless every member is heard directly and has a shorter step. */
 static uint32_t step_of_grid(const struct config *config)
 {
     const struct channel_config *channel;

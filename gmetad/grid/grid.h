@@ -2,7 +2,7 @@
  *
  * Sources put values into the model whenever they come. Once a step each cluster is swept: the last
  * value of every live series is sampled, summed and stored. Others may read the fields here, and
- * learn of changes through an observer. Times are clock_monotonic seconds unless they are whole. */
+ * learn of changes through an observer. Times that are doubles are clock_monotonic seconds. */
 #pragma once
 
 #include "base/trusted_clock.h"
@@ -64,7 +64,7 @@ struct member {
     struct summary summary;
     unsigned holders; /* keep it from being forgotten */
 
-    /* One source sets the pace, however many add to a cluster. */
+    /* Several sources may add to a cluster, but only this one's polls trigger its sweeps. */
     const struct source_config *pacer;
     uint32_t step;
     bool is_heard; /* then our own clock is the pacer */
@@ -108,8 +108,7 @@ void grid_destroy(struct grid *grid);
 /* Takes new settings, which must outlive the grid as the old must. */
 void grid_configure(struct grid *grid, const struct config *config);
 
-/* Drops the hosts of the clusters that `before` had us hear or poll, and the present settings do
- * not. */
+/* Drops the hosts of clusters that `before` names and the present settings do not. */
 void grid_retire_members(struct grid *grid, const struct config *before);
 
 struct member *grid_find_member(const struct grid *grid, const char *name);
@@ -127,7 +126,7 @@ bool grid_summarizes(const struct grid *grid, const char *metric);
 bool member_claim(struct member *member, const struct source_config *source, uint32_t step,
                   double now);
 
-/* Has the cluster swept by our own clock, until grid_stop_listening. */
+/* Sweeps the cluster on our own timer, until grid_stop_listening. */
 int member_listen(struct member *member, uint32_t step);
 void grid_stop_listening(struct grid *grid);
 

@@ -28,8 +28,8 @@ static double archived_at(const struct archive_rows *rows, int64_t time)
     return row < rows->count ? rows->values[row] : NAN;
 }
 
-/* Of the values that arrived in a row, else the one that held through it. `next` is the first that
- * no earlier row has taken. */
+/* Combines the values that arrived during a row, or if none did, takes the one that held through
+ * it. `next` is the first value that no earlier row has used. */
 static double recent_in(const struct request *request, size_t *next, double from, double to)
 {
     double sum = 0, highest = -INFINITY;

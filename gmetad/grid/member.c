@@ -82,7 +82,7 @@ void member_destroy(struct member *member)
 bool member_claim(struct member *member, const struct source_config *source, uint32_t step,
                   double now)
 {
-    /* After a reload, the same line is another source. */
+    /* After a reload, an unchanged line has a new source_config. */
     bool is_paced =
         member->pacer && member->pacer != source && member->pacer->generation == source->generation;
 
@@ -146,7 +146,7 @@ void grid_retire_members(struct grid *grid, const struct config *before)
         if (!is_fed_by(member, before) || is_fed_by(member, grid->config))
             continue;
         member->delivered = -INFINITY;
-        /* From the end, so that none has to move. */
+        /* Go from the end, so that no removal has to move the other hosts. */
         for (size_t left = member->cluster ? member->cluster->hosts.count : 0; left > 0; left--)
             host_remove(member->cluster->hosts.entries[left - 1].item);
     }
@@ -180,7 +180,7 @@ static void give_up_on_grid(struct member *member)
 
     member->summary.hosts_down += member->summary.hosts_up;
     member->summary.hosts_up = 0;
-    /* Not by a round of its own, since a late poll may be in the middle of one. */
+    /* Do not start a new round for this, since a late poll may be in the middle of one. */
     for (size_t at = 0; (tally = roster_next(&member->summary.tallies, &at));)
         tally->published = (struct sums){0};
     member->summed = clock_monotonic();

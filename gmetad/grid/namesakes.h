@@ -11,6 +11,7 @@ void namesakes_leave(const struct host *host);
 
 bool host_has_namesakes(const struct host *host);
 
-/* The one that the name stands for: that of the cluster `own`, even if it is down. Else one that is
- * up, that of the cluster `usual`, and the first by its cluster's name, in this order. */
+/* Chooses the host that the name stands for. The one in the cluster `own` wins even if it is down.
+ * Otherwise it prefers a host that is up, then the one in the cluster `usual`, then the first by
+ * cluster name. */
 const struct host *namesakes_choose(const struct host *host, const char *own, const char *usual);

@@ -43,8 +43,8 @@ static void resize(struct recent *recent, struct recent_budget *budget, size_t c
     *recent = (struct recent){entries, (uint16_t)capacity, (uint16_t)count, 0};
 }
 
-/* A ring may grow past an equal share while a quarter of the budget is free, and falls back to that
- * share when less than an eighth is. */
+/* A ring may grow past an equal share while a quarter of the budget is free. It shrinks back to
+ * that share when less than an eighth is free. */
 static size_t capacity_for(const struct recent *recent, const struct recent_budget *budget,
                            bool wants_more)
 {

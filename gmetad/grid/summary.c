@@ -131,7 +131,7 @@ void summary_add_summary(struct summary *summary, const struct summary *part)
         if (!ours)
             continue;
         add_sums(&ours->round, sums);
-        /* A lower grid tells only its sums, so its hosts count as alike. */
+        /* A lower grid reports only its sums, so its hosts are assumed to be alike. */
         tally_weigh(ours, sums_mean(sums),
                     sums->cpus > 0 ? sums->cpus
                                    : fmax(cpus ? cpus->published.sum : 0, sums->hosts));
@@ -173,7 +173,8 @@ void summary_publish(struct summary *summary)
     tallies->count = kept;
 }
 
-/* Only once it has differed from the plain mean, so an even cluster has just Ganglia's files. */
+/* The weighted mean is stored only once it has differed from the plain mean, so a cluster of equal
+ * hosts has only Ganglia's files. */
 static void store_weighted(struct tally *tally, struct store *store, const char *member,
                            uint32_t time, uint32_t step)
 {

@@ -15,7 +15,8 @@ struct sums {
      * of totals would jump whenever a host came or went. */
     uint32_t level_hosts;
     double level;
-    /* Of a share of CPU time: each host's value times its CPUs, and those CPUs. */
+    /* For a percentage of CPU time: the sum of each host's value times its CPUs, and the sum of
+     * those CPUs. */
     double weighted;
     uint32_t cpus;
 };
@@ -40,13 +41,14 @@ struct summary {
 
 void summary_release(struct summary *summary);
 
-/* Finds or adds. A tally without `holders` goes at the end of a round that adds nothing to it. */
+/* Finds or adds. A tally without `holders` is removed at the end of a round that adds nothing to
+ * it. */
 struct tally *summary_tally(struct summary *summary, const struct metadata *metadata);
 
 /* What is not finite is left out. */
 void tally_add(struct tally *tally, double value, double level, uint32_t hosts);
 
-/* After tally_add, for a value that stands for so many CPUs. */
+/* Call it after tally_add, to weight the value by a number of CPUs. */
 void tally_weigh(struct tally *tally, double value, double cpus);
 
 /* Over the CPUs where those are known, else over the hosts. */
@@ -55,8 +57,8 @@ double sums_mean(const struct sums *sums);
 void summary_begin_round(struct summary *summary);
 void summary_add_summary(struct summary *summary, const struct summary *part);
 
-/* For a round of which we know only the sums: the level of a total becomes its rise over the
- * `seconds` since the last round, if as many hosts are in both. */
+/* For a round in which we know only the sums. A running total's level becomes its rate of increase
+ * over the `seconds` since the last round, if both rounds had the same number of hosts. */
 void summary_derive_rates(struct summary *summary, double seconds);
 
 void summary_publish(struct summary *summary);

@@ -21,7 +21,7 @@ static void store_series(const struct member *member, const struct series *serie
     struct track *track = series->data;
     struct store *store = member->grid->store;
 
-    /* A total goes in under the time at which it was read, so that its rate is the real one. */
+    /* A counter is stored under the time at which it was read, so that its rate is the real one. */
     if (metadata_is_total(series->metadata)) {
         if (!track->is_unstored)
             return;

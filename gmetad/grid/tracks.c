@@ -7,7 +7,8 @@
 #include "base/clock.h"
 #include "grid/namesakes.h"
 
-/* Readings that are closer than this, as one heard on two channels, give no telling rate. */
+/* Readings closer together than this give no meaningful rate. That happens when one is heard on two
+ * channels. */
 #define SHORTEST_RATE_SECONDS 0.5
 
 static struct track *add_track(struct grid *grid, struct series *series)
@@ -72,7 +73,7 @@ static void on_series_set(void *context, struct series *series)
         track->is_stale = track->has_stopped = false;
         if (update_level(track, series))
             recent_add(&track->recent, &grid->recent, series->updated, track->level);
-        /* One that is polled or remembered may have stopped long ago. */
+        /* A value that was polled, or restored from the roster, may have gone stale long ago. */
         if (series_stale_from(series) <= grid->patrolled)
             stop_if_regular(grid, track, series);
     }

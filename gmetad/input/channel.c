@@ -12,7 +12,7 @@
 #include "ganglia/udp/receiver.h"
 #include "ganglia/udp/udp.h"
 
-/* Between batches. A wake-up costs as much as the datagrams of a host. */
+/* The pause between batches. Waking up costs as much CPU as handling one host's datagrams. */
 #define REST_SECONDS 0.04
 
 enum { RETRY_SECONDS = 2, REQUEST_SLOTS = 1024, REQUEST_PAUSE_SECONDS = 5 };
@@ -31,7 +31,8 @@ struct channel {
 
     struct address address;
     int asker; /* a socket for requests to the group, or -1 */
-    /* By a hash of the metric's name: every sender answers a request, so one at a time will do. */
+    /* When we may next ask for metadata, by a hash of the metric's name. Every sender answers a
+     * request, so one request for a name is enough. */
     double may_ask_at[REQUEST_SLOTS];
 };
 

@@ -10,7 +10,7 @@
 /* Ages come in whole seconds, so one moment may seem to move by this much from poll to poll. */
 #define JITTER_SECONDS 1.5
 
-/* A file that has been written under a later time takes nothing until that time has come. */
+/* An RRD that is updated with a future time accepts nothing more until that time has come. */
 enum { FURTHEST_AHEAD_SECONDS = 3600 };
 
 static void leave_out(struct ingest *ingest, const char *what, const char *name)
@@ -132,7 +132,7 @@ static void on_group_ends(void *context)
         end_member(ingest);
 }
 
-/* A host that was up at one poll must not seem down before the next can tell. */
+/* A host that was up at one poll must not appear down before the next poll could show otherwise. */
 static uint32_t patient_tmax(const struct ingest *ingest, uint32_t tmax)
 {
     uint64_t seconds = (uint64_t)tmax + 2 * ingest->source->step;
@@ -159,7 +159,7 @@ static void keep_host(struct ingest *ingest, const struct xml_host *listed, uint
     host_set_location(host, listed->location);
     host_set_started(host, listed->started);
 
-    /* What we, or another source, have heard of it since then counts for more. */
+    /* Newer data, heard directly or from another source, takes precedence. */
     double margin = member->is_heard ? JITTER_SECONDS : -JITTER_SECONDS;
     if (member->cluster->hosts.count > known || heard > host->heard + margin ||
         (ingest->paces && !up)) {
@@ -220,7 +220,7 @@ static void keep_metric(struct ingest *ingest, const struct xml_metric *metric)
         return;
     }
 
-    /* The source that sets the pace must list it anew for each sweep. */
+    /* The source that triggers the sweeps must list the series again before each one. */
     struct track *track = series->data;
     if (track && (takes || track->listed_until > 0))
         track->listed_until = ingest->as_of + (ingest->paces ? 0.9 : 2.0) * ingest->source->step;

@@ -26,7 +26,7 @@ struct ingest {
     bool group_is_passed[XML_MOST_DEPTH];
     unsigned open_groups;
 
-    /* The grid may change between two turns of the loop, so these last for one. */
+    /* The grid may change between two turns of the loop, so these are valid for one turn only. */
     struct member *member;
     struct host *host;
 };

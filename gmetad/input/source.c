@@ -97,7 +97,7 @@ static int connect_next(struct source *source, struct error *error)
     return 0;
 }
 
-/* Without memory the deadline moves on to the next host. */
+/* If memory runs out here, the timeout will move on to the next host. */
 static void look_up_host(struct source *source)
 {
     source->answer.count = source->next_address = 0;
@@ -115,7 +115,7 @@ static void move_on(struct source *source, struct error *error)
 
     if (source->reader && is_last)
         ingest_salvage(&source->ingest);
-    /* The host has answered, so its other addresses would lead to the same. */
+    /* The host did answer, so its other addresses would give the same result. */
     if (source->reader)
         source->next_address = source->answer.count;
     for (hang_up(source); source->next_address < source->answer.count; hang_up(source))

@@ -55,8 +55,8 @@ static struct host *add_host(struct cluster *cluster, const struct host_record *
     return host;
 }
 
-/* Returns false if it must wait. A polled cluster comes with its first poll, and a host that was up
- * gets the usual time to be heard before it shows as down. */
+/* Returns false if the host cannot be restored yet. A polled cluster returns with its first poll,
+ * and a host that was up gets the usual time to be heard before it shows as down. */
 static bool restore_host(struct memory *memory, struct unpack body, double now)
 {
     struct host_record record;

@@ -25,7 +25,7 @@ struct host_record {
     struct unpack series;
 };
 
-/* Then each of its values is worth keeping. */
+/* Whether the series is sent so seldom that each of its values is worth saving. */
 bool record_comes_seldom(const struct series *series);
 
 /* `scratch` saves an allocation for each series. */

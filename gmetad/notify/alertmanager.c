@@ -21,7 +21,7 @@ json_t *alertmanager_alert(const struct view_alert *alert, bool is_firing)
     json_t *notes = json_pack("{sO}", "condition", json_object_get(plain, "condition"));
     double now = clock_wall();
 
-    /* Ours replace those of the metric, so that no sender can pose as another host or rule. */
+    /* Our labels override the metric's, so that no sender can pose as another host or rule. */
     json_object_set(labels, "alertname", json_object_get(plain, "name"));
     json_object_set(labels, "cluster", json_object_get(plain, "cluster"));
     json_object_set(labels, "host", json_object_get(plain, "host"));

@@ -127,7 +127,7 @@ static void await_child(struct queue *queue, pid_t child, int errors)
         error_set(&queue->failure, ECHILD, "was ended by signal %d", WTERMSIG(status));
 }
 
-/* Its input is a file and no pipe, so that it can finish after we have gone. */
+/* The script's input is a file, not a pipe, so that it can finish after gmetad has exited. */
 static void execute(void *context)
 {
     struct queue *queue = context;

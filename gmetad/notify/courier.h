@@ -18,7 +18,7 @@ struct delivery {
 
 struct courier *courier_create(struct event_base *base, struct problems *problems);
 
-/* Waits a moment for what has not begun. Scripts that run are left to finish. */
+/* Waits a moment for deliveries that have not begun. Running scripts are left to finish. */
 void courier_destroy(struct courier *courier);
 
 /* Copies all of `delivery`. */

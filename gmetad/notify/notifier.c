@@ -214,7 +214,7 @@ static void post_alerts(struct notifier *notifier, const struct receiver_config 
         if (receiver_takes(receiver, json_get_text(json_object_get(alert, "labels"), "alertname")))
             json_array_append(taken, alert);
     }
-    /* An empty list too, so that a wrong address shows before the first alert does. */
+    /* Send an empty list too, so that a wrong address is noticed before the first alert. */
     deliver(notifier, receiver, json_dumps(taken, JSON_COMPACT), &(struct pack){0});
     json_decref(taken);
 }

@@ -14,8 +14,9 @@ struct alert_change {
     const struct alert_config *rule;
     const struct view_alert *alert;
     enum alert_state state;
-    /* Its host fell silent together with most of its cluster. Then even the rule's own command is
-     * run once for all, after `spread`: the seconds over which the others may follow. */
+    /* Whether its host fell silent together with most of its cluster. If so, even the rule's own
+     * command runs only once for all hosts. It first waits `spread` seconds, in which the others
+     * may follow. */
     bool is_outage;
     double spread;
 };
@@ -43,5 +44,6 @@ void notifier_tell(struct notifier *notifier, const struct alert_change *change)
 /* Sends what has gathered, without further waiting. */
 void notifier_flush(struct notifier *notifier);
 
-/* Whether a change of the rule that was told at that clock_monotonic time is still gathering. */
+/* Whether a change of the rule that was reported at that clock_monotonic time has yet to be
+ * sent. */
 bool notifier_holds(const struct notifier *notifier, const struct alert_config *rule, double told);

@@ -118,7 +118,8 @@ static void await_request(struct client *client)
     loop_after(client->readable, client->deadline - clock_monotonic());
 }
 
-/* An HTTP client is answered after its headers: closing on unread ones could cost it the reply. */
+/* An HTTP client is answered only after its headers are read. Closing a socket with unread data
+ * resets it, which could lose the reply. */
 static bool has_request(const struct client *client)
 {
     const char *end = strchr(client->line, '\n');

@@ -9,8 +9,8 @@
 /* What a request selects among the names of one level. */
 enum selection { SELECT_ONE, SELECT_NONE, SELECT_EACH, SELECT_WHOLE };
 
-/* Over HTTP a name that matches nothing selects nothing, and '*' each. Without it, both select the
- * whole of the level above, and the rest of the path is not looked at. */
+/* Over HTTP, an unknown name selects nothing and '*' selects each name. In Ganglia's plain
+ * protocol, both select the whole of the level above, and the rest of the path is ignored. */
 static enum selection select_at(const struct request *request, enum request_level level,
                                 bool exists)
 {

@@ -4,7 +4,7 @@
 #include "grid/grid.h"
 #include "ports/request.h"
 
-/* Start it zeroed but for the first two. */
+/* Set the first two members, and zero the rest. */
 struct reply {
     struct grid *grid;
     const struct request *request;

@@ -24,7 +24,7 @@ struct trust {
     struct trusted hosts[];
 };
 
-/* While the name server is away, the last addresses stand. */
+/* While the name server does not answer, the last addresses stay trusted. */
 static void on_looked_up(void *context, const struct lookup_answer *answer)
 {
     struct trusted *host = context;

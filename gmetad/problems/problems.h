@@ -18,13 +18,13 @@ struct problems {
     struct problem *first;
 };
 
-/* For a problem that stands, this only renews the text. */
+/* If the problem is already raised, this only updates the text. */
 void problem_raise(struct problems *problems, struct problem *problem, const char *format, ...)
     PRINTF_LIKE(3);
 
-/* Logs the message if the problem stood. */
+/* Logs the message if the problem was raised. */
 void problem_clear(struct problems *problems, struct problem *problem, const char *format, ...)
     PRINTF_LIKE(3);
 
-/* Silently, for an owner that goes away. */
+/* Clears it without logging, for an owner that is being destroyed. */
 void problem_forget(struct problems *problems, struct problem *problem);

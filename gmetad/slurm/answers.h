@@ -21,7 +21,7 @@ answerer answer_summary;
 json_t *describe_row(sqlite3_stmt *row);
 json_t *describe_rows(struct sql *sql, sqlite3_stmt *rows);
 
-/* For statements, in which NULL stands for what is absent. NaN becomes that too. */
+/* For binding to SQL statements: a parameter that is absent, or NaN, becomes NULL. */
 const char *question_text(const json_t *question, const char *name);
 int64_t question_whole(const json_t *question, const char *name, int64_t otherwise);
 

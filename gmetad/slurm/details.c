@@ -129,7 +129,7 @@ static json_t *advise(const json_t *job)
     char allowed[DURATION_TEXT_SIZE], took[DURATION_TEXT_SIZE];
     json_t *advice = json_array();
 
-    /* One that failed may have ended before it needed anything. */
+    /* A job that failed may have ended before it used what it needed. */
     if (json_get_number(job, "succeeded") == 0 || !(longest >= TELLING_SECONDS))
         return advice;
     if (ceil(cores) <= WASTEFUL * cpus)

@@ -65,8 +65,8 @@ static const char SUM_UP[] =
     "  avg(ended - started) FILTER (WHERE stage IN (" SUCCEEDED "," FAILED ")) AS task_seconds"
     "  FROM runs WHERE job IN changed GROUP BY job) JOIN runs ON id = latest";
 
-/* What sacct has said stands. A row that has not changed is not written, so a long queue costs the
- * disk nothing. A run that is requeued by hand after its end keeps that end. */
+/* What sacct has reported is never overwritten. A row that has not changed is not written, so a
+ * long queue costs no disk writes. A run that is requeued by hand after its end keeps that end. */
 static const char ADD[] =
     "INSERT INTO runs VALUES (NULL, ?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) "
     "ON CONFLICT (number, submitted) DO UPDATE SET"
@@ -119,7 +119,7 @@ void ledger_open(struct sql *sql, const char *folder)
     }
     sql_open_private(sql, path);
 
-    /* A power cut may cost the last changes, which Slurm then tells again. */
+    /* A power cut may lose the last changes, but Slurm will report them again. */
     sql_script(sql, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                     "PRAGMA journal_size_limit = 1048576; PRAGMA temp_store = MEMORY;"
                     "BEGIN IMMEDIATE");

@@ -14,7 +14,7 @@
 
 enum { COMMAND_SECONDS = 60, LARGEST_ANSWER = 256 << 20, MARK_SIZE = 16 };
 
-/* slurmdbd hears of an end late: as a rule by seconds, and by much more after it was down. */
+/* slurmdbd learns of a job's end late: usually by seconds, and by much more after it was down. */
 enum { USUAL_DELAY = 60, LONGEST_DELAY = 3600 };
 
 enum { SHORTEST_PERIOD = 600 };
@@ -133,7 +133,7 @@ static void add_time(struct command *command, const char *option, time_t time)
     pack_format(&command->words, "%s=%s", option, text);
 }
 
-/* Reads the runs that ended in `period`, after which all in `known` has been read. */
+/* Reads the runs that ended in `period`. Afterwards, the whole of `known` has been read. */
 static int read_period(struct sql *sql, struct slurm_poll *poll, struct accounted period,
                        struct accounted known, struct error *error)
 {
@@ -179,7 +179,7 @@ static int read_accounts(struct sql *sql, struct slurm_poll *poll, struct error 
     return read_period(sql, poll, past, known, error);
 }
 
-/* At a busy site, a long period may be more than sacct can tell in its time. */
+/* At a busy site, sacct may time out on a long period. */
 static void ask_sacct(struct sql *sql, struct slurm_poll *poll)
 {
     struct error error;

@@ -250,7 +250,7 @@ static int read_run(struct run *run, char *const *fields, bool accounted, struct
                         .peak_memory = NAN};
     read_state(run, fields);
 
-    /* Until they come, the start and the end are Slurm's guesses. */
+    /* Before a job starts or ends, Slurm gives estimates for those times. */
     bool has_started = run->stage != RUN_WAITING && fields[NODES][0] &&
                        strcmp(fields[NODES], "None assigned") != 0 &&
                        !isnan(number_of(fields[STARTED]));
@@ -316,7 +316,7 @@ int runs_read_sacct(char *text, const char *mark, run_visitor *visit, void *cont
             read_tasks(&run, tasks + 1 + (tasks[1] == '['));
         }
 
-        /* Where Slurm gathers no use, all jobs seem to have had none. */
+        /* Where Slurm does not gather usage, it reports zero for every job. */
         double cpu_seconds = seconds_of(fields[CPU_TIME]);
         run.cpu_seconds = cpu_seconds > 0 ? cpu_seconds : NAN;
     }

@@ -9,10 +9,10 @@
 #include "slurm/answers.h"
 #include "slurm/poll.h"
 
-/* A slurmctld that is slow to answer is left alone for so many times as long. */
+/* After a slow answer, wait this many times as long as it took before asking slurmctld again. */
 static const double REST_FACTOR = 4;
 
-/* Before a Slurm that keeps no accounts is asked for them again. */
+/* The pause before trying sacct again on a Slurm that keeps no accounts. */
 static const double ACCOUNTS_PAUSE_SECONDS = 3600;
 
 struct slurm {

@@ -61,7 +61,7 @@ void backlog_consume(struct backlog_table *table, struct backlog *backlog, uint3
 
 uint32_t redating_apply(const struct redating *redating, uint32_t time);
 
-/* A sample goes if it is then no later than the one before it. */
+/* Drops any sample that is then no later than the one before it. */
 void backlogs_redate(struct backlog_table *table, const struct redating *redating);
 
 void backlog_forget_rewind(struct backlog *backlog);

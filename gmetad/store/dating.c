@@ -6,8 +6,9 @@
 
 enum { HOUR = 3600, DAY = 24 * HOUR, PROBATION_FOR_A_DAY = 120, LONGEST_LATENESS = 120 };
 
-/* Downtime is ordinary, and a clock that is wrong at boot is soon set. So the wait at a start is in
- * proportion to what a wrong clock would cost. */
+/* How long to distrust the clock at a start. Downtime is ordinary, and a clock that is wrong at
+ * boot is soon corrected, so the wait is in proportion to the history that a wrong clock would
+ * destroy. */
 static double probation(const struct dating *dating, double lead)
 {
     if (!dating->is_starting || lead < 0)
@@ -15,7 +16,8 @@ static double probation(const struct dating *dating, double lead)
     return lead <= HOUR ? 0 : fmin(ceil(lead / DAY) * PROBATION_FOR_A_DAY, TRUSTED_CLOCK_PROBATION);
 }
 
-/* Samples from before the doubt lie before this time, and those from since then after it. */
+/* A time that separates the samples taken before the clock came into doubt from those taken
+ * since. */
 static uint32_t divide(const struct doubt *doubt)
 {
     return doubt->since + doubt->lead / 2;
@@ -29,8 +31,8 @@ static void redate(struct dating *dating, uint32_t after, double seconds)
     recorder_add_redating(writer_recorder(dating->writer), &redating);
 }
 
-/* A clock that is set back for good soon after the start was wrong from the start, and so is all
- * that the files made since then hold. */
+/* If the clock is set back for good soon after the start, it was wrong from the start. So the files
+ * made since then have wrong times too. */
 static void follow_back(struct dating *dating, double now, double step, double stepped)
 {
     redate(dating, (uint32_t)now, step);
@@ -86,7 +88,8 @@ double dating_now(struct dating *dating)
     }
     dating->is_starting &= trusted != wall;
 
-    /* At a start, it may be the archive that is ahead, and new files must not follow it there. */
+    /* At a start, the archive may be what is ahead of the true time, and new files must not copy
+     * its error. */
     double now = dating->is_starting ? wall : fmax(wall, trusted);
     double step = now - uptime - dating->offset;
     dating->offset += step;

@@ -2,8 +2,8 @@
  *
  * An RRD takes nothing older than its last update, and an update far ahead wipes its history. So
  * while the clock is in doubt (base/trusted_clock.h) for being ahead, samples get its time but stay
- * in their backlogs: if it steps again they are redated, and if it lasts they were right. While it
- * is in doubt for being behind, they get the trusted time. */
+ * in their backlogs. If it steps again they are redated; if the new time lasts, they were right.
+ * While it is in doubt for being behind, they get the trusted time. */
 #pragma once
 
 #include "base/trusted_clock.h"

@@ -3,7 +3,7 @@
 
 #include "archive/archive.h"
 
-/* Fills the rows after the file's last update much as librrd will. Without a file, `rows` is zeroed
- * and gets a grid of its own. */
+/* Fills the rows after the file's last update much as librrd will. If there is no file, `rows`
+ * comes zeroed, and this chooses its start and step. */
 int overlay_samples(struct archive_rows *rows, const struct archive_query *query,
                     const struct samples *samples);

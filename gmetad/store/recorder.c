@@ -24,7 +24,7 @@ enum {
     TRIAL_BYTES = 64 << 10, /* a disk that takes less than this is still full */
 };
 
-/* A turn of the journal's thread: it appends, then marks, then drops. */
+/* One batch of work for the journal's thread: it appends, then marks, then drops. */
 struct turn {
     struct recorder *recorder;
     struct pack definitions; /* go first, so that they do not break up the runs of samples */
@@ -215,7 +215,7 @@ static void start_turn(struct recorder *recorder)
     }
 }
 
-/* The turn that takes more, or NULL when memory is out. */
+/* The turn that still accepts records, or NULL when memory is out. */
 static struct turn *open_turn(struct recorder *recorder)
 {
     struct turn *turn = recorder->turns ? recorder->turns->prev : NULL;

@@ -12,9 +12,11 @@ struct event_base;
 struct recorder;
 
 struct recorder_handlers {
-    /* What was recorded before recorder_commit is durable, or the recorder is broken. */
+    /* Called once all that was recorded before recorder_commit is durable, or the recorder has
+     * broken. */
     void (*committed)(void *context);
-    /* It broke or resumed. Either way the backlogs hold samples that the journal lacks. */
+    /* Called when the recorder breaks or resumes. Either way the backlogs hold samples that the
+     * journal lacks. */
     void (*interrupted)(void *context);
     void *context;
 };
@@ -43,7 +45,7 @@ void recorder_add_redating(struct recorder *recorder, const struct redating *red
 /* Syncs now, and later calls `committed` once. */
 void recorder_commit(struct recorder *recorder);
 
-/* Draws a line: what is recorded from here on can be read without what came before. */
+/* Sets a mark: what is recorded from here on can be read without what came before. */
 void recorder_mark(struct recorder *recorder);
 
 /* Removes what came before the last mark. With `needs_rest`, only if all since then is durable. */

@@ -49,7 +49,7 @@ static void release_aliases(struct recovery *recovery)
     }
 }
 
-/* Even an id whose explanation was lost must not be given out again. */
+/* An id must not be given out again even if its RECORD_SERIES was lost. */
 static uint32_t read_id(struct recovery *recovery, struct unpack *body)
 {
     uint32_t id = unpack_u32(body);
@@ -124,8 +124,8 @@ static int recover_backlog(struct recovery *recovery, struct unpack *body)
     return 0;
 }
 
-/* The position to go back to is the first whose samples are all still in the journal. Any before it
- * lost theirs to a checkpoint, which proves that the file was durable up to this one. */
+/* Go back to the first position whose samples are all still in the journal. Earlier positions lost
+ * their samples to a checkpoint, which proves that the file was durable up to this one. */
 static int recover_position(struct recovery *recovery, struct unpack *body)
 {
     struct backlog *backlog = read_backlog(recovery, body);

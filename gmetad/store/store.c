@@ -14,7 +14,8 @@
 
 enum { READER_THREADS = 2, SURVEY_SECONDS = 5 };
 
-/* A fault that shows in single samples, and so is over only when none has shown it for a while. */
+/* A fault that is noticed in single samples. It counts as over once no sample has shown it for a
+ * while. */
 struct symptom {
     struct problem problem;
     double lasts_until;
@@ -189,7 +190,8 @@ static void add_sample(struct store *store, struct backlog *backlog, const struc
 {
     bool is_total = backlog->kind == SERIES_COUNTER || backlog->kind == SERIES_DERIVE;
 
-    /* A total keeps the time at which it was read, so it comes again after a restart. */
+    /* A counter's sample keeps the time at which it was read, so the same one may arrive again
+     * after a restart. */
     if (sample->time == backlog->last_time || (is_total && sample->time < backlog->last_time))
         return;
     if (sample->time < backlog->last_time) {

@@ -1,5 +1,5 @@
-/* Keeps samples: in the journal within a second, and in their RRDs, many a call, within
- * max_write_delay. Nothing here blocks the loop but creating and destroying it. */
+/* Stores samples: in the journal within a second, and in their RRDs, in batches, within
+ * max_write_delay. Only creating and destroying it block the loop. */
 #pragma once
 
 #include "archive/archive.h"

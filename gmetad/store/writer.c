@@ -81,7 +81,8 @@ static void answer(struct flush **flushes, const char *failure)
     }
 }
 
-/* Memory is out, so there is no thread to run on: the loop does it, rather than lose its place. */
+/* If memory is out, the work cannot be given to a thread. The loop then does it itself, so that the
+ * sweep can go on. */
 static void run_off_loop(struct writer *writer, offload_work *work, offload_done *done)
 {
     writer->busy = true;
@@ -123,7 +124,7 @@ static void settle_refused(struct writer *writer, const struct batch_item *item)
         problem_raise(writer->problems, &writer->budget_problem, "%s", writer->refusal.text);
 }
 
-/* Once its series has expired and its samples are written. */
+/* Removes a backlog once its series has expired and its samples are written. */
 static void remove_if_spent(struct writer *writer, struct backlog *backlog)
 {
     if (backlog->count == 0 && backlog->holders == 0)
@@ -302,7 +303,8 @@ static void begin_sweep(struct writer *writer)
 {
     double now = clock_monotonic();
     double length = (double)backlog_count(writer->table) / pace_of(writer);
-    /* The journal should hold no more than two delays, this sweep included. */
+    /* The journal should hold no more than two write delays' worth of samples, this sweep
+     * included. */
     bool due = now - writer->last_checkpoint + length >= 1.5 * planned_seconds(writer);
 
     writer->sweep = (struct sweep){.next = writer->table->first,
@@ -330,7 +332,8 @@ static void fill_batch(struct writer *writer)
         if (backlog->count > 0 &&
             batch_add(batch, backlog, backlog->failing || backlog->saved_in != writer->epoch) < 0)
             return;
-        /* Sweeps can be more frequent than samples, and only a sample can tell that it is over. */
+        /* Sweeps can be more frequent than samples. Only writing a sample shows whether these
+         * faults have passed, so a series with an empty backlog still counts as having them. */
         sweep->met_later_file |= backlog->count == 0 && backlog->file_is_ahead;
         sweep->refused += backlog->count == 0 && backlog->is_refused && backlog->holders > 0;
         sweep->next = backlog->hh.next;

@@ -18,7 +18,8 @@ void writer_destroy(struct writer *writer);
 
 struct recorder *writer_recorder(const struct writer *writer);
 
-/* Begins no batch, and fails flushes with the text of `reason`, until that is NULL again. */
+/* Pauses the writer: it begins no batch, and flushes fail with the text of `reason`. NULL resumes
+ * it. */
 void writer_hold(struct writer *writer, const struct problem *reason);
 
 /* As store_flush. */

@@ -40,7 +40,7 @@ int acl_entry_parse(const char *ip, const char *mask, struct acl_entry *entry, s
     if (mask && parse_mask(mask, entry->prefix_bits, &entry->prefix_bits, error) < 0)
         return -1;
 
-    /* Peers are unmapped before they are judged. */
+    /* A peer's IPv4-mapped address is turned into plain IPv4 before it is checked. */
     if (entry->prefix_bits >= V6_BITS - V4_BITS) {
         address_unmap(&entry->network);
         if (entry->network.any.sa_family == AF_INET)

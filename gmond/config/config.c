@@ -69,7 +69,8 @@ static bool is_word(cfg_t *section, const char *key, const char *word)
 typedef int section_reader(struct config *config, cfg_t *section, void *context,
                            struct error *error);
 
-/* A section's line is that of its closing brace. The innermost section takes the blame. */
+/* libconfuse gives a section the line of its closing brace. An error is reported for the innermost
+ * section. */
 static int read_each(struct config *config, cfg_t *parent, const char *name, section_reader *read,
                      void *context, struct error *error)
 {

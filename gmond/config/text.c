@@ -55,7 +55,8 @@ static int resume(const struct scan *scan, struct error *error)
     return 0;
 }
 
-/* What is not kept leaves its line breaks and a space. */
+/* Text that is skipped is replaced by a space and its line breaks, so that line numbers stay
+ * right. */
 static void advance(struct scan *scan, const char *end, bool keep)
 {
     for (; scan->next < end; scan->next++) {

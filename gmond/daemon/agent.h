@@ -1,4 +1,5 @@
-/* All that one configuration sets going. A reload replaces it, and keeps what was heard. */
+/* Everything that runs under one configuration. A reload replaces the agent, and keeps what was
+ * heard. */
 #pragma once
 
 #include "collect/kept_files.h"
@@ -17,7 +18,8 @@ struct agent_settings {
     uint32_t started;  /* since the epoch */
     bool modules_only; /* run no plugins */
 
-    /* Called once every module has told its metrics or has failed; never if it is mute. */
+    /* Called once every module has described its metrics or has failed. Never called if gmond is
+     * mute. */
     void (*settled)(void *context);
     void *context;
 };

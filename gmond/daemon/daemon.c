@@ -39,7 +39,7 @@ static struct cluster *prepare_cluster(struct model *model, const struct config 
     return cluster;
 }
 
-/* What was heard outlasts a reload, unless that succeeds in giving the cluster another name. */
+/* What was heard survives a reload, unless the reload renames the cluster. */
 static void remove_other_clusters(struct cluster *kept)
 {
     struct cursor cursor = {0};

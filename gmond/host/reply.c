@@ -25,7 +25,8 @@ int reply_open(void)
     /* A plugin that hangs would never see the end of its input. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 
-    /* gmond has raised this, and old code that uses select relies on it. */
+    /* gmond has raised the limit on descriptors, but old code that uses select() needs the usual
+     * one. */
     if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0 && descriptors.rlim_cur > FD_SETSIZE) {
         descriptors.rlim_cur = FD_SETSIZE;
         setrlimit(RLIMIT_NOFILE, &descriptors);

@@ -1,4 +1,5 @@
-/* A host's side of plugin/protocol.h. A host is one conversation, so this keeps its streams. */
+/* A plugin host's side of plugin/protocol.h. A host process has only one peer, so this module holds
+ * the streams itself. */
 #pragma once
 
 #include <stdbool.h>
@@ -28,5 +29,5 @@ void reply_end_line(void);
 /* Whole lines, as they are. */
 void reply_raw(const char *lines, size_t size);
 
-/* One of the lines that start with a dot. It sends all before it, so a closing one ends a round. */
+/* Writes a line that starts with a dot, and flushes. A closing line thus ends a round. */
 void reply_line(const char *start, const char *text);

@@ -158,7 +158,7 @@ static int add_listener(struct listeners *all, const struct listen_channel *chan
         return error_no_memory(error);
     open_socket(listener);
 
-    /* Waiting mends no port that is taken or forbidden. */
+    /* Trying again will not help if the port is taken or forbidden. */
     bool hopeless = errno == EADDRINUSE || errno == EACCES || (!channel->is_tcp && !channel->retry);
     if (listener->socket < 0 && hopeless)
         return error_set(error, errno, "%s", listener->error.text);

@@ -47,7 +47,8 @@ struct source {
     void (*refresh)(struct source *source, double now);
     void (*destroy)(struct source *source);
 
-    /* A slow source only begins in `refresh`, and calls source_refreshed later, or never. */
+    /* A slow source only starts its reading in `refresh`. It calls source_refreshed later, or
+     * never. */
     bool slow;
 
     /* Its `metrics` are families, and have no readings. Their members come and go in `refresh`. */

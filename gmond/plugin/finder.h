@@ -15,9 +15,9 @@ int find_plugins(const struct config *config, finder_visitor *visit, void *conte
 /* Those that are not built in. It warns of any in a language that no host runs. */
 void find_modules(const struct config *config, finder_visitor *visit, void *context);
 
-/* Keeps a passage to each folder that they and their hosts are found in, for when gmond has given
- * up root. */
+/* Holds open each folder with plugins, modules or their hosts (base/passage.h), so that gmond can
+ * still reach them after giving up root. */
 void finder_keep_passages(const struct config *config);
 
-/* Those of its section, or else the usual ones. */
+/* The settings in the plugin's section, or else the defaults. */
 struct extension finder_settings(const struct config *config, const char *name, bool is_module);

@@ -1,5 +1,5 @@
-/* How a plugin or module fares: its metric plugin_NAME_health, its lines in the log, and how long
- * to leave it alone. */
+/* The health of a plugin or module: its metric plugin_NAME_health, its lines in the log, and how
+ * long to pause it after failures. */
 #pragma once
 
 #include "plugin/context.h"

@@ -47,7 +47,7 @@ PRINTF_LIKE(2) static char *text(struct draft *draft, const char *format, ...)
     return result;
 }
 
-/* The first of a name holds. */
+/* If a variable is set twice, the first value is kept. */
 static void set_variable(struct draft *draft, const char *prefix, const char *name,
                          const char *value)
 {

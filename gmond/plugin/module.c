@@ -101,7 +101,7 @@ static int take_descriptions(struct module *module, char *output, struct error *
     if (schedule_add_source(module->context->schedule, &module->source) < 0)
         return error_no_memory(error);
 
-    /* One that starts well and dies when asked must not look healthy in between. */
+    /* A module that starts well but dies at each collection must not look healthy in between. */
     if (!module->has_failed)
         health_note(module->health, NULL, false);
     return 0;

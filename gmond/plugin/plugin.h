@@ -12,5 +12,5 @@ struct plugin *plugin_create(const struct plugin_context *context, const struct 
                              const char *path, struct error *error);
 void plugin_destroy(struct plugin *plugin);
 
-/* Fills in what a line has left open: the group, and when the metric counts as late and as gone. */
+/* Fills in the defaults for what a line has not set: the group, tmax and dmax. */
 void plugin_complete(struct metric_description *description, const char *name, double interval);

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <zlib.h>
 
-/* With ".rrd" a name must fit in a file's. */
+/* A metric's name, with ".rrd" added, must fit in a file name. */
 enum { LONGEST_CUT_NAME = 200 };
 
-/* A name in the making. It goes on counting past its room. */
+/* A name that is being built. Its length keeps counting after the buffer is full. */
 struct draft {
     char *text;
     size_t length;

@@ -198,7 +198,7 @@ static void on_round(void *context, const struct round *round)
     event_base_loopbreak(trial->context->base);
 }
 
-/* Those of the command line come first, and so hold. */
+/* The command line's parameters come first, and so take precedence. */
 static int read_parameters(char **words, struct extension *settings,
                            struct parameter room[2 * CONFIG_MOST_PARAMETERS], struct error *error)
 {

@@ -3,9 +3,9 @@
 
 #include "plugin/context.h"
 
-/* `words` is the path and then KEY=VALUE parameters, which it cuts up. `module` names a Ganglia
- * module, or is NULL. A section of its name in the configuration holds. Of the context it uses
- * neither the announcer nor the schedule. Fails if anything was amiss, having printed the metrics
- * that were not. */
+/* `words` is the path and then KEY=VALUE parameters, which it modifies. `module` names a Ganglia
+ * module, or is NULL. A section with the same name in the configuration applies. It does not use
+ * the context's announcer or schedule. If anything is wrong it fails, after printing the good
+ * metrics. */
 int trial_run(const struct plugin_context *context, const char *module, char **words,
               struct error *error);

@@ -105,7 +105,8 @@ static void send_group(const struct schedule *schedule, struct group *group)
     }
 }
 
-/* Takes what was awaited from `source`, or with NULL from all that answer at once. */
+/* Takes the readings that were awaited from `source`; with NULL, those of all sources that answer
+ * at once. */
 static void settle(struct schedule *schedule, struct group *group, const struct source *source,
                    double now)
 {
@@ -232,8 +233,8 @@ static int publish(struct schedule *schedule, struct group *group, struct entry 
 {
     double threshold = group->settings->time_threshold;
 
-    /* Receivers judge by tmax how long a silence means that the host is down, or a value stale.
-     * They allow four times as long, so Ganglia's usual figures can stay where they are close. */
+    /* Receivers use tmax to decide when a host is down or a value is stale. They allow four times
+     * as long, so Ganglia's usual tmax can stay where it is close to the real interval. */
     if (strcmp(description.name, "heartbeat") == 0 ||
         (description.tmax > 0 && threshold > 2.0 * description.tmax))
         description.tmax = (uint32_t)fmin(ceil(threshold), UINT32_MAX);
@@ -246,7 +247,7 @@ static int publish(struct schedule *schedule, struct group *group, struct entry 
     return -1;
 }
 
-/* The default groups come last, and take only what the others have not named for certain. */
+/* The default groups come last, and take only metrics that no other group has named exactly. */
 static int add_metric(struct schedule *schedule, struct entry entry,
                       const struct metric_description *description)
 {
@@ -279,7 +280,7 @@ static int add_metric(struct schedule *schedule, struct entry entry,
     return 0;
 }
 
-/* Removes those that have what `like` has of a source, a metric and a rule. */
+/* Removes the entries that match `like` in each of source, metric and rule that it sets. */
 static void remove_entries(struct group *group, struct entry like)
 {
     struct entry *entry, *following;
@@ -295,7 +296,8 @@ static void remove_entries(struct group *group, struct entry like)
     }
 }
 
-/* Modules and devices tell their metrics late, so a name may have stood for others until now. */
+/* Modules and devices add their metrics late. So a name that is now exact may until now have
+ * matched other metrics as a prefix. */
 static void note_exact_name(struct schedule *schedule, const char *name)
 {
     for (size_t i = 0; i < schedule->count; i++) {
@@ -344,7 +346,8 @@ static bool claim_for_family(struct rule *rule, const char *family)
     return true;
 }
 
-/* A pattern alone sets no such source going, so a file that is older than it gets nothing new. */
+/* A pattern alone does not start such a source, so an older configuration file gets no new metrics
+ * by accident. */
 static int add_families(struct schedule *schedule, struct source *source)
 {
     bool is_wanted = source->is_requested;

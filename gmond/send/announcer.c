@@ -101,7 +101,8 @@ double publication_set(struct publication *publication, const struct reading *re
     return publication->current ? fabs(latest->number - publication->sent_number) : INFINITY;
 }
 
-/* An old count under a new time would bend its rate, so it waits for its next reading. */
+/* Repeating a counter's old value with a new time would distort its rate, so it waits for its next
+ * reading. */
 static void repeat(struct announcer *announcer, bool with_devices)
 {
     double fresh_from = clock_monotonic() - COUNT_IS_FRESH_SECONDS;
@@ -163,7 +164,8 @@ void announcer_answer(void *context, const struct datagram *request)
         return;
     publication->described = false;
 
-    /* A receiver that has restarted asks everyone at once. Each waits a time of its own. */
+    /* A receiver that has restarted asks all hosts at once, so each waits a different time before
+     * it answers. */
     if (names_us(&announcer->speaker, request) && !evtimer_pending(announcer->answer, NULL)) {
         double rest = announcer->last_answer + LEAST_BETWEEN_ANSWERS_SECONDS - clock_monotonic();
         uint64_t chance = hash_bytes(&announcer->counts, sizeof announcer->counts);
@@ -265,7 +267,8 @@ struct announcer_counts announcer_counts(const struct announcer *announcer)
     return counts;
 }
 
-/* A receiver asks on its own send channels, so only a multicast group that we hear leads back. */
+/* A receiver sends its requests on its own send channels, so they reach us only through a multicast
+ * group that we hear. */
 double announcer_repeat_interval(const struct config *config)
 {
     bool askable = !config->deaf;

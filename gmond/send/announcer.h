@@ -23,8 +23,8 @@ struct announcer_counts {
 struct announcer *announcer_create(struct event_base *base, const struct config *config);
 void announcer_destroy(struct announcer *announcer);
 
-/* The least between unasked repeats of the devices' metrics. A node may have hundreds, and each
- * repeat costs its receivers too. */
+/* The shortest interval between unrequested repeats of the devices' metrics. A node may have
+ * hundreds, and each repeat costs its receivers too. */
 enum { DEVICES_REPEAT_SECONDS = 120 };
 
 /* The seconds between repeats of everything, or 0 for none. */

@@ -230,7 +230,7 @@ static int add_channel(struct outlet *outlet, struct event_base *base,
     if (!channel->reopen)
         return -1;
 
-    /* Threads start from the loop, by when root has been given up. */
+    /* Threads are started from the loop, so that root has been given up first. */
     if (route_needs_lookup(settings))
         loop_after(channel->reopen, 0);
     else

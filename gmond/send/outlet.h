@@ -8,14 +8,16 @@
 struct event_base;
 struct outlet;
 
-/* Called when a channel begins to work, or leads elsewhere: its receivers have missed all. */
+/* Called when a channel begins to work, or its address changes. Its receivers have then missed
+ * everything so far. */
 typedef void outlet_restored(void *context);
 
 struct outlet *outlet_create(struct event_base *base, const struct config *config,
                              outlet_restored *restored, void *context);
 void outlet_destroy(struct outlet *outlet);
 
-/* It leaves in this turn of the loop, with the others of the turn. A long burst is spread out. */
+/* The datagram is sent in this turn of the loop, together with the turn's others. A long burst is
+ * spread out. */
 void outlet_send(struct outlet *outlet, const struct pack *datagram);
 
 /* Datagrams that did not leave, once for each channel. */

@@ -104,7 +104,7 @@ static int describe(const struct call *call, struct metric_description *descript
         return error_set(error, EINVAL, "--value: \"%s\" is no number, as --type %s needs",
                          given['v'], given['t']);
 
-    /* Scripts have long got away with any word here. */
+    /* Ganglia's gmetric accepts any word here, and scripts rely on that. */
     if (given['s'] && metric_slope_parse(given['s'], &description->slope) < 0) {
         log_warning("--slope: \"%s\" is no slope, and is sent as unspecified", given['s']);
         description->slope = SLOPE_UNSPECIFIED;

@@ -12,6 +12,6 @@ struct arena {
 /* Not zeroed. NULL for lack of memory. */
 void *arena_alloc(struct arena *arena, size_t size);
 
-/* Both end all that was allocated. The first keeps a little memory for the next use. */
+/* Both free everything that was allocated. The first keeps a little memory for the next use. */
 void arena_reset(struct arena *arena);
 void arena_release(struct arena *arena);

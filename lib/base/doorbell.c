@@ -49,7 +49,7 @@ void doorbell_set(struct doorbell *doorbell, double due)
     if (isfinite(due)) {
         struct timeval time = clock_timeval(due);
 
-        /* Rounded up, which also keeps it from being all zeros, and so off. */
+        /* Round up. That also keeps the time from being zero, which would disarm the timer. */
         setting.it_value = (struct timespec){time.tv_sec, 1000 * time.tv_usec + 999};
     }
     timerfd_settime(doorbell->timer, TFD_TIMER_ABSTIME, &setting, NULL);

@@ -18,8 +18,8 @@ int file_read(const char *path, size_t limit, struct pack *content, struct error
 int file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
                  struct error *error);
 
-/* Puts a copy in the file's place, so that whoever still has the file open, or locked, reaches it
- * no more. One that is missing is no failure. */
+/* Replaces the file with a copy, so that whoever still has the old one open or locked can no longer
+ * affect it. A missing file is not an error. */
 int file_renew(const char *path, struct error *error);
 
 /* write(2) and pwrite(2), until all is written. */

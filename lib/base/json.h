@@ -1,5 +1,5 @@
-/* The edge between our values and JSON. jansson refuses NaN and invalid UTF-8, which would drop a
- * field or shift an array; these do not. Both return NULL only when memory has run out. */
+/* Converts our values to JSON. jansson refuses NaN and invalid UTF-8, which would drop a field or
+ * shift an array; these functions accept them. Both return NULL only when memory has run out. */
 #pragma once
 
 #include <jansson.h>

@@ -35,8 +35,8 @@ struct pack *link_begin(struct link *link, uint16_t type);
 void link_end(struct link *link);
 void link_send(struct link *link, uint16_t type, const void *body, size_t size);
 
-/* Bytes that the peer has not taken yet. A sender of bulk data stops at some mark of its own
- * and goes on in `drained`. */
+/* Bytes that the peer has not taken yet. A sender of bulk data should stop at a limit of its own,
+ * and continue in `drained`. */
 size_t link_backlog(const struct link *link);
 
 /* How many frames have been queued so far. */

@@ -1,5 +1,5 @@
-/* What tells this machine, since its boot, from every other. A container with a network of its own
- * is a machine too, though it shares a kernel. */
+/* An id for this machine that holds until it reboots. A container with a network of its own counts
+ * as a separate machine, though it shares a kernel. */
 #pragma once
 
 enum { MACHINE_ID_SIZE = 64 };

@@ -83,7 +83,7 @@ static void *run_requests(void *context)
             continue;
         pthread_mutex_unlock(&offload->mutex);
 
-        /* Whoever is woken needs the mutex at once. */
+        /* Wake the loop outside the mutex, since it needs the mutex at once. */
         eventfd_write(offload->doorbell, 1);
         pthread_mutex_lock(&offload->mutex);
     }

@@ -1,6 +1,6 @@
 /* Lets a daemon that gives up root go on using folders below one that is closed to its new user,
  * such as /root. It holds each open, and it and its children reach it as /proc/PID/fd/NUMBER. The
- * folder's own permissions still apply. Like the user, this is a matter of the whole process. */
+ * folder's own permissions still apply. Like the user id, this is state of the whole process. */
 #pragma once
 
 #include <limits.h>

@@ -1,7 +1,8 @@
 /* The time of day for decisions that cannot be undone, such as deleting what is old.
  *
- * It follows the wall clock. Past a large step of that, in either direction, it goes on by the
- * monotonic clock, and takes the step only once it has lasted an hour. It reads no clock itself. */
+ * It follows the wall clock. When that jumps far in either direction, this clock continues by the
+ * monotonic clock, and accepts the new time only once it has lasted an hour. It reads no clock
+ * itself. */
 #pragma once
 
 enum {

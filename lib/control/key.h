@@ -39,7 +39,7 @@ void key_for_token(const struct key *cluster_key, uint64_t id, struct key *token
 /* The id of the token that has this in place of a node's name; 0 for a node's name. */
 uint64_t key_token_id(const char *name);
 
-/* What shows that the node of that name has the cluster's key, as only a head's own do. */
+/* A proof that the node of that name has the cluster's key, which only a head's own nodes do. */
 void key_prove_head(const struct key *cluster_key, const char *name, uint8_t proof[KEY_SIZE]);
 
 /* What the ranks of the job with that token prove to each other, and to the relay. */

@@ -6,7 +6,8 @@
 #include "base/error.h"
 #include "base/frame.h"
 
-/* A field that comes many times is merged each time, so a small frame could take any amount. */
+/* Protobuf merges a field each time that it repeats, so a small frame could otherwise take any
+ * amount of memory. */
 static const size_t MOST_MEMORY_FOR_A_FRAME = 8 * (size_t)FRAME_MAX_BODY;
 
 struct budget {

@@ -18,8 +18,8 @@ struct model;
 struct pack;
 struct series;
 
-/* Where hosts differ in size, a share of CPU time such as cpu_user has a second summary under its
- * name and this, in which each host counts once for each of its CPUs. */
+/* Where hosts differ in size, a percentage of CPU time such as cpu_user has a second summary,
+ * weighted by each host's CPUs. Its name ends in this suffix. */
 #define VIEW_WEIGHTED_SUFFIX ".by_cpu"
 
 /* Where summaries and history belong. With no names it is our own grid. */
@@ -151,7 +151,7 @@ struct view {
      * followed. On success `done` is called exactly once, later. */
     int (*ask_slurm)(void *context, json_t *question, view_answered *done, void *done_context);
 
-    /* The exception: this blocks, and the web module calls it off the loop, one call at a time.
+    /* Unlike the others this blocks, so the web module calls it off the loop, one call at a time.
      * Returns a PNG for the caller to free. */
     void *(*draw)(const struct view_graph *graph, size_t *size, struct error *error);
 };

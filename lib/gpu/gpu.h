@@ -55,7 +55,8 @@ typedef ARRAY(struct gpu) gpu_list;
 int gpu_list_nvidia(gpu_list *list, struct error *error);
 int gpu_list_amd(gpu_list *list, const char *sys, struct error *error);
 
-/* A part of one of NVIDIA's, by its name "MIG-...". It tells its processes, but not its use. */
+/* Finds a MIG instance of an NVIDIA GPU by its name, "MIG-...". It reports its processes, but not
+ * its use. */
 int gpu_find_mig(struct gpu *gpu, const char *uuid);
 
 /* What nvidia.c and amd.c each provide. */
@@ -66,7 +67,7 @@ struct gpu_driver {
     int (*read_processes)(const struct gpu *gpu, gpu_process_list *processes);
 };
 
-/* What it does not tell is NaN. */
+/* A figure that the GPU does not report is NaN. */
 double gpu_read_use(const struct gpu *gpu);
 void gpu_read_figures(const struct gpu *gpu, double figures[GPU_FIGURES]);
 

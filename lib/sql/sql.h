@@ -48,8 +48,9 @@ int64_t sql_integer(struct sql *sql, sqlite3_stmt *rows);
 /* For a statement without rows. */
 #define sql_run(sql, ...) ((void)sql_next(sql, sql_query(sql, __VA_ARGS__)))
 
-/* For a failure outside SQLite. The first one stands. */
+/* Records a failure outside SQLite. Only the first failure is kept. */
 void sql_fail(struct sql *sql, const char *why);
 
-/* Ends a transaction, or takes it back after a failure, which it then returns and clears. */
+/* Commits the transaction. After a failure it rolls back instead, and returns and clears that
+ * failure. */
 int sql_finish(struct sql *sql, struct error *error);

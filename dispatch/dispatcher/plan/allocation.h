@@ -6,6 +6,6 @@
 /* Adds what the script is told of its nodes to a string_list. */
 void allocation_describe(const struct job *job, const gang_shares *shares, struct pack *variables);
 
-/* Whether the script has ended, or a node of it is lost, while the job goes on. */
+/* Whether the job should end: its script has ended, or one of its nodes is lost. */
 bool allocation_is_over(const struct job *job);
 void allocation_end(struct job *job);

@@ -19,7 +19,7 @@ static bool matches_any_node(const struct state *state, const char *pattern)
     return false;
 }
 
-/* Those that it excludes need not exist: a node that is broken may well have left. */
+/* Excluded nodes need not exist: a broken node may well have left the cluster. */
 static int check_named_nodes(const struct job *job, struct error *error)
 {
     const struct choices *chosen = &job->needs->chosen;
@@ -42,7 +42,7 @@ bool plan_could_run(const struct job *job, const struct node *node)
     return fit_count(job, node, FIT_EVER, NULL) > 0;
 }
 
-/* For a refusal. It tells little that a node which the job has ruled out cannot run it. */
+/* Chooses which node a refusal cites. A node that the job itself rules out is a poor example. */
 static bool is_better_example(const struct job *job, const struct node *node,
                               const struct node *than)
 {

@@ -3,5 +3,5 @@
 
 #include "dispatcher/plan/memory.h"
 
-/* After a node has proved unfit for it: only nodes that are connected count. */
+/* Checks again after a node has proved unfit for the job. Only connected nodes count. */
 int check_still_possible(const struct job *job, struct error *error);

@@ -132,7 +132,7 @@ static void renew(struct plan *plan, struct claim *claim)
     claim_want(plan, job);
 }
 
-/* Any other claim on the node is made anew, elsewhere. */
+/* Any other job's claim on the node is dropped, and made again elsewhere. */
 static void extend(struct plan *plan, struct claim *claim, struct node *node, unsigned tasks)
 {
     if (node->plan->claim != claim) {
@@ -203,7 +203,7 @@ static bool make(struct plan *plan, struct job *job)
     if (!leaves_half(plan, job))
         return false;
     if (!vacancies_find_soonest(job, &found)) {
-        /* Or it would be first to want its user's one claim, every time. */
+        /* Park a job that can never fit, or it would keep asking for its user's only claim. */
         if (!claim_could_be_met(job)) {
             queue_set_status(plan, job->plan->queue, QUEUE_UNUSABLE);
             claim_withdraw(plan, job);
@@ -234,7 +234,8 @@ void claim_want(struct plan *plan, struct job *job)
         (user->claimant && !order_job_precedes(job, user->claimant)) ||
         (user->wanting && !order_job_precedes(job, user->wanting)))
         return;
-    /* Its wait counts from here, since others may hold all the claims that there can be. */
+    /* Count its wait from now, not from when it gets a claim: others may hold all that are
+     * allowed. */
     if (job_turns(job) && isnan(job->plan->own->claiming_since))
         job->plan->own->claiming_since = plan->state->now;
     user->wanting = job;
@@ -245,7 +246,7 @@ bool claims_make_wanted(struct plan *plan, const struct job *starting)
 {
     bool made = false;
 
-    /* A claim displaces only those that it precedes, so this ends. */
+    /* This loop ends, since a claim displaces only claims that are behind it in line. */
     while (plan->claims_wanted) {
         plan->claims_wanted = false;
         for (struct user_plan *user = plan->users; user; user = user->next) {
@@ -291,8 +292,8 @@ static bool can_move_to(const struct claim *claim, const struct node *node)
             !gang_keeps_to_one_network(job, FIT_ONCE_CLEAR));
 }
 
-/* Tasks end long before their limits, and in no known order. A gang that waited for the very ones
- * that it had picked would leave its other slots idle until the last of them. */
+/* Tasks end long before their limits, and in no known order. If a gang waited for the particular
+ * tasks that it first picked, its other slots would stay idle until the last of those ended. */
 static void move_to_free_room(struct plan *plan, struct node *node)
 {
     struct claim *claim = node->plan->claim;

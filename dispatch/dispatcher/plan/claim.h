@@ -1,7 +1,7 @@
 /* Claims keep small tasks from starving a large one. A job that finds no room claims it on the
- * nodes that will be clear soonest. Until it starts, others get only what is left over there,
- * unless they precede it, or will have ended before it could start. A gang's claim moves to
- * whatever room becomes free first.
+ * nodes that will be clear soonest. Until it starts, other jobs get only the unclaimed room there,
+ * unless they are ahead of it in line, or will have ended before it could start. A gang's claim
+ * moves to whatever room becomes free first.
  *
  * A node has one claim at most, and so has a user. Claims other than the foremost keep no more than
  * half the cluster. */
@@ -17,7 +17,7 @@ struct claim {
     struct claim *prev, *next;
 };
 
-/* Whether the room that any one task leaves may be too little for it. */
+/* Whether the job may need more room than a single ending task frees. */
 bool claim_is_large(const struct job *job);
 
 /* Whether there would be room for it if all our tasks ended. */
@@ -25,7 +25,8 @@ bool claim_could_be_met(const struct job *job);
 
 bool claim_binds(struct claim *claim, const struct job *job);
 
-/* The job found no room. If it is large, it will claim some once another job is about to start. */
+/* Notes that the job found no room. A large job then makes its claim just before another job
+ * starts. */
 void claim_want(struct plan *plan, struct job *job);
 
 /* Call it before `starting` takes room. Returns whether there are new claims. */
@@ -35,7 +36,7 @@ bool claims_make_wanted(struct plan *plan, const struct job *starting);
 void claim_shares(struct plan *plan, struct job *job, const gang_shares *shares);
 void claim_give_up_shares(struct plan *plan, struct job *job); /* but no other claim */
 
-/* The job starts, or no longer waits for room. */
+/* Call it when the job starts, or no longer waits for room. */
 void claim_withdraw(struct plan *plan, struct job *job);
 
 void claim_note_news(struct plan *plan, struct node *node);

@@ -17,7 +17,8 @@ struct stall {
 
 typedef ARRAY(struct stall) stalls;
 
-/* Who waits for a blocked job may in effect wait for any that others come after. */
+/* Whether the task waits for a job that has unmet dependencies. Through those, it may in effect be
+ * waiting for any job that others depend on. */
 static bool awaits_blocked(const struct state *state, const struct loan *loan)
 {
     ARRAY_EACH (borrower, &loan->borrowers) {
@@ -88,8 +89,8 @@ static unsigned count_beside_marked(const struct plan *plan, const struct job *j
                          (struct amount){.slots = job->needs->slots, .memory = job->terms.memory}));
 }
 
-/* `held` is what its user's marked tasks hold. A job that fits nowhere at all has another trouble.
- */
+/* `held` is the slots that its user's marked tasks hold. A job that fits nowhere even on an empty
+ * cluster is not deadlocked. */
 static bool is_kept_out(const struct plan *plan, const struct job *job, double held)
 {
     uint64_t lacking = job->terms.kind == JOB_GANG ? job->tasks.count : 1;
@@ -102,7 +103,8 @@ static bool is_kept_out(const struct plan *plan, const struct job *job, double h
     return lacking > 0 && fit_any_node(job, FIT_EVER, NULL);
 }
 
-/* Drops those whose job will start in the end, since their tasks will then end too. */
+/* Drops the stalls whose job will start in the end, since the tasks that wait for it will then end
+ * too. */
 static bool drop_passing(struct plan *plan, stalls *found)
 {
     size_t kept = 0, before = found->count;
@@ -133,7 +135,7 @@ void deadlocks_sweep(struct plan *plan)
     while (drop_passing(plan, &found))
         ;
 
-    /* One at a time, since its parent's end may free the others. */
+    /* Refuse one job at a time: once its parent ends, the others may be able to start. */
     ARRAY_EACH (stall, &found)
         newest = !newest || stall->job->id > newest->job->id ? stall : newest;
     if (newest)

@@ -1,4 +1,4 @@
-/* Jobs whose time to begin is yet to come, the soonest first. They are in no queue. */
+/* Jobs with a --begin time in the future, the soonest first. They are in no queue. */
 #pragma once
 
 #include "dispatcher/plan/memory.h"
@@ -9,5 +9,5 @@ void deferred_add(struct plan *plan, struct job *job);
 /* Before the job may join a queue, and before any other call after its time has changed. */
 void deferred_remove(struct plan *plan, struct job *job);
 
-/* One whose time has come, or NULL. */
+/* A job whose begin time has come, or NULL. */
 struct job *deferred_first_due(const struct plan *plan);

@@ -7,18 +7,21 @@
 
 static const double NEGLIGIBLE_MEMORY = 8 << 20, MEMORY_MARGIN = 1.05;
 
-/* A task that gave way was cut off on its way up. */
+/* A task that was killed for lack of memory was still growing, so its next attempt gets more. */
 static const double FIRST_MORE_ROOM = 1.25, LATER_MORE_ROOM = 2;
 
 static const double FOREIGN_USE_SECONDS = 60;
 
-/* Among this many, the largest may be an outlier. A task like it gives way, and runs again. */
+/* With this many measurements, the largest is ignored as an outlier. If a task does get that large,
+ * it gives way and runs again. */
 enum { ENOUGH_TO_DROP_LARGEST = 10 };
 
-/* Shorter tasks are mostly the start of a process, and gain more from being sent ahead. */
+/* Shorter tasks are not packed: they are mostly process start-up, and gain more from being sent to
+ * the worker in advance. */
 static const double SHORTEST_PACKED = 0.03;
 
-/* A running task's first moments count beside this long on a whole core. */
+/* A running task's CPU use is averaged with this many seconds of a busy core, so that its first
+ * moments do not make it look idle. */
 static const double DOUBT_SECONDS = 0.1;
 
 uint64_t expect_memory_for(double peak)
@@ -116,8 +119,9 @@ static struct expectation from_others(const struct job *job, uint32_t index)
     return expected;
 }
 
-/* A little under its peak, since what a node has free wavers. But if it had all that foreign use
- * left, the same room again would be of no help until that has had time to pass. */
+/* The memory that an attempt has shown its task to need. That is a little under its peak, since a
+ * node's free memory fluctuates. If it had already used all that foreign processes left, it needs
+ * more than that until those have had time to end. */
 static uint64_t proven_need(const struct job *job, const struct record *record)
 {
     const struct node *node = record->node;
@@ -176,7 +180,7 @@ static uint64_t within_largest_node(const struct job *job, uint64_t memory)
 
 struct expectation expect_task(const struct job *job, uint32_t index)
 {
-    /* Ranks and execs cannot run again, and must not be kept waiting by a guess. */
+    /* Ranks and execs cannot be restarted, and must not be kept waiting by an estimate. */
     bool learns_memory = job_is_movable(job) && job->terms.memory == 0;
     struct expectation expected = {0};
 

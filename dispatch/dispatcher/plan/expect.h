@@ -25,7 +25,7 @@ struct expectation expect_task(const struct job *job, uint32_t index);
 /* For the task that the job is to start next. */
 struct expectation expect_next(const struct job *job);
 
-/* What a task that has reached that peak is given. 0 if that is too little to matter. */
+/* The memory to reserve for a task with that peak. 0 if that is too little to matter. */
 uint64_t expect_memory_for(double peak);
 
 struct cpu_use cpu_use_of(const struct observation *observation);

@@ -5,17 +5,20 @@
 #include "dispatcher/plan/fit.h"
 #include "dispatcher/state/settle.h"
 
-/* A streak of failures counts once it is this unlikely, by how the job does elsewhere. On a node
- * where the job has succeeded before, it is more likely that the tasks themselves are bad. */
+/* A streak of failures is blamed on the node once it is this unlikely, given the job's failure rate
+ * elsewhere. The bar is higher on a node where the job has succeeded before, since there the tasks
+ * themselves are more likely at fault. */
 static const double UNLIKELY = 0.01, UNLIKELY_AFTER_SUCCESS = 1e-6;
 
 /* A pause is as long as the streak has lasted, so it doubles with each trial that fails. */
 static const double SHORTEST_PAUSE = 10, LONGEST_PAUSE = 600, PAUSE_WITHOUT_SUCCESS = 3600;
 
-/* In a job that fails everywhere, the other nodes follow within this time. */
+/* Wait this long before reporting a node: if the job fails everywhere, the other nodes will have
+ * failed by then too. */
 static const double REPORT_DELAY = 0.2;
 
-/* How long the tasks of a node that is away are waited for: a part of their age, within bounds. */
+/* How long to wait for the tasks of a node that is away: a fraction of their run time, within
+ * bounds. */
 static const double LEAST_PATIENCE = 5, MOST_PATIENCE = 300, PATIENCE_PART = 0.1;
 
 /* A transient node that has been away for this long is gone for good. */
@@ -155,7 +158,8 @@ static bool is_overdue(const struct attempt *attempt)
     const struct node *node = attempt->node;
     double patience = PATIENCE_PART * (node->last_heard - attempt->since);
 
-    /* After a restart thousands of workers come back at once, and this one may be in line. */
+    /* After a restart thousands of workers reconnect at once, and this one may be waiting its
+     * turn. */
     double since = node->presence == NODE_MISSING ? node->state->last_return : node->last_heard;
     double least = LEAST_PATIENCE + (node->state->has_standby ? PLAN_TAKEOVER_SECONDS : 0);
     return node->state->now - since > fmin(fmax(patience, least), MOST_PATIENCE);

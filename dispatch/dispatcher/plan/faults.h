@@ -6,8 +6,8 @@
 /* Whether the job is to keep off the node for now. */
 bool faults_avoids(const struct job *job, const struct node *node);
 
-/* Tells the job's user of a node that it keeps off. Once that has happened to two users there, with
- * no success between, the node is set aside for all. */
+/* Tells the job's user that the job now avoids a node. Once that has happened to two users there,
+ * with no success in between, the node is set aside for everyone. */
 void faults_report(struct job *job, struct tally *tally);
 
 void faults_hear(struct plan *plan, const struct change *change);

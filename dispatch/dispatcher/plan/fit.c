@@ -17,7 +17,8 @@ static const double MIB = 1 << 20;
 /* After a move, a task keeps off all the nodes that it has left for this long. */
 static const double SHUN_SECONDS = 60;
 
-/* On a node that will end, a task is given this much more than it is expected to take. */
+/* On a node whose allocation will end, a task must have this much more time than it is expected to
+ * take. */
 static const double SECONDS_MARGIN = 1.25;
 
 /* Most callers want no text, and ask often. */
@@ -53,7 +54,8 @@ struct amount fit_amount(const struct job *job, const struct node *node)
         amount.slots =
             job->terms.kind == JOB_GANG ? amount.slots : fmax(amount.slots, amount.whole);
     }
-    /* Measured shares never add up to whole slots, and a sliver must not stay idle for that. */
+    /* Measured shares never add up to whole slots exactly, so allow some slack rather than leave a
+     * fraction of a slot idle. */
     if (job->needs->packs) {
         amount.slots = expected.cores > 0 ? fit_share(node, expected.cores) : 1;
         amount.slots = fmin(amount.slots, fmax((double)user_caps(job->state, job->user).slots, 1));
@@ -171,7 +173,8 @@ static bool is_in_condition(const struct needs *needs, const struct node *node, 
     return true;
 }
 
-/* A worker knows nothing of shares, so it could not tell when a slot is free for such a task. */
+/* Packed tasks are not sent in advance: a worker knows only whole slots, so it could not tell when
+ * one of them may start. */
 static double slots_ahead(const struct node *node, unsigned per_slot)
 {
     return node->resized_tasks > 0 ? 0 : (double)per_slot * node->info->slots;
@@ -245,7 +248,8 @@ static unsigned count_now(const struct job *job, const struct node *node, struct
     return count > 0 ? count : none(why, "it is being cleared for job %" PRIu64, claim->job->id);
 }
 
-/* A task that may start again is judged by what its like have taken, and any other by its limit. */
+/* A task that may be restarted is judged by how long similar tasks took, and any other by its time
+ * limit. */
 static double seconds_needed(const struct job *job)
 {
     double expected = expect_next(job).seconds * SECONDS_MARGIN;
@@ -292,7 +296,7 @@ bool fit_admits_borrower(const struct job *job, const struct node *node, enum fi
 unsigned fit_count(const struct job *job, const struct node *node, enum fit_horizon horizon,
                    struct error *why)
 {
-    /* A command for every node is how an administrator looks into those that are kept from work. */
+    /* Administrators use `vagus exec` to inspect nodes that are out of service. */
     bool for_upkeep = job->terms.kind == JOB_EVERYWHERE && job->terms.by_admin;
 
     const struct tally *tally = tallies_find(&job->tallies, node);

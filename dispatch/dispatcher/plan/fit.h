@@ -3,7 +3,7 @@
 
 #include "dispatcher/plan/memory.h"
 
-/* An estimate is no closer than this, so a node with this part of it will do. */
+/* Estimates are no more exact than this, so a node that has this fraction of one is good enough. */
 #define NEARLY_ALL 0.9
 
 enum fit_horizon {
@@ -16,14 +16,14 @@ enum fit_horizon {
 unsigned fit_count(const struct job *job, const struct node *node, enum fit_horizon horizon,
                    struct error *why);
 
-/* Whether it may run there in borrowed slots, which it may on a drained node too. */
+/* Whether the job may run there in borrowed slots. That is allowed even on a drained node. */
 bool fit_admits_borrower(const struct job *job, const struct node *node, enum fit_horizon horizon);
 
 /* Whether one fits on some node other than `except`, which may be NULL. */
 bool fit_any_node(const struct job *job, enum fit_horizon horizon, const struct node *except);
 
-/* The same for any job with these needs, whatever it has had to do with the node, and without
- * claims. `ahead` is how many tasks may wait on the node for each slot. */
+/* Like fit_count, but for any job with these needs: it ignores claims and the job's own history on
+ * the node. `ahead` is how many tasks may wait on the node for each slot. */
 unsigned fit_count_needs(const struct needs *needs, const struct node *node,
                          enum fit_horizon horizon, unsigned ahead);
 
@@ -44,7 +44,7 @@ struct amount fit_amount(const struct job *job, const struct node *node);
 /* The slots that a task which wants that many cores holds there. */
 double fit_share(const struct node *node, double cores);
 
-/* What a node has free, of the things that some job asks for. It may be negative. */
+/* What a node has free of each thing that some job asks for. Amounts may be negative. */
 struct room {
     double slots;
     int64_t memory;

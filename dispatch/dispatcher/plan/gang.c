@@ -71,7 +71,8 @@ bool gang_is_unsized(const struct job *job)
     return job->terms.flags & JOB_UNSIZED && job->started == 0 && job->tasks.count <= 1;
 }
 
-/* Slots that are already as few as the cores are each a core. */
+/* Reduces `tasks` to one for each physical core. A node with no more slots than cores needs no
+ * reduction. */
 static unsigned one_for_each_core(const struct job *job, const struct node *node, unsigned tasks)
 {
     const Pb__NodeInfo *info = node->info;
@@ -97,7 +98,8 @@ static void add_offer(const struct job *job, struct node *node, enum fit_horizon
         state_check(job->state, array_push(offers, offer) == 0);
 }
 
-/* Each node with all the tasks that fit there. Nodes that the job may use at once are in a row. */
+/* Lists each node with the number of tasks that fit there. Nodes that the job may use together are
+ * adjacent in the list. */
 static gang_shares list_offers(const struct job *job, enum fit_horizon horizon, bool by_networks)
 {
     gang_shares offers = {0};
@@ -301,7 +303,7 @@ static void describe_rank(struct pack *variables, uint32_t count, size_t node, u
     pack_format(variables, "VAGUS_LOCAL_RANK=%u", local_rank);
 }
 
-/* A network's number is the place of its first node. */
+/* A network is numbered by the index of its first node. */
 static size_t network_of(const gang_shares *shares, const struct gang_share *share)
 {
     size_t first = 0;

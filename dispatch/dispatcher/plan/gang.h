@@ -3,8 +3,7 @@
 
 #include "dispatcher/plan/fit.h"
 
-/* Starts the whole gang if there is room, with indices in a row on each node and the best node
- * first. */
+/* Starts the whole gang if there is room. Each node gets consecutive ranks, the best node first. */
 bool gang_start(struct plan *plan, struct job *job, struct policy_reason *refusal);
 
 /* The pace of its slowest rank, if a running gang started again without the nodes that starve it.
@@ -21,18 +20,18 @@ struct gang_room {
 
 struct gang_room gang_room(const struct job *job, enum fit_horizon horizon);
 
-/* Whether they can be taken to reach each other directly. */
+/* Whether the nodes can be assumed to reach each other directly. */
 bool gang_same_network(const struct node *a, const struct node *b);
 
 /* A job that may span networks does so only where no one network could hold it. */
 bool gang_keeps_to_one_network(const struct job *job, enum fit_horizon horizon);
 
-/* Whether it is still to get as many tasks as fit. */
+/* Whether the gang asked for as many ranks as fit, and has not been given a number yet. */
 bool gang_is_unsized(const struct job *job);
 
-/* Tells the nodes of the job, if need be, and returns whether all have said that they can run it.
- */
+/* Briefs the nodes on the job if need be, and returns whether all have confirmed that they can run
+ * it. */
 bool gang_nodes_are_ready(struct job *job, const gang_shares *shares);
 
-/* With a `parent`, in its slots. */
+/* If `parent` is given, the ranks run in its slots. */
 void gang_start_shares(struct job *job, const gang_shares *shares, const struct attempt *parent);

@@ -18,5 +18,5 @@ typedef bool heap_order(const void *before, const void *after);
 int heap_add(item_heap *heap, void *item, heap_order *precedes);
 void heap_remove(item_heap *heap, void *item, heap_order *precedes);
 
-/* After a change to what the order reads. */
+/* Call it after changing an item's sort key. */
 void heap_fix(item_heap *heap, void *item, heap_order *precedes);

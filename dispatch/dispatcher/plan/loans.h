@@ -1,4 +1,5 @@
-/* A task lends its slots to the jobs that it starts, so that they never wait for it to end.
+/* A task lends its slots to the jobs that it starts, so that they cannot be stuck behind it while
+ * it waits for them.
  *
  * A *step* runs in borrowed slots alone: those of the whole job for the script of `submit -n`, and
  * otherwise those of its one parent. Any other job that a task has submitted or waits for stays in
@@ -23,7 +24,7 @@ struct loan {
 void loans_meet_job(struct plan *plan, struct job *job);
 void loans_hear(struct plan *plan, const struct change *change);
 
-/* After the pass, since free slots are better than borrowed ones. */
+/* Call it after the pass, since free slots are better than borrowed ones. */
 void loans_run(struct plan *plan);
 void loans_sweep(struct plan *plan);
 void loans_release(struct plan *plan);
@@ -34,7 +35,7 @@ bool loans_could_hold(const struct job *job, const struct attempt *parent);
 /* Whether it is the parent, or holds slots of the same allocation. */
 bool loans_lends_for(const struct attempt *attempt, const struct attempt *parent);
 
-/* Of those on the node, the one with the most slots to spare. */
+/* Of the possible lenders on the node, the one with the most slots to spare. */
 const struct attempt *loans_choose_lender(const struct attempt *parent, const struct node *node);
 
 /* The job in whose slots a step runs, or NULL. */

@@ -5,7 +5,7 @@
 
 #include "dispatcher/plan/fit.h"
 
-/* A change of a node costs a ranking about as much as a look at this many. */
+/* Updating a ranking for one changed node costs about as much as examining this many nodes. */
 enum { LOOKS_A_CHANGE = 8 };
 
 bool lone_needs_no_policy(const struct job *job)

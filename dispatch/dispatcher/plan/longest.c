@@ -4,7 +4,7 @@
 
 #include "dispatcher/plan/fit.h"
 
-/* A node with this part of the best pace is as good as any. */
+/* A node with this fraction of the best speed is treated as equally fast. */
 static const double NEARLY_AS_FAST = 0.8;
 static const double SURVEY_SECONDS = 0.25;
 
@@ -53,7 +53,8 @@ static int by_work(const void *left, const void *right)
     return (a->index > b->index) - (a->index < b->index);
 }
 
-/* Sets the work of the tasks that have run before. Returns their seconds for a byte, or 1. */
+/* Sets the work of the tasks that have run before. Returns their seconds per byte of input, or
+ * 1. */
 static double judge_by_precedent(const struct job *job, struct longest_first *list)
 {
     double seconds = 0, bytes = 0;
@@ -144,7 +145,7 @@ uint32_t longest_next(struct job_turns *own)
          !(own->longest_first = state_alloc(job->state, sizeof *own->longest_first))))
         return TASKS_NONE;
 
-    /* While tasks keep coming, they are sorted in only as the list grows by a good part. */
+    /* While tasks keep arriving, sort again only when the list has grown by a quarter. */
     struct longest_first *list = own->longest_first;
     size_t unlisted = job->tasks.count - list->listed;
     if (unlisted > 0 && (job->input != INPUT_OPEN || 4 * unlisted >= list->entries.count))
@@ -214,7 +215,7 @@ uint32_t longest_for_node(struct job_turns *own, const struct node *node)
     if (found < list->entries.count)
         return offer(list, found);
 
-    /* Even the shortest is too long, and the policy has seen no better use for the node. */
+    /* Even the shortest task would delay the job, but the policy chose this node all the same. */
     return longest_last(own);
 }
 

@@ -1,5 +1,5 @@
-/* What the plan remembers, for the files of this folder alone. It hangs from the state's jobs,
- * users, nodes and needs, and a restart rebuilds it. */
+/* The plan's own data, private to this folder. It is attached to the state's jobs, users, nodes and
+ * needs, and is rebuilt after a restart. */
 #pragma once
 
 #include "dispatcher/plan/expect.h"

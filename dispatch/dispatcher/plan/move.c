@@ -6,16 +6,17 @@
 #include "dispatcher/plan/gang.h"
 #include "dispatcher/plan/resize.h"
 
-/* Parts of the pace that it would have with all the CPU that it wants. */
+/* Fractions of the speed that a task would have with all the CPU that it wants. */
 static const double STARVED = 0.6, FED = 0.75;
 
-/* Load may pass. So it must first have lasted this long, and a part of what a move would lose. */
+/* Load may pass. So before a move it must have lasted this long, and also a fraction of the work
+ * that the move would lose. */
 static const double LEAST_PATIENCE = 3, PATIENCE_PART = 0.5;
 
 /* Starting again must promise to take at most this part of the time, since forecasts err. */
 static const double MARGIN = 0.8;
 
-/* Of its work, for a task that is warned in time to save its state. */
+/* The fraction of its work that a move loses, if a task is warned in time to save its state. */
 static const double LOST_DESPITE_WARNING = 0.1;
 
 enum { MOST_MOVES = 3, LOOKS_PER_SWEEP = 32, NODES_PER_LOOK = 256 };
@@ -135,8 +136,8 @@ static struct node *best_target(const struct attempt *attempt, double *pace)
     return best;
 }
 
-/* Tasks that were packed while they waited may all begin to compute. That costs their job nothing,
- * unless it has a time limit, but it takes the slots of others. */
+/* Tasks that were packed while they slept may all begin to compute. That does not slow their job as
+ * a whole, but it can break a time limit, and it takes CPU from other jobs' slots. */
 static bool is_in_the_way(const struct attempt *attempt)
 {
     const struct node *node = attempt->node;
@@ -179,7 +180,7 @@ static void consider(const struct plan *plan, struct attempt *attempt)
         starved_seconds(attempt) < ldexp(fmax(LEAST_PATIENCE, PATIENCE_PART * lost), (int)moves))
         return;
 
-    /* One of unknown length, or that is overdue, is taken to need as long again. */
+    /* A task that is overdue, or of unknown length, is assumed to be half done. */
     double length = expect_task(job, attempt->index).seconds;
     double left = length > done ? length - done : done;
     double here = pace_of(attempt->now.cpu, attempt->now.wait) * plan_view_of(attempt->node).speed;

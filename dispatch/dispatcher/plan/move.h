@@ -1,5 +1,5 @@
-/* Under --auto, a task that load has caught is evicted if it would finish sooner by starting again
- * elsewhere. The ranks of a gang all start again together. */
+/* Under --auto, a task on a node that has become loaded is evicted if it would finish sooner by
+ * starting again elsewhere. The ranks of a gang all start again together. */
 #pragma once
 
 #include "dispatcher/plan/memory.h"

@@ -2,11 +2,12 @@
 
 #include "control/job/files.h"
 
-/* A node that is asked also gets the staged files, so few are. */
+/* Asking a node whether it has the folder also sends it the staged files, so few nodes are
+ * asked. */
 enum { MOST_ASKED = 8, REMEMBERED = 4096 };
 static const double ANSWER_SECONDS = 1;
 
-/* The latest copies, each in the place that its files' hash picks. */
+/* Where files were last copied to: a table indexed by the hash of a task's files. */
 struct nearness {
     struct arena arena;
     const Pb__JobSpec *spec;

@@ -4,8 +4,8 @@
 
 #include "dispatcher/plan/memory.h"
 
-/* For the task that is being placed: only nodes that have its files, or only those that have not
- * yet said whether they have the folder. */
+/* Whether the task being placed may go to the node. Depending on the stage, that is only nodes that
+ * have its files, or only those that have not yet said whether they have the folder. */
 bool nearness_accepts(const struct job_turns *own, const struct node *node);
 
 /* Whether to ask another node before a task goes to one that needs a copy. */

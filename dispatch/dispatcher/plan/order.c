@@ -5,7 +5,7 @@
 
 #include "dispatcher/plan/queue.h"
 
-/* A claimant's use counts half as much after each such wait. */
+/* The use of a claiming job's user is halved each time the job has waited this long. */
 static const double CLAIM_HALF_LIFE = 600;
 
 static double slots_used_by(struct user_plan *plan)

@@ -12,12 +12,13 @@ bool order_user_precedes(struct user_plan *a, struct user_plan *b);
 /* For two jobs of one user. */
 bool order_job_precedes(const struct job *a, const struct job *b);
 
-/* For any two. A job that has, or wants, a claim gains on all others as it waits, or else light
- * users could take its slots for ever. */
+/* For any two jobs. One that has or wants a claim moves up as it waits; otherwise light users could
+ * take its slots for ever. */
 bool order_precedes(const struct job *a, const struct job *b);
 
-/* The job is about to get a slot. */
+/* Call it when the job is about to get a slot. */
 void order_take_turn(struct plan *plan, struct job_turns *own);
 
-/* It has given one back. It has not been waiting meanwhile, so it is behind the jobs that have. */
+/* Call it when the job gives a slot back. It was not waiting meanwhile, so it goes behind the jobs
+ * that were. */
 void order_end_turn(const struct plan *plan, struct job_turns *own);

@@ -9,7 +9,8 @@
 #include "dispatcher/plan/place.h"
 #include "dispatcher/plan/queue.h"
 
-/* A refusal may have looked at every node, and counts for more than a start. */
+/* A pass does a bounded amount of work. A refusal counts for more than a start, since it may have
+ * examined every node. */
 enum { WORK_PER_PASS = 4096, WORK_OF_REFUSAL = 16 };
 
 /* Tasks much shorter than a round trip would leave slots idle, so a worker is sent this much work
@@ -28,7 +29,8 @@ static struct user_plan *first_user(const struct plan *plan)
     return first;
 }
 
-/* Only for a job that no other is in line with, and that is far from its end. */
+/* How many tasks to send in advance for each slot. It is 0 unless no other job is waiting and this
+ * one is far from its end. */
 static unsigned allowance_ahead(const struct plan *plan, const struct job *job, uint64_t cap)
 {
     const struct job_turns *own = job->plan->own;
@@ -88,7 +90,8 @@ static unsigned serve_next(struct plan *plan)
 
     if (plan->state->nodes.free_slots == 0 && ahead == 0)
         return 0;
-    /* Their other jobs wait too, or small ones would keep this one from ever fitting. */
+    /* The user is at their cap. Hold back their other jobs too, or small ones would keep this one
+     * from ever fitting. */
     if (wanted <= (double)cap && user->user->slots + wanted > (double)cap) {
         user->capped_in_pass = plan->passes;
         if (user->claimant)

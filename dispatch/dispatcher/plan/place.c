@@ -16,7 +16,8 @@ enum { MOST_DEFERRED = 4, SPECULATING_JOBS_PER_PASS = 16 };
 static const double MOSTLY_WAITING = 0.35; /* of a core */
 static const double SOONEST_RETHINK = 0.001;
 
-/* A task that needs more memory than its job's others lets them go first for about this long. */
+/* A task that needs more memory than the others of its job lets them go first for about this
+ * long. */
 static const double LEAST_PATIENCE = 2, PATIENCE_IN_TASKS = 2;
 
 /* A node that has just connected cannot have metrics yet. */
@@ -142,7 +143,7 @@ static bool pick_by_any(const struct job_turns *own, const struct policy_demand 
     return own->policy ? policy_pick(own->policy, demand, pick) : lone_pick(own->job, pick);
 }
 
-/* A job that may take claimed room still leaves it alone while there is other. */
+/* Even a job that may use claimed room prefers unclaimed room. */
 static bool pick_sparing_claims(const struct plan *plan, struct job_turns *own,
                                 const struct policy_demand *demand, struct policy_pick *pick)
 {
@@ -179,7 +180,8 @@ static bool pick_near_files(const struct plan *plan, struct job_turns *own,
     return is_near || pick_sparing_claims(plan, own, demand, pick);
 }
 
-/* Then a slow node is about as good as any, and is not to be spared at the job's end. */
+/* For tasks that mostly sleep, a slow node is about as good as any, so it is not left idle at the
+ * job's end. */
 static bool mostly_waits(const struct job *job)
 {
     double cores = job->needs->packs ? expect_next(job).cores : 0;
@@ -203,7 +205,8 @@ static bool pick_node(struct plan *plan, struct job_turns *own, uint32_t index,
         .avoiding = failed_on && fit_any_node(job, FIT_ONCE_CLEAR, failed_on),
         .avoid = failed_on ? failed_on->index : 0};
 
-    /* Suspects are kept apart, so that only the guilty one sees another worker die. */
+    /* Tasks under which workers have died never share a node, so the next death points to the one
+     * that causes it. */
     own->placing_suspect = task->deaths >= SUSPECT_DEATHS;
     bool picked = pick_near_files(plan, own, &demand, pick);
     if (picked && claims_make_wanted(plan, job))
@@ -229,7 +232,8 @@ static bool lets_others_go_first(const struct job *job, uint32_t index)
                fmax(LEAST_PATIENCE, PATIENCE_IN_TASKS * expected.seconds);
 }
 
-/* While the longest task waits for memory, the nodes that could never hold it take the shortest. */
+/* While the longest task waits for memory, nodes that are too small for it take the shortest
+ * tasks. */
 static uint32_t pick_for_small_node(struct plan *plan, struct job_turns *own,
                                     struct policy_pick *pick)
 {
@@ -279,7 +283,8 @@ static uint32_t pick_task_and_node(struct plan *plan, struct job_turns *own,
             (expect_next(own->job).least_memory == 0 ||
              fit_any_node(own->job, FIT_ONCE_CLEAR, NULL)))
             return TASKS_NONE;
-        /* It may have to keep off a node that others can use, or need more room than they. */
+        /* Let later tasks go first: this one may have to avoid a node, or need more room than they
+         * do. */
         tasks_defer(tasks);
     }
     return pick_fresh_task_and_node(plan, own, pick);

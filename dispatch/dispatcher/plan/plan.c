@@ -1,4 +1,4 @@
-/* Hears events, and runs the plan's steps in order. */
+/* Receives events, and runs the plan's steps in order. */
 #include "dispatcher/plan/plan.h"
 
 #include <math.h>
@@ -19,16 +19,18 @@
 #include "dispatcher/plan/review.h"
 #include "dispatcher/plan/yield.h"
 
-/* After a restart, so long may pass with no missing node coming back. */
+/* After a restart, stop waiting for missing nodes once none has come back for this long. */
 static const double RECOVERY_SECONDS = 3;
 
-/* A job's nodes are sampled this often at first, and later this many times in its age. */
+/* A job's nodes are sampled this often at first. Later the interval is the job's age divided by
+ * this number. */
 static const double FIRST_SAMPLE_STEP = 0.2, SAMPLES_PER_AGE = 128;
 
-/* And never more than so many of its nodes a second. */
+/* The most nodes of one job that are sampled in a second. */
 static const double NODES_A_SECOND = 1000;
 
-/* Load changes all the time, and a hesitant policy need not hear of each change. */
+/* Load changes all the time, so a policy that is leaving slots idle is asked again at most this
+ * often. */
 static const double RETHINK_SECONDS = 0.02;
 
 struct job_turns *job_turns(struct job *job)
@@ -200,7 +202,8 @@ static void on_change(void *context, const struct change *change)
         reconsider(plan, jobs_find(plan->state, *id));
 }
 
-/* Reviews that these bring about wait for the next run, so that others hear the events first. */
+/* Any reviews that these cause wait for the next run, so that other subscribers get the events
+ * first. */
 static void run_reviews(struct plan *plan)
 {
     size_t count = plan->reviews.count;
@@ -216,7 +219,7 @@ static void run_reviews(struct plan *plan)
                 plan->reviews.count * sizeof *plan->reviews.items);
 }
 
-/* Each costs a job samples in the journal. */
+/* Each node that is passed over adds samples to the journal, so their number is limited. */
 enum { MOST_PASSED_OVER = 16, MOST_NODES_TO_ADD_TO = 64 };
 
 /* Nodes that have a free slot, and other load that may keep tasks away. */

@@ -1,5 +1,5 @@
-/* Decides whose turn it is, where a task goes, what is kept free, and when a job is over. It hears
- * of every event, keeps its own indices up to date, and makes its decisions known as events.
+/* Decides whose turn it is, where a task goes, what is kept free, and when a job is over. It
+ * receives every event, keeps its own indices up to date, and emits its decisions as events.
  *
  * Nothing here does I/O or reads a clock, so the simulator runs the same code. */
 #pragma once
@@ -11,18 +11,20 @@
 
 #define PLAN_USUAL_SWEEP_SECONDS 0.25
 
-/* With a standby, a node that falls silent may mean that it is this head that is cut off. Nothing
- * is given up for this much longer, by when the standby has taken over. */
+/* With a standby, silent nodes may mean that this head is the one that is cut off. So it waits this
+ * much longer before giving up their tasks, by which time the standby has taken over. */
 enum { PLAN_TAKEOVER_SECONDS = 10 };
 
 struct plan_settings {
-    /* Between looks at what only time or metrics change: nodes that are away, jobs that wait. */
+    /* The interval between checks of what changes without an event: nodes that are away, jobs that
+     * wait. */
     double sweep_seconds;
     bool expects_metrics; /* then users are told of nodes that lack them */
     bool without_samples; /* of the load on a job's nodes, which only its page shows */
 };
 
-/* After the journal's replay, and before the Restarted event. Destroy it before the state. */
+/* Call it after the journal's replay, and before the Restarted event. Destroy it before the
+ * state. */
 struct plan *plan_create(struct state *state, const struct plan_settings *settings);
 void plan_destroy(struct plan *plan);
 
@@ -37,8 +39,8 @@ int plan_check(const struct job *job, struct error *error);
 /* The same for a gang, once its size is known. */
 int plan_check_gang(const struct job *job, struct error *error);
 
-/* A job of another user that keeps room on a node where this one runs, or NULL. Such a job may be
- * counting on this one's time limit. */
+/* Another user's job that has claimed room on a node where this one runs, or NULL. Such a job may
+ * be counting on this one's time limit. */
 const struct job *plan_claimant_beside(const struct job *job);
 
 /* Whether a task of it could ever go to that node. */
@@ -53,7 +55,7 @@ struct plan_demand {
 
 struct plan_demand plan_demand_on(const struct plan *plan, const struct node_pool *pool);
 
-/* The node as a policy sees it, less what depends on a job. */
+/* The node as a policy sees it, without the fields that depend on a job. */
 struct policy_node plan_view_of(const struct node *node);
 
 /* What tasks have shown of a listed node's speed. */

@@ -37,7 +37,7 @@ struct speed *plan_speed_of(const struct node *node)
     return &node->plan->speed;
 }
 
-/* The ranking is of all jobs with these needs. This is what holds for the one job. */
+/* The ranking is shared by all jobs with these needs. This adds the conditions of this one job. */
 static bool accepts(void *context, size_t index)
 {
     const struct job_turns *own = context;
@@ -69,7 +69,8 @@ static struct policy_node describe(struct job_turns *own, const struct node *nod
     const struct choice *choice = choices_find(&job->needs->chosen, node->name);
     struct policy_node view = plan_view_of(node);
 
-    /* A policy that deals must know all that keeps the job off a node, or it would deal there. */
+    /* A policy that assigns tasks in advance must know every reason why the job cannot use a node,
+     * or it would assign tasks there. */
     view.allowed = own->deals ? fit_count(job, node, FIT_ONCE_CLEAR, NULL) > 0
                               : fit_count_needs(job->needs, node, FIT_ONCE_CLEAR, 0) > 0;
     view.room = view.allowed ? fit_count_needs(job->needs, node, FIT_NOW, own->ahead_per_slot) : 0;
@@ -89,7 +90,8 @@ bool policies_update(struct job_turns *own)
         own->recheck_at = own->seen_change = 0;
 
     uint64_t *seen = own->deals ? &own->seen_change : &own->job->needs->plan->seen_change;
-    /* A policy takes a node as free from when it hears so. A new one hears in joining order. */
+    /* A policy counts a node as free from the moment it is told. A new policy is told of the nodes
+     * in the order in which they joined. */
     for (struct node *node = *seen ? nodes_changed_since(state, *seen) : state->nodes.by_name; node;
          node = *seen ? node->next : node->hh.next) {
         struct policy_node view = describe(own, node);
@@ -115,7 +117,8 @@ void policies_start_over(struct job *job)
     own->seen_change = 0;
 }
 
-/* Not if tasks go to nodes by their lengths, or crowd one node more than another. */
+/* Run times say nothing about a node's speed if tasks are placed by their length, or are packed
+ * more tightly on one node than on another. */
 static bool tells_speed(const struct job_turns *own, const struct attempt *attempt)
 {
     double runnable = (double)attempt->use.cpu_seconds + attempt->use.wait_seconds;
@@ -136,7 +139,7 @@ void policies_hear(const struct change *change)
     if (event->kind_case == PB__EVENT__KIND_STARTED && !attempt->run && !attempt->lender &&
         attempt_holds_room(attempt) && job_is_movable(change->job) &&
         !lone_needs_no_policy(change->job) && policies_update(own)) {
-        /* It is from before a restart. */
+        /* This attempt began before a restart. */
         struct policy_pick pick = {.node = change->node->index, .tasks = 1};
         attempt->run = policy_start(own->policy, &pick, attempt, attempt->since);
     } else if (event->kind_case == PB__EVENT__KIND_FINISHED &&

@@ -1,4 +1,4 @@
-/* Keeps each job's policy told of the nodes, and of the runs that begin and end. */
+/* Tells each job's policy about changes to the nodes, and about the runs that begin and end. */
 #pragma once
 
 #include "dispatcher/plan/memory.h"
@@ -8,5 +8,5 @@ bool policies_update(struct job_turns *own);
 
 void policies_hear(const struct change *change);
 
-/* After the job's needs have changed, since its policy ranks the nodes of the former ones. */
+/* Call it after the job's needs have changed, since its policy ranks nodes for the old needs. */
 void policies_start_over(struct job *job);

@@ -8,8 +8,8 @@
 #include "dispatcher/plan/fit.h"
 #include "dispatcher/plan/order.h"
 
-/* Both are shared out among the users. The first counts queues, and the second queues times nodes.
- */
+/* Limits on waking parked queues, each divided among the users. The first counts queues, and the
+ * second queues times nodes. */
 enum { QUEUES_PER_NEWS = 64, WORK_PER_SWEEP = 16384 };
 
 struct job *queue_first(const struct queue *queue)
@@ -229,7 +229,7 @@ static bool may_start_on(const struct queue *queue, const struct node *node)
            fit_count(queue_first(queue), node, FIT_NOW, NULL) > 0;
 }
 
-/* With a `node`, only those that fit there. */
+/* If `node` is given, wakes only the queues that fit there. */
 static void wake_foremost(struct plan *plan, enum queue_status status, const struct node *node)
 {
     if (plan->queue_counts[status] == 0)

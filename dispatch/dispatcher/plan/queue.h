@@ -1,11 +1,11 @@
-/* Jobs that only lack a place wait in queues. A user's jobs share one while no node can tell them
- * apart, so that what holds up the first holds up all, and only the first is ever looked at. Once a
- * job has dealt with some node, it has a queue of its own.
+/* Jobs that are ready to run wait in queues. A user's jobs share a queue while they fit exactly the
+ * same nodes. Whatever holds up the first then holds up all, so only the first is ever examined.
+ * Once a job has a history on some node, it gets a queue of its own.
  *
- * A queue whose first job was refused is parked. It wakes when a node that it fits has news, and
- * otherwise in its turn of a sweep. Both look at a bounded number of queues, so the cost of a task
- * does not grow with what waits: news at the foremost and at those that were lately served, and
- * sweeps at all in turn. */
+ * A queue whose first job fits nowhere is parked. It wakes when a node that it fits changes
+ * ("news"), or when a periodic sweep reaches it. News looks only at the first queues in line and at
+ * those recently served; sweeps go through all in turn. Both look at a bounded number, so the cost
+ * of a task does not grow with the number of waiting jobs. */
 #pragma once
 
 #include "dispatcher/plan/memory.h"
@@ -41,7 +41,7 @@ struct job *queue_first(const struct queue *queue);
 /* After any change to the job: puts it in the queue that it belongs in, or in none. */
 void queue_update(struct plan *plan, struct job *job);
 
-/* Whether what has been learnt since it joined sets it apart from its queue. */
+/* Whether the job's estimates have changed so much that it no longer belongs in its queue. */
 bool queue_is_outgrown(const struct job *job);
 void queue_leave(struct plan *plan, struct job *job);
 

@@ -24,7 +24,8 @@ static struct node *best_node(const struct job *job, struct error *error)
     return best;
 }
 
-/* Each rank with a slot may have one beside it without, to use the core that it leaves idle. */
+/* Each rank that holds a slot may lend it to one spawned rank, which can use the core while the
+ * first is idle. */
 static bool has_slot_to_lend(const struct job *job, const struct node *node)
 {
     int spare = 0;

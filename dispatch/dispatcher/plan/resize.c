@@ -6,14 +6,14 @@
 #include "dispatcher/plan/queue.h"
 #include "policy/packing.h"
 
-/* A task's use of the CPUs is followed over a part of its age, within these seconds. */
+/* A task's CPU use is averaged over a fraction of its age, but over a time within these bounds. */
 static const double SHORTEST_MEMORY = 0.1, LONGEST_MEMORY = 10, MEMORY_PART = 0.25;
 
 /* Percent of the time in which some task of the node is stalled. */
 static const double IO_PRESSURE = 40, MEMORY_PRESSURE = 10;
 
-/* Runnable threads of our own tasks, for each slot. That shows pressure on the CPUs sooner than the
- * kernel's average does, and of this node alone where several share a machine. */
+/* The most runnable threads of our own tasks for each slot. This shows CPU pressure sooner than the
+ * kernel's average does, and it is about this node alone even where several share a machine. */
 static const double CROWDED = 2.5;
 
 /* After a task has given way, the others there get this long to show what they use. */

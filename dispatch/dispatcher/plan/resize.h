@@ -12,6 +12,6 @@ void resize_run(struct plan *plan);
 /* The cores that it has lately wanted. */
 double resize_cores(const struct attempt *attempt);
 
-/* Whether the node should have no more tasks of the job than it has slots, however little each
- * uses: the node is under pressure, or more tasks have not raised the job's rate. */
+/* Whether to stop packing the job's tasks on the node, however little each uses: either the node is
+ * under pressure, or running more tasks has not made the job faster. */
 bool resize_backs_off(const struct job *job, const struct node *node);

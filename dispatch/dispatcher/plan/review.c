@@ -56,7 +56,8 @@ bool review_is_due(const struct job *job)
     return next_step(job) != NOTHING;
 }
 
-/* Tasks that start together, and of which a restart has left no trace, cannot start later. */
+/* Fails the tasks of a gang that left no trace after a restart. They had to start with the others,
+ * so they cannot start now. */
 static void give_up_rest(struct job *job)
 {
     settle_close_input(job, false);

@@ -39,7 +39,8 @@ static double tasks_that_could_start(const struct job *job)
     return most > 0 ? fmin(ready, most - job->tasks.running) : ready;
 }
 
-/* The jobs of a queue are alike. A gang's nodes that have come already stand idle meanwhile. */
+/* How many of the queue's tasks could use new nodes. Its jobs are alike, so the first stands for
+ * all. For a gang, the nodes that have already come stay idle until the rest do. */
 static double tasks_in(const struct queue *queue)
 {
     const struct job *first = queue_first(queue);
@@ -62,7 +63,7 @@ struct plan_demand plan_demand_on(const struct plan *plan, const struct node_poo
     for (int looked = 0; queue && looked < MOST_QUEUES; queue = queue->hh.next, looked++) {
         const struct job *job = queue_first(queue);
 
-        /* A policy that would rather wait has room already. */
+        /* A job whose policy is leaving slots idle needs no more nodes. */
         if (queue->status == QUEUE_HESITANT || !supply_would_do(pool, job, NULL))
             continue;
         demand.nodes += tasks_in(queue) / fit_count(job, &pool->model, FIT_EVER, NULL);

@@ -1,4 +1,4 @@
-/* What the nodes that a pool could bring mean for a job. */
+/* Whether nodes that a pool could ask Slurm for would help a job. */
 #pragma once
 
 #include "dispatcher/state/job.h"

@@ -13,9 +13,10 @@ struct vacancy {
 
 typedef ARRAY(struct vacancy) vacancies;
 
-/* As many as the job needs at once, on nodes that it may claim. False if there are too few. */
+/* Finds as many vacancies as the job needs at once, on nodes that it may claim. False if there are
+ * too few. */
 bool vacancies_find_soonest(const struct job *job, vacancies *found);
 
-/* When the node can be expected to have room for that many. A task without a time limit is taken to
- * last as long again as it has. */
+/* When the node can be expected to have room for that many. A task without a time limit is assumed
+ * to be half done. */
 double vacancy_time(const struct job *job, const struct node *node, unsigned tasks);

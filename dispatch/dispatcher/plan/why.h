@@ -6,11 +6,12 @@
 #include "dispatcher/state/summary.h"
 #include "policy/reason.h"
 
-/* Whether it only lacks a place, and no node would take a task of it even if all our other tasks
- * ended. If so, with a clause that says why. */
+/* Whether the job is ready to run, but no node would take a task of it even if all our other tasks
+ * ended. If so, it also writes a clause that says why. */
 bool why_stuck(const struct job *job, struct error *why);
 
-/* Whether it has tasks that wait, or is yet to get any. If so, with a clause that says why. */
+/* Whether the job has waiting tasks, or has no tasks yet. If so, it also writes a clause that says
+ * why. */
 bool why_waits(const struct plan *plan, const struct job *job, struct error *why);
 
 /* A clause to follow "ran on NODE: ". */

@@ -2,8 +2,8 @@
 
 #include "dispatcher/plan/move.h"
 
-/* The owner needs the node from when it has had this many runnable threads for a moment, until it
- * has been quiet for some seconds. */
+/* The owner counts as using the node once it has had this many foreign runnable threads for a
+ * moment, and until it has been quiet for some seconds. */
 static const double BUSY_THREADS = 0.5, BUSY_SECONDS = 1.5, QUIET_SECONDS = 5;
 
 void yield_hear(struct plan *plan, const struct change *change)

@@ -163,7 +163,8 @@ static void find_lowest(const char *proc_root, const char *sys_root, const char 
     for (;;) {
         double amount = allowed(place.folder, place.unified);
 
-        /* Of equal limits the outer one is shared with more, and so is reached first. */
+        /* If two limits are equal, the outer group's is shared by more processes, and so is reached
+         * first. */
         if (amount <= limit->amount) {
             limit->amount = amount;
             memcpy(limit->folder, place.folder, strlen(place.folder) + 1);

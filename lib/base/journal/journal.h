@@ -17,8 +17,9 @@ struct journal *journal_open(const char *folder, const char *kind, uint32_t vers
                              struct error *error);
 void journal_close(struct journal *journal);
 
-/* Before journal_open, in the place of a writer on another machine: an append of that one's that is
- * still on its way to the storage will then be lost, and not turn up in a later replay. */
+/* Call it before journal_open when taking over from a writer on another machine. Any append of that
+ * writer's that is still on its way to the storage is then lost, and cannot turn up in a later
+ * replay. */
 int journal_seal(const char *folder, struct error *error);
 
 /* Starts a record in `batch` and returns its offset. Pack the body, then call journal_end. */

@@ -15,7 +15,7 @@ enum { LOOK_MILLISECONDS = 250 };
 
 enum standing { NO_LEASE, UNDECIDED, OURS, ANOTHERS };
 
-/* While the lease is ours, this extends our life to its deadline. */
+/* While this machine holds the lease, this moves our own kill timer to the lease's deadline. */
 static enum standing look(int state)
 {
     struct terms terms = {0};

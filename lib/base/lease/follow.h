@@ -1,13 +1,13 @@
-/* For a second daemon of a head: it runs only within the terms of the one that holds the lease. */
+/* Lets a second daemon of a head, such as gmetad, run only while that head holds the lease. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/error.h"
 
-/* Returns once this machine's holder is the only one, having called `waits` if that is not so at
- * once. From then on the kernel kills this process when it would kill the holder. Without heads/ in
- * the state folder it returns at once, and the same holds from whenever that appears.
- * Returns whether there is a heads/, or -1. */
+/* Returns once the head on this machine holds the lease, and calls `waits` if it has to wait for
+ * that. From then on the kernel kills this process whenever it would kill the holder. If the state
+ * folder has no heads/, it returns at once, and the rule applies from when heads/ appears. Returns
+ * whether there is a heads/, or -1. */
 int lease_follow(const char *folder, void (*waits)(void *context), void *context,
                  struct error *error);

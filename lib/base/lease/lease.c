@@ -67,7 +67,7 @@ static struct terms read_terms_in(const char *folder)
     return terms;
 }
 
-/* For a process that is of no head, any head on its machine is its own. */
+/* A process that belongs to no head counts any head on its machine as its own. */
 bool lease_is_anothers(const char *folder, char address[ADDRESS_PUBLIC_SIZE])
 {
     struct terms terms = read_terms_in(folder);
@@ -171,8 +171,8 @@ static int claim(struct lease *lease)
     return term_die_at(clock_uptime() + LEASE_SECONDS);
 }
 
-/* The write comes before the look. Whoever claims a later term looks after that, so one of the two
- * sees the other. */
+/* Write first, then look for a later term. A head that claims a later term reads after its own
+ * write too, so at least one of the two sees the other. */
 static int renew(struct lease *lease)
 {
     lease->own.deadline = clock_uptime() + LEASE_SECONDS;

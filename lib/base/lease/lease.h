@@ -1,8 +1,9 @@
-/* Which of several heads that share a state folder may use it.
+/* Decides which of several heads that share a state folder may use it.
  *
- * Each turn is a numbered *term*. Its holder renews it, and the kernel kills a holder that has not
- * done so in time. Another takes the next term once the last has stood still for longer than that,
- * by its own clock. So clocks need not agree, and a head that was frozen or cut off never wakes.
+ * Each period of holding the lease is a numbered *term*. Its holder renews it, and the kernel kills
+ * a holder that has not done so in time. Another head takes the next term once the last has gone
+ * unrenewed for longer than that, by its own clock. So clocks need not agree, and a head that was
+ * frozen or cut off never resumes.
  *
  * None of this happens until some head has called lease_enable. */
 #pragma once
@@ -21,7 +22,8 @@ bool lease_is_anothers(const char *folder, char address[ADDRESS_PUBLIC_SIZE]);
 void lease_read_heads(const char *folder, struct pack *addresses);
 
 /* Returns once this process may use the folder, and holds the lock file `lock_name` there. Without
- * heads/ that is at once or never. It calls `stands_by` once if another head turns out to serve. */
+ * heads/ it succeeds or fails at once. It calls `stands_by` once if another head turns out to be
+ * serving. */
 struct lease *lease_acquire(const char *folder, const char *lock_name, const char *address,
                             void (*stands_by)(const char *address_of_holder), struct error *error);
 
@@ -37,8 +39,8 @@ uint64_t lease_term(const struct lease *lease);
  * then still be on their way to the storage, and its locks may still stand. */
 bool lease_was_seized(const struct lease *lease);
 
-/* Ends the process if there is a later term. What was synced before a call that returns, the next
- * holder will see. Fails if the storage does not tell. Blocks. */
+/* Ends the process if there is a later term. If it succeeds, the next holder will see all that was
+ * synced before the call. Fails if the storage cannot be read. Blocks. */
 int lease_confirm(struct lease *lease, struct error *error);
 
 /* While this is set, a head that cannot reach this one's address takes over. */

@@ -59,7 +59,7 @@ int term_write(int file, const struct term *term);
 void term_remove(int state, uint64_t number);
 int terms_add_address(int state, const char *address);
 
-/* What this process's terms say. */
+/* The HOLDER that this process writes in its terms. */
 void term_own_holder(char holder[LEASE_HOLDER_SIZE]);
 
 /* Has the kernel kill this process at that time of clock_uptime, unless it is called again. That

@@ -61,7 +61,8 @@ static bool is_ordered_by_length(const struct handover *handover)
     return (handover->spec->flags & JOB_AUTO) && handover->spec->kind != JOB_GANG;
 }
 
-/* Such a batch is large, since the dispatcher may start tasks as soon as it has one frame. */
+/* The first batch of a job that is to be sorted is large, since the dispatcher may start tasks as
+ * soon as it has one frame. */
 static bool is_first_of_ordered(const struct handover *handover)
 {
     return handover->last_added > 0 && handover->batch.count == handover->tasks;

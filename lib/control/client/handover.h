@@ -51,8 +51,8 @@ void handover_submit(struct handover *handover, struct connection *connection);
 int handover_send_files(struct handover *handover, struct connection *connection,
                         struct error *error);
 
-/* The dispatcher starts the longest of the JOB_AUTO tasks that it has. So the first are held back
- * while more keep coming: for this many seconds yet, or 0. */
+/* The dispatcher starts the longest JOB_AUTO tasks among those that it has, so the first tasks are
+ * held back while more keep coming. Returns how many more seconds to hold them, or 0. */
 double handover_gathering(const struct handover *handover);
 
 void handover_send_tasks(struct handover *handover, struct connection *connection);

@@ -11,7 +11,7 @@
 
 static const double FIRST_PAUSE = 0.02, LONGEST_PAUSE = 1;
 
-/* Further clients keep their frames to themselves while this much is unsent. */
+/* No more clients may queue frames while this much is unsent. */
 enum { MOST_UNSENT = 256 << 10 };
 
 /* ---- The connection ---- */

@@ -27,7 +27,8 @@ void hub_wait(struct hub *hub, struct pollfd *others, size_t count, double secon
 
 const char *hub_socket(const struct hub *hub);
 
-/* From the first call on, hub_rearm makes it readable whenever hub_wait has something to do, or
- * with `at_once` now. Call that after hub_next has returned 0, and after any change to a client. */
+/* A descriptor for the caller's own event loop. After the first call, hub_rearm makes it readable
+ * whenever hub_wait has something to do, or immediately with `at_once`. Call hub_rearm after
+ * hub_next has returned 0, and after any change to a client. */
 int hub_descriptor(struct hub *hub, struct error *error);
 void hub_rearm(struct hub *hub, bool at_once);

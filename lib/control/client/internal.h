@@ -1,4 +1,4 @@
-/* Between hub.c, which has the connection, and job.c, which has what is said of one job. */
+/* Shared by hub.c, which owns the connection, and job.c, which handles the messages of one job. */
 #pragma once
 
 #include "base/doorbell.h"
@@ -61,7 +61,7 @@ void hub_remove(struct client *client);
 /* The next hub_wait is to call client_send_frames. */
 void hub_queue(struct client *client);
 
-/* The connection, turned to the client's channel. */
+/* The connection, set to send on the client's channel. */
 struct connection *hub_connection_for(const struct client *client);
 
 /* ---- job.c ---- */

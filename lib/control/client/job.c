@@ -203,7 +203,7 @@ static int send_files(struct client *client, double *seconds, struct error *erro
         hub->deadline = INFINITY; /* its time starts anew */
     client->staging = status <= 0;
 
-    /* With all sent there is no POLLOUT to wait for, and yet more to send. */
+    /* If all was sent, no POLLOUT will wake us, yet there may be more to queue. */
     if (status == 0 && connection_flush(&hub->connection))
         *seconds = 0;
     return status < 0 ? -1 : 0;
@@ -373,7 +373,8 @@ int client_next(struct client *client, struct client_event *event, struct error 
     struct client *whose;
     int status = hub_next(client->hub, &whose, event, error);
 
-    /* The dispatcher has no job to end before all its files have come. */
+    /* The dispatcher creates the job only once all its files have arrived, so until then there is
+     * nothing to cancel. */
     if (status == 0 && client->cancelled && client->staging && !client->accepted) {
         *event = (struct client_event){CLIENT_ENDED, .end = {.state = JOB_CANCELLED, .why = ""}};
         return 1;

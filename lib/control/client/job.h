@@ -79,13 +79,13 @@ struct client_event {
 };
 
 /* Copies `spec`, with a fresh token if that is 0. Staged files are read from the current folder.
- * With `expected`, a dispatcher that is not there is taken to be restarting, and gets as long as
- * for any first answer. */
+ * With `expected`, a dispatcher that is not there is assumed to be restarting, and is waited for up
+ * to connection_timeout. */
 struct client *client_submit(const char *socket, const Pb__JobSpec *spec, bool expected,
                              struct error *error);
 struct client *client_attach(const char *socket, uint64_t job, bool expected, struct error *error);
 
-/* The job goes on. */
+/* This does not cancel the job. */
 void client_destroy(struct client *client);
 
 /* How long to keep trying after the dispatcher is lost. Without this call, for ever. */

@@ -30,7 +30,7 @@ struct results {
 
 void results_release(struct results *results);
 
-/* Fills in what a new connection need not bring again. */
+/* Lists what has been received already, so that a new connection need not send it again. */
 void results_resume(struct results *results, Pb__Watch *watch);
 
 /* These return 1 if they fill `event`, else 0, or -1 with errno EPROTO or ENOMEM. */

@@ -1,5 +1,5 @@
 /* The files that a task takes, returns and writes its streams to. The worker and the courier work
- * out the same names, so the courier need not believe a node. */
+ * out the same names, so the courier need not trust a node. */
 #pragma once
 
 #include <limits.h>

@@ -16,8 +16,9 @@
 #define SMB2_SUPER_MAGIC 0xFE534D42
 #endif
 
-/* A mark has a part of the inode number, and below that of the time of birth, which tells apart the
- * tops of two disks. NFS may not know that time, and then it is 0. */
+/* A mark holds part of the inode number, and in its low bits part of the creation time, which
+ * distinguishes the root folders of two disks. NFS may not know that time; those bits are then
+ * 0. */
 enum { BIRTH_BITS = 24, BIRTH_MASK = (1 << BIRTH_BITS) - 1 };
 
 struct marks {

@@ -1,6 +1,7 @@
 /* Tells whether a path on a node is the job's own folder, or another with that name, as where a
  * mount is missing. A folder has the same inode number on an NFS server and all its clients, and so
- * on the cluster file systems. The parent's mark vouches for a folder that was made anew. */
+ * on the cluster file systems. A folder that was removed and made again is recognised by its
+ * parent's mark. */
 #pragma once
 
 #include "control/job/spec.h"

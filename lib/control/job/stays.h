@@ -1,4 +1,4 @@
-/* Which jobs ran on a node in a period, and when. Every attempt is counted, and those that all but
+/* Which jobs ran on a node in a period, and when. Every attempt is counted, and those that nearly
  * touch become one span, so the answer stays small. */
 #pragma once
 

@@ -63,8 +63,8 @@ void ulimits_adapt(const char *value, rlim_t descriptors, struct ulimits *change
                     wanted_in(value, TRAVELLING[i].name,
                               resource == RLIMIT_NOFILE ? descriptors : own.rlim_cur));
     }
-    /* A login node's few megabytes would break InfiniBand, so this one is always the node's most.
-     */
+    /* A login node's few megabytes of locked memory would break InfiniBand, so this limit is always
+     * the highest that the node allows. */
     if (getrlimit(RLIMIT_MEMLOCK, &own) == 0)
         aim_for(changes, RLIMIT_MEMLOCK, own, RLIM_INFINITY);
 }

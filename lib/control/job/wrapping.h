@@ -1,5 +1,5 @@
-/* Between the wrapper (dispatch/wrapper) and those who start it, tell it of the job, or clean up
- * after it. */
+/* What the wrapper (dispatch/wrapper) shares with the code that starts it, tells it about the job,
+ * or cleans up after it. */
 #pragma once
 
 /* In the task that runs the script of `submit -n`: NAME/ADDRESS/RANKS for each of the job's nodes,

@@ -8,7 +8,8 @@
 
 #include "vagus/runtime.h"
 
-/* Long enough for the news of a real death to come first. */
+/* How long to wait before expelling a suspected rank: long enough for the news of a real death to
+ * arrive first. */
 static const double SUSPICION_SECONDS = 2;
 
 enum {
@@ -42,7 +43,7 @@ static int expect_member(struct coordinator *coordinator, uint32_t member, struc
     return 0;
 }
 
-/* The last of the living takes its place. */
+/* The last living member is moved into its place in the list. */
 static void strike_off(struct coordinator *coordinator, uint32_t member)
 {
     uint32_t *place = coordinator->living;
@@ -325,7 +326,8 @@ static void suspect(struct coordinator *coordinator, uint32_t accuser, uint32_t 
     if (!is_present(coordinator, accused))
         return;
 
-    /* The younger one goes, so that both ends' reports agree and rank 0 stays. */
+    /* The younger member is expelled, so that both ends' reports lead to the same result, and rank
+     * 0 stays. */
     struct member *younger = &coordinator->members[accuser > accused ? accuser : accused];
     uint32_t older = accuser > accused ? accused : accuser;
     if (!younger->suspected || !is_present(coordinator, younger->suspect)) {
@@ -364,7 +366,7 @@ static int resume(struct coordinator *coordinator, void *session, uint32_t id, s
     return 0;
 }
 
-/* Returns false for one that has been heard before. */
+/* Returns false for a frame that has been received before. */
 static bool count_frame(struct coordinator *coordinator, struct member *member)
 {
     if (member->repeats > 0) {

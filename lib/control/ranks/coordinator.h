@@ -42,7 +42,7 @@ void coordinator_session_closed(struct coordinator *coordinator, void *session, 
                                 double patience);
 
 /* Whether all its ranks could resume with another coordinator. That one is made from a snapshot, so
- * the host must send no frame before it has stored a snapshot from after that frame. */
+ * the host must hold back each frame until it has stored a snapshot taken after that frame. */
 bool coordinator_can_move(const struct coordinator *coordinator);
 void coordinator_save(const struct coordinator *coordinator, struct pack *snapshot);
 

@@ -1,4 +1,5 @@
-/* Between `vagus mpirun` and vagus-mpi-seat, which is each task of its job (dispatch/mpi/seat). */
+/* Shared by `vagus mpirun` and vagus-mpi-seat, the program that runs as each task of its job
+ * (dispatch/mpi/seat). */
 #pragma once
 
 #define SEAT_COMMAND "exec \"$VAGUS_PREFIX/libexec/vagus/vagus-mpi-seat\" --seat "

@@ -12,10 +12,12 @@
 #include "control/request/notify.h"
 #include "control/request/parts.h"
 
-/* Less than this is read sooner than the head is asked whether it would take it. */
+/* Reading files smaller than this is quicker than first asking the head whether it would accept
+ * them. */
 enum { QUICKLY_READ = 1 << 20 };
 
-/* By $PWD where that is right: the other nodes may mount the same folder under its links only. */
+/* Uses $PWD if it names the current folder, since other nodes may have that folder only under the
+ * path with symbolic links. */
 static int find_folder(struct job_request *request, struct error *error)
 {
     const char *named = request->workdir ? request->workdir : "";
@@ -31,7 +33,7 @@ static int find_folder(struct job_request *request, struct error *error)
     return status;
 }
 
-/* umask(2) tells it only by changing it, for a program's other threads too. */
+/* umask(2) can read the mask only by changing it, which would affect a program's other threads. */
 static int read_umask(uint32_t *mask, struct error *error)
 {
     static const char label[] = "\nUmask:";
@@ -122,7 +124,8 @@ static int check_contradictions(const Pb__JobSpec *spec, struct error *error)
     return 0;
 }
 
-/* Who names a folder outright, or looks into every node, means whatever each has there. */
+/* A user who names a folder explicitly, or runs a command on every node, means whatever folder each
+ * node has at that path. */
 static bool wants_own_folder(const struct job_request *request)
 {
     const char *named = request->workdir;

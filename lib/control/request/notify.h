@@ -1,4 +1,4 @@
-/* --notify-on, and what the three options for notifications come to together. */
+/* Parses --notify-on, and combines it with --notify and --notify-command. */
 #pragma once
 
 #include "control/job/spec.h"

@@ -164,7 +164,7 @@ void request_clear_list(struct job_request *request, int option);
 /* Whether it has a hold, a time to begin, or jobs to come after. */
 bool request_waits(const struct job_request *request);
 
-/* Whether it takes a dispatcher and a worker to honour its options. */
+/* Whether it has options that only a dispatcher and a worker can honour. */
 bool request_has_terms(const struct job_request *request);
 
 /* Refuses what makes no sense in a cluster that ends with the command. */
@@ -182,5 +182,5 @@ int request_read_files(struct job_request *request, const char *socket, struct e
 /* Does that, and submits the job. The request must outlive the client. */
 struct client *request_submit(struct job_request *request, const char *socket, struct error *error);
 
-/* Settles a -j that is relative to the slots there are. */
+/* Turns a relative -j, such as 50% or +2, into a number, given the cluster's slots. */
 void request_scale(struct job_request *request, uint32_t slots);

@@ -54,7 +54,8 @@ static int advance(struct handshake *handshake, struct error *error)
 {
     int refusal = 0;
 
-    /* The first message takes a new key pair, which is wasted on a head that is away. */
+    /* The first message costs a new key pair, so first check that the connection was not
+     * refused. */
     if (SSL_in_before(handshake->connection) &&
         getsockopt(handshake->socket, SOL_SOCKET, SO_ERROR, &refusal,
                    &(socklen_t){sizeof refusal}) == 0 &&

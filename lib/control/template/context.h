@@ -24,7 +24,8 @@ struct shell_context {
     size_t depth;
     bool in_word;
     bool in_name; /* directly after $NAME or ~, which letters would lengthen */
-    /* Set for good by the first construct that only a whole parser could follow without fail. */
+    /* Set, and never cleared, at the first construct that only a full shell parser could follow
+     * reliably. */
     bool uncertain;
     enum shell_place next_document;         /* begins at the next line, unless IN_CODE */
     char delimiter[CONTEXT_DELIMITER_SIZE]; /* of that, or of the present one */

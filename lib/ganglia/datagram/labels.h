@@ -11,8 +11,8 @@
 
 #define FAMILY_EXTRA "FAMILY"
 #define LABEL_EXTRA_PREFIX "LABEL_"
-/* Set, to anything, on a metric that an earlier release sent without labels. /metrics then goes on
- * showing it under its flat name too. */
+/* An extra, with any value, on a metric that an earlier release sent without labels. /metrics then
+ * goes on showing it under its flat name too. */
 #define WAS_FLAT_EXTRA "WAS_FLAT"
 
 enum { METRIC_MOST_LABELS = 16 };

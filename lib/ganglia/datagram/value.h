@@ -40,7 +40,7 @@ enum { NUMBER_TEXT_SIZE = 384 };
 
 enum value_kind value_kind_of(enum metric_type type);
 
-/* What suits `kind` stands in for a format that does not. */
+/* A format that does not suit `kind` is replaced by one that does. */
 struct number_format number_format_parse(const char *format, enum value_kind kind);
 
 /* Returns `text`. */

@@ -1,4 +1,4 @@
-/* The metrics whose values are dropped because their metadata has not come, and does not. */
+/* Tracks the metrics whose values are dropped because their metadata never arrives. */
 #pragma once
 
 #include "ganglia/model/model.h"

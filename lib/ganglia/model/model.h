@@ -72,7 +72,8 @@ struct series {
     double updated;
     void *data;
 
-    /* Seconds: between its last two values, and the longest that it has taken twice in a row. */
+    /* In seconds: the interval between its last two values, and its pace, which is the longest
+     * interval seen twice in a row. */
     uint16_t last_interval;
     uint16_t pace;
 

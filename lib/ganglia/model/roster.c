@@ -103,7 +103,8 @@ void roster_sweep(struct roster *roster, bool (*goes)(void *item, double now), d
 {
     uint32_t count = roster->count;
 
-    /* Counting up again keeps the roster sound for an observer that looks at it meanwhile. */
+    /* Rebuilding the count from 0 keeps the roster valid for an observer that reads it
+     * meanwhile. */
     roster->count = 0;
     for (uint32_t i = 0; i < count; i++) {
         struct roster_entry entry = roster->entries[i];

@@ -136,8 +136,8 @@ static int keep_text(struct series *series, const char *text)
     return 0;
 }
 
-/* Ganglia's gmond declares a module's tmax, however seldom its group is sent. A single long
- * interval teaches nothing, since it may have been an outage. */
+/* Ganglia's gmond declares a module's tmax even if its group is sent far less often, so the real
+ * pace is learnt. One long interval is not enough, since it may have been an outage. */
 static void learn_pace(struct series *series, double when)
 {
     uint16_t interval = (uint16_t)fmax(0, fmin(ceil(when - series->updated), SLOWEST_PACE_SECONDS));

@@ -115,8 +115,9 @@ static void publish_record(struct visit *visit, const struct sflow_interval *int
     }
 }
 
-/* Since the source's last sample, or 0 if its counters may not be compared with that. The agent's
- * own clock is free of the network's delays, so ours serves only where that stands still. */
+/* The seconds since the source's last sample, or 0 if its counters cannot be compared with that
+ * sample's. It uses the agent's own clock, which is free of the network's delays, and ours only if
+ * the agent's has not advanced. */
 static double seconds_since_last(const struct sflow_source *source,
                                  const struct sflow_datagram *datagram,
                                  const struct sflow_sample *sample, double now)

@@ -6,7 +6,8 @@
 #define STREAM_DEFAULT_RRD_ROOT "/var/lib/ganglia/rrds"
 #define STREAM_JOURNAL_FOLDER ".vagus-journal"
 
-/* Follows signs of life, in place of a metric. The value is the seconds between heartbeats. */
+/* A name to follow in place of a metric, to get hosts' heartbeats. The value is the seconds between
+ * them. */
 #define STREAM_HEARTBEAT "heartbeat"
 
 enum stream_frame {

@@ -25,7 +25,7 @@ struct receiver *receiver_create(struct event_base *base, int socket, size_t mos
                                  receiver_callback *received, void *context);
 void receiver_destroy(struct receiver *receiver);
 
-/* A longer rest saves wake-ups. It is cut to what the socket's buffer can bridge. */
+/* A longer rest saves wake-ups. It is shortened if the socket's buffer could overflow meanwhile. */
 void receiver_set_rest(struct receiver *receiver, double seconds);
 
 /* A membership ends silently with its interface, as when a bond or VLAN is set up anew. This joins

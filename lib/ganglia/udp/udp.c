@@ -56,7 +56,7 @@ int udp_join(int socket, const struct udp_listening *listening, struct error *er
     return 0;
 }
 
-/* Options that only refine, and that an old kernel or an unprivileged user may be denied. */
+/* Options that are not essential. An old kernel, or a lack of privilege, may refuse them. */
 static void tune_listener(int socket, const struct udp_listening *listening)
 {
     int bytes = listening->buffer_bytes > 0 ? listening->buffer_bytes : USUAL_BUFFER_BYTES;

@@ -20,7 +20,7 @@ enum element {
     ELEMENT_EXTRA,
 };
 
-/* Start it zeroed but for the first two. */
+/* Set the first two members, and zero the rest. */
 struct elements {
     const struct xml_handlers *handlers;
     void *context;
