@@ -54,10 +54,11 @@ PURE_LIBRARIES = ["dispatch_policy", "dispatcher_state", "dispatcher_plan"]
 # All that they may use besides each other. It names what is allowed, since a list of what is
 # forbidden misses whatever nobody thought of.
 PURE = re.compile(r"""
-    _GLOBAL_OFFSET_TABLE_ | __(errno_location | stack_chk_\w+ | ctype_\w+ | [a-z]+san_\w+)
+    _GLOBAL_OFFSET_TABLE_
+  | __(assert_fail | errno_location | stack_chk_\w+ | ctype_\w+ | [a-z]+san_\w+)
   | (__ | __isoc23_)?(
         [cm]alloc | realloc | free | qsort | bsearch | v?snprintf | to(upper|lower) | l*abs
-      | mem(c?cpy | r?chr | cmp | move | set) | bcmp
+      | mem([cp]?cpy | r?chr | cmp | move | set) | bcmp
       | str(n?len | n?(case)?cmp | verscmp | r?chr | c?spn | n?dup | to(d | u?ll?))
       | (ceil | floor | l*round | sqrt | pow | (ld)?exp(2|m1)? | log2? | nextafter
          | f(abs | max | min | mod))[fl]?
