@@ -4,11 +4,11 @@ from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
-from harness.hosts import Host
+from harness.hosts import Machine
 
 
 class Webhook:
-    def __init__(self, head: Host) -> None:
+    def __init__(self, head: Machine) -> None:
         states: dict[str, list[str]] = defaultdict(list)
 
         class Handler(BaseHTTPRequestHandler):
