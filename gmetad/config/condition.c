@@ -164,7 +164,7 @@ static int emit_number_or_term(struct parser *parser, const char *text, size_t l
     return emit_term(parser, OP_VALUE, text, length);
 }
 
-/* "a/b" may be a metric, as requests/s is, or a ratio. */
+/* "a/b" may be a metric, as requests/s is, or a ratio. A pattern is no ratio. */
 static int emit_name_or_ratio(struct parser *parser, const char *text, size_t length, size_t slash)
 {
     if (emit_term(parser, OP_VALUE, text, length) < 0)
@@ -203,7 +203,8 @@ static int take_operand(struct parser *parser)
 
     size_t slash = strcspn(start, "/{");
     bool may_be_ratio = slash > 0 && slash + 1 < length && start[slash] == '/' &&
-                        strcspn(start + slash + 1, "/{") >= length - slash - 1;
+                        strcspn(start + slash + 1, "/{") >= length - slash - 1 &&
+                        strcspn(start, "*?[") >= length;
     return may_be_ratio ? emit_name_or_ratio(parser, start, length, slash)
                         : emit_number_or_term(parser, start, length);
 }
@@ -390,7 +391,7 @@ static int parse_expression(const char *text, struct condition *condition, struc
  * as such a name. */
 static bool is_plain_name(const char *name)
 {
-    static const char *const signs_of_more[] = {"*[ \t]@([-+*/]|and|or|not)?([ \t]*)",
+    static const char *const signs_of_more[] = {"*[ \t]@([-+/]|and|or|not)?([ \t]*)",
                                                 "@(not[ \t]|\\()*",
                                                 "*{*",
                                                 "*\\(*_*\\)*",
@@ -406,32 +407,62 @@ static bool is_plain_name(const char *name)
     return depth == 0;
 }
 
-/* NAME COMPARISON NUMBER, where all before the comparison is the name. */
+/* Reads NAME COMPARISON NUMBER, where all before the comparison is the name. */
 static int parse_plain(const char *text, struct condition *condition)
 {
     struct parser parser = {text + strspn(text, BLANKS), condition, NULL, 0};
     size_t length = strcspn(parser.at, "<>=");
-    char name[UINT8_MAX + 1];
+    const char *name = parser.at;
     struct step comparison;
 
-    length -= length > 0 && parser.at[length - 1] == '!';
-    if (length == 0 || length >= sizeof name)
-        return -1;
-    snprintf(name, sizeof name, "%.*s", (int)length, parser.at);
+    length -= length > 0 && name[length - 1] == '!';
     parser.at += length;
-    if (!is_plain_name(name) || emit_term(&parser, OP_VALUE, name, length) < 0 ||
-        take_sign(&parser, &comparison) < 0 || take_operand(&parser) < 0 ||
-        last_step(&parser)->operation != OP_NUMBER || emit(&parser, comparison, GIVES_TRUTH) < 0)
+    if (length == 0 || emit_term(&parser, OP_VALUE, name, length) < 0 ||
+        !condition->terms[0].is_each || take_sign(&parser, &comparison) < 0 ||
+        take_operand(&parser) < 0 || last_step(&parser)->operation != OP_NUMBER ||
+        emit(&parser, comparison, GIVES_TRUTH) < 0)
         return -1;
     return take_clauses(&parser);
 }
 
+/* "Temp - CPU > 80" is about the metric "Temp - CPU" on a host that has one, as it was before there
+ * were expressions. Puts the steps of `plain` first, and moves its term. */
+static int prefer_name(struct condition *condition, struct condition *plain, struct error *error)
+{
+    struct parser parser = {"", plain, error, 0};
+
+    ARRAY_EACH (step, &condition->steps) {
+        if (emit(&parser, *step, GIVES_TRUTH) < 0)
+            return -1;
+        step->pattern = NULL;
+    }
+    if (emit(&parser, (struct step){.operation = OP_ELSE}, GIVES_TRUTH) < 0)
+        return -1;
+    array_release(&condition->steps);
+    condition->steps = plain->steps;
+    condition->steps.items[0].term = (uint8_t)condition->term_count;
+    plain->terms[0].is_fallback = true;
+    condition->terms[condition->term_count++] = plain->terms[0];
+    *plain = (struct condition){.host = plain->host, .cluster = plain->cluster};
+    return 0;
+}
+
 int condition_parse(const char *text, struct condition *condition, struct error *error)
 {
-    if (parse_expression(text, condition, error) == 0)
+    struct condition plain = {0};
+    const char *name = parse_plain(text, &plain) == 0 ? plain.terms[0].selector->name : NULL;
+    int result = parse_expression(text, condition, error);
+
+    if (result < 0 && name && is_plain_name(name)) {
+        condition_release(condition);
+        *condition = plain;
         return 0;
-    condition_release(condition);
-    return parse_plain(text, condition);
+    }
+    if (result == 0 && name && strpbrk(name, "(" BLANKS) &&
+        condition->term_count < CONDITION_MOST_TERMS)
+        result = prefer_name(condition, &plain, error);
+    condition_release(&plain);
+    return result;
 }
 
 void condition_release(struct condition *condition)

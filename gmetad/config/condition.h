@@ -46,7 +46,7 @@ struct step {
 struct term {
     struct selector *selector;
     bool is_each;     /* the rule applies to each series that it chooses, not to all as one */
-    bool is_fallback; /* the name "a/b", which is a ratio on a host that has no such metric */
+    bool is_fallback; /* a name such as "a/b", which is arithmetic on a host that lacks it */
 };
 
 struct condition {
