@@ -7,6 +7,7 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/host_list.h"
 #include "base/log.h"
@@ -20,6 +21,9 @@ struct entry {
     struct annotation annotation;
     struct pack record; /* holds its texts */
     struct pack hosts;
+    /* Those of a silence again, since each of thousands of alerts is looked up among them. */
+    ARRAY(const char *) sorted_names;
+    struct pack patterns;
     struct entry *prev, *next;
 };
 
@@ -66,12 +70,35 @@ static void free_entry(struct entry *entry)
 {
     pack_release(&entry->record);
     pack_release(&entry->hosts);
+    array_release(&entry->sorted_names);
+    pack_release(&entry->patterns);
     free(entry);
 }
 
 static bool is_by_a_person(enum annotation_kind kind)
 {
     return kind == ANNOTATION_NOTE || kind == ANNOTATION_SILENCE;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static int expand_hosts(struct entry *entry, struct error *error)
+{
+    if (host_list_expand(entry->annotation.hosts, &entry->hosts, error) < 0)
+        return -1;
+    if (entry->annotation.kind != ANNOTATION_SILENCE)
+        return 0;
+    STRING_LIST_EACH (name, string_list_of(&entry->hosts)) {
+        if (host_is_pattern(name))
+            string_list_add(&entry->patterns, name);
+        else if (array_push(&entry->sorted_names, name) < 0)
+            return error_no_memory(error);
+    }
+    array_sort(&entry->sorted_names, compare_names);
+    return entry->patterns.failed ? error_no_memory(error) : 0;
 }
 
 static int insert(struct annotations *annotations, const struct annotation *annotation,
@@ -88,7 +115,7 @@ static int insert(struct annotations *annotations, const struct annotation *anno
         0) {
         error_no_memory(error);
     } else if (!is_by_a_person(kind) || !*entry->annotation.hosts ||
-               host_list_expand(annotation->hosts, &entry->hosts, error) == 0) {
+               expand_hosts(entry, error) == 0) {
         DL_APPEND(annotations->entries[kind], entry);
         annotations->counts[kind]++;
         return 0;
@@ -248,6 +275,15 @@ static bool fits(const char *pattern, const char *text)
     return !*pattern || fnmatch(pattern, text ? text : "", 0) == 0;
 }
 
+static bool covers(const struct entry *silence, const char *host)
+{
+    return !*silence->annotation.hosts ||
+           (silence->sorted_names.count > 0 &&
+            bsearch(&host, silence->sorted_names.items, silence->sorted_names.count, sizeof host,
+                    compare_names)) ||
+           host_list_has(string_list_of(&silence->patterns), host);
+}
+
 uint32_t annotations_silence_of(const struct annotations *annotations,
                                 const struct view_alert *alert)
 {
@@ -260,7 +296,7 @@ uint32_t annotations_silence_of(const struct annotations *annotations,
         if (silence->start <= now && now < silence->end && fits(silence->name, alert->name) &&
             fits(silence->metric, alert->metric) &&
             (!*silence->cluster || strcmp(silence->cluster, alert->cluster) == 0) &&
-            (!*silence->hosts || host_list_has(string_list_of(&entry->hosts), alert->host)))
+            covers(entry, alert->host))
             return silence->id;
     }
     return 0;

@@ -36,6 +36,7 @@ struct queue {
     struct parcel *parcels;
     size_t bytes;
     struct event *retry;
+    bool is_retired;
     struct error failure; /* the thread's; empty after success */
     struct problem problem;
     struct queue *next;
@@ -185,7 +186,7 @@ static void on_executed(void *context, bool ran)
         return;
     if (!*failure) {
         problem_clear(courier->problems, &queue->problem, "%s works again", title);
-    } else if (parcel->delivery.retries == 0) {
+    } else if (parcel->delivery.retries == 0 || queue->is_retired) {
         log_complain(&courier->failures, "%s %s", title, failure);
     } else if (parcel->failures < parcel->delivery.retries) {
         problem_raise(courier->problems, &queue->problem, "%s %s; trying again", title, failure);
@@ -258,10 +259,20 @@ void courier_send(struct courier *courier, const struct delivery *delivery)
         begin(queue);
 }
 
-void courier_forget_failures(struct courier *courier)
+void courier_stop_retries(struct courier *courier)
 {
-    for (struct queue *queue = courier->queues; queue; queue = queue->next)
+    for (struct queue *queue = courier->queues; queue; queue = queue->next) {
+        queue->is_retired = true;
         problem_forget(courier->problems, &queue->problem);
+    }
+}
+
+void courier_resume_retries(struct courier *courier, const char *name)
+{
+    struct queue *queue = queue_named(courier, name);
+
+    if (queue)
+        queue->is_retired = false;
 }
 
 struct courier *courier_create(struct event_base *base, struct problems *problems)
@@ -294,7 +305,7 @@ void courier_destroy(struct courier *courier)
     courier->is_stopping = true;
     eventfd_write(courier->stopping, 1);
     offload_destroy(courier->threads);
-    courier_forget_failures(courier);
+    courier_stop_retries(courier);
     LL_FOREACH_SAFE (courier->queues, queue, next) {
         if (queue->parcels)
             log_warning("stopping with messages left for %s", queue->parcels->delivery.title);

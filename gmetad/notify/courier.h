@@ -24,5 +24,7 @@ void courier_destroy(struct courier *courier);
 /* Copies all of `delivery`. */
 void courier_send(struct courier *courier, const struct delivery *delivery);
 
-/* For when the receivers have changed. */
-void courier_forget_failures(struct courier *courier);
+/* For when the receivers have changed: what waits gets one more try, and its failures are no longer
+ * problems. The second exempts the queue of a receiver that stays. */
+void courier_stop_retries(struct courier *courier);
+void courier_resume_retries(struct courier *courier, const char *name);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "ganglia/model/model.h"
 
 /* The kernel takes no variable of over 128 KiB. */
 enum { MOST_CHANGES = 1000, MOST_HOST_BYTES = 100000, SUMMARY_SIZE = 768 };
@@ -17,13 +18,34 @@ const char *alert_state_name(enum alert_state state)
     return names[state];
 }
 
+/* An alert that flaps counts by its last state, which is the one that its readers are left with. */
+static void set_state(struct message *message, const struct view_alert *alert,
+                      enum alert_state last)
+{
+    char key[2 * MODEL_NAME_SIZE];
+
+    snprintf(key, sizeof key, "%s\n%s", alert->cluster, alert->metric ? alert->metric : "");
+    for (enum alert_state state = 0; state < ALERT_STATE_COUNT; state++) {
+        json_t *alerts = json_object_get(message->hosts[state], alert->host);
+
+        if (state != last) {
+            if (json_object_del(alerts, key) == 0 && json_object_size(alerts) == 0)
+                json_object_del(message->hosts[state], alert->host);
+        } else if (alerts || json_object_set_new_nocheck(message->hosts[state], alert->host,
+                                                         alerts = json_object()) == 0) {
+            json_object_set_new_nocheck(alerts, key, json_null());
+        }
+    }
+}
+
 void message_add(struct message *message, const struct alert_change *change)
 {
     const struct view_alert *alert = change->alert;
-    json_t **hosts = &message->hosts[change->state];
 
     if (message->count++ == 0) {
         message->changes = json_array();
+        for (size_t state = 0; state < ALERT_STATE_COUNT; state++)
+            message->hosts[state] = json_object();
         message->first_value = alert->value;
         string_list_add_all(&message->first, alert->cluster, alert->host,
                             alert->metric ? alert->metric : "", NULL);
@@ -33,9 +55,7 @@ void message_add(struct message *message, const struct alert_change *change)
             message->changes,
             json_merge(view_alert_json(alert),
                        json_pack("{ss}", "state", alert_state_name(change->state))));
-    if (!*hosts)
-        *hosts = json_object();
-    json_object_set_new_nocheck(*hosts, alert->host, json_null());
+    set_state(message, alert, change->state);
     message->is_outage |= change->is_outage && change->state == ALERT_FIRING;
 }
 
@@ -64,7 +84,7 @@ static const char *summarize(const struct message *message, char summary[SUMMARY
     char room[32];
 
     for (enum alert_state state = 0; state < ALERT_STATE_COUNT; state++) {
-        if (!message->hosts[state])
+        if (json_object_size(message->hosts[state]) == 0)
             continue;
         length +=
             snprintf(summary + length, SUMMARY_SIZE - (size_t)length, "%s %s on %.150s", separator,
@@ -96,7 +116,7 @@ void message_variables(const struct message *message, struct pack *variables)
         variables->failed = true;
         return;
     }
-    while (state < ALERT_GONE && !message->hosts[state])
+    while (state < ALERT_GONE && json_object_size(message->hosts[state]) == 0)
         state++;
 
     const char *cluster = (const char *)message->first.data;

@@ -10,7 +10,7 @@ struct message {
     const struct alert_config *rule;
     json_t *changes;                  /* the first of them: alerts, each with its "state" */
     size_t count;                     /* of all */
-    json_t *hosts[ALERT_STATE_COUNT]; /* sets, as objects */
+    json_t *hosts[ALERT_STATE_COUNT]; /* by name: the set of its alerts that ended in that state */
     bool is_outage;
     struct pack first; /* the cluster, host and metric of the first change, as they came */
     double first_value;

@@ -13,7 +13,7 @@
 #include "notify/message.h"
 
 /* Nine retries span eight minutes. Alertmanager is told again each minute anyway. */
-enum { COMMAND_QUEUES = 4, RETRIES = 9, ALERTMANAGER_RETRIES = 3 };
+enum { COMMAND_QUEUES = 4, RETRIES = 9, ALERTMANAGER_RETRIES = 3, QUEUE_NAME_SIZE = 32 };
 
 #define SEND_MAIL "PATH=$PATH:/usr/sbin exec sendmail -i -t"
 /* A webhook's address is a secret, so it stays off the command line, where all could read it. */
@@ -38,9 +38,8 @@ struct notifier {
     const struct config *config;
     struct courier *courier;
     struct group *groups;
-    struct event *resend; /* to Alertmanager */
-    bool resends_soon;
-    json_t *ended; /* alerts that Alertmanager has yet to hear the end of */
+    struct event *post, *resend; /* to Alertmanager */
+    json_t *unposted;            /* alerts that it has yet to hear of */
 };
 
 /* ---- Sending ---- */
@@ -50,7 +49,7 @@ static void run_own_command(struct notifier *notifier, const struct message *mes
                             const char *host)
 {
     struct pack variables = {0};
-    char queue[32], title[300];
+    char queue[QUEUE_NAME_SIZE], title[300];
 
     snprintf(queue, sizeof queue, "%u",
              (unsigned)(hash_bytes(host, strlen(host)) % COMMAND_QUEUES));
@@ -63,17 +62,26 @@ static void run_own_command(struct notifier *notifier, const struct message *mes
     pack_release(&variables);
 }
 
+/* Not by its number, which a reload may give to another. */
+static const char *queue_of(const struct receiver_config *receiver, char name[QUEUE_NAME_SIZE])
+{
+    snprintf(name, QUEUE_NAME_SIZE, "%s %llx", receiver_kind_name(receiver->kind),
+             (unsigned long long)hash_bytes(receiver->target, strlen(receiver->target)));
+    return name;
+}
+
 /* Takes over `input` and `variables`. */
 static void deliver(struct notifier *notifier, const struct receiver_config *receiver, char *input,
                     struct pack *variables)
 {
     struct delivery delivery = {.script = POST_JSON, .input = input, .retries = RETRIES};
     const char *target = receiver->target;
-    char title[64];
+    char title[64], queue[QUEUE_NAME_SIZE];
 
     snprintf(title, sizeof title, "notify %s (number %u)", receiver_kind_name(receiver->kind),
              receiver->number);
-    delivery.queue = delivery.title = title;
+    delivery.queue = queue_of(receiver, queue);
+    delivery.title = title;
     if (receiver->kind == RECEIVER_COMMAND) {
         delivery.script = target;
     } else if (receiver->kind == RECEIVER_MAIL) {
@@ -200,7 +208,7 @@ static void add_firing(void *context, const struct view_alert *alert)
     struct notifier *notifier = context;
 
     if (is_taken(notifier, alert->name, true))
-        json_array_append_new(notifier->ended, alertmanager_alert(alert, true));
+        json_array_append_new(notifier->unposted, alertmanager_alert(alert, true));
 }
 
 static void post_alerts(struct notifier *notifier, const struct receiver_config *receiver,
@@ -219,27 +227,25 @@ static void post_alerts(struct notifier *notifier, const struct receiver_config 
     json_decref(taken);
 }
 
-static void on_resend(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
+static void on_post(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
 {
     struct notifier *notifier = context;
     const struct receiver_config *receiver;
 
-    notifier->resends_soon = false;
-    notifier->settings.each_told(notifier->settings.context, add_firing, notifier);
-    DL_FOREACH (notifier->config->receivers, receiver) {
-        if (receiver->kind == RECEIVER_ALERTMANAGER) {
-            post_alerts(notifier, receiver, notifier->ended);
-            loop_after(notifier->resend, ALERTMANAGER_RESEND_SECONDS);
-        }
-    }
-    json_array_clear(notifier->ended);
+    DL_FOREACH (notifier->config->receivers, receiver)
+        if (receiver->kind == RECEIVER_ALERTMANAGER)
+            post_alerts(notifier, receiver, notifier->unposted);
+    json_array_clear(notifier->unposted);
 }
 
-static void resend_soon(struct notifier *notifier)
+/* It resolves an alert that it has not heard of for a while. */
+static void on_resend(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
 {
-    if (!notifier->resends_soon)
-        loop_after(notifier->resend, 1);
-    notifier->resends_soon = true;
+    struct notifier *notifier = context;
+
+    notifier->settings.each_told(notifier->settings.context, add_firing, notifier);
+    loop_after(notifier->post, 0);
+    loop_after(notifier->resend, ALERTMANAGER_RESEND_SECONDS);
 }
 
 /* ---- The whole ---- */
@@ -261,9 +267,10 @@ void notifier_tell(struct notifier *notifier, const struct alert_change *change)
         gather(notifier, change, false);
     if (!is_taken(notifier, rule->name, true))
         return;
-    if (change->state != ALERT_FIRING)
-        json_array_append_new(notifier->ended, alertmanager_alert(change->alert, false));
-    resend_soon(notifier);
+    if (json_array_size(notifier->unposted) == 0)
+        loop_after(notifier->post, 1);
+    json_array_append_new(notifier->unposted,
+                          alertmanager_alert(change->alert, change->state == ALERT_FIRING));
 }
 
 void notifier_flush(struct notifier *notifier)
@@ -276,10 +283,15 @@ void notifier_flush(struct notifier *notifier)
 
 void notifier_configure(struct notifier *notifier, const struct config *config)
 {
+    const struct receiver_config *receiver;
+    char queue[QUEUE_NAME_SIZE];
+
     notifier_flush(notifier);
-    courier_forget_failures(notifier->courier);
+    courier_stop_retries(notifier->courier);
+    DL_FOREACH (config->receivers, receiver)
+        courier_resume_retries(notifier->courier, queue_of(receiver, queue));
     notifier->config = config;
-    resend_soon(notifier);
+    loop_after(notifier->resend, 1);
 }
 
 struct notifier *notifier_create(struct event_base *base, const struct notifier_settings *settings)
@@ -291,9 +303,10 @@ struct notifier *notifier_create(struct event_base *base, const struct notifier_
     *notifier = (struct notifier){.base = base,
                                   .settings = *settings,
                                   .courier = courier_create(base, settings->problems),
+                                  .post = evtimer_new(base, on_post, notifier),
                                   .resend = evtimer_new(base, on_resend, notifier),
-                                  .ended = json_array()};
-    if (notifier->courier && notifier->resend && notifier->ended)
+                                  .unposted = json_array()};
+    if (notifier->courier && notifier->post && notifier->resend && notifier->unposted)
         return notifier;
     notifier_destroy(notifier);
     return NULL;
@@ -304,8 +317,11 @@ void notifier_destroy(struct notifier *notifier)
     if (!notifier)
         return;
     notifier_flush(notifier);
+    if (json_array_size(notifier->unposted) > 0)
+        on_post(-1, EV_TIMEOUT, notifier);
     courier_destroy(notifier->courier);
+    loop_free_event(notifier->post);
     loop_free_event(notifier->resend);
-    json_decref(notifier->ended);
+    json_decref(notifier->unposted);
     free(notifier);
 }

@@ -102,7 +102,7 @@ def test_mail_and_a_webhook_that_fails_at_first(start, tmp_path, hook):
 
     mail = email.message_from_bytes(wait_for((tmp_path / "mail").read_bytes, "the mail"))
     assert mail["To"] == "ann@localhost, bob@localhost"
-    assert mail["Subject"] == "[Physics] hot: firing on 2 hosts, cleared on n1"
+    assert mail["Subject"] == "[Physics] hot: firing on <!channel>?forged, cleared on n1"
     assert lines(tmp_path / "flags") == ["-i -t"]
     assert sorted(mail.get_payload().splitlines()[3:]) == [
         "cleared on n1 in c: temp_a, at 50", "firing on <!channel>?forged in c: temp_a, at 90",
@@ -117,6 +117,34 @@ def test_mail_and_a_webhook_that_fails_at_first(start, tmp_path, hook):
     assert {(change["host"], change["state"]) for change in body["changes"]} == \
         {("n1", "firing"), (odd, "firing"), ("n1", "cleared")}
     wait_for(lambda: not gmetad.status()["problems"], "the problem to end")
+
+
+def test_an_alert_that_flaps_is_told_by_its_last_state(start, tmp_path):
+    pages = tmp_path / "pages"
+    gmetad = start(LISTEN, HOT, "notify_wait 1h",
+                   f"notify command 'echo $VAGUS_STATE $VAGUS_SUMMARY >>{pages}'")
+    for values, last in ((90, 50, 90, 50), "cleared"), ((91, 50, 92), "firing"):
+        pages.write_text("")
+        for value in values:
+            heat(value, "n1")
+        wait_for(lambda: gmetad.daemon.log.count('alert "hot"') == len(values), "each change")
+        assert gmetad.daemon.stop() == 0
+        assert wait_for(lambda: lines(pages), "the message") == [f"{last} hot: {last} on n1"]
+        gmetad.start()
+
+
+def test_a_mended_receiver_does_not_wait_behind_the_wrong_one(start, tmp_path):
+    pages = tmp_path / "pages"
+    gmetad = start(LISTEN, HOT, "notify_wait 0", "notify command false")
+    heat(90, "n1")
+    wait_for(lambda: gmetad.problem("trying again"), "the failure")
+    gmetad.config.write_text(
+        gmetad.config.read_text().replace("notify command false", pager(pages)))
+    vagus(gmetad, "reload")
+    heat(90, "n2")
+    assert wait_for(lambda: lines(pages), "the message") == ["hot: firing on n2"]
+    wait_for(lambda: "exited with status 1\n" in gmetad.daemon.log, "the last try")
+    assert gmetad.status()["problems"] == []
 
 
 def test_alertmanager(start, local, tmp_path):
@@ -149,7 +177,7 @@ def test_silences_and_the_history_outlast_a_restart(start, tmp_path):
     gmetad = start(LISTEN, HOT, "notify_wait 0", pager(pages))
     heat(90, "n01")
     wait_for(lambda: lines(pages), "the first message")
-    silence = vagus(gmetad, "silence", "hot", "--hosts", "n[01-03]", "--for", "1h",
+    silence = vagus(gmetad, "silence", "hot", "--hosts", "n[03,01],x*,n?2", "--for", "1h",
                     "--reason", "new fans").stdout.strip()
     heat(91, "n02", "n03")
     wait_for(lambda: len(listed(gmetad, "alerts")) == 3, "three alerts")
@@ -161,7 +189,7 @@ def test_silences_and_the_history_outlast_a_restart(start, tmp_path):
     assert [(alert["host"], alert["silence"]) for alert in listed(gmetad, "alerts")] == \
         [("n02", int(silence))]
     assert f"silenced by {silence}" in vagus(gmetad, "alerts").stdout
-    assert "n[01-03]" in vagus(gmetad, "silence").stdout
+    assert "n[03,01]" in vagus(gmetad, "silence").stdout
     assert sorted((past["hosts"], past["value"], past["end"] is None)
                   for past in listed(gmetad, "alerts", "--history")) == \
         [("n01", 90, False), ("n02", 91, True), ("n03", 91, False)]
