@@ -8,13 +8,21 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/loop.h"
+#include "ganglia/model/roster.h"
 #include "memory/record.h"
 #include "snapshot/snapshot.h"
 
 enum {
     TICK_SECONDS = 1,
     REFRESH_SECONDS = 3600, /* bounds how far back a crash sets the time when a host was heard */
+    FIRST_POLL_SECONDS = 2,
     CLUSTER_PATIENCE_SECONDS = 86400,
+    MOST_USUAL_SERIES = 100000, /* some 20 MB, which a stop has the time to write */
+};
+
+struct waiting {
+    enum record_kind kind;
+    struct unpack body;
 };
 
 struct memory {
@@ -23,10 +31,11 @@ struct memory {
     struct event *ticker;
     struct snapshot *snapshot;
     double started, written;
+    bool is_stopping;
 
-    /* Hosts that are yet to return to the grid, as records in `file`. */
+    /* Clusters, hosts and series that are yet to return to the grid, as records in `file`. */
     struct pack file;
-    ARRAY(struct unpack) waiting;
+    ARRAY(struct waiting) waiting;
 };
 
 /* ---- Reading ---- */
@@ -38,7 +47,37 @@ static int take_record(void *context, uint8_t kind, struct unpack body)
 
     if (kind == RECORD_ALERT && record_unpack_alert(body, &alert) == 0)
         alerts_recall(memory->alerts, &alert);
-    return kind == RECORD_HOST ? array_push(&memory->waiting, body) : 0;
+    else if (kind == RECORD_HOST || kind == RECORD_POLLED || kind == RECORD_USUAL_SERIES)
+        return array_push(&memory->waiting, (struct waiting){kind, body});
+    return 0;
+}
+
+static bool has_delivered(const struct memory *memory, const struct source_config *source)
+{
+    const struct member *member;
+
+    for (size_t at = 0; (member = roster_next(&memory->grid->members, &at));)
+        if (member->pacer == source && member->delivered > memory->started)
+            return true;
+    return false;
+}
+
+/* Returns false if it must wait. The hosts of a source that is dead must show as down, but not
+ * those of one that now gives its cluster another name. */
+static bool restore_cluster(struct memory *memory, struct unpack body, double now)
+{
+    const char *name = unpack_string(&body), *label = unpack_string(&body);
+    const struct source_config *source = memory->grid->config->sources;
+    struct member *member;
+
+    if (now - memory->started < FIRST_POLL_SECONDS)
+        return false;
+    while (source && strcmp(source->label, label) != 0)
+        source = source->next;
+    if (source && !body.failed && !has_delivered(memory, source) &&
+        (member = grid_add_member(memory->grid, name, false)))
+        member_claim(member, source, source->step, memory->started);
+    return true;
 }
 
 static struct host *add_host(struct cluster *cluster, const struct host_record *record)
@@ -55,26 +94,32 @@ static struct host *add_host(struct cluster *cluster, const struct host_record *
     return host;
 }
 
-/* Returns false if the host cannot be restored yet. A polled cluster returns with its first poll,
- * and a host that was up gets the usual time to be heard before it shows as down. */
-static bool restore_host(struct memory *memory, struct unpack body, double now)
+/* Returns false if it must wait. A host that was up gets the usual time to be heard before it shows
+ * as down. Its usual series get the time to come by themselves, since they may have changed. */
+static bool restore_host(struct memory *memory, const struct waiting *waiting, double now)
 {
+    double waited = now - memory->started;
     struct host_record record;
 
-    if (record_unpack_host(body, &record) < 0)
+    if (waiting->kind == RECORD_USUAL_SERIES && waited < memory->grid->config->settle_time)
+        return false;
+    if (record_unpack_host(waiting->body, &record) < 0)
         return true;
 
     const struct member *member = grid_find_member(memory->grid, record.cluster);
     if (!member || !member->cluster)
-        return now - memory->started > CLUSTER_PATIENCE_SECONDS;
+        return waited > CLUSTER_PATIENCE_SECONDS;
 
     struct host *host = cluster_find_host(member->cluster, record.name);
-    if (!host && record.was_up && now - memory->started < (double)HEARTBEATS_TO_DOWN * record.tmax)
+    if (!host && record.was_up && waited < (double)HEARTBEATS_TO_DOWN * record.tmax)
         return false;
-    if (!host && record.dmax > 0 && now - record.heard > record.dmax)
-        return true;
-    if (host || (host = add_host(member->cluster, &record)))
+    if (!host && waiting->kind == RECORD_HOST &&
+        (record.dmax == 0 || now - record.heard <= record.dmax))
+        host = add_host(member->cluster, &record);
+    if (host)
         record_restore_series(record.series, host);
+    else
+        alerts_forget(memory->alerts, record.cluster, record.name);
     return true;
 }
 
@@ -83,9 +128,10 @@ static void restore(struct memory *memory)
     double now = clock_monotonic();
     size_t kept = 0;
 
-    ARRAY_EACH (body, &memory->waiting)
-        if (!restore_host(memory, *body, now))
-            memory->waiting.items[kept++] = *body;
+    ARRAY_EACH (waiting, &memory->waiting)
+        if (!(waiting->kind == RECORD_POLLED ? restore_cluster(memory, waiting->body, now)
+                                             : restore_host(memory, waiting, now)))
+            memory->waiting.items[kept++] = *waiting;
     memory->waiting.count = kept;
     if (kept == 0)
         pack_release(&memory->file);
@@ -97,14 +143,14 @@ size_t memory_forget(struct memory *memory, const char *name, const char *cluste
 
     if (!memory)
         return 0;
-    ARRAY_EACH (body, &memory->waiting) {
+    ARRAY_EACH (waiting, &memory->waiting) {
         struct host_record record;
 
-        if (record_unpack_host(*body, &record) == 0 && strcmp(record.name, name) == 0 &&
+        if (record_unpack_host(waiting->body, &record) == 0 && strcmp(record.name, name) == 0 &&
             (!*cluster || strcmp(record.cluster, cluster) == 0))
             alerts_forget(memory->alerts, record.cluster, name);
         else
-            memory->waiting.items[kept++] = *body;
+            memory->waiting.items[kept++] = *waiting;
     }
 
     size_t forgotten = memory->waiting.count - kept;
@@ -121,26 +167,47 @@ static void add_alert(void *snapshot, const struct alert_memory *alert)
     snapshot_add(snapshot, RECORD_ALERT);
 }
 
+static void add_cluster(struct snapshot *snapshot, const struct cluster *cluster, double now,
+                        bool has_usual_series)
+{
+    const struct member *member = cluster->data;
+    const struct host *host;
+    struct pack scratch = {0};
+
+    if (member->pacer) {
+        struct pack *record = snapshot_record(snapshot);
+
+        pack_string(record, member->name);
+        pack_string(record, member->pacer->label);
+        snapshot_add(snapshot, RECORD_POLLED);
+    }
+    for (size_t at = 0; (host = cluster_next_host(cluster, &at));) {
+        record_pack_host(snapshot_record(snapshot), RECORD_HOST, host, now, &scratch);
+        snapshot_add(snapshot, RECORD_HOST);
+        if (!has_usual_series || !host_is_up(host, now))
+            continue;
+        record_pack_host(snapshot_record(snapshot), RECORD_USUAL_SERIES, host, now, &scratch);
+        snapshot_add(snapshot, RECORD_USUAL_SERIES);
+    }
+    pack_release(&scratch);
+}
+
 static void describe(void *context, struct snapshot *snapshot)
 {
     struct memory *memory = context;
     const struct cluster *cluster;
-    const struct host *host;
-    struct pack scratch = {0};
-    double now = memory->written = clock_monotonic();
+    bool has_usual_series = memory->is_stopping && memory->grid->recent.series <= MOST_USUAL_SERIES;
 
+    memory->written = clock_monotonic();
     alerts_remember(memory->alerts, add_alert, snapshot);
-    for (size_t at = 0; (cluster = model_next_cluster(memory->grid->model, &at));) {
-        for (size_t next = 0; (host = cluster_next_host(cluster, &next));) {
-            record_pack_host(snapshot_record(snapshot), host, now, &scratch);
-            snapshot_add(snapshot, RECORD_HOST);
-        }
+    for (size_t at = 0; (cluster = model_next_cluster(memory->grid->model, &at));)
+        add_cluster(snapshot, cluster, memory->written, has_usual_series);
+    ARRAY_EACH (waiting, &memory->waiting) {
+        if (waiting->kind == RECORD_USUAL_SERIES && !has_usual_series)
+            continue;
+        pack_raw(snapshot_record(snapshot), waiting->body.next, waiting->body.left);
+        snapshot_add(snapshot, (uint8_t)waiting->kind);
     }
-    ARRAY_EACH (body, &memory->waiting) {
-        pack_raw(snapshot_record(snapshot), body->next, body->left);
-        snapshot_add(snapshot, RECORD_HOST);
-    }
-    pack_release(&scratch);
 }
 
 static void on_tick(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
@@ -194,6 +261,7 @@ void memory_destroy(struct memory *memory)
     if (!memory)
         return;
     loop_free_event(memory->ticker);
+    memory->is_stopping = true;
     memory_note_change(memory);
     snapshot_destroy(memory->snapshot);
     pack_release(&memory->file);

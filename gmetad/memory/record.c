@@ -93,7 +93,8 @@ void record_restore_series(struct unpack series, struct host *host)
         restore_one(unpack_from(bytes, size), host);
 }
 
-void record_pack_host(struct pack *out, const struct host *host, double now, struct pack *scratch)
+void record_pack_host(struct pack *out, enum record_kind kind, const struct host *host, double now,
+                      struct pack *scratch)
 {
     bool is_up = host_is_up(host, now);
     const struct series *series;
@@ -109,7 +110,11 @@ void record_pack_host(struct pack *out, const struct host *host, double now, str
     pack_time(out, host->heard);
     pack_u8(out, is_up);
     for (size_t at = 0; (series = host_next_series(host, &at));) {
-        if (is_up && !will_not_come_soon(series, now))
+        bool is_usual = is_up && !will_not_come_soon(series, now);
+
+        /* A constant never goes stale, so one that is no longer sent would stay for good. */
+        if (is_usual != (kind == RECORD_USUAL_SERIES) ||
+            (is_usual && series->metadata->slope == SLOPE_ZERO))
             continue;
         pack_reset(scratch);
         pack_series(scratch, series);

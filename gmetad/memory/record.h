@@ -6,6 +6,10 @@
  * A series is its name and units; u8 type and slope; u32 tmax and dmax; its value, and the time of
  * that; u16 pace; then a name and a value for each extra.
  *
+ * At exit, a small grid's hosts that are up get a second such record, of their other series.
+ *
+ * A polled cluster is its name, and the label of its data_source. It stands before its hosts.
+ *
  * An alert is its name, cluster, host and metric, and since when it fires. Optionally there follow
  * u32 ordinal, u8 whether it was told of, u8 whether it is part of an outage, double its value when
  * it fired, and its labels as a string list. */
@@ -14,7 +18,7 @@
 #include "alerts/alerts.h"
 
 enum { RECORD_VERSION = 1 };
-enum record_kind { RECORD_HOST = 1, RECORD_ALERT = 2 };
+enum record_kind { RECORD_HOST = 1, RECORD_ALERT = 2, RECORD_POLLED = 3, RECORD_USUAL_SERIES = 4 };
 
 /* Its texts lie in the record. Its times are clock_monotonic's. */
 struct host_record {
@@ -28,8 +32,9 @@ struct host_record {
 /* Whether the series is sent so seldom that each of its values is worth saving. */
 bool record_comes_seldom(const struct series *series);
 
-/* `scratch` saves an allocation for each series. */
-void record_pack_host(struct pack *out, const struct host *host, double now, struct pack *scratch);
+/* Of either kind. `scratch` saves an allocation for each series. */
+void record_pack_host(struct pack *out, enum record_kind kind, const struct host *host, double now,
+                      struct pack *scratch);
 int record_unpack_host(struct unpack body, struct host_record *record);
 
 /* Adds those that the host lacks. */

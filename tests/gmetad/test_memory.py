@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.dashboard import HTTP_PORT, api
 from harness.gmetad import Source, cluster_xml, host_xml, metric_xml, rows
 from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
@@ -79,6 +80,62 @@ def test_a_polled_source_that_has_forgotten_a_host_does_not_hide_it(start):
     gmetad.start()
     wait_for(lambda: gmetad.sums("p").get("hosts") == (1, 1), "the host")
     assert gmetad.value("p/down/m") == "3"
+
+
+@pytest.mark.parametrize("dies_first", [True, False])
+def test_the_hosts_of_a_dead_collector_are_down_and_page_once(start, tmp_path, dies_first):
+    pages = tmp_path / "pages"
+    source = Source(lambda n: cluster_xml("p", int(time.time()), [
+        host_xml(f"n{number}", metric_xml("m", 3), tmax=1) for number in range(21)]))
+    gmetad = start(f'data_source "not p" 1 {source.endpoint}', "alert dead down", "notify_wait 0",
+                   f"notify command 'echo $VAGUS_SUMMARY >>{pages}'",
+                   f"http_listen 127.0.0.1:{HTTP_PORT}")
+    source.wait_for_poll(1)
+    source.close()
+    wait_for(lambda: not dies_first or pages.exists(), "the first message")
+    for _ in range(2):
+        assert gmetad.daemon.stop() == 0
+        gmetad.start()
+        wait_for(lambda: [(member["name"], member["hosts_down"])
+                          for member in api("grid")["members"]] == [("p", 21)], "the hosts")
+        assert gmetad.value("p/n20/m") == "3" and len(firing(gmetad)) == 21
+    assert gmetad.daemon.stop() == 0
+    assert wait_for(pages.read_text, "the message") == "dead: firing on 21 hosts\n"
+
+
+def test_a_cluster_that_was_renamed_meanwhile_does_not_return(start):
+    names = ["old"]
+    source = Source(lambda n: cluster_xml(names[-1], int(time.time()), [host_xml("h", age=500)]))
+    gmetad = start(f"data_source p 1 {source.endpoint}")
+    source.wait_for_poll(1)
+    gmetad.daemon.stop()
+    names.append("new")
+    gmetad.start()
+    source.wait_for_poll(source.polls + 4)
+    assert [cluster.get("NAME") for cluster in gmetad.grid()] == ["new"]
+
+
+def test_a_metric_that_stops_with_the_restart_is_still_listed(start):
+    gmetad = start(LISTEN, "settle_time 1")
+    send(PORT, *ALIVE.heartbeat(60), ALIVE.describe(Metric("plugin")))
+    for number in range(4):
+        send(PORT, ALIVE.value("plugin", number))
+        time.sleep(1.1)  # its pace
+    send(PORT, ALIVE.value("plugin", 9))
+    wait_for(lambda: gmetad.value("c/alive/plugin") == "9", "the last value")
+    for _ in range(2):
+        assert gmetad.daemon.stop() == 0
+        gmetad.start()
+    assert while_alive(lambda: gmetad.value("c/alive/plugin"), "the metric") == "9"
+
+
+def test_a_host_that_expires_while_gmetad_is_away_takes_its_alerts_along(start):
+    gmetad = start(LISTEN, "host_dmax 3", 'alert hot "temp > 85"')
+    send(PORT, *DEAD.heartbeat(1), DEAD.describe(Metric("temp")), DEAD.value("temp", 90))
+    wait_for(lambda: firing(gmetad), "the alert")
+    gmetad.daemon.stop()
+    gmetad.start()
+    wait_for(lambda: not firing(gmetad), "it to be gone")
 
 
 def test_forget_retires_a_host_for_good(start, local):
