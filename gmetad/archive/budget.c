@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "archive/names.h"
 #include "base/clock.h"
 #include "base/size.h"
 
@@ -21,8 +22,10 @@ static void count_files(struct budget *budget, const char *root)
     FTS *tree = fts_open((char *[]){(char *)root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
     int64_t used = 0;
 
+    /* The files of the batch that is under way are still drafts. */
     for (const FTSENT *entry; tree && (entry = fts_read(tree));)
-        if (entry->fts_info == FTS_F && fnmatch("*.rrd", entry->fts_name, 0) == 0)
+        if (entry->fts_info == FTS_F &&
+            fnmatch("@(*.rrd|" NAMES_DRAFT_PREFIX "*)", entry->fts_name, FNM_EXTMATCH) == 0)
             used += entry->fts_statp->st_size;
     if (tree)
         fts_close(tree);

@@ -18,7 +18,6 @@
 #include "base/parse.h"
 #include "base/string_list.h"
 
-#define DRAFT_NAME NAMES_OWN_PREFIX "-draft"
 #define AVERAGE_PREFIX "RRA:AVERAGE:"
 
 enum { FEWEST_TO_SHARE_A_SYNC = 16, LARGEST_MODEL = 16 << 20 };
@@ -113,16 +112,26 @@ static void remove_drafts(const char *folder)
     DIR *entries = opendir(folder);
 
     for (const struct dirent *entry; entries && (entry = readdir(entries));)
-        if (strncmp(entry->d_name, DRAFT_NAME, strlen(DRAFT_NAME)) == 0)
+        if (strncmp(entry->d_name, NAMES_DRAFT_PREFIX, strlen(NAMES_DRAFT_PREFIX)) == 0)
             unlinkat(dirfd(entries), entry->d_name, 0);
     if (entries)
         closedir(entries);
     errno = saved_errno;
 }
 
+static bool has_drafts_in(const struct drafts *drafts, const char *folder)
+{
+    size_t length = strlen(folder);
+
+    STRING_LIST_EACH (path, string_list_of(&drafts->paths))
+        if (strncmp(path, folder, length) == 0 && strrchr(path, '/') == path + length)
+            return true;
+    return false;
+}
+
 static int enter_folder(struct archive *archive, char *folder, struct error *error)
 {
-    if (strcmp(folder, archive->drafts.folder) == 0)
+    if (strcmp(folder, archive->drafts.folder) == 0 || has_drafts_in(&archive->drafts, folder))
         return 0;
     if (make_folders(archive, folder, error) < 0)
         return -1;
@@ -195,7 +204,7 @@ int archive_draft_file(struct archive *archive, const char *path, const struct s
     if (room_check(path, archive->new_file_bytes, error) < 0)
         return error_prefix(error, "cannot create %s: ", path);
     if (file_path(folder, error, "%.*s", (int)(strrchr(path, '/') - path), path) < 0 ||
-        file_path(draft, error, "%s/" DRAFT_NAME "%zu", folder, drafts->count) < 0 ||
+        file_path(draft, error, "%s/" NAMES_DRAFT_PREFIX "%zu", folder, drafts->count) < 0 ||
         enter_folder(archive, folder, error) < 0)
         return -1;
 

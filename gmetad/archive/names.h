@@ -10,6 +10,7 @@
 /* The prefix of gmetad's own files. No cluster, host or metric gets a file name that begins with
  * it. */
 #define NAMES_OWN_PREFIX ".vagus"
+#define NAMES_DRAFT_PREFIX NAMES_OWN_PREFIX "-draft"
 
 #define NAMES_SUMMARY_FOLDER "__SummaryInfo__"
 #define NAMES_ESCAPED_FOLDER "__Escaped__"

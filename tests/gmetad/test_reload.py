@@ -142,6 +142,8 @@ def test_short_lived_names_cannot_fill_the_disk(start):
     send(PORT, *HOST.heartbeat(60), HOST.describe(Metric("old")), HOST.value("old", 1))
     old = gmetad.rrds / "c/n1/old.rrd"
     wait_for(lambda: old in stored(gmetad), "the first file")
+    samples = gmetad.figure("samples_total")
+    wait_for(lambda: gmetad.figure("samples_total") > samples + 1, "a recount to be due")
     for number in range(30):
         send(PORT, HOST.describe(Metric(f"job{number}", dmax=600)), HOST.value(f"job{number}", 1))
     problem = wait_for(lambda: gmetad.problem("in all)"), "the budget")
