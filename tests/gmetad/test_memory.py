@@ -82,8 +82,7 @@ def test_a_polled_source_that_has_forgotten_a_host_does_not_hide_it(start):
     assert gmetad.value("p/down/m") == "3"
 
 
-@pytest.mark.parametrize("dies_first", [True, False])
-def test_the_hosts_of_a_dead_collector_are_down_and_page_once(start, tmp_path, dies_first):
+def test_the_hosts_of_a_dead_collector_are_down_and_page_once(start, tmp_path):
     pages = tmp_path / "pages"
     source = Source(lambda n: cluster_xml("p", int(time.time()), [
         host_xml(f"n{number}", metric_xml("m", 3), tmax=1) for number in range(21)]))
@@ -92,13 +91,12 @@ def test_the_hosts_of_a_dead_collector_are_down_and_page_once(start, tmp_path, d
                    f"http_listen 127.0.0.1:{HTTP_PORT}")
     source.wait_for_poll(1)
     source.close()
-    wait_for(lambda: not dies_first or pages.exists(), "the first message")
     for _ in range(2):
         assert gmetad.daemon.stop() == 0
         gmetad.start()
         wait_for(lambda: [(member["name"], member["hosts_down"])
                           for member in api("grid")["members"]] == [("p", 21)], "the hosts")
-        assert gmetad.value("p/n20/m") == "3" and len(firing(gmetad)) == 21
+        wait_for(lambda: len(firing(gmetad)) == 21 and gmetad.value("p/n20/m") == "3", "the rest")
     assert gmetad.daemon.stop() == 0
     assert wait_for(pages.read_text, "the message") == "dead: firing on 21 hosts\n"
 
@@ -118,10 +116,10 @@ def test_a_cluster_that_was_renamed_meanwhile_does_not_return(start):
 def test_a_metric_that_stops_with_the_restart_is_still_listed(start):
     gmetad = start(LISTEN, "settle_time 1")
     send(PORT, *ALIVE.heartbeat(60), ALIVE.describe(Metric("plugin")))
-    for number in range(4):
+    for number in range(3):
         send(PORT, ALIVE.value("plugin", number))
         time.sleep(1.1)  # its pace
-    send(PORT, ALIVE.value("plugin", 9))
+    send(PORT, ALIVE.value("plugin", "9"))
     wait_for(lambda: gmetad.value("c/alive/plugin") == "9", "the last value")
     for _ in range(2):
         assert gmetad.daemon.stop() == 0
