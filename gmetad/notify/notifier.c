@@ -317,7 +317,7 @@ void notifier_destroy(struct notifier *notifier)
     if (!notifier)
         return;
     notifier_flush(notifier);
-    if (json_array_size(notifier->unposted) > 0)
+    if (notifier->config && json_array_size(notifier->unposted) > 0)
         on_post(-1, EV_TIMEOUT, notifier);
     courier_destroy(notifier->courier);
     loop_free_event(notifier->post);
