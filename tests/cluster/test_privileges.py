@@ -119,6 +119,11 @@ def test_all_works_from_roots_closed_home(monitor, local, tmp_path, mode):
                 for finding in json.loads(cluster.vagus("doctor", "--json", check=False).stdout)}
     assert verdicts["gmetad"] == verdicts["dashboard"] == "ok"
 
+    (cluster.folder / "gmetad.conf.d").mkdir()
+    (cluster.folder / "gmetad.conf.d/site.conf").write_text('alert added "cpu_num > 0"\n')
+    cluster.vagus("reload")
+    wait_for(lambda: "added" in cluster.vagus("alerts").stdout, "the new rule to fire")
+
     os.kill(*pids_of("gmond"), signal.SIGHUP)
     up.wait_for_log("reloaded the configuration")
     assert not re.search("Permission denied|cannot|error", up.log)
