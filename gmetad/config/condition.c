@@ -391,12 +391,13 @@ static int parse_expression(const char *text, struct condition *condition, struc
  * as such a name. */
 static bool is_plain_name(const char *name)
 {
-    static const char *const signs_of_more[] = {"*[ \t]@([-+/]|and|or|not)?([ \t]*)",
-                                                "@(not[ \t]|\\()*",
+    static const char *const signs_of_more[] = {"*[ \t][-+/]?([ \t]*)",
+                                                "*_*[ \t]@(and|or)?([ \t]*)",
+                                                "?(*[ \t])@(and|or|not)[ \t]*_*",
+                                                "\\(*",
                                                 "*{*",
                                                 "*\\(*_*\\)*",
-                                                "*[a-z]\\(??????*\\)*",
-                                                "+([-0-9. ])"};
+                                                "*[a-z]\\(??????*\\)*"};
     int depth = 0;
 
     for (size_t i = 0; i < sizeof signs_of_more / sizeof *signs_of_more; i++)
