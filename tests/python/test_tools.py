@@ -55,8 +55,10 @@ def test_jobs(python):
 def test_a_metric_s_history_and_the_manual(monitored):
     monitored("""
         import math, numpy
+        # curl may hang at its start with ASan's runtime preloaded.
+        metrics = "env -u LD_PRELOAD curl -s localhost:8700/api/v1/metrics"
         cluster = vagus.Cluster()
-        until(lambda: "cpu_num" in os.popen("curl -s localhost:8700/api/v1/metrics").read())
+        until(lambda: "cpu_num" in os.popen(metrics).read())
         until(lambda: os.cpu_count() in cluster.history("cpu_num", "n", range="1m").values)
         times, values, units = cluster.history("cpu_num", "n", range="hour")
         assert len(times) == len(values) and math.isnan(values[0]) and units == "CPUs"
