@@ -156,8 +156,10 @@ paths:
         default: *error
   /api/v1/metrics:
     get:
-      summary: The metrics that any host has, up to 10,000
-      parameters: [*cluster]
+      summary: The metrics that any host has, 10,000 at a time
+      parameters:
+        - *cluster
+        - {name: offset, in: query, schema: {type: integer, default: 0}}
       responses:
         "200":
           description: The metrics.
@@ -797,11 +799,17 @@ components:
         start: {type: integer}
         end: {type: integer}
         step: {type: integer, description: Seconds.}
-        matched:
+        matched: {type: integer, description: More than there are series if some did not fit.}
+        uncounted:
+          type: boolean
+          description: >-
+            Present if over 10,000 live curves did not fit. Then `matched` lacks those that only
+            the archive has.
+        unweighted_until:
           type: integer
           description: >-
-            More than there are series if some did not fit. If the live ones alone do not, the
-            archive is not searched for others.
+            Present if a CPU report has steps at which hosts count alike, whatever their CPUs. It is
+            the last of them.
         times: {type: array, items: {type: integer, description: The end of a step.}}
         series:
           type: array

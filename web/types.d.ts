@@ -189,6 +189,8 @@ interface ChartData {
   times: number[];
   series: Series[];
   matched: number;
+  uncounted?: boolean;
+  unweighted_until?: number;
 }
 
 interface Found {

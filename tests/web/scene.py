@@ -40,6 +40,11 @@ def links(**bandwidths):
                                           ("latency", "s", 0.00005)]}
 
 
+def has_exact_cpu_shares(cluster):
+    answer = api("history", cluster=cluster, report="cpu", range=2 * STEP)
+    return any(answer["series"][0]["values"]) and "unweighted_until" not in answer
+
+
 def write_history(monitor):
     times = range(HISTORY["start"] + STEP, HISTORY_END + 1, STEP)
     write_archives({

@@ -79,7 +79,9 @@ def main(folder, *only):
                      "host": f"?c=vagus&h={HOT}&open=cpu", "jobs": "?page=jobs",
                      "compare": "?page=compare&m=load_one&m=cpu_temp&host_regex=node0[1-6]",
                      "network": "?page=network", "alerts": "?page=alerts", "gpus": "?page=devices",
-                     "devices": f"?page=devices&h={HOT}", "views": "?page=views"}
+                     "devices": f"?page=devices&h={HOT}", "views": "?page=views",
+                     "history": "?page=history", "usage": "?page=usage",
+                     "periods": f"graph_all_periods.php?c=vagus&h={HOT}&m=load_one"}
             subprocess.run(["node", Path(__file__).parent / "browser" / "screenshots.js", folder,
                             *(f"{name}={pages[name]}" for name in only or pages)], check=True)
 

@@ -7,7 +7,7 @@ from harness.dashboard import fetch
 from harness.paths import SOURCE
 from harness.waiting import wait_for
 from openapi import DOCUMENT, checked, parameter_names
-from scene import HISTORY, HISTORY_END, MARKUP
+from scene import HISTORY, HISTORY_END, MARKUP, has_exact_cpu_shares
 
 pytestmark = pytest.mark.usefixtures("grid")
 
@@ -63,6 +63,7 @@ def test_alerts():
 def test_catalog_and_search():
     assert names(checked("metrics")).count("load_one") == 1
     assert "motd" not in names(checked("metrics", cluster="R&D <b>"))
+    assert checked("metrics", offset=3) == checked("metrics")[3:]
     found = checked("search", q="N1")
     assert names(found["hosts"]) == ["n1", "n10"] and "fan1" in names(found["metrics"])
     assert len(checked("search", q="n", limit=1)["hosts"]) == 1
@@ -96,6 +97,10 @@ def test_reports_derive_used_memory_and_the_mean_of_percentages():
 
     assert middle(host="n1", report="memory")["Used"] == 700
     assert middle(cluster="vagus", report="cpu")["User"] == 40
+
+
+def test_the_mean_of_hosts_that_never_differed_has_no_caveat():
+    wait_for(lambda: has_exact_cpu_shares(cluster="R&D <b>"), "a chart without the caveat")
 
 
 def test_history_reaches_the_last_value_heard():

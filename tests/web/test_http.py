@@ -179,6 +179,19 @@ def test_nagios_finds_a_gmond_that_is_stuck(monitor):
             b"CRITICAL|Restart req'd on stuck gmonds => stuck"
 
 
+def test_the_cpu_report_of_a_lower_grid_says_that_its_hosts_count_alike(monitor):
+    def document(_):
+        return (f'<GANGLIA_XML><GRID NAME="lower" LOCALTIME="{int(time.time())}">'
+                '<HOSTS UP="4" DOWN="0"/><METRICS NAME="cpu_user" SUM="100" NUM="4" TYPE="double" '
+                'UNITS="%" SLOPE="both"/></GRID></GANGLIA_XML>').encode()
+
+    with closing(Source(document)) as source:
+        monitor.start(f'data_source "lower" 1 {source.endpoint}')
+        wait_for(lambda: api("grid")["hosts_up"], "the lower grid")
+        wait_for(lambda: all("unweighted_until" in api("history", report="cpu", range=60, **place)
+                             for place in ({}, {"cluster": "lower"})), "its history")
+
+
 def test_a_forgotten_host_keeps_its_history_and_a_reload_brings_views(monitor):
     monitor.start().report("n1", {Metric("watts"): 7})
     query = {"host_regex": "n1", "metric": "watts", "range": 60}

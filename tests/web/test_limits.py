@@ -6,11 +6,13 @@ from contextlib import ExitStack
 
 import pytest
 
+from chromium import assert_passes, start_browser
 from clients import ask, read_until, send_request, status_of
 from harness.cluster import HTTP_PORT
 from harness.dashboard import api, fetch
 from harness.spoof import Metric
 from harness.waiting import wait_for
+from openapi import checked
 from scene import LOAD
 
 HISTORY = {"host": "n1", "metric": "m0"}
@@ -143,7 +145,10 @@ def test_answers_that_nobody_reads(crowded):
 
 @pytest.mark.slow
 def test_long_lists(crowded):
-    assert len(api("metrics")) == 10000
+    pages = [api("metrics", cluster="vagus", offset=offset) for offset in (0, 10000, 20000)]
+    assert [len(page) for page in pages] == [10000, 10000, 25001 + 201 - 20000]
+    assert len({metric["name"] for page in pages for metric in page}) == 25001 + 201
+    assert checked("history", host_regex="^a$", metric_regex=".")["uncounted"]
     assert len(api("network", host_regex="[abc]")) == 75003
     assert fetch("/api/v1/network").status == 400
     for number in range(1001):
@@ -151,4 +156,5 @@ def test_long_lists(crowded):
         if number % 25 == 0:
             wait_for(lambda: fetch("/api/v1/host", host=f"alarmed{number}").status == 200, "hosts")
     wait_for(lambda: api("grid")["alerts"] == 1001, "the alerts")
-    assert len(api("alerts")) == 1000
+    assert [len(api("alerts", offset=offset)) for offset in (0, 1000)] == [1000, 1]
+    assert_passes(start_browser(crowded, "crowded"))

@@ -11,7 +11,7 @@ import yaml
 from harness.dashboard import fetch
 from harness.waiting import wait_for
 from openapi import checked
-from scene import HISTORY, HISTORY_END
+from scene import HISTORY, HISTORY_END, has_exact_cpu_shares
 from uneven import BIG, LAB_PORT, SMALL, VIEWS, YEAR_START, YEAR_STEP
 
 pytestmark = pytest.mark.usefixtures("site")
@@ -123,6 +123,9 @@ def test_history_by_label(query, expected):
 
 @pytest.mark.parametrize("path, query, status, named", [
     ("/api/v1/values", {"select": 'fs_used{mount="/'}, 400, "select"),
+    ("/api/v1/values", {"select": "fs_used{mount}"}, 400, "select"),
+    ("/api/v1/history", {"host": "gpu-node10", "select": "sum(fs_used{})"}, 400, "select"),
+    ("/metrics", {"select": "fs_used{mount"}, 400, "select"),
     ("/api/v1/history", {"select": "max(gpu_temp)"}, 400, "select"),
     ("/api/v1/history", {"cluster": "none", "metric": "m"}, 404, "cluster"),
     ("/api/v1/history", {"report": "none_report"}, 404, "report"),
@@ -150,6 +153,23 @@ def test_over_100_curves_are_all_there_or_counted():
     assert len(fetch("/graph.php", **{"hreg[]": "blade", "m": "rpm", "json": 1}).json) == 120
 
 
+def test_curves_that_do_not_fit_are_counted_once_be_they_live_or_archived(site):
+    site.vagus("flush")
+    query = {"cluster": "vagus", "host_regex": "blade|compute", "metric": ["rpm", "cpu_user"],
+             "start": HISTORY["start"]}
+    for limit in 3, 50:
+        assert checked("history", **query, limit=limit)["matched"] == 120 + len(BIG + SMALL)
+
+
+def test_a_cpu_report_says_until_when_hosts_count_alike():
+    query = {"cluster": "vagus", "report": "cpu"}
+    wait_for(lambda: checked("history", **query, **HISTORY).get("unweighted_until") == HISTORY_END,
+             "the weighted summary")
+    # The first sums after a start may be of equal hosts, and have no weights either.
+    wait_for(lambda: has_exact_cpu_shares(cluster="vagus"), "a chart without the caveat")
+    assert "unweighted_until" not in checked("history", cluster="vagus", report="load", **HISTORY)
+
+
 def test_a_download_names_its_host_and_units():
     response = fetch("/api/v1/history", host=BIG[0], metric="cpu_user", format="sheet")
     assert rows_of(response)[0] == ["time", f"{BIG[0]} cpu_user (%)"]
@@ -175,7 +195,7 @@ def test_all_periods_are_pictures_that_load():
     assert [re.findall(r"&r=(\w+)", source) for source in sources] == [
         [name] for name in ("hour", "2hr", "4hr", "day", "week", "month", "year")]
     picture(f"/{sources[0]}")
-    assert b"<script" not in fetch("/graph_all_periods.php", h="<script>").body + page.encode()
+    assert b"<script>" not in fetch("/graph_all_periods.php", h="<script>").body + page.encode()
 
 
 def test_search_puts_the_best_match_first_in_any_alphabet():

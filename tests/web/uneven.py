@@ -106,6 +106,7 @@ def write_history(monitor):
         **{monitor.archive(f"blade{number}", "rpm"): steady[-4:] for number in range(120)},
         monitor.archive("rack-2", "watts"): [row for row in steady if row[0] not in GAP],
         monitor.archive(SMALL[0], "watts"): steady,
+        monitor.archive(None, "cpu_user"): [(at, 200, 10) for at in times],
         monitor.archive("__Escaped__/a%2Fb", f"__Escaped__/{'x' * 240}%/{'x' * 13}"): steady})
     write_year(monitor.folder / "rrds" / "old" / "veteran" / "row.rrd")
 

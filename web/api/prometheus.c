@@ -13,16 +13,12 @@
 #include "api/routes.h"
 #include "base/hash.h"
 #include "base/json.h"
-#include "ganglia/query/selector.h"
-#include "http/parameter.h"
+#include "select/selectors.h"
 #include "select/walk.h"
 
 static const char host_prefix[] = "ganglia_";
 
-enum {
-    FAMILY_NAME_SIZE = sizeof host_prefix + MODEL_NAME_SIZE + sizeof "_total",
-    MOST_SELECTORS = 16
-};
+enum { FAMILY_NAME_SIZE = sizeof host_prefix + MODEL_NAME_SIZE + sizeof "_total" };
 
 struct family {
     struct pack lines;
@@ -35,8 +31,7 @@ struct exposition {
     struct family *families;
     struct pack labels; /* of the lines being added */
     struct pack repaired;
-    struct selector *selectors[MOST_SELECTORS];
-    size_t selector_count; /* with none, all is shown */
+    struct selectors selectors; /* with none, all is shown */
     bool failed;
 };
 
@@ -195,11 +190,11 @@ static bool is_shown(const struct series *series, double now)
 
 static bool is_selected(const struct exposition *exposition, const struct series *series)
 {
-    for (size_t i = 0; i < exposition->selector_count; i++)
-        if (exposition->selectors[i]->aggregation == AGGREGATE_NONE &&
-            selector_matches(exposition->selectors[i], series->metadata))
+    for (int i = 0; i < exposition->selectors.count; i++)
+        if (exposition->selectors.items[i]->aggregation == AGGREGATE_NONE &&
+            selector_matches(exposition->selectors.items[i], series->metadata))
             return true;
-    return exposition->selector_count == 0;
+    return exposition->selectors.count == 0;
 }
 
 /* Counters count by their rates, since a sum of totals would jump whenever a device went. */
@@ -242,9 +237,9 @@ static int add_host(void *state, const struct host *host, double now, struct err
     for (size_t at = 0; up && (series = host_next_series(host, &at));)
         if (is_shown(series, now) && is_selected(exposition, series))
             add_series(exposition, series);
-    for (size_t i = 0; up && i < exposition->selector_count; i++)
-        if (exposition->selectors[i]->aggregation != AGGREGATE_NONE)
-            add_aggregate(exposition, host, exposition->selectors[i], now);
+    for (int i = 0; up && i < exposition->selectors.count; i++)
+        if (exposition->selectors.items[i]->aggregation != AGGREGATE_NONE)
+            add_aggregate(exposition, host, exposition->selectors.items[i], now);
     return exposition->failed ? error_no_memory(error) : 0;
 }
 
@@ -280,8 +275,7 @@ static void release_exposition(void *state)
     }
     pack_release(&exposition->labels);
     pack_release(&exposition->repaired);
-    for (size_t i = 0; i < exposition->selector_count; i++)
-        free(exposition->selectors[i]);
+    selectors_release(&exposition->selectors);
     free(exposition);
 }
 
@@ -309,19 +303,6 @@ static void send_exposition(void *state, struct request *request)
     request_render(request, &renderer, exposition);
 }
 
-static int read_selectors(struct exposition *exposition, const struct request *request,
-                          struct error *error)
-{
-    const char *texts[MOST_SELECTORS];
-    int count = parameter_list(request, "select", texts, MOST_SELECTORS, error);
-
-    for (int i = 0; i < count; i++)
-        if (!(exposition->selectors[exposition->selector_count++] =
-                  selector_parse(texts[i], error)))
-            return error_prefix(error, "select: ");
-    return count;
-}
-
 int serve_prometheus(const struct api *api, struct request *request, struct error *error)
 {
     static const struct walker walker = {add_host, send_exposition, release_exposition,
@@ -331,7 +312,7 @@ int serve_prometheus(const struct api *api, struct request *request, struct erro
     if (!exposition)
         return error_no_memory(error);
     exposition->view = api->view;
-    if (read_selectors(exposition, request, error) < 0) {
+    if (selectors_read(request, "select", &exposition->selectors, error) < 0) {
         release_exposition(exposition);
         return -1;
     }

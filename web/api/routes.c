@@ -20,7 +20,7 @@ static const struct route routes[] = {
     {"/api/v1/host", serve_host, "cluster host"},
     {"/api/v1/value", serve_value, "cluster host metric"},
     {"/api/v1/values", serve_values, "cluster host_regex metric select"},
-    {"/api/v1/metrics", serve_catalog, "cluster"},
+    {"/api/v1/metrics", serve_catalog, "cluster offset"},
     {"/api/v1/search", serve_search, "q limit"},
     {"/api/v1/network", serve_network, "cluster host_regex"},
     {"/api/v1/history", serve_history,

@@ -189,9 +189,10 @@ static int check_size(struct chart *chart, struct request *request)
 
     if (chart->left_out && chart->format->is_whole)
         return error_set(&chart->failure, EINVAL,
-                         "%zu curves match, and only %zu fit in this answer; ask for some hosts or "
-                         "metrics at a time",
-                         fitting + chart->left_out, fitting);
+                         "%zu%s curves match, and only %zu fit in this answer; ask for some hosts "
+                         "or metrics at a time",
+                         fitting + chart->left_out, chart->has_uncounted ? " or more" : "",
+                         fitting);
     return request_admit(request, chart->curves.count * (chart->points + FETCH_COST),
                          &chart->failure);
 }

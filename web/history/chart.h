@@ -68,7 +68,10 @@ struct chart {
     char units[128];
 
     ARRAY(struct curve) curves;
-    size_t left_out; /* curves that did not fit */
+    size_t left_out;          /* curves that did not fit */
+    bool has_uncounted;       /* so `left_out` may be too low */
+    bool has_lower_grid;      /* whose CPU shares come as means over hosts */
+    int64_t unweighted_until; /* the last step at which CPU shares were such means, or 0 */
     /* Optional: turns what was fetched into what is shown. */
     void (*derive)(struct chart *chart);
     struct timing timing;

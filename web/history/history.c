@@ -46,6 +46,10 @@ static int write_json(const struct chart *chart, struct reply *reply, UNUSED str
                 (long long)chart->span.start, (long long)chart->span.end,
                 (long long)chart->timing.step, chart->curves.count + chart->left_out);
     reply_add_json(reply, json_of_text(chart->title));
+    if (chart->has_uncounted)
+        text_add(&reply->body, ",\"uncounted\":true");
+    if (chart->unweighted_until)
+        text_format(&reply->body, ",\"unweighted_until\":%lld", (long long)chart->unweighted_until);
     text_add(&reply->body, ",\"times\":");
     reply_add_json(reply, list_times(chart->timing));
     text_add(&reply->body, ",\"series\":[");

@@ -82,9 +82,13 @@ int picture_write(const struct chart *chart, struct reply *reply, struct error *
             curve->label, curve->color ? curve->color & 0xffffff : usual_color(i, count),
             curve->stacked, curve->values};
     }
-    snprintf(title, sizeof title, "First %zu of %zu curves: %s", drawn, drawn + chart->left_out,
-             chart->title);
-    graph.title = chart->left_out ? title : chart->title;
+    if (chart->left_out)
+        snprintf(title, sizeof title, "First %zu of %zu%s curves: %s", drawn,
+                 drawn + chart->left_out, chart->has_uncounted ? " or more" : "", chart->title);
+    else
+        snprintf(title, sizeof title, "%s%s", chart->title,
+                 chart->unweighted_until ? " (some hosts unweighted)" : "");
+    graph.title = title;
     graph.start = chart->timing.start;
     graph.step = chart->timing.step;
     graph.count = chart->timing.count;

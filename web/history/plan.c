@@ -11,6 +11,9 @@
 #include "http/parameter.h"
 #include "select/walk.h"
 
+/* With more live curves left out than this, the disk is not searched just to count others. */
+enum { MOST_REMEMBERED = 10000 };
+
 static void release_plan(void *state)
 {
     struct plan *plan = state;
@@ -20,6 +23,7 @@ static void release_plan(void *state)
     pattern_destroy(plan->metric_pattern);
     selectors_release(&plan->selectors);
     array_release(&plan->found);
+    pack_release(&plan->left_out);
     free(plan);
 }
 
@@ -47,12 +51,22 @@ int plan_add_curve(struct plan *plan, struct curve curve, const char *subject, s
     return chart_add(plan->chart, &curve, error);
 }
 
+/* Remembers what does not fit, so that its file is not counted as one more curve. */
+static bool admit(struct plan *plan, struct view_place place, const char *metric)
+{
+    if (chart_admit(plan->chart, 1))
+        return true;
+    if (place.host && plan->chart->left_out <= MOST_REMEMBERED)
+        string_list_add_all(&plan->left_out, place.cluster, place.host, metric, NULL);
+    return false;
+}
+
 static int add_metric(struct plan *plan, struct view_place place, const struct metadata *metadata,
                       struct error *error)
 {
     char units[MODEL_NAME_SIZE];
 
-    if (metadata->type == METRIC_STRING || !chart_admit(plan->chart, 1))
+    if (metadata->type == METRIC_STRING || !admit(plan, place, metadata->name))
         return 0;
     return plan_add_curve(plan,
                           (struct curve){.cluster = place.cluster,
@@ -71,7 +85,7 @@ static int add_unheard(struct plan *plan, struct view_place place, const char *m
         .cluster = place.cluster, .host = place.host, .metric = metric, .unheard = true};
 
     plan->needs_disk |= plan->names->refuses_unknown;
-    return chart_admit(plan->chart, 1) ? plan_add_curve(plan, curve, metric, error) : 0;
+    return admit(plan, place, metric) ? plan_add_curve(plan, curve, metric, error) : 0;
 }
 
 /* The metrics that a selector takes at one place. */
@@ -255,6 +269,14 @@ static int read_plan(struct plan *plan, struct error *error)
     return 0;
 }
 
+static void note_lower_grid(void *state, const struct view_member *member)
+{
+    const struct plan *plan = state;
+
+    plan->chart->has_lower_grid |=
+        member->is_grid && (!*plan->cluster || strcmp(plan->cluster, member->name) == 0);
+}
+
 /* Adds the curves that need no walk over the hosts. */
 static int add_live(struct plan *plan, struct error *error)
 {
@@ -264,6 +286,8 @@ static int add_live(struct plan *plan, struct error *error)
                        plan->metric_pattern || (plan->any_host && plan->metric_count);
     if (plan->item)
         return 0;
+    if (report && !plan->host_count)
+        plan->chart->view->each_member(plan->chart->view->context, note_lower_grid, plan);
     if (plan->host_count && add_named_hosts(plan, error) < 0)
         return -1;
     if (report && !plan->needs_disk)
@@ -320,7 +344,9 @@ static void finish_live(void *state, UNUSED struct request *request)
 {
     struct plan *plan = state;
 
-    if (!plan->needs_disk || plan->chart->left_out)
+    plan->chart->has_uncounted =
+        plan->needs_disk && (plan->chart->left_out > MOST_REMEMBERED || plan->left_out.failed);
+    if (!plan->needs_disk || plan->chart->has_uncounted)
         answer(plan, true);
     else if (offload_submit(plan->api->disk, search_disk, answer, plan) < 0)
         answer(plan, false);

@@ -80,16 +80,31 @@ static int add_any_host(void *state, struct view_place place, struct error *erro
     return add_matching(search, place, error);
 }
 
+/* Notes the live series, whether they fit in the chart or not. */
+static int note_live(const struct search *search)
+{
+    const struct string_list left_out = string_list_of(&search->plan->left_out);
+    const char *texts[3];
+    size_t count = 0;
+    bool failed = false;
+
+    ARRAY_EACH (curve, &search->plan->chart->curves)
+        failed |= note_series(search, (struct view_place){curve->cluster, curve->host},
+                              curve->metric) < 0;
+    STRING_LIST_EACH (text, left_out) {
+        texts[count++ % 3] = text;
+        if (count % 3 == 0)
+            failed |= note_series(search, (struct view_place){texts[0], texts[1]}, texts[2]) < 0;
+    }
+    return failed ? -1 : 0;
+}
+
 static int add_by_pattern(struct plan *plan, const struct view_archive *archive,
                           struct error *error)
 {
     struct search search = {plan, archive, json_object()};
-    int result = 0;
+    int result = note_live(&search) < 0 ? error_no_memory(error) : 0;
 
-    ARRAY_EACH (curve, &plan->chart->curves)
-        if (note_series(&search, (struct view_place){curve->cluster, curve->host}, curve->metric) <
-            0)
-            result = error_no_memory(error);
     if (result == 0 && plan->any_host)
         result = stored_each_host(archive, plan->cluster, plan->host_pattern, add_any_host, &search,
                                   error);

@@ -26,6 +26,7 @@ struct plan {
     struct selectors selectors;
     const char *report, *view, *item;
 
+    struct pack left_out; /* cluster, host and metric of each live curve that did not fit */
     bool needs_disk;
     int failure_code;
     struct error failure;

@@ -33,6 +33,26 @@ static bool is_blank(const struct curve *curve, size_t steps)
     return true;
 }
 
+/* A CPU report has plain means, each with a weighted one as its part. Where no weighted one has an
+ * RRD, the hosts have never been seen to differ, and the plain means are exact. */
+static int64_t last_unweighted(const struct chart *chart)
+{
+    bool is_uneven = chart->has_lower_grid;
+
+    ARRAY_EACH (curve, &chart->curves)
+        is_uneven |= curve->shows == SHOWS_MEAN && curve->is_part && curve->timing.count;
+    for (size_t at = chart->timing.count; is_uneven && at-- > 0;) {
+        bool has_plain = false, has_weighted = false;
+
+        ARRAY_EACH (curve, &chart->curves)
+            if (curve->shows == SHOWS_MEAN && !isnan(curve->values[at]))
+                *(curve->is_part ? &has_weighted : &has_plain) = true;
+        if (has_plain && (!has_weighted || chart->has_lower_grid))
+            return timing_end_of(chart->timing, at);
+    }
+    return 0;
+}
+
 static void keep_shown(struct chart *chart)
 {
     struct curve *curves = chart->curves.items;
@@ -195,6 +215,7 @@ static void make_title(struct chart *chart)
 
 int chart_shape(struct chart *chart)
 {
+    chart->unweighted_until = last_unweighted(chart);
     keep_shown(chart);
     if (!chart->curves.count)
         return 0;

@@ -45,18 +45,19 @@ static void add_title(struct pack *out, const struct request *request)
     text_add(out, "over all periods");
 }
 
-static void add_period(struct pack *out, const struct request *request, const char *range)
+static void add_period(struct pack *out, const struct request *request, const char *range,
+                       const char *words)
 {
     static const char *const exports[] = {"csv", "json"};
 
     text_format(out, "<section class=\"card\"><header><h2>Last %s</h2><div class=\"tools\">",
-                range);
+                words);
     for (size_t i = 0; i < sizeof exports / sizeof *exports; i++) {
         text_add(out, "<a href=\"");
         add_graph_address(out, request);
         text_format(out, "r=%s&amp;%s=1\">%s</a>", range, exports[i], exports[i]);
     }
-    text_format(out, "</div></header><img alt=\"The last %s\" src=\"", range);
+    text_format(out, "</div></header><img alt=\"The last %s\" src=\"", words);
     add_graph_address(out, request);
     text_format(out, "r=%s&amp;z=%s\"></section>\n", range,
                 parameter(request, "mobile") ? "mobile" : "large");
@@ -65,7 +66,9 @@ static void add_period(struct pack *out, const struct request *request, const ch
 int serve_all_periods(UNUSED const struct api *api, struct request *request,
                       UNUSED struct error *error)
 {
-    static const char *const ranges[] = {"hour", "2hr", "4hr", "day", "week", "month", "year"};
+    static const char *const ranges[][2] = {
+        {"hour", "hour"}, {"2hr", "2 hours"}, {"4hr", "4 hours"}, {"day", "day"},
+        {"week", "week"}, {"month", "month"}, {"year", "year"}};
     static const char *const sheets[] = {"theme", "frame", "parts"};
     struct pack out = {0};
 
@@ -73,14 +76,14 @@ int serve_all_periods(UNUSED const struct api *api, struct request *request,
                    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n");
     for (size_t i = 0; i < sizeof sheets / sizeof *sheets; i++)
         text_format(&out, "<link rel=\"stylesheet\" href=\"style/%s.css\">\n", sheets[i]);
-    text_add(&out, "<title>");
+    text_add(&out, "<script type=\"module\" src=\"periods.js\"></script>\n<title>");
     add_title(&out, request);
     text_add(&out, "</title>\n<main class=\"page\"><h1 class=\"heading\">");
     add_title(&out, request);
     text_add(&out, "</h1><div class=\"pair\">\n");
     for (size_t i = 0; i < sizeof ranges / sizeof *ranges; i++)
-        add_period(&out, request, ranges[i]);
-    text_add(&out, "</div></main>\n");
+        add_period(&out, request, ranges[i][0], ranges[i][1]);
+    text_add(&out, "</div><a href=\".\">To the dashboard</a></main>\n");
     php_send(request, "text/html; charset=utf-8", &out);
     return 0;
 }

@@ -1,6 +1,8 @@
 #include "select/selectors.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "http/parameter.h"
 
@@ -10,9 +12,19 @@ int selectors_read(const struct request *request, const char *name, struct selec
     const char *texts[MOST_SELECTORS];
     const int count = parameter_list(request, name, texts, MOST_SELECTORS, error);
 
-    for (; selectors->count < count; selectors->count++)
-        if (!(selectors->items[selectors->count] = selector_parse(texts[selectors->count], error)))
+    for (int i = 0; i < count; i++) {
+        struct selector *selector = selector_parse(texts[i], error);
+
+        if (!selector)
             return error_prefix(error, "%s: ", name);
+        selectors->items[selectors->count++] = selector;
+        /* The parser leaves braces without = in the name, where they would match nothing. */
+        if (strpbrk(selector->name, "{}"))
+            return error_set(error, EINVAL,
+                             "%s: in %.200s: a label needs a value, as in {mount=\"/home\"}; "
+                             "for a brace in a name, write ?",
+                             name, texts[i]);
+    }
     return count < 0 ? -1 : 0;
 }
 

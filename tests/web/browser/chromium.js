@@ -20,8 +20,8 @@ export function launch() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-/** Resolves once the page has shown its first answers. */
+/** Resolves once the page has shown its first answers. A .php page comes whole. */
 export async function visit(page, address) {
   await page.goto(new URL(address, DASHBOARD).href);
-  await page.locator("#view[aria-busy=false]").waitFor();
+  if (!address.includes(".php")) await page.locator("#view[aria-busy=false]").waitFor();
 }

@@ -26,6 +26,12 @@ pageTest("job 1 comes before jobs 10 to 12", async (page) => {
   await eventually(() => parameter(page, "job"), "1");
 });
 
+pageTest("the search says when more jobs match", async (page) => {
+  await visit(page, "?page=network");
+  await field(page).fill("waiting");
+  await page.getByText("More jobs match").waitFor();
+});
+
 pageTest("a dispatcher that hangs costs the search only its jobs", async (page) => {
   await visit(page, "?page=network");
   process.kill(Number(process.env.DISPATCHER), "SIGSTOP");

@@ -48,6 +48,19 @@ pageTest("CPU use is a share of all CPUs, in the strip, the table and the chart"
   await texts(page.locator("td:nth-child(4) .gauge"), ["90.8%", "94.1%"]);
 });
 
+pageTest("a chart says where it has only Ganglia's mean over hosts", async (page) => {
+  await visit(page, `?c=vagus&${PAST}`);
+  await texts(legend(page, "CPU"), ["20%"]);
+  await chart(page, "CPU").getByText("some hosts count alike").waitFor();
+});
+
+pageTest("what is cut to fit says so", async (page) => {
+  await visit(page, `?page=compare&${[..."abcdefghijklm"].map((name) => `m=${name}`).join("&")}`);
+  await page.getByText("the first 12 of 13").waitFor();
+  await page.getByRole("combobox", { name: "Search" }).fill("blade");
+  await page.getByText("And 114 more").waitFor();
+});
+
 pageTest("the first screen names what is down, overloaded or just over a limit", async (page) => {
   await visit(page, "?");
   await texts(page.locator(".heading .badge"),
@@ -96,6 +109,10 @@ pageTest("a sensor that stopped is marked, and units are what they say", async (
   await texts(page.locator(".sensor.stale .name"), ["Inlet"]);
   await texts(figure(page, "Hottest"), ["85°C"]);
   await page.getByText("Link speed 940 Mbit").waitFor();
+  await visit(page, "?h=node1&m=inlet&r=1m");
+  await page.locator(".group .chart").scrollIntoViewIfNeeded();
+  await page.locator(".group .chart .badge", { hasText: "heard" }).waitFor();
+  await texts(page.locator(".group .legend b"), ["–"]);
   await visit(page, "?m=inlet");
   await texts(tile(page, "node1").locator("b"), ["stale"]);
   await visit(page, "?m=served");
@@ -259,6 +276,14 @@ pageTest("ganglia-web's views are shown as they are, and in turn", async (page) 
   await texts(page.locator(".legend b"), ["128", "128"]);
   await visit(page, "?page=views&rotate=2");
   for (const name of ["racks", "hpc / cpu / big", "racks"]) await texts(page.locator("h1"), [name]);
+});
+
+pageTest("the page of all periods has the theme, and leads to the dashboard", async (page) => {
+  await visit(page, "graph_all_periods.php?c=vagus&h=rack-1&m=watts&theme=dark");
+  await page.locator("html[data-theme=dark]").waitFor();
+  await page.getByRole("img", { name: "The last 2 hours" }).waitFor();
+  await page.getByRole("link", { name: "To the dashboard" }).click();
+  await figure(page, "CPU").waitFor();
 });
 
 pageTest("any page offers itself as a file that shows it again", async (page) => {

@@ -107,5 +107,5 @@ export function create() {
     }
   }
 
-  return { element: el("div", "page", top, strip, map), refresh };
+  return { element: el("div", "page", top, catalog.notice, strip, map), refresh };
 }

@@ -49,7 +49,9 @@ class Group {
       !open && metrics.slice(0, MOST_GLIMPSES).map((metric) =>
         el("span", "glimpse", `${metric.title || metric.name} `,
           el("b", {}, metric.stale ? "stale" : valueText(metric)))));
-    update(this.#rest, rest.length > 0 &&
+    update(this.#rest, rest.some(hasHistory) && el("p", "notice warn",
+      `Only the first ${MOST_CHARTS} have charts. Find a metric to chart another.`),
+    rest.length > 0 &&
       table(`Values of ${this.name}`, ["Metric", "Name", "Value"], rest.map(row)));
     return this.#grid.show([...charted].map(({ name, title, description, stale, age }) => ({
       key: name, query: { ...query, metric: name }, look,

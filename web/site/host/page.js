@@ -1,11 +1,11 @@
 // One host: the figures that matter, the main charts with the tasks that ran, then every metric.
 
 import { address, here, linkTo } from "../core/address.js";
-import { get, workerNodes } from "../core/api.js";
+import { workerNodes } from "../core/api.js";
 import { el, update } from "../core/dom.js";
 import { ago, counted, duration, plain, quantity, split, wasHeard } from "../core/format.js";
 import { currentSpan } from "../core/range.js";
-import { alertText } from "../parts/alerts.js";
+import { alertText, allAlerts } from "../parts/alerts.js";
 import { mainCharts } from "../parts/chart.js";
 import { vitals } from "../parts/vitals.js";
 import { badge, countOf, heading, rangePicker, stat } from "../parts/widgets.js";
@@ -93,7 +93,7 @@ export function create() {
       source.fetch(grid.time), nodes.refresh(grid),
       stays.refresh(grid, { node: place.host, ...span.query })]);
     /** @type {Alert[]} */
-    const alerts = grid.alerts && !host.retired ? await get("alerts", place) : [];
+    const alerts = grid.alerts && !host.retired ? await allAlerts(place) : [];
     const node = nodes.answer.find(({ name }) => name === host.name);
     const values = new Map(host.metrics.filter(({ stale }) => !stale || !host.up)
       .map(({ name, value }) => [name, value]));

@@ -10,6 +10,7 @@ import { jobAnchor, outlook, progressBar, tasksDone } from "../parts/work.js";
 const MOST_TROUBLES = 50;
 const FEW_TROUBLES = 4;
 const MOST_JOBS = 3;
+const MOST_JOBS_OF_A_HOST = 2;
 const TONES = ["bad", "warn", ""];
 
 /** @param {string} cluster @param {string} name */
@@ -47,6 +48,16 @@ export function listTroubles(down, overloaded, alerts) {
   ].sort((a, b) => TONES.indexOf(a.tone) - TONES.indexOf(b.tone) || byName(a.name, b.name));
 }
 
+/** @param {Running[]} jobs */
+function jobsOnHost(jobs) {
+  const more = jobs.length - MOST_JOBS_OF_A_HOST;
+  return [
+    jobs.slice(0, MOST_JOBS_OF_A_HOST).map((job) => el("div", "muted", `${job.user}'s `,
+      jobAnchor(job.job, job.name, job.source), `, ${counted(job.tasks, "task")}`)),
+    more > 0 && el("div", "muted", `and ${counted(more, "more job")}`),
+  ];
+}
+
 /**
  * @param {Trouble[]} troubles
  * @param {boolean} byCluster
@@ -59,8 +70,7 @@ export function attention(troubles, byCluster, work) {
       el("div", "line", el("a", { href: hostLink(cluster, name) }, name),
         el("span", `badge ${tone}`, label)),
       el("div", "muted", byCluster && `${cluster}: `, text),
-      work.get(name)?.slice(0, 2).map((job) => el("div", "muted", `${job.user}'s `,
-        jobAnchor(job.job, job.name, job.source), `, ${counted(job.tasks, "task")}`))));
+      jobsOnHost(work.get(name) ?? [])));
   const list = el("ul", {
     class: `list troubles${total > FEW_TROUBLES ? " long" : ""}`, tabindex: 0,
     "aria-label": "Hosts that need attention",

@@ -46,7 +46,8 @@ export class HeatMap {
   #order = el("div");
   #tiles = new Tiles("host", ({ cluster, name }) => hostLink(cluster, name));
   #catalog = new Catalog();
-  element = card("Hosts", [this.#filter.element, this.#select, this.#order], this.#tiles.elements);
+  element = card("Hosts", [this.#filter.element, this.#select, this.#order], this.#tiles.elements,
+    this.#catalog.notice);
 
   /** @type {Values | Refusal | undefined} */
   #answer;

@@ -17,8 +17,10 @@ const MOST_TEXTS = 200;
 const STYLES = { line: "Lines", stack: "Stacked", percent: "Shares" };
 const MOST_METRICS = 12;
 
+const namedMetrics = () => [...new Set(address().getAll("m").filter(Boolean))];
+
 function chosenMetrics() {
-  const named = [...new Set(address().getAll("m").filter(Boolean))].slice(0, MOST_METRICS);
+  const named = namedMetrics().slice(0, MOST_METRICS);
   return named.length ? named : ["load_one"];
 }
 
@@ -115,7 +117,8 @@ export function create() {
     fillSelect(clusters, [["", [["", "All clusters"], ...names]]], cluster ?? "");
     adder.disabled = chosenMetrics().length === MOST_METRICS;
     fillSelect(adder, [["", [["", "Add a metric"]]], ...catalog.options()], adder.value);
-    update(chosen, chips(chosenMetrics()));
+    update(chosen, chips(chosenMetrics()), namedMetrics().length > MOST_METRICS &&
+      el("span", "badge warn", `the first ${MOST_METRICS} of ${namedMetrics().length}`));
     update(styles, choice("Style", "gtype", STYLES),
       chosenMetrics().length > 1 &&
         choice("Layout", "layout", { apart: "A chart each", together: "One chart" }));
@@ -147,7 +150,7 @@ export function create() {
     element: el("div", "page", top,
       el("div", "controls", chosen, adder, el("span", "muted", "across"), hosts.element, clusters,
         styles),
-      el("h2", "unseen", "Charts"), list, texts),
+      catalog.notice, el("h2", "unseen", "Charts"), list, texts),
     refresh,
     isOfCharts: true,
   };

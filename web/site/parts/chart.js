@@ -53,6 +53,18 @@ const labelOf = (target) =>
 const stepsSoFar = ({ times, series }) => 1 + times.findLastIndex((time, step) =>
   time <= Date.now() / 1000 || series.some(({ values }) => values[step] !== null));
 
+/** @param {ChartData} data */
+function caveats({ series, matched, uncounted, unweighted_until: unweighted }) {
+  return [
+    matched > series.length && el("p", "notice warn",
+      `These are the first ${series.length} of ${plain(matched)}${uncounted ? " or more" : ""} `,
+      "curves, and so is any total. A pattern picks others."),
+    unweighted !== undefined && el("p", "notice warn",
+      `Up to ${moment(unweighted)} some hosts count alike, whatever their CPUs: `,
+      "older history and lower grids have no weights."),
+  ];
+}
+
 /** @param {import("uplot")} plot @param {Look["thresholds"]} thresholds */
 function drawThresholds(plot, thresholds = {}) {
   const { ctx, bbox } = plot;
@@ -73,11 +85,11 @@ export class Chart {
   #canvas = el("div", { class: "plot", role: "img", tabindex: 0 });
   #message = el("p", "plot-message", "Loading…");
   #legend = el("div", "legend");
-  #cut = el("div");
+  #caveats = el("div");
   element = el("section", "card chart",
     el("header", {}, this.#heading,
       el("div", "tools", this.#time, this.#markLink, this.#download)),
-    el("div", "plot-frame", this.#canvas, this.#message), this.#legend, this.#cut);
+    el("div", "plot-frame", this.#canvas, this.#message), this.#legend, this.#caveats);
 
   title = "";
   /** @type {Query} */
@@ -152,14 +164,12 @@ export class Chart {
     const [answer] = await Promise.all([history, this.#marks.fetch(query, history)]);
     update(this.#markLink, this.#marks.link());
     this.data = answer instanceof Refusal ? undefined : answer;
-    const { step = 5, series = [], matched = 0 } = this.data ?? {};
+    const { step = 5, series = [] } = this.data ?? {};
     this.#due = performance.now() + Math.min(step, LONGEST_WAIT_SECONDS) * 900;
     const isBlank = series.every(({ values }) => values.every((value) => value === null));
     update(this.#message, answer instanceof Refusal ? answer.message
       : isBlank && "Nothing was recorded in this range.");
-    update(this.#cut, matched > series.length && el("p", "notice warn",
-      `These are the first ${series.length} of ${plain(matched)} curves, and so is any total. `,
-      "A pattern picks others."));
+    update(this.#caveats, this.data && caveats(this.data));
   }
 
   #inSight() {

@@ -1,9 +1,11 @@
 // Metrics in words, and those that there are, for the lists that choose among them.
 
 import { get } from "../core/api.js";
-import { byName, moment, quantity } from "../core/format.js";
+import { el, update } from "../core/dom.js";
+import { byName, moment, plain, quantity } from "../core/format.js";
 
 const KEEP_MS = 10000;
+const METRICS_A_PAGE = 10000;
 const TIMES = new Set(["boottime", "heartbeat", "sys_clock"]);
 
 /** @param {MetricFacts} metric */
@@ -26,6 +28,8 @@ export class Catalog {
   metrics = [];
   /** @type {Set<string>} The names of those that are no numbers. */
   texts = new Set();
+  /** Shows when there are more than it lists. */
+  notice = el("p", { class: "notice warn", hidden: true });
   #due = 0;
 
   /** @param {string | null} cluster */
@@ -37,6 +41,9 @@ export class Catalog {
     this.metrics = all.filter(({ type }) => type !== "string");
     this.texts = new Set(all.filter(({ type }) => type === "string").map(({ name }) => name));
     if (!this.metrics.length) this.#due = 0;
+    this.notice.hidden = all.length < METRICS_A_PAGE;
+    update(this.notice, !this.notice.hidden &&
+      `Only the first ${plain(all.length)} metrics are offered here. The search finds any.`);
   }
 
   /** @param {string} name */

@@ -24,7 +24,7 @@ async function findInMonitor(text, grid) {
   /** @type {StoredHost[]} */
   const retired = found.hosts_matched > found.hosts.length ? []
     : await get("archive", { host_regex: text.replace(/[^\w\u0080-\uffff]/g, "\\$&") });
-  const results = [
+  const kinds = [
     clusters.map(({ name, kind }) => ({ kind, text: name, note: "", link: linkTo({ c: name }) })),
     found.hosts.map(({ name, cluster, up }) => ({
       kind: "host", text: name, note: up ? cluster : `${cluster}, down`,
@@ -36,8 +36,9 @@ async function findInMonitor(text, grid) {
         { kind: "host", text: name, note: `${cluster}, retired`, link: hostLink(cluster, name) })),
     found.metrics.map(({ name, title }) => (
       { kind: "metric", text: name, note: title, link: linkTo({ page: "compare", m: name }) })),
-  ].flatMap((some) => some.slice(0, MOST_OF_A_KIND));
-  const more = Math.max(clusters.length - MOST_OF_A_KIND, 0) +
+  ];
+  const results = kinds.flatMap((some) => some.slice(0, MOST_OF_A_KIND));
+  const more = kinds.flat().length - results.length +
     found.hosts_matched - found.hosts.length + found.metrics_matched - found.metrics.length;
   return {
     results: results.map((result) => ({ ...result, exact: isExactly(result.text, text) })),
@@ -48,9 +49,11 @@ async function findInMonitor(text, grid) {
 /** @param {string} text @param {Promise<Grid>} grid @returns {Promise<Finding>} */
 async function findAmongJobs(text, grid) {
   const found = await Promise.all(
-    sourcesOf(await grid).map((source) => findJobs(source, text, MOST_OF_A_KIND)));
+    sourcesOf(await grid).map((source) => findJobs(source, text, MOST_OF_A_KIND + 1)));
+  const shown = found.flatMap((some) => some.slice(0, MOST_OF_A_KIND));
   return {
-    results: found.flat().map(({ id, name, user, state, source }) => ({
+    remark: shown.length < found.flat().length && "More jobs match. Their History lists them all.",
+    results: shown.map(({ id, name, user, state, source }) => ({
       kind: "job", text: jobTitle(id, name, source), note: `${user}, ${state}`,
       link: jobLink(id, source), exact: text === `#${id}`,
     })),
