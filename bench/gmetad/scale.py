@@ -2,6 +2,7 @@
 import os
 import random
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -33,8 +34,11 @@ def query_milliseconds(gmetad: Gmetad, hosts: int, seconds: float) -> list[float
 
 def drops(gmetad: Gmetad) -> int:
     figures = gmetad.status()["figures"]
-    return sum(int(figures.get(f"{name}_total", 0)) for name in
-               ["datagrams_dropped", "samples_dropped", "steps_missed", "polls_failed"])
+    counts = {name: int(figures.get(f"{name}_total", 0)) for name in
+              ["datagrams_dropped", "samples_dropped", "steps_missed", "polls_failed"]}
+    if any(counts.values()):
+        print(counts, file=sys.stderr)
+    return sum(counts.values())
 
 
 def stored() -> Iterator[Row]:
