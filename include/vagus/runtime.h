@@ -22,7 +22,7 @@ extern "C" {
 struct vagus_group;
 struct vagus_request;
 
-/* Of the library that the program runs with, such as "0.1.0". */
+/* Of the library that the program runs with, such as "0.2.0". */
 const char *vagus_version(void);
 
 /* Why this thread's latest failed call failed. */
