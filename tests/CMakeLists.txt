@@ -28,16 +28,22 @@ function(vagus_add_pytest name file selection)
         ENVIRONMENT "VAGUS_BUILD=${PROJECT_BINARY_DIR};VAGUS_SANITIZE=${VAGUS_SANITIZE}")
 endfunction()
 
-# vagus_program_test(NAME [ALONE] [SLOW] [RELEASE]) runs test_NAME.py.
+# vagus_program_test(NAME [ALONE] [SLOW|ALL_SLOW] [RELEASE]) runs test_NAME.py.
 #   ALONE: it watches the machine's load, so nothing runs beside it.
 #   SLOW: it also has tests marked slow, which become the test NAME.slow with the label `slow`.
+#   ALL_SLOW: all its tests are slow, and need no mark.
 #   RELEASE: it runs the last release too, which the test release/build builds first.
 function(vagus_program_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "ALONE;SLOW;RELEASE" "" "")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "ALONE;SLOW;ALL_SLOW;RELEASE" "" "")
     cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME part)
     set(properties RUN_SERIAL ${arg_ALONE})
     if(arg_RELEASE)
         list(APPEND properties FIXTURES_REQUIRED release)
+    endif()
+    if(arg_ALL_SLOW)
+        vagus_add_pytest(${part}/${name}.slow test_${name}.py "slow or not slow"
+            TIMEOUT 3600 LABELS slow ${properties})
+        return()
     endif()
     vagus_add_pytest(${part}/${name} test_${name}.py "not slow" TIMEOUT 300 ${properties})
     if(arg_SLOW)
