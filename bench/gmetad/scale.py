@@ -96,12 +96,13 @@ def all_stored() -> Iterator[Row]:
         lag = gmetad.figure("write_lag_seconds")
         gmetad.daemon.stop()
 
-    share = written / (hosts * len(METRICS) * used.seconds / STEP)
-    yield Row(f"{hosts:,} hosts, heard and stored",
-              f"{dropped} dropped; {share:.0%} as many written as came, {lag:.0f} s behind; "
-              f"{used.cpu_seconds / used.seconds:.2f} cores, {memory:,.0f} MB, "
-              f"{used.written_bytes / used.seconds / 1e6:.0f} MB written a second", "",
-              "nothing dropped", dropped == 0 and share > 0.95)
+        # The row comes first, since removing the files takes minutes.
+        share = written / (hosts * len(METRICS) * used.seconds / STEP)
+        yield Row(f"{hosts:,} hosts, heard and stored",
+                  f"{dropped} dropped; {share:.0%} as many written as came, {lag:.0f} s behind; "
+                  f"{used.cpu_seconds / used.seconds:.2f} cores, {memory:,.0f} MB, "
+                  f"{used.written_bytes / used.seconds / 1e6:.0f} MB written a second", "",
+                  "nothing dropped", dropped == 0 and share > 0.95)
 
 
 def live_rows(how: str, gmetad: Gmetad, hosts: int, metric: str) -> Iterator[Row]:

@@ -15,6 +15,9 @@
 /* The pause between batches. Waking up costs as much CPU as handling one host's datagrams. */
 #define REST_SECONDS 0.04
 
+/* At 65,536 hosts this holds half a second of datagrams. The kernel takes only what is in use. */
+enum { BUFFER_BYTES = 32 << 20 };
+
 enum { RETRY_SECONDS = 2, REQUEST_SLOTS = 1024, REQUEST_PAUSE_SECONDS = 5 };
 
 struct channel {
@@ -69,7 +72,8 @@ static void on_metadata_overdue(void *context, const char *message)
 static int open_socket(struct channel *channel, const struct address *address, struct error *error)
 {
     const char *interface = channel->config->interface;
-    const struct udp_listening listening = {.bound = *address, .interface = interface};
+    const struct udp_listening listening = {
+        .bound = *address, .interface = interface, .buffer_bytes = BUFFER_BYTES};
     int socket = udp_listen(&listening, error);
 
     if (socket < 0)
