@@ -232,15 +232,11 @@ void annotations_set_drained(struct annotations *annotations, const char *cluste
                              struct string_list drained)
 {
     struct roster reasons = {0};
-    const char *node = NULL;
     double now = clock_wall();
     bool found;
 
-    STRING_LIST_EACH (item, drained) {
-        if (node)
-            roster_insert(&reasons, roster_position(&reasons, node, &found), node, (void *)item);
-        node = node ? NULL : item;
-    }
+    STRING_LIST_EACH_PAIR (node, why, drained)
+        roster_insert(&reasons, roster_position(&reasons, node, &found), node, (void *)why);
     for (struct entry *entry = annotations->entries[ANNOTATION_DRAIN]; entry; entry = entry->next) {
         struct annotation *drain = &entry->annotation;
 

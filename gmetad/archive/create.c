@@ -266,18 +266,15 @@ static int publish(struct archive *archive, const char *draft, const char *path,
 int archive_publish_drafts(struct archive *archive, struct error *error)
 {
     struct drafts *drafts = &archive->drafts;
-    const char *draft = NULL;
     dev_t synced = 0;
     int result = drafts->paths.failed ? error_no_memory(error) : 0;
 
-    STRING_LIST_EACH (path, string_list_of(&drafts->paths)) {
-        if (draft && publish(archive, draft, path, &synced, error) < 0) {
+    STRING_LIST_EACH_PAIR (draft, path, string_list_of(&drafts->paths)) {
+        if (publish(archive, draft, path, &synced, error) < 0) {
             budget_charge(&archive->budget, -archive->new_file_bytes);
             result = -1;
         }
-        if (draft)
-            unlink(draft);
-        draft = draft ? NULL : path;
+        unlink(draft);
     }
     pack_release(&drafts->paths);
     pack_release(&drafts->model);

@@ -292,14 +292,11 @@ static void on_retry(evutil_socket_t unused UNUSED, short what UNUSED, void *con
 static void on_gathered(evutil_socket_t unused UNUSED, short what UNUSED, void *context)
 {
     struct feed *feed = context;
-    const char *cluster_name = NULL;
 
-    STRING_LIST_EACH (name, string_list_of(&feed->selected)) {
-        const struct cluster *cluster =
-            cluster_name ? model_find_cluster(feed->grid->model, cluster_name) : NULL;
+    STRING_LIST_EACH_PAIR (cluster_name, name, string_list_of(&feed->selected)) {
+        const struct cluster *cluster = model_find_cluster(feed->grid->model, cluster_name);
         const struct host *host = cluster ? cluster_find_host(cluster, name) : NULL;
 
-        cluster_name = cluster_name ? NULL : name;
         if (!host || !host->data)
             continue;
         ((struct presence *)host->data)->is_selected = false;

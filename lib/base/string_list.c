@@ -30,6 +30,17 @@ size_t string_list_count(struct string_list list)
     return count;
 }
 
+bool string_list_next_pair(struct string_list list, const char **key, const char **value)
+{
+    size_t at = *value ? (size_t)(*value - list.bytes) + strlen(*value) + 1 : 0;
+
+    if (at >= list.size)
+        return false;
+    *key = list.bytes + at;
+    *value = *key + strlen(*key) + 1;
+    return *value < list.bytes + list.size;
+}
+
 bool string_list_equal(struct string_list one, struct string_list other)
 {
     return one.size == other.size &&

@@ -12,6 +12,13 @@ struct string_list {
     for (const char *(item) = (list).bytes; (list).size && (item) < (list).bytes + (list).size; \
          (item) += __builtin_strlen(item) + 1)
 
+/* For a list of keys and values in turn. A last key without a value is left out. */
+#define STRING_LIST_EACH_PAIR(key, value, list) \
+    for (const char *(key) = NULL, *(value) = NULL; string_list_next_pair(list, &(key), &(value));)
+
+/* For that macro. */
+bool string_list_next_pair(struct string_list list, const char **key, const char **value);
+
 /* Build a list by adding to a pack, then look at it. The view lasts until the pack changes. */
 void string_list_add(struct pack *pack, const char *item);
 struct string_list string_list_of(const struct pack *pack);

@@ -9,13 +9,9 @@ static const char *const KIND_NAMES[ANNOTATION_KINDS] = {"alert", "note", "drain
 static json_t *labels_json(struct string_list labels)
 {
     json_t *object = json_object();
-    const char *key = NULL;
 
-    STRING_LIST_EACH (item, labels) {
-        if (key)
-            json_object_set_new(object, key, json_of_text(item));
-        key = key ? NULL : item;
-    }
+    STRING_LIST_EACH_PAIR (key, value, labels)
+        json_object_set_new(object, key, json_of_text(value));
     return object;
 }
 

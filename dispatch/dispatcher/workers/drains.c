@@ -28,7 +28,6 @@ void drains_take(struct drains *drains, struct unpack *body)
 {
     struct drains fresh = {.capped = drains->capped};
     struct roster earlier = index_wishes(drains);
-    const char *host = NULL;
 
     pack_raw(&fresh.request, body->next, body->left);
 
@@ -37,13 +36,11 @@ void drains_take(struct drains *drains, struct unpack *body)
     fresh.share = unpack_double(&in);
 
     struct string_list items = string_list_unpack(&in);
-    STRING_LIST_EACH (item, items) {
-        const struct drain_wish *before = host ? roster_find(&earlier, host) : NULL;
+    STRING_LIST_EACH_PAIR (host, alert, items) {
+        const struct drain_wish *before = roster_find(&earlier, host);
+        const struct drain_wish wish = {host, alert, before && before->is_granted};
 
-        in.failed |=
-            host && array_push(&fresh.wishes,
-                               (struct drain_wish){host, item, before && before->is_granted}) < 0;
-        host = host ? NULL : item;
+        in.failed |= array_push(&fresh.wishes, wish) < 0;
     }
     free(earlier.entries);
     body->failed = in.failed;
