@@ -34,12 +34,14 @@ def end_a_job_in_each_way(user):
 
 def test_queries(cluster, user, move):
     def described(job):
-        return user.json("jobs", "--tasks", job), user.lines("why", job)[:2]
+        return (user.json("jobs", "--tasks", job), user.lines("why", job)[:2],
+                [answer(cluster, op=op, job=job) for op in ("job", "tasks", "attempts")])
 
     end_a_job_in_each_way(user)
     before = [described(job) for job in range(1, 5)]
     move()
     assert [described(job) for job in range(1, 5)] == before
+    assert answer(cluster, op="tasks", job=3)["hindrance"] == "dependency"
     assert user.json("jobs") == []
     assert [(job["id"], job["state"]) for job in user.json("jobs", "--all")][-4:] == [
         (4, "cancelled"), (3, "unrunnable"), (2, "done"), (1, "failed")]

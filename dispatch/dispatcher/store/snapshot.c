@@ -28,7 +28,9 @@ static void give_submitted(struct snapshot *snapshot)
         snapshot->status = -1;
     give(snapshot, (Pb__Event){.time = job->submitted},
          &(Pb__Submitted){MESSAGE(submitted), .user = job->user->name, .spec = spec,
-                          .by_admin = job->terms.by_admin});
+                          .by_admin = job->terms.by_admin,
+                          .failed_predecessor = job->failed_predecessor,
+                          .predecessor_state = job->predecessor_state});
     arena_release(&arena);
 }
 
