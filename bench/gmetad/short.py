@@ -9,8 +9,8 @@ from typing import Iterator
 from benchlib.report import Row
 from benchlib.scratch import scratch
 from gmetad.crowd import DEFAULT_RRAS, METRICS, SHORT_RRAS, host_name, make_archive, serve_xml
-from gmetad.storing import (RRDCACHED_STEPS, Scale, bytes_row, compared, polled_by_ours,
-                            polled_by_stock, rras_line)
+from gmetad.storing import (LONG_CYCLE_STEPS, RRDCACHED_STEPS, Scale, bytes_rows, compared,
+                            polled_by_ours, polled_by_stock, rras_line)
 from harness.gmetad import Gmetad, rows
 from harness.hosts import Host
 
@@ -52,9 +52,11 @@ def headline() -> Iterator[Row]:
     # With fewer hosts, gmetad would keep their files fresh in place of saving writes.
     ours, stock = Scale(hosts=150, step=1), Scale(hosts=100, step=2)
     with scratch(Host) as host, ThreadPoolExecutor() as threads:
-        make_archive(host.folder / "ours/rrds/c", ours.hosts, ours.step, DEFAULT_RRAS)
-        make_archive(host.folder / "stock/rrds/c", stock.hosts, stock.step, DEFAULT_RRAS)
+        for name, scale in ("ours", ours), ("cached", stock), ("equal", stock):
+            make_archive(host.folder / name / "rrds/c", scale.hosts, scale.step, DEFAULT_RRAS)
         polled = threads.submit(polled_by_ours, host, host.folder / "ours", ours)
+        equal = threads.submit(polled_by_stock, host, host.folder / "equal", LONG_CYCLE_STEPS,
+                               stock)
         yield from short_run()
-        cached = polled_by_stock(host, host.folder / "stock", RRDCACHED_STEPS, stock)
-        yield bytes_row(polled.result(), cached, "")
+        cached = polled_by_stock(host, host.folder / "cached", RRDCACHED_STEPS, stock)
+        yield from bytes_rows(polled.result(), cached, equal.result())

@@ -162,9 +162,13 @@ def compared(measure: str, unit: str, ours: float, stock: float, share: int, not
                f"1/{share}", ours * share <= stock)
 
 
-def bytes_row(ours: Cost, cached: Cost, note: str) -> Row:
-    return compared("Bytes written a sample, each with its default delay", "B", ours.written_bytes,
-                    cached.written_bytes, 4, f" with rrdcached{note}")
+def bytes_rows(ours: Cost, cached: Cost, equal: Cost, note: str = "") -> Iterator[Row]:
+    """`cached` is with rrdcached's default delay, and `equal` with ours."""
+    yield compared("Bytes written a sample, each with its default delay", "B", ours.written_bytes,
+                   cached.written_bytes, 4, f" with rrdcached{note}")
+    yield Row(f"The same, both with a delay of {LONG_CYCLE_STEPS} steps",
+              f"{ours.written_bytes:,.1f} B: {ours.written_bytes / equal.written_bytes:.2f}",
+              f"{equal.written_bytes:,.1f} B with rrdcached")
 
 
 def storing() -> Iterator[Row]:
@@ -188,7 +192,4 @@ def storing() -> Iterator[Row]:
                    f"{cached.microseconds:.1f}, or at our delay {equal.microseconds:.1f}")
     yield compared("CPU a stored sample, heard directly", "µs", heard.microseconds,
                    stock_heard.microseconds, 8, ", gmond included")
-    yield bytes_row(polled, cached, f"; {stock.written_bytes:,.0f} without")
-    yield Row("The same, both with a delay of 30 minutes",
-              f"{polled.written_bytes:,.1f} B: {polled.written_bytes / equal.written_bytes:.2f}",
-              f"{equal.written_bytes:,.1f} B with rrdcached")
+    yield from bytes_rows(polled, cached, equal, f"; {stock.written_bytes:,.0f} without")

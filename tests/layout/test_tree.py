@@ -98,6 +98,21 @@ def test_every_link_in_the_manual_leads_somewhere():
     assert PAGES and not broken
 
 
+def test_the_plots_show_the_figures_of_the_page():
+    """If this fails, run bench/plot.py."""
+    def labels(name):
+        return re.findall(r">([\d.]+)</text>", (SOURCE / "docs/images" / name).read_text())
+
+    page = (SOURCE / "docs/performance.md").read_text()
+    ratios = re.findall(r"\| ([\d.]+) \|$", page.partition("\n## ")[0], re.M)
+    assert len(ratios) >= 12 and labels("ratios.svg")[-len(ratios):] == ratios
+
+    programs = re.findall(r"on the uneven cluster, under `--auto` (.*)", page)
+    seconds = [each for way in zip(*(re.findall(r"([\d.]+) s\b", row) for row in programs))
+               for each in way]
+    assert len(seconds) == 16 and labels("programs.svg")[-16:] == seconds
+
+
 def test_the_command_in_the_readme_compresses_files(local):
     [command] = re.findall(r"^vagus run .*", (SOURCE / "README.md").read_text(), re.M)
     (local.folder / "two words.txt").write_text("content")
