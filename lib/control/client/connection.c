@@ -137,6 +137,7 @@ bool connection_flush(struct connection *connection)
             if (errno != EAGAIN && errno != EINTR)
                 shutdown(connection->socket, SHUT_RDWR);
             drop_sent(connection);
+            connection->awaits_room = true;
             return false;
         }
         connection->out_sent += (size_t)sent;
@@ -175,8 +176,11 @@ void connection_wait(struct connection *connection, struct pollfd *others, size_
 {
     struct pollfd all[1 + CONNECTION_MAX_OTHERS] = {{connection->socket, POLLIN, 0}};
 
-    if (!connection_flush(connection))
+    /* The peer may have made room since the caller's own flush, so that this one sends it all. */
+    connection_flush(connection);
+    if (connection->awaits_room)
         all[0].events |= POLLOUT;
+    connection->awaits_room = false;
     if (connection->broken || seconds < 0)
         seconds = 0;
     for (size_t i = 0; i < count; i++)

@@ -14,6 +14,7 @@ struct connection {
     struct pack in, out;
     size_t in_taken, out_sent;
     size_t frame_start;
+    bool awaits_room;   /* a flush has found the socket full since the last wait */
     struct arena arena; /* holds the latest message */
 };
 
@@ -37,7 +38,8 @@ void connection_send(struct connection *connection, const void *message);
 struct pack *connection_begin(struct connection *connection, uint16_t type);
 void connection_end(struct connection *connection);
 
-/* Sends what the kernel will take now, and returns whether that was everything. */
+/* Sends what the kernel will take now, and returns whether that was everything. If not, the next
+ * wait ends as soon as there is room. */
 bool connection_flush(struct connection *connection);
 
 /* Sends, then waits up to `seconds` (which may be infinite) for bytes, room to send more, a signal

@@ -192,7 +192,7 @@ static void introduce(struct client *client, struct connection *connection)
         handover_submit(&client->handover, connection);
 }
 
-static int send_files(struct client *client, double *seconds, struct error *error)
+static int send_files(struct client *client, struct error *error)
 {
     struct handover *handover = &client->handover;
     struct hub *hub = client->hub;
@@ -202,10 +202,6 @@ static int send_files(struct client *client, double *seconds, struct error *erro
     if (!hub->lost && handover->staged_file + handover->staged_offset != before)
         hub->deadline = INFINITY; /* its time starts anew */
     client->staging = status <= 0;
-
-    /* If all was sent, no POLLOUT will wake us, yet there may be more to queue. */
-    if (status == 0 && connection_flush(&hub->connection))
-        *seconds = 0;
     return status < 0 ? -1 : 0;
 }
 
@@ -216,7 +212,7 @@ int client_send_frames(struct client *client, double *seconds, struct error *err
 
     if (client->introduction == INTRODUCTION_DUE)
         introduce(client, connection);
-    if (client->staging && send_files(client, seconds, error) < 0)
+    if (client->staging && send_files(client, error) < 0)
         return -1;
     if (client->staging)
         return 1;
