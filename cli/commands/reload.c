@@ -28,6 +28,7 @@ const struct command command_reload = {
     .summary = "have gmetad read its settings again",
     .help = "Usage: vagus reload [OPTION...]\n"
             "As SIGHUP to gmetad, but it says what is wrong if gmetad keeps its old settings.\n"
+            "Under `vagus up` use this: SIGHUP to that command stops the cluster.\n"
             "\n" MONITOR_OPTIONS_HELP,
     .run = run,
 };

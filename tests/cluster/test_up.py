@@ -153,6 +153,18 @@ def test_daemons_do_not_outlive_a_killed_up(local):
     wait_for(lambda: not started_since(before), "the daemons to end")
 
 
+def test_a_hang_up_stops_up_unless_it_is_ignored(local):
+    before = set(live_processes())
+    cluster = Cluster(local).up(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    cluster.supervisor.send(signal.SIGHUP)
+    assert shares(cluster, 1) == {"n": 1}
+    assert cluster.supervisor.stop() == 0
+
+    cluster.up(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+    assert cluster.supervisor.stop(signal.SIGHUP) == 0
+    assert started_since(before) == []
+
+
 def test_an_ordinary_user_needs_no_root(real_root, local, tmp_path):
     home = tmp_path / "home"
     home.mkdir()
