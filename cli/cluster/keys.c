@@ -31,7 +31,7 @@ int keys_load_cluster(const char *named, char folder[PATH_MAX], struct key *key,
     return -1;
 }
 
-int keys_find_listener(const char *folder, struct address *address, struct error *error)
+int keys_read_listener(const char *folder, struct address *address, struct error *error)
 {
     struct pack line = {0};
     char path[PATH_MAX];
@@ -44,9 +44,16 @@ int keys_find_listener(const char *folder, struct address *address, struct error
         status = channel_parse_address((char *)line.data, address, error);
     }
     pack_release(&line);
-    if (status == 0 && address_is_loopback(address))
+    return status;
+}
+
+int keys_find_listener(const char *folder, struct address *address, struct error *error)
+{
+    if (keys_read_listener(folder, address, error) < 0)
+        return -1;
+    if (address_is_loopback(address))
         return error_set(
             error, ENETUNREACH,
             "the head listens on loopback only; start it with `vagus up --listen ADDRESS`");
-    return status;
+    return 0;
 }

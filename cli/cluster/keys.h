@@ -10,5 +10,8 @@
 int keys_load_cluster(const char *named, char folder[PATH_MAX], struct key *key,
                       struct error *error);
 
-/* Where the dispatcher listens. Fails if that is loopback, which no other machine can reach. */
+/* Where the dispatcher listens. */
+int keys_read_listener(const char *folder, struct address *address, struct error *error);
+
+/* The same, but it fails if that is loopback, which no other machine can reach. */
 int keys_find_listener(const char *folder, struct address *address, struct error *error);

@@ -22,7 +22,7 @@ void service_add(struct service *service, ...)
 
     va_start(words, service);
     for (const char *word; (word = va_arg(words, const char *));)
-        pack_raw(&service->words, word, strlen(word) + 1);
+        string_list_add(&service->words, word);
     va_end(words);
 }
 

@@ -14,60 +14,31 @@ static const struct option options[] = {
     {0},
 };
 
-typedef ARRAY(uint64_t) job_list;
-
-static int add_job(job_list *jobs, struct target target)
+static int list_named_jobs(struct ask *ask, int argc, char **argv, job_numbers *jobs)
 {
     struct error error;
 
-    if (array_push(jobs, target.job) == 0)
-        return EXIT_DONE;
-    error_no_memory(&error);
-    return command_failed(&error);
-}
-
-static int list_named_jobs(struct ask *ask, int argc, char **argv, job_list *jobs)
-{
-    int status = EXIT_DONE;
-
-    for (int i = optind; i < argc && status == EXIT_DONE; i++)
-        status = add_job(jobs, ask_target(ask, argv[i], false));
-    return status;
-}
-
-static int by_number(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-    return (a > b) - (a < b);
+    for (int i = optind; i < argc; i++)
+        if (array_push(jobs, ask_target(ask, argv[i], false).job) < 0 && error_no_memory(&error))
+            return command_failed(&error);
+    return EXIT_DONE;
 }
 
 /* All are listed before any is awaited: a job that fails meanwhile would be missing later. */
-static int list_own_jobs(struct ask *ask, job_list *jobs)
+static int list_own_jobs(struct ask *ask, job_numbers *jobs)
 {
     struct job_cursor cursor = {.user = user_own_name()};
     const char *inside = getenv("VAGUS_TICKET") ? getenv("VAGUS_JOB") : NULL;
     uint64_t own_job = inside ? strtoull(inside, NULL, 10) : 0; /* a task awaits only later ones */
-    int status = EXIT_DONE;
 
-    while (!cursor.at_end && status == EXIT_DONE) {
-        json_t *page = ask_next_jobs(ask, &cursor, LLONG_MAX);
-
-        status = page ? EXIT_DONE : EXIT_CANNOT_RUN;
-        for (size_t i = 0; i < json_array_size(page) && status == EXIT_DONE; i++)
-            if (ask_listed_job(page, i).job > own_job)
-                status = add_job(jobs, ask_listed_job(page, i));
-        json_decref(page);
-    }
-    array_sort(jobs, by_number);
-    return status;
+    return ask_job_numbers(ask, cursor, own_job, jobs) < 0 ? EXIT_CANNOT_RUN : EXIT_DONE;
 }
 
 static int run(int argc, char **argv)
 {
     struct ask ask = {.command = &command_wait};
     struct follow_options follow = FOLLOW_WAITING;
-    job_list jobs = {0};
+    job_numbers jobs = {0};
     struct error error;
     double seconds;
 

@@ -194,6 +194,33 @@ struct target ask_listed_job(const json_t *jobs, size_t index)
     return (struct target){.job = (uint64_t)job};
 }
 
+static int by_number(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+    return (a > b) - (a < b);
+}
+
+int ask_job_numbers(struct ask *ask, struct job_cursor cursor, uint64_t after, job_numbers *numbers)
+{
+    int status = 0;
+
+    while (!cursor.at_end && status == 0) {
+        json_t *page = ask_next_jobs(ask, &cursor, LLONG_MAX);
+
+        if (!page)
+            return -1;
+        for (size_t i = 0; i < json_array_size(page) && status == 0; i++)
+            if (ask_listed_job(page, i).job > after)
+                status = array_push(numbers, ask_listed_job(page, i).job);
+        json_decref(page);
+    }
+    if (status < 0)
+        log_error("out of memory");
+    array_sort(numbers, by_number);
+    return status;
+}
+
 json_t *ask_nodes(struct ask *ask)
 {
     return ask_dispatcher(ask, json_pack("{s:s}", "op", "nodes"));

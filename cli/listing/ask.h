@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/array.h"
 #include "base/string_list.h"
 #include "base/user_name.h"
 #include "command/command.h"
@@ -76,6 +77,11 @@ struct target ask_target_or_newest(struct ask *ask, int argc, char **argv, bool 
 
 /* client_next_jobs that prints its error. */
 json_t *ask_next_jobs(struct ask *ask, struct job_cursor *cursor, long long most);
+
+/* The numbers of all the cursor's jobs that are above `after`, rising. Prints any error. */
+typedef ARRAY(uint64_t) job_numbers;
+int ask_job_numbers(struct ask *ask, struct job_cursor cursor, uint64_t after,
+                    job_numbers *numbers);
 
 /* The job of an object in an array from ask_next_jobs. */
 struct target ask_listed_job(const json_t *jobs, size_t index);

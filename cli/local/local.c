@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/log.h"
+#include "cluster/keys.h"
 #include "cluster/node.h"
 #include "control/client/query.h"
 #include "control/state_folder.h"
@@ -40,19 +41,17 @@ uint32_t local_cores(void)
     return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-static int start_dispatcher(struct supervisor *supervisor, const char *folder, struct pack *address,
-                            struct error *error)
+static int start_dispatcher(struct supervisor *supervisor, const char *folder,
+                            char head[ADDRESS_TEXT_SIZE], struct error *error)
 {
     struct service dispatcher = {.title = "the dispatcher"};
-    char path[PATH_MAX];
+    struct address address;
 
     service_add(&dispatcher, "vagus-dispatcher", "--dir", folder, "--listen", "127.0.0.1:0", NULL);
     if (supervisor_start(supervisor, &dispatcher, error) < 0 ||
-        supervisor_await(supervisor, error) < 0 ||
-        file_path(path, error, "%s/dispatcher.address", folder) < 0 ||
-        file_read(path, PATH_MAX, address, error) < 0)
+        supervisor_await(supervisor, error) < 0 || keys_read_listener(folder, &address, error) < 0)
         return -1;
-    address->data[strcspn((char *)address->data, "\n")] = '\0';
+    address_text(&address, head);
     return 0;
 }
 
@@ -104,8 +103,7 @@ static void add_last_message(const char *log_path, struct error *error)
 static void supervise(const char *folder, uint32_t slots, pid_t parent, int verdict)
 {
     struct error error = {""};
-    struct pack head = {0};
-    char log_path[PATH_MAX] = "";
+    char log_path[PATH_MAX] = "", head[ADDRESS_TEXT_SIZE];
 
     setsid();
     close_range(STDERR_FILENO + 1, (unsigned)verdict - 1, 0); /* pipes must see the client go */
@@ -118,8 +116,8 @@ static void supervise(const char *folder, uint32_t slots, pid_t parent, int verd
     bool ready = supervisor && getppid() == parent &&
                  file_path(log_path, &error, "%s/log", folder) == 0 &&
                  divert_messages(log_path, &error) == 0 &&
-                 start_dispatcher(supervisor, folder, &head, &error) == 0 &&
-                 start_worker(supervisor, folder, (const char *)head.data, slots, &error) == 0;
+                 start_dispatcher(supervisor, folder, head, &error) == 0 &&
+                 start_worker(supervisor, folder, head, slots, &error) == 0;
     if (ready)
         error.text[0] = '\0';
     else
@@ -127,7 +125,6 @@ static void supervise(const char *folder, uint32_t slots, pid_t parent, int verd
     if (file_write_all(verdict, &error, sizeof error) == 0 && ready)
         supervisor_run(supervisor);
     supervisor_destroy(supervisor);
-    pack_release(&head);
     folder_remove(folder, NULL);
 }
 

@@ -46,6 +46,13 @@ int monitor_connect(struct monitor *monitor, struct error *error)
     return 0;
 }
 
+static int read_failure(struct unpack *body, struct error *error)
+{
+    const char *failure = unpack_string(body);
+
+    return *failure ? error_set(error, EIO, "%s", failure) : 0;
+}
+
 /* `body` is left at what follows the error. */
 static int await_done(struct monitor *monitor, double seconds, struct unpack *body,
                       struct error *error)
@@ -54,16 +61,16 @@ static int await_done(struct monitor *monitor, double seconds, struct unpack *bo
     double deadline = clock_monotonic() + seconds;
     uint16_t type;
 
-    while (!connection_next(connection, &type, body) || type != STREAM_DONE) {
+    for (;;) {
+        while (connection_next(connection, &type, body))
+            if (type == STREAM_DONE)
+                return read_failure(body, error);
         if (connection->broken)
             return error_set(error, connection->broken, "gmetad stopped before it was done");
         if (clock_monotonic() >= deadline)
             return error_set(error, ETIMEDOUT, "gmetad does not answer; is it of this release?");
         connection_wait(connection, NULL, 0, deadline - clock_monotonic());
     }
-
-    const char *failure = unpack_string(body);
-    return *failure ? error_set(error, EIO, "%s", failure) : 0;
 }
 
 int monitor_await(struct monitor *monitor, double seconds, struct error *error)

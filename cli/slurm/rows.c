@@ -11,8 +11,6 @@
 
 enum { JOBS_AT_ONCE = 256 };
 
-typedef ARRAY(uint64_t) id_list;
-
 struct visit {
     struct ask *ask;
     struct selection *selection;
@@ -322,46 +320,23 @@ static void visit_job(struct visit *visit, const json_t *job)
 
 /* ---- Which jobs ---- */
 
-static int list_matching(struct ask *ask, struct job_cursor cursor, id_list *ids)
-{
-    while (!cursor.at_end) {
-        json_t *page = ask_next_jobs(ask, &cursor, LLONG_MAX);
-        int status = page ? 0 : -1;
-
-        for (size_t i = 0; i < json_array_size(page) && status == 0; i++)
-            status = array_push(ids, ask_listed_job(page, i).job);
-        json_decref(page);
-        if (status < 0)
-            return -1;
-    }
-    return 0;
-}
-
 static const char *only_item(const struct pack *list)
 {
     return string_list_count(string_list_of(list)) == 1 ? (const char *)list->data : NULL;
 }
 
-static int by_id(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-    return (a > b) - (a < b);
-}
-
-static int list_ids(struct ask *ask, struct selection *selection, id_list *ids)
+static int list_ids(struct ask *ask, struct selection *selection, job_numbers *ids)
 {
     struct job_cursor cursor = {.user = only_item(&selection->users),
                                 .name = only_item(&selection->names),
                                 .ended_too = selection->ended_too,
                                 .since = selection->since};
-    int status = selection->jobs.count == 0 ? list_matching(ask, cursor, ids) : 0;
+    int status = selection->jobs.count == 0 ? ask_job_numbers(ask, cursor, 0, ids) : 0;
 
     array_sort(&selection->jobs, by_target);
     ARRAY_EACH (target, &selection->jobs)
         if (target->job > 0 && (ids->count == 0 || ids->items[ids->count - 1] != target->job))
             status |= array_push(ids, target->job);
-    array_sort(ids, by_id);
     return status;
 }
 
@@ -396,7 +371,7 @@ static void visit_some(struct visit *visit, const uint64_t *ids, size_t count)
 int rows_visit(struct ask *ask, struct selection *selection, row_visitor *visitor, void *context)
 {
     struct visit visit = {ask, selection, visitor, context, .named_end = selection->jobs.items};
-    id_list ids = {0};
+    job_numbers ids = {0};
 
     visit.failed = ask_find(ask) < 0 || list_ids(ask, selection, &ids) < 0;
     for (size_t i = 0; i < ids.count && !visit.failed; i += JOBS_AT_ONCE)
