@@ -22,7 +22,7 @@ static const char *find(const char *list, const char *separators, const char *en
 {
     size_t wanted = strcspn(entry, "=");
 
-    for (size_t length; list && *(list += strspn(list, separators)); list += length) {
+    for (size_t length; list && *(list += strspn(list, ", ")); list += length) {
         length = strcspn(list, separators);
         if (length >= wanted && strncmp(list, entry, wanted) == 0 &&
             (length == wanted || list[wanted] == '='))
