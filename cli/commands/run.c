@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "control/ranks/local.h"
 #include "control/template/template.h"
 #include "follow/follow.h"
 #include "listing/ask.h"
@@ -153,7 +154,7 @@ static int start_local(struct run *run, struct error *error)
 {
     const Pb__JobSpec *spec = &run->request.spec;
 
-    request_scale(&run->request, local_cores());
+    request_scale(&run->request, local_job_usual_size());
     run->follow.role = FOLLOW_TIED;
 
     uint64_t slots = (uint64_t)spec->most_running * (spec->cpus > 0 ? spec->cpus : 1);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,15 +29,6 @@ int local_or_find_cluster(bool *local, const char *dir, char socket[PATH_MAX], s
     log_info("no cluster found, so this runs on this machine's cores");
     *local = true;
     return 0;
-}
-
-uint32_t local_cores(void)
-{
-    cpu_set_t cores;
-
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
-        return (uint32_t)CPU_COUNT(&cores);
-    return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 static int start_dispatcher(struct supervisor *supervisor, const char *folder,

@@ -21,9 +21,6 @@ struct local_cluster {
 /* client_find, unless `local` is set. Where there is no cluster it says so, and sets `local`. */
 int local_or_find_cluster(bool *local, const char *dir, char socket[PATH_MAX], struct error *error);
 
-/* The cores that this process may run on. */
-uint32_t local_cores(void);
-
 /* With 0 slots, the worker counts the usable cores. */
 int local_start(struct local_cluster *cluster, uint32_t slots, struct error *error);
 

@@ -1,5 +1,6 @@
 """`vagus run`: what tasks get, and what comes back."""
 import hashlib
+import json
 import os
 import random
 import signal
@@ -154,3 +155,17 @@ def test_without_a_cluster_it_uses_this_machine_and_leaves_nothing(local, tmp_pa
     assert result.stderr == "vagus: no cluster found, so this runs on this machine's cores\n"
     assert not list((tmp_path / "scratch").iterdir())
     assert set(live_processes()) <= before
+
+
+@pytest.mark.parametrize("listed, expected", [
+    ("A,B,C=new", "a b new none"), ("A, B, C=new", "a b new none"), ("C=new, ALL", "a b new d")])
+def test_export_chooses_the_variables(user, listed, expected):
+    result = user("run", "--export", listed, "-N0", "echo $A $B $C ${D-none}", ":::", "x",
+                  env={"A": "a", "B": "b", "C": "c", "D": "d"})
+    assert result.stdout == expected + "\n"
+
+
+def test_a_share_of_the_local_cores_keeps_to_a_quota(cgroup, local):
+    listing = local.run("vagus", "run", "--local", "-j", "300%", "-N0", "vagus nodes --json",
+                        ":::", "x", cgroup=cgroup(cores=1)).stdout
+    assert [node["slots"] for node in json.loads(listing)] == [3]
