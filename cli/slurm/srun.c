@@ -103,15 +103,11 @@ static int run_in_place(struct srun *srun)
 static char **list_words(const struct srun *srun, int *count)
 {
     struct string_list options = string_list_of(&srun->options);
-    char **list = srun->options.failed
-                      ? NULL
-                      : calloc(string_list_count(options) + (size_t)srun->count + 2, sizeof *list);
+    char **list = srun->options.failed ? NULL : string_list_array(options, (size_t)srun->count + 1);
 
-    *count = 0;
+    *count = (int)string_list_count(options);
     if (!list)
         return NULL;
-    STRING_LIST_EACH (option, options)
-        list[(*count)++] = (char *)option;
     list[(*count)++] = (char *)"--";
     for (int i = 0; i < srun->count; i++)
         list[(*count)++] = srun->words[i];

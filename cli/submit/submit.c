@@ -60,18 +60,16 @@ static int read_options(struct submission *submission, int argc, char **argv, st
 static int read_directives(struct submission *submission, const char *name, struct error *error)
 {
     struct pack *words = &submission->directives;
-    int count = 0;
 
     string_list_add(words, command_submit.name);
     if (batch_read(&submission->batch, submission->request.spec.script, name, words, error) < 0 ||
         script_read_directives(submission->request.spec.script, words, error) < 0)
         return -1;
 
-    char **list = calloc(string_list_count(string_list_of(words)) + 1, sizeof *list);
+    int count = (int)string_list_count(string_list_of(words));
+    char **list = string_list_array(string_list_of(words), 0);
     if (!list)
         return error_no_memory(error);
-    STRING_LIST_EACH (word, string_list_of(words))
-        list[count++] = (char *)word;
 
     int status = read_options(submission, count, list, error);
     if (status == 0 && optind < count)

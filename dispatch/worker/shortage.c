@@ -55,8 +55,7 @@ static struct candidate assess(struct process *process)
     const Pb__JobSpec *spec = process->job->spec;
     double bytes = process->group ? group_read_memory(process->group).held
                                   : meter_usage(process->meter)->memory;
-    bool reruns =
-        !(spec->flags & JOB_NO_RERUN) && spec->kind != JOB_GANG && spec->kind != JOB_EVERYWHERE;
+    bool reruns = job_kind_reruns(spec->kind, spec->flags);
 
     return (struct candidate){
         .process = process,

@@ -30,7 +30,7 @@ struct wrapper {
     /* From the command line. The lists are string_lists. */
     struct pack inputs, returns, variables;
     const char *stream_paths[2]; /* by control_stream; NULL leaves it to the worker's pipe */
-    const char *private_folder;  /* of the job on this node; or NULL */
+    const char *private_folder;  /* of the job on this node; or "" */
     bool copies;                 /* the node lacks the job's folder */
     time_t staged_at;
     bool cleans_up, appends, reads_input, hangs_up;

@@ -7,7 +7,6 @@ from typing import Any, Iterable, Iterator, Mapping, Optional, Union
 
 Text = Union[str, "os.PathLike[str]"]
 
-FOREVER = -1.0
 POOL_LOCAL = 1
 TASK_RAN, TASK_FATAL = 0, 1
 STDOUT, STDERR, NOTICE = 0, 1, 2

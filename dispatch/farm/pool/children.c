@@ -14,14 +14,10 @@ static int spawn(const struct pool *pool, struct pool_worker *worker, int socket
                  struct error *error)
 {
     bool sets_threads = pool->request.spec.cpus > 0 && !getenv("OMP_NUM_THREADS");
-    struct string_list words = string_list_of(&pool->command);
-    char **argv = calloc(string_list_count(words) + 1, sizeof *argv), threads[32];
-    size_t count = 0;
+    char **argv = string_list_array(string_list_of(&pool->command), 0), threads[32];
 
     if (!argv)
         return error_no_memory(error);
-    STRING_LIST_EACH (word, words)
-        argv[count++] = (char *)word;
     snprintf(threads, sizeof threads, "OMP_NUM_THREADS=%u", pool->slots);
 
     struct child_settings settings = {argv[0],

@@ -369,7 +369,8 @@ void request_clear_list(struct job_request *request, int option)
         pack_reset(&request->after[option - REQUEST_AFTER]);
 }
 
-bool request_waits(const struct job_request *request)
+/* Whether it has a hold, a time to begin, or jobs to come after. */
+static bool waits(const struct job_request *request)
 {
     for (int on = 0; on < AFTER_KINDS; on++)
         if (request->after[on].size > 0)
@@ -385,7 +386,7 @@ bool request_has_terms(const struct job_request *request)
            spec->memory > 0 || spec->within_job > 0 || request->nodes.size > 0 ||
            request->excluded.size > 0 || request->resources.size > 0 ||
            request->requirements.size > 0 || request->exports || request->io.output ||
-           request->io.errors || request_waits(request);
+           request->io.errors || waits(request);
 }
 
 int request_check_local(const struct job_request *request, struct error *error)

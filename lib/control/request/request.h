@@ -161,9 +161,6 @@ int request_read_option(struct job_request *request, int option, const char *val
 /* Empties the list that `option` adds to, if it takes one with commas. */
 void request_clear_list(struct job_request *request, int option);
 
-/* Whether it has a hold, a time to begin, or jobs to come after. */
-bool request_waits(const struct job_request *request);
-
 /* Whether it has options that only a dispatcher and a worker can honour. */
 bool request_has_terms(const struct job_request *request);
 

@@ -78,7 +78,7 @@ static int advance(struct handshake *handshake, struct error *error)
 
 static struct bufferevent *hand_over(struct handshake *handshake, struct error *error)
 {
-    /* libevent frees the connection, and with it closes the socket, also when this fails. */
+    /* libevent takes over the connection even when this fails, and the socket only if not. */
     struct bufferevent *stream =
         bufferevent_openssl_socket_new(handshake->base, handshake->socket, handshake->connection,
                                        BUFFEREVENT_SSL_OPEN, BEV_OPT_CLOSE_ON_FREE);

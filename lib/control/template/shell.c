@@ -23,23 +23,13 @@ static bool is_listed(const char *list, const char *word)
     return false;
 }
 
-static const char *find_variable(struct string_list environment, const char *name)
-{
-    size_t length = strlen(name);
-
-    STRING_LIST_EACH (entry, environment)
-        if (strncmp(entry, name, length) == 0 && entry[length] == '=' && entry[length + 1])
-            return entry + length + 1;
-    return NULL;
-}
-
 const char *template_shell(struct string_list environment)
 {
-    const char *chosen = find_variable(environment, "VAGUS_SHELL");
-    if (chosen)
+    const char *chosen = string_list_value(environment, "VAGUS_SHELL");
+    if (chosen && chosen[0])
         return chosen;
 
-    const char *login = find_variable(environment, "SHELL");
+    const char *login = string_list_value(environment, "SHELL");
     return login && is_listed(" bash zsh ksh dash ", basename(login)) ? login : "/bin/sh";
 }
 
