@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cgroup/mounts.h"
 #include "base/folder.h"
 #include "batch/slurm.h"
 #include "control/job/files.h"
@@ -216,12 +217,21 @@ static bool has_option(const struct pack *options, const char *start)
     return false;
 }
 
+/* Ranks are never bound, which is all that these ask for. */
+static bool asks_for_no_binding(const char *list)
+{
+    for (char *rest = strdupa(list), *word; (word = strsep(&rest, ","));)
+        if (!comma_list_has("q,quiet,no,none", word))
+            return false;
+    return true;
+}
+
 static int translate(struct srun *srun, struct error *error)
 {
     struct batch *batch = &srun->batch;
     const char *mode = getenv("SLURM_OPEN_MODE"), *binding = slurm_given(batch, CPU_BIND);
 
-    if (binding && !strstr("quiet none", binding))
+    if (binding && !asks_for_no_binding(binding))
         return error_set(error, EINVAL, "--cpu-bind=%s is not supported", binding);
     srun->is_in_job = getenv("VAGUS_TICKET") && getenv("VAGUS_JOB") && getenv("SLURM_JOB_ID");
     srun->is_in_allocation = srun->is_in_job && getenv("VAGUS_NODEFILE");

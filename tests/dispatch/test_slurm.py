@@ -198,6 +198,9 @@ def test_a_long_array_is_listed_whole(first):
 
 
 def test_srun_outside_a_job(first):
+    assert out(first, "srun --cpu-bind=quiet,none echo free") == "free\n"
+    for binding in "quiet,cores", "et":
+        assert "not supported" in run(first, f"srun --cpu-bind={binding} true", status=1).stderr
     result = run(first, "srun -N2 --ntasks-per-node=2 -l sh -c 'echo $SLURM_PROCID $SLURM_LOCALID "
                         "$SLURM_NODEID $SLURM_NTASKS; exit $((SLURM_PROCID + 2))'", status=5)
     assert sorted(result.stdout.splitlines()) == \
