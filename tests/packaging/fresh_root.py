@@ -42,13 +42,13 @@ def test_a_new_cluster(boot):
     assert states(head, "is-active") == ["active", "active", "active", "inactive"]
     assert head.run("cd /lib/systemd/system; systemd-analyze verify --man=no "
                     "ganglia-monitor.service gmetad.service vagus-*.service 2>&1") == ""
-    for machine in head, node:
+    for machine in head, node:  # so their homes are not shared
         machine.run("useradd --create-home ada")
 
     def check_that_it_works():
         wait_for(lambda: [(each["state"], each["metrics"]) for each in json.loads(
             head.run("vagus nodes --json"))] == [("up", "direct")], "the node and its metrics", 90)
-        code = "vagus run -k 'echo {} $(id -un) $(hostname); touch made' ::: a b"
+        code = "vagus run --workdir . -k 'echo {} $(id -un) $(hostname); touch made' ::: a b"
         assert head.run("runuser --login ada", input=code) == "a ada node1\nb ada node1\n"
         head.wait_until("curl -s localhost:8650/api/v1/jobs?state=all | grep ada")
         head.wait_until("vagus flush; test -f /var/lib/ganglia/rrds/unspecified/node1/load_one.rrd")
@@ -63,7 +63,7 @@ def test_a_new_cluster(boot):
         machine.reboot()
     check_that_it_works()
 
-    job = head.run("runuser --login ada", input="vagus submit "
+    job = head.run("runuser --login ada", input="vagus submit --workdir . "
                    "'echo $$; until [ -e /srv/go ]; do sleep 0.1; done'").strip()
     head.wait_until(f"vagus logs {job} | grep .")
     head.apt(f"install --reinstall {HEAD}")
