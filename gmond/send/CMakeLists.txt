@@ -1,2 +1,2 @@
-vagus_library(gmond_send SOURCES announcer.c message.c outlet.c route.c
+vagus_library(gmond_send SOURCES announcer.c batch.c message.c outlet.c route.c
     USES gmond_config gmond_metric lib_ganglia)

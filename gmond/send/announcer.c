@@ -46,6 +46,8 @@ struct announcer {
     unsigned requests_in_it;
 };
 
+/* Devices have hundreds of metrics, so theirs may be sorted by size. That keeps the order that
+ * matters: a metric's values have one size, and its metadata is larger. */
 static int send_datagrams(struct publication *publication, struct error *error)
 {
     struct announcer *announcer = publication->announcer;
@@ -57,12 +59,12 @@ static int send_datagrams(struct publication *publication, struct error *error)
             return -1;
         publication->described = true;
         announcer->counts.metadata++;
-        outlet_send(announcer->outlet, out);
+        outlet_send(announcer->outlet, out, description->is_of_device);
     }
     if (message_report(&announcer->speaker, description, &publication->latest, out, error) < 0)
         return -1;
     announcer->counts.values++;
-    outlet_send(announcer->outlet, out);
+    outlet_send(announcer->outlet, out, description->is_of_device);
     return 0;
 }
 
@@ -189,7 +191,7 @@ void announcer_ask(void *context, const struct datagram *request)
     announcer->counts.requests++;
     pack_reset(&announcer->datagram);
     datagram_encode(request, &announcer->datagram);
-    outlet_send(announcer->outlet, &announcer->datagram);
+    outlet_send(announcer->outlet, &announcer->datagram, false);
 }
 
 static void find_rivals(struct announcer *announcer, const char *name)

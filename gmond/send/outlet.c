@@ -9,10 +9,9 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/offload.h"
-#include "send/route.h"
+#include "send/batch.h"
 
-/* A batch fits the socket buffer that a receiver has by default. */
-enum { BATCH = 128, MOST_QUEUED_BYTES = 16 << 20, KEPT_BYTES = 64 << 10, LOOKUP_THREADS = 4 };
+enum { MOST_QUEUED_BYTES = 16 << 20, KEPT_BYTES = 64 << 10, LOOKUP_THREADS = 4 };
 
 static const double BETWEEN_BATCHES_SECONDS = 0.005;
 static const double FIRST_RETRY_SECONDS = 0.5;
@@ -148,32 +147,24 @@ static void on_reopen(evutil_socket_t socket UNUSED, short what UNUSED, void *co
 }
 
 /* Returns how many left. */
-static unsigned send_batch(struct channel *channel, struct iovec *datagrams, unsigned count)
+static unsigned send_batch(struct channel *channel, struct batch *batch)
 {
     struct route *route = &channel->route;
-    struct mmsghdr messages[BATCH];
 
     if (route->socket < 0)
         return 0;
-    for (unsigned i = 0; i < count; i++)
-        messages[i].msg_hdr = (struct msghdr){.msg_name = &route->destination,
-                                              .msg_namelen = address_size(&route->destination),
-                                              .msg_iov = &datagrams[i],
-                                              .msg_iovlen = 1};
 
-    int sent = sendmmsg(route->socket, messages, count, 0);
-    if (sent >= 0) {
+    unsigned sent = batch_send(batch, route);
+    if (sent > 0) {
         channel->retry_seconds = 0;
         log_recovered(&channel->broken, "sending to %s port %u again", channel->settings->host,
                       channel->settings->port);
-        return sent;
-    }
-    if (errno != EAGAIN && errno != ENOBUFS) {
+    } else if (errno != EAGAIN && errno != ENOBUFS) {
         retry(channel, strerror(errno));
         file_close(route->socket);
         route->socket = -1;
     }
-    return 0;
+    return sent;
 }
 
 static void on_flush(evutil_socket_t socket UNUSED, short what UNUSED, void *context)
@@ -181,13 +172,11 @@ static void on_flush(evutil_socket_t socket UNUSED, short what UNUSED, void *con
     struct outlet *outlet = context;
     struct pack *queue = &outlet->queue;
     struct unpack rest = unpack_from(queue->data + outlet->flushed, queue->size - outlet->flushed);
-    struct iovec datagrams[BATCH];
-    unsigned count = 0;
+    struct batch batch;
 
-    for (; count < BATCH && rest.left > 0 && !queue->failed; count++)
-        datagrams[count].iov_base = (void *)unpack_bytes(&rest, &datagrams[count].iov_len);
-    for (size_t i = 0; i < outlet->count; i++)
-        outlet->failures += count - send_batch(&outlet->channels[i], datagrams, count);
+    batch_take(&batch, &rest);
+    for (size_t i = 0; i < outlet->count && !queue->failed; i++)
+        outlet->failures += batch.count - send_batch(&outlet->channels[i], &batch);
 
     outlet->flushed = queue->size - rest.left;
     if (rest.left > 0 && !queue->failed) {
@@ -200,7 +189,7 @@ static void on_flush(evutil_socket_t socket UNUSED, short what UNUSED, void *con
         pack_release(queue);
 }
 
-void outlet_send(struct outlet *outlet, const struct pack *datagram)
+void outlet_send(struct outlet *outlet, const struct pack *datagram, bool is_movable)
 {
     if (outlet->queue.size > MOST_QUEUED_BYTES) {
         outlet->failures += outlet->count;
@@ -210,7 +199,7 @@ void outlet_send(struct outlet *outlet, const struct pack *datagram)
     }
     if (outlet->queue.size == 0)
         event_active(outlet->flush, EV_TIMEOUT, 0);
-    pack_bytes(&outlet->queue, datagram->data, datagram->size);
+    batch_enqueue(&outlet->queue, datagram, is_movable);
 }
 
 uint64_t outlet_failures(const struct outlet *outlet)

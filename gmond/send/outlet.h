@@ -17,8 +17,8 @@ struct outlet *outlet_create(struct event_base *base, const struct config *confi
 void outlet_destroy(struct outlet *outlet);
 
 /* The datagram is sent in this turn of the loop, together with the turn's others. A long burst is
- * spread out. */
-void outlet_send(struct outlet *outlet, const struct pack *datagram);
+ * spread out. For `is_movable`, see batch.h. */
+void outlet_send(struct outlet *outlet, const struct pack *datagram, bool is_movable);
 
 /* Datagrams that did not leave, once for each channel. */
 uint64_t outlet_failures(const struct outlet *outlet);

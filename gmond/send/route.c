@@ -45,7 +45,7 @@ int route_open(const struct send_channel *channel, struct route *route, struct e
     const char *source = channel->bind;
 
     /* A receiver takes IPv4 unless it is told otherwise. */
-    route->socket = -1;
+    *route = (struct route){.socket = -1};
     if (route_resolve(channel->host, channel->port, AF_INET, &route->destination, error) < 0)
         return -1;
     sending.family = route->destination.any.sa_family;

@@ -6,6 +6,7 @@
 struct route {
     int socket;
     struct address destination;
+    bool refuses_bundles; /* see batch.h */
 };
 
 /* Whether the channel holds a name, so that route_open may block on the resolver. */

@@ -1,5 +1,6 @@
 add_compile_options(-Wno-missing-field-initializers)
 vagus_program(many_threads FOLDER tests/bin SOURCES many_threads.c USES Threads::Threads)
+vagus_unit_test(batch USES gmond_send)
 vagus_unit_test(collect USES gmond_collect lib_base)
 vagus_unit_test(config USES gmond_config)
 vagus_unit_test(datagram USES lib_ganglia)

@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from harness.devices import Server
 from harness.gmond import PORT, Gmond, decode, group, read_all
 from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
@@ -55,6 +56,25 @@ def test_multicast_goes_on_after_its_interface_is_made_anew(network):
     gmond.wait_for("load_one", host="10.78.0.1")
     machine.run("ip", "-batch", "-", input="link delete vlan\n" + make.replace("0.1/", "0.2/"))
     gmond.wait_for("load_one", host="10.78.0.2", seconds=60)
+
+
+@pytest.mark.parametrize("mtu", [1500, 128])
+def test_stock_gets_each_metric_of_many_devices_from_its_first_datagrams(network, tmp_path, mtu):
+    """They leave in bundles, to the group and to the sender itself. At the small MTU their metadata
+    needs fragments, so the kernel refuses that."""
+    one, two, server = network.add("one"), network.add("two"), Server(tmp_path)
+    server.set_cores(1)
+    for number in range(20):
+        server.add_memory_controller(number ** 4, corrected=number)
+    two.run("ip", "link", "set", "eth0", "mtu", str(mtu))
+    channels = multicast("239.2.11.71", f"port = {PORT}")
+    stock = Gmond(one, channels + 'cluster { name = "c" }', stock=True)
+    ours = Gmond(two, server.settings + channels
+                 + group("ecc_corrected", every=9999, threshold=9999))
+    for receiver in stock, ours:
+        for number in range(20):
+            receiver.wait_for(f"ecc_corrected_{number ** 4}", str(number), host="two")
+    assert ours.daemon.log == ""
 
 
 def test_groups_on_one_port_stay_apart(network):
