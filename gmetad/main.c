@@ -123,8 +123,7 @@ static struct web *start_web(struct event_base *base, const struct config *confi
 /* The daemon and its dashboard, while they run. */
 struct server {
     struct event_base *base;
-    struct config **config; /* the newest that was tried; it owns the earlier ones */
-    const struct config *current, *of_web;
+    const struct config *current, *of_web; /* both are held */
     struct daemon *daemon;
     struct view_archive archive;
     struct view view;
@@ -140,12 +139,13 @@ static int update_web(struct server *server, const struct config *config, struct
     if (server->of_web && !config_difference(server->of_web, config, "@(http_*|dispatcher_socket)"))
         return 0;
     web_destroy(server->web);
+    config_release(server->of_web);
     server->web = NULL;
     server->of_web = NULL;
     if (config->http_listen &&
         !(server->web = start_web(server->base, config, &server->view, error)))
         return -1;
-    server->of_web = config;
+    server->of_web = config_hold(config);
     return 0;
 }
 
@@ -165,26 +165,13 @@ static int configure(struct server *server, const struct config *config, double 
     return 0;
 }
 
-static int change_settings(struct server *server, struct error *error)
+static int change_settings(struct server *server, const struct config *fresh, struct error *error)
 {
-    struct config *fresh = config_read_again(*server->config, error);
-
-    if (!fresh || daemon_check_change(server->current, fresh, error) < 0 ||
-        adopt_route_paths(fresh, error) < 0) {
-        config_destroy(fresh);
-        return -1;
-    }
-    if (!config_difference(server->current, fresh, "*")) {
-        config_destroy(fresh);
-        return 0;
-    }
-    /* Parts that were not restarted still point to the settings that they began with. */
-    fresh->earlier = *server->config;
-    *server->config = fresh;
     if (configure(server, fresh, NEW_PORT_SECONDS, error) == 0 &&
         daemon_take_rules(server->daemon, error) == 0) {
         daemon_retire(server->daemon, server->current);
-        server->current = fresh;
+        config_release(server->current);
+        server->current = config_hold(fresh);
         return 0;
     }
     if (configure(server, server->current, OLD_PORT_SECONDS, &server->failure) < 0)
@@ -195,9 +182,23 @@ static int change_settings(struct server *server, struct error *error)
     return -1;
 }
 
+static int read_settings_again(struct server *server, struct error *error)
+{
+    struct config *fresh = config_read_again(server->current, error);
+    int result = -1;
+
+    if (fresh && daemon_check_change(server->current, fresh, error) == 0 &&
+        adopt_route_paths(fresh, error) == 0)
+        result = config_difference(server->current, fresh, "*")
+                     ? change_settings(server, fresh, error)
+                     : 0;
+    config_release(fresh);
+    return result;
+}
+
 static int reload(void *server, struct error *error)
 {
-    if (change_settings(server, error) == 0) {
+    if (read_settings_again(server, error) == 0) {
         log_info("has read its settings again");
         return 0;
     }
@@ -223,23 +224,23 @@ static int give_up_root(const struct config *config, struct error *error)
 }
 
 /* `parent` waits for the start to succeed, unless it is -1. */
-static int serve(struct event_base *base, struct config **config, int parent, struct error *error)
+static int serve(struct event_base *base, const struct config *config, int parent,
+                 struct error *error)
 {
     struct server server = {
         .base = base,
-        .config = config,
-        .current = *config,
-        .daemon = daemon_create(base, *config, error),
-        .archive = archive_index((*config)->rrd_rootdir, !(*config)->case_sensitive_hostnames)};
+        .daemon = daemon_create(base, config, error),
+        .archive = archive_index(config->rrd_rootdir, !config->case_sensitive_hostnames)};
     int result = -1;
 
     if (!server.daemon)
         return -1;
+    server.current = config_hold(config);
 
     struct event *hang_up = evsignal_new(base, SIGHUP, on_hang_up, &server);
     if (!hang_up || event_add(hang_up, NULL) < 0) {
         error_system(error, "cannot take SIGHUP");
-    } else if (update_web(&server, *config, error) == 0 && give_up_root(*config, error) == 0) {
+    } else if (update_web(&server, config, error) == 0 && give_up_root(config, error) == 0) {
         daemon_set_owner(server.daemon, &(struct daemon_owner){tell_web, reload, &server});
         if (parent >= 0)
             service_announce(parent);
@@ -252,6 +253,8 @@ static int serve(struct event_base *base, struct config **config, int parent, st
     loop_free_event(hang_up);
     web_destroy(server.web);
     daemon_destroy(server.daemon);
+    config_release(server.of_web);
+    config_release(server.current);
     return result;
 }
 
@@ -279,10 +282,8 @@ static int await_turn(const struct config *config, int *parent, struct error *er
     return config->write_rrds ? journal_seal(config->journal_dir, error) : 0;
 }
 
-/* A reload replaces `settings`. */
-static int run(const struct options *options, struct config **settings, struct error *error)
+static int run(const struct options *options, struct config *config, struct error *error)
 {
-    struct config *config = *settings;
     long long debug_level = options->debug_level >= 0 ? options->debug_level : config->debug_level;
     bool adopts = options->adopts && config->setuid && geteuid() == 0;
     int parent = -1;
@@ -302,7 +303,7 @@ static int run(const struct options *options, struct config **settings, struct e
     if (!base)
         return -1;
 
-    int result = serve(base, settings, parent, error);
+    int result = serve(base, config, parent, error);
     loop_destroy(base);
     return result;
 }
@@ -350,9 +351,9 @@ int main(int argc, char **argv)
     struct options options = read_options(argc, argv);
     struct config *config = config_read(options.config_path, &error);
     if (config)
-        result = options.checks ? check(&options, config, &error) : run(&options, &config, &error);
+        result = options.checks ? check(&options, config, &error) : run(&options, config, &error);
     if (result < 0)
         log_error("%s", error.text);
-    config_destroy(config);
+    config_release(config);
     return result < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,5 +1,4 @@
 """A node overheats, is drained by an alert, and cools, while its administrator is at work."""
-import itertools
 import time
 from subprocess import SubprocessError
 from typing import Optional
@@ -51,9 +50,12 @@ class Incidents:
             assert not told, f"the webhook heard {told} in spite of a silence"
             return
         wait_for(lambda: "cleared" in told, "the webhook to hear of the end", PATIENCE_SECONDS)
-        # A gmetad that is killed just after a delivery cannot know of it, and repeats it.
-        once = [state for state, _ in itertools.groupby(told)]
-        assert (once if site.was_away(start, "gmetad") else told) == ["firing", "cleared"], told
+        # A gmetad that is killed just after some deliveries cannot know of them, and repeats them.
+        if site.was_away(start, "gmetad"):
+            wait_for(lambda: told[-1] == "cleared" and "firing" in told[:-1],
+                     "both messages, and the end last", PATIENCE_SECONDS)
+        else:
+            assert told == ["firing", "cleared"], told
 
     def run(self, turn: int) -> Optional[Exception]:
         """Returns what went wrong, if anything did."""

@@ -15,22 +15,14 @@ from typing import Iterator
 from benchlib import report
 from benchlib.report import Row
 from benchlib.scratch import scratch
-from benchlib.usage import proc_field
 from harness.gmetad import rows
 from harness.hosts import Network
-from soak.site import NODES, STEP, Site
+from soak.site import NODES, PAST_ALERTS, STEP, Site, Usage, usage_of
 from soak.traffic import Traffic
 
 SECONDS = 60 * float(os.environ.get("SOAK_MINUTES", 30))
 STEADY = ["gmetad", "dispatcher", f"gmond {NODES[0]}", f"worker {NODES[0]}"]
 RESTARTS = max(SECONDS / 30, 15)  # at least enough for each steady daemon to have its turn
-
-Usage = tuple[float, int]
-
-
-def usage_of(pid: int) -> Usage:
-    """Anonymous resident memory in MiB, and open descriptors."""
-    return proc_field(pid, "status", "RssAnon") / 1024, len(os.listdir(f"/proc/{pid}/fd"))
 
 
 def disturb(site: Site) -> dict[tuple[str, int], list[Usage]]:
@@ -44,6 +36,8 @@ def disturb(site: Site) -> dict[tuple[str, int], list[Usage]]:
             names = STEADY if early else [name for name in site.daemons if name not in STEADY]
             site.restart(names[site.restarts % len(names)],
                          chance.choice([signal.SIGKILL, signal.SIGTERM]))
+        if part >= 1 / 2 and not samples["gmetad", 3]:
+            assert site.count_past_alerts() >= PAST_ALERTS, "the logbook has lost past alerts"
         for name, daemon in site.daemons.items():
             assert daemon.running, f"{name} ended by itself:\n{daemon.log}"
             samples[name, int(part * 6)].append(usage_of(daemon.pid))
@@ -51,13 +45,15 @@ def disturb(site: Site) -> dict[tuple[str, int], list[Usage]]:
     return samples
 
 
-def growth(name: str, before: list[Usage], after: list[Usage]) -> Row:
+def growth(name: str, before: list[Usage], after: list[Usage], ballast: float) -> Row:
+    """`ballast` is the memory that the soak has filled on purpose. It earns no allowance."""
     (memory, descriptors), (memory_then, descriptors_then) = (
         [statistics.median(column) for column in zip(*samples)] for samples in (after, before))
     return Row(f"{name.split()[0]}: memory; descriptors",
                f"{memory_then:.1f} to {memory:.1f} MiB; {descriptors_then:.0f} to "
                f"{descriptors:.0f}", "", "flat: within 5% + 0.5 MiB; within 2",
-               memory <= 1.05 * memory_then + 0.5 and descriptors <= descriptors_then + 2)
+               memory <= memory_then + 0.05 * (memory_then - ballast) + 0.5
+               and descriptors <= descriptors_then + 2)
 
 
 def archived_steps(site: Site, start: float, end: float) -> Row:
@@ -86,7 +82,8 @@ def soak() -> Iterator[Row]:
                   f"gone, {len(site.webhook.states['worn']):,} changes of the devices' alerts, "
                   f"{counts['viewers']:,} viewers")
         for name in STEADY:
-            yield growth(name, samples[name, 3], samples[name, 5])
+            yield growth(name, samples[name, 3], samples[name, 5],
+                         traffic.logbook_mib if name == "gmetad" else 0)
         for measure, kind in [("Jobs with each result exactly once", "jobs"),
                               ("HTTP requests answered, away from restarts", "requests"),
                               ("Incidents with their drain, reload and messages", "incidents")]:

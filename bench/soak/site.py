@@ -1,11 +1,14 @@
 """A head and three nodes on lossy links, each daemon of which can be restarted."""
 import json
 import math
+import os
 import time
+import urllib.request
 from functools import partial
 from threading import Lock
 from typing import Any, Callable
 
+from benchlib.usage import proc_field
 from harness.cluster import HTTP_PORT, Cluster
 from harness.hosts import Network
 from harness.processes import Daemon
@@ -15,7 +18,15 @@ NODES = ["n1", "n2", "n3"]
 STEP = 5
 LOSS_PERCENT = 3
 ALERTS = ["default_alerts on", 'alert "hot" "max(soak_temp) > 85"', 'drain_on "hot"',
-          'alert "worn" "soak_wear > 10"', "notify_wait 1"]
+          'alert "worn" "soak_wear > 10"', 'alert "flapping" "soak_flap > 0"', "notify_wait 1"]
+PAST_ALERTS = 10_000  # the most that the logbook keeps
+
+Usage = tuple[float, int]
+
+
+def usage_of(pid: int) -> Usage:
+    """Anonymous resident memory in MiB, and open descriptors."""
+    return proc_field(pid, "status", "RssAnon") / 1024, len(os.listdir(f"/proc/{pid}/fd"))
 
 
 class Site:
@@ -67,6 +78,11 @@ class Site:
             self.cluster.vagus("reload")
             rules = json.loads(self.cluster.vagus("alerts", "--rules", "--json").stdout)
         return [each["name"] for each in rules]
+
+    def count_past_alerts(self) -> int:
+        address = f"http://{self.head.address}:{HTTP_PORT}/api/v1/annotations?kind=alert&limit=1"
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as answer:
+            return int(json.load(answer)["total"])
 
     def was_away(self, since: float, name: str) -> bool:
         """A daemon that is back gets a moment to hear from the hosts."""

@@ -12,8 +12,9 @@ from typing import Callable
 
 from harness.cluster import HTTP_PORT, METRICS_PORT
 from harness.spoof import Metric, Spoof
+from harness.waiting import wait_for
 from soak.incidents import COOL, SICK, Incidents
-from soak.site import Site
+from soak.site import PAST_ALERTS, Site, usage_of
 
 PASSING_HOSTS = 20
 TASKS = 40
@@ -43,6 +44,9 @@ class Traffic:
         self.incidents = Incidents(site)
         with site.head.inside():
             self.channel = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        empty, _ = usage_of(site.daemons["gmetad"].pid)
+        self.fill_logbook()
+        self.logbook_mib = usage_of(site.daemons["gmetad"].pid)[0] - empty
         self.pool = ThreadPoolExecutor()
         self.sender = self.pool.submit(repeat, self.send_metrics, 1, self.closed)
         self.threads = [self.pool.submit(repeat, *kind, self.over) for kind in [
@@ -65,6 +69,18 @@ class Traffic:
     def send(self, host: Spoof, metric: Metric, value: float) -> None:
         for datagram in *host.heartbeat(5), host.describe(metric), host.value(metric.name, value):
             self.channel.sendto(datagram, (self.site.head.address, METRICS_PORT))
+
+    def fill_logbook(self) -> None:
+        """It grows up to its limit, as a leak would. Once it is full, any growth is a leak."""
+        def flap() -> bool:
+            for value in [1, 0] * 200:
+                self.send(Spoof("10.0.0.1", "witness"), Metric("soak_flap", dmax=20), value)
+            return self.site.count_past_alerts() >= PAST_ALERTS
+
+        wait_for(flap, "a full logbook", 120)
+        # A note has the logbook saved at once, so that no kill can empty it again.
+        self.incidents.notes.append("the logbook is full")
+        self.site.ask("note", self.incidents.notes[-1])
 
     def send_metrics(self, turn: int) -> None:
         """Each second one host, one metric name and one device come, and as many fall silent.

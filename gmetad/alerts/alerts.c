@@ -29,7 +29,7 @@ static void visit_told(void *alerts, view_alert_visitor *visit, void *visitor)
          watch = watch->next) {
         struct view_alert alert = watch_describe(watch);
 
-        if (!isnan(watch->told))
+        if (watch->is_told)
             visit(visitor, &alert);
     }
 }
@@ -65,44 +65,63 @@ json_t *alerts_list_annotations(const struct alerts *alerts, const struct annota
 
 /* ---- Across a restart ---- */
 
-void alerts_remember(const struct alerts *alerts,
-                     void (*visit)(void *visitor, const struct alert_memory *memory), void *visitor)
+void alerts_remember(struct alerts *alerts, delivery_visitor *visit_delivery,
+                     void (*visit_alert)(void *visitor, const struct alert_memory *memory),
+                     void *visitor)
 {
+    notifier_remember(alerts->notifier, visit_delivery, visitor);
     for (const struct watch *watch = alerts->firing; watch; watch = watch->next) {
-        /* A message that is still being collected would be lost in a crash, so it does not count as
-         * sent. */
-        struct alert_memory memory = {
-            watch_describe(watch), watch->rule->ordinal,
-            !isnan(watch->told) && !notifier_holds(alerts->notifier, watch->rule, watch->told),
-            watch->is_outage};
+        struct alert_memory memory = {watch_describe(watch), watch->rule->ordinal, watch->is_told,
+                                      watch->is_outage};
 
         memory.alert.value = watch->first_value;
-        visit(visitor, &memory);
+        visit_alert(visitor, &memory);
     }
+}
+
+void alerts_note_saved(struct alerts *alerts)
+{
+    notifier_note_saved(alerts->notifier);
+}
+
+void alerts_recall_delivery(struct alerts *alerts, const struct delivery *delivery)
+{
+    notifier_recall(alerts->notifier, delivery);
 }
 
 void alerts_recall(struct alerts *alerts, const struct alert_memory *memory)
 {
-    const struct view_alert *alert = &memory->alert;
-    const struct alert_config *rule =
-        config_same_alert(alerts->config, alert->name, memory->ordinal);
+    struct subject *subject = subject_named(alerts, memory->alert.cluster, memory->alert.host);
 
-    if (!rule || !condition_applies(&rule->condition, alert->cluster, alert->host))
+    if (!subject)
         return;
-
-    struct subject *subject = subject_named(alerts, alert->cluster, alert->host);
-    if (subject)
-        watch_recall(alerts, subject, rule, memory);
+    watch_recall(alerts, subject, memory);
+    if (!subject->host && subject->watches.count == 0)
+        subject_remove(alerts, subject);
 }
 
-void alerts_forget(struct alerts *alerts, const char *cluster, const char *host)
+static bool forget_subject(struct alerts *alerts, struct subject *subject)
 {
-    struct subject *subject = subject_named(alerts, cluster, host);
+    if (!subject || subject->host)
+        return false;
 
-    if (subject && !subject->host) {
-        watches_move(alerts, subject, NULL);
-        subject_remove(alerts, subject);
-    }
+    bool had_alerts = subject->watches.count > 0;
+    watches_move(alerts, subject, NULL);
+    subject_remove(alerts, subject);
+    return had_alerts;
+}
+
+bool alerts_forget(struct alerts *alerts, const char *cluster, const char *host)
+{
+    struct subject *subject, *next;
+    bool had_alerts = false;
+
+    if (*cluster)
+        return forget_subject(alerts, subject_named(alerts, cluster, host));
+    HASH_ITER (hh, alerts->subjects, subject, next)
+        if (strcmp(subject->name, host) == 0)
+            had_alerts |= forget_subject(alerts, subject);
+    return had_alerts;
 }
 
 static void give_up_on_recalled(struct alerts *alerts, double now)
@@ -113,7 +132,7 @@ static void give_up_on_recalled(struct alerts *alerts, double now)
         if (!watch->is_recalled)
             continue;
         if (!subject->host && now - alerts->started > HOST_PATIENCE_SECONDS) {
-            alerts_forget(alerts, subject->cluster, subject->name);
+            forget_subject(alerts, subject);
             return; /* the list has changed; the next patrol goes on */
         }
         if (subject->host && host_is_up(subject->host, now) &&
@@ -197,16 +216,16 @@ int alerts_configure(struct alerts *alerts, const struct config *config, const s
     return 0;
 }
 
-void alerts_flush(struct alerts *alerts)
+void alerts_finish(struct alerts *alerts)
 {
-    notifier_flush(alerts->notifier);
+    notifier_finish(alerts->notifier);
 }
 
-static void on_sent(void *context)
+static bool save(void *context, bool is_urgent)
 {
     const struct alerts *alerts = context;
 
-    alerts->settings.changed(alerts->settings.context);
+    return alerts->settings.save(alerts->settings.context, is_urgent);
 }
 
 struct alerts *alerts_create(struct event_base *base, const struct alerts_settings *settings)
@@ -218,7 +237,7 @@ struct alerts *alerts_create(struct event_base *base, const struct alerts_settin
     *alerts = (struct alerts){
         .settings = *settings,
         .notifier = notifier_create(
-            base, &(struct notifier_settings){settings->problems, visit_told, on_sent, alerts}),
+            base, &(struct notifier_settings){settings->problems, visit_told, save, alerts}),
         .review = evtimer_new(base, subjects_review, alerts),
         .patrol = loop_every(base, 1, on_patrol, alerts),
         .started = clock_monotonic()};

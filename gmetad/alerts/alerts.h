@@ -5,6 +5,7 @@
 #include "annotations/annotations.h"
 #include "ganglia/view.h"
 #include "grid/grid.h"
+#include "notify/delivery.h"
 
 struct alerts;
 
@@ -12,6 +13,8 @@ struct alerts_settings {
     struct annotations *annotations;
     struct problems *problems;
     void (*changed)(void *context); /* whenever one fires, clears, or is silenced */
+    /* What alerts_remember visits has changed. Returns whether alerts_note_saved will follow. */
+    bool (*save)(void *context, bool is_urgent);
     void *context;
 };
 
@@ -21,12 +24,13 @@ struct alerts *alerts_create(struct event_base *base, const struct alerts_settin
 void alerts_destroy(struct alerts *alerts);
 
 /* Switches to these rules. A firing alert continues under the new rule of the same name, and ends
- * as "gone" if there is none. Call it before anything else. Every configuration must outlive the
- * alerts. */
+ * as "gone" if there is none. Call it before anything else. The configuration must last until the
+ * next. */
 int alerts_configure(struct alerts *alerts, const struct config *config, const struct model *model);
 
-/* Sends the messages that are still being collected. Call it before stopping. */
-void alerts_flush(struct alerts *alerts);
+/* Sends the messages that are still being collected, and waits a moment for them to arrive. Call it
+ * before stopping, if the loop has run. */
+void alerts_finish(struct alerts *alerts);
 
 /* Call these from the grid's observer. */
 void alerts_series_changing(struct alerts *alerts, const struct series *series);
@@ -46,17 +50,23 @@ json_t *alerts_list_annotations(const struct alerts *alerts, const struct annota
 
 /* What is kept of a firing alert across a restart. */
 struct alert_memory {
-    struct view_alert alert; /* its names, labels and `since`, and the value at which it fired */
+    struct view_alert alert; /* its texts, labels and `since`, and the value at which it fired */
     uint32_t ordinal;        /* among the rules of its name */
     bool is_told, is_outage;
 };
 
-void alerts_remember(const struct alerts *alerts,
-                     void (*visit)(void *visitor, const struct alert_memory *memory),
+/* Visits the messages that have yet to arrive, and then the alerts. Recall them in that order. */
+void alerts_remember(struct alerts *alerts, delivery_visitor *visit_delivery,
+                     void (*visit_alert)(void *visitor, const struct alert_memory *memory),
                      void *visitor);
+void alerts_note_saved(struct alerts *alerts);
 
-/* Restores an alert from before a restart. It keeps firing, and is not announced again. */
+void alerts_recall_delivery(struct alerts *alerts, const struct delivery *delivery);
+
+/* Restores an alert from before a restart. It keeps firing, and is not announced again. If its rule
+ * has gone, it ends. */
 void alerts_recall(struct alerts *alerts, const struct alert_memory *memory);
 
-/* Ends the restored alerts of a host that has not returned. */
-void alerts_forget(struct alerts *alerts, const char *cluster, const char *host);
+/* Ends the restored alerts of a host that has not returned, in any cluster if that is empty.
+ * Returns whether there were any. */
+bool alerts_forget(struct alerts *alerts, const char *cluster, const char *host);

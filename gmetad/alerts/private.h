@@ -11,12 +11,12 @@ struct watch {
     const struct alert_config *rule;
     struct subject *subject;
     bool is_firing; /* else its time has yet to pass */
+    bool is_told;   /* to the notifier */
     bool is_outage;
     bool is_recalled; /* and has had no verdict since the restart */
     bool is_visited;  /* by the judging that is under way */
     uint32_t silence;
     double since;       /* when it first held; on the wall clock once it fires */
-    double told;        /* when the notifier was; NaN if not yet */
     double first_value; /* when it fired */
     double last_value;  /* the last that was known */
     double value;
@@ -94,7 +94,7 @@ void watches_move(struct alerts *alerts, struct subject *subject, const struct c
 /* Frees them without notifying anyone. */
 void watches_release(struct subject *subject);
 
-void watch_recall(struct alerts *alerts, struct subject *subject, const struct alert_config *rule,
+void watch_recall(struct alerts *alerts, struct subject *subject,
                   const struct alert_memory *memory);
 void watch_apply_silences(struct alerts *alerts, struct watch *watch);
 struct view_alert watch_describe(const struct watch *watch);

@@ -78,7 +78,7 @@ static void tell(struct alerts *alerts, struct watch *watch, enum alert_state st
     notifier_tell(alerts->notifier,
                   &(struct alert_change){watch->rule, &alert, state, watch->is_outage,
                                          spread_of(watch->subject->host)});
-    watch->told = clock_monotonic();
+    watch->is_told = true;
 }
 
 void watch_apply_silences(struct alerts *alerts, struct watch *watch)
@@ -86,7 +86,7 @@ void watch_apply_silences(struct alerts *alerts, struct watch *watch)
     const struct view_alert alert = watch_describe(watch);
 
     watch->silence = annotations_silence_of(alerts->settings.annotations, &alert);
-    if (!watch->silence && isnan(watch->told))
+    if (!watch->silence && !watch->is_told)
         tell(alerts, watch, ALERT_FIRING);
 }
 
@@ -131,7 +131,7 @@ static void end(struct alerts *alerts, struct watch *watch, enum alert_state sta
         annotations_add(alerts->settings.annotations, &past, NULL);
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in that list
         DL_DELETE(alerts->firing, watch);
-        if (!isnan(watch->told))
+        if (watch->is_told)
             tell(alerts, watch, state);
         log_change(alerts, watch, state);
     }
@@ -192,7 +192,6 @@ static struct watch *add(struct subject *subject, const struct alert_config *rul
     *watch = (struct watch){.rule = rule,
                             .subject = subject,
                             .since = clock_monotonic(),
-                            .told = NAN,
                             .last_value = NAN,
                             .value = NAN};
     memcpy(watch->metric, metric, size);
@@ -284,10 +283,17 @@ double watches_advance(struct alerts *alerts, struct subject *subject)
 
 /* ---- Restarts and new rules ---- */
 
-void watch_recall(struct alerts *alerts, struct subject *subject, const struct alert_config *rule,
-                  const struct alert_memory *memory)
+void watch_recall(struct alerts *alerts, struct subject *subject, const struct alert_memory *memory)
 {
     const struct view_alert *alert = &memory->alert;
+    const struct alert_config *same =
+        config_same_alert(alerts->config, alert->name, memory->ordinal);
+    const struct alert_config former = {.name = alert->name,
+                                        .text = alert->condition,
+                                        .index = SIZE_MAX,
+                                        .ordinal = memory->ordinal};
+    const struct alert_config *rule = same ? same : &former;
+    bool is_in_force = same && condition_applies(&same->condition, alert->cluster, alert->host);
     struct watch *watch =
         find(subject, rule->index, alert->metric) ? NULL : add(subject, rule, alert->metric);
 
@@ -297,10 +303,13 @@ void watch_recall(struct alerts *alerts, struct subject *subject, const struct a
     watch->is_outage = memory->is_outage;
     watch->since = alert->since;
     watch->first_value = alert->value;
-    watch->told = memory->is_told ? -INFINITY : NAN;
+    watch->is_told = memory->is_told;
     pack_raw(&watch->labels, alert->labels.bytes, alert->labels.size);
     DL_APPEND(alerts->firing, watch);
-    watch_apply_silences(alerts, watch);
+    if (is_in_force)
+        watch_apply_silences(alerts, watch);
+    else
+        remove_at(alerts, subject, position_of(subject, rule->index, alert->metric), ALERT_GONE);
 }
 
 void watches_move(struct alerts *alerts, struct subject *subject, const struct config *config)

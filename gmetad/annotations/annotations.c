@@ -329,7 +329,7 @@ struct annotations *annotations_create(struct event_base *base, const char *fold
 {
     struct annotations *annotations = calloc(1, sizeof *annotations);
     const struct snapshot_settings settings = {folder, "logbook", FILE_VERSION, describe,
-                                               annotations};
+                                               .context = annotations};
     struct pack file = {0};
     struct error error;
 

@@ -130,7 +130,7 @@ static struct config *read_from(const char *path, const char *folder, unsigned g
         !(config->path = config_print(config, error, "%s%s%s", is_relative ? folder : "",
                                       is_relative ? "/" : "", path)) ||
         syntax_read(path, config_apply, config, error) < 0 || complete(config, path, error) < 0) {
-        config_destroy(config);
+        config_release(config);
         return NULL;
     }
     return config;
@@ -195,17 +195,24 @@ const char *config_difference(const struct config *one, const struct config *oth
     return found;
 }
 
-void config_destroy(struct config *config)
+const struct config *config_hold(const struct config *config)
 {
-    for (struct config *earlier; config; config = earlier) {
-        for (struct alert_config *alert = config->alerts; alert; alert = alert->next)
-            condition_release(&alert->condition);
-        for (struct allocation *next; config->allocations; config->allocations = next) {
-            next = config->allocations->next;
-            free(config->allocations);
-        }
-        pack_release(&config->statements);
-        earlier = config->earlier;
-        free(config);
+    ((struct config *)config)->holders++;
+    return config;
+}
+
+void config_release(const struct config *held)
+{
+    struct config *config = (struct config *)held;
+
+    if (!config || config->holders-- > 0)
+        return;
+    for (struct alert_config *alert = config->alerts; alert; alert = alert->next)
+        condition_release(&alert->condition);
+    for (struct allocation *next; config->allocations; config->allocations = next) {
+        next = config->allocations->next;
+        free(config->allocations);
     }
+    pack_release(&config->statements);
+    free(config);
 }

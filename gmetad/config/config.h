@@ -23,6 +23,7 @@ struct names {
 struct source_config {
     const char *label;
     unsigned generation; /* of the configuration */
+    unsigned number;     /* among its sources */
     uint32_t step;
     struct endpoint *hosts; /* alternatives, which all know the same */
     size_t host_count;
@@ -155,17 +156,21 @@ struct config {
 
     const char *path;
     const char *folder;     /* from which relative paths start */
-    unsigned generation;    /* how many were read before it */
+    unsigned generation;    /* how many were in force before it */
     struct pack statements; /* a string list: each directive in lower case, then its words in one */
-    struct config *earlier; /* which it replaces, and owns */
+    unsigned holders;       /* besides whoever read it */
     struct allocation *allocations;
 };
 
 /* Logs a warning for each directive that Ganglia knows and we do not act on. */
 struct config *config_read(const char *path, struct error *error);
-void config_destroy(struct config *config);
 
-/* Reads the same file again. The caller still owns `config`. */
+/* It lasts until it has been released once for its reading, and once for each hold. Releasing
+ * accepts NULL. */
+const struct config *config_hold(const struct config *config);
+void config_release(const struct config *config);
+
+/* Reads the same file again. The caller still holds `config`. */
 struct config *config_read_again(const struct config *config, struct error *error);
 
 /* The first directive that fits an extended shell pattern and differs between the two; or NULL. */

@@ -72,6 +72,7 @@ int config_add_source(struct config *config, char **words, size_t count, struct 
         if (read_hosts(source, words[i], error) < 0)
             return -1;
     source->generation = config->generation;
+    source->number = config->sources ? config->sources->prev->number + 1 : 1;
     DL_APPEND(config->sources, source);
     return 0;
 }

@@ -25,10 +25,16 @@ static void note_lasting_change(void *daemon)
     note_change(daemon);
 }
 
+static bool save_alerts(void *daemon, bool is_urgent)
+{
+    return memory_note_alerts(((struct daemon *)daemon)->memory, is_urgent);
+}
+
 static void on_alerts_changed(void *daemon)
 {
     feed_alerts_changed(((struct daemon *)daemon)->feed);
-    note_lasting_change(daemon);
+    save_alerts(daemon, false);
+    note_change(daemon);
 }
 
 static void on_series_changing(void *context, const struct series *series)
@@ -113,7 +119,7 @@ static int start_grid(struct daemon *daemon, struct error *error)
               annotations_create(daemon->base, daemon->store ? config->journal_dir : NULL)) ||
         !(daemon->alerts = alerts_create(
               daemon->base, &(struct alerts_settings){daemon->annotations, &daemon->problems,
-                                                      on_alerts_changed, daemon})) ||
+                                                      on_alerts_changed, save_alerts, daemon})) ||
         !(daemon->grid = grid_create(daemon->base, config, &observer))) {
         error_system(error, "cannot start");
         return -1;
@@ -260,8 +266,8 @@ void daemon_destroy(struct daemon *daemon)
 {
     if (!daemon)
         return;
-    if (daemon->alerts)
-        alerts_flush(daemon->alerts);
+    if (daemon->has_served)
+        alerts_finish(daemon->alerts);
     memory_destroy(daemon->memory);
     daemon->memory = NULL;
     feed_destroy(daemon->feed);
@@ -280,4 +286,5 @@ void daemon_destroy(struct daemon *daemon)
 void daemon_set_owner(struct daemon *daemon, const struct daemon_owner *owner)
 {
     daemon->owner = *owner;
+    daemon->has_served = true;
 }

@@ -25,13 +25,14 @@ struct daemon_owner {
     void *context;
 };
 
+/* Call it once the start has succeeded. */
 void daemon_set_owner(struct daemon *daemon, const struct daemon_owner *owner);
 
 /* Whether the daemon can go from one to the other without a restart. */
 int daemon_check_change(const struct config *from, const struct config *to, struct error *error);
 
-/* Applies new settings, which must outlive the daemon even if this fails. After a failure, call it
- * again with the old ones. Parts whose settings have not changed keep running. */
+/* Applies new settings, which must last until the next ones have their rules taken. After a
+ * failure, call it again with the old ones. Parts whose settings have not changed keep running. */
 int daemon_configure(struct daemon *daemon, const struct config *config, struct error *error);
 
 /* These two cannot be undone, so call them once nothing else can fail. The second drops the

@@ -125,17 +125,23 @@ static const struct part {
     {"@(xml_*|interactive_port|trusted_hosts|all_trusted)", start_ports, stop_ports},
 };
 
+static void stop_part(struct daemon *daemon, size_t index)
+{
+    PARTS[index].stop(daemon);
+    config_release(daemon->parts[index]);
+    daemon->parts[index] = NULL;
+}
+
 int parts_update(struct daemon *daemon, struct error *error)
 {
     for (size_t i = 0; i < PART_COUNT; i++) {
         if (daemon->parts[i] &&
             !config_difference(daemon->parts[i], daemon->config, PARTS[i].directives))
             continue;
-        PARTS[i].stop(daemon);
-        daemon->parts[i] = NULL;
+        stop_part(daemon, i);
         if (PARTS[i].start(daemon, error) < 0)
             return -1;
-        daemon->parts[i] = daemon->config;
+        daemon->parts[i] = config_hold(daemon->config);
     }
     return 0;
 }
@@ -143,5 +149,5 @@ int parts_update(struct daemon *daemon, struct error *error)
 void parts_stop(struct daemon *daemon)
 {
     for (size_t i = PART_COUNT; daemon->grid && i-- > 0;)
-        PARTS[i].stop(daemon);
+        stop_part(daemon, i);
 }

@@ -17,7 +17,7 @@ enum { PART_COUNT = 6 };
 struct daemon {
     struct event_base *base;
     const struct config *config;
-    const struct config *parts[PART_COUNT]; /* with which each was started; NULL if it is not */
+    const struct config *parts[PART_COUNT]; /* each holds the one that it began with, or NULL */
     struct problems problems;
     struct resolver *resolver;
     struct store_settings store_settings;
@@ -35,6 +35,7 @@ struct daemon {
     struct slurm *slurm; /* NULL unless its jobs are followed */
     struct event *health;
     double started;
+    bool has_served;
 
     struct daemon_owner owner;
 };

@@ -25,10 +25,10 @@ int requests_forget_host(void *context, const char *name, const char *only_in, s
     if (found && expected_has(daemon->config, found->cluster->name, name))
         return error_set(error, EBUSY, "expect_hosts names it; take it out there first");
 
-    size_t waiting = memory_forget(daemon->memory, name, found ? found->cluster->name : only_in);
+    bool was_awaited = memory_forget(daemon->memory, name, found ? found->cluster->name : only_in);
     if (found)
         host_remove(found);
-    return found || waiting > 0 ? 0 : error_set(error, ENOENT, "there is no such host");
+    return found || was_awaited ? 0 : error_set(error, ENOENT, "there is no such host");
 }
 
 struct listing {

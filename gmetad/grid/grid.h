@@ -57,6 +57,12 @@ struct sweep {
     struct cursor cursor;
 };
 
+/* Names a data_source, and outlasts its configuration. */
+struct pacer {
+    char *label; /* NULL for none */
+    unsigned generation, number;
+};
+
 struct member {
     struct grid *grid;
     struct cluster *cluster; /* NULL for a grid, of which we keep only the summary */
@@ -65,7 +71,7 @@ struct member {
     unsigned holders; /* keep it from being forgotten */
 
     /* Several sources may add to a cluster, but only this one's polls trigger its sweeps. */
-    const struct source_config *pacer;
+    struct pacer pacer;
     uint32_t step;
     bool is_heard; /* then our own clock is the pacer */
     double delivered;
@@ -98,14 +104,13 @@ struct grid {
     uint64_t missed_sweeps;
 };
 
-/* `config` must outlive the grid, and so must a `store` that the caller sets. */
+/* `config` must last until it is replaced. A `store` that the caller sets must outlive the grid. */
 struct grid *grid_create(struct event_base *base, const struct config *config,
                          const struct grid_observer *observer);
 
 /* The observer hears nothing of this. */
 void grid_destroy(struct grid *grid);
 
-/* Takes new settings, which must outlive the grid as the old must. */
 void grid_configure(struct grid *grid, const struct config *config);
 
 /* Drops the hosts of clusters that `before` names and the present settings do not. */

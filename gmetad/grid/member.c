@@ -76,19 +76,25 @@ void member_destroy(struct member *member)
     loop_free_event(member->sweeper);
     loop_free_event(member->metronome);
     free(member->authority);
+    free(member->pacer.label);
     free(member);
 }
 
 bool member_claim(struct member *member, const struct source_config *source, uint32_t step,
                   double now)
 {
-    /* After a reload, an unchanged line has a new source_config. */
-    bool is_paced =
-        member->pacer && member->pacer != source && member->pacer->generation == source->generation;
+    struct pacer *pacer = &member->pacer;
+    /* After a reload, the sources start anew and are numbered anew. */
+    bool is_current = pacer->label && pacer->generation == source->generation;
+    bool is_ours = is_current && pacer->number == source->number;
 
-    if (member->is_heard || (is_paced && now - member->delivered < STEPS_TO_YIELD * member->step))
+    if (member->is_heard ||
+        (is_current && !is_ours && now - member->delivered < STEPS_TO_YIELD * member->step))
         return false;
-    member->pacer = source;
+    if (!is_ours) {
+        free(pacer->label);
+        *pacer = (struct pacer){strdup(source->label), source->generation, source->number};
+    }
     member->step = step;
     member->delivered = now;
     return true;
@@ -133,7 +139,7 @@ static bool is_fed_by(const struct member *member, const struct config *config)
             return true;
     for (const struct source_config *source = config->sources; source; source = source->next)
         if (strcmp(source->label, member->name) == 0 ||
-            (member->pacer && strcmp(source->label, member->pacer->label) == 0))
+            (member->pacer.label && strcmp(source->label, member->pacer.label) == 0))
             return true;
     return config->health_cluster && strcmp(config->health_cluster, member->name) == 0;
 }

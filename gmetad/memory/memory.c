@@ -29,7 +29,7 @@ struct memory {
     struct grid *grid;
     struct alerts *alerts;
     struct event *ticker;
-    struct snapshot *snapshot;
+    struct snapshot *roster, *alerts_file;
     double started, written;
     bool is_stopping;
 
@@ -40,16 +40,29 @@ struct memory {
 
 /* ---- Reading ---- */
 
-static int take_record(void *context, uint8_t kind, struct unpack body)
+static int take_alert(void *context, uint8_t kind, struct unpack body)
 {
     struct memory *memory = context;
     struct alert_memory alert;
+    struct delivery delivery;
 
     if (kind == RECORD_ALERT && record_unpack_alert(body, &alert) == 0)
         alerts_recall(memory->alerts, &alert);
-    else if (kind == RECORD_HOST || kind == RECORD_POLLED || kind == RECORD_USUAL_SERIES)
-        return array_push(&memory->waiting, (struct waiting){kind, body});
+    else if (kind == RECORD_DELIVERY && record_unpack_delivery(body, &delivery) == 0)
+        alerts_recall_delivery(memory->alerts, &delivery);
+    memory_note_alerts(memory, true);
     return 0;
+}
+
+static int take_record(void *context, uint8_t kind, struct unpack body)
+{
+    struct memory *memory = context;
+
+    if (kind == RECORD_HOST || kind == RECORD_POLLED || kind == RECORD_USUAL_SERIES)
+        return array_push(&memory->waiting, (struct waiting){kind, body});
+    if (kind == RECORD_ALERT)
+        memory_note_change(memory); /* so that they are not in both files for long */
+    return take_alert(memory, kind, body);
 }
 
 static bool has_delivered(const struct memory *memory, const struct source_config *source)
@@ -57,7 +70,8 @@ static bool has_delivered(const struct memory *memory, const struct source_confi
     const struct member *member;
 
     for (size_t at = 0; (member = roster_next(&memory->grid->members, &at));)
-        if (member->pacer == source && member->delivered > memory->started)
+        if (member->pacer.label && strcmp(member->pacer.label, source->label) == 0 &&
+            member->delivered > memory->started)
             return true;
     return false;
 }
@@ -137,26 +151,24 @@ static void restore(struct memory *memory)
         pack_release(&memory->file);
 }
 
-size_t memory_forget(struct memory *memory, const char *name, const char *cluster)
+bool memory_forget(struct memory *memory, const char *name, const char *cluster)
 {
     size_t kept = 0;
 
     if (!memory)
-        return 0;
+        return false;
     ARRAY_EACH (waiting, &memory->waiting) {
         struct host_record record;
 
-        if (record_unpack_host(waiting->body, &record) == 0 && strcmp(record.name, name) == 0 &&
-            (!*cluster || strcmp(record.cluster, cluster) == 0))
-            alerts_forget(memory->alerts, record.cluster, name);
-        else
+        if (record_unpack_host(waiting->body, &record) < 0 || strcmp(record.name, name) != 0 ||
+            (*cluster && strcmp(record.cluster, cluster) != 0))
             memory->waiting.items[kept++] = *waiting;
     }
 
     size_t forgotten = memory->waiting.count - kept;
     memory->waiting.count = kept;
     memory_note_change(memory);
-    return forgotten;
+    return alerts_forget(memory->alerts, cluster, name) || forgotten > 0;
 }
 
 /* ---- Writing ---- */
@@ -167,6 +179,22 @@ static void add_alert(void *snapshot, const struct alert_memory *alert)
     snapshot_add(snapshot, RECORD_ALERT);
 }
 
+static void add_delivery(void *snapshot, const struct delivery *delivery)
+{
+    record_pack_delivery(snapshot_record(snapshot), delivery);
+    snapshot_add(snapshot, RECORD_DELIVERY);
+}
+
+static void describe_alerts(void *memory, struct snapshot *snapshot)
+{
+    alerts_remember(((struct memory *)memory)->alerts, add_delivery, add_alert, snapshot);
+}
+
+static void on_alerts_written(void *memory)
+{
+    alerts_note_saved(((struct memory *)memory)->alerts);
+}
+
 static void add_cluster(struct snapshot *snapshot, const struct cluster *cluster, double now,
                         bool has_usual_series)
 {
@@ -174,11 +202,11 @@ static void add_cluster(struct snapshot *snapshot, const struct cluster *cluster
     const struct host *host;
     struct pack scratch = {0};
 
-    if (member->pacer) {
+    if (member->pacer.label) {
         struct pack *record = snapshot_record(snapshot);
 
         pack_string(record, member->name);
-        pack_string(record, member->pacer->label);
+        pack_string(record, member->pacer.label);
         snapshot_add(snapshot, RECORD_POLLED);
     }
     for (size_t at = 0; (host = cluster_next_host(cluster, &at));) {
@@ -192,14 +220,13 @@ static void add_cluster(struct snapshot *snapshot, const struct cluster *cluster
     pack_release(&scratch);
 }
 
-static void describe(void *context, struct snapshot *snapshot)
+static void describe_roster(void *context, struct snapshot *snapshot)
 {
     struct memory *memory = context;
     const struct cluster *cluster;
     bool has_usual_series = memory->is_stopping && memory->grid->recent.series <= MOST_USUAL_SERIES;
 
     memory->written = clock_monotonic();
-    alerts_remember(memory->alerts, add_alert, snapshot);
     for (size_t at = 0; (cluster = model_next_cluster(memory->grid->model, &at));)
         add_cluster(snapshot, cluster, memory->written, has_usual_series);
     ARRAY_EACH (waiting, &memory->waiting) {
@@ -222,7 +249,14 @@ static void on_tick(evutil_socket_t unused UNUSED, short what UNUSED, void *cont
 void memory_note_change(struct memory *memory)
 {
     if (memory)
-        snapshot_note_change(memory->snapshot, false);
+        snapshot_note_change(memory->roster, false);
+}
+
+bool memory_note_alerts(struct memory *memory, bool is_urgent)
+{
+    if (memory)
+        snapshot_note_change(memory->alerts_file, is_urgent);
+    return memory != NULL;
 }
 
 void memory_note_value(struct memory *memory, const struct series *series)
@@ -234,7 +268,11 @@ void memory_note_value(struct memory *memory, const struct series *series)
 struct memory *memory_create(struct grid *grid, struct alerts *alerts, const char *folder)
 {
     struct memory *memory = malloc(sizeof *memory);
-    const struct snapshot_settings file = {folder, "roster", RECORD_VERSION, describe, memory};
+    const struct snapshot_settings roster = {folder, "roster", RECORD_VERSION, describe_roster,
+                                             .context = memory};
+    const struct snapshot_settings alerts_file = {folder,          "alerts", RECORD_VERSION,
+                                                  describe_alerts, memory,   on_alerts_written};
+    struct pack read = {0};
     struct error error;
 
     if (!memory)
@@ -242,15 +280,20 @@ struct memory *memory_create(struct grid *grid, struct alerts *alerts, const cha
     *memory = (struct memory){.grid = grid,
                               .alerts = alerts,
                               .ticker = loop_every(grid->base, TICK_SECONDS, on_tick, memory),
-                              .snapshot = snapshot_create(grid->base, &file),
+                              .roster = snapshot_create(grid->base, &roster),
+                              .alerts_file = snapshot_create(grid->base, &alerts_file),
                               .started = clock_monotonic()};
-    if (!memory->ticker || !memory->snapshot) {
+    if (!memory->ticker || !memory->roster || !memory->alerts_file) {
         loop_free_event(memory->ticker);
-        snapshot_destroy(memory->snapshot);
+        snapshot_destroy(memory->roster);
+        snapshot_destroy(memory->alerts_file);
         free(memory);
         return NULL;
     }
-    if (snapshot_read(memory->snapshot, &memory->file, take_record, &error) < 0)
+    if (snapshot_read(memory->alerts_file, &read, take_alert, &error) < 0)
+        log_warning("alerts may be told again, or their ends not at all: %s", error.text);
+    pack_release(&read);
+    if (snapshot_read(memory->roster, &memory->file, take_record, &error) < 0)
         log_warning("hosts that are down may be forgotten: %s", error.text);
     restore(memory);
     return memory;
@@ -263,7 +306,8 @@ void memory_destroy(struct memory *memory)
     loop_free_event(memory->ticker);
     memory->is_stopping = true;
     memory_note_change(memory);
-    snapshot_destroy(memory->snapshot);
+    snapshot_destroy(memory->alerts_file);
+    snapshot_destroy(memory->roster);
     pack_release(&memory->file);
     array_release(&memory->waiting);
     free(memory);

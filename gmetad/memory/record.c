@@ -153,6 +153,7 @@ void record_pack_alert(struct pack *out, const struct alert_memory *memory)
     pack_u8(out, memory->is_outage);
     pack_double(out, alert->value);
     string_list_pack(out, alert->labels);
+    pack_string(out, alert->condition);
 }
 
 int record_unpack_alert(struct unpack body, struct alert_memory *memory)
@@ -172,5 +173,23 @@ int record_unpack_alert(struct unpack body, struct alert_memory *memory)
         alert->value = unpack_double(&body);
         alert->labels = string_list_unpack(&body);
     }
+    alert->condition = body.left > 0 ? unpack_string(&body) : "";
     return body.failed || !isfinite(alert->since) ? -1 : 0;
+}
+
+void record_pack_delivery(struct pack *out, const struct delivery *delivery)
+{
+    pack_string(out, delivery->recipient);
+    pack_string(out, delivery->queue);
+    pack_string(out, delivery->input);
+    string_list_pack(out, delivery->variables);
+}
+
+int record_unpack_delivery(struct unpack body, struct delivery *delivery)
+{
+    delivery->recipient = unpack_string(&body);
+    delivery->queue = unpack_string(&body);
+    delivery->input = unpack_string(&body);
+    delivery->variables = string_list_unpack(&body);
+    return body.failed ? -1 : 0;
 }

@@ -1,4 +1,5 @@
-/* The records of the roster, which is a snapshot. Times are doubles, in seconds since the epoch.
+/* The records of two snapshots. The file `alerts` has deliveries and alerts, and `roster` the rest;
+ * a roster of an earlier release has alerts too. Times are doubles, in seconds since the epoch.
  *
  * A host is its cluster, name, address, location and tags; u32 tmax, dmax and started; the time
  * when it was heard; u8 whether it was up; then a byte string for each series.
@@ -12,13 +13,21 @@
  *
  * An alert is its name, cluster, host and metric, and since when it fires. Optionally there follow
  * u32 ordinal, u8 whether it was told of, u8 whether it is part of an outage, double its value when
- * it fired, and its labels as a string list. */
+ * it fired, and its labels as a string list; and optionally then its condition.
+ *
+ * A delivery is its recipient, its queue and its input, and its variables as a string list. */
 #pragma once
 
 #include "alerts/alerts.h"
 
 enum { RECORD_VERSION = 1 };
-enum record_kind { RECORD_HOST = 1, RECORD_ALERT = 2, RECORD_POLLED = 3, RECORD_USUAL_SERIES = 4 };
+enum record_kind {
+    RECORD_HOST = 1,
+    RECORD_ALERT = 2,
+    RECORD_POLLED = 3,
+    RECORD_USUAL_SERIES = 4,
+    RECORD_DELIVERY = 5,
+};
 
 /* Its texts lie in the record. Its times are clock_monotonic's. */
 struct host_record {
@@ -42,3 +51,6 @@ void record_restore_series(struct unpack series, struct host *host);
 
 void record_pack_alert(struct pack *out, const struct alert_memory *memory);
 int record_unpack_alert(struct unpack body, struct alert_memory *memory);
+
+void record_pack_delivery(struct pack *out, const struct delivery *delivery);
+int record_unpack_delivery(struct unpack body, struct delivery *delivery);

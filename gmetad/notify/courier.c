@@ -23,20 +23,26 @@
 enum { MOST_RUNNING = 16, LONGEST_RUN_SECONDS = 60, LAST_SECONDS = 2 };
 enum { MOST_BYTES_A_QUEUE = 16 << 20 };
 
+/* A disk that hangs must not keep people from hearing of it. */
+enum { LONGEST_SAVE_SECONDS = 5 };
+
 struct parcel {
-    struct pack bytes; /* hold the texts of the delivery */
+    struct pack bytes; /* hold the texts of the next two */
+    struct route route;
     struct delivery delivery;
+    uint64_t number;   /* in the order of their sending */
+    double held_until; /* unless it is saved before */
     unsigned failures;
     struct parcel *prev, *next;
 };
 
-/* Its first parcel is under way, or waits to be tried again. */
+/* Its first parcel is under way, or waits for the timer: to be saved, or to be tried again. */
 struct queue {
     struct courier *courier;
     struct parcel *parcels;
     size_t bytes;
-    struct event *retry;
-    bool is_retired;
+    struct event *timer;
+    bool is_held, is_retired;
     struct error failure; /* the thread's; empty after success */
     struct problem problem;
     struct queue *next;
@@ -45,10 +51,11 @@ struct queue {
 
 struct courier {
     struct event_base *base;
-    struct problems *problems;
+    struct courier_settings settings;
     struct offload *threads;
     struct queue *queues;
-    int stopping; /* turns readable at the end */
+    uint64_t sent, remembered, saved; /* each is the number of the last such parcel */
+    int stopping;                     /* turns readable at the end */
     bool is_stopping;
     struct complaint failures, overflow;
 };
@@ -56,27 +63,30 @@ struct courier {
 /* ---- On a thread ---- */
 
 /* Ours come last, and so count for the shell. */
-static char **environment_of(const struct delivery *delivery)
+static char **environment_of(const struct parcel *parcel)
 {
+    const struct delivery *delivery = &parcel->delivery;
     size_t count = 0;
 
     while (environ[count])
         count++;
 
-    char **all = calloc(count + string_list_count(delivery->variables) + 1, sizeof *all);
+    char **all = calloc(count + string_list_count(delivery->variables) + 2, sizeof *all);
     if (!all)
         return NULL;
     memcpy(all, environ, count * sizeof *all);
     STRING_LIST_EACH (variable, delivery->variables)
         all[count++] = (char *)variable;
+    if (*parcel->route.address)
+        all[count] = (char *)parcel->route.address;
     return all;
 }
 
 /* Returns 0 or an errno. */
-static int spawn(const struct delivery *delivery, int input, int errors, pid_t *child)
+static int spawn(const struct parcel *parcel, int input, int errors, pid_t *child)
 {
-    const char *words[] = {"sh", "-c", delivery->script, NULL};
-    char **environment = environment_of(delivery);
+    const char *words[] = {"sh", "-c", parcel->route.script, NULL};
+    char **environment = environment_of(parcel);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none, all;
@@ -114,7 +124,13 @@ static void await_child(struct queue *queue, pid_t child, int errors)
     file_close(ends[0].fd);
     if (is_late)
         kill(-child, SIGKILL);
-    if (ends[1].revents || waitpid(child, &status, 0) < 0 || status == 0)
+    /* Its outcome is unknown, so it is kept if it may be repeated. */
+    if (ends[1].revents && !ends[0].revents) {
+        if (queue->parcels->route.retries > 0)
+            error_set(&queue->failure, EINPROGRESS, "is still running");
+        return;
+    }
+    if (waitpid(child, &status, 0) < 0 || status == 0)
         return;
     if (errors >= 0 && pread(errors, said, sizeof said - 1, 0) > 0)
         said[strcspn(said, "\n")] = '\0';
@@ -132,13 +148,14 @@ static void await_child(struct queue *queue, pid_t child, int errors)
 static void execute(void *context)
 {
     struct queue *queue = context;
-    const struct delivery *delivery = &queue->parcels->delivery;
+    const struct parcel *parcel = queue->parcels;
+    const char *text = parcel->delivery.input;
     int input = memfd_create("message", MFD_CLOEXEC);
-    int errors = delivery->retries > 0 ? memfd_create("errors", MFD_CLOEXEC) : -1;
+    int errors = parcel->route.retries > 0 ? memfd_create("errors", MFD_CLOEXEC) : -1;
     pid_t child = 0;
-    int code = input < 0 || file_write_at(input, delivery->input, strlen(delivery->input), 0) < 0
+    int code = input < 0 || file_write_at(input, text, strlen(text), 0) < 0
                    ? errno
-                   : spawn(delivery, input, errors, &child);
+                   : spawn(parcel, input, errors, &child);
 
     if (code == 0)
         await_child(queue, child, errors);
@@ -164,13 +181,24 @@ static void drop_first(struct queue *queue)
 
 static void begin(struct queue *queue)
 {
+    struct courier *courier = queue->courier;
+    const struct parcel *parcel = queue->parcels;
+
     *queue->failure.text = '\0';
-    if (queue->parcels && !queue->courier->is_stopping &&
-        offload_submit(queue->courier->threads, execute, on_executed, queue) < 0)
-        loop_after(queue->retry, 1);
+    queue->is_held = false;
+    if (!parcel || courier->is_stopping)
+        return;
+
+    double hold = parcel->number > courier->saved ? parcel->held_until - clock_monotonic() : 0;
+    if (hold > 0) {
+        queue->is_held = true;
+        loop_after(queue->timer, hold);
+    } else if (offload_submit(courier->threads, execute, on_executed, queue) < 0) {
+        loop_after(queue->timer, 1);
+    }
 }
 
-static void on_retry(evutil_socket_t unused UNUSED, short what UNUSED, void *queue)
+static void on_timer(evutil_socket_t unused UNUSED, short what UNUSED, void *queue)
 {
     begin(queue);
 }
@@ -180,22 +208,27 @@ static void on_executed(void *context, bool ran)
     struct queue *queue = context;
     struct courier *courier = queue->courier;
     struct parcel *parcel = queue->parcels;
-    const char *title = parcel->delivery.title, *failure = queue->failure.text;
+    const char *title = parcel->route.title, *failure = queue->failure.text;
 
     if (!ran)
         return;
     if (!*failure) {
-        problem_clear(courier->problems, &queue->problem, "%s works again", title);
-    } else if (parcel->delivery.retries == 0 || queue->is_retired) {
+        problem_clear(courier->settings.problems, &queue->problem, "%s works again", title);
+    } else if (parcel->route.retries == 0 || queue->is_retired) {
         log_complain(&courier->failures, "%s %s", title, failure);
-    } else if (parcel->failures < parcel->delivery.retries) {
-        problem_raise(courier->problems, &queue->problem, "%s %s; trying again", title, failure);
-        loop_after(queue->retry, exp2(parcel->failures++));
+    } else if (courier->is_stopping) {
+        return;
+    } else if (parcel->failures < parcel->route.retries) {
+        problem_raise(courier->settings.problems, &queue->problem, "%s %s; trying again", title,
+                      failure);
+        loop_after(queue->timer, exp2(parcel->failures++));
         return;
     } else {
-        problem_raise(courier->problems, &queue->problem, "%s %s; a message was given up", title,
-                      failure);
+        problem_raise(courier->settings.problems, &queue->problem, "%s %s; a message was given up",
+                      title, failure);
     }
+    if (parcel->delivery.recipient)
+        courier->settings.save(courier->settings.context, false);
     drop_first(queue);
     begin(queue);
 }
@@ -208,7 +241,7 @@ static struct queue *queue_named(struct courier *courier, const char *name)
         queue = queue->next;
     if (queue || !(queue = calloc(1, sizeof *queue + strlen(name) + 1)))
         return queue;
-    if (!(queue->retry = evtimer_new(courier->base, on_retry, queue))) {
+    if (!(queue->timer = evtimer_new(courier->base, on_timer, queue))) {
         free(queue);
         return NULL;
     }
@@ -218,23 +251,29 @@ static struct queue *queue_named(struct courier *courier, const char *name)
     return queue;
 }
 
-static struct parcel *copy_delivery(const struct delivery *delivery)
+static struct parcel *wrap(const struct queue *queue, const struct route *route,
+                           const struct delivery *delivery)
 {
     struct parcel *parcel = calloc(1, sizeof *parcel);
 
     if (!parcel)
         return NULL;
-    pack_string(&parcel->bytes, delivery->title);
-    pack_string(&parcel->bytes, delivery->script);
+    pack_string(&parcel->bytes, route->title);
+    pack_string(&parcel->bytes, route->script);
+    pack_string(&parcel->bytes, route->address);
     pack_string(&parcel->bytes, delivery->input);
     string_list_pack(&parcel->bytes, delivery->variables);
+    pack_string(&parcel->bytes, delivery->recipient);
 
     struct unpack in = unpack_from(parcel->bytes.data, parcel->bytes.size);
-    parcel->delivery.title = unpack_string(&in);
-    parcel->delivery.script = unpack_string(&in);
+    parcel->route.title = unpack_string(&in);
+    parcel->route.script = unpack_string(&in);
+    parcel->route.address = unpack_string(&in);
+    parcel->route.retries = route->retries;
     parcel->delivery.input = unpack_string(&in);
     parcel->delivery.variables = string_list_unpack(&in);
-    parcel->delivery.retries = delivery->retries;
+    parcel->delivery.recipient = delivery->recipient ? unpack_string(&in) : NULL;
+    parcel->delivery.queue = queue->name;
     if (!in.failed)
         return parcel;
     pack_release(&parcel->bytes);
@@ -242,28 +281,60 @@ static struct parcel *copy_delivery(const struct delivery *delivery)
     return NULL;
 }
 
-void courier_send(struct courier *courier, const struct delivery *delivery)
+void courier_send(struct courier *courier, const struct route *route,
+                  const struct delivery *delivery)
 {
     struct queue *queue = queue_named(courier, delivery->queue);
     struct parcel *parcel =
-        queue && queue->bytes < MOST_BYTES_A_QUEUE ? copy_delivery(delivery) : NULL;
+        queue && queue->bytes < MOST_BYTES_A_QUEUE ? wrap(queue, route, delivery) : NULL;
 
     if (!parcel) {
         log_complain(&courier->overflow, "too many messages wait; left out one for %s",
-                     delivery->title);
+                     route->title);
         return;
     }
+    parcel->number = ++courier->sent;
+    if (delivery->recipient && courier->settings.save(courier->settings.context, true))
+        parcel->held_until = clock_monotonic() + LONGEST_SAVE_SECONDS;
     queue->bytes += parcel->bytes.size;
     DL_APPEND(queue->parcels, parcel);
-    if (queue->parcels == parcel)
-        begin(queue);
+    /* Nothing begins before the loop runs, since until then gmetad may be root. */
+    if (queue->parcels == parcel) {
+        queue->is_held = true;
+        loop_after(queue->timer, 0);
+    }
+}
+
+void courier_remember(struct courier *courier, delivery_visitor *visit, void *visitor)
+{
+    courier->remembered = courier->sent;
+    for (const struct queue *queue = courier->queues; queue; queue = queue->next)
+        for (const struct parcel *parcel = queue->parcels; parcel; parcel = parcel->next)
+            if (parcel->delivery.recipient)
+                visit(visitor, &parcel->delivery);
+}
+
+static void release_held(struct courier *courier, uint64_t last)
+{
+    courier->saved = last;
+    for (struct queue *queue = courier->queues; queue; queue = queue->next) {
+        if (queue->is_held) {
+            event_del(queue->timer);
+            begin(queue);
+        }
+    }
+}
+
+void courier_note_saved(struct courier *courier)
+{
+    release_held(courier, courier->remembered);
 }
 
 void courier_stop_retries(struct courier *courier)
 {
     for (struct queue *queue = courier->queues; queue; queue = queue->next) {
         queue->is_retired = true;
-        problem_forget(courier->problems, &queue->problem);
+        problem_forget(courier->settings.problems, &queue->problem);
     }
 }
 
@@ -275,14 +346,14 @@ void courier_resume_retries(struct courier *courier, const char *name)
         queue->is_retired = false;
 }
 
-struct courier *courier_create(struct event_base *base, struct problems *problems)
+struct courier *courier_create(struct event_base *base, const struct courier_settings *settings)
 {
     struct courier *courier = malloc(sizeof *courier);
 
     if (!courier)
         return NULL;
     *courier = (struct courier){.base = base,
-                                .problems = problems,
+                                .settings = *settings,
                                 .threads = offload_create(base, MOST_RUNNING),
                                 .stopping = eventfd(0, EFD_CLOEXEC)};
     if (courier->threads && courier->stopping >= 0)
@@ -293,25 +364,32 @@ struct courier *courier_create(struct event_base *base, struct problems *problem
     return NULL;
 }
 
-void courier_destroy(struct courier *courier)
+void courier_finish(struct courier *courier)
 {
-    struct queue *queue, *next;
-
-    if (!courier)
-        return;
+    release_held(courier, courier->sent);
     for (double deadline = clock_monotonic() + LAST_SECONDS;
          offload_pending(courier->threads) > 0 && clock_monotonic() < deadline; poll(NULL, 0, 2))
         offload_collect(courier->threads);
     courier->is_stopping = true;
     eventfd_write(courier->stopping, 1);
     offload_destroy(courier->threads);
+    courier->threads = NULL;
+}
+
+void courier_destroy(struct courier *courier)
+{
+    struct queue *queue, *next;
+
+    if (!courier)
+        return;
+    offload_destroy(courier->threads);
     courier_stop_retries(courier);
     LL_FOREACH_SAFE (courier->queues, queue, next) {
         if (queue->parcels)
-            log_warning("stopping with messages left for %s", queue->parcels->delivery.title);
+            log_warning("stopping with messages left for %s", queue->parcels->route.title);
         while (queue->parcels)
             drop_first(queue);
-        loop_free_event(queue->retry);
+        loop_free_event(queue->timer);
         free(queue);
     }
     file_close(courier->stopping);

@@ -3,6 +3,7 @@
 
 #include "config/config.h"
 #include "ganglia/view.h"
+#include "notify/delivery.h"
 #include "problems/problems.h"
 
 struct event_base;
@@ -25,7 +26,9 @@ struct notifier_settings {
     struct problems *problems;
     /* Visits the alerts that have been told of and still fire. */
     void (*each_told)(void *context, view_alert_visitor *visit, void *visitor);
-    void (*sent)(void *context); /* what had gathered is on its way */
+    /* What notifier_remember visits has changed. Returns whether notifier_note_saved will follow.
+     */
+    bool (*save)(void *context, bool is_urgent);
     void *context;
 };
 
@@ -33,17 +36,20 @@ const char *alert_state_name(enum alert_state state);
 
 struct notifier *notifier_create(struct event_base *base, const struct notifier_settings *settings);
 
-/* Sends what has gathered. */
+/* If the loop has run, call notifier_finish first. */
 void notifier_destroy(struct notifier *notifier);
 
-/* Call it before the first change. Every configuration must outlive the notifier. */
+/* Call it before the first change. The configuration must last until the next. */
 void notifier_configure(struct notifier *notifier, const struct config *config);
 
 void notifier_tell(struct notifier *notifier, const struct alert_change *change);
 
-/* Sends what has gathered, without further waiting. */
-void notifier_flush(struct notifier *notifier);
+/* Sends what has gathered, waits a moment for it to arrive, and then sends no more. */
+void notifier_finish(struct notifier *notifier);
 
-/* Whether a change of the rule that was reported at that clock_monotonic time has yet to be
- * sent. */
-bool notifier_holds(const struct notifier *notifier, const struct alert_config *rule, double told);
+/* Visits all that has yet to arrive, gathering or not. Call the second once that is saved. */
+void notifier_remember(struct notifier *notifier, delivery_visitor *visit, void *visitor);
+void notifier_note_saved(struct notifier *notifier);
+
+/* Sends one from before a restart, if the configuration still has its recipient. */
+void notifier_recall(struct notifier *notifier, const struct delivery *delivery);

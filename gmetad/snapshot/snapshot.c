@@ -113,6 +113,8 @@ static void on_written(void *context, bool ran)
         snapshot->is_failing = *writing->failure.text;
         snapshot->has_changed |= snapshot->is_failing;
         plan_write(snapshot);
+        if (snapshot->settings.written)
+            snapshot->settings.written(snapshot->settings.context);
     }
     pack_release(&writing->bytes);
     free(writing);

@@ -16,6 +16,8 @@ struct snapshot_settings {
     /* Calls snapshot_add for each record. */
     void (*describe)(void *context, struct snapshot *snapshot);
     void *context;
+    /* What was last described is on the disk, or could not be written. May be NULL. */
+    void (*written)(void *context);
 };
 
 struct snapshot *snapshot_create(struct event_base *base, const struct snapshot_settings *settings);

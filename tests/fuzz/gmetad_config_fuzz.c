@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct config *config = config_read(path, &error);
     if (!config && !*error.text)
         abort();
-    config_destroy(config);
+    config_release(config);
     close(file);
     return 0;
 }

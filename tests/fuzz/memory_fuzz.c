@@ -1,4 +1,4 @@
-/* The files that gmetad keeps across a restart: the roster and the logbook. */
+/* The files that gmetad keeps across a restart: the roster, the alerts and the logbook. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,9 +12,14 @@ static void ignore(void *context UNUSED)
 {
 }
 
+static bool decline(void *context UNUSED, bool is_urgent UNUSED)
+{
+    return false;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const names[] = {"roster", "logbook", "logbook.unread"};
+    static const char *const names[] = {"roster", "alerts", "logbook", "logbook.unread"};
     struct alert_config rule = {.name = "hot", .text = "down"};
     const struct config config = {.alerts = &rule, .alert_count = 1};
     char folder[] = "/dev/shm/vagus-fuzz-XXXXXX", path[PATH_MAX];
@@ -23,14 +28,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (!mkdtemp(folder) || !grid_add_member(grid, "c", false))
         abort();
-    for (size_t i = 0; i < 2; i++)
+    for (size_t i = 0; i < 3; i++)
         if (file_path(path, NULL, "%s/%s", folder, names[i]) < 0 ||
             file_replace(path, data, size, 0600, NULL) < 0)
             abort();
 
     struct annotations *annotations = annotations_create(grid->base, folder);
-    struct alerts *alerts =
-        alerts_create(grid->base, &(struct alerts_settings){annotations, &problems, ignore, NULL});
+    struct alerts *alerts = alerts_create(
+        grid->base, &(struct alerts_settings){annotations, &problems, ignore, decline, NULL});
     if (!annotations || !alerts || alerts_configure(alerts, &config, grid->model) < 0)
         abort();
 

@@ -20,6 +20,11 @@ def roster(gmetad):
     return gmetad.rrds / ".vagus-journal/roster"
 
 
+def was_saved_as_down(gmetad):
+    """After the dead host's address come 30 bytes of its record, and then whether it was up."""
+    return roster(gmetad).read_bytes().partition(b"10.0.0.1\0")[2][30:31] == b"\0"
+
+
 def while_alive(condition, what):
     return wait_for(lambda: send(PORT, *ALIVE.heartbeat(1)) or condition(), what)
 
@@ -44,7 +49,8 @@ def test_a_dead_host_stays_down_and_its_alerts_page_once(start, tmp_path, ending
     gmetad = with_a_dead_host(start, f'alert "down" "down on dead*" {page}',
                               f'alert "hot" "temp > 85" {page}')
     while_alive(lambda: len(pages.read_text().splitlines()) == 2
-                and b"down\0" in roster(gmetad).read_bytes(), "the pages and the roster")
+                and b"down\0" in (saved := roster(gmetad).with_name("alerts").read_bytes())
+                and b"VAGUS_" not in saved and was_saved_as_down(gmetad), "the pages and the files")
     before = firing(gmetad)
     gmetad.daemon.stop(ending)
     gmetad.start()

@@ -221,18 +221,80 @@ def test_wrong_calls(start, words, cause):
     assert result.returncode == 2 and cause in result.stderr
 
 
+def saved(gmetad):
+    return (gmetad.rrds / ".vagus-journal/alerts").read_bytes()
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_a_message_that_is_gathering_is_not_lost(start, tmp_path, ending):
     pages = tmp_path / "pages"
     gmetad = start(LISTEN, HOT, "notify_wait 1h", pager(pages))
-    heat(90, "n1")
-    wait_for(lambda: b"temp_a\0" in (gmetad.rrds / ".vagus-journal/roster").read_bytes()
-             and b"hot\0" in (gmetad.rrds / ".vagus-journal/roster").read_bytes(), "the roster")
-    gmetad.daemon.stop(ending)
-    for _ in range(2):
+    for count, (value, state) in enumerate([(90, b"firing"), (50, b"cleared")], 1):
+        heat(value, "n1")
+        wait_for(lambda: state in saved(gmetad), "the file")
+        gmetad.daemon.stop(ending)
         gmetad.start()
-        assert gmetad.daemon.stop() == 0
-    assert lines(pages) == ["hot: firing on n1"]
+        wait_for(lambda: len(lines(pages)) == count and state not in saved(gmetad), "the message")
+    assert gmetad.daemon.stop() == 0
+    assert lines(pages) == ["hot: firing on n1", "hot: cleared on n1"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_messages_that_are_being_retried_are_not_lost(start, tmp_path, hook, ending):
+    pages = tmp_path / "pages"
+    hook.refusals = 1000
+    gmetad = start(LISTEN, HOT, "notify_wait 0", pager(pages), f'notify webhook "{hook.url}"')
+    for count, value in enumerate([90, 50], 1):
+        heat(value, "n1")
+        wait_for(lambda: len(lines(pages)) == count, "the other receiver")
+    wait_for(lambda: gmetad.problem("trying again") and b"VAGUS_" not in saved(gmetad), "a failure")
+    gmetad.daemon.stop(ending)
+    assert b"key=" not in saved(gmetad)
+    hook.refusals = 0
+    gmetad.start()
+    wait_for(lambda: hook.posts and "cleared" in hook.posts[-1][2]["summary"], "the end")
+    # A curl that outlives a killed gmetad may repeat the first.
+    assert {body["summary"] for *_, body in hook.posts[:-1]} == {"hot: firing on n1"}
+    assert len(lines(pages)) == 2
+
+
+def test_whoever_hears_of_an_alert_hears_of_its_end(start, tmp_path):
+    """The first message kills gmetad, as early as anybody can know of the alert."""
+    pages = tmp_path / "pages"
+    gmetad = start(LISTEN, f"{HOT} 'test -e {pages} || kill -KILL $PPID; "
+                           f"echo $VAGUS_STATE >>{pages}'")
+    heat(90, "n1")
+    wait_for(lambda: lines(pages) and not gmetad.daemon.running, "the kill")
+    gmetad.start()
+    heat(50, "n1")
+    wait_for(lambda: "cleared" in lines(pages), "the end")
+    assert lines(pages) == ["firing", "firing", "cleared"]
+
+
+def test_what_has_left_the_settings_during_a_restart(start, tmp_path):
+    pages = tmp_path / "pages"
+    gmetad = start(LISTEN, HOT, "notify_wait 0", pager(pages), "notify command false")
+    heat(90, "n1")
+    wait_for(lambda: lines(pages) and gmetad.problem("trying again"), "a message and a failure")
+    assert gmetad.daemon.stop() == 0
+    gmetad.config.write_text(
+        gmetad.config.read_text().replace(HOT, "").replace("notify command false", ""))
+    gmetad.start()
+    wait_for(lambda: lines(pages) == ["hot: firing on n1", "hot: gone on n1"], "the end")
+    assert "is given up, since its command has changed" in gmetad.daemon.log
+    assert [past["text"] for past in listed(gmetad, "alerts", "--history")] == ["temp > 85"]
+
+
+def test_version_1_of_the_alerts(start, tmp_path):
+    journal = tmp_path / "old/rrds/.vagus-journal"
+    journal.mkdir(parents=True)
+    shutil.copy(Path(__file__).parent / "fixtures/alerts-1", journal / "alerts")
+    gmetad = start(LISTEN, HOT, "notify command 'cat >>$PAGES'", folder=tmp_path / "old",
+                   entrance=["env", f"PAGES={tmp_path}/pages"])
+    wait_for(lambda: "firing on n1 in c: temp_a, at 90" in lines(tmp_path / "pages"), "the message")
+    assert [alert["host"] for alert in listed(gmetad, "alerts")] == ["n1"]
+    vagus(gmetad, "forget", "n1")
+    assert listed(gmetad, "alerts") == []
 
 
 def test_notes_survive_a_crash(start):

@@ -1,7 +1,9 @@
 """New settings for a gmetad that runs, expected hosts, and the budget of the RRDs."""
+import os
 import signal
 import socket
 import time
+from pathlib import Path
 
 from harness.dashboard import HTTP_PORT, api
 from harness.gmetad import PORTS, Source, cluster_xml, host_xml, metric_xml
@@ -85,6 +87,27 @@ def test_bad_settings_leave_the_old_in_place(start):
     wait_for(lambda: [member["name"] for member in api("grid")["members"]] == ["c"], "one cluster")
     send(PORT, HOST.value("t", 0))
     wait_for(lambda: not firing(gmetad), "a new value")
+
+
+def test_replaced_settings_are_freed(start):
+    """Each holds 4 MB. Sanitizers are told to reuse freed memory at once."""
+    source = polled("p")
+    options = f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:quarantine_size_mb=0"
+    gmetad = start(LISTEN, f"data_source p 1 {source.endpoint}", 'alert rule0 "m > 0"',
+                   "notify command true", "notify_wait 1h",
+                   *(f"alert big down {'x' * 4000}" for _ in range(500)), entrance=["env", options])
+
+    def size_after(reloads):
+        for number in reloads:
+            edit(gmetad, f"rule{number} ", f"rule{number + 1} ")
+            reload(gmetad)
+        status = Path(f"/proc/{gmetad.daemon.pid}/status").read_text()
+        return int(status.partition("RssAnon:")[2].split()[0]) << 10
+
+    wait_for(lambda: firing(gmetad), "the alert")
+    settled = size_after(range(3))
+    assert size_after(range(3, 9)) < settled + (12 << 20)
+    assert gmetad.daemon.stop() == 0
 
 
 def test_a_detached_gmetad_finds_its_relative_paths_again(local, tmp_path):
