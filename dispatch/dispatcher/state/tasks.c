@@ -132,11 +132,13 @@ int tasks_add_record(struct tasks *tasks, const struct record *record)
     task->failures += record->kind == RECORD_FAILURE;
     task->deaths += record->kind == RECORD_DEATH;
     if (record->kind == RECORD_RESULT) {
+        enum attempt_state shown = record_shown_end(record).state;
+
         task->done = true;
         tasks->running -= task->copies > 0;
         *(record_has_succeeded(record) ? &tasks->succeeded : &tasks->failed) += 1;
-        tasks->shown_succeeded += record_shown_end(record).state == STATE_SUCCEEDED;
-        tasks->shown_failed += record_shown_end(record).state == STATE_FAILED;
+        tasks->shown_succeeded += shown == STATE_SUCCEEDED;
+        tasks->shown_failed += shown == STATE_FAILED;
     }
     return 0;
 }

@@ -52,9 +52,6 @@ bool history_has_output(struct sql *sql, uint64_t job);
 void *history_unpack(struct sql *sql, sqlite3_stmt *rows, int column,
                      const ProtobufCMessageDescriptor *type, struct arena *arena);
 
-/* Applies the job's events to a state of its own, which stays empty if it is not there. */
-void history_load(struct sql *sql, uint64_t id, struct state *state);
-
 /* JOB_WAITING if it is not there. */
 enum job_state history_state_of(struct sql *sql, uint64_t id);
 
@@ -89,6 +86,11 @@ void history_sample_attempts(struct sql *sql, const char *node, double from, dou
 
 void history_add_stays(struct sql *sql, const char *node, double from, double to,
                        struct stays *stays);
+
+/* ---- One whole job: history_load.c ---- */
+
+/* Applies the job's events to a state of its own, which stays empty if it is not there. */
+void history_load(struct sql *sql, uint64_t id, struct state *state);
 
 /* ---- Sums of use: history_usage.c ---- */
 

@@ -26,65 +26,6 @@ uint64_t history_find_token(struct sql *sql, uint64_t token)
                        sql_query(sql, "SELECT id FROM jobs WHERE token = ?", "i", (int64_t)token));
 }
 
-/* ---- One whole job ---- */
-
-static void apply_packed(struct state *state, const void *bytes, size_t size, struct arena *arena)
-{
-    const Pb__Event *event = message_unpack(&pb__event__descriptor, bytes, size, arena);
-
-    if (event)
-        state_apply(state, event);
-    arena_reset(arena);
-}
-
-static void apply_outline(struct sql *sql, int64_t id, struct state *state, struct arena *arena)
-{
-    sqlite3_stmt *rows =
-        sql_query(sql, "SELECT events FROM outlines WHERE job = ? ORDER BY position", "i", id);
-
-    while (sql_next(sql, rows)) {
-        const void *chunk = sqlite3_column_blob(rows, 0);
-        struct unpack events = unpack_from(chunk, (size_t)sqlite3_column_bytes(rows, 0));
-
-        while (events.left > 0 && !events.failed) {
-            size_t size;
-            const uint8_t *event = unpack_bytes(&events, &size);
-            apply_packed(state, event, size, arena);
-        }
-    }
-}
-
-static void apply_attempts(struct sql *sql, int64_t id, struct state *state, struct arena *arena)
-{
-    sqlite3_stmt *rows =
-        sql_query(sql, "SELECT event FROM attempts WHERE job = ? ORDER BY position", "i", id);
-
-    while (sql_next(sql, rows)) {
-        const void *event = sqlite3_column_blob(rows, 0);
-        apply_packed(state, event, (size_t)sqlite3_column_bytes(rows, 0), arena);
-    }
-}
-
-void history_load(struct sql *sql, uint64_t id, struct state *state)
-{
-    sqlite3_stmt *row =
-        sql_query(sql, "SELECT ending, output_gone FROM jobs WHERE id = ?", "i", (int64_t)id);
-    struct arena arena = {0};
-
-    if (!sql_next(sql, row))
-        return;
-    apply_outline(sql, (int64_t)id, state, &arena);
-    apply_attempts(sql, (int64_t)id, state, &arena);
-
-    Pb__Event *ending = history_unpack(sql, row, 0, &pb__event__descriptor, &arena);
-    bool whole = ending && ending->kind_case == PB__EVENT__KIND_JOB_ENDED;
-    if (whole)
-        ending->job_ended->output_gone = sqlite3_column_int(row, 1);
-    if (!whole || !state_apply(state, ending))
-        sql_fail(sql, state->out_of_memory ? "out of memory" : "the job's rows are damaged");
-    arena_release(&arena);
-}
-
 /* ---- Listings ---- */
 
 #define LISTING(user_test)                                                                         \
