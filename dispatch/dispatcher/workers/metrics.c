@@ -30,6 +30,7 @@ struct metrics {
     bool outdated;
     double unconnected; /* when gmetad was last seen to be away */
     struct drains drains;
+    bool drains_are_tended; /* since the alerts or the nodes last changed */
     ARRAY(struct departure) departures;
     struct datagram_storage storage;
 };
@@ -173,9 +174,12 @@ int workers_publish(struct workers *workers, const json_t *metrics, struct error
     return 0;
 }
 
-static void on_asked_to_drain(void *metrics, struct unpack *body)
+static void on_asked_to_drain(void *context, struct unpack *body)
 {
-    drains_take(&((struct metrics *)metrics)->drains, body);
+    struct metrics *metrics = context;
+
+    drains_take(&metrics->drains, body);
+    metrics->drains_are_tended = false;
 }
 
 static void tend_drains(struct metrics *metrics)
@@ -186,14 +190,19 @@ static void tend_drains(struct metrics *metrics)
     drains_list(metrics->workers->state, &drained);
     if (!drained.failed)
         subscriber_report_drained(metrics->subscriber, string_list_of(&drained));
+    metrics->drains_are_tended = !drained.failed;
     pack_release(&drained);
 }
 
 static void on_state_changed(void *context, const struct change *change)
 {
     struct metrics *metrics = context;
+    unsigned kind = change->event->kind_case;
 
-    if (change->event->kind_case == PB__EVENT__KIND_FORGOTTEN)
+    if (kind == PB__EVENT__KIND_NODE_JOINED || kind == PB__EVENT__KIND_DRAINED ||
+        kind == PB__EVENT__KIND_FORGOTTEN)
+        metrics->drains_are_tended = false;
+    if (kind == PB__EVENT__KIND_FORGOTTEN)
         (void)array_push(&metrics->departures,
                          (struct departure){change->node, change->node->state->now});
 }
@@ -225,7 +234,8 @@ void metrics_tick(struct metrics *metrics)
         metrics->unconnected = state->now;
     if (metrics->outdated || metrics->changes != state->metric_changes)
         subscribe(metrics);
-    tend_drains(metrics);
+    if (!metrics->drains_are_tended)
+        tend_drains(metrics);
     tend_departures(metrics, state->now);
 
     ARRAY_EACH (each, &state->nodes.by_index) {
