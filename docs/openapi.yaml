@@ -1031,7 +1031,7 @@ components:
         seconds: {type: number}
         outcome: {type: [string, "null"]}
         why: {type: string, description: Why it went to that node.}
-        detail: {type: [string, "null"], description: "The amounts, if it ran short of memory."}
+        detail: {type: [string, "null"], description: "The amounts, if it ran short of memory, or the cause, if it moved."}
         cpu_seconds: *maybe
         peak_memory: *maybe
         read_bytes: *maybe

@@ -104,7 +104,8 @@ def test_a_starved_task_saves_its_state_and_moves(loaded, user):
     loaded()
     user("wait", job, timeout=60)
     assert user.lines("logs", job) == ["spare saved"]
-    assert "moved to another node" in user("why", f"{job}.1").stdout
+    assert "moved to another node, since load on its node starved it of CPU" in \
+        user("why", f"{job}.1").stdout
     assert "1 attempt moved away from a busy node" in user("jobs", job).stdout
 
 

@@ -34,7 +34,7 @@ def end_a_job_in_each_way(user):
 
 def test_queries(cluster, user, move):
     def described(job):
-        return (user.json("jobs", "--tasks", job), user.lines("why", job)[:2],
+        return (user.json("jobs", "--tasks", job), user.lines("why", job),
                 [answer(cluster, op=op, job=job) for op in ("job", "tasks", "attempts")])
 
     end_a_job_in_each_way(user)

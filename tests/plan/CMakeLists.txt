@@ -5,3 +5,4 @@ foreach(name IN ITEMS after claims experience faults hungry longest month moves 
         replay sharing)
     vagus_unit_test(${name} USES plan_test_parts)
 endforeach()
+vagus_unit_test(history USES plan_test_parts dispatcher_clients)

@@ -1,4 +1,5 @@
 /* Tasks that load has caught move when that pays, and those on a desktop yield to its owner. */
+#include "dispatcher/plan/why.h"
 #include "plan/site.h"
 
 /* Nodes of one slot, each of which has seven busy threads beside for that time. */
@@ -20,6 +21,15 @@ static void add_nodes(struct site *site, size_t count)
         site_add_node(site, (struct machine_spec){1, .memory = GIB});
 }
 
+static void assert_why_says(const struct site *site, uint64_t job, const char *sentence)
+{
+    struct pack lines = {0};
+
+    why_job(simulator_plan(site->simulator), jobs_find(site_state(site), job), &lines);
+    assert_non_null(memmem(lines.data, lines.size, sentence, strlen(sentence)));
+    pack_release(&lines);
+}
+
 static double caught_at(double time, double until, uint32_t flags, uint32_t moves)
 {
     struct site *site = site_with_load(1, time, until);
@@ -29,6 +39,8 @@ static double caught_at(double time, double until, uint32_t flags, uint32_t move
 
     double seconds = site_time(site, job);
     assert_int_equal(site->outcomes[TASK_MOVED], moves);
+    if (moves > 0)
+        assert_why_says(site, job, "Task 1 was moved off n1: load on its node starved it of CPU.");
     site_destroy(site);
     return seconds;
 }
@@ -143,6 +155,10 @@ TEST(the_ranks_of_a_gang_all_start_again_if_there_is_room)
         require(simulator_restart(site->simulator) == 0);
         assert_between(site_time(site, job), spare ? 107 : 760, spare ? 120 : 770);
         assert_int_equal(site->outcomes[TASK_MOVED], 3 * spare);
+        if (spare) {
+            assert_why_says(site, job, "off n1: load on its node starved it of CPU.");
+            assert_why_says(site, job, "off n2: load starved another rank of CPU.");
+        }
         site_destroy(site);
     }
 }
@@ -156,6 +172,21 @@ TEST(one_free_slot_draws_one_gang)
     add_nodes(site, 1);
     site_run(site, 90);
     assert_int_equal(site->outcomes[TASK_MOVED], 1);
+    site_destroy(site);
+}
+
+TEST(packed_tasks_that_all_begin_to_compute_go_back_if_they_have_a_time_limit)
+{
+    struct site *site = site_create_measured(1, 1);
+    struct request request = {"ann", 8, 10, .like.waiting = 0.95,
+                              .spec = {.flags = JOB_AUTO, .timeout = 200}};
+
+    site_time(site, site_submit(site, request));
+    request.like.waiting = 0;
+
+    uint64_t job = site_submit(site, request);
+    site_time(site, job);
+    assert_why_says(site, job, "off n1: the tasks that it was packed with needed the CPUs.");
     site_destroy(site);
 }
 
@@ -204,6 +235,7 @@ TEST(they_move_if_that_lasts_and_they_may)
     assert_between(site_time(site, movable), 60, 65);
     assert_between(site_time(site, once), 310, 316);
     assert_int_equal(site->outcomes[TASK_MOVED], 1);
+    assert_why_says(site, movable, "off n1: a desktop that the job used was needed by its owner.");
     site_destroy(site);
 }
 
@@ -241,6 +273,7 @@ int main(void)
         cmocka_unit_test(a_task_never_goes_back_to_a_node_that_it_has_left),
         cmocka_unit_test(the_ranks_of_a_gang_all_start_again_if_there_is_room),
         cmocka_unit_test(one_free_slot_draws_one_gang),
+        cmocka_unit_test(packed_tasks_that_all_begin_to_compute_go_back_if_they_have_a_time_limit),
         cmocka_unit_test(tasks_pause_for_the_owner_with_their_time_limits_stopped),
         cmocka_unit_test(a_moment_of_use_pauses_nothing),
         cmocka_unit_test(they_move_if_that_lasts_and_they_may),

@@ -98,7 +98,7 @@ json_t *describe_attempt(const struct attempt_row *row, size_t *curves_left)
                                 "start", json_of_number(record->start),
                                 "seconds", json_seconds(record->seconds),
                                 "outcome", json_of_text(row->running ? NULL : outcome),
-                                "detail", detail[0] ? detail : NULL,
+                                "detail", detail[0] ? detail : why_moved(record->move_cause),
                                 "why", why_placed(row, why),
                                 "rank", record->rank.known ? json_integer(record->rank.number) : NULL);
     /* clang-format on */

@@ -88,13 +88,18 @@ static bool may_move(const struct attempt *attempt)
            job->tasks.running == job->tasks.count;
 }
 
-static void evict(const struct attempt *attempt)
+static void evict(const struct attempt *attempt, enum move_cause cause)
 {
     bool gang = attempt->job->terms.kind == JOB_GANG;
 
     for (const struct attempt *each = gang ? attempt->job->attempts : attempt; each;
-         each = gang ? each->job_next : NULL)
-        attempt_emit(each, &(Pb__Evict){MESSAGE(evict), .starved = each->plan.starved_since > 0});
+         each = gang ? each->job_next : NULL) {
+        bool starved = each->plan.starved_since > 0;
+
+        attempt_emit(each, &(Pb__Evict){MESSAGE(evict), .starved = starved,
+                                        .cause = cause == MOVE_STARVED && !starved ? MOVE_WITH_GANG
+                                                                                   : cause});
+    }
 }
 
 void move_away(struct attempt *attempt)
@@ -104,7 +109,7 @@ void move_away(struct attempt *attempt)
     if (may_move(attempt) &&
         (job->terms.kind == JOB_GANG ? gang_room(job, FIT_ONCE_CLEAR).together >= job->tasks.count
                                      : fit_any_node(job, FIT_ONCE_CLEAR, attempt->node)))
-        evict(attempt);
+        evict(attempt, MOVE_FOR_OWNER);
 }
 
 /* ---- Whether it pays ---- */
@@ -197,9 +202,9 @@ static void consider(const struct plan *plan, struct attempt *attempt)
         attempt->plan.moving_to = target;
         if (target)
             target->plan->incoming++;
-        evict(attempt);
+        evict(attempt, MOVE_STARVED);
     } else if (is_in_the_way(attempt)) {
-        attempt_emit(attempt, &(Pb__Evict){MESSAGE(evict)});
+        attempt_emit(attempt, &(Pb__Evict){MESSAGE(evict), .cause = MOVE_CROWDED});
     }
 }
 

@@ -106,8 +106,9 @@ void review(struct job *job)
         break;
     case END:
         notify_end(job);
-        job_emit(job, &(Pb__JobEnded){MESSAGE(job_ended), .succeeded = job->tasks.succeeded,
-                                      .failed = job->tasks.failed});
+        job_emit(job,
+                 &(Pb__JobEnded){MESSAGE(job_ended), .succeeded = job->tasks.succeeded,
+                                 .failed = job->tasks.failed, .time_limit = job_time_limit(job)});
         break;
     default:
         break;

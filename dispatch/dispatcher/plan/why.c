@@ -14,7 +14,7 @@
 #include "dispatcher/plan/supply.h"
 #include "dispatcher/state/after.h"
 
-enum { MOST_NODE_LINES = 32 };
+enum { MOST_NODE_LINES = 32, MOST_MOVE_LINES = 8 };
 
 PRINTF_LIKE(2) static bool because(struct error *why, const char *format, ...)
 {
@@ -221,6 +221,17 @@ const char *why_placed(const struct attempt_row *row, char text[POLICY_REASON_TE
         (struct policy_reason){placement.weight, placement.cause, placement.blind}, text);
 }
 
+const char *why_moved(enum move_cause cause)
+{
+    static const char *const texts[] = {
+        [MOVE_STARVED] = "load on its node starved it of CPU",
+        [MOVE_WITH_GANG] = "load starved another rank of CPU",
+        [MOVE_CROWDED] = "the tasks that it was packed with needed the CPUs",
+        [MOVE_FOR_OWNER] = "a desktop that the job used was needed by its owner"};
+
+    return cause < sizeof texts / sizeof *texts ? texts[cause] : NULL;
+}
+
 static void say_assumed(struct pack *lines, const struct job *job, const char *lead,
                         struct placement assumed)
 {
@@ -268,10 +279,11 @@ static void say_expected(struct pack *lines, const struct job *job, const char *
 static void say_if_hindered(struct pack *lines, const struct attempt *attempt)
 {
     unsigned number = attempt_task(attempt)->number;
-    const char *node = attempt->node->name;
+    const char *node = attempt->node->name, *cause = why_moved(attempt->move_cause);
 
     if (attempt->evicted)
-        pack_format(lines, "Task %u is being moved off %s.", number, node);
+        pack_format(lines, "Task %u is being moved off %s%s%s.", number, node, cause ? ": " : "",
+                    text_of(cause));
     else if (attempt->node->paused && attempt->slots > 0)
         pack_format(lines, "Task %u is paused, since the owner of %s needs it.", number, node);
     else if (plan_is_starved(attempt))
@@ -292,6 +304,24 @@ static void say_hindered(struct pack *lines, const struct job *job)
         say_if_hindered(lines, attempt);
         said += lines->size > before;
     }
+}
+
+static void say_moves(struct pack *lines, const struct job *job)
+{
+    size_t moves = 0;
+
+    if (job->tasks.requeued == 0)
+        return;
+    ARRAY_EACH (record, &job->tasks.records) {
+        const char *cause = why_moved(record->move_cause);
+
+        if (record->outcome == TASK_MOVED && record->node && ++moves <= MOST_MOVE_LINES)
+            pack_format(lines, "Task %u was moved off %s%s%s.",
+                        tasks_at(&job->tasks, record->index)->number, record->node->name,
+                        cause ? ": " : "", text_of(cause));
+    }
+    if (moves > MOST_MOVE_LINES)
+        pack_format(lines, "In all there were %zu moves.", moves);
 }
 
 static void say_share(struct pack *lines, const struct job *job, const struct tally *tally)
@@ -328,33 +358,53 @@ static void say_pools(struct pack *lines, const struct job *job)
                         obstacle.text);
 }
 
-static void say_nodes(struct pack *lines, const struct job *job, bool shares)
+static bool waits_for_nodes(const struct job *job)
 {
-    bool waits = !job_is_stopped(job) && job->phase != PHASE_BLOCKED && !job_is_held_back(job) &&
-                 job_waiting(job) > job->tasks.blocked;
-    size_t said = 0;
+    return !job_is_stopped(job) && job->phase != PHASE_BLOCKED && !job_is_held_back(job) &&
+           job_waiting(job) > job->tasks.blocked;
+}
+
+/* `said` counts the nodes that have had a line. Returns whether there is room for more. */
+static bool say_node(struct pack *lines, const struct job *job, const struct node *node,
+                     bool shares, size_t *said)
+{
+    const struct tally *tally = tallies_find(&job->tallies, node);
+    const char *unfit = tally && job_has_ended(job) ? tally->why_unfit : tally_why_unfit(tally);
+    bool has_share =
+        shares && tally && (tally->running > 0 || tally->seconds > 0 || tally_was_loaded(tally));
+    size_t before = lines->size;
     struct error obstacle;
 
-    if (waits)
-        say_pools(lines, job);
-    NODES_EACH (node, job->state) {
-        const struct tally *tally = tallies_find(&job->tallies, node);
-        bool has_share = shares && tally &&
-                         (tally->running > 0 || tally->seconds > 0 || tally_was_loaded(tally));
-        size_t before = lines->size;
+    if (*said == MOST_NODE_LINES) {
+        pack_format(lines, "There are more nodes; `vagus nodes` lists them.");
+        return false;
+    }
+    if (has_share)
+        say_share(lines, job, tally);
+    if (unfit)
+        pack_format(lines, "%s is left out: %s.", node->name, unfit);
+    else if (waits_for_nodes(job) && node->listed && (!has_share || tally->running == 0) &&
+             fit_count(job, node, FIT_NOW, &obstacle) == 0)
+        pack_format(lines, "%s takes no task of it now: %s.", node->name, obstacle.text);
+    *said += lines->size > before;
+    return true;
+}
 
-        if (said == MOST_NODE_LINES) {
-            pack_format(lines, "There are more nodes; `vagus nodes` lists them.");
-            return;
-        }
-        if (has_share)
-            say_share(lines, job, tally);
-        if (tally && tally_why_unfit(tally))
-            pack_format(lines, "%s is left out: %s.", node->name, tally->why_unfit);
-        else if (waits && node->listed && (!has_share || tally->running == 0) &&
-                 fit_count(job, node, FIT_NOW, &obstacle) == 0)
-            pack_format(lines, "%s takes no task of it now: %s.", node->name, obstacle.text);
-        said += lines->size > before;
+/* What is said of an ended job comes from the job alone, so the history says the same. */
+static void say_nodes(struct pack *lines, const struct job *job, bool shares)
+{
+    size_t said = 0;
+
+    if (waits_for_nodes(job))
+        say_pools(lines, job);
+    if (job_has_ended(job)) {
+        TALLIES_EACH (tally, &job->tallies)
+            if (!say_node(lines, job, tally->node, shares, &said))
+                return;
+    } else {
+        NODES_EACH (node, job->state)
+            if (!say_node(lines, job, node, shares, &said))
+                return;
     }
 }
 
@@ -397,6 +447,7 @@ void why_job(const struct plan *plan, const struct job *job, struct pack *lines)
     else if (tasks->records.count > 0 && tasks->records.items[tasks->records.count - 1].node)
         say_assumed(lines, job, "Its last task was expected",
                     tasks->records.items[tasks->records.count - 1].placement);
+    say_moves(lines, job);
     say_hindered(lines, job);
     say_nodes(lines, job, true);
 }
@@ -406,6 +457,7 @@ static void say_record(struct pack *lines, const struct job *job, const struct r
     char outcome[TASK_OUTCOME_TEXT_SIZE], placement[POLICY_REASON_TEXT_SIZE];
     struct attempt_row row = row_of_record(job, record);
     struct shown_end end = record_shown_end(record);
+    const char *cause = why_moved(record->move_cause);
 
     task_outcome_text(end.outcome, end.code, outcome);
     if (!record->node) {
@@ -414,7 +466,8 @@ static void say_record(struct pack *lines, const struct job *job, const struct r
     }
     pack_format(lines, "Task %u ran on %s: %s.", row.number, row.node, why_placed(&row, placement));
     say_assumed(lines, job, "It was expected", record->placement);
-    pack_format(lines, "It ended after %.2f s: %s.%s", record->seconds, outcome,
+    pack_format(lines, "It ended after %.2f s: %s%s%s.%s", record->seconds, outcome,
+                cause ? ", since " : "", text_of(cause),
                 record->kind == RECORD_RESULT ? "" : " That run does not count.");
 }
 

@@ -20,3 +20,6 @@ const char *why_placed(const struct attempt_row *row, char text[POLICY_REASON_TE
 /* These add sentences to a string_list. */
 void why_job(const struct plan *plan, const struct job *job, struct pack *lines);
 void why_task(const struct plan *plan, const struct job *job, uint32_t index, struct pack *lines);
+
+/* NULL for a cause that is not known. */
+const char *why_moved(enum move_cause cause);

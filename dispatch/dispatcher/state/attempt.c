@@ -109,5 +109,6 @@ struct record record_of(const Pb__Event *event)
                            .share = (float)share_of(record->share),
                            .rank = rank_end_of(record->rank),
                            .outcome = (uint8_t)record->outcome,
-                           .kind = (uint8_t)record->kind};
+                           .kind = (uint8_t)record->kind,
+                           .move_cause = (uint8_t)record->move_cause};
 }

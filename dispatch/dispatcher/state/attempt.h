@@ -28,10 +28,11 @@ struct attempt {
     unsigned borrowed, lent; /* slots */
 
     enum attempt_stage stage;
-    bool aborted;     /* its task is not to run again */
-    bool evicted;     /* its task is to run again elsewhere */
-    bool suspect;     /* of killing workers */
-    bool unconfirmed; /* by its worker, since the dispatcher's restart */
+    bool aborted;       /* its task is not to run again */
+    bool evicted;       /* its task is to run again elsewhere */
+    bool suspect;       /* of killing workers */
+    bool unconfirmed;   /* by its worker, since the dispatcher's restart */
+    uint8_t move_cause; /* enum move_cause, once it is evicted */
     uint32_t pid;
     double start; /* since the epoch */
     double since; /* the same instant, on the state's clock */

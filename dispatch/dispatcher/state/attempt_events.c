@@ -295,6 +295,7 @@ bool apply_evict(struct state *state, struct change *change)
     if (attempt->evicted || attempt->aborted || !attempt_holds_room(attempt))
         return false;
     attempt->evicted = true;
+    attempt->move_cause = (uint8_t)change->event->evict->cause;
     change->job->moving = change->job->terms.kind == JOB_GANG;
     if (change->event->evict->starved)
         attempt->tally->starved_at = state->now;

@@ -299,6 +299,8 @@ double job_time_limit(const struct job *job)
     uint64_t cap = user_caps(job->state, job->user).seconds;
     double limit = job->terms.timeout > 0 ? job->terms.timeout : INFINITY;
 
+    if (job->last_time_limit > 0)
+        return job->last_time_limit;
     if (job->terms.kind == JOB_EVERYWHERE && !job->terms.by_admin)
         limit = fmin(limit, LONGEST_EXEC_SECONDS);
     return cap == CAP_NONE ? limit : fmin(limit, (double)cap);

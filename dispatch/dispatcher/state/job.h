@@ -55,6 +55,7 @@ struct job {
     uint32_t predecessors;            /* that have not ended */
     char *reason;                     /* for the verdict, or NULL */
     double submitted, started, ended; /* since the epoch; 0 until then */
+    double last_time_limit; /* as it stood at the end; 0 until then, or if that is not known */
 
     uint64_t failed_predecessor; /* a job that it comes after, which ended in that state; or 0 */
     struct links *links;         /* see after.h; or NULL */

@@ -276,7 +276,9 @@ bool apply_job_ended(struct state *state, struct change *change)
     leave_unfinished(job);
     job->phase = PHASE_ENDED;
     job->ended = change->event->time;
+    job->last_time_limit = ended->time_limit;
     job->output_gone = ended->output_gone;
+    tallies_sort(&job->tallies); /* the order in which nodes were told of it is not journalled */
     if (ended->started > 0)
         job->started = ended->started;
     after_note_ended(job);

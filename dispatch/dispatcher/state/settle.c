@@ -82,22 +82,23 @@ static void add_record(const struct attempt *attempt, struct ending ending)
     Pb__Placement placement = placement_message(attempt->placement);
     struct use_message use;
     Pb__RankEnded rank;
-    Pb__Record record = {MESSAGE(record),
-                         .index = attempt->index,
-                         .start = attempt->start,
-                         .seconds =
-                             ending.reported ? attempt->seconds : job->state->now - attempt->since,
-                         .outcome = ending.outcome,
-                         .code = ending.code,
-                         .kind = ending.kind,
-                         .placement = &placement,
-                         .share = (float)attempt->share,
-                         .without_slot = attempt->slots == 0,
-                         .use = use_message(&attempt->use, attempt->curve, &use),
-                         .rank = rank_end_message(attempt->rank, &rank),
-                         .place = attempt->place,
-                         .output_size = has_output ? attempt->received[STREAM_OUTPUT] : 0,
-                         .errors_size = has_output ? attempt->received[STREAM_ERRORS] : 0};
+    Pb__Record record = {
+        MESSAGE(record),
+        .index = attempt->index,
+        .start = attempt->start,
+        .seconds = ending.reported ? attempt->seconds : job->state->now - attempt->since,
+        .outcome = ending.outcome,
+        .code = ending.code,
+        .kind = ending.kind,
+        .move_cause = ending.outcome == TASK_MOVED ? attempt->move_cause : MOVE_UNKNOWN,
+        .placement = &placement,
+        .share = (float)attempt->share,
+        .without_slot = attempt->slots == 0,
+        .use = use_message(&attempt->use, attempt->curve, &use),
+        .rank = rank_end_message(attempt->rank, &rank),
+        .place = attempt->place,
+        .output_size = has_output ? attempt->received[STREAM_OUTPUT] : 0,
+        .errors_size = has_output ? attempt->received[STREAM_ERRORS] : 0};
 
     if (ending.outcome == TASK_GAVE_WAY)
         placement.whole_node = had_whole_node(attempt);
@@ -281,7 +282,7 @@ void settle_all_lost(struct node *node)
     }
 }
 
-void settle_abort(struct attempt *attempt)
+static void settle_abort(struct attempt *attempt)
 {
     attempt_emit(attempt, &(Pb__Abort){MESSAGE(abort)});
     if (!node_is_connected(attempt->node) || attempt->delivery == DELIVERY_ORDERED)

@@ -26,10 +26,8 @@ void settle_unstarted(struct attempt *attempt);
 void settle_lost(struct attempt *attempt, bool death);
 void settle_all_lost(struct node *node);
 
-/* Ends it for good: at once if its node is away, and otherwise when the worker reports. */
-void settle_abort(struct attempt *attempt);
-
-/* The same for all the attempts of one task, or with TASKS_NONE of all. */
+/* Ends the attempts of one task for good, or with TASKS_NONE those of all: each at once if its node
+ * is away, and otherwise when the worker reports. */
 void settle_abort_all(struct job *job, uint32_t index);
 
 /* A result for a waiting task that no node is to run. */

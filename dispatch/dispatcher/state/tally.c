@@ -1,5 +1,7 @@
 #include "dispatcher/state/tally.h"
 
+#include <string.h>
+
 #include "dispatcher/state/node.h"
 #include "dispatcher/state/tasks.h"
 
@@ -23,6 +25,16 @@ struct tally *tallies_find_or_add(struct tallies *tallies, struct node *node)
         return tally;
     free(tally);
     return NULL;
+}
+
+static int by_name(const struct tally *a, const struct tally *b)
+{
+    return strverscmp(a->node->name, b->node->name);
+}
+
+void tallies_sort(struct tallies *tallies)
+{
+    HASH_SORT(tallies->by_node, by_name);
 }
 
 void tallies_release(struct tallies *tallies)

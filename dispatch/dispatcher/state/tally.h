@@ -62,6 +62,7 @@ bool tally_was_loaded(const struct tally *tally);
 
 /* For events. */
 struct tally *tallies_find_or_add(struct tallies *tallies, struct node *node);
+void tallies_sort(struct tallies *tallies); /* by the nodes' names */
 void tally_add_running(struct tallies *tallies, struct tally *tally, int count);
 void tally_add_end(struct tallies *tallies, struct tally *tally, const Pb__Record *record);
 void tally_add_task(struct tally *tally, const struct record *record);

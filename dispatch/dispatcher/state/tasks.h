@@ -33,6 +33,15 @@ enum record_kind {
     RECORD_VOID = 3,    /* through no fault of the task's */
 };
 
+/* Why an attempt was evicted. These numbers are stored. */
+enum move_cause {
+    MOVE_UNKNOWN = 0,
+    MOVE_STARVED = 1,   /* by load on its node */
+    MOVE_WITH_GANG = 2, /* since another rank was starved */
+    MOVE_CROWDED = 3,   /* it was packed with others, and they all began to compute */
+    MOVE_FOR_OWNER = 4, /* of a desktop */
+};
+
 /* What a task's expected size was taken from. These numbers are stored. */
 enum evidence {
     EVIDENCE_NONE = 0,
@@ -76,8 +85,9 @@ struct record {
     struct placement placement;
     float share; /* the slots that it held at its end */
     struct rank_end rank;
-    uint8_t outcome; /* enum task_outcome */
-    uint8_t kind;    /* enum record_kind */
+    uint8_t outcome;    /* enum task_outcome */
+    uint8_t kind;       /* enum record_kind */
+    uint8_t move_cause; /* enum move_cause */
 };
 
 /* What users are told of an attempt, in the order in which trouble is listed. */
@@ -93,8 +103,8 @@ enum attempt_state {
 };
 
 struct shown_end {
-    enum attempt_state state;
-    enum task_outcome outcome;
+    enum attempt_state state : 8; /* narrow, so that the whole fits a register */
+    enum task_outcome outcome : 8;
     uint32_t code;
 };
 

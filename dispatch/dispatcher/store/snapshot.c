@@ -61,7 +61,7 @@ static void give_tally(struct snapshot *snapshot, const struct tally *tally)
     Pb__NodeInfo info = {MESSAGE(node_info), .slots = tally->slots};
 
     give(snapshot, on_node, &(Pb__NodeJoined){MESSAGE(node_joined), .info = &info});
-    give(snapshot, on_node, &(Pb__Prepared){MESSAGE(prepared), .why_unfit = tally->why_unfit});
+    give(snapshot, on_node, &(Pb__Prepared){MESSAGE(prepared)});
     ARRAY_EACH (sample, &tally->samples) {
         on_node.time = sample->time;
         give(snapshot, on_node,
@@ -69,6 +69,20 @@ static void give_tally(struct snapshot *snapshot, const struct tally *tally)
                                .foreign = sample->foreign, .used = sample->used,
                                .slots = tally->slots});
     }
+}
+
+static void give_unjournalled(struct snapshot *snapshot)
+{
+    const struct job *job = snapshot->job;
+
+    TALLIES_EACH (tally, &job->tallies)
+        if (tally->why_unfit)
+            give(snapshot, (Pb__Event){.node = tally->node->name},
+                 &(Pb__Prepared){MESSAGE(prepared), .why_unfit = tally->why_unfit});
+    STRING_LIST_EACH (text, job_notices(job))
+        give(snapshot, (Pb__Event){0}, &(Pb__Notice){MESSAGE(notice), .text = text});
+    if (job->farm)
+        give(snapshot, (Pb__Event){0}, job->farm->latest);
 }
 
 static void give_what_it_said(struct snapshot *snapshot)
@@ -81,10 +95,7 @@ static void give_what_it_said(struct snapshot *snapshot)
                  &(Pb__Spooled){MESSAGE(spooled), .stream = extent->stream,
                                 .offset = extent->offset, .size = extent->size,
                                 .place = extent->place, .index = extent->index});
-    STRING_LIST_EACH (text, job_notices(job))
-        give(snapshot, (Pb__Event){0}, &(Pb__Notice){MESSAGE(notice), .text = text});
-    if (snapshot->status == 0)
-        snapshot->status = snapshot_farm(job, snapshot->visit, snapshot->context);
+    give_unjournalled(snapshot);
     if (job->reason)
         give(snapshot, (Pb__Event){0},
              &(Pb__Stopped){MESSAGE(stopped), .verdict = job->verdict, .reason = job->reason});
@@ -114,7 +125,8 @@ int snapshot_record(const struct job *job, const struct record *record, snapshot
          (Pb__Event){.node = record->node ? record->node->name : NULL, .attempt = record->attempt},
          &(Pb__Record){MESSAGE(record), .index = record->index, .start = record->start,
                        .seconds = record->seconds, .outcome = record->outcome, .code = record->code,
-                       .kind = record->kind, .placement = &placement, .share = record->share,
+                       .kind = record->kind, .move_cause = record->move_cause,
+                       .placement = &placement, .share = record->share,
                        .without_slot = record->share == 0,
                        .use = use_message(&record->use, record->curve, &use),
                        .rank = rank_end_message(record->rank, &rank), .place = record->place,
@@ -122,12 +134,11 @@ int snapshot_record(const struct job *job, const struct record *record, snapshot
     return snapshot.status;
 }
 
-int snapshot_farm(const struct job *job, snapshot_visitor *visit, void *context)
+int snapshot_unjournalled(const struct job *job, snapshot_visitor *visit, void *context)
 {
     struct snapshot snapshot = {job, visit, context, 0};
 
-    if (job->farm)
-        give(&snapshot, (Pb__Event){0}, job->farm->latest);
+    give_unjournalled(&snapshot);
     return snapshot.status;
 }
 
@@ -137,6 +148,7 @@ int snapshot_ending(const struct job *job, snapshot_visitor *visit, void *contex
 
     give(&snapshot, (Pb__Event){.time = job->ended},
          &(Pb__JobEnded){MESSAGE(job_ended), .succeeded = job->tasks.succeeded,
-                         .failed = job->tasks.failed, .started = job->started});
+                         .failed = job->tasks.failed, .time_limit = job->last_time_limit,
+                         .started = job->started});
     return snapshot.status;
 }

@@ -13,5 +13,6 @@ int snapshot_record(const struct job *job, const struct record *record, snapshot
                     void *context);
 int snapshot_ending(const struct job *job, snapshot_visitor *visit, void *context);
 
-/* The counts of an ended job, if it is a farm. The outline has them too. */
-int snapshot_farm(const struct job *job, snapshot_visitor *visit, void *context);
+/* What the journal lacks until a job ends: why nodes were left out, its notices, and a farm's last
+ * counts. The outline has them too. */
+int snapshot_unjournalled(const struct job *job, snapshot_visitor *visit, void *context);

@@ -123,7 +123,7 @@ static void on_change(void *context, const struct change *change)
         count_event(store, change, store->replayed_size);
     } else if (is_journalled(change)) {
         if (event->kind_case == PB__EVENT__KIND_JOB_ENDED)
-            snapshot_farm(change->job, add_event, store);
+            snapshot_unjournalled(change->job, add_event, store);
         count_event(store, change, records_add(&store->open.commit.events, event));
         state_check(store->state, !store->open.commit.events.failed);
         if (event->kind_case == PB__EVENT__KIND_OUTPUT_DISCARDED && event->output_discarded->whole)

@@ -10,7 +10,8 @@ pageTest("a move is no failure, and shows both nodes", async (page) => {
   await texts(note(page, "Failed"), ["1 requeued"]);
   await texts(column(page, "Attempts", 2), ["requeued", "succeeded"]);
   await texts(column(page, "Attempts", 3), ["loaded", "spare"]);
-  await table(page, "Attempts").getByText("moved to another node").waitFor();
+  await table(page, "Attempts")
+    .getByText("moved to another node; load on its node starved it of CPU").waitFor();
 });
 
 pageTest("a halt fails only the task that failed", async (page) => {
