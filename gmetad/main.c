@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +9,6 @@
 #include <unistd.h>
 
 #include "archive/index.h"
-#include "base/clock.h"
 #include "base/journal/journal.h"
 #include "base/lease/follow.h"
 #include "base/log.h"
@@ -23,9 +21,6 @@
 #include "web.h"
 
 enum { HTTP_PORT = 8650, OPTION_CHECK = 256, OPTION_ADOPT };
-
-#define NEW_PORT_SECONDS 0.5
-#define OLD_PORT_SECONDS 10.0 /* without it, gmetad ends */
 
 static const char USAGE[] =
     "Usage: gmetad [OPTION...]\n"
@@ -149,32 +144,21 @@ static int update_web(struct server *server, const struct config *config, struct
     return 0;
 }
 
-/* A command that a thread is starting has copies of our sockets until it executes. So a port that
- * we have just closed may stay taken for a moment, and we wait for it up to `patience`. */
-static int configure(struct server *server, const struct config *config, double patience,
-                     struct error *error)
+static int configure(struct server *server, const struct config *config, struct error *error)
 {
-    double deadline = clock_monotonic() + patience;
-
-    while (daemon_configure(server->daemon, config, error) < 0 ||
-           update_web(server, config, error) < 0) {
-        if (errno != EADDRINUSE || clock_monotonic() > deadline)
-            return -1;
-        poll(NULL, 0, 10);
-    }
-    return 0;
+    return daemon_configure(server->daemon, config, error) < 0 ? -1
+                                                               : update_web(server, config, error);
 }
 
 static int change_settings(struct server *server, const struct config *fresh, struct error *error)
 {
-    if (configure(server, fresh, NEW_PORT_SECONDS, error) == 0 &&
-        daemon_take_rules(server->daemon, error) == 0) {
+    if (configure(server, fresh, error) == 0 && daemon_take_rules(server->daemon, error) == 0) {
         daemon_retire(server->daemon, server->current);
         config_release(server->current);
         server->current = config_hold(fresh);
         return 0;
     }
-    if (configure(server, server->current, OLD_PORT_SECONDS, &server->failure) < 0)
+    if (configure(server, server->current, &server->failure) < 0)
         event_base_loopbreak(server->base);
     else
         *server->failure.text = '\0';

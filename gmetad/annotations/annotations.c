@@ -54,8 +54,8 @@ static void pack_annotation(struct pack *out, const struct annotation *annotatio
 static int unpack_annotation(struct unpack in, struct annotation *annotation)
 {
     annotation->id = unpack_u32(&in);
-    annotation->start = unpack_double(&in);
-    annotation->end = unpack_double(&in);
+    annotation->start = snapshot_unpack_time(&in);
+    annotation->end = snapshot_unpack_time(&in);
     annotation->value = unpack_double(&in);
     annotation->name = unpack_string(&in);
     annotation->metric = unpack_string(&in);
@@ -140,7 +140,7 @@ static int take_record(void *context, uint8_t kind, struct unpack body)
 
     if (kind == RECORD_COUNTERS) {
         annotations->last_id = unpack_u32(&body);
-        annotations->dropped_before = unpack_double(&body);
+        annotations->dropped_before = snapshot_unpack_time(&body);
     } else if (kind < ANNOTATION_KINDS && unpack_annotation(body, &annotation) == 0) {
         insert(annotations, &annotation, NULL);
     }

@@ -12,6 +12,7 @@
 #include "archive/lock.h"
 #include "archive/names.h"
 #include "archive/room.h"
+#include "archive/young.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/hash.h"
@@ -248,6 +249,31 @@ static int apply_updates(const char *path, const struct pack *texts, struct erro
     return result;
 }
 
+/* Opens a file that has room for the samples. */
+static int open_grown(struct archive *archive, struct header *header, const char *path,
+                      const struct samples *samples, struct error *error)
+{
+    if (header_open(header, path, O_RDWR, error) < 0)
+        return -1;
+
+    int64_t growth = young_growth(header, samples->items[samples->count - 1].time);
+    if (growth == 0)
+        return 0;
+    if (budget_check(&archive->budget, archive->settings->root, growth, error) < 0)
+        return ARCHIVE_REFUSED;
+    if (room_check(path, header->status.st_size + growth, error) < 0)
+        return error_prefix(error, "cannot grow %s: ", path);
+    if (young_grow(header, path, error) < 0)
+        return -1;
+    budget_charge(&archive->budget, growth);
+    header_close(header);
+    if (header_open(header, path, O_RDWR, error) < 0)
+        return -1;
+    /* It is cached in large folios, which every update would dirty whole. */
+    posix_fadvise(header->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    return 0;
+}
+
 int archive_update(struct archive *archive, const struct samples *samples, int64_t *file_time,
                    struct error *error)
 {
@@ -255,13 +281,16 @@ int archive_update(struct archive *archive, const struct samples *samples, int64
     pthread_mutex_t *claim = archive_claim(archive, samples->path, path, error);
     struct header header;
     struct pack texts = {0};
-    int result = -1;
 
     if (!claim)
         return -1;
-    if (header_open(&header, path, O_RDWR, error) == 0 &&
-        check_sources(&header, path, samples->kind, error) == 0 &&
-        fill_holes(&header, path, error) == 0 && note_device(archive, &header, path, error) == 0) {
+
+    int result = open_grown(archive, &header, path, samples, error);
+    if (result == 0 &&
+        (check_sources(&header, path, samples->kind, error) < 0 ||
+         fill_holes(&header, path, error) < 0 || note_device(archive, &header, path, error) < 0))
+        result = -1;
+    if (result == 0) {
         archive_format_updates(&header, samples, &texts);
         *file_time = *header.last_update;
         result = texts.size > 0 || texts.failed ? apply_updates(path, &texts, error) : 0;

@@ -22,6 +22,7 @@ struct archive_settings {
     const char *const *rras;
     size_t rra_count;
     bool keep_maxima; /* a MAX beside every AVERAGE that consolidates */
+    bool start_small; /* see young.h */
     mode_t umask;
 };
 
@@ -74,7 +75,8 @@ int archive_prepare(struct archive *archive, const struct samples *samples,
 /* Makes the names of new files durable. */
 int archive_settle(struct archive *archive, struct error *error);
 
-/* Writes the samples that are later than the file's last update, whose time goes to `file_time`. */
+/* Writes the samples that are later than the file's last update, whose time goes to `file_time`.
+ * Returns ARCHIVE_REFUSED if a young file would have to grow past the budget. */
 int archive_update(struct archive *archive, const struct samples *samples, int64_t *file_time,
                    struct error *error);
 

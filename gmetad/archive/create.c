@@ -13,6 +13,7 @@
 
 #include "archive/names.h"
 #include "archive/room.h"
+#include "archive/young.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/parse.h"
@@ -181,7 +182,8 @@ static int write_draft(struct archive *archive, const char *draft, const struct 
     if (drafts->model.size > 0 && drafts->kind == samples->kind && drafts->step == samples->step &&
         drafts->start == start)
         return copy_model(&drafts->model, draft, mode);
-    if (create_by_librrd(archive, draft, samples, start) < 0 || chmod(draft, mode) < 0 ||
+    if (create_by_librrd(archive, draft, samples, start) < 0 ||
+        (archive->settings->start_small && young_cut(draft, NULL) < 0) || chmod(draft, mode) < 0 ||
         stat(draft, &status) < 0)
         return -1;
     archive->new_file_bytes = status.st_size;

@@ -11,6 +11,7 @@ struct choice {
     const char *function;
     int64_t step;
     int64_t oldest; /* the time from which it has rows */
+    int64_t reach;  /* the same, if a young file were grown */
     int rank;       /* of its function: the higher, the nearer to what was asked for */
 };
 
@@ -39,9 +40,10 @@ static struct choice describe(const struct header *header, const rra_def_t *arch
     static const char *const functions[] = {"MIN", "LAST", "MAX", "AVERAGE"};
     enum { FUNCTIONS = sizeof functions / sizeof *functions, ASKED_FOR = FUNCTIONS + 1 };
     struct choice choice = {.step = (int64_t)(archive->pdp_cnt * header->head->pdp_step)};
+    int64_t newest = *header->last_update - *header->last_update % choice.step;
 
-    choice.oldest = *header->last_update - *header->last_update % choice.step -
-                    choice.step * (int64_t)archive->row_cnt;
+    choice.oldest = newest - choice.step * (int64_t)archive->row_cnt;
+    choice.reach = newest - choice.step * (int64_t)header_full_rows(archive);
     for (int i = 0; i < FUNCTIONS; i++) {
         if (strncmp(archive->cf_nam, functions[i], CF_NAM_SIZE) != 0)
             continue;
@@ -58,8 +60,8 @@ static bool is_better(const struct choice *one, const struct choice *other,
                       const struct archive_query *query)
 {
     int64_t wanted_step = (query->end - query->start) / (query->points ? query->points : 1);
-    int64_t reach = one->oldest > query->start ? one->oldest : query->start;
-    int64_t other_reach = other->oldest > query->start ? other->oldest : query->start;
+    int64_t reach = one->reach > query->start ? one->reach : query->start;
+    int64_t other_reach = other->reach > query->start ? other->reach : query->start;
 
     if (reach != other_reach)
         return reach < other_reach;

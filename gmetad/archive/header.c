@@ -16,6 +16,7 @@ enum {
     MOST_ARCHIVES = 256,
     FIRST_TYPE_OFFSET = sizeof(stat_head_t) + offsetof(ds_def_t, dst),
 };
+enum { PAR_CUT_MARK = 8, PAR_FULL_ROWS = 9, CUT_MARK = 0x56616731 /* "Vag1" */ };
 #define LONGEST_SPAN (1UL << 31)
 
 static const char *const SOURCE_TYPES[] = {"GAUGE",    "COUNTER", "DERIVE",  "ABSOLUTE",
@@ -247,6 +248,39 @@ int header_allow_fractions(struct header *header)
     return 0;
 }
 
+bool header_forecasts(const struct header *header)
+{
+    for (size_t i = 0; i < header->head->rra_cnt; i++)
+        if (forecasts(&header->archives[i]))
+            return true;
+    return false;
+}
+
+unsigned long header_full_rows(const rra_def_t *archive)
+{
+    unsigned long full = archive->par[PAR_FULL_ROWS].u_cnt;
+
+    return archive->par[PAR_CUT_MARK].u_cnt == CUT_MARK && full > archive->row_cnt &&
+                   full < LONGEST_SPAN
+               ? full
+               : archive->row_cnt;
+}
+
+void header_cut_rows(rra_def_t *archive, unsigned long rows)
+{
+    archive->par[PAR_CUT_MARK].u_cnt = CUT_MARK;
+    archive->par[PAR_FULL_ROWS].u_cnt = archive->row_cnt;
+    archive->row_cnt = rows;
+}
+
+void header_restore_rows(rra_def_t *archive)
+{
+    if (header_full_rows(archive) == archive->row_cnt)
+        return;
+    archive->row_cnt = header_full_rows(archive);
+    archive->par[PAR_CUT_MARK].u_cnt = archive->par[PAR_FULL_ROWS].u_cnt = 0;
+}
+
 double header_last_reading(const struct header *header, size_t index)
 {
     char text[LAST_DS_LEN + 1] = "";
@@ -257,7 +291,7 @@ double header_last_reading(const struct header *header, size_t index)
     return end == text ? NAN : value;
 }
 
-/* The result is the same before and after header_allow_fractions. */
+/* The result is the same before and after header_allow_fractions, and young_grow. */
 static uint32_t fingerprint(const struct header *header)
 {
     const uint8_t *bytes = header->bytes.data;
@@ -265,8 +299,18 @@ static uint32_t fingerprint(const struct header *header)
     uint8_t type[DST_SIZE] = {0};
 
     memcpy(type, bytes + FIRST_TYPE_OFFSET + skipped, DST_SIZE - skipped);
-    return (uint32_t)crc32_z(crc32_z(crc32_z(0, bytes, FIRST_TYPE_OFFSET), type, DST_SIZE),
-                             bytes + rest, header->position_offset - rest);
+
+    unsigned long sum =
+        crc32_z(crc32_z(crc32_z(0, bytes, FIRST_TYPE_OFFSET), type, DST_SIZE), bytes + rest,
+                (size_t)((const uint8_t *)header->archives - bytes) - rest);
+    for (size_t i = 0; i < header->head->rra_cnt; i++) {
+        rra_def_t grown;
+
+        memcpy(&grown, &header->archives[i], sizeof grown); /* with its padding */
+        header_restore_rows(&grown);
+        sum = crc32_z(sum, (const uint8_t *)&grown, sizeof grown);
+    }
+    return (uint32_t)sum;
 }
 
 void header_save_position(const struct header *header, struct pack *saved)

@@ -49,6 +49,13 @@ bool header_wants_whole(const struct header *header, size_t index);
  * take fractions too. Its history and its saved positions stay good. */
 int header_allow_fractions(struct header *header);
 
+bool header_forecasts(const struct header *header);
+
+/* An RRA of a young file notes its full length in two parameters that librrd does not use. */
+unsigned long header_full_rows(const rra_def_t *archive);
+void header_cut_rows(rra_def_t *archive, unsigned long rows);
+void header_restore_rows(rra_def_t *archive);
+
 /* What source `index` was last given, or NaN. */
 double header_last_reading(const struct header *header, size_t index);
 

@@ -131,6 +131,7 @@ struct config {
     const char *journal_dir;
     struct names rras;
     bool keep_maxima;
+    bool rrd_start_small;
     mode_t umask;
     bool case_sensitive_hostnames;
     double max_write_delay;

@@ -250,6 +250,7 @@ static const struct setting {
     {SETTING(journal_dir, read_path)},
     {"RRAs", add_rra, FIELD(rras)},
     {SETTING(keep_maxima, read_switch)},
+    {SETTING(rrd_start_small, read_switch)},
     {SETTING(umask, read_umask)},
     {SETTING(case_sensitive_hostnames, read_switch)},
     {SETTING(max_write_delay, read_delay)},

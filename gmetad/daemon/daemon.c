@@ -139,6 +139,7 @@ static int start_store(struct daemon *daemon, struct error *error)
                                             .rras = config->rras.items,
                                             .rra_count = config->rras.count,
                                             .keep_maxima = config->keep_maxima,
+                                            .start_small = config->rrd_start_small,
                                             .umask = config->umask},
                                 .journal_folder = config->journal_dir,
                                 .lower_case_hosts = !config->case_sensitive_hostnames,
@@ -194,8 +195,9 @@ int daemon_check_change(const struct config *from, const struct config *to, stru
 {
     const char *fixed = config_difference(
         from, to,
-        "@(write_rrds|rrd_rootdir|journal_dir|rras|keep_maxima|umask|case_sensitive_hostnames|"
-        "unsummarized_*|scalable|stream_socket|follow_dispatcher|setuid*|debug_level)");
+        "@(write_rrds|rrd_rootdir|journal_dir|rras|keep_maxima|rrd_start_small|umask|"
+        "case_sensitive_hostnames|unsummarized_*|scalable|stream_socket|follow_dispatcher|setuid*|"
+        "debug_level)");
 
     return fixed ? error_set(error, EINVAL, "%s has changed, which takes a restart", fixed) : 0;
 }
@@ -222,6 +224,7 @@ int daemon_take_rules(struct daemon *daemon, struct error *error)
 
 void daemon_retire(struct daemon *daemon, const struct config *other)
 {
+    daemon->accepted = daemon->config;
     grid_retire_members(daemon->grid, other);
 }
 
@@ -266,7 +269,7 @@ void daemon_destroy(struct daemon *daemon)
 {
     if (!daemon)
         return;
-    if (daemon->has_served)
+    if (daemon->accepted)
         alerts_finish(daemon->alerts);
     memory_destroy(daemon->memory);
     daemon->memory = NULL;
@@ -286,5 +289,5 @@ void daemon_destroy(struct daemon *daemon)
 void daemon_set_owner(struct daemon *daemon, const struct daemon_owner *owner)
 {
     daemon->owner = *owner;
-    daemon->has_served = true;
+    daemon->accepted = daemon->config;
 }

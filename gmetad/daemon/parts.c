@@ -7,6 +7,15 @@
 #include "base/clock.h"
 #include "base/loop.h"
 
+static bool listens_on(const struct config *config, uint16_t port)
+{
+    for (const struct channel_config *each = config ? config->channels : NULL; each;
+         each = each->next)
+        if (each->endpoint.port == port)
+            return true;
+    return false;
+}
+
 static int start_channels(struct daemon *daemon, struct error *error)
 {
     const struct channel_config *config;
@@ -17,8 +26,9 @@ static int start_channels(struct daemon *daemon, struct error *error)
     if (!next)
         return error_no_memory(error);
     DL_FOREACH (daemon->config->channels, config)
-        if (!(*next++ =
-                  channel_create(daemon->grid, config, daemon->resolver, &daemon->problems, error)))
+        if (!(*next++ = channel_create(daemon->grid, config,
+                                       listens_on(daemon->accepted, config->endpoint.port),
+                                       daemon->resolver, &daemon->problems, error)))
             return -1;
     return health_start(daemon, error);
 }

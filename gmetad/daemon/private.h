@@ -17,6 +17,7 @@ enum { PART_COUNT = 6 };
 struct daemon {
     struct event_base *base;
     const struct config *config;
+    const struct config *accepted; /* the last that went into force whole; NULL during the start */
     const struct config *parts[PART_COUNT]; /* each holds the one that it began with, or NULL */
     struct problems problems;
     struct resolver *resolver;
@@ -35,7 +36,6 @@ struct daemon {
     struct slurm *slurm; /* NULL unless its jobs are followed */
     struct event *health;
     double started;
-    bool has_served;
 
     struct daemon_owner owner;
 };

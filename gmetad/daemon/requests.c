@@ -60,17 +60,12 @@ static json_t *list_alerts(struct daemon *daemon, const json_t *request, struct 
     return json_pack("{so sI}", "alerts", listing.items, "total", listing.total);
 }
 
-static void add_rule(void *rules, const struct view_rule *rule)
-{
-    json_append(rules, view_rule_json(rule));
-}
-
 static json_t *list_rules(struct daemon *daemon, const json_t *request UNUSED,
                           struct error *error UNUSED)
 {
     json_t *rules = json_array();
 
-    alerts_visit_rules(daemon->alerts, add_rule, &rules);
+    alerts_visit_rules(daemon->alerts, view_rule_append_json, &rules);
     return json_pack("{so}", "rules", rules);
 }
 

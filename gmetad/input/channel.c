@@ -15,6 +15,10 @@
 /* The pause between batches. Waking up costs as much CPU as handling one host's datagrams. */
 #define REST_SECONDS 0.04
 
+/* A command that a thread is starting has copies of our sockets until it executes. So a port that
+ * we have just closed may stay taken for a moment. */
+#define RELEASE_SECONDS 0.1
+
 /* At 65,536 hosts this holds half a second of datagrams. The kernel takes only what is in use. */
 enum { BUFFER_BYTES = 32 << 20 };
 
@@ -125,7 +129,7 @@ static void on_retry(evutil_socket_t unused UNUSED, short what UNUSED, void *con
         try_later(channel, strerror(errno));
 }
 
-static int start(struct channel *channel, struct error *error)
+static int start(struct channel *channel, bool was_ours, struct error *error)
 {
     const struct endpoint *endpoint = &channel->config->endpoint;
     struct address address;
@@ -133,15 +137,18 @@ static int start(struct channel *channel, struct error *error)
     if (address_parse(endpoint->host, endpoint->port, &address, NULL) < 0) {
         loop_after(channel->retry, 0);
     } else if (open_socket(channel, &address, error) < 0) {
-        if (errno == EADDRINUSE || errno == EACCES)
+        if (errno == EADDRINUSE && was_ours)
+            loop_after(channel->retry, RELEASE_SECONDS);
+        else if (errno == EADDRINUSE || errno == EACCES)
             return -1;
-        try_later(channel, error->text);
+        else
+            try_later(channel, error->text);
     }
     return 0;
 }
 
 struct channel *channel_create(struct grid *grid, const struct channel_config *config,
-                               struct resolver *resolver, struct problems *problems,
+                               bool was_ours, struct resolver *resolver, struct problems *problems,
                                struct error *error)
 {
     struct channel *channel = calloc(1, sizeof *channel);
@@ -168,7 +175,7 @@ struct channel *channel_create(struct grid *grid, const struct channel_config *c
         error_system(error, "cannot add the cluster");
     } else {
         intake_configure_sflow(channel->intake, &grid->config->sflow);
-        if (start(channel, error) == 0)
+        if (start(channel, was_ours, error) == 0)
             return channel;
     }
     error_prefix(error, "listen \"%s\": ", config->cluster);

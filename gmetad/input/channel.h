@@ -11,10 +11,11 @@ struct channel_counts {
     uint64_t dropped; /* by the kernel, as malformed, or at a cap */
 };
 
-/* Fails for a port that is taken or forbidden. A name, address or route that is not there yet is a
- * problem, and is tried again. All that it is given must outlive it. */
+/* Fails for a port that is forbidden, or that is taken and not `was_ours`. That one, and a name,
+ * address or route that is not there yet, is a problem and is tried again. All that it is given
+ * must outlive it. */
 struct channel *channel_create(struct grid *grid, const struct channel_config *config,
-                               struct resolver *resolver, struct problems *problems,
+                               bool was_ours, struct resolver *resolver, struct problems *problems,
                                struct error *error);
 void channel_destroy(struct channel *channel);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "snapshot/snapshot.h"
 
 static void pack_time(struct pack *out, double monotonic)
 {
@@ -12,7 +13,7 @@ static void pack_time(struct pack *out, double monotonic)
 /* The clock may have been set back since. */
 static double unpack_time(struct unpack *in)
 {
-    double age = clock_wall() - unpack_double(in);
+    double age = clock_wall() - snapshot_unpack_time(in);
 
     in->failed |= !isfinite(age);
     return clock_monotonic() - fmax(age, 0);
@@ -165,7 +166,7 @@ int record_unpack_alert(struct unpack body, struct alert_memory *memory)
     alert->cluster = unpack_string(&body);
     alert->host = unpack_string(&body);
     alert->metric = unpack_string(&body);
-    alert->since = unpack_double(&body);
+    alert->since = snapshot_unpack_time(&body);
     if (body.left > 0) {
         memory->ordinal = unpack_u32(&body);
         memory->is_told = unpack_u8(&body);

@@ -32,11 +32,15 @@ struct client {
     struct client *prev, *next;
 };
 
+struct port {
+    int listener; /* the acceptor's */
+    struct acceptor *acceptor;
+};
+
 struct ports {
     struct grid *grid;
     struct trust *trust;
-    struct acceptor *dumps;
-    struct acceptor *queries;
+    struct port dumps, queries;
     ports_status *status;
     void *context;
     struct client *clients; /* the one that has been idle longest is first */
@@ -199,19 +203,27 @@ static void on_query_client(void *context, int socket, const struct address *pee
 }
 
 static int open_port(struct ports *ports, const char *directive, int port,
-                     acceptor_callback *accepted, struct acceptor **acceptor, struct error *error)
+                     acceptor_callback *accepted, struct port *opened, struct error *error)
 {
     const char *host = ports->grid->config->xml_listen;
     struct address address;
-    int listener;
 
     if (port == CONFIG_PORT_OFF)
         return 0;
     if (address_resolve(host, (uint16_t)port, AF_UNSPEC, &address, 1, error) < 0 ||
-        (listener = socket_listen(&address, false, error)) < 0)
+        (opened->listener = socket_listen(&address, false, error)) < 0)
         return error_prefix(error, "%s: ", directive);
-    *acceptor = acceptor_create(ports->grid->base, listener, accepted, ports);
-    return *acceptor ? 0 : error_no_memory(error);
+    opened->acceptor = acceptor_create(ports->grid->base, opened->listener, accepted, ports);
+    return opened->acceptor ? 0 : error_no_memory(error);
+}
+
+/* A command that a thread is starting has a copy of the listener until it executes, so closing ours
+ * would not free the port at once. */
+static void close_port(struct port *port)
+{
+    if (port->acceptor)
+        shutdown(port->listener, SHUT_RDWR);
+    acceptor_destroy(port->acceptor);
 }
 
 struct ports *ports_create(struct grid *grid, struct resolver *resolver, ports_status *status,
@@ -244,8 +256,8 @@ void ports_destroy(struct ports *ports)
         return;
     DL_FOREACH_SAFE (ports->clients, client, next)
         drop_client(client);
-    acceptor_destroy(ports->dumps);
-    acceptor_destroy(ports->queries);
+    close_port(&ports->dumps);
+    close_port(&ports->queries);
     trust_destroy(ports->trust);
     free(ports);
 }

@@ -103,7 +103,7 @@ static double amount_of(const char *list, const char *name)
     char text[32];
     uint64_t amount;
 
-    for (const char *item = list; item; item = strchr(item, ','), item += item != NULL)
+    for (const char *item = list; *item; item = strchrnul(item, ','), item += *item == ',')
         if (strncmp(item, name, strlen(name)) == 0 &&
             sscanf(item + strlen(name), "=%31[^,]", text) == 1)
             return parse_size(text, &amount, NULL) == 0 ? (double)amount : NAN;

@@ -61,6 +61,13 @@ int snapshot_read(const struct snapshot *snapshot, struct pack *file,
     return 0;
 }
 
+double snapshot_unpack_time(struct unpack *in)
+{
+    double time = unpack_double(in);
+
+    return isnan(time) ? NAN : fmin(fmax(time, 0), UINT32_MAX);
+}
+
 void snapshot_set_aside(const struct snapshot *snapshot)
 {
     char aside[PATH_MAX];

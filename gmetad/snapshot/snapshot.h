@@ -30,6 +30,10 @@ int snapshot_read(const struct snapshot *snapshot, struct pack *file,
                   int (*visit)(void *context, uint8_t kind, struct unpack body),
                   struct error *error);
 
+/* A double of seconds since the epoch, or NaN. It is brought within 32 bits, which is as far as our
+ * other clocks count, so that a damaged file makes no arithmetic overflow. */
+double snapshot_unpack_time(struct unpack *in);
+
 /* Gives the file the ending .unread, so that the next write does not destroy it. This blocks. */
 void snapshot_set_aside(const struct snapshot *snapshot);
 

@@ -48,10 +48,11 @@ int batch_add(struct batch *batch, struct backlog *backlog, bool prepares)
 }
 
 /* A call that succeeds may leave a text too, which must not replace the cause of a failure. */
-static void fail_item(struct batch *batch, struct batch_item *item, const struct error *error)
+static void fail_item(struct batch *batch, struct batch_item *item, int result,
+                      const struct error *error)
 {
-    item->outcome = ITEM_FAILED;
-    batch->error = *error;
+    item->outcome = result == ARCHIVE_REFUSED ? ITEM_REFUSED : ITEM_FAILED;
+    *(result == ARCHIVE_REFUSED ? &batch->refusal : &batch->error) = *error;
 }
 
 void batch_prepare(struct batch *batch)
@@ -76,18 +77,14 @@ void batch_prepare(struct batch *batch)
 
         int result = archive_prepare(batch->archive, &item->samples, rewind ? rewind : &nowhere,
                                      &batch->positions, &error);
-        if (result == ARCHIVE_REFUSED) {
-            item->outcome = ITEM_REFUSED;
-            batch->refusal = error;
-        } else if (result < 0) {
-            fail_item(batch, item, &error);
-        }
+        if (result < 0)
+            fail_item(batch, item, result, &error);
         item->created = result > 0 || (item->created && result == 0);
         item->position_size = batch->positions.size - item->position_offset;
     }
     if (archive_settle(batch->archive, &error) < 0)
         for (size_t i = 0; i < batch->count; i++)
-            fail_item(batch, &batch->items[i], &error);
+            fail_item(batch, &batch->items[i], -1, &error);
 }
 
 void batch_write(struct batch *batch)
@@ -99,8 +96,10 @@ void batch_write(struct batch *batch)
 
         if (item->outcome != ITEM_WAITING)
             continue;
-        if (archive_update(batch->archive, &item->samples, &item->file_time, &error) < 0)
-            fail_item(batch, item, &error);
+
+        int result = archive_update(batch->archive, &item->samples, &item->file_time, &error);
+        if (result < 0)
+            fail_item(batch, item, result, &error);
         else
             item->outcome = ITEM_WRITTEN;
     }

@@ -30,11 +30,12 @@ json_t *view_alert_json(const struct view_alert *alert)
                      id_json(alert->silence), "drains", alert->drains);
 }
 
-json_t *view_rule_json(const struct view_rule *rule)
+void view_rule_append_json(void *rules, const struct view_rule *rule)
 {
-    return json_pack("{so so sI sb sb sb}", "name", json_of_text(rule->name), "condition",
-                     json_of_text(rule->condition), "firing", (json_int_t)rule->firing, "matches",
-                     rule->matches, "default", rule->is_default, "drains", rule->drains);
+    json_append(rules, json_pack("{so so sI sb sb sb}", "name", json_of_text(rule->name),
+                                 "condition", json_of_text(rule->condition), "firing",
+                                 (json_int_t)rule->firing, "matches", rule->matches, "default",
+                                 rule->is_default, "drains", rule->drains));
 }
 
 json_t *annotation_json(const struct annotation *annotation)

@@ -64,8 +64,10 @@ struct annotation_query {
 enum { ANNOTATIONS_MOST_LISTED = 10000 };
 
 json_t *view_alert_json(const struct view_alert *alert);
-json_t *view_rule_json(const struct view_rule *rule);
 json_t *annotation_json(const struct annotation *annotation);
+
+/* A view_rule_visitor for a json_t ** to an array: see json_append. */
+void view_rule_append_json(void *rules, const struct view_rule *rule);
 
 const char *annotation_kind_name(enum annotation_kind kind);
 int annotation_kind_named(const char *name); /* -1 for none */

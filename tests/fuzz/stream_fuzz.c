@@ -78,7 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     snprintf(path, sizeof path, "/dev/shm/vagus-fuzz-%d.sock", getpid());
 
-    struct channel *channel = channel_create(grid, &listen, NULL, &problems, &error);
+    struct channel *channel = channel_create(grid, &listen, false, NULL, &problems, &error);
     struct channel *channels[] = {channel, NULL};
     struct feed *feed = feed_create(grid,
                                     &(struct feed_settings){path, &problems, list_channels, forget,

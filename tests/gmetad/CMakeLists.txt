@@ -1,5 +1,6 @@
 vagus_unit_test(names USES gmetad_archive)
 vagus_unit_test(recent USES gmetad_grid)
+vagus_unit_test(young USES gmetad_archive)
 vagus_unit_test(xml USES lib_ganglia)
 vagus_program_test(alerts)
 vagus_program_test(archive)

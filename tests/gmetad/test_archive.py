@@ -55,6 +55,25 @@ def test_maxima_keep_a_spike(start, past):
     assert path.stat().st_mode & 0o777 == 0o640
 
 
+def test_a_file_starts_small_and_grows_when_its_name_comes_back(start, past):
+    born = now = past - 3 * 86400
+    source = Source(lambda _: cluster_xml("c", now, [host_xml("h", metric_xml("m", now - born))]))
+    gmetad = start(f'data_source "c" 15 {source.endpoint}', "rrd_start_small on", "keep_maxima on",
+                   'RRAs "RRA:AVERAGE:0.5:1:5856" "RRA:AVERAGE:0.5:4:20160" '
+                   '"RRA:AVERAGE:0.5:40:52704"')
+    path = gmetad.rrds / "c/h/m.rrd"
+    wait_for(lambda: gmetad.flush() and rows(path, born - 15, born, step=15) == {born: 0}
+             if path.exists() else None, "the first sample")
+    assert path.stat().st_size < 73_000
+    assert gmetad.daemon.stop() == 0
+    now += 2 * 86400
+    gmetad.start()
+    wait_for(lambda: gmetad.flush() and rows(path, now - 15, now, step=15) == {now: now - born},
+             "the later sample")
+    assert path.stat().st_size > 1_200_000
+    assert "rra[2].rows = 52704" in gmetad.host.run("rrdtool", "info", path).stdout
+
+
 def many_series(past):
     """So many that the writer's pace leaves the last of them for later."""
     return Source(lambda n: cluster_xml("c", past + n, [

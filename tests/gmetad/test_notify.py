@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.gmetad import Source, cluster_xml, host_xml
+from harness.dashboard import HTTP_PORT, api, fetch
+from harness.gmetad import Source, cluster_xml, host_xml, metric_xml
 from harness.peers import PEERS, peer
 from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
@@ -117,6 +118,26 @@ def test_mail_and_a_webhook_that_fails_at_first(start, tmp_path, hook):
     assert {(change["host"], change["state"]) for change in body["changes"]} == \
         {("n1", "firing"), (odd, "firing"), ("n1", "cleared")}
     wait_for(lambda: not gmetad.status()["problems"], "the problem to end")
+
+
+def test_a_host_with_over_a_thousand_alerts(start, hook):
+    names = [f"t{number:04}" for number in range(1001)]
+    source = Source(lambda _: cluster_xml("c", int(time.time()), [
+        host_xml("other", metric_xml("t", 9)),
+        host_xml("sick", *(metric_xml(name, 9) for name in names))]))
+    gmetad = start(f"data_source c 3600 {source.endpoint}", "write_rrds off", 'alert hot "t* > 1"',
+                   f"http_listen 127.0.0.1:{HTTP_PORT}", "notify_wait 1h",
+                   f'notify webhook "{hook.url}"')
+    wait_for(lambda: api("grid")["alerts"] == 1002, "the alerts")
+    pages = [api("alerts", host="sick", offset=offset) for offset in (0, 1000)]
+    assert [[alert["metric"] for alert in page] for page in pages] == [names[:1000], names[1000:]]
+    for term, count, cut in ("t0", 31, True), ("t000", 10, False):
+        answer = fetch("/api/metrics_autocomplete.php", term=term).json
+        assert (len(answer["message"]), answer["cut"]) == (count, cut)
+    assert gmetad.daemon.stop() == 0
+    (*_, body), = wait_for(lambda: hook.posts, "the message")
+    assert (body["count"], len(body["changes"])) == (1002, 1000)
+    assert body["summary"] == "hot: firing on 2 hosts" and "and 2 more" in body["text"]
 
 
 def test_an_alert_that_flaps_is_told_by_its_last_state(start, tmp_path):

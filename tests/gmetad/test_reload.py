@@ -89,6 +89,18 @@ def test_bad_settings_leave_the_old_in_place(start):
     wait_for(lambda: not firing(gmetad), "a new value")
 
 
+def test_a_port_that_was_ours_is_waited_for_without_blocking(start):
+    gmetad = start(LISTEN)
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as lingering:
+        lingering.bind(("127.0.0.2", PORT))
+        edit(gmetad, f"127.0.0.1:{PORT}", f"0.0.0.0:{PORT}")
+        reload(gmetad)
+        wait_for(lambda: gmetad.problem("in use; trying again"), "the problem")
+    wait_for(lambda: send(PORT, HOST.describe(Metric("t")), HOST.value("t", 9))
+             or gmetad.value("c/n1/t"), "a value")
+    assert gmetad.status()["problems"] == []
+
+
 def test_replaced_settings_are_freed(start):
     """Each holds 4 MB. Sanitizers are told to reuse freed memory at once."""
     source = polled("p")

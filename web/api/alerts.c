@@ -45,16 +45,11 @@ int serve_alerts(const struct api *api, struct request *request, struct error *e
     return 0;
 }
 
-static void add_rule(void *rules, const struct view_rule *rule)
-{
-    json_append(rules, view_rule_json(rule));
-}
-
 int serve_rules(const struct api *api, struct request *request, UNUSED struct error *error)
 {
     json_t *rules = json_array();
 
-    api->view->each_rule(api->view->context, add_rule, &rules);
+    api->view->each_rule(api->view->context, view_rule_append_json, &rules);
     request_send_json(request, rules);
     return 0;
 }

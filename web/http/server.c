@@ -17,6 +17,7 @@ static const char default_prefix[] = "/ganglia";
 
 struct server {
     struct MHD_Daemon *daemon;
+    int listener; /* the daemon's */
     struct event *readable;
     struct event *due;
     server_handler *handler;
@@ -155,7 +156,7 @@ static int copy_settings(struct server *server, const struct web_settings *setti
 static int start(struct server *server, struct event_base *base, const struct address *address,
                  struct error *error)
 {
-    int listener = socket_listen(address, false, error);
+    const int listener = server->listener = socket_listen(address, false, error);
 
     if (listener < 0)
         return error_prefix(error, "the dashboard ");
@@ -202,8 +203,11 @@ void server_destroy(struct server *server)
     int saved = errno;
     loop_free_event(server->readable);
     loop_free_event(server->due);
-    if (server->daemon)
+    if (server->daemon) {
+        /* This frees the port at once, even while a child that is starting has a copy. */
+        shutdown(server->listener, SHUT_RDWR);
         MHD_stop_daemon(server->daemon);
+    }
     pack_release(&server->host_names);
     free(server->prefix);
     free(server);

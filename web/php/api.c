@@ -13,7 +13,7 @@
 #include "select/stored.h"
 #include "select/walk.h"
 
-enum { MOST_COMPLETIONS = 31 };
+enum { MOST_COMPLETIONS = 31 }; /* as in ganglia-web */
 
 static const char *const reports[] = {"load_report", "mem_report", "cpu_report", "network_report"};
 
@@ -84,6 +84,7 @@ struct completion {
     const char *term;
     char names[MOST_COMPLETIONS + 1][MODEL_NAME_SIZE];
     size_t count;
+    bool is_cut;
 };
 
 static void offer(struct completion *completion, const char *name)
@@ -99,6 +100,7 @@ static void offer(struct completion *completion, const char *name)
     memmove(completion->names + place + 1, completion->names + place,
             (completion->count - place) * sizeof *completion->names);
     snprintf(completion->names[place], MODEL_NAME_SIZE, "%s", name);
+    completion->is_cut |= completion->count == MOST_COMPLETIONS;
     completion->count += completion->count < MOST_COMPLETIONS;
 }
 
@@ -134,8 +136,9 @@ static void send_completions(void *state, struct request *request)
         json_append(&list, json_pack("{so so so}", "value", json_of_pack(&encoded), "label",
                                      json_of_text(name), "id", json_of_text(name)));
     }
+    request_send_json(request,
+                      json_merge(success(list), json_pack("{sb}", "cut", completion->is_cut)));
     free(completion);
-    request_send_json(request, success(list));
 }
 
 int serve_autocomplete_php(const struct api *api, struct request *request, struct error *error)

@@ -38,7 +38,8 @@ static bool read_number(const char *text, size_t length, double *number)
     return length > 0 && end == text + length && strspn(text, "0123456789+-.eE") == length;
 }
 
-int check_compare(const char *value, const char *limit)
+/* As PHP compares: as numbers if both are, else as text. */
+static int check_compare(const char *value, const char *limit)
 {
     const size_t length = trim(&value), limit_length = trim(&limit);
     double one, other;

@@ -15,9 +15,6 @@ struct checks {
 /* `between` separates checks. Free `text` afterwards, even after a failure. */
 int checks_parse(const char *text, const char *between, struct checks *checks, struct error *error);
 
-/* As PHP compares: as numbers if both are, else as text. */
-int check_compare(const char *value, const char *limit);
-
 /* `test` names what is critical: less, more, equal or notequal. At the limit itself, a value
  * neither passes less and more, nor fails them. An unknown test is never passed, and never failed.
  */
