@@ -128,9 +128,11 @@ struct server {
 
 static int update_web(struct server *server, const struct config *config, struct error *error)
 {
-    server->view = daemon_view(server->daemon);
-    server->view.archive = config->write_rrds ? &server->archive : NULL;
-    server->view.draw = graph_draw;
+    const struct view fresh = daemon_view(server->daemon);
+
+    /* The rest stays as it is, and the dashboard's threads may be reading it. */
+    server->view.grid_name = fresh.grid_name;
+    server->view.ask_slurm = fresh.ask_slurm;
     if (server->of_web && !config_difference(server->of_web, config, "@(http_*|dispatcher_socket)"))
         return 0;
     web_destroy(server->web);
@@ -220,6 +222,9 @@ static int serve(struct event_base *base, const struct config *config, int paren
     if (!server.daemon)
         return -1;
     server.current = config_hold(config);
+    server.view = daemon_view(server.daemon);
+    server.view.archive = config->write_rrds ? &server.archive : NULL;
+    server.view.draw = graph_draw;
 
     struct event *hang_up = evsignal_new(base, SIGHUP, on_hang_up, &server);
     if (!hang_up || event_add(hang_up, NULL) < 0) {

@@ -1,6 +1,7 @@
 #include "feed/feed.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,6 +34,7 @@ struct client {
     struct link *link;
     struct flush_request *flush;
     struct follower follower;
+    char usual_cluster[MODEL_NAME_SIZE]; /* a copy, since a reload may replace the channel */
     bool takes_drains;
     struct member *polled; /* its cluster, if that has no channel and has been sent datagrams */
     struct intake *intake; /* into that */
@@ -258,10 +260,11 @@ static void on_accepted(void *context, int socket, const struct address *peer UN
     DL_APPEND(feed->clients, client);
     feed->client_count++;
     client->link = link_from_socket(feed->grid->base, socket, &handlers, client);
+    if (channels_of(feed)[0])
+        snprintf(client->usual_cluster, sizeof client->usual_cluster, "%s",
+                 channel_cluster(channels_of(feed)[0]));
     client->follower = (struct follower){
-        .link = client->link,
-        .model = feed->grid->model,
-        .usual_cluster = channels_of(feed)[0] ? channel_cluster(channels_of(feed)[0]) : ""};
+        .link = client->link, .model = feed->grid->model, .usual_cluster = client->usual_cluster};
     if (!client->link)
         drop_client(client);
 }

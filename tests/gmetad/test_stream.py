@@ -1,6 +1,7 @@
 """The live stream: whose values it gives, and for how long."""
 import itertools
 import math
+import signal
 import socket
 import struct
 import time
@@ -77,6 +78,23 @@ def report(daemon, cluster, **values):
     for name, value in values.items():
         send(PORTS[cluster], NODE.describe(Metric(name)), NODE.value(name, value))
         wait_for(lambda: daemon.value(f"{cluster}/node/{name}") == f"{value:f}", "the value")
+
+
+def test_a_follower_outlasts_the_settings_that_it_began_under(gmetad, follow):
+    daemon = gmetad(*LISTEN)
+
+    def add_a_channel(port):
+        daemon.config.write_text(f'{daemon.config.read_text()}listen "b" 600 127.0.0.1:{port}\n')
+        daemon.daemon.send(signal.SIGHUP)
+        wait_for(lambda: daemon.daemon.log.count("settings again") == port - 8658, "the reload")
+
+    add_a_channel(8659)
+    follower = follow("m")
+    assert follower.so_far() == []
+    add_a_channel(8660)
+    report(daemon, "z", m=1)
+    report(daemon, "a", m=2)
+    assert {value for _, value in follower.so_far()} == {1}
 
 
 def test_it_gives_what_is_followed(gmetad, follow):

@@ -17,9 +17,10 @@ struct chart *chart_create(const struct view *view, const struct chart_format *f
 {
     struct chart *chart = malloc(sizeof *chart);
 
-    if (chart)
-        *chart =
-            (struct chart){.view = view, .format = format, .most_curves = MOST_CURVES, .scale = 1};
+    if (!chart)
+        return NULL;
+    *chart = (struct chart){.view = view, .format = format, .most_curves = MOST_CURVES, .scale = 1};
+    snprintf(chart->grid_name, sizeof chart->grid_name, "%s", view->grid_name);
     return chart;
 }
 

@@ -65,6 +65,7 @@ struct chart {
     struct view_graph look; /* of a picture, but for its texts and curves */
     char title[600];        /* unless it is given, it is made from the places and the subject */
     char subject[256];
+    char grid_name[256]; /* a copy, since a reload may replace it while a thread shapes the chart */
     char units[128];
 
     ARRAY(struct curve) curves;

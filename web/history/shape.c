@@ -186,8 +186,7 @@ static const char *place_name(const struct chart *chart, const struct curve *cur
     if (curve->host || curve->cluster)
         return curve->host ? curve->host : curve->cluster;
     /* Ganglia's name for a grid that has none. */
-    return strcmp(chart->view->grid_name, "unspecified") == 0 ? "All clusters"
-                                                              : chart->view->grid_name;
+    return strcmp(chart->grid_name, "unspecified") == 0 ? "All clusters" : chart->grid_name;
 }
 
 /* Curves of one place are next to each other. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/string_list.h"
 
 /* The key follows the extras in the same allocation, and holds all the strings. */
 struct description {
@@ -15,21 +16,16 @@ struct description {
     struct extra extras[];
 };
 
-static void append_string(struct pack *key, const char *text)
-{
-    pack_raw(key, text, strlen(text) + 1);
-}
-
 static void write_key(struct pack *key, const struct metadata *metadata)
 {
     uint32_t numbers[] = {metadata->type, metadata->slope, metadata->tmax, metadata->dmax};
 
     pack_reset(key);
-    append_string(key, metadata->name);
-    append_string(key, metadata->units);
+    string_list_add(key, metadata->name);
+    string_list_add(key, metadata->units);
     for (size_t i = 0; i < metadata->extra_count; i++) {
-        append_string(key, metadata->extras[i].name);
-        append_string(key, metadata->extras[i].value);
+        string_list_add(key, metadata->extras[i].name);
+        string_list_add(key, metadata->extras[i].value);
     }
     pack_raw(key, numbers, sizeof numbers);
 }
