@@ -37,8 +37,8 @@ endfunction()
 # A dispatcher is on every node too: `vagus run` starts one where it finds no cluster.
 install(TARGETS vagus_cli gmond gmetric gstat vagus-dispatcher vagus-worker
     DESTINATION bin COMPONENT node)
-install(TARGETS vagus-module-host vagus-mpi-seat vagus-plugin-host vagus-relay
-    vagus-textfile-reader vagus-wrapper DESTINATION libexec/vagus COMPONENT node)
+install(TARGETS vagus-module-host vagus-mpi-seat vagus-plugin-host vagus-plugin-launcher
+    vagus-relay vagus-textfile-reader vagus-wrapper DESTINATION libexec/vagus COMPONENT node)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/libexec/vagus/vagus-python-host
     ${PROJECT_BINARY_DIR}/libexec/vagus/vagus-enlist
     ${PROJECT_BINARY_DIR}/libexec/vagus/vagus-rsh

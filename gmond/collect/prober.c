@@ -47,10 +47,17 @@ static void ask_in_turn(void *context)
     }
 }
 
+static void discard(struct probe *probe)
+{
+    if (probe && probe->release)
+        probe->release(probe);
+    free(probe);
+}
+
 static void finish(struct probe *probe, bool answered)
 {
     probe->done(probe, answered);
-    free(probe);
+    discard(probe);
 }
 
 static void on_asked(void *context, bool ran)
@@ -69,9 +76,9 @@ static void on_asked(void *context, bool ran)
     for (size_t at = 0; at < run->count && !run->hung; at++) {
         if (ran)
             run->probes[at]->done(run->probes[at], true);
-        free(run->probes[at]);
+        discard(run->probes[at]);
     }
-    free(run->hung);
+    discard(run->hung);
     free(run);
 }
 
@@ -174,7 +181,7 @@ void prober_destroy(struct prober *prober)
         return;
     offload_abandon(prober->threads);
     LL_FOREACH_SAFE (prober->waiting, probe, following)
-        free(probe);
+        discard(probe);
     loop_free_event(prober->start);
     loop_free_event(prober->watch);
     free(prober);

@@ -21,6 +21,9 @@ struct probe {
     void (*done)(struct probe *probe, bool answered);
     void *context;
     char key[PROBE_KEY_SIZE];
+
+    /* Frees what the block owns, on any thread, once `ask` and `done` are over. It may be NULL. */
+    void (*release)(struct probe *probe);
     struct probe *next;
 };
 

@@ -76,16 +76,26 @@ static void print_plugin(void *context UNUSED, const struct extension *settings,
     printf("Runs the plugin %s every %g s: %s\n", settings->name, settings->collect_every, path);
 }
 
+static void print_plugins(const struct config *config)
+{
+    struct pack files = {0};
+    char folder[PATH_MAX];
+    struct error error;
+
+    if (finder_folder(config, folder) && finder_list_folder(folder, stat, &files, &error) < 0)
+        log_warning("%s", error.text);
+    find_plugins(config, string_list_of(&files), print_plugin, NULL);
+    pack_release(&files);
+}
+
 static void print_collecting(const struct config *config, size_t metrics, size_t of_devices)
 {
     double repeat_interval = announcer_repeat_interval(config);
-    struct error error;
 
     printf("Collects %zu metrics in %zu groups\n", metrics, config->groups.count);
     if (of_devices > 0)
         printf("Of those, %zu are of the devices found so far\n", of_devices);
-    if (find_plugins(config, print_plugin, NULL, &error) < 0)
-        log_warning("%s", error.text);
+    print_plugins(config);
     if (repeat_interval > 0)
         printf("Repeats everything every %g s, for receivers that have restarted\n",
                repeat_interval);

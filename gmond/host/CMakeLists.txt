@@ -1,4 +1,5 @@
 vagus_library(gmond_reply SOURCES reply.c USES lib_base)
+vagus_program(vagus-plugin-launcher FOLDER libexec/vagus SOURCES launcher.c USES lib_base)
 vagus_program(vagus-plugin-host FOLDER libexec/vagus SOURCES plugin_host.c USES gmond_reply)
 vagus_program(vagus-textfile-reader FOLDER libexec/vagus SOURCES textfile_reader.c USES gmond_reply)
 

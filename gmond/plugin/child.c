@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -142,13 +141,13 @@ static bool fail_if_flooding(struct child *child)
     return true;
 }
 
-/* Returns whether a host has printed its closing line. */
+/* Returns whether a host or the launcher has printed its closing line. */
 static bool finish_if_answered(struct child *child)
 {
     char *text = (char *)child->printed.data;
     size_t size = child->printed.size;
 
-    if (!child->launch->resident || !child->asked || size == 0 || text[size - 1] != '\n')
+    if (!child->asked || size == 0 || text[size - 1] != '\n')
         return false;
 
     const char *before = memrchr(text, '\n', size - 1);
@@ -172,10 +171,12 @@ static bool finish_if_answered(struct child *child)
     return true;
 }
 
-static void on_output(evutil_socket_t pipe UNUSED, short what UNUSED, void *child)
+static void on_output(evutil_socket_t pipe UNUSED, short what UNUSED, void *context)
 {
+    struct child *child = context;
+
     read_output(child);
-    if (!fail_if_flooding(child))
+    if (!fail_if_flooding(child) && child->launch->resident)
         finish_if_answered(child);
 }
 
@@ -198,7 +199,10 @@ static void on_exit_of_process(evutil_socket_t process UNUSED, short what UNUSED
     waitpid(child->process, &status, 0);
     child->process = 0;
     unwatch(&child->exit);
-    if (expected || fail_if_flooding(child) || finish_if_answered(child))
+
+    bool may_have_answered =
+        child->launch->resident || (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NOT_LAUNCHED);
+    if (expected || fail_if_flooding(child) || (may_have_answered && finish_if_answered(child)))
         return;
     if (status == 0 && !child->launch->resident) {
         finish(child, (struct round){ROUND_DONE});
@@ -252,8 +256,8 @@ static int spawn(struct child *child, const int theirs[STREAMS])
     for (int stream = 0; stream < STREAMS; stream++)
         posix_spawn_file_actions_adddup2(&actions, theirs[stream], stream);
 
-    int code = posix_spawnp(&child->process, arguments[0], &actions, &attributes, arguments,
-                            child->launch->environment);
+    int code = posix_spawn(&child->process, arguments[0], &actions, &attributes, arguments,
+                           child->launch->environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     errno = code;
@@ -263,34 +267,15 @@ static int spawn(struct child *child, const int theirs[STREAMS])
     return -1;
 }
 
-static int explain_failed_start(const char *program, struct error *error)
-{
-    if (errno == EACCES)
-        return error_set(error, errno, "this user may not execute %s; try chmod +x", program);
-    if (errno == ENOEXEC)
-        return error_set(error, errno, "%s needs a first line such as #!/bin/sh", program);
-    if (errno == ENOENT && access(program, F_OK) == 0)
-        return error_set(error, ENOENT,
-                         "the interpreter on the first line of %s is missing, or that line ends "
-                         "as on Windows",
-                         program);
-    return error_system(error, "cannot run %s", program);
-}
-
 static int start(struct child *child, struct error *error)
 {
     const struct launch *launch = child->launch;
     int input[2] = {-1, -1}, output[2] = {-1, -1}, errors[2] = {-1, -1};
-    struct stat file;
     int status = 0;
 
-    if (stat(launch->path, &file) < 0)
-        return error_system(error, "cannot use %s", launch->path);
-    if (!launch->is_text && (file.st_mode & S_IWOTH))
-        return error_set(error, EPERM, "anyone may change %s; chmod o-w it", launch->path);
     if (pipe2(input, O_CLOEXEC) < 0 || pipe2(output, O_CLOEXEC) < 0 ||
         pipe2(errors, O_CLOEXEC) < 0 || spawn(child, (int[]){input[0], output[1], errors[1]}) < 0)
-        status = explain_failed_start(launch->arguments[0], error);
+        status = error_system(error, "cannot run %s", launch->arguments[0]);
     file_close(input[0]);
     file_close(output[1]);
     file_close(errors[1]);

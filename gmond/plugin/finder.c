@@ -88,14 +88,38 @@ static void name_plugin(struct dirent **entries, int at, char name[NAME_MAX + 1]
     snprintf(name, NAME_MAX + 1, "%.*s", (int)length, file);
 }
 
-int find_plugins(const struct config *config, finder_visitor *visit, void *context,
-                 struct error *error)
+bool finder_folder(const struct config *config, char folder[PATH_MAX])
 {
-    char folder[PATH_MAX] = "", path[PATH_MAX], name[NAME_MAX + 1];
+    return config->plugin_dir && config_resolve(config, config->plugin_dir, folder) == 0;
+}
+
+int finder_list_folder(const char *folder, int (*examine)(const char *path, struct stat *file),
+                       struct pack *files, struct error *error)
+{
+    char path[PATH_MAX], name[NAME_MAX + 1];
     struct dirent **entries = NULL;
-    bool shipped_is_replaced = false;
     struct stat file;
-    int status = 0, count = 0;
+    int count = scandir(folder, &entries, may_be_plugin, alphasort);
+
+    if (count < 0)
+        return errno == ENOENT ? 0 : error_system(error, "cannot read plugin_dir %s", folder);
+    for (int i = 0; i < count; i++) {
+        name_plugin(entries, i, name);
+        if (file_path(path, NULL, "%s/%s", folder, entries[i]->d_name) == 0 &&
+            examine(path, &file) == 0 && (S_ISREG(file.st_mode) || S_ISLNK(file.st_mode)))
+            string_list_add_all(files, name, path, NULL);
+    }
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+    return files->failed ? error_no_memory(error) : 0;
+}
+
+void find_plugins(const struct config *config, struct string_list files, finder_visitor *visit,
+                  void *context)
+{
+    char prefix[PATH_MAX], path[PATH_MAX];
+    bool shipped_is_replaced = false;
 
     for (size_t i = 0; i < config->plugins.count; i++) {
         const struct extension *section = &config->plugins.items[i];
@@ -105,45 +129,38 @@ int find_plugins(const struct config *config, finder_visitor *visit, void *conte
             config_resolve(config, section->path, path) == 0)
             visit(context, section, path);
     }
-
-    if (config->plugin_dir && config_resolve(config, config->plugin_dir, folder) == 0 &&
-        (count = scandir(folder, &entries, may_be_plugin, alphasort)) < 0 && errno != ENOENT)
-        status = error_system(error, "cannot read plugin_dir %s", folder);
-    for (int i = 0; i < count; i++) {
-        name_plugin(entries, i, name);
-        if (file_path(path, NULL, "%s/%s", folder, entries[i]->d_name) < 0 ||
-            stat(path, &file) < 0 || !S_ISREG(file.st_mode))
-            continue;
+    STRING_LIST_EACH_PAIR (name, file, files) {
         shipped_is_replaced |= strcmp(name, SHIPPED_PLUGIN) == 0;
-        offer(config, name, path, visit, context);
+        offer(config, name, file, visit, context);
     }
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
-
-    if (!shipped_is_replaced && folder_of_installation(folder, NULL) == 0 &&
-        file_path(path, NULL, "%s/lib/vagus/plugins/%s.so", folder, SHIPPED_PLUGIN) == 0)
+    if (!shipped_is_replaced && folder_of_installation(prefix, NULL) == 0 &&
+        file_path(path, NULL, "%s/lib/vagus/plugins/%s.so", prefix, SHIPPED_PLUGIN) == 0)
         offer(config, SHIPPED_PLUGIN, path, visit, context);
-    return status;
 }
 
-/* A file may come from a machine of another distribution, so its folder is only the first guess. */
-static void locate(const struct config *config, const char *folder, const char *below,
-                   const char *file, char path[PATH_MAX])
+void finder_locate_module(char path[PATH_MAX])
 {
+    const char *below = launch_runs_python(path) ? "/python_modules" : "";
     char pattern[PATH_MAX];
     glob_t matches = {0};
 
-    if (file[0] == '/' || !folder)
-        file_path(pattern, NULL, "%s", file);
-    else
-        file_path(pattern, NULL, "%s/%s", folder, file);
-    config_resolve(config, pattern, path);
     if (access(path, F_OK) < 0 &&
-        file_path(pattern, NULL, USUAL_MODULE_FOLDERS "%s/%s", below, basename(file)) == 0 &&
+        file_path(pattern, NULL, USUAL_MODULE_FOLDERS "%s/%s", below, basename(path)) == 0 &&
         glob(pattern, GLOB_BRACE, NULL, &matches) == 0)
         file_path(path, NULL, "%s", matches.gl_pathv[0]);
     globfree(&matches);
+}
+
+static void guess_path(const struct config *config, const char *folder, const char *file,
+                       char path[PATH_MAX])
+{
+    char joined[PATH_MAX];
+
+    if (file[0] == '/' || !folder)
+        file_path(joined, NULL, "%s", file);
+    else
+        file_path(joined, NULL, "%s/%s", folder, file);
+    config_resolve(config, joined, path);
 }
 
 void find_modules(const struct config *config, finder_visitor *visit, void *context)
@@ -160,11 +177,11 @@ void find_modules(const struct config *config, finder_visitor *visit, void *cont
             find_section(all, config->modules.count, module->name) != module)
             continue;
         if (in_c && module->path) {
-            locate(config, config->module_dir, "", module->path, path);
+            guess_path(config, config->module_dir, module->path, path);
             visit(context, module, path);
         } else if (strcasecmp(module->language, "python") == 0) {
             file_path(file, NULL, "%s.py", module->name);
-            locate(config, python ? python->params : NULL, "/python_modules", file, path);
+            guess_path(config, python ? python->params : NULL, file, path);
             if (!python || python->enabled)
                 visit(context, module, path);
         } else if (in_c) {

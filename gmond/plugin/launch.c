@@ -4,13 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/passage.h"
 #include "plugin/protocol.h"
+
+#define TEXT_READER "textfile-reader"
 
 enum { MOST_OWN_VARIABLES = 4 };
 
@@ -69,7 +70,8 @@ static void add_argument(struct draft *draft, char *argument)
     draft->launch->arguments[draft->arguments++] = argument;
 }
 
-/* `interpreter` runs `helper`, which is given `path`. Either may be NULL. */
+/* `interpreter` runs `helper`, which is given `path`. Either may be NULL. All that runs foreign
+ * code goes through the launcher. */
 static int begin(struct draft *draft, const struct extension *settings, const char *path,
                  const char *interpreter, const char *helper, struct error *error)
 {
@@ -94,6 +96,10 @@ static int begin(struct draft *draft, const struct extension *settings, const ch
 
     /* Without a slash, dlopen would search for it. */
     launch->path = text(draft, "%s%s", strchr(path, '/') ? "" : "./", path);
+    if (!helper || strcmp(helper, TEXT_READER) != 0) {
+        add_argument(draft, text(draft, "%s/libexec/vagus/vagus-plugin-launcher", prefix));
+        add_argument(draft, launch->path ? text(draft, "%s", launch->path) : NULL);
+    }
     if (interpreter)
         add_argument(draft, text(draft, "%s", interpreter));
     if (helper)
@@ -121,24 +127,25 @@ static struct launch *finish(struct draft *draft, struct error *error)
     return NULL;
 }
 
-bool launch_reads_text(const char *path)
+bool launch_reads_text(const char *path, const struct stat *file)
 {
-    struct stat file;
+    return path_has_suffix(path, TEXTFILE_SUFFIX) || S_ISDIR(file->st_mode);
+}
 
-    return path_has_suffix(path, TEXTFILE_SUFFIX) ||
-           (stat(path, &file) == 0 && S_ISDIR(file.st_mode));
+bool launch_runs_python(const char *path)
+{
+    return path_has_suffix(path, ".py");
 }
 
 struct launch *launch_plugin(const struct config *config, const struct extension *settings,
-                             const char *path, struct error *error)
+                             const char *path, bool is_text, struct error *error)
 {
-    bool is_text = launch_reads_text(path), is_loaded = !is_text && path_has_suffix(path, ".so");
-    const char *helper = is_text ? "textfile-reader" : is_loaded ? "plugin-host" : NULL;
+    bool is_loaded = !is_text && path_has_suffix(path, ".so");
+    const char *helper = is_text ? TEXT_READER : is_loaded ? "plugin-host" : NULL;
     struct draft draft;
 
     if (begin(&draft, settings, path, NULL, helper, error) != 0)
         return NULL;
-    draft.launch->is_text = is_text;
     draft.launch->resident = is_loaded;
     set_variable(&draft, PARAMETER_PREFIX, "proc_root", config->roots.proc);
     set_variable(&draft, PARAMETER_PREFIX, "sys_root", config->roots.sys);
@@ -149,7 +156,7 @@ struct launch *launch_module(const struct config *config, const struct extension
                              const char *path, struct error *error)
 {
     const char *python = settings->interpreter ? settings->interpreter : config->python_interpreter;
-    bool in_python = path_has_suffix(path, ".py");
+    bool in_python = launch_runs_python(path);
     struct draft draft;
     char file[PATH_MAX];
 

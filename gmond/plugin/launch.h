@@ -1,25 +1,29 @@
 /* The command and environment that run a plugin or module. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "config/config.h"
 
 struct launch {
     char *path; /* of the plugin or module itself */
-    char *arguments[5];
+    char *arguments[7];
     char **environment;
     bool resident; /* it is a host, and stays for many rounds */
-    bool is_text;  /* the path is read, and not run */
     double timeout;
 };
 
 /* Whether a plugin is a .prom file or a folder of them. */
-bool launch_reads_text(const char *path);
+bool launch_reads_text(const char *path, const struct stat *file);
+
+/* Whether a module is in Python, and not in C. */
+bool launch_runs_python(const char *path);
 
 /* Text is read, and a name that ends in .so is loaded into a host. Anything else is executed. */
 struct launch *launch_plugin(const struct config *config, const struct extension *settings,
-                             const char *path, struct error *error);
+                             const char *path, bool is_text, struct error *error);
 
-/* A Ganglia module, in Python if the name ends in .py and otherwise in C. */
+/* One of Ganglia's modules. */
 struct launch *launch_module(const struct config *config, const struct extension *settings,
                              const char *path, struct error *error);
 

@@ -160,9 +160,9 @@ static void on_due(evutil_socket_t socket UNUSED, short what UNUSED, void *conte
 }
 
 struct plugin *plugin_create(const struct plugin_context *context, const struct extension *settings,
-                             const char *path, struct error *error)
+                             const char *path, bool is_text, struct error *error)
 {
-    struct launch *launch = launch_plugin(context->config, settings, path, error);
+    struct launch *launch = launch_plugin(context->config, settings, path, is_text, error);
     struct plugin *plugin = launch ? calloc(1, sizeof *plugin + strlen(settings->name) + 1) : NULL;
 
     if (!launch)

@@ -9,7 +9,7 @@ struct plugin;
 /* Copies `settings` and `path`, but for the rules, which must outlive it. The first run begins from
  * the loop. */
 struct plugin *plugin_create(const struct plugin_context *context, const struct extension *settings,
-                             const char *path, struct error *error);
+                             const char *path, bool is_text, struct error *error);
 void plugin_destroy(struct plugin *plugin);
 
 /* Fills in the defaults for what a line has not set: the group, tmax and dmax. */

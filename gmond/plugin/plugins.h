@@ -1,5 +1,4 @@
-/* All the modules and plugins of a configuration. Plugins follow their files: one that is added,
- * changed or removed is started, started again or stopped. */
+/* All the modules and plugins of a configuration. */
 #pragma once
 
 #include "plugin/context.h"

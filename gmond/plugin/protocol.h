@@ -15,6 +15,9 @@
 #define REPLY_NOTHING ".nothing"
 #define REPLY_FAILED ".failed " /* and why */
 
+/* The launcher's status after it has printed REPLY_FAILED. */
+enum { EXIT_NOT_LAUNCHED = 126 };
+
 /* Starts a line that stands for a metric that could not be read, and says why. */
 #define REPLY_FAULT ".fault "
 

@@ -247,8 +247,12 @@ int trial_run(const struct plugin_context *context, const char *module, char **w
     if (read_parameters(words + 1, &settings, parameters, error) < 0)
         return -1;
 
+    struct stat file = {0};
+    stat(path, &file);
+
     struct launch *launch = module ? launch_module(context->config, &settings, path, error)
-                                   : launch_plugin(context->config, &settings, path, error);
+                                   : launch_plugin(context->config, &settings, path,
+                                                   launch_reads_text(path, &file), error);
     if (!launch)
         return -1;
     if (!(trial.child = child_create(context->base, launch, on_round, &trial)))

@@ -1,4 +1,6 @@
-from contextlib import closing
+import os
+import subprocess
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -28,3 +30,34 @@ def write(tmp_path):
         draft.chmod(mode)
         return draft.rename(path)
     return put
+
+
+@pytest.fixture
+def mount(tmp_path):
+    points = []
+
+    def mount_at(name, *options, **settings):
+        (tmp_path / name).mkdir(exist_ok=True)
+        subprocess.run(["mount", *options, "none", tmp_path / name], check=True, **settings)
+        points.append(tmp_path / name)
+        return tmp_path / name
+
+    yield mount_at
+    for point in points:
+        subprocess.run(["umount", "--lazy", point], check=True)
+
+
+@pytest.fixture
+def hung_mount(real_root, mount, monkeypatch):
+    """Whatever touches it waits until the block ends, and then fails."""
+    # The search for leaks first stops every thread, and would wait for ever on one that hangs.
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0")
+
+    @contextmanager
+    def hang(name):
+        with open("/dev/fuse", "r+b", buffering=0) as never_served:
+            descriptor = never_served.fileno()
+            yield mount(name, "-i", "-t", "fuse", "-o",
+                        f"fd={descriptor},rootmode=40000,user_id=0,group_id=0",
+                        pass_fds=[descriptor])
+    return hang

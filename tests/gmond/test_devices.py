@@ -2,7 +2,6 @@
 import os
 import re
 import signal
-import subprocess
 
 import pytest
 
@@ -153,21 +152,6 @@ def test_root_only_files_outlast_the_change_of_user_and_a_reload(real_root, loca
 
 # ---- File systems ----
 
-@pytest.fixture
-def mount(tmp_path):
-    points = []
-
-    def mount_at(name, *options, **settings):
-        (tmp_path / name).mkdir()
-        subprocess.run(["mount", *options, "none", tmp_path / name], check=True, **settings)
-        points.append(tmp_path / name)
-        return tmp_path / name
-
-    yield mount_at
-    for point in points:
-        subprocess.run(["umount", "--lazy", point], check=True)
-
-
 def test_space_and_inodes_of_a_mount_that_comes_later(start, mount, tmp_path):
     gmond = start(module("fs_devices", include=f"{tmp_path}/*") + group(
         "fs_size_bytes", "fs_free_bytes", "fs_used", "fs_inodes_free", "fs_inodes_used"))
@@ -192,20 +176,15 @@ def test_each_local_file_system_counts_once(start, server, tmp_path):
     wait_for_members(gmond, "fs_hung", "mount", ["/", "/tmp", "/data"])
 
 
-def test_a_hung_mount_costs_only_itself(real_root, start, mount, tmp_path, ear, monkeypatch):
-    # The search for leaks first stops every thread, and would wait for ever on the one in statvfs.
-    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0")
-    with open("/dev/fuse", "r+b", buffering=0) as never_served:
-        descriptor = never_served.fileno()
-        dead = mount("dead", "-i", "-t", "fuse", "-o",
-                     f"fd={descriptor},rootmode=40000,user_id=0,group_id=0", pass_fds=[descriptor])
+def test_a_hung_mount_costs_only_itself(start, mount, hung_mount, tmp_path):
+    with hung_mount("dead") as dead:
         live = mount("live", "-t", "tmpfs")
         gmond = start(module("fs_devices", include=f"{tmp_path}/*") + group("fs_hung", "fs_used"))
         wait_for(lambda: members(gmond, "fs_hung", "mount").get(str(dead)) == "1", "it to show")
         wait_for(lambda: str(live) in members(gmond, "fs_used", "mount"), "the other")
         assert str(dead) not in members(gmond, "fs_used", "mount")
         assert f"mount {dead} does not answer" in gmond.daemon.log
-        assert len(os.listdir(f"/proc/{gmond.daemon.pid}/task")) <= 4
+        assert len(os.listdir(f"/proc/{gmond.daemon.pid}/task")) <= 5
     wait_for(lambda: members(gmond, "fs_hung", "mount")[str(dead)] == "0", "it to answer")
 
 

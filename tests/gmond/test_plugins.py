@@ -65,6 +65,48 @@ def test_a_file_that_is_dropped_in_changed_and_removed(start, write):
     assert "stray" not in gmond.metrics()
 
 
+def test_a_link_in_the_folder_runs_while_it_leads_to_a_file(start, write, tmp_path):
+    gmond = start()
+    gmond.plugins.mkdir()
+    (gmond.plugins / "linked").symlink_to(tmp_path / "later")
+    (gmond.plugins / "folder").symlink_to(tmp_path)
+    script(write, "echo plain 1", gmond.plugins / "plain")
+    gmond.wait_for("plain")
+    script(write, "echo linked 1", "later")
+    gmond.wait_for("linked")
+    assert "plugin_folder_health" not in gmond.metrics() and gmond.daemon.log == ""
+
+
+def test_a_script_that_gives_way_to_text_of_its_name(start, write):
+    gmond = start()
+    path = script(write, "echo m 1", gmond.plugins / "m.sh")
+    gmond.wait_for("m", "1")
+    write(path, "m 2\n").rename(path.with_suffix(".prom"))
+    gmond.wait_for("m", "2")
+
+
+def test_a_mount_that_hangs_costs_only_the_plugins_on_it(start, write, hung_mount):
+    far = script(write, "echo far 1", "nfs/far")
+    gmond = start(section(far, "timeout = 1"))
+    gmond.wait_for("plugin_p_health", "1")
+    with hung_mount("nfs"):
+        script(write, "echo near 1", gmond.plugins / "near")
+        gmond.wait_for("plugin_p_health", "0")
+        gmond.wait_for("near", "1")
+        gmond.daemon.wait_for_log(f"the plugin {far} does not answer")
+
+
+@pytest.mark.slow
+def test_a_plugin_dir_and_a_module_that_hang_hold_up_no_start(start, write, hung_mount):
+    with hung_mount("nfs") as nfs:
+        gmond = start(f'globals {{ plugin_dir = "{nfs}" }}' + section(script(write, "echo near 1"))
+                      + f'modules {{ module {{ name = m path = "{nfs}/m.so" timeout = 0.1 }} }}')
+        gmond.wait_for("near", "1")
+        gmond.wait_for("plugin_m_health", "0")
+        assert f"plugin_dir {nfs} does not answer" in gmond.daemon.log
+        assert gmond.daemon.stop() == 0
+
+
 def test_only_changes_and_counters_are_sent_each_round(local, ear, write):
     path = script(write, "echo same 1; echo total 5 slope=positive; echo moving $$")
     Gmond(local, ear.channel + section(path), port=None)
