@@ -50,8 +50,9 @@ static void add_line(const char *line, bool is_of_operation, double values[COUNT
     const char *counts = strchr(line, ':');
     double columns[COLUMNS];
 
-    if (!counts++)
+    if (!counts)
         return;
+    counts++;
     for (int i = 0; i < COLUMNS; i++)
         columns[i] = (double)kernel_count(&counts);
     if (is_of_operation) {
