@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <event2/event.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 #include <utlist.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 
 struct request {
     offload_work *work;
@@ -195,26 +195,16 @@ void offload_abandon(struct offload *offload)
     pthread_mutex_unlock(&offload->mutex);
 }
 
-static void add_thread(struct offload *offload)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&offload->threads[offload->thread_count], NULL, run_requests, offload);
-    if (errno == 0)
-        offload->thread_count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
 int offload_submit(struct offload *offload, offload_work *work, offload_done *done, void *context)
 {
     if (offload->stopping) {
         errno = ECANCELED;
         return -1;
     }
-    if (offload->thread_count <= offload->pending && offload->thread_count < offload->most_threads)
-        add_thread(offload);
+    if (offload->thread_count <= offload->pending &&
+        offload->thread_count < offload->most_threads &&
+        thread_start(&offload->threads[offload->thread_count], run_requests, offload, NULL) == 0)
+        offload->thread_count++;
 
     struct request *request = offload->thread_count > 0 ? malloc(sizeof *request) : NULL;
     if (!request)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 _Static_assert(RANKS_MOST_EVER <= 1 << MOST_CHILDREN, "a tree must hold the largest group");
 
@@ -115,11 +116,6 @@ void collective_receive(struct collective *collective, int from, void *data, siz
     collective_exchange(collective, VAGUS_NULL_RANK, NULL, 0, from, data, size);
 }
 
-static int smaller(int one, int other)
-{
-    return one < other ? one : other;
-}
-
 struct tree tree_around(const struct collective *collective, int root)
 {
     if (collective->failed)
@@ -130,12 +126,12 @@ struct tree tree_around(const struct collective *collective, int root)
     int reach = place > 0 ? place & -place : size;
     struct tree tree = {
         .place = place,
-        .end = smaller(place + reach, size),
+        .end = MIN(place + reach, size),
         .parent = place > 0 ? (place - reach + root) % size : VAGUS_NULL_RANK,
     };
 
     for (int step = 1; place + step < tree.end; step *= 2)
         tree.children[tree.child_count++] = (struct branch){
-            (place + step + root) % size, place + step, smaller(place + 2 * step, size)};
+            (place + step + root) % size, place + step, MIN(place + 2 * step, size)};
     return tree;
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "calls/collective.h"
 
@@ -50,11 +51,6 @@ static void exchange_spans(struct collective *collective, int to, struct span ou
     collective_exchange(collective, to, out.bytes, out.size, from, in.bytes, in.size);
 }
 
-static int smaller(int one, int other)
-{
-    return one < other ? one : other;
-}
-
 /* Bruck's algorithm: a rank has the parts of the `step` ranks from itself on, and doubles them.
  * Parts go straight to their places, so those that wrap past the last rank take a second message.
  */
@@ -64,11 +60,11 @@ static void gather_by_doubling(struct collective *collective, const struct parts
 
     for (int step = 1; step < ranks; step *= 2) {
         int to = (rank - step + ranks) % ranks, from = (rank + step) % ranks;
-        int length = smaller(step, ranks - step);
+        int length = MIN(step, ranks - step);
         int out_wrapped = rank + length - ranks, in_wrapped = from + length - ranks;
 
-        exchange_spans(collective, to, span_of(all, rank, smaller(rank + length, ranks)), from,
-                       span_of(all, from, smaller(from + length, ranks)));
+        exchange_spans(collective, to, span_of(all, rank, MIN(rank + length, ranks)), from,
+                       span_of(all, from, MIN(from + length, ranks)));
         exchange_spans(collective, out_wrapped > 0 ? to : VAGUS_NULL_RANK,
                        span_of(all, 0, out_wrapped), in_wrapped > 0 ? from : VAGUS_NULL_RANK,
                        span_of(all, 0, in_wrapped));

@@ -67,7 +67,7 @@ static struct meeting *meeting_with(struct meetings *all, uint32_t member)
         return meeting;
     *meeting = (struct meeting){.all = all, .member = member, .socket = -1, .memory = -1};
     HASH_ADD(hh, all->by_member, member, sizeof member, meeting);
-    if (meeting->hh.tbl)
+    if (!HASH_ADD_FAILED(meeting))
         return meeting;
     free(meeting);
     return NULL;
