@@ -35,7 +35,7 @@ int daemon_check_change(const struct config *from, const struct config *to, stru
  * failure, call it again with the old ones. Parts whose settings have not changed keep running. */
 int daemon_configure(struct daemon *daemon, const struct config *config, struct error *error);
 
-/* These two cannot be undone, so call them once nothing else can fail. The second drops the
- * clusters that `other` has and the present settings lack. */
+/* These two cannot be undone, so call them once nothing else can fail. The second ends a change,
+ * forward or back: it drops the clusters that `other` has and the present settings lack. */
 int daemon_take_rules(struct daemon *daemon, struct error *error);
 void daemon_retire(struct daemon *daemon, const struct config *other);

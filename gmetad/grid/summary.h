@@ -69,9 +69,3 @@ void summary_store(struct summary *summary, struct store *store, const char *mem
 
 /* Walks the tallies that have hosts, as the model's `next` functions do. */
 const struct tally *summary_next(const struct summary *summary, size_t *at);
-
-/* Whether the metric is a running total, of which the rate is what counts. */
-static inline bool metadata_is_total(const struct metadata *metadata)
-{
-    return metadata->slope == SLOPE_POSITIVE || metadata->slope == SLOPE_DERIVATIVE;
-}

@@ -28,7 +28,7 @@ static json_t *describe_series(const struct view *view, const struct series *ser
                         : json_of_number(series->number);
     json_t *reading =
         json_pack("{so so so sb}", "value", value, "rate",
-                  json_of_number(metric_is_total(series->metadata) ? view->rate(series) : NAN),
+                  json_of_number(metadata_is_total(series->metadata) ? view->rate(series) : NAN),
                   "age", json_of_number(round((now - series->updated) * 10) / 10), "stale",
                   metric_is_stale(series, now));
 

@@ -31,19 +31,14 @@ bool metric_is_stale(const struct series *series, double now)
     return !host_is_up(series->host, now) || now >= series_stale_from(series);
 }
 
-bool metric_is_total(const struct metadata *metadata)
-{
-    return metadata->slope == SLOPE_POSITIVE || metadata->slope == SLOPE_DERIVATIVE;
-}
-
 double metric_level(const struct view *view, const struct series *series)
 {
-    return metric_is_total(series->metadata) ? view->rate(series) : series->number;
+    return metadata_is_total(series->metadata) ? view->rate(series) : series->number;
 }
 
 const char *metric_level_units(const struct metadata *metadata, char units[MODEL_NAME_SIZE])
 {
     snprintf(units, MODEL_NAME_SIZE, "%.200s%s", metadata->units,
-             metric_is_total(metadata) ? "/sec" : "");
+             metadata_is_total(metadata) ? "/sec" : "");
     return units;
 }

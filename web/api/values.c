@@ -61,7 +61,7 @@ static int add_value(struct table *table, int place, const struct host *host, do
         failed |= push(column, "stale", json_integer((json_int_t)row));
     if (series && series->metadata->type == METRIC_STRING) {
         text = json_of_text(series_text(series, room));
-    } else if (series && metric_is_total(series->metadata)) {
+    } else if (series && metadata_is_total(series->metadata)) {
         rate = json_of_number(table->view->rate(series));
         if (!json_object_get(column, "rates"))
             failed |= json_object_set_new(column, "rates", json_array());

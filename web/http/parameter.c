@@ -5,18 +5,6 @@
 
 #include "base/parse.h"
 
-/* Takes the next name and value off the list. */
-static bool take(struct string_list *rest, const char **name, const char **value)
-{
-    if (!rest->size)
-        return false;
-    *name = rest->bytes;
-    *value = *name + strlen(*name) + 1;
-    rest->bytes = *value + strlen(*value) + 1;
-    rest->size -= (size_t)(rest->bytes - *name);
-    return true;
-}
-
 static int place_among(const char *word, const char *words)
 {
     for (int place = 0; *words; place++) {
@@ -31,9 +19,7 @@ static int place_among(const char *word, const char *words)
 
 const char *parameter(const struct request *request, const char *name)
 {
-    const char *given, *value;
-
-    for (struct string_list rest = request_parameters(request); take(&rest, &given, &value);)
+    STRING_LIST_EACH_PAIR (given, value, request_parameters(request))
         if (strcmp(given, name) == 0)
             return value;
     return NULL;
@@ -51,10 +37,9 @@ const char *parameter_required(const struct request *request, const char *name, 
 int parameter_list(const struct request *request, const char *name, const char **values,
                    size_t most, struct error *error)
 {
-    const char *given, *value;
     size_t count = 0;
 
-    for (struct string_list rest = request_parameters(request); take(&rest, &given, &value);) {
+    STRING_LIST_EACH_PAIR (given, value, request_parameters(request)) {
         if (strcmp(given, name) != 0)
             continue;
         if (count == most)
@@ -97,9 +82,7 @@ int parameter_choice(const struct request *request, const char *name, const char
 
 int parameters_allow(const struct request *request, const char *names, struct error *error)
 {
-    const char *given, *value;
-
-    for (struct string_list rest = request_parameters(request); take(&rest, &given, &value);)
+    STRING_LIST_EACH_PAIR (given, value, request_parameters(request))
         if (place_among(given, names) < 0)
             return error_set(error, EINVAL, "%.200s: no such parameter; this takes %s", given,
                              *names ? names : "none");

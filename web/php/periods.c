@@ -13,23 +13,16 @@ static void add_as_text(struct pack *out, const char *text)
 /* All but those that say when and how large. It ends with a separator. */
 static void add_graph_address(struct pack *out, const struct request *request)
 {
-    const struct string_list parameters = request_parameters(request);
-    const char *name = NULL;
+    static const char left_out[] = "r\0z\0st\0cs\0ce";
 
     text_add(out, "graph.php?");
-    STRING_LIST_EACH (text, parameters) {
-        if (!name) {
-            name = text;
+    STRING_LIST_EACH_PAIR (name, value, request_parameters(request)) {
+        if (string_list_has((struct string_list){left_out, sizeof left_out}, name))
             continue;
-        }
-        if (!string_list_has((struct string_list){"r\0z\0st\0cs\0ce", sizeof "r z st cs ce"},
-                             name)) {
-            text_add_encoded(out, name);
-            text_add(out, "=");
-            text_add_encoded(out, text);
-            text_add(out, "&amp;");
-        }
-        name = NULL;
+        text_add_encoded(out, name);
+        text_add(out, "=");
+        text_add_encoded(out, value);
+        text_add(out, "&amp;");
     }
 }
 

@@ -1,6 +1,7 @@
 /* What Ganglia says about a metric, apart from its value. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -49,6 +50,12 @@ struct metadata {
 
 /* The first extra of that name that is not empty, or "". */
 const char *metadata_extra(const struct metadata *metadata, const char *name);
+
+/* Whether the metric is a running total, of which the rate is what counts. */
+static inline bool metadata_is_total(const struct metadata *metadata)
+{
+    return metadata->slope == SLOPE_POSITIVE || metadata->slope == SLOPE_DERIVATIVE;
+}
 
 const char *metric_type_name(enum metric_type type);
 const char *metric_slope_name(enum metric_slope slope);

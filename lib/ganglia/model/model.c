@@ -101,7 +101,6 @@ static bool free_cluster(void *item, double end_of_time)
     struct cluster *cluster = item;
 
     roster_sweep(&cluster->hosts, host_free_if_due, end_of_time);
-    NOTIFY(cluster->model, cluster_released, cluster);
     model_free_text(cluster->owner);
     model_free_text(cluster->latlong);
     model_free_text(cluster->url);

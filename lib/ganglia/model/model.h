@@ -99,7 +99,6 @@ struct model_observer {
     /* Just before it is freed, parts before wholes: at expiry, removal and model_destroy. */
     void (*series_released)(void *context, struct series *series);
     void (*host_released)(void *context, struct host *host);
-    void (*cluster_released)(void *context, struct cluster *cluster);
     void *context;
 };
 

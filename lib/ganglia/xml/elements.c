@@ -116,9 +116,7 @@ static void read_metric(struct tag *tag, bool is_sum)
     metadata->dmax = number_of(tag, "DMAX");
     if (metric_slope_parse(text_of(tag, "SLOPE"), &metadata->slope) < 0)
         metadata->slope = SLOPE_UNSPECIFIED;
-
-    bool is_total = metadata->slope == SLOPE_POSITIVE || metadata->slope == SLOPE_DERIVATIVE;
-    metric->exact = is_total ? text_of(tag, "EXACT") : "";
+    metric->exact = metadata_is_total(metadata) ? text_of(tag, "EXACT") : "";
 }
 
 /* The XML has them in the reverse of their order on the wire, so they fill the array from its end.
