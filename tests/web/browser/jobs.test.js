@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 
-import { visit } from "./chromium.js";
-import { column } from "./lists.js";
+import { PHONE, visit, WIDE } from "./chromium.js";
+import { column, table } from "./lists.js";
 import { audit, chart, drag, eventually, figure, pageTest, parameter, texts } from "./session.js";
 
 const { MARKUP, ENDED, RUNNING, WAITING, USER } = process.env;
@@ -24,6 +24,10 @@ pageTest("the queue, the ended jobs and the nodes are listed and found", async (
   await texts(column(page, "Jobs that have ended", 1), [`#${ENDED} ${MARKUP}`]);
   await texts(column(page, "Nodes", 3), ["1 / 2", "0 / 2"]);
   await audit(page);
+  await page.setViewportSize(PHONE);
+  assert.doesNotMatch(await table(page, "Running").innerText(), /–/);
+  await page.setViewportSize(WIDE);
+  assert.match(await table(page, "Running").innerText(), /–/);
   await page.getByLabel("Filter by name").fill("held");
   await texts(column(page, "Waiting", 1), []);
   await page.getByRole("combobox").fill("later");

@@ -98,13 +98,19 @@ const CELLS = {
   Ended: (job) => (job.ended ? moment(job.ended) : NOTHING),
 };
 
+/** It fills a cell of the table, and a phone leaves it out. @param {string} text */
+const filler = (text) => el("span", "filler", text);
+
 /**
  * On a phone the table has no heading, so figures carry theirs.
  * @param {string} column
  * @param {Child} content
  */
-const labelled = (column, content) => (["Job", "User", "State", "Progress"].includes(column)
-  ? content : el("span", { "data-label": column.replace(">", "").toLowerCase() }, content));
+function labelled(column, content) {
+  if (content === NOTHING) return filler(NOTHING);
+  return ["Job", "User", "State", "Progress"].includes(column)
+    ? content : el("span", { "data-label": column.replace(">", "").toLowerCase() }, content);
+}
 
 /**
  * @param {string} label
@@ -113,8 +119,9 @@ const labelled = (column, content) => (["Job", "User", "State", "Progress"].incl
  * @param {[title: string, text: (job: Job) => string]} remark The last column.
  */
 export function jobTable(label, jobs, columns, [title, text]) {
-  return el("div", "job-list", table(label, [...columns, title],
-    jobs.map((job) => [...columns.map((name) => labelled(name, CELLS[name](job))), text(job)])));
+  return el("div", "job-list", table(label, [...columns, title], jobs.map((job) => [
+    ...columns.map((name) => labelled(name, CELLS[name](job))),
+    text(job) === job.state ? filler(job.state) : text(job)])));
 }
 
 /** @param {string} label @param {Job[]} jobs */
