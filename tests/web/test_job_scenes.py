@@ -85,6 +85,19 @@ def test_our_jobs(monitor):
     assert_passes(start_browser(monitor, "job-facts", **set_scene(monitor)))
 
 
+def test_a_hot_host(monitor):
+    monitor.start_with_dispatcher(scene.ALERT).start_worker("n1", slots=6)
+    job = monitor.submit("cool", "--array", "1-2", "-j", 1, "--require", "cpu_temp<85",
+                         f"{HOLD} # {{}}")
+    wait_for(lambda: monitor.report("n1", scene.usual(0)) or api("running"), "its first task")
+    monitor.report("n1", scene.usual(0, heat=95))
+    for number in range(5):
+        monitor.submit(f"other{number}", "--require", "cpu_temp>90", "sleep 600")
+    wait_for(lambda: len(api("running")) == 6, "the others")
+    (monitor.host.folder / "release").touch()
+    assert_passes(start_browser(monitor, "hot", WAITS=job))
+
+
 def set_slurm_scene(slurm, monitor):
     site = SlurmSite(slurm, monitor).start()
     jobs = dict(ARRAY=site.sbatch("sweep", f"{BURN}; test $SLURM_ARRAY_TASK_ID != 3",

@@ -1,4 +1,5 @@
 """The limits of HTTP in docs/limits.md; test_http.py has those on connections."""
+import json
 import signal
 import socket
 import time
@@ -31,11 +32,15 @@ def report_many(monitor, host, names):
 @pytest.fixture(scope="module")
 def served(lasting_monitor):
     mute = lasting_monitor.host.folder / "mute.sock"
+    views = lasting_monitor.host.folder / "views"
+    views.mkdir()
+    (views / "view_all.json").write_text(json.dumps({"view_name": "all", "items": [
+        {"aggregate_graph": True, "host_regex": "^a$", "metric_regex": "."}]}))
     with socket.socket(socket.AF_UNIX) as dispatcher:
         dispatcher.bind(str(mute))
         dispatcher.listen(1000)
         lasting_monitor.start("write_rrds off", f'dispatcher_socket "{mute}"',
-                              'alert "any" "alarm > 0"')
+                              'alert "any" "alarm > 0"', f'http_views "{views}"')
         report_many(lasting_monitor, "n1", [f"m{number}" for number in range(101)])
         report_many(lasting_monitor, "long", [f"{LONG_NAME}{number}" for number in range(100)])
         yield lasting_monitor

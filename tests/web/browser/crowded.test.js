@@ -22,3 +22,8 @@ pageTest("a group of metrics says that not all have charts", async (page) => {
   await visit(page, "?h=a&m=net_latency_to_12");
   await page.getByText("Only the first 120 have charts").waitFor();
 }, { refusals: true });
+
+pageTest("a chart of more curves than were counted says so", async (page) => {
+  await visit(page, "?vn=all");
+  await page.getByText(/These are the first 100 of [\d,]+ or more curves/).waitFor();
+}, { refusals: true });
