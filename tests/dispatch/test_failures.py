@@ -119,3 +119,13 @@ def test_output_past_the_quota_fails_just_those_tasks(cluster, user):
     assert [each["state"] for each in attempts(user, 1)] == [
         "succeeded", "failed", "failed", "succeeded"]
     assert "quota" in result.stderr
+
+
+def test_the_news_of_a_cancelled_job_counts_no_failure(cluster, user):
+    cluster.start_dispatcher(metrics=False)
+    cluster.start_worker("a", slots=1)
+    job = user.submit("--array", "1-3", "--notify-command", 'echo "$VAGUS_NOTIFY_TEXT" >news',
+                      "sleep 600 # {}")
+    user.running(1)
+    user("cancel", job)
+    assert "Tasks: 0 succeeded, 0 failed, 1 cancelled, 2 not run." in user.read_line("news")

@@ -48,11 +48,14 @@ static void describe(struct news *news)
 {
     const struct job *job = news->job;
     const char *reason = news->state == JOB_RUNNING ? "" : job_reason(job);
-    char counts[96] = "";
+    const struct tasks *tasks = &job->tasks;
+    char counts[128] = "", cancelled[32] = "";
 
+    if (tasks_cancelled(tasks) > 0)
+        snprintf(cancelled, sizeof cancelled, " %u cancelled,", tasks_cancelled(tasks));
     if (news->state != JOB_RUNNING)
-        snprintf(counts, sizeof counts, " Tasks: %u succeeded, %u failed, %u not run.",
-                 job->tasks.succeeded, job->tasks.failed, job_waiting(job));
+        snprintf(counts, sizeof counts, " Tasks: %u succeeded, %u failed,%s %u not run.",
+                 tasks->shown_succeeded, tasks->shown_failed, cancelled, job_waiting(job));
     snprintf(news->text, sizeof news->text, "Job %" PRIu64 " (%s) %s%s%s.%s", job->id, job->name,
              verb_of(news->state), reason[0] ? ": " : "", reason, counts);
 }

@@ -76,35 +76,34 @@ Pb__JobSummary *job_summarize(const struct job *job, size_t most_command, struct
 
     if (!spec || !summary)
         return NULL;
-    *summary = (Pb__JobSummary){
-        MESSAGE(job_summary),
-        .id = job->id,
-        .name = job->name,
-        .user = job->user->name,
-        .command = spec->command[0] ? spec->command : job->name,
-        .command_cut = strlen(spec->command) > most_command,
-        .kind = kinds[job->terms.kind],
-        .state = job_state(job),
-        .reason = job_reason(job),
-        .policy = job->needs->policy,
-        .priority = job->terms.priority,
-        .cpus = job->needs->slots,
-        .memory = job->terms.memory,
-        .submitted = job->submitted,
-        .started = job->started,
-        .ended = job->ended,
-        .tasks = tasks->count,
-        .waiting = job_waiting(job),
-        .running = job_running(job),
-        .succeeded = tasks->shown_succeeded,
-        .failed = tasks->shown_failed,
-        .cancelled =
-            tasks->succeeded + tasks->failed - tasks->shown_succeeded - tasks->shown_failed,
-        .retried = tasks->records.count - tasks->succeeded - tasks->failed - tasks->requeued,
-        .requeued = tasks->requeued,
-        .may_rerun = job_kind_reruns(job->terms.kind, job->terms.flags),
-        .task_seconds = mean_task_seconds(job),
-        .seconds_left = job_has_ended(job) ? 0 : NAN};
+    *summary = (Pb__JobSummary){MESSAGE(job_summary),
+                                .id = job->id,
+                                .name = job->name,
+                                .user = job->user->name,
+                                .command = spec->command[0] ? spec->command : job->name,
+                                .command_cut = strlen(spec->command) > most_command,
+                                .kind = kinds[job->terms.kind],
+                                .state = job_state(job),
+                                .reason = job_reason(job),
+                                .policy = job->needs->policy,
+                                .priority = job->terms.priority,
+                                .cpus = job->needs->slots,
+                                .memory = job->terms.memory,
+                                .submitted = job->submitted,
+                                .started = job->started,
+                                .ended = job->ended,
+                                .tasks = tasks->count,
+                                .waiting = job_waiting(job),
+                                .running = job_running(job),
+                                .succeeded = tasks->shown_succeeded,
+                                .failed = tasks->shown_failed,
+                                .cancelled = tasks_cancelled(tasks),
+                                .retried = tasks->records.count - tasks->succeeded - tasks->failed -
+                                           tasks->requeued,
+                                .requeued = tasks->requeued,
+                                .may_rerun = job_kind_reruns(job->terms.kind, job->terms.flags),
+                                .task_seconds = mean_task_seconds(job),
+                                .seconds_left = job_has_ended(job) ? 0 : NAN};
     if (summary->command_cut)
         ((char *)spec->command)[most_command] = '\0'; /* the arena's own copy */
 

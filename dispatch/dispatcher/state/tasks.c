@@ -191,6 +191,11 @@ bool tasks_has_left(const struct tasks *tasks, uint32_t index, const struct node
     return record;
 }
 
+uint32_t tasks_cancelled(const struct tasks *tasks)
+{
+    return tasks->succeeded + tasks->failed - tasks->shown_succeeded - tasks->shown_failed;
+}
+
 uint32_t tasks_waiting(const struct tasks *tasks)
 {
     return tasks->count - tasks->running - tasks->succeeded - tasks->failed;

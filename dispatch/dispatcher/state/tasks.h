@@ -162,6 +162,7 @@ bool tasks_has_record(const struct tasks *tasks, uint32_t index, uint64_t attemp
 uint32_t tasks_count_attempts(const struct tasks *tasks, uint32_t index);
 uint32_t tasks_count_outcomes(const struct tasks *tasks, uint32_t index, enum task_outcome outcome);
 bool tasks_has_left(const struct tasks *tasks, uint32_t index, const struct node *node); /* moved */
+uint32_t tasks_cancelled(const struct tasks *tasks); /* or aborted, by record_shown_end */
 uint32_t tasks_waiting(const struct tasks *tasks);
 uint32_t tasks_ready(const struct tasks *tasks); /* those that wait, and are not blocked */
 bool tasks_has_succeeded(const struct tasks *tasks, uint32_t index);
