@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "base/json.h"
+
 void survey_release(struct survey *survey)
 {
     free(survey->nodes);
@@ -22,13 +24,6 @@ const struct vagus_node *survey_find(const struct survey *survey, const char *na
     return index ? &survey->nodes[json_integer_value(index)] : NULL;
 }
 
-static const char *text_of(const json_t *node, const char *key)
-{
-    const char *text = json_string_value(json_object_get(node, key));
-
-    return text ? text : "";
-}
-
 static double number_of(const json_t *node, const char *key)
 {
     return json_number_value(json_object_get(node, key));
@@ -37,7 +32,7 @@ static double number_of(const json_t *node, const char *key)
 /* `survey->nodes` has room for it. */
 static int take_node(struct survey *survey, const json_t *listed)
 {
-    const char *name = text_of(listed, "name");
+    const char *name = json_get_text(listed, "name");
 
     if (!survey_find(survey, name)) {
         if (json_object_set_new(survey->indices, name, json_integer(survey->count)) < 0)
@@ -48,9 +43,9 @@ static int take_node(struct survey *survey, const json_t *listed)
     void *entry = json_object_iter_at(survey->indices, name);
     survey->nodes[json_integer_value(json_object_iter_value(entry))] = (struct vagus_node){
         .name = json_object_iter_key(entry),
-        .address = text_of(listed, "address"),
-        .up = strcmp(text_of(listed, "state"), "up") == 0,
-        .measured = strcmp(text_of(listed, "metrics"), "none") != 0,
+        .address = json_get_text(listed, "address"),
+        .up = strcmp(json_get_text(listed, "state"), "up") == 0,
+        .measured = strcmp(json_get_text(listed, "metrics"), "none") != 0,
         .slots = (int)number_of(listed, "slots"),
         .used_slots = (int)number_of(listed, "used"),
         .cores = number_of(listed, "cores"),

@@ -61,7 +61,8 @@ struct policy *policy_create(const struct policy_settings *settings);
 
 /* A policy for one more job with the same needs, and so the same kind, `cpus` and `network`. It
  * shares the nodes and their ranking with `other`, and so costs the same however many there are.
- * Not for a kind that deals. They may be destroyed in any order. */
+ * `other` must be NULL for a kind that deals, and nothing is shared then. They may be destroyed in
+ * any order. */
 struct policy *policy_create_like(struct policy *other, const struct policy_settings *settings);
 void policy_destroy(struct policy *policy);
 

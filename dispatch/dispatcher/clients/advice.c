@@ -88,7 +88,6 @@ static void take_job(struct review *review, const struct job *job)
     for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next) {
         struct record record = row_of_attempt(attempt).record;
 
-        record.node = attempt->node;
         if (use_is_measured(&record.use))
             record.seconds = (float)attempt->seconds; /* as of the same report */
         if (attempt->stage >= ATTEMPT_RUNNING) {

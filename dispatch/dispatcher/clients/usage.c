@@ -169,7 +169,6 @@ static size_t count_slice(struct query *query, size_t most)
     for (const struct attempt *attempt = job->attempts; attempt; attempt = attempt->job_next) {
         struct attempt_row row = row_of_attempt(attempt);
 
-        row.record.node = attempt->node;
         if (attempt->stage >= ATTEMPT_RUNNING)
             usage_report_add_record(report, job, &row.record);
         done++;

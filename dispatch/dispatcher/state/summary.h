@@ -16,7 +16,7 @@ struct attempt_row {
     bool running, everywhere, may_rerun;
     bool has_curve; /* even if the record here lacks it */
     uint64_t memory_limit;
-    struct record record; /* without its node */
+    struct record record; /* without its node, if the row is from the history */
 };
 
 struct attempt_row row_of_record(const struct job *job, const struct record *record);

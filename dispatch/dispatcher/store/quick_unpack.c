@@ -58,6 +58,7 @@ static bool read_value(struct cursor *in, ProtobufCType type, unsigned wire_type
     }
 }
 
+// NOLINTBEGIN(misc-no-recursion): no message of vagus.proto holds one of its own type
 static bool set_member(void *member, const ProtobufCFieldDescriptor *field, struct value value,
                        struct arena *arena)
 {
@@ -159,3 +160,4 @@ void *quick_unpack(const ProtobufCMessageDescriptor *type, const void *bytes, si
             return message_unpack(type, bytes, size, arena);
     return message;
 }
+// NOLINTEND(misc-no-recursion)

@@ -104,8 +104,9 @@ void orders_hear(struct workers *workers, const struct change *change);
 /* The worker keeps the attempt until all events so far are durable, and then forgets it. */
 void orders_release(struct workers *workers, struct node *node, uint64_t attempt);
 
-/* While the journal fails, results pile up on workers. This keeps a Hello able to list them all. */
 void orders_send_limits(struct worker *worker, const struct job *job);
+
+/* While the journal fails, results pile up on workers. This keeps a Hello able to list them all. */
 void orders_check_backlog(struct worker *worker);
 
 /* ---- files.c ---- */

@@ -9,7 +9,7 @@ const SECONDS = new Map(Object.entries({
 }));
 
 /** Of "2h", "1h30m", "3 days" or "week"; else NaN. @param {string} text */
-export function parseLength(text) {
+function parseLength(text) {
   if (/^\d+$/.test(text)) return Number(text);
   const parts = [...text.matchAll(/(\d+(?:\.\d+)?)? *([a-z]+) */gy)];
   if (!text || parts.map(([part]) => part).join("") !== text) return NaN;

@@ -4,7 +4,7 @@ import { address, go, here } from "../core/address.js";
 import { el, onResize, update } from "../core/dom.js";
 import { clock, counted, duration, plain, quantity } from "../core/format.js";
 import { hideTip, showTip } from "../parts/tip.js";
-import { badge, card, empty, segments } from "../parts/widgets.js";
+import { badge, card, empty, segments, zoomChip } from "../parts/widgets.js";
 import { allNodes } from "./nodes.js";
 import { Track, xOf } from "./track.js";
 import { chosenTask, ending, nameOf, nodesOf, unitOf, used } from "./words.js";
@@ -103,9 +103,9 @@ export class Timeline {
       job.ended ?? now);
 
     const zoomed = zoom();
-    update(this.#tools, zoomed && el("a",
-      { class: "chip", href: here({ from: null, to: null }), title: "Undo the zoom" },
-      `${duration(zoomed.to - zoomed.from)} from ${clock(this.#origin + zoomed.from)}`),
+    update(this.#tools, zoomed && zoomChip(
+      `${duration(zoomed.to - zoomed.from)} from ${clock(this.#origin + zoomed.from)}`,
+      here({ from: null, to: null })),
     el("span", "keys", [...KEYS, ...(job.source ? [] : LOAD_KEYS)]
       .map(([name, text]) => el("span", `key ${name}`, text))));
     this.#body.hidden = !nodes.length;

@@ -29,10 +29,10 @@ export function heading(above, title, beside) {
     el("h1", {}, title), beside);
 }
 
-/** @param {number} share From 0 to 1. @param {string} [tone] */
-export function meter(share, tone = "") {
+/** @param {number} share From 0 to 1. */
+export function meter(share) {
   const width = `width: ${Math.min(Math.max(share || 0, 0), 1) * 100}%`;
-  return el("span", `meter ${tone}`, el("span", { style: width }));
+  return el("span", "meter", el("span", { style: width }));
 }
 
 /**
@@ -49,8 +49,8 @@ export function stat(label, value, { note, share, tone = "" } = {}) {
     Number.isFinite(share) && meter(share ?? 0));
 }
 
-/** @param {number} number @param {string} [unit] @returns {[string, string]} */
-export const countOf = (number, unit = "") => [split(number)[0], unit];
+/** Rounded if it is large, for a `stat`. @param {number} number */
+export const countOf = (number) => [split(number)[0]];
 
 const TONES = new Map(Object.entries({
   up: "good", done: "good", succeeded: "good", running: "busy",
@@ -99,19 +99,18 @@ export function choice(label, name, texts) {
     { text: texts[value], href: here({ [name]: value }), current: value === chosen })));
 }
 
+/** @param {string} text @param {string} href Without the zoom. */
+export const zoomChip = (text, href) =>
+  el("a", { class: "chip", href, title: "Undo the zoom" }, text);
+
 /** @param {import("../core/range.js").Span} span */
 export function rangePicker(span) {
   const choices = [...RANGES].filter(([name]) => name !== "2hr" || name === span.name)
     .map(([name, [text]]) => (
       { text, href: here({ r: name, cs: null, ce: null }), current: name === span.name }));
   return el("div", "range",
-    !span.name && zoomChip(`${moment(span.start)} – ${moment(span.end)}`),
+    !span.name && zoomChip(`${moment(span.start)} – ${moment(span.end)}`, zoomOutLink()),
     segments("Range of time", choices));
-}
-
-/** @param {string} text */
-export function zoomChip(text) {
-  return el("a", { class: "chip", href: zoomOutLink(), title: "Undo the zoom" }, text);
 }
 
 /**
