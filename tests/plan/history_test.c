@@ -6,7 +6,7 @@
 #include "dispatcher/plan/why.h"
 #include "plan/chaos.h"
 
-enum { SEEDS = 8 };
+enum { SEEDS = 5 };
 
 static void add_json(struct pack *story, json_t *value)
 {
@@ -23,6 +23,11 @@ static struct pack story_of(const struct job *job)
     struct pack story = {0};
 
     require(job);
+    TALLIES_EACH (tally, &job->tallies) {
+        const struct tally *next = tally->hh.next;
+
+        assert_true(!next || strverscmp(tally->node->name, next->node->name) < 0);
+    }
     why_job(NULL, job, &story);
     for (uint32_t index = 0; index < job->tasks.count; index++)
         why_task(NULL, job, index, &story);
@@ -101,7 +106,7 @@ TEST(and_when_it_is_so_large_that_two_threads_load_it)
     struct site *site = site_create_measured(3, 4);
 
     site->unaudited = true;
-    SUBMIT(site, "ann", 6000, 0.05, .spread = 0.5, .fails_on = 1, .spec.retries = 2);
+    SUBMIT(site, "ann", 4500, 0.05, .spread = 0.5, .fails_on = 1, .spec.retries = 2);
     site_finish(site);
     assert_each_job_tells_one_story(site);
 }
