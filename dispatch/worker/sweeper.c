@@ -7,6 +7,7 @@
 struct sweeper {
     struct offload *thread;
     process_table table;
+    bool is_busy;          /* from the start of a reading until its last sweep is done */
     struct sweep *served;  /* by the reading that is under way */
     struct sweep *waiting; /* for the next, since that one may miss their newest processes */
 };
@@ -35,9 +36,10 @@ static void on_table_read(void *context, bool ran);
 
 static void serve_waiting(struct sweeper *sweeper)
 {
-    if (!sweeper->waiting || sweeper->served || offload_pending(sweeper->thread) > 0 ||
+    if (!sweeper->waiting || sweeper->is_busy ||
         offload_submit(sweeper->thread, read_table, on_table_read, sweeper) < 0)
         return;
+    sweeper->is_busy = true;
     while (sweeper->waiting)
         move(sweeper->waiting, &sweeper->served);
 }
@@ -46,13 +48,16 @@ static void on_table_read(void *context, bool ran)
 {
     struct sweeper *sweeper = context;
 
-    while (ran && sweeper->served) {
+    if (!ran)
+        return;
+    while (sweeper->served) {
         struct sweep *sweep = sweeper->served;
 
         tree_signal(sweep->tree, &sweeper->table, sweep->signal, sweep->spared);
         sweep_cancel(sweep);
         sweep->done(sweep->context);
     }
+    sweeper->is_busy = false;
     serve_waiting(sweeper);
 }
 
