@@ -28,7 +28,7 @@ RESTARTS = max(SECONDS / 30, 15)  # at least enough for each steady daemon to ha
 def disturb(site: Site) -> dict[tuple[str, int], list[Usage]]:
     """Returns the samples of each steady daemon in each sixth of the time."""
     chance = random.Random(1)
-    samples = defaultdict(list)
+    samples: dict[tuple[str, int], list[Usage]] = defaultdict(list)
     start = time.monotonic()
     while (part := (time.monotonic() - start) / SECONDS) < 1:
         if part * RESTARTS > site.restarts + 1:

@@ -169,7 +169,7 @@ struct config *config_read(const char *path, struct error *error);
 /* It lasts until it has been released once for its reading, and once for each hold. Releasing
  * accepts NULL. */
 const struct config *config_hold(const struct config *config);
-void config_release(const struct config *config);
+void config_release(const struct config *held);
 
 /* Reads the same file again. The caller still holds `config`. */
 struct config *config_read_again(const struct config *config, struct error *error);

@@ -40,10 +40,10 @@ static const char *name_of_command(const struct alert_config *rule, char name[NA
 static void put(const struct outlet *outlet, const struct route *route,
                 const struct delivery *delivery)
 {
-    if (outlet->courier)
-        courier_send(outlet->courier, route, delivery);
-    else
+    if (outlet->visit)
         outlet->visit(outlet->visitor, delivery);
+    else
+        courier_send(outlet->courier, route, delivery);
 }
 
 static void run_command(const struct outlet *outlet, const struct alert_config *rule,

@@ -102,12 +102,12 @@ def test_a_port_that_was_ours_is_waited_for_without_blocking(start):
 
 
 def test_replaced_settings_are_freed(start):
-    """Each holds 4 MB. Sanitizers are told to reuse freed memory at once."""
+    """Each holds 1 MB. Sanitizers are told to reuse freed memory at once."""
     source = polled("p")
     options = f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:quarantine_size_mb=0"
     gmetad = start(LISTEN, f"data_source p 1 {source.endpoint}", 'alert rule0 "m > 0"',
                    "notify command true", "notify_wait 1h",
-                   *(f"alert big down {'x' * 4000}" for _ in range(500)), entrance=["env", options])
+                   f"alert big down {'x' * 500_000}", entrance=["env", options])
 
     def size_after(reloads):
         for number in reloads:
@@ -118,7 +118,7 @@ def test_replaced_settings_are_freed(start):
 
     wait_for(lambda: firing(gmetad), "the alert")
     settled = size_after(range(3))
-    assert size_after(range(3, 9)) < settled + (12 << 20)
+    assert size_after(range(3, 11)) < settled + (4 << 20)
     assert gmetad.daemon.stop() == 0
 
 
