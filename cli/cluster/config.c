@@ -173,9 +173,9 @@ int config_write_gmetad(const char *path, const struct head *head, struct error 
         put_setting(out, "setuid_username", head->monitor.name, '"');
     else
         fputs("setuid off\n", out);
-    fputs(
-        "case_sensitive_hostnames 1\nkeep_maxima on\nrrd_budget 50%\ndefault_alerts on\nlisten \"",
-        out);
+    fputs("case_sensitive_hostnames 1\nkeep_maxima on\nrrd_start_small on\nrrd_budget 50%\n"
+          "default_alerts on\nlisten \"",
+          out);
     put_escaped(out, head->channel.cluster, '"');
     fprintf(out, "\" %u %s", head->step, address_text(&head->channel.address, address));
     fprintf(out, "%s%s\n", head->channel.interface[0] ? " " : "", head->channel.interface);
