@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 #include "batch/dialect.h"
 
 enum {
@@ -221,7 +222,7 @@ static int add_attributes(struct batch *batch, struct error *error)
 
         if (directive->option != ATTRIBUTES)
             continue;
-        if (strncmp(value, depend, strlen(depend)) != 0)
+        if (!starts_with(value, depend))
             batch_warn(batch, directive->line, "-W %.*s is not acted on", (int)strcspn(value, "="),
                        value);
         else if (batch_add_dependencies(batch, directive, value + strlen(depend), error) < 0)

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 #include "batch/slurm.h"
 
 enum { MOST_COUNT = 1 << 20 };
@@ -96,7 +97,7 @@ int promise_read(int count, char *const *options, struct promise *promise, struc
     promise->cpus = count_cpus(words, promise->nodes);
     if (promise->memory == 0)
         promise->memory = promise->cpus * size_in(value_of(words, MEMORY_PER_CPU));
-    promise->gpus = gres && strncmp(gres, "gpu", strlen("gpu")) == 0 && !strchr(gres, ',')
+    promise->gpus = gres && starts_with(gres, "gpu") && !strchr(gres, ',')
                         ? count_in(gres)
                         : count_in(value_of(words, GPUS_PER_NODE));
     promise->has_gpus = (gres && strstr(gres, "gpu")) || value_of(words, GPUS) ||

@@ -28,11 +28,6 @@ struct round {
     pthread_mutex_t reporting;
 };
 
-static void add_text(struct pack *script, const char *text)
-{
-    pack_raw(script, text, strlen(text));
-}
-
 /* The script goes to ssh's standard input, so no key shows in a command line, and any login shell
  * will do. */
 static void write_script(struct pack *script, struct string_list words, const char *key)
@@ -40,12 +35,12 @@ static void write_script(struct pack *script, struct string_list words, const ch
     char prefix[PATH_MAX] = "";
 
     folder_of_installation(prefix, NULL);
-    add_text(script, "prefix=");
+    pack_text(script, "prefix=");
     template_quote(script, prefix);
-    add_text(script, "\n");
-    add_text(script, FIND_INSTALLATION);
+    pack_text(script, "\n");
+    pack_text(script, FIND_INSTALLATION);
     STRING_LIST_EACH (word, words) {
-        add_text(script, " ");
+        pack_text(script, " ");
         template_quote(script, word);
     }
     pack_format(script, " <<END\n%sEND\n", key);

@@ -86,7 +86,7 @@ static void set_command(struct call *call)
     request_set_command(request, call->words, call->count);
     if (!template_split(request->spec.command, (struct string_list){0}, &words)) {
         pack_reset(&request->command);
-        pack_raw(&request->command, "exec ", strlen("exec "));
+        pack_text(&request->command, "exec ");
         request_set_command(request, call->words, call->count);
     }
     pack_release(&words);

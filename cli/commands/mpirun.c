@@ -45,7 +45,7 @@ static int read_option(struct mpirun *mpirun, int option, struct error *error)
     case OPTION_LAUNCHER:
         return file_path(mpirun->mpi.launcher, error, "%s", optarg);
     case OPTION_PASS:
-        pack_raw(&mpirun->passed, optarg, strlen(optarg));
+        pack_text(&mpirun->passed, optarg);
         pack_u8(&mpirun->passed, ' ');
         return 0;
     default:

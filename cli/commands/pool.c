@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 #include "batch/promise.h"
 #include "cluster/grant.h"
 #include "cluster/keys.h"
@@ -148,9 +149,8 @@ static void keep_environment(struct request *request)
 {
     grant_uncover_slurm();
     for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, "VAGUS_", strlen("VAGUS_")) != 0 &&
-            (strncmp(*entry, "SLURM_", strlen("SLURM_")) != 0 ||
-             strncmp(*entry, "SLURM_CONF", strlen("SLURM_CONF")) == 0))
+        if (!starts_with(*entry, "VAGUS_") &&
+            (!starts_with(*entry, "SLURM_") || starts_with(*entry, "SLURM_CONF")))
             string_list_add(&request->environment, *entry);
     request->pool.environment = message_of_strings(string_list_of(&request->environment));
 }

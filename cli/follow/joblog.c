@@ -212,7 +212,7 @@ void joblog_add(struct joblog *joblog, const struct client_result *result, const
              result->node[0] ? result->node : "-", result->start, result->seconds,
              (uintmax_t)(result->sizes[STREAM_OUTPUT] + result->sizes[STREAM_ERRORS]), exit_value,
              signal_number);
-    pack_raw(&joblog->lines, fields, strlen(fields));
+    pack_text(&joblog->lines, fields);
     for (; *command; command++)
         pack_u8(&joblog->lines, *command == '\n' ? '\0' : (uint8_t)*command);
     pack_u8(&joblog->lines, '\n');

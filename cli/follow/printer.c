@@ -51,18 +51,18 @@ static void make_tag(const struct printer *printer, const struct client_output *
 
     pack_reset(tag);
     if (printer->tag_kind == TAG_NODE) {
-        pack_raw(tag, output->node, strlen(output->node));
+        pack_text(tag, output->node);
         pack_raw(tag, ": ", 2);
     } else if (printer->tag_kind == TAG_ARGUMENTS && arguments.size > 0) {
         STRING_LIST_EACH (argument, arguments) {
-            pack_raw(tag, argument, strlen(argument));
+            pack_text(tag, argument);
             pack_u8(tag, argument + strlen(argument) + 1 < arguments.bytes + arguments.size ? ' '
                                                                                             : '\t');
         }
     } else if (printer->tag_kind != TAG_NONE) {
         snprintf(number, sizeof number, "%u%s", output->number,
                  printer->tag_kind == TAG_RANK ? ": " : "\t");
-        pack_raw(tag, number, strlen(number));
+        pack_text(tag, number);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "command/command.h"
 #include "control/template/template.h"
 
@@ -77,7 +78,7 @@ void report_end(struct report *report, uint64_t job, const struct client_end *en
     if (end->succeeded + end->failed > 0)
         snprintf(counts, sizeof counts, " (%u succeeded, %u failed%s)", end->succeeded, end->failed,
                  never_run);
-    if (strncmp(end->why, "cancelled", strlen("cancelled")) == 0)
+    if (starts_with(end->why, "cancelled"))
         screen_say(report->screen, "job %ju was %s%s", (uintmax_t)job, end->why, counts);
     else
         screen_say(report->screen, "job %ju %s%s%s%s", (uintmax_t)job, verdicts[end->state],

@@ -86,7 +86,7 @@ int gang_prepare(struct gang *gang, const char *code, char *const *words, int co
     struct job_request *request = &gang->request;
     const char *slash = strrchr(words[0], '/');
 
-    pack_raw(&request->command, code, strlen(code));
+    pack_text(&request->command, code);
     request->quote = true;
     request_set_command(request, words, count);
     if (request->command.size > TEMPLATE_MAX_CODE)

@@ -86,7 +86,7 @@ static int choose_members(struct survey *survey, json_t *nodes, struct error *er
 
 static void add_code(struct pack *code, const char *text)
 {
-    pack_raw(code, text, strlen(text));
+    pack_text(code, text);
 }
 
 /* A node finds `vagus` where it is here, or else on the user's PATH. */

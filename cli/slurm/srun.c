@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/cgroup/mounts.h"
 #include "base/folder.h"
+#include "base/text.h"
 #include "batch/slurm.h"
 #include "control/job/files.h"
 #include "gang/gang.h"
@@ -212,7 +212,7 @@ static int run_as_job(struct srun *srun)
 static bool has_option(const struct pack *options, const char *start)
 {
     STRING_LIST_EACH (option, string_list_of(options))
-        if (strncmp(option, start, strlen(start)) == 0)
+        if (starts_with(option, start))
             return true;
     return false;
 }

@@ -4,14 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "control/state_folder.h"
 #include "control/template/template.h"
 #include "worker/wrapping.h"
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* `entry` is NAME=VALUE, or NAME= alone. Returns the list's entry for that name. */
 static const char *find_variable(struct string_list list, const char *entry)
@@ -38,7 +34,7 @@ static bool belongs_to_a_host(const char *entry)
 
 static void add_variable(struct pack *variables, const char *name, const char *value)
 {
-    pack_raw(variables, name, strlen(name));
+    pack_text(variables, name);
     string_list_add(variables, value);
 }
 
@@ -63,7 +59,7 @@ static void add_own_variables(struct pack *variables, const struct job *job, con
     add_variable(variables, "VAGUS_HEAD=", worker->head_address);
     add_variable(variables, "VAGUS_PREFIX=", worker->prefix);
     add_variable(variables, "VAGUS_DIR=", worker->scratch);
-    pack_raw(variables, "VAGUS_SOCKET=", strlen("VAGUS_SOCKET="));
+    pack_text(variables, "VAGUS_SOCKET=");
     add_variable(variables, worker->scratch, "/" STATE_CONTROL_SOCKET);
     snprintf(ticket, sizeof ticket, "%016" PRIx64 "-%016" PRIx64, worker->instance, start->attempt);
     add_variable(variables, "VAGUS_TICKET=", ticket);

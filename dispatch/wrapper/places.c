@@ -97,7 +97,7 @@ static void set_own(struct places *places, const char *name, const char *value)
     if (getenv(name))
         return;
     places->own_variables.failed |= setenv(name, value, true) < 0;
-    pack_raw(&places->own_variables, name, strlen(name));
+    pack_text(&places->own_variables, name);
     pack_u8(&places->own_variables, ' ');
 }
 

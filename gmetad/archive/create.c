@@ -18,6 +18,7 @@
 #include "base/folder.h"
 #include "base/parse.h"
 #include "base/string_list.h"
+#include "base/text.h"
 
 #define AVERAGE_PREFIX "RRA:AVERAGE:"
 
@@ -69,7 +70,7 @@ static void define_file(struct pack *definitions, const struct archive_settings 
     for (size_t i = 0; settings->keep_maxima && i < settings->rra_count; i++) {
         const char *rra = settings->rras[i];
 
-        if (strncmp(rra, AVERAGE_PREFIX, strlen(AVERAGE_PREFIX)) != 0)
+        if (!starts_with(rra, AVERAGE_PREFIX))
             continue;
         rra += strlen(AVERAGE_PREFIX);
         if (strncmp(rra + strcspn(rra, ":"), ":1:", 3) != 0)
@@ -113,7 +114,7 @@ static void remove_drafts(const char *folder)
     DIR *entries = opendir(folder);
 
     for (const struct dirent *entry; entries && (entry = readdir(entries));)
-        if (strncmp(entry->d_name, NAMES_DRAFT_PREFIX, strlen(NAMES_DRAFT_PREFIX)) == 0)
+        if (starts_with(entry->d_name, NAMES_DRAFT_PREFIX))
             unlinkat(dirfd(entries), entry->d_name, 0);
     if (entries)
         closedir(entries);

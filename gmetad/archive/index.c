@@ -10,6 +10,7 @@
 #include "archive/names.h"
 #include "base/file.h"
 #include "base/string_list.h"
+#include "base/text.h"
 
 struct listing {
     bool of_files;
@@ -43,8 +44,7 @@ static bool cut_suffix(char *name, const char *suffix)
 static bool is_ours(const char *entry)
 {
     return strcmp(entry, ".") == 0 || strcmp(entry, "..") == 0 ||
-           strcmp(entry, NAMES_SUMMARY_FOLDER) == 0 ||
-           strncmp(entry, NAMES_OWN_PREFIX, strlen(NAMES_OWN_PREFIX)) == 0;
+           strcmp(entry, NAMES_SUMMARY_FOLDER) == 0 || starts_with(entry, NAMES_OWN_PREFIX);
 }
 
 /* `escaped` is NULL, or the pieces of an encoded name that the folders above have spelled. */

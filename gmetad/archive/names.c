@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 /* An encoded name is cut into nested folders of about this length, each ending in '%'. */
 enum { PIECE_SIZE = 240 };
 
@@ -38,7 +40,7 @@ static bool needs_escape(const char *name, bool is_folder)
     for (size_t i = 0; i < length; i++)
         if (is_unfit(name[i]))
             return true;
-    if (strncmp(name, NAMES_OWN_PREFIX, strlen(NAMES_OWN_PREFIX)) == 0)
+    if (starts_with(name, NAMES_OWN_PREFIX))
         return true;
     if (!is_folder)
         return length + strlen(NAMES_FILE_SUFFIX) > NAME_MAX;

@@ -330,7 +330,7 @@ static void note_statement(struct pack *statements, const struct statement *stat
         pack_u8(statements, (uint8_t)tolower((unsigned char)*at));
     pack_u8(statements, '\0');
     for (size_t i = 1; i < statement->count; i++) {
-        pack_raw(statements, statement->words[i], strlen(statement->words[i]));
+        pack_text(statements, statement->words[i]);
         pack_u8(statements, '\n');
     }
     pack_u8(statements, '\0');

@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/text.h"
 
 #define BLANKS " \t\r"
 
@@ -68,9 +69,9 @@ static int check_typography(const char *text, struct error *error)
     static const char *const quotes[] = {"\u2018", "\u2019", "\u201c", "\u201d", "\u201e"};
 
     for (size_t i = 0; i < sizeof quotes / sizeof *quotes; i++)
-        if (strncmp(text, quotes[i], strlen(quotes[i])) == 0)
+        if (starts_with(text, quotes[i]))
             return error_set(error, EINVAL, "%s is a typographic quote; use \" or '", quotes[i]);
-    if (strncmp(text, "\u00a0", strlen("\u00a0")) == 0)
+    if (starts_with(text, "\u00a0"))
         return error_set(error, EINVAL, "this line has a no-break space; use a plain one");
     return 0;
 }

@@ -6,13 +6,9 @@
 
 #include "base/clock.h"
 #include "base/loop.h"
+#include "base/text.h"
 
 enum { HEALTH_SECONDS = 5 };
-
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
 
 static void publish_figure(void *host, const struct view_figure *figure)
 {

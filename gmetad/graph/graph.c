@@ -36,11 +36,11 @@ static void continue_with_text(struct pack *arguments, const char *text, bool es
         if (byte == ':' && escape_colons)
             pack_u8(arguments, '\\');
         if (byte == '\\')
-            pack_raw(arguments, set_minus, strlen(set_minus));
+            pack_text(arguments, set_minus);
         else
             pack_u8(arguments, byte < ' ' ? ' ' : byte);
         if (byte == '<')
-            pack_raw(arguments, zero_width_space, strlen(zero_width_space));
+            pack_text(arguments, zero_width_space);
     }
     pack_u8(arguments, '\0');
     pack_release(&repaired);

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/text.h"
 
 static int spawn(char *program, int input, int output, pid_t *child)
 {
@@ -64,7 +65,7 @@ static void *take_picture(int output, size_t *size, struct error *error)
 
     if (!answer || pread(output, answer, (size_t)length, 0) != length) {
         error_system(error, "cannot read the graph");
-    } else if (strncmp(answer, signature, strlen(signature)) != 0) {
+    } else if (!starts_with(answer, signature)) {
         error_set(error, EIO, "cannot draw the graph: %s",
                   length ? answer : "vagus-painter gave nothing; see gmetad's log");
     } else {

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/loop.h"
+#include "base/text.h"
 #include "ganglia/model/roster.h"
 
 enum { GANGLIA_GRID_STEP = 15, PATROL_SECONDS = 1 };
@@ -136,7 +137,7 @@ bool grid_summarizes(const struct grid *grid, const char *metric)
     const struct names *beginnings = &grid->config->unsummarized;
 
     for (size_t i = 0; i < beginnings->count; i++)
-        if (strncmp(metric, beginnings->items[i], strlen(beginnings->items[i])) == 0)
+        if (starts_with(metric, beginnings->items[i]))
             return false;
 
     /* sFlow names a virtual machine's metrics MACHINE.vSOMETHING. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "ganglia/model/roster.h"
 #include "ganglia/view.h"
 
@@ -37,7 +38,7 @@ static const struct metadata *describe(struct summary *summary, const struct met
     general.extras = extras;
     general.extra_count = 0;
     for (size_t i = 0; i < metadata->extra_count; i++)
-        if (strncmp(metadata->extras[i].name, "SPOOF_", strlen("SPOOF_")) != 0)
+        if (!starts_with(metadata->extras[i].name, "SPOOF_"))
             extras[general.extra_count++] = metadata->extras[i];
     return descriptions_acquire(summary->descriptions, &general);
 }

@@ -98,9 +98,9 @@ static void add_hosts(struct pack *variables, json_t *hosts)
 {
     size_t start = variables->size;
 
-    pack_raw(variables, "VAGUS_HOSTS=", strlen("VAGUS_HOSTS="));
+    pack_text(variables, "VAGUS_HOSTS=");
     for (void *at = json_object_iter(hosts); at && variables->size - start < MOST_HOST_BYTES;) {
-        pack_raw(variables, json_object_iter_key(at), strlen(json_object_iter_key(at)));
+        pack_text(variables, json_object_iter_key(at));
         if ((at = json_object_iter_next(hosts, at)))
             pack_u8(variables, '\n');
     }

@@ -12,6 +12,7 @@
 #include "base/loop.h"
 #include "base/net/acceptor.h"
 #include "base/net/socket.h"
+#include "base/text.h"
 #include "ganglia/dump/dump.h"
 #include "ganglia/dump/markup.h"
 #include "ports/reply.h"
@@ -127,7 +128,7 @@ static void await_request(struct client *client)
 static bool has_request(const struct client *client)
 {
     const char *end = strchr(client->line, '\n');
-    bool has_headers = end && end[1] && strncmp(client->line, "GET ", strlen("GET ")) == 0;
+    bool has_headers = end && end[1] && starts_with(client->line, "GET ");
 
     return end && (!has_headers || client->length == REQUEST_MOST_BYTES || strstr(end, "\n\r\n") ||
                    strstr(end, "\n\n"));

@@ -4,12 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HTTP_METHOD "GET "
+#include "base/text.h"
 
-static const char *after(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
+#define HTTP_METHOD "GET "
 
 static int decode(char *name)
 {
@@ -42,7 +39,7 @@ static bool is_identifier(const char *text)
 static int read_parameters(char *parameters, struct request *request)
 {
     for (const char *parameter; (parameter = strsep(&parameters, "&"));) {
-        const char *callback = after(parameter, "callback=");
+        const char *callback = skip_prefix(parameter, "callback=");
 
         request->wants_summary |= strcmp(parameter, "filter=summary") == 0;
         if (callback && !is_identifier(callback))
@@ -55,13 +52,13 @@ static int read_parameters(char *parameters, struct request *request)
 
 int request_parse(char *line, struct request *request)
 {
-    *request = (struct request){.is_http = after(line, HTTP_METHOD) != NULL};
+    *request = (struct request){.is_http = skip_prefix(line, HTTP_METHOD) != NULL};
     line[strcspn(line, "\r\n")] = '\0';
     if (request->is_http) {
         char *version = strrchr(line, ' ');
 
         line += strlen(HTTP_METHOD);
-        if (version >= line && after(version, " HTTP/"))
+        if (version >= line && skip_prefix(version, " HTTP/"))
             *version = '\0';
     }
     if (*line++ != '/' || (!request->is_http && strchr(line, '%')))

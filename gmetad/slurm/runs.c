@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 #include "control/job/outcome.h"
 
 /* Both commands print these first. */
@@ -104,8 +105,7 @@ static double amount_of(const char *list, const char *name)
     uint64_t amount;
 
     for (const char *item = list; *item; item = strchrnul(item, ','), item += *item == ',')
-        if (strncmp(item, name, strlen(name)) == 0 &&
-            sscanf(item + strlen(name), "=%31[^,]", text) == 1)
+        if (starts_with(item, name) && sscanf(item + strlen(name), "=%31[^,]", text) == 1)
             return parse_size(text, &amount, NULL) == 0 ? (double)amount : NAN;
     return NAN;
 }

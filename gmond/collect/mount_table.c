@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <string.h>
 
+#include "base/text.h"
+
 /* Listing the mounts costs the kernel more than all our other files together, and it tells when
  * they have changed. */
 char *mount_table_read(struct kernel_file *table)
@@ -26,9 +28,9 @@ bool mount_is_local(const struct mount *mount)
         return true;
     if (mount_is_of_type(mount, "overlay"))
         return strcmp(mount->point, "/") == 0;
-    return strncmp(mount->source, "/dev/", strlen("/dev/")) == 0 &&
+    return starts_with(mount->source, "/dev/") &&
            !comma_list_has("gfs,gfs2,ocfs2,gpfs,tmpfs,devtmpfs", mount->type) &&
-           strncmp(mount->type, "fuse.", strlen("fuse.")) != 0;
+           !starts_with(mount->type, "fuse.");
 }
 
 const char *mount_identity(const struct mount *mount)
@@ -50,7 +52,7 @@ bool mount_point_is_transient(const char *point)
                                           "/var/lib/kubelet/"};
 
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
-        if (strncmp(point, folders[i], strlen(folders[i])) == 0)
+        if (starts_with(point, folders[i]))
             return true;
     return false;
 }

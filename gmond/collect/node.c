@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/cgroup/cgroup.h"
+#include "base/text.h"
 #include "collect/census.h"
 #include "collect/collect.h"
 #include "collect/load.h"
@@ -148,8 +149,7 @@ static double read_pressure(struct node *node, int resource)
                     basename(PRESSURE_FILES[resource]));
 
     const char *text = of_group[0] ? of_group : kernel_file_read(&node->pressures[resource]);
-    return text && strncmp(text, label, strlen(label)) == 0 ? strtod(text + strlen(label), NULL)
-                                                            : NAN;
+    return text && starts_with(text, label) ? strtod(text + strlen(label), NULL) : NAN;
 }
 
 static void refresh(struct source *source, double now)

@@ -71,7 +71,7 @@ static void advance(struct scan *scan, const char *end, bool keep)
         pack_u8(&scan->text->bytes, ' ');
 }
 
-static bool starts_with(const char *text, const char *start)
+static bool starts_in_any_case(const char *text, const char *start)
 {
     return strncasecmp(text, start, strlen(start)) == 0;
 }
@@ -100,7 +100,7 @@ static const char *after_word(const char *word)
 {
     const char *next = word + 1;
 
-    while (*next && !strchr(WORD_ENDS, *next) && !starts_with(next, "/*"))
+    while (*next && !strchr(WORD_ENDS, *next) && !starts_in_any_case(next, "/*"))
         next++;
     return next;
 }
@@ -169,17 +169,17 @@ static int scan_token(struct scan *scan, struct error *error)
     const char *end = start + 1;
     bool keep = true;
 
-    if (*start == '#' || starts_with(start, "//")) {
+    if (*start == '#' || starts_in_any_case(start, "//")) {
         end = start + strcspn(start, "\r\n");
         keep = false;
-    } else if (starts_with(start, "/*")) {
+    } else if (starts_in_any_case(start, "/*")) {
         if (!(end = after_mark(start + 2, "*/")))
             return fail(scan, "this comment has no end; add */", error);
         keep = false;
     } else if (*start == '"' || *start == '\'') {
         if (!(end = after_quoted(start)))
             return fail(scan, "this text has no closing quote", error);
-    } else if (starts_with(start, "${")) {
+    } else if (starts_in_any_case(start, "${")) {
         if (!(end = after_mark(start, "}")))
             return fail(scan, "this ${ has no closing }", error);
     } else if (*start == '{') {
@@ -193,7 +193,7 @@ static int scan_token(struct scan *scan, struct error *error)
 
         const char *following = end + strspn(end, BLANKS);
         if (*following == '(' && end - start == sizeof "include" - 1 &&
-            starts_with(start, "include"))
+            starts_in_any_case(start, "include"))
             return include(scan, following, error);
     }
     advance(scan, end, keep);

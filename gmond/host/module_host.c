@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "config/config.h"
 #include "host/ganglia_abi.h"
 #include "host/reply.h"
@@ -23,7 +24,7 @@ static apr_array_header_t *read_parameters(apr_pool_t *pool)
     apr_array_header_t *parameters = apr_array_make(pool, 1, sizeof(struct ganglia_parameter));
 
     for (char **variable = environ; *variable; variable++) {
-        if (strncmp(*variable, PARAMETER_PREFIX, strlen(PARAMETER_PREFIX)) != 0)
+        if (!starts_with(*variable, PARAMETER_PREFIX))
             continue;
 
         char *value = apr_pstrdup(pool, *variable + strlen(PARAMETER_PREFIX));

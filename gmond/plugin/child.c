@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/pidfd.h"
+#include "base/text.h"
 #include "plugin/protocol.h"
 
 enum { STREAMS = 3, CHUNK_BYTES = 64 << 10, FAREWELL_MILLISECONDS = 500, LAST_WORDS_SIZE = 256 };
@@ -155,7 +156,7 @@ static bool finish_if_answered(struct child *child)
     struct error last;
     error_set(&last, 0, "%.*s", (int)(text + size - 1 - line), line);
 
-    if (strncmp(last.text, REPLY_FAILED, strlen(REPLY_FAILED)) == 0) {
+    if (starts_with(last.text, REPLY_FAILED)) {
         child->last_words[0] = '\0';
         fail(child, last.text + strlen(REPLY_FAILED));
     } else if (strcmp(last.text, REPLY_NOTHING) == 0) {

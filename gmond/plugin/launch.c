@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/passage.h"
+#include "base/text.h"
 #include "plugin/protocol.h"
 
 #define TEXT_READER "textfile-reader"
@@ -26,13 +27,6 @@ size_t path_stem_length(const char *name)
     const char *dot = strrchr(name, '.');
 
     return dot ? (size_t)(dot - name) : strlen(name);
-}
-
-static bool path_has_suffix(const char *path, const char *suffix)
-{
-    size_t length = strlen(path), suffix_length = strlen(suffix);
-
-    return length >= suffix_length && strcmp(path + length - suffix_length, suffix) == 0;
 }
 
 PRINTF_LIKE(2) static char *text(struct draft *draft, const char *format, ...)
@@ -116,8 +110,7 @@ static int begin(struct draft *draft, const struct extension *settings, const ch
 static struct launch *finish(struct draft *draft, struct error *error)
 {
     for (char **variable = environ; *variable && !draft->failed; variable++) {
-        if (strncmp(*variable, PARAMETER_PREFIX, strlen(PARAMETER_PREFIX)) != 0 &&
-            strncmp(*variable, "NOTIFY_SOCKET=", strlen("NOTIFY_SOCKET=")) != 0)
+        if (!starts_with(*variable, PARAMETER_PREFIX) && !starts_with(*variable, "NOTIFY_SOCKET="))
             draft->launch->environment[draft->variables++] = text(draft, "%s", *variable);
     }
     if (!draft->failed)
@@ -129,18 +122,18 @@ static struct launch *finish(struct draft *draft, struct error *error)
 
 bool launch_reads_text(const char *path, const struct stat *file)
 {
-    return path_has_suffix(path, TEXTFILE_SUFFIX) || S_ISDIR(file->st_mode);
+    return ends_with(path, TEXTFILE_SUFFIX) || S_ISDIR(file->st_mode);
 }
 
 bool launch_runs_python(const char *path)
 {
-    return path_has_suffix(path, ".py");
+    return ends_with(path, ".py");
 }
 
 struct launch *launch_plugin(const struct config *config, const struct extension *settings,
                              const char *path, bool is_text, struct error *error)
 {
-    bool is_loaded = !is_text && path_has_suffix(path, ".so");
+    bool is_loaded = !is_text && ends_with(path, ".so");
     const char *helper = is_text ? TEXT_READER : is_loaded ? "plugin-host" : NULL;
     struct draft draft;
 

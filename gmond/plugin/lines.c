@@ -7,13 +7,14 @@
 #include <string.h>
 
 #include "base/parse.h"
+#include "base/text.h"
 #include "plugin/protocol.h"
 #include "plugin/rules.h"
 #include "plugin/words.h"
 
 static const char *after(const char *text, const char *start)
 {
-    return start && strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
+    return start && starts_with(text, start) ? text + strlen(start) : NULL;
 }
 
 static void read_comment(struct lines *lines, char *next)

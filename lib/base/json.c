@@ -44,7 +44,7 @@ void pack_as_utf8(struct pack *out, const void *bytes, size_t size)
         pack_raw(out, text + at, length);
         at += length;
         if (at < size)
-            pack_raw(out, replacement, strlen(replacement));
+            pack_text(out, replacement);
     }
 }
 

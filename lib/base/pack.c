@@ -55,6 +55,11 @@ void pack_raw(struct pack *pack, const void *bytes, size_t size)
         memcpy(place, bytes, size);
 }
 
+void pack_text(struct pack *pack, const char *text)
+{
+    pack_raw(pack, text, strlen(text));
+}
+
 void pack_u8(struct pack *pack, uint8_t value)
 {
     pack_raw(pack, &value, sizeof value);

@@ -27,6 +27,7 @@ void pack_release(struct pack *pack);
 uint8_t *pack_extend(struct pack *pack, size_t size);
 
 void pack_raw(struct pack *pack, const void *bytes, size_t size); /* no length before them */
+void pack_text(struct pack *pack, const char *text);              /* no length, and no NUL */
 void pack_u8(struct pack *pack, uint8_t value);
 void pack_u16(struct pack *pack, uint16_t value);
 void pack_u32(struct pack *pack, uint32_t value);

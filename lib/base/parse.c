@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 int parse_integer(const char *text, long long lowest, long long highest, long long *value,
                   struct error *error)
 {
@@ -164,7 +166,7 @@ size_t parse_mark_size(const char *text)
 {
     static const char mark[] = "\xef\xbb\xbf";
 
-    return strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    return starts_with(text, mark) ? strlen(mark) : 0;
 }
 
 double parse_slurm_time(const char *text)

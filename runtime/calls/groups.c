@@ -121,7 +121,7 @@ struct vagus_group *vagus_group_shrink(struct vagus_group *group)
 static void quote_command(struct pack *code, const char *const *argv)
 {
     if (argv)
-        pack_raw(code, "exec", strlen("exec"));
+        pack_text(code, "exec");
     for (; argv && *argv && code->size <= TEMPLATE_MAX_CODE; argv++) {
         pack_u8(code, ' ');
         template_quote(code, *argv);

@@ -13,6 +13,7 @@
 #include "api/routes.h"
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "select/selectors.h"
 #include "select/walk.h"
 
@@ -101,11 +102,6 @@ static void add_sample(struct exposition *exposition, struct family *family, dou
     pack_raw(&family->lines, exposition->labels.data, exposition->labels.size);
     text_format(&family->lines, "%s %.15g\n", exposition->labels.size ? "}" : "", value);
     exposition->failed |= family->lines.failed;
-}
-
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
 }
 
 static void name_family(const struct metadata *metadata, const char *given,

@@ -24,7 +24,7 @@ static const char content_policy[] =
 
 void text_add(struct pack *out, const char *text)
 {
-    pack_raw(out, text, strlen(text));
+    pack_text(out, text);
 }
 
 void text_format(struct pack *out, const char *format, ...)

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/text.h"
 #include "control/template/template.h"
 
 /* Slurm's queue is the only record of a pool's allocations: the name marks them, and the comment
@@ -47,14 +48,9 @@ void slurm_destroy(struct slurm_call *call)
     free(call);
 }
 
-static void add_text(struct pack *script, const char *text)
-{
-    pack_raw(script, text, strlen(text));
-}
-
 static void add_quoted(struct pack *script, const char *word)
 {
-    add_text(script, " ");
+    pack_text(script, " ");
     template_quote(script, word);
 }
 
@@ -65,17 +61,17 @@ static void write_script(struct pack *script, const struct node_pool *pool, unsi
     struct key key;
 
     folder_of_installation(prefix, NULL);
-    add_text(script, "#!/bin/sh\nexec");
+    pack_text(script, "#!/bin/sh\nexec");
     add_quoted(script, prefix);
-    add_text(script, "/libexec/vagus/vagus-slurm-nodes");
+    pack_text(script, "/libexec/vagus/vagus-slurm-nodes");
     add_quoted(script, pool->spec->head[0] ? pool->spec->head : heads);
     for (size_t i = 0; i < pool->spec->n_join_options; i++)
         add_quoted(script, pool->spec->join_options[i]);
-    add_text(script, " <<END\n");
+    pack_text(script, " <<END\n");
     for (unsigned index = 0; index < pool->spec->nodes; index++) {
         node_pool_name_node(pool, place, index, name);
         if (key_for_node(cluster_key, name, &key, NULL) == 0)
-            add_text(script, key_text(&key, text));
+            pack_text(script, key_text(&key, text));
     }
     string_list_add(script, "END\n");
 }
@@ -146,7 +142,7 @@ static void add_end_of_log(const struct slurm_call *call, struct slurm_job *job)
     file_close(log);
     tail[MAX(size, 0)] = '\0';
     for (char *rest = tail, *line; (line = strsep(&rest, "\n"));)
-        if (line[0] && (!best || strncmp(line, "srun:", strlen("srun:")) != 0))
+        if (line[0] && (!best || !starts_with(line, "srun:")))
             best = line;
     if (best)
         snprintf(job->text + strlen(job->text), sizeof job->text - strlen(job->text), "; %s", best);

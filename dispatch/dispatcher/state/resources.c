@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 static const char PREFIX[] = "VAGUS_RESOURCE_", CUDA[] = "CUDA_VISIBLE_DEVICES";
 
 bool resources_are_named_by(const char *variable)
 {
-    return strncmp(variable, PREFIX, strlen(PREFIX)) == 0 ||
-           strncmp(variable, CUDA, strlen(CUDA)) == 0;
+    return starts_with(variable, PREFIX) || starts_with(variable, CUDA);
 }
 
 static bool is_named(const struct resource *resource, const char *name, size_t length)
@@ -91,12 +92,12 @@ void resources_choose(const struct resource *resource, unsigned count, struct pa
 {
     if (count == 0)
         return;
-    pack_raw(variables, PREFIX, strlen(PREFIX));
+    pack_text(variables, PREFIX);
     for (const char *letter = resource->name; *letter; letter++)
         pack_u8(variables, (uint8_t)toupper(*letter));
     add_indices(resource, count, variables);
     if (strcasecmp(resource->name, "gpu") == 0) {
-        pack_raw(variables, CUDA, strlen(CUDA));
+        pack_text(variables, CUDA);
         add_indices(resource, count, variables);
     }
 }
@@ -108,11 +109,11 @@ void resources_merge(struct pack *variables, struct string_list others)
     STRING_LIST_EACH (own, string_list_of(variables)) {
         size_t length = strcspn(own, "=") + 1;
 
-        pack_raw(&merged, own, strlen(own));
+        pack_text(&merged, own);
         STRING_LIST_EACH (other, others) {
             if (resources_are_named_by(own) && strncmp(own, other, length) == 0) {
                 pack_u8(&merged, ',');
-                pack_raw(&merged, other + length, strlen(other + length));
+                pack_text(&merged, other + length);
             }
         }
         pack_u8(&merged, '\0');
@@ -140,7 +141,7 @@ static void mark_indices(struct resource *resource, const char *list, bool taken
 void resources_mark(struct resources *resources, struct string_list variables, bool taken)
 {
     STRING_LIST_EACH (variable, variables) {
-        if (strncmp(variable, PREFIX, strlen(PREFIX)) != 0)
+        if (!starts_with(variable, PREFIX))
             continue;
 
         const char *name = variable + strlen(PREFIX);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "dispatcher/workers/worker.h"
 #include "ganglia/model/roster.h"
 
@@ -51,7 +52,7 @@ void drains_take(struct drains *drains, struct unpack *body)
 
 static bool is_held_by_alert(const struct node *node)
 {
-    return node->drained && strncmp(node->why_drained, REASON_START, strlen(REASON_START)) == 0;
+    return node->drained && starts_with(node->why_drained, REASON_START);
 }
 
 static void set_drained(struct node *node, const char *alert)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "dispatcher/workers/drains.h"
 #include "dispatcher/workers/worker.h"
 #include "ganglia/datagram/datagram.h"
@@ -141,7 +142,7 @@ static int publish_one(struct metrics *metrics, json_t *entry, struct error *err
     if (json_unpack(entry, "{s:s, s:s, s:F, s?s, s?s, s?s}", "host", &host, "name", &name, "value",
                     &value, "units", &units, "group", &extras[0].value, "title",
                     &extras[1].value) < 0 ||
-        strncmp(name, "net_", strlen("net_")) != 0)
+        !starts_with(name, "net_"))
         return error_set(error, EINVAL, "a metric needs a host, a value, and a name from net_");
 
     const struct node *node = nodes_find(metrics->workers->state, host);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "control/ranks/mpi_settings.h"
 #include "control/ranks/protocol.h"
 #include "control/ranks/seat.h"
@@ -13,11 +14,6 @@
 #include "mpi/seat/door.h"
 
 #define ADD_ALL(list, ...) string_list_add_all(list, __VA_ARGS__, NULL)
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* Left over from a job that this one was started from, or meant for the seats alone. */
 static bool is_stale(const char *entry)

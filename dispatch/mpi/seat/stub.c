@@ -46,7 +46,7 @@ int stub_start_agent(char **words)
         words++;
     pack_string(body, *words);
     while (*words && *++words) {
-        pack_raw(&code, *words, strlen(*words));
+        pack_text(&code, *words);
         pack_u8(&code, ' ');
     }
     pack_u8(&code, '\0');

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "collect/devices/names.h"
 
 enum { MOST_DEVICES = 256, MOST_VALUES = DEVICE_MOST_FIGURES + 1 };
@@ -228,7 +229,7 @@ void devices_walk(struct devices *devices, const char *prefix, folder_visitor *v
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (entry->d_name[0] != '.' && strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
+        if (entry->d_name[0] != '.' && starts_with(entry->d_name, prefix) &&
             file_path(path, NULL, "%s/%s", folder, entry->d_name) == 0)
             visit(devices, path, path + length + 1);
     closedir(listing);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/string_list.h"
+#include "base/text.h"
 #include "collect/devices/devices.h"
 #include "collect/mount_table.h"
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "collect/devices/devices.h"
 #include "collect/mount_table.h"
 
@@ -60,7 +61,7 @@ static void add_line(const char *line, bool is_of_operation, double values[COUNT
         values[RETRIES] += columns[SENT] - columns[DONE];
         values[TIMEOUTS] += columns[TIMED_OUT];
         values[WAIT] += columns[MILLISECONDS];
-    } else if (strncmp(line, "\tbytes:", strlen("\tbytes:")) == 0) {
+    } else if (starts_with(line, "\tbytes:")) {
         values[READ] = columns[SERVER_READ];
         values[WRITTEN] = columns[SERVER_WRITTEN];
     }

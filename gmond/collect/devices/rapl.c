@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "collect/devices/devices.h"
 
 enum { PACKAGE, CORES_PART, MEMORY, PLATFORM, COUNT };
@@ -43,8 +44,7 @@ static void add_zone(struct devices *devices, const char *folder, const char *en
     kernel_peek(name, sizeof name, "%s/name", folder);
     kernel_peek(top, sizeof top, "%.*s/name", top_length, folder);
     top[strcspn(top, "\n")] = '\0';
-    while (zone.figure < COUNT &&
-           strncmp(name, TABLE[zone.figure].file, strlen(TABLE[zone.figure].file)) != 0)
+    while (zone.figure < COUNT && !starts_with(name, TABLE[zone.figure].file))
         zone.figure++;
     if (zone.figure == COUNT || file_path(path, NULL, "%s/energy_uj", folder) < 0)
         return;

@@ -11,6 +11,7 @@
 
 #include "base/cgroup/mounts.h"
 #include "base/file.h"
+#include "base/text.h"
 
 enum { LARGEST_FILE = 64 << 20 };
 
@@ -94,7 +95,7 @@ static const char *below(const char *top, const char *group)
     size_t length = strcmp(top, "/") == 0 ? 0 : strlen(top);
 
     if (strncmp(group, top, length) != 0 || (group[length] && group[length] != '/') ||
-        strncmp(group + length, "/..", strlen("/..")) == 0)
+        starts_with(group + length, "/.."))
         return NULL;
     return strcmp(group + length, "/") == 0 ? "" : group + length;
 }
@@ -107,7 +108,7 @@ static int find_folder(char *mountinfo, const char *sys_root, const char *contro
         bool suits = place->unified ? strcmp(mount.type, "cgroup2") == 0
                                     : strcmp(mount.type, "cgroup") == 0 &&
                                           comma_list_has(mount.super_options, controller);
-        bool in_sys = strncmp(mount.point, "/sys/", strlen("/sys/")) == 0;
+        bool in_sys = starts_with(mount.point, "/sys/");
         const char *rest = suits ? below(mount.root, group) : NULL;
 
         if (rest && file_path(place->folder, NULL, "%s%s%s", in_sys ? sys_root : "",

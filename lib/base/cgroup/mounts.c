@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 const char *mounts_take_field(char **line)
 {
     char *field = strsep(line, " ");
@@ -43,17 +45,4 @@ bool mounts_next(char **rest, struct mount *mount)
         return true;
     }
     return false;
-}
-
-bool comma_list_has(const char *list, const char *word)
-{
-    for (;;) {
-        size_t length = strcspn(list, ",");
-
-        if (length == strlen(word) && strncmp(list, word, length) == 0)
-            return true;
-        if (!list[length])
-            return false;
-        list += length + 1;
-    }
 }

@@ -19,6 +19,3 @@ bool mounts_next(char **rest, struct mount *mount);
 /* Cuts the next field out of such a line; "" at its end. The kernel writes a space, tab, line break
  * or backslash as three octal digits, and this undoes that. */
 const char *mounts_take_field(char **line);
-
-/* Whether a list such as "rw,cpu,cpuacct" has `word`. */
-bool comma_list_has(const char *list, const char *word);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define TERM_PREFIX "term-"
 #define ADDRESS_PREFIX "at-"
@@ -54,11 +55,6 @@ static int add_term(int state, uint64_t number, struct terms *terms)
     return array_push(&terms->all, term);
 }
 
-static const char *after(const char *prefix, const char *name)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
-}
-
 int terms_read(int state, struct terms *terms)
 {
     struct dirent **entries;
@@ -69,8 +65,8 @@ int terms_read(int state, struct terms *terms)
     if (count < 0)
         return -1;
     for (int i = 0; i < count; i++) {
-        const char *number = after(TERM_PREFIX, entries[i]->d_name);
-        const char *address = after(ADDRESS_PREFIX, entries[i]->d_name);
+        const char *number = skip_prefix(entries[i]->d_name, TERM_PREFIX);
+        const char *address = skip_prefix(entries[i]->d_name, ADDRESS_PREFIX);
 
         if (number && status == 0)
             status = add_term(state, strtoull(number, NULL, 10), terms);

@@ -15,6 +15,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/text.h"
 #include "control/job/files.h"
 #include "control/job/folder_mark.h"
 #include "control/job/wrapping.h"
@@ -81,7 +82,7 @@ static int list_entry(struct answer *answer, const FTSENT *entry, struct error *
 
 static bool is_hidden_folder(const char *name)
 {
-    return strncmp(name, HIDDEN_PREFIX, strlen(HIDDEN_PREFIX)) == 0;
+    return starts_with(name, HIDDEN_PREFIX);
 }
 
 static int list_input(struct answer *answer, const char *input, struct error *error)

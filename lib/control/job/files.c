@@ -114,7 +114,7 @@ void files_expand_codes(const char *pattern, const struct percent_codes *codes, 
         size_t width = digits > 0 && is_number ? strtoul(next + 1, NULL, 10) : 0;
         for (size_t size = strlen(value); size < width && size < WIDEST_NUMBER; size++)
             pack_u8(text, '0');
-        pack_raw(text, value, strlen(value));
+        pack_text(text, value);
         next += 1 + digits;
     }
     pack_u8(text, '\0');

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "control/job/ulimits.h"
 #include "control/job/wrapping.h"
 #include "control/request/parts.h"
@@ -13,7 +14,7 @@ static const char BASICS[] = "HOME USER LOGNAME SHELL PATH LANG";
 /* Commands pass some of their settings to a gang's ranks in variables. */
 static bool is_for_ranks(const struct job_request *request, const char *entry)
 {
-    return request->spec.kind == JOB_GANG && strncmp(entry, "VAGUS_", strlen("VAGUS_")) == 0;
+    return request->spec.kind == JOB_GANG && starts_with(entry, "VAGUS_");
 }
 
 /* `list` has names or assignments, with any of `separators` between. Returns the one for `entry`.

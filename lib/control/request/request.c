@@ -60,7 +60,7 @@ static int add_resource(struct pack *list, const char *item, struct error *error
         return parse_integer(equals + 1, 1, INT32_MAX, &count, error) < 0
                    ? -1
                    : add_amount(list, item, error);
-    pack_raw(list, item, strlen(item));
+    pack_text(list, item);
     string_list_add(list, "=1");
     return 0;
 }
@@ -408,7 +408,7 @@ void request_set_command(struct job_request *request, char *const *words, int co
         if (request->quote)
             template_quote(&request->command, words[i]);
         else
-            pack_raw(&request->command, words[i], strlen(words[i]));
+            pack_text(&request->command, words[i]);
     }
     pack_u8(&request->command, '\0');
     request->spec.command = request->command.failed ? "" : (const char *)request->command.data;

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
+
 enum shell_place context_place(const struct shell_context *context)
 {
     return context->nesting[context->depth];
@@ -22,11 +24,6 @@ static size_t leave(struct shell_context *context, size_t length)
     if (context->depth > 0)
         context->depth--;
     return length;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static size_t escape_length(const char *text)

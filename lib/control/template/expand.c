@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "control/template/context.h"
 
 #define VARIABLE "vagus_value"
@@ -36,11 +37,6 @@ struct expansion {
     struct error *error;
 };
 
-static void add_text(struct pack *code, const char *text)
-{
-    pack_raw(code, text, strlen(text));
-}
-
 /* Whether it needs no quotes. */
 static bool is_plain(struct span value)
 {
@@ -58,7 +54,7 @@ static void add_escaped(struct pack *code, struct span value)
 {
     for (size_t i = 0; i < value.size; i++) {
         if (value.start[i] == '\'')
-            add_text(code, "'\"'\"'");
+            pack_text(code, "'\"'\"'");
         else
             pack_u8(code, (uint8_t)value.start[i]);
     }
@@ -66,9 +62,9 @@ static void add_escaped(struct pack *code, struct span value)
 
 static void add_quoted(struct pack *code, struct span value)
 {
-    add_text(code, "'");
+    pack_text(code, "'");
     add_escaped(code, value);
-    add_text(code, "'");
+    pack_text(code, "'");
 }
 
 void template_quote(struct pack *code, const char *word)
@@ -76,7 +72,7 @@ void template_quote(struct pack *code, const char *word)
     struct span value = {word, strlen(word)};
 
     if (is_plain(value))
-        add_text(code, word);
+        pack_text(code, word);
     else
         add_quoted(code, value);
 }
@@ -94,7 +90,7 @@ static size_t read_placeholder(const char *text, struct placeholder *placeholder
     if (isdigit((unsigned char)rest[rest[0] == '-']))
         placeholder->position = strtol(rest, &rest, 10);
     for (enum part part = WHOLE; part <= NUMBER; part++) {
-        if (strncmp(rest, endings[part], strlen(endings[part])) == 0) {
+        if (starts_with(rest, endings[part])) {
             placeholder->part = part;
             return (size_t)(rest - text) + strlen(endings[part]);
         }
@@ -131,11 +127,11 @@ static void add_variable(struct expansion *expansion, struct span value, const c
     char text[64];
 
     snprintf(text, sizeof text, VARIABLE "%u=", ++expansion->variables);
-    add_text(&expansion->assignments, text);
+    pack_text(&expansion->assignments, text);
     add_quoted(&expansion->assignments, value);
-    add_text(&expansion->assignments, "; ");
+    pack_text(&expansion->assignments, "; ");
     snprintf(text, sizeof text, "%s${" VARIABLE "%u}%s", before, expansion->variables, after);
-    add_text(expansion->code, text);
+    pack_text(expansion->code, text);
 }
 
 static int refuse(struct expansion *expansion, struct span value, const char *place)
@@ -180,9 +176,9 @@ static int add_value(struct expansion *expansion, struct span value, char next)
     } else if (place == IN_SINGLE_QUOTES) {
         add_escaped(code, value);
     } else {
-        add_text(code, place == IN_DOUBLE_QUOTES ? "\"" : "");
+        pack_text(code, place == IN_DOUBLE_QUOTES ? "\"" : "");
         add_quoted(code, value);
-        add_text(code, place == IN_DOUBLE_QUOTES ? "\"" : "");
+        pack_text(code, place == IN_DOUBLE_QUOTES ? "\"" : "");
     }
     return 0;
 }
@@ -210,7 +206,7 @@ static int replace(struct expansion *expansion, struct placeholder placeholder, 
         if (++position != wanted && placeholder.position != 0)
             continue;
         if (position > 1 && placeholder.position == 0)
-            add_text(expansion->code, " ");
+            pack_text(expansion->code, " ");
         if (add_value(expansion, part_of(argument, placeholder.part), next) < 0)
             return -1;
     }
@@ -236,7 +232,7 @@ static int expand(struct expansion *expansion, const char *command, bool literal
     if (expansion->replaced || expansion->arguments.size == 0)
         return 0;
 
-    add_text(expansion->code, " ");
+    pack_text(expansion->code, " ");
     context_advance(&expansion->context, " ");
     return replace(expansion, (struct placeholder){WHOLE, 0}, '\0');
 }
@@ -244,8 +240,8 @@ static int expand(struct expansion *expansion, const char *command, bool literal
 static void join_as_code(struct pack *code, struct string_list arguments)
 {
     STRING_LIST_EACH (argument, arguments) {
-        add_text(code, argument == arguments.bytes ? "" : " ");
-        add_text(code, argument);
+        pack_text(code, argument == arguments.bytes ? "" : " ");
+        pack_text(code, argument);
     }
 }
 
@@ -299,7 +295,7 @@ static bool add_path_part(const struct path_expansion *expansion, struct placeho
     bool joins = wanted == 0 && expansion->form == PATHS_ONE;
 
     if (placeholder.part == NUMBER) {
-        add_text(expansion->paths, expansion->number);
+        pack_text(expansion->paths, expansion->number);
         return false;
     }
     if (wanted < 0)
@@ -309,7 +305,7 @@ static bool add_path_part(const struct path_expansion *expansion, struct placeho
             continue;
 
         struct span value = part_of(argument, placeholder.part);
-        add_text(expansion->paths, joins && position > 1 ? " " : "");
+        pack_text(expansion->paths, joins && position > 1 ? " " : "");
         for (size_t i = 0; i < value.size; i++) {
             if (expansion->form == PATHS_GLOBS && strchr("*?[\\", value.start[i]))
                 pack_u8(expansion->paths, '\\');

@@ -77,7 +77,7 @@ static long number_name(const char *text, struct string_list names, struct templ
         return 0;
     }
     snprintf(numbered, sizeof numbered, "{%d%.*s}", column, (int)(whole - length), word + length);
-    pack_raw(&naming->command, numbered, strlen(numbered));
+    pack_text(&naming->command, numbered);
     naming->named++;
     return (long)whole + 2;
 }

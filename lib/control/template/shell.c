@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
+
 /* Keywords and builtins of sh, dash, bash and ksh. */
 static const char shell_words[] =
     " . : alias autoload bg bind break builtin caller case cd chdir command compgen complete"
@@ -45,7 +47,7 @@ static bool may_be_function(const char *program, struct string_list environment)
     STRING_LIST_EACH (entry, environment) {
         if (entry[0] != 'B')
             continue;
-        if (strncmp(entry, "BASH_ENV=", strlen("BASH_ENV=")) == 0 ||
+        if (starts_with(entry, "BASH_ENV=") ||
             (strncmp(entry, exported, start) == 0 && strncmp(entry + start, program, length) == 0 &&
              !isalnum((unsigned char)entry[start + length])))
             return true;
