@@ -87,6 +87,8 @@ def test_rrdtool_reads_back_what_the_kernel_says(site, node):
     for metric, value in expected.items():
         values = wait_for(lambda: archived(site.cluster, node, metric), f"samples of {metric}")
         assert values[-1] == pytest.approx(value, rel=1e-6), metric
+        assert (site.cluster.folder / f"rrds/vagus/{node}/{metric}.rrd").stat().st_size < 500_000, \
+            "a new file has its full length"
 
 
 def test_run_prints_what_sha256sum_prints(site, tmp_path):

@@ -9,7 +9,7 @@ from harness.devices import Server
 from harness.gmetad import Gmetad
 from harness.gmond import LOOPBACK, Gmond, group
 from harness.gpus import GIB, Amd, Nvidia, amd_metrics_table, put
-from harness.paths import SOURCE
+from harness.paths import SANITIZED, SOURCE
 from harness.waiting import wait_for
 
 PAGE = (SOURCE / "docs/devices.md").read_text()
@@ -184,7 +184,7 @@ def test_a_hung_mount_costs_only_itself(start, mount, hung_mount, tmp_path):
         wait_for(lambda: str(live) in members(gmond, "fs_used", "mount"), "the other")
         assert str(dead) not in members(gmond, "fs_used", "mount")
         assert f"mount {dead} does not answer" in gmond.daemon.log
-        assert len(os.listdir(f"/proc/{gmond.daemon.pid}/task")) <= 5
+        assert len(os.listdir(f"/proc/{gmond.daemon.pid}/task")) <= 5 + SANITIZED
     wait_for(lambda: members(gmond, "fs_hung", "mount")[str(dead)] == "0", "it to answer")
 
 
