@@ -198,6 +198,9 @@ static void on_folder_answered(struct probe *probe, bool answered)
     struct scanner *scanner = probe->context;
 
     scanner->unanswered--;
+    if (answered && asked->status == 0 && scanner->members &&
+        string_list_equal(string_list_of(&asked->files), string_list_of(&scanner->files)))
+        return;
     if (answered) {
         pack_release(&scanner->files);
         scanner->files = asked->files;
