@@ -197,7 +197,7 @@ static bool answer_tasks(struct leader *leader, const struct worker_state *worke
         all_ran &= entry.task == ENTRY_RAN && task->stage == TASK_SENT;
         done->tasks += task->stage == TASK_SENT;
         DL_DELETE(run->tasks, task);
-        ledger_answer(&leader->ledger, task, outcome_of(entry), &entry, parcel);
+        ledger_answer(&leader->ledger, task, outcome_of(entry), answer_of(entry), parcel);
     }
     return all_ran;
 }
@@ -262,7 +262,7 @@ static void give_up(struct leader *leader, struct task *task, enum vagus_outcome
                     struct parcel *why)
 {
     ledger_answer(&leader->ledger, task, outcome,
-                  &(struct entry){.bytes = why ? why->memory : NULL}, why);
+                  (struct answer){.bytes = why ? why->memory : NULL}, why);
 }
 
 /* Only a worker's first run can have begun. */

@@ -8,7 +8,7 @@
 #include "farm/leader.h"
 
 static const double RUN_SECONDS = 0.003;
-static const double RUN_BYTES = BATCH_MOST_BYTES / 4.0;
+static const size_t RUN_BYTES = BATCH_MOST_BYTES / 4;
 static const double AHEAD_SECONDS = 0.016;
 static const double BLIND_SECONDS = 5;
 
@@ -21,7 +21,8 @@ static const double SHARE_HELD = 0.25;
 void deal_learn(struct leader *leader, const struct message_header *header, size_t size)
 {
     double seconds = 1e-9 * (double)header->nanoseconds;
-    double fitting = header->entries / fmax(seconds / RUN_SECONDS, (double)size / RUN_BYTES);
+    double fitting =
+        header->entries / fmax(seconds / RUN_SECONDS, (double)size / (double)RUN_BYTES);
 
     leader->spares_until = INFINITY;
     leader->task_seconds = seconds / header->entries;
@@ -83,7 +84,7 @@ static void fill_run(struct leader *leader, struct run *run, const struct policy
         else
             message_add(&leader->message, entry);
     } while (++run->count < pick->tasks && !travels_alone(task) && !travels_alone(ledger->queue) &&
-             (double)leader->message.size + ledger->queue->input_size < RUN_BYTES);
+             leader->message.size + ledger->queue->input_size < RUN_BYTES);
 }
 
 static int send_run(struct leader *leader, struct policy_pick *pick, double now)

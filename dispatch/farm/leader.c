@@ -244,9 +244,8 @@ static int run_here(struct leader *leader)
     struct parcel *parcel = parcel_create(out.data);
     if (parcel && !out.failed) {
         struct unpack in = unpack_from(out.data, out.size);
-        struct entry answer = message_next(&in);
 
-        ledger_answer(&leader->ledger, task, VAGUS_TASK_RAN, &answer, parcel);
+        ledger_answer(&leader->ledger, task, VAGUS_TASK_RAN, answer_of(message_next(&in)), parcel);
     } else {
         ledger_requeue(&leader->ledger, task);
     }

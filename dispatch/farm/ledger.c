@@ -2,11 +2,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <utlist.h>
 
 /* Small tasks are cut from blocks, since malloc and free would take longer than the rest of their
  * handling. Tasks end in about the order of their submission, so a block soon empties. */
 enum { BLOCK_SIZE = 8 << 10, LARGEST_IN_BLOCK = BLOCK_SIZE / 16 };
+
+/* With this many open tasks, page faults cost more than all else, so a block is a huge page. */
+enum { MANY_TASKS = 1 << 16, HUGE_PAGE_SIZE = 2 << 20 };
 
 struct parcel *parcel_create(void *memory)
 {
@@ -82,14 +86,19 @@ void ledger_release(struct ledger *ledger)
 
 static int start_block(struct ledger *ledger)
 {
-    void *memory = malloc(BLOCK_SIZE);
+    bool is_huge = ledger->open >= MANY_TASKS;
+    size_t size = is_huge ? HUGE_PAGE_SIZE : BLOCK_SIZE;
+    void *memory = is_huge ? aligned_alloc(size, size) : malloc(size);
     struct parcel *block = memory ? parcel_create(memory) : NULL;
 
     if (!block)
         return -1;
+    if (is_huge)
+        madvise(memory, size, MADV_HUGEPAGE);
     parcel_drop(ledger->block);
     ledger->block = block;
-    ledger->block_left = BLOCK_SIZE;
+    ledger->block_next = memory;
+    ledger->block_left = size;
     return 0;
 }
 
@@ -106,9 +115,10 @@ static struct task *allocate_task(struct ledger *ledger, size_t input_size)
     }
     if (size > ledger->block_left && start_block(ledger) < 0)
         return NULL;
-    task = (struct task *)((uint8_t *)ledger->block->memory + BLOCK_SIZE - ledger->block_left);
+    task = (struct task *)ledger->block_next;
     task->block = ledger->block;
     ledger->block->users++;
+    ledger->block_next += size;
     ledger->block_left -= size;
     return task;
 }
@@ -184,7 +194,7 @@ void ledger_requeue(struct ledger *ledger, struct task *task)
 }
 
 void ledger_answer(struct ledger *ledger, struct task *task, enum vagus_outcome outcome,
-                   const struct entry *answer, struct parcel *parcel)
+                   struct answer answer, struct parcel *parcel)
 {
     if (task->stage == TASK_DROPPED) {
         free_task(task);
@@ -192,14 +202,14 @@ void ledger_answer(struct ledger *ledger, struct task *task, enum vagus_outcome 
     }
     task->stage = TASK_ANSWERED;
     task->outcome = outcome;
-    task->status = outcome == VAGUS_TASK_RAN ? answer->value : -1;
-    task->output_size = answer->size;
+    task->status = outcome == VAGUS_TASK_RAN ? answer.status : -1;
+    task->output_size = answer.size;
     task->has_short_output =
-        outcome == VAGUS_TASK_RAN && task->block && answer->size <= sizeof task->short_output;
+        outcome == VAGUS_TASK_RAN && task->block && answer.size <= sizeof task->short_output;
     if (task->has_short_output) {
-        memcpy(task->short_output, answer->bytes, answer->size);
+        memcpy(task->short_output, answer.bytes, answer.size);
     } else {
-        task->output.bytes = answer->bytes;
+        task->output.bytes = answer.bytes;
         task->output.parcel = parcel;
         if (parcel)
             parcel->users++;

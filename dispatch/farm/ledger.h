@@ -48,6 +48,18 @@ struct task {
 const uint8_t *task_output(const struct task *task);
 struct parcel *task_output_parcel(const struct task *task);
 
+/* Small enough to be passed in registers. */
+struct answer {
+    const uint8_t *bytes;
+    uint32_t size;
+    int32_t status;
+};
+
+static inline struct answer answer_of(struct entry entry)
+{
+    return (struct answer){entry.bytes, entry.size, entry.value};
+}
+
 /* Start it zeroed. */
 struct ledger {
     struct task *queue, *results;
@@ -61,6 +73,7 @@ struct ledger {
     size_t window_start; /* all before it are NULL */
 
     struct parcel *block; /* that new tasks are cut from */
+    uint8_t *block_next;
     size_t block_left;
 };
 
@@ -80,7 +93,7 @@ struct task *ledger_send(struct ledger *ledger, int peer);
  * at the head of the queue. `parcel` may be NULL. */
 void ledger_requeue(struct ledger *ledger, struct task *task);
 void ledger_answer(struct ledger *ledger, struct task *task, enum vagus_outcome outcome,
-                   const struct entry *answer, struct parcel *parcel);
+                   struct answer answer, struct parcel *parcel);
 
 /* A task that is sent stays in its run until it comes back, and then vanishes. */
 void ledger_cancel(struct ledger *ledger, struct task *task);

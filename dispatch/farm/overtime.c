@@ -26,7 +26,7 @@ static void give_up(struct leader *leader, struct run *run)
     struct task *task = run->tasks;
 
     DL_DELETE(run->tasks, task);
-    ledger_answer(&leader->ledger, task, VAGUS_TASK_TIMED_OUT, &(struct entry){0}, NULL);
+    ledger_answer(&leader->ledger, task, VAGUS_TASK_TIMED_OUT, (struct answer){0}, NULL);
 }
 
 void overtime_note_lost(struct leader *leader, struct run *run, double now)

@@ -34,7 +34,7 @@ static void answer_next(struct ledger *ledger)
     struct parcel *message = parcel_create(malloc(answer.size + 1));
 
     answer.bytes = memset(message->memory, (uint8_t)~task->number, answer.size);
-    ledger_answer(ledger, task, VAGUS_TASK_RAN, &answer, message);
+    ledger_answer(ledger, task, VAGUS_TASK_RAN, answer_of(answer), message);
     parcel_drop(message);
 }
 
