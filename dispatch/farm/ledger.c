@@ -125,7 +125,10 @@ static struct task *allocate_task(struct ledger *ledger, size_t input_size)
 
 struct task *ledger_add(struct ledger *ledger, uint16_t function, const void *input, size_t size)
 {
-    struct task *task = allocate_task(ledger, size);
+    size_t place = ledger->window.count;
+    bool has_place =
+        place < ledger->window.capacity || array_reserve(&ledger->window, place + 1) == 0;
+    struct task *task = has_place ? allocate_task(ledger, size) : NULL;
 
     if (!task)
         return NULL;
@@ -133,10 +136,7 @@ struct task *ledger_add(struct ledger *ledger, uint16_t function, const void *in
                           .number = (int64_t)ledger->submitted,
                           .input_size = size,
                           .function = function};
-    if (array_push(&ledger->window, task) < 0) {
-        free_task(task);
-        return NULL;
-    }
+    ledger->window.items[ledger->window.count++] = task;
     ledger->submitted++;
     if (size > 0)
         memcpy(task->input, input, size);

@@ -30,9 +30,9 @@
     array_grow_zeroed(&(array)->items, &(array)->count, &(array)->capacity, wanted, \
                       ARRAY_ITEM_SIZE(array))
 
-#define array_push(array, ...)                                                           \
-    ((array)->count >= (array)->capacity && array_reserve(array, (array)->count + 1) < 0 \
-         ? -1                                                                            \
+#define array_push(array, ...)                    \
+    (array_reserve(array, (array)->count + 1) < 0 \
+         ? -1                                     \
          : ((array)->items[(array)->count] = __VA_ARGS__, (array)->count++, 0))
 
 #define array_sort(array, compare)                                                               \
