@@ -38,7 +38,9 @@ def test_a_starved_task_is_named(user):
     job = user.submit(f"{ONE_CORE} nice -n 19 {burns(30)}")
     try:
         wait_for(lambda: re.search(r"STATE.*\n.* starved ", user("ps").stdout), "a starved task")
-        assert re.search(r"task 1 on [ab] was starved .* --auto", user("jobs", job).stdout)
+        # The advice goes by the whole attempt, which may have begun before its rivals.
+        wait_for(lambda: re.search(r"task 1 on [ab] was starved .* --auto",
+                                   user("jobs", job).stdout), "the advice")
     finally:
         for rival in rivals:
             rival.send(15)

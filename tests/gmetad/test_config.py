@@ -1,12 +1,11 @@
 """gmetad.conf as people write it, and the command line."""
-import os
-import signal
 import socket
 
 import pytest
 
 from harness.gmetad import exchange
 from harness.peers import PEERS
+from harness.processes import stop_detached
 from harness.waiting import wait_for
 
 CLEAN = """data_source "my cluster" 20 10.0.0.1 10.0.0.2:8650
@@ -84,8 +83,8 @@ def test_it_detaches_as_debians_unit_expects(real_root, local, tmp_path):
     pid = int(pid_file.read_text())
     assert b"</GANGLIA_XML>" in exchange(8651)
     assert "Uid:\t65534" in open(f"/proc/{pid}/status").read()
-    os.kill(pid, signal.SIGTERM)
-    wait_for(lambda: not (rrds / ".vagus-journal/gmetad.sock").exists(), "it to stop")
+    stop_detached(pid)
+    assert not (rrds / ".vagus-journal/gmetad.sock").exists()
 
 
 def test_ganglias_flags(local, tmp_path):

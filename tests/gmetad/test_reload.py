@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.dashboard import HTTP_PORT, api
 from harness.gmetad import PORTS, Source, cluster_xml, host_xml, metric_xml
+from harness.processes import stop_detached
 from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
 
@@ -133,7 +134,7 @@ def test_a_detached_gmetad_finds_its_relative_paths_again(local, tmp_path):
         assert "added" in local.run("vagus", "alerts", "--rules", "--rrd-root",
                                     tmp_path / "rrds").stdout
     finally:
-        local.run("kill", (tmp_path / "pid").read_text().strip())
+        stop_detached(int((tmp_path / "pid").read_text()))
 
 
 def test_expected_hosts(start):

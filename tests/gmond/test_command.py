@@ -1,5 +1,4 @@
 """The command lines of gmond, gmetric and gstat, and gmond as a service."""
-import os
 import pwd
 import signal
 import socket
@@ -9,7 +8,7 @@ import pytest
 
 from harness.gmond import LOOPBACK, PORT, Gmond, group
 from harness.peers import PEERS
-from harness.processes import live_processes
+from harness.processes import stop_detached
 from harness.spoof import Metric, Spoof, send
 from harness.waiting import wait_for
 
@@ -83,8 +82,7 @@ def test_it_detaches_and_gives_up_root(real_root, local, write, tmp_path):
         second = local.run("gmond", "-c", "g.conf", "--pid-file=pid", cwd=tmp_path, check=False)
         assert second.returncode == 1 and "is still running" in second.stderr
     finally:
-        os.kill(pid, signal.SIGTERM)
-    wait_for(lambda: pid not in live_processes(), "it to end")
+        stop_detached(pid)
 
 
 def test_debug_stays_in_the_foreground_and_logs_what_plugins_say(local, write):

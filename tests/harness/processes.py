@@ -1,4 +1,6 @@
 """Programs that run in the background, with their output in a file."""
+import os
+import select
 import signal
 import subprocess
 from pathlib import Path
@@ -65,3 +67,13 @@ def live_processes() -> dict[int, str]:
         if command:
             found[int(entry.name)] = command.replace(b"\0", b" ").decode(errors="replace").strip()
     return found
+
+
+def stop_detached(pid: int) -> None:
+    """Returns once all its threads have ended, and so its ports are free."""
+    process = os.pidfd_open(pid)
+    try:
+        signal.pidfd_send_signal(process, signal.SIGTERM)
+        assert select.select([process], [], [], 30)[0], f"process {pid} did not end"
+    finally:
+        os.close(process)
