@@ -137,9 +137,10 @@ def test_require_does_not_hold_on_a_value_that_is_no_longer_sent(local, cause):
     wait_for(lambda: "its inlet_temp is 20" in why(witness), "the value")
     if cause == "gmetad forgets it":
         gmetad.stop()
+        (cluster.folder / "samples/roster").unlink()  # it would bring the value back
         cluster.start_gmetad()
     wait_for(lambda: "inlet_temp is 20" not in why(witness), "the value to go", 15)
-    assert cluster.nodes()["n"]["metrics"] != "none"
+    cluster.wait_for_metrics()
 
     job = cluster.vagus("submit", "--require", "inlet_temp<85", "true").stdout.strip()
     wait_for(lambda: "inlet_temp" in why(job), "the job to wait")
