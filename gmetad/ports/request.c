@@ -52,13 +52,13 @@ static int read_parameters(char *parameters, struct request *request)
 
 int request_parse(char *line, struct request *request)
 {
-    *request = (struct request){.is_http = skip_prefix(line, HTTP_METHOD) != NULL};
+    *request = (struct request){.is_http = starts_with(line, HTTP_METHOD)};
     line[strcspn(line, "\r\n")] = '\0';
     if (request->is_http) {
         char *version = strrchr(line, ' ');
 
         line += strlen(HTTP_METHOD);
-        if (version >= line && skip_prefix(version, " HTTP/"))
+        if (version >= line && starts_with(version, " HTTP/"))
             *version = '\0';
     }
     if (*line++ != '/' || (!request->is_http && strchr(line, '%')))

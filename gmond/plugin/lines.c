@@ -14,7 +14,7 @@
 
 static const char *after(const char *text, const char *start)
 {
-    return start && starts_with(text, start) ? text + strlen(start) : NULL;
+    return start ? skip_prefix(text, start) : NULL;
 }
 
 static void read_comment(struct lines *lines, char *next)
